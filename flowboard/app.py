@@ -82,7 +82,7 @@ class FlowboardApp(App[None]):
             await self.show_replay(folder, at_end=True)
             return
         from flowboard.screens.board.live import LiveBoard
-        from flowboard.views.history import History
+        from flowboard.views.board.replay_log import History
 
         alive = await asyncio.to_thread(engine_alive, folder)
         history = await asyncio.to_thread(History.opened, folder)
@@ -93,7 +93,7 @@ class FlowboardApp(App[None]):
 
     async def show_replay(self, folder: RunFolder, *, at_end: bool = False) -> None:
         from flowboard.screens.board.replay import ReplayBoard
-        from flowboard.views.history import History
+        from flowboard.views.board.replay_log import History
 
         history = await asyncio.to_thread(History.opened, folder)
         await self._show(

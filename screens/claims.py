@@ -14,11 +14,11 @@ from textual.widgets import OptionList, Static
 from flowboard.domain.result import Evidence
 from flowboard.domain.words import one_line
 from flowboard.research.claims import Claim
-from flowboard.research.dossier import Dossier
-from flowboard.research.library import SourceLibrary
+from flowboard.research.quality.reviews import Judgement, Support
 from flowboard.research.quotes import Span, find_quote
 from flowboard.research.report import cited_claims
-from flowboard.research.reviews import Judgement, Support
+from flowboard.research.sources.library import SourceLibrary
+from flowboard.research.state import Dossier
 from flowboard.screens.reading import ReadingScreen
 from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder

@@ -11,7 +11,7 @@ from flowboard.screens.keys import Action
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.lines import Rows
 from flowboard.views.spans import Line, Span, fitted
-from flowboard.views.tones import TONES
+from flowboard.views.styles import TONES
 from flowboard.views.words import GLYPHS
 
 _MOVING = {"↑ ↓ j k": "Move", "pgup pgdn": "Move by a page", "g G": "Go to the first or the last line"}

@@ -7,8 +7,8 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from flowboard.config.overview import Overview
-from flowboard.config.places import is_plain_file
+from flowboard.config.models.overview import Overview
+from flowboard.config.paths import is_plain_file
 from flowboard.domain.errors import InputError
 from flowboard.screens.configuring.base import ConfigScreen, Deed, deed_key
 from flowboard.screens.configuring.custom_tab import CustomTab

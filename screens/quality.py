@@ -15,8 +15,16 @@ from flowboard.domain.commands import RecordDecision
 from flowboard.domain.errors import InputError
 from flowboard.domain.state import ENDED, RunState
 from flowboard.domain.words import one_line
-from flowboard.research.dossier import WAIVE
-from flowboard.research.quality import MARKS, Check, Quality, Standing, assess, has_research, why_unmeasured
+from flowboard.research.quality.assessment import (
+    MARKS,
+    Check,
+    Quality,
+    Standing,
+    assess,
+    has_research,
+    why_unmeasured,
+)
+from flowboard.research.state import WAIVE
 from flowboard.screens.claims import MUTED, ClaimsScreen
 from flowboard.screens.reading import ReadingScreen
 from flowboard.screens.report import ReportScreen, export_draft

@@ -11,12 +11,12 @@ from textual.screen import Screen
 from textual.widgets import Markdown, Static
 
 from flowboard.domain.errors import InputError
+from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
-from flowboard.domain.templates import label_of
 from flowboard.domain.words import one_line
-from flowboard.research.dossier import Dossier
-from flowboard.research.quality import has_research
+from flowboard.research.quality.assessment import has_research
 from flowboard.research.report import CLAIM_LINK, cited_claims, render_report
+from flowboard.research.state import Dossier
 from flowboard.research.wording import as_markdown_text
 from flowboard.screens.claims import ClaimsScreen
 from flowboard.screens.reading import ReadingScreen

@@ -8,10 +8,10 @@ from typing import ClassVar
 from textual.binding import BindingType
 from textual.content import Content
 
-from flowboard.config.overview import Overview, RoleView
-from flowboard.config.places import Scope
-from flowboard.config.role_edits import copy_role, delete_role
-from flowboard.config.role_file import RoleFile, read_role
+from flowboard.config.models.overview import Overview, RoleView
+from flowboard.config.paths import Scope
+from flowboard.config.roles.role_edits import copy_role, delete_role
+from flowboard.config.roles.role_file import RoleFile, read_role
 from flowboard.config.saving import bytes_of
 from flowboard.screens.configuring.base import ConfigScreen, Deed, deed_key, facts, remarks
 from flowboard.screens.configuring.editor import edit_file

@@ -9,10 +9,10 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
-from flowboard.config import first_model
-from flowboard.config.overview import Overview
-from flowboard.config.precedence import ready_providers
-from flowboard.config.providers import PROVIDERS
+from flowboard.config.models import first_model
+from flowboard.config.models.overview import Overview
+from flowboard.config.models.precedence import ready_providers
+from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.domain.errors import InputError
 from flowboard.screens.configuring.base import ConfigScreen, Deed
 from flowboard.screens.configuring.model_form import ModelForm

@@ -23,7 +23,7 @@ def isolated(tmp_path_factory, monkeypatch):
     for name in ("NO_COLOR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(home))
-    monkeypatch.setattr("flowboard.research.search._ddgs_rows", _no_real_search)
+    monkeypatch.setattr("flowboard.research.sources.search._ddgs_rows", _no_real_search)
     return home
 
 
@@ -38,4 +38,4 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture
 def quick_retries(monkeypatch):
-    monkeypatch.setattr("flowboard.domain.advance.FIRST_DELAY", 0.001)
+    monkeypatch.setattr("flowboard.domain.rules.advance.FIRST_DELAY", 0.001)

@@ -5,7 +5,7 @@ import os
 import sys
 
 from flowboard.cli.common import BAD_INPUT, warn
-from flowboard.cli.direct import shortcut
+from flowboard.cli.fast_path import shortcut
 from flowboard.domain.errors import InputError
 
 

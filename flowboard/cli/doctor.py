@@ -22,7 +22,7 @@ def doctor(as_json: JsonFlag = False) -> None:
     """Check the configuration, the keys and the sandbox."""
     from flowboard.config.health import Finding, check_configuration
     from flowboard.views.words import printable
-    from flowboard.worker.sandbox import sandbox_problem
+    from flowboard.worker.shell.sandbox import sandbox_problem
 
     findings = check_configuration(Path.cwd())
     if problem := sandbox_problem():

@@ -29,7 +29,7 @@ def export(
 ) -> None:
     """Write a run's results, its graph or its report."""
     from flowboard.store.runs import read_state
-    from flowboard.views.export import export as exported
+    from flowboard.views.export.formats import export as exported
 
     folder = open_run(run)
     state = read_state(folder)
@@ -43,7 +43,7 @@ def export(
 
 
 def _format(given: str | None, output: Path | None) -> str:
-    from flowboard.views.export import FORMATS
+    from flowboard.views.export.formats import FORMATS
 
     ending = f".{given}" if given else output.suffix if output else ".json"
     if known := next((name for name, endings in FORMATS.items() if ending.lower() in endings), given):
@@ -55,7 +55,7 @@ def _format(given: str | None, output: Path | None) -> str:
 
 def _check_not_input(output: Path, state: "RunState") -> None:
     """A run keeps a batch's rows and not its file's name, so the file is known by what it holds."""
-    from flowboard.config.rows import holds_any
+    from flowboard.config.parsing.rows import holds_any
 
     for node in state.nodes.values():
         items = node.spec.for_each

@@ -13,17 +13,17 @@ from flowboard.domain.commands import Resume
 from flowboard.domain.events import Event
 from flowboard.domain.state import RunState
 from flowboard.engine.controller import Controller
-from flowboard.engine.link import RunLink
-from flowboard.engine.offline import objection_to
+from flowboard.engine.ipc.client import RunLink
+from flowboard.engine.ipc.offline import objection_to
 from flowboard.engine.process import host
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive, take_lock
 from flowboard.store.log import LogFollower
 from flowboard.views import words
-from flowboard.views.accounts import findings_list
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import inbox
-from flowboard.views.progress import progress_line
+from flowboard.views.text.progress import progress_line
+from flowboard.views.text.results import findings_list
 
 _MOST_NEEDS = 10
 _POLL_SECONDS = 0.1

@@ -28,7 +28,7 @@ _Tools = Annotated[_Text, typer.Option("--tools", metavar="A,B", help="'none' fo
 
 def _request(text: str | None, value: dict[str, Any] | None = None, **flags: Any) -> dict[str, Any]:
     """The JSON object with the flags laid over it."""
-    from flowboard.config.json_file import MAX_BYTES, json_object
+    from flowboard.config.parsing.json_file import MAX_BYTES, json_object
 
     text = sys.stdin.read(MAX_BYTES) if text == "-" else text
     if text is not None and not text.lstrip().startswith("{"):
@@ -75,7 +75,7 @@ def set_(
     scope: _Scope = None,
 ) -> None:
     """Set a role's model, thinking level, fallbacks or profile."""
-    from flowboard.config.model_edits import set_role
+    from flowboard.config.models.model_edits import set_role
 
     value = _choice(model, thinking, fallbacks) | {"profile": profile}
     fields = unset and re.sub(r"\bfallbacks\b", "fallbackModels", unset)
@@ -92,7 +92,7 @@ def profile(
     scope: _Scope = None,
 ) -> None:
     """Create or replace a profile. That is a named model, level and fallbacks that roles can share."""
-    from flowboard.config.model_edits import save_profile
+    from flowboard.config.models.model_edits import save_profile
 
     given = _request(request, _choice(model, thinking, fallbacks), name=name, scope=scope)
     report_saved(save_profile(Path.cwd(), given))
@@ -102,7 +102,7 @@ def useprofile(
     request: _Object = None, role: _Text = None, profile: _Text = None, scope: _Scope = None
 ) -> None:
     """Put a role on a profile, in place of its own settings."""
-    from flowboard.config.model_edits import use_profile
+    from flowboard.config.models.model_edits import use_profile
 
     given = _request(request, role=role, profile=profile, scope=scope)
     report_saved(use_profile(Path.cwd(), given), given["role"])
@@ -110,7 +110,7 @@ def useprofile(
 
 def profiledelete(request: _Object = None, name: _Text = None, scope: _Scope = None) -> None:
     """Delete a profile."""
-    from flowboard.config.model_edits import delete_profile
+    from flowboard.config.models.model_edits import delete_profile
 
     report_saved(delete_profile(Path.cwd(), _request(request, name=name, scope=scope)))
 
@@ -133,8 +133,8 @@ def modelset(
     scope: _Scope = None,
 ) -> None:
     """Create or change a custom model. With flags alone, what is not given stays or gets a default."""
-    from flowboard.config.first_model import starting_definition
-    from flowboard.config.model_edits import save_model
+    from flowboard.config.models.first_model import starting_definition
+    from flowboard.config.models.model_edits import save_model
 
     value: dict[str, Any] = {"provider": provider, "id": model_id, "name": name, "api": api}
     value |= {"baseUrl": base_url, "contextWindow": context_window, "maxTokens": max_tokens}
@@ -157,7 +157,7 @@ def modeldelete(
     scope: _Scope = None,
 ) -> None:
     """Delete a custom model. Roles that name it are left as they are."""
-    from flowboard.config.model_edits import delete_model
+    from flowboard.config.models.model_edits import delete_model
 
     report_saved(delete_model(Path.cwd(), _request(request, provider=provider, id=model_id, scope=scope)))
 
@@ -174,7 +174,7 @@ def rolecreate(
     scope: _Scope = None,
 ) -> None:
     """Create a role. It never overwrites one, and can only read unless you give it tools."""
-    from flowboard.config.role_edits import create_role
+    from flowboard.config.roles.role_edits import create_role
 
     fields = _choice(model, thinking, fallbacks) | {"tools": _names(tools), "prompt": prompt}
     given = _request(request, None, name=name, description=description, scope=scope, **fields)
@@ -193,7 +193,7 @@ def roleedit(
     scope: _Scope = None,
 ) -> None:
     """Change fields of a role. The rest of its file stays as it is."""
-    from flowboard.config.role_edits import edit_role
+    from flowboard.config.roles.role_edits import edit_role
 
     value = {"description": description, "prompt": prompt, "tools": _names(tools)}
     given = _request(request, value | _choice(model, thinking, fallbacks), name=name, scope=scope)
@@ -207,7 +207,7 @@ def rolecopy(
     scope: _Scope = None,
 ) -> None:
     """Copy a role, such as a built-in one, to change it."""
-    from flowboard.config.role_edits import copy_role
+    from flowboard.config.roles.role_edits import copy_role
 
     given = _request(request, name=name, to=to, scope=scope)
     report_saved(copy_role(Path.cwd(), given), given.get("to") or given["name"])
@@ -215,7 +215,7 @@ def rolecopy(
 
 def roledelete(request: _Object = None, name: _Text = None, scope: _Scope = None) -> None:
     """Delete a role's file."""
-    from flowboard.config.role_edits import delete_role
+    from flowboard.config.roles.role_edits import delete_role
 
     report_saved(delete_role(Path.cwd(), _request(request, name=name, scope=scope)), done="Deleted")
 

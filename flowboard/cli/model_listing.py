@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
-from flowboard.config.overview import Overview, RoleView, overview
-from flowboard.config.places import Places
+from flowboard.config.models.overview import Overview, RoleView, overview
+from flowboard.config.paths import Places
 from flowboard.domain.errors import InputError, listed
 from flowboard.views.model_facts import HEADINGS, Offer, role_mark, role_settings
 from flowboard.views.words import printable

@@ -31,7 +31,7 @@ def _list_by_default(context: typer.Context) -> None:
 def list_models(as_json: JsonFlag = False) -> None:
     """Show each role's models, and where each was set."""
     from flowboard.cli.model_listing import listing
-    from flowboard.config.overview import overview
+    from flowboard.config.models.overview import overview
 
     whole = overview(Path.cwd())
     emit_json(whole.as_json()) if as_json else emit(listing(whole))
@@ -43,7 +43,7 @@ def available(
 ) -> None:
     """List the models that you have a key for, or search all."""
     from flowboard.cli.model_listing import table
-    from flowboard.config.overview import overview
+    from flowboard.config.models.overview import overview
     from flowboard.views.model_facts import HEADINGS, matching, offers
 
     whole = overview(Path.cwd())
@@ -58,8 +58,8 @@ def available(
 
 def use(model: ModelArgument, scope: ScopeFlag = "global") -> None:
     """Choose the default model. It is the supervisor's, and that of every role without its own."""
-    from flowboard.config.first_model import use_by_default
     from flowboard.config.freeze import freeze
+    from flowboard.config.models.first_model import use_by_default
 
     freeze(Path.cwd(), model=model)
     report_saved(use_by_default(Path.cwd(), model, scope), "supervisor")
@@ -74,7 +74,12 @@ def local(
     """Use a local server. It must speak OpenAI's API and need no key."""
     import asyncio
 
-    from flowboard.config.first_model import DEFAULT_WINDOW, local_model, server_address, use_local_model
+    from flowboard.config.models.first_model import (
+        DEFAULT_WINDOW,
+        local_model,
+        server_address,
+        use_local_model,
+    )
     from flowboard.llm.probe import served_models
 
     url = server_address(address)
@@ -91,8 +96,8 @@ def test(name: Annotated[str, typer.Argument(metavar="[ROLE | PROVIDER/ID]")] = 
     import asyncio
 
     from flowboard.config.freeze import freeze
-    from flowboard.domain.routing import route
-    from flowboard.domain.routing_checks import find_model
+    from flowboard.domain.models.routing import route
+    from flowboard.domain.models.routing_checks import find_model
     from flowboard.views.model_facts import try_connection
     from flowboard.views.words import printable
 

@@ -7,7 +7,7 @@ import typer
 
 from flowboard.cli.common import emit
 
-_GROUPS = ("runs", "review", "looking", "steering", "quality", "export", "models", "doctor")
+_GROUPS = ("runs", "review", "inspect", "control", "quality", "export", "models", "doctor")
 
 
 def _top(
@@ -25,7 +25,7 @@ def _top(
         emit(f"flowboard {version_of('flowboard')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        emit(context.get_help())  # with a terminal, `direct` has opened the home screen
+        emit(context.get_help())  # with a terminal, `fast_path` has opened the home screen
 
 
 def build_app() -> typer.Typer:

@@ -10,8 +10,8 @@ from flowboard.cli.common import emit, emit_json, open_run
 from flowboard.domain.errors import InputError, listed, suggest
 
 if TYPE_CHECKING:
-    from flowboard.research.benchmark import Sample
-    from flowboard.research.quality import Quality
+    from flowboard.research.quality.assessment import Quality
+    from flowboard.research.quality.benchmark import Sample
     from flowboard.store.folder import RunFolder
 
 
@@ -27,7 +27,7 @@ def quality(
 ) -> None:
     """Show a run's research checks, and what to do about those that block its report."""
     from flowboard.research.report import render_report
-    from flowboard.views.quality_text import quality_text
+    from flowboard.views.text.quality import quality_text
     from flowboard.views.words import printable
 
     assessed = _assess(open_run(run))
@@ -51,9 +51,9 @@ def waive(
     reason: Annotated[str, typer.Argument(help="Why. It is logged, and printed in the report.")],
 ) -> None:
     """Let a failed quality check pass, on the record."""
-    from flowboard.cli.steering import send_command
+    from flowboard.cli.control import send_command
     from flowboard.domain.commands import RecordDecision
-    from flowboard.research.dossier import WAIVE
+    from flowboard.research.state import WAIVE
 
     folder = open_run(run)
     assessed = _assess(folder)
@@ -81,8 +81,8 @@ def benchmark(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare research runs: the mean and standard deviation of each metric, by variant."""
-    from flowboard.research.benchmark import compare, sample_of
-    from flowboard.views.quality_text import benchmark_text
+    from flowboard.research.quality.benchmark import compare, sample_of
+    from flowboard.views.text.quality import benchmark_text
     from flowboard.views.words import printable
 
     folders = dict.fromkeys(open_run(run) for run in runs or ())
@@ -99,7 +99,7 @@ def benchmark(
 
 
 def _assess(folder: "RunFolder") -> "Quality":
-    from flowboard.research.quality import assess, has_research, why_unmeasured
+    from flowboard.research.quality.assessment import assess, has_research, why_unmeasured
     from flowboard.store.runs import read_state
 
     state = read_state(folder)
@@ -109,8 +109,8 @@ def _assess(folder: "RunFolder") -> "Quality":
 
 
 def _every_sample(variant: str | None) -> "list[Sample]":
-    from flowboard.research.benchmark import sample_of
-    from flowboard.research.quality import has_research
+    from flowboard.research.quality.assessment import has_research
+    from flowboard.research.quality.benchmark import sample_of
     from flowboard.store.runs import list_runs, read_state
 
     states = filter(has_research, map(read_state, list_runs(Path.cwd())))

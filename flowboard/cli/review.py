@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flowboard.cli.common import emit, warn
-from flowboard.cli.starting import Inputs, given_inputs, starts_run
+from flowboard.cli.start import Inputs, given_inputs, starts_run
 
 if TYPE_CHECKING:
     from flowboard.domain.settings import RunRequest
@@ -35,7 +35,7 @@ def review(
     import asyncio
 
     from flowboard.engine.review import review_request
-    from flowboard.worker.frozen_diff import freeze_diff
+    from flowboard.worker.git.frozen_diff import freeze_diff
 
     given = given_inputs(inputs)
     diff = asyncio.run(freeze_diff(Path.cwd(), base, staged, paths or ()))

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from flowboard.cli import starting
+from flowboard.cli import start
 from flowboard.cli.arguments import RunArgument
 from flowboard.cli.common import FAILED, NEEDS_PERSON, interactive, open_run, warn
-from flowboard.cli.starting import Flags, starts_run, with_flags
+from flowboard.cli.start import Flags, starts_run, with_flags
 from flowboard.domain.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def _reach(sources: list[Path] | None, no_web: bool, sample: int | None = None) 
 
 def run(
     graph: Annotated[Path, typer.Argument(metavar="GRAPH", help="A YAML or JSON graph file.")],
-    inputs: starting.Inputs = None,
+    inputs: start.Inputs = None,
     sample: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Run N items of a batch, then project the cost.")
     ] = None,
@@ -44,10 +44,10 @@ def run(
     no_web: NoWeb = False,
 ) -> "RunRequest":
     """Run a graph from a file."""
-    from flowboard.config.graph_file import load_graph
+    from flowboard.config.graphs.graph_file import load_graph
     from flowboard.domain.settings import RunRequest
 
-    loaded = load_graph(graph, starting.given_inputs(inputs), Path.cwd())
+    loaded = load_graph(graph, start.given_inputs(inputs), Path.cwd())
     return RunRequest(mode="graph", graph=loaded, settings=_reach(sources, no_web, sample))
 
 
@@ -97,26 +97,26 @@ def fork(
         model=flags.model,
         settings=flags.settings(),
     )
-    starting.begin(prepared, flags)
+    start.begin(prepared, flags)
 
 
 def resume(
     run: RunArgument = None,
-    headless: starting.Headless = False,
-    detach: starting.Detach = False,
+    headless: start.Headless = False,
+    detach: start.Detach = False,
     here: Annotated[
         bool, typer.Option("--here", help="Go on though the folder or branch is another.")
     ] = False,
-    concurrency: starting.Concurrency = None,
-    max_cost: starting.MaxCost = None,
-    max_tokens: starting.MaxTokens = None,
-    max_minutes: starting.MaxMinutes = None,
-    max_nodes: starting.MaxNodes = None,
-    max_attempts: starting.MaxAttempts = None,
+    concurrency: start.Concurrency = None,
+    max_cost: start.MaxCost = None,
+    max_tokens: start.MaxTokens = None,
+    max_minutes: start.MaxMinutes = None,
+    max_nodes: start.MaxNodes = None,
+    max_attempts: start.MaxAttempts = None,
 ) -> None:
     """Go on with a paused or interrupted run."""
+    from flowboard.cli.control import refusal_of
     from flowboard.cli.headless import resume_here
-    from flowboard.cli.steering import refusal_of
     from flowboard.domain.commands import Resume
     from flowboard.domain.state import ENDED
     from flowboard.store.lock import engine_alive
@@ -130,7 +130,7 @@ def resume(
         resume_here(Path.cwd(), folder, None)  # it tidies up after a kill, and prints the result
     asks = interactive() and not headless
     command = Resume(
-        budget=starting.budget_of(max_cost, max_tokens, max_minutes),
+        budget=start.budget_of(max_cost, max_tokens, max_minutes),
         concurrency=concurrency,
         max_nodes=max_nodes,
         max_attempts=max_attempts,
@@ -142,11 +142,11 @@ def resume(
     if refusal := refusal_of(folder, command):
         warn(refusal.reason)
         raise typer.Exit(NEEDS_PERSON if state.status == "paused" else FAILED)
-    starting.show(folder, detach=detach or not asks)
+    start.show(folder, detach=detach or not asks)
 
 
 def _agreed_place(recorded: "Place", *, agreed: bool, asks: bool) -> "Place | None":
-    from flowboard.engine.place import elsewhere, what_moved
+    from flowboard.engine.checkout import elsewhere, what_moved
 
     place = elsewhere(Path.cwd(), recorded)
     if place is None or agreed:

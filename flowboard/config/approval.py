@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from flowboard.config.frozen_roles import frozen_roles
 from flowboard.config.loaded import load
-from flowboard.config.model_file import is_loopback
-from flowboard.config.providers import is_official
+from flowboard.config.models.model_file import is_loopback
+from flowboard.config.providers.builtin import is_official
+from flowboard.config.roles.frozen_roles import frozen_roles
 from flowboard.config.trust import Request, Trust, set_trusted
 from flowboard.domain.errors import InputError
-from flowboard.domain.model import ModelDef
+from flowboard.domain.models.model import ModelDef
 from flowboard.domain.snapshot import Snapshot
 
 

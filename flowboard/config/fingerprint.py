@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from flowboard.config.context_files import context_paths
-from flowboard.config.json_file import MAX_BYTES
 from flowboard.config.mcp import server_files
-from flowboard.config.pi_providers import providers_file
+from flowboard.config.models.policy_file import policy_files
+from flowboard.config.parsing.json_file import MAX_BYTES
+from flowboard.config.paths import SCOPES, Places, is_plain_file
 from flowboard.config.pi_settings import read_settings
-from flowboard.config.places import SCOPES, Places, is_plain_file
-from flowboard.config.policy_file import policy_files
-from flowboard.config.roles import role_folders, role_paths
+from flowboard.config.providers.pi_providers import providers_file
+from flowboard.config.roles.context_files import context_paths
+from flowboard.config.roles.discovery import role_folders, role_paths
 from flowboard.config.trust import Trust
 from flowboard.domain.errors import InputError
 

@@ -6,21 +6,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from flowboard.config.fingerprint import contents_digest, source_files
-from flowboard.config.frozen_roles import frozen_roles
 from flowboard.config.loaded import Config, load
-from flowboard.config.pi_providers import read_logins
+from flowboard.config.models.precedence import default_model, no_model_advice, ready_providers
+from flowboard.config.paths import Places
 from flowboard.config.pi_settings import denied_in_files
-from flowboard.config.places import Places
-from flowboard.config.precedence import default_model, no_model_advice, ready_providers
-from flowboard.config.providers import PROVIDERS
+from flowboard.config.providers.builtin import PROVIDERS
+from flowboard.config.providers.pi_providers import read_logins
+from flowboard.config.providers.value_forms import variables_in
 from flowboard.config.research import research_settings
-from flowboard.config.roles import BASE_PROMPT
-from flowboard.config.value_forms import variables_in
+from flowboard.config.roles.discovery import BASE_PROMPT
+from flowboard.config.roles.frozen_roles import frozen_roles
 from flowboard.domain.errors import InputError
-from flowboard.domain.model import ModelDef
-from flowboard.domain.routing_checks import find_model
+from flowboard.domain.models.model import ModelDef
+from flowboard.domain.models.routing_checks import find_model
+from flowboard.domain.models.thinking import split_level
 from flowboard.domain.snapshot import FrozenRole, Snapshot
-from flowboard.domain.thinking import split_level
 
 
 def freeze(project: Path, *, model: str | None, wanted: Iterable[str] = (), web: bool = True) -> Snapshot:

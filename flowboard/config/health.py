@@ -7,12 +7,12 @@ from pathlib import Path
 from shutil import which
 from typing import Literal, NamedTuple
 
-from flowboard.config.overview import Overview, overview
-from flowboard.config.pi_providers import logins_file
-from flowboard.config.places import SCOPES, is_plain_file
+from flowboard.config.models.overview import Overview, overview
+from flowboard.config.paths import SCOPES, is_plain_file
+from flowboard.config.providers.pi_providers import logins_file
 from flowboard.config.research import research_settings
 from flowboard.domain.errors import InputError, listed, suggest
-from flowboard.domain.thinking import split_level
+from flowboard.domain.models.thinking import split_level
 
 
 class Finding(NamedTuple):

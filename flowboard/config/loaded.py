@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowboard.config.catalogue import Catalogue
-from flowboard.config.context_files import Contexts, read_contexts
 from flowboard.config.mcp import Servers, read_servers
-from flowboard.config.model_file import ModelsFile, read_models
+from flowboard.config.models.catalogue import Catalogue
+from flowboard.config.models.model_file import ModelsFile, read_models
+from flowboard.config.models.policy_file import Policy, read_policy
+from flowboard.config.paths import SCOPES, Places, Scope
 from flowboard.config.pi_settings import PiSettings, read_settings
-from flowboard.config.places import SCOPES, Places, Scope
-from flowboard.config.policy_file import Policy, read_policy
 from flowboard.config.research import trust_entries
-from flowboard.config.role_file import RoleFile
-from flowboard.config.roles import read_roles
-from flowboard.config.skills import Skills, read_skills
+from flowboard.config.roles.context_files import Contexts, read_contexts
+from flowboard.config.roles.discovery import read_roles
+from flowboard.config.roles.role_file import RoleFile
+from flowboard.config.roles.skills import Skills, read_skills
 from flowboard.config.trust import Request, Trust
 
 

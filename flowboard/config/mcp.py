@@ -9,10 +9,10 @@ from typing import Self
 
 from pydantic import AliasChoices, Field, model_validator
 
-from flowboard.config import value_forms
-from flowboard.config.json_file import Shape, read_json
-from flowboard.config.model_file import is_loopback
-from flowboard.config.places import Places, Scope, agent_folder
+from flowboard.config.models.model_file import is_loopback
+from flowboard.config.parsing.json_file import Shape, read_json
+from flowboard.config.paths import Places, Scope, agent_folder
+from flowboard.config.providers import value_forms
 from flowboard.config.secrets import child_environment, remember
 from flowboard.config.trust import Request, Trust, digest_of
 from flowboard.domain.errors import InputError, suggest

@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flowboard.config.json_file import Shape, read_json
-from flowboard.config.model_file import matching
-from flowboard.config.places import SCOPES, Places, Scope
+from flowboard.config.models.model_file import matching
+from flowboard.config.parsing.json_file import Shape, read_json
+from flowboard.config.paths import SCOPES, Places, Scope
 from flowboard.config.trust import Request, Trust
 from flowboard.domain.errors import InputError
-from flowboard.domain.model import Thinking
-from flowboard.domain.plan import SUPERVISOR
-from flowboard.domain.thinking import LEVELS
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.models.model import Thinking
+from flowboard.domain.models.thinking import LEVELS
 from flowboard.domain.value import Json
 
 ANY_ROLE = ""  # stands for a role that no rule names

@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from flowboard.config.json_file import ClosedShape, Shape, read_json
-from flowboard.config.places import Places, Scope
+from flowboard.config.parsing.json_file import ClosedShape, Shape, read_json
+from flowboard.config.paths import Places, Scope
 from flowboard.config.trust import Request, Trust
 from flowboard.domain.addresses import AllowedHosts
 from flowboard.domain.errors import InputError, suggest

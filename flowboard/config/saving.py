@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from flowboard.config.json_file import MAX_BYTES
+from flowboard.config.parsing.json_file import MAX_BYTES
 from flowboard.domain.errors import InputError
 
 

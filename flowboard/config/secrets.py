@@ -7,12 +7,12 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from flowboard.config.pi_providers import logins_file, providers_file, read_logins, read_providers
-from flowboard.config.places import agent_folder
-from flowboard.config.providers import ANTHROPIC_TOKEN, PROVIDERS
+from flowboard.config.paths import agent_folder
+from flowboard.config.providers.builtin import ANTHROPIC_TOKEN, PROVIDERS
+from flowboard.config.providers.pi_providers import logins_file, providers_file, read_logins, read_providers
+from flowboard.config.providers.value_forms import is_command, variables_in
 from flowboard.config.research import SEARCH_KEY_VARIABLES
 from flowboard.config.trust import trust_file
-from flowboard.config.value_forms import is_command, variables_in
 from flowboard.domain.errors import InputError
 from flowboard.domain.snapshot import Snapshot
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from flowboard.config.json_file import Shape, read_json
-from flowboard.config.places import agent_folder
+from flowboard.config.parsing.json_file import Shape, read_json
+from flowboard.config.paths import agent_folder
 from flowboard.config.saving import bytes_of, save
 from flowboard.domain.value import Json
 

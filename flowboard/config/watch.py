@@ -7,8 +7,8 @@ from contextlib import aclosing
 from pathlib import Path
 
 from flowboard.config.fingerprint import contents_digest, source_files, source_folders
-from flowboard.config.pi_providers import logins_file
-from flowboard.config.places import Places
+from flowboard.config.paths import Places
+from flowboard.config.providers.pi_providers import logins_file
 from flowboard.config.trust import trust_file
 
 # Also look this often unprompted: an edit can fall between two watches, and network disks send no events.

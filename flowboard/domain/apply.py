@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from flowboard.domain import events as ev
-from flowboard.domain.plan import SUPERVISOR, ItemsFrom, NodeSpec
+from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom, NodeSpec
 from flowboard.domain.state import SETTLED, Attempt, Node, RunState
 from flowboard.domain.usage import NO_USAGE
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from flowboard.domain.caps import HigherCap
-from flowboard.domain.plan import Count, NodeSpec
+from flowboard.domain.graph.spec import Count, NodeSpec
 from flowboard.domain.settings import Budget, Concurrency, Place
 from flowboard.domain.value import Value
 

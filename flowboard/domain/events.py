@@ -6,7 +6,7 @@ from pydantic import Field
 
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.commands import Actor
-from flowboard.domain.plan import Item, NodeSpec
+from flowboard.domain.graph.spec import Item, NodeSpec
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.settings import Mode, Place, Settings

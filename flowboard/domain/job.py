@@ -3,8 +3,8 @@
 from typing import Literal, Protocol
 
 from flowboard.domain.commands import Command, Refusal
-from flowboard.domain.model import Candidate
-from flowboard.domain.plan import Kind, Limits
+from flowboard.domain.graph.spec import Kind, Limits
+from flowboard.domain.models.model import Candidate
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.settings import Grant

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flowboard.domain.plan import Amount, Count, NodeSpec
+from flowboard.domain.graph.spec import Amount, Count, NodeSpec
 from flowboard.domain.value import Json, Value
 
 # `network` opens the sandbox's network; `unsandboxed` runs `bash` unasked where there is no sandbox.

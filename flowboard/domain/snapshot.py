@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from flowboard.domain.model import ModelDef, Thinking
-from flowboard.domain.plan import Limits
+from flowboard.domain.graph.spec import Limits
+from flowboard.domain.models.model import ModelDef, Thinking
 from flowboard.domain.value import Json, Value
 
 

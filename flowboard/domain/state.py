@@ -21,7 +21,7 @@ from flowboard.domain.events import (
     RunStarted,
     RunStatus,
 )
-from flowboard.domain.plan import SUPERVISOR, Check, Item, NodeSpec
+from flowboard.domain.graph.spec import SUPERVISOR, Check, Item, NodeSpec
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.settings import Place, Settings
 from flowboard.domain.usage import NO_USAGE, Usage

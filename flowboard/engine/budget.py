@@ -9,7 +9,7 @@ from typing import Literal
 
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.events import RequestStarted
-from flowboard.domain.model import ModelDef
+from flowboard.domain.models.model import ModelDef
 from flowboard.domain.result import Failure
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import Usage

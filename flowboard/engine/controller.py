@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from flowboard.domain import events as ev
-from flowboard.domain.advance import advance
 from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.errors import InputError
+from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.job import LiveText, Runner
-from flowboard.domain.plan import SUPERVISOR
+from flowboard.domain.rules.advance import advance
 from flowboard.domain.state import ENDED
-from flowboard.engine import budget, ending, supervisor
-from flowboard.engine.crew import Crew, failure_of
-from flowboard.engine.gatekeeping import rule_on
-from flowboard.engine.journal import Journal
-from flowboard.engine.notices import Notices
-from flowboard.engine.place import link_out
+from flowboard.engine import budget, completion, supervisor
+from flowboard.engine.checkout import link_out
+from flowboard.engine.command_checks import rule_on
+from flowboard.engine.log_writer import Journal
+from flowboard.engine.notifier import Notices
 from flowboard.engine.recovery import interruptions, recovery
+from flowboard.engine.tasks import Crew, failure_of
 from flowboard.store.folder import RunFolder
 from flowboard.worker.runner import LocalRunner
 from flowboard.worker.tools.base import Site
@@ -143,7 +143,7 @@ class Controller:
         if isinstance(event, ev.RunMoved) and event.to == "completed":
             # First, so that a completed run always has its result.
             try:
-                ending.deliver(self.state, self._folder, event.deliver)
+                completion.deliver(self.state, self._folder, event.deliver)
             except OSError as error:
                 event = ev.RunMoved(to="paused", cause="disk", reason=failure_of(error).message)
         self.journal.record(event)
@@ -186,7 +186,7 @@ class Controller:
             touched |= self._attend()
             self._wake_supervisor()
         may_end = state.status == "active" or state.cause in ("waiting", "quality", "budget")
-        end = ending.conclusion(state) if may_end and self._crew.idle else None
+        end = completion.conclusion(state) if may_end and self._crew.idle else None
         if end and (end.to, end.cause, end.reason) != (state.status, state.cause, state.reason):
             self.commit([end])
         return touched | self._attend()

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from flowboard.config.freeze import freeze
 from flowboard.domain import events as ev
-from flowboard.domain.admission import check_nodes
 from flowboard.domain.apply import fold
 from flowboard.domain.errors import InputError, suggest
-from flowboard.domain.lineage import downstream
-from flowboard.domain.plan import SUPERVISOR, ItemsFrom
+from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
+from flowboard.domain.rules.admission import check_nodes
+from flowboard.domain.rules.lineage import downstream
 from flowboard.domain.settings import Settings
 from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.engine.checkout import place_of
 from flowboard.engine.launch import Prepared, merged, new_id
-from flowboard.engine.place import place_of
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import read_events, read_state
 

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Literal
 from flowboard.domain import events as ev
 from flowboard.domain.commands import AddNodes, Command, Refusal
 from flowboard.domain.errors import listed
+from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.job import LiveText, Ticket
-from flowboard.domain.model import Candidate
-from flowboard.domain.plan import SUPERVISOR
-from flowboard.domain.refusing import Refused, find_node
+from flowboard.domain.models.model import Candidate
 from flowboard.domain.result import Failure
+from flowboard.domain.rules.errors import Refused, find_node
 from flowboard.domain.usage import Usage
 from flowboard.engine.budget import out_of_time
-from flowboard.views.accounts import result_page
 from flowboard.views.guidance import step_within_round
+from flowboard.views.text.results import result_page
 
 if TYPE_CHECKING:
     from flowboard.engine.controller import Controller

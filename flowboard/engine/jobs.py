@@ -4,16 +4,16 @@ import hashlib
 import json
 from itertools import takewhile
 
-from flowboard.domain.contracts import contract_for, inputs_for
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.graph.templates import placeholders
 from flowboard.domain.job import Contract, Job
-from flowboard.domain.plan import SUPERVISOR
+from flowboard.domain.rules.contracts import contract_for, inputs_for
 from flowboard.domain.state import Node, RunState
-from flowboard.domain.templates import placeholders
 from flowboard.research.briefing import briefing_for, citable
 from flowboard.store.codec import encode
 from flowboard.store.files import write_atomically
 from flowboard.store.folder import RunFolder
-from flowboard.views.briefing import run_outline, supervisor_briefing
+from flowboard.views.text.briefing import run_outline, supervisor_briefing
 
 # After these the conversation itself is sound, so paying for its turns again would be a waste.
 _CUT_OFF = {"interrupted", "budget", "disk", "quota", "auth", "model_missing"}

@@ -7,22 +7,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flowboard.config.credentials import missing_credential
 from flowboard.config.freeze import freeze, has_model
+from flowboard.config.providers.credentials import missing_credential
 from flowboard.domain import events as ev
-from flowboard.domain.admission import Admission, Problem, check_nodes, with_kinds
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.errors import InputError, suggest
-from flowboard.domain.ids import slug
-from flowboard.domain.model import Candidate
-from flowboard.domain.plan import SUPERVISOR, NodeSpec
-from flowboard.domain.routing import route
+from flowboard.domain.graph.ids import slug
+from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
+from flowboard.domain.models.model import Candidate
+from flowboard.domain.models.routing import route
+from flowboard.domain.rules.admission import Admission, Problem, check_nodes, with_kinds
 from flowboard.domain.settings import Graph, RunRequest, Settings
 from flowboard.domain.state import RunState
-from flowboard.engine.gatekeeping import cost_cap_problem
-from flowboard.engine.place import place_of
-from flowboard.research.library import SourceLibrary
-from flowboard.research.policy import policy_of
+from flowboard.engine.checkout import place_of
+from flowboard.engine.command_checks import cost_cap_problem
+from flowboard.research.quality.policy import policy_of
+from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.codec import encode
 from flowboard.store.files import sync_path, write_atomically
 from flowboard.store.folder import RunFolder

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flowboard.domain.settings import RunRequest
-from flowboard.engine.link import RunLink, start_engine
+from flowboard.engine.ipc.client import RunLink, start_engine
 from flowboard.store.folder import RunFolder
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class BackgroundLauncher:
         return await asyncio.to_thread(fork)
 
     async def delete(self, folder: RunFolder) -> None:
-        from flowboard.engine.offline import remove_run
+        from flowboard.engine.ipc.offline import remove_run
 
         await remove_run(self._project, folder)
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from flowboard.engine.controller import Controller
-from flowboard.engine.server import listening
+from flowboard.engine.ipc.server import listening
 from flowboard.store.folder import RunFolder
 
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

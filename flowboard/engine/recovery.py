@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from flowboard.domain import events as ev
-from flowboard.domain.cutoff import cut_off
 from flowboard.domain.result import Failure
+from flowboard.domain.rules.interruption import cut_off
 from flowboard.domain.state import RunState
 
 _INTERRUPTED = Failure(kind="interrupted", message="interrupted: the engine ended while this was running")

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from flowboard.bundled import EXAMPLES
 from flowboard.config.freeze import freeze
-from flowboard.config.graph_file import graph_inputs, load_graph
+from flowboard.config.graphs.graph_file import graph_inputs, load_graph
 from flowboard.config.secrets import redact
 from flowboard.domain.errors import InputError
 from flowboard.domain.settings import RunRequest, Settings
 from flowboard.domain.value import Json
-from flowboard.worker.diff_parts import parts_of
-from flowboard.worker.frozen_diff import FileDiff, FrozenDiff
+from flowboard.worker.git.diff_parts import parts_of
+from flowboard.worker.git.frozen_diff import FileDiff, FrozenDiff
 
 
 def review_request(

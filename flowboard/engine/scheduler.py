@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from itertools import count
 
 from flowboard.domain.state import Node, RunState
-from flowboard.research.gates import held_back
+from flowboard.research.quality.gates import held_back
 
 _Place = tuple[int, int, str]  # minus the remaining path, the order of arrival, the node
 

@@ -9,8 +9,8 @@ from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from flowboard.domain.credential import Credential
-from flowboard.domain.model import Api, ModelDef
+from flowboard.domain.models.credential import Credential
+from flowboard.domain.models.model import Api, ModelDef
 from flowboard.domain.result import Failure
 from flowboard.llm.failures import presentable
 from flowboard.llm.request import Answer, Listener, Request
@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 
 # Each API's module, and the extra that installs what it imports.
 _MODULES: dict[Api, tuple[str, str]] = {
-    "openai-completions": ("api_openai", ""),
-    "openai-responses": ("api_openai", ""),
-    "anthropic-messages": ("api_anthropic", ""),
-    "google-generative-ai": ("api_google", ""),
-    "azure-openai-responses": ("api_openai", "[azure]"),
-    "google-vertex": ("api_google", "[vertex]"),
-    "bedrock-converse-stream": ("api_bedrock", "[bedrock]"),
+    "openai-completions": ("openai", ""),
+    "openai-responses": ("openai", ""),
+    "anthropic-messages": ("anthropic", ""),
+    "google-generative-ai": ("google", ""),
+    "azure-openai-responses": ("openai", "[azure]"),
+    "google-vertex": ("google", "[vertex]"),
+    "bedrock-converse-stream": ("bedrock", "[bedrock]"),
 }
 _SPACING_SECONDS = 0.006  # between the starts of requests: about the CPU time of one turn
 _importing = threading.Lock()  # pydantic-ai's import cycles can deadlock two threads
@@ -35,7 +35,7 @@ _importing = threading.Lock()  # pydantic-ai's import cycles can deadlock two th
 @cache
 def _load(api: Api) -> ModuleType:
     with _importing:
-        module = importlib.import_module(f"flowboard.llm.{_MODULES[api][0]}")
+        module = importlib.import_module(f"flowboard.llm.apis.{_MODULES[api][0]}")
         # pydantic-ai reads usage with these tables, and would otherwise load them on the loop.
         importlib.import_module("genai_prices.data_snapshot").get_snapshot()
         gc.freeze()  # or each full collection stops the loop to walk the SDK's thousands of classes

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from flowboard.domain.credential import Credential
+from flowboard.domain.models.credential import Credential
 from flowboard.domain.result import Failure, FailureKind
 
 _LONGEST_MESSAGE = 600

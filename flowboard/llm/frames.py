@@ -6,7 +6,7 @@ Servers that are only nearly compatible bend the formats in ways that the SDKs m
 import json
 from collections.abc import AsyncIterator, Callable
 
-from flowboard.domain.model import Api
+from flowboard.domain.models.model import Api
 from flowboard.domain.value import Json
 from flowboard.llm.failures import ProviderError, error_in
 

@@ -3,9 +3,9 @@
 import asyncio
 from contextlib import aclosing
 
-from flowboard.domain.credential import Credential
 from flowboard.domain.errors import InputError
-from flowboard.domain.model import Candidate, ModelDef
+from flowboard.domain.models.credential import Credential
+from flowboard.domain.models.model import Candidate, ModelDef
 from flowboard.domain.result import Failure
 from flowboard.domain.transcript import Prompt
 from flowboard.llm.client import Clients

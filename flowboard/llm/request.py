@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from flowboard.domain.model import Candidate
+from flowboard.domain.models.model import Candidate
 from flowboard.domain.result import Failure
 from flowboard.domain.transcript import Prompt, Reply, ToolResult
 from flowboard.domain.usage import NO_USAGE, Usage

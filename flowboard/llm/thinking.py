@@ -2,7 +2,7 @@
 
 import re
 
-from flowboard.domain.model import Candidate
+from flowboard.domain.models.model import Candidate
 from flowboard.domain.value import Json
 
 _BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192}

@@ -13,8 +13,8 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
-from flowboard.domain.credential import Credential
-from flowboard.domain.model import Api, ModelDef
+from flowboard.domain.models.credential import Credential
+from flowboard.domain.models.model import Api, ModelDef
 from flowboard.llm.failures import ProviderError
 from flowboard.llm.frames import mended
 

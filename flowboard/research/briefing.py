@@ -5,11 +5,11 @@ from flowboard.domain.concerns import raised_by
 from flowboard.domain.errors import listed
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
-from flowboard.research.dossier import Dossier
-from flowboard.research.lanes import query_plan
 from flowboard.research.material import citations_to_judge, reviewer_context, within, writer_context
-from flowboard.research.quality import assess
-from flowboard.research.reviews import writer_under_review, writes_from_claims
+from flowboard.research.quality.assessment import assess
+from flowboard.research.quality.reviews import writer_under_review, writes_from_claims
+from flowboard.research.query_plan import query_plan
+from flowboard.research.state import Dossier
 
 _STATUS_TOKENS = 800  # for each part of the supervisor's status
 _VERIFIER_TOKENS = 2_500

@@ -7,7 +7,7 @@ from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
 from flowboard.research.claims import Claim, accepted_research
 from flowboard.research.material import writer_context
-from flowboard.research.quality import assess
+from flowboard.research.quality.assessment import assess
 
 
 def write_bundles(state: RunState, bundles: Path) -> None:

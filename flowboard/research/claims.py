@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 from flowboard.domain.result import Confidence, Evidence, Finding, Result
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
-from flowboard.research.policy import policy_of
+from flowboard.research.quality.policy import policy_of
 from flowboard.research.similar import Likeness
-from flowboard.research.urls import is_url
+from flowboard.research.sources.urls import is_url
 
 RESEARCH_KINDS = ("research", "verification")
 WITHDRAW = "withdraw"  # the kind of decision that takes a claim out of use

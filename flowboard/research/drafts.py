@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from flowboard.domain.words import one_line
+from flowboard.research.sources.urls import normalise
 from flowboard.research.tokens import tokens
-from flowboard.research.urls import normalise
 from flowboard.research.wording import UNSPACED
 
 CLAIM_ID = re.compile(r"(?<![A-Za-z0-9_/-])c-[0-9a-f]{8}(?![A-Za-z0-9_-])")

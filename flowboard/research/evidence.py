@@ -8,10 +8,10 @@ from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.domain.words import one_line
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.drafts import CLAIM_ID, read_draft
-from flowboard.research.library import SourceLibrary
+from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, read_review
 from flowboard.research.quotes import MAX_QUOTE, Miss, Span, as_kept, find_quote, locate
-from flowboard.research.reviews import REVIEW_FORM, VERDICTS, read_review
-from flowboard.research.urls import is_url
+from flowboard.research.sources.library import SourceLibrary
+from flowboard.research.sources.urls import is_url
 
 _MAX_PROBLEMS = 20
 _MAX_HINTED_SOURCE = 500_000  # characters

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from flowboard.domain.words import one_line
 from flowboard.research.drafts import CLAIM_ID, URL
-from flowboard.research.passages import is_prose
+from flowboard.research.sources.passages import is_prose
 from flowboard.research.wording import HAN, as_markdown_code, as_markdown_text, escaped
 
 if TYPE_CHECKING:

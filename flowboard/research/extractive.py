@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from flowboard.domain.errors import InputError
-from flowboard.domain.plan import NodeSpec
+from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.settings import Graph, Settings
-from flowboard.research.ranking import Hit, Query, distinct
-from flowboard.research.terms import terms_of
+from flowboard.research.sources.ranking import Hit, Query, distinct
+from flowboard.research.sources.terms import terms_of
 
 LEAST_COVERAGE = 0.6  # below this share of the question's weight, a passage is about something else
 _NEAR_BEST = 0.7  # of the best passage's score

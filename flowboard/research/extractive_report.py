@@ -10,7 +10,7 @@ from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id
 from flowboard.research.excerpts import block_quote, heading, plain
 from flowboard.research.extractive import PLANS
-from flowboard.research.listing import by_reason
+from flowboard.research.sources.file_list import by_reason
 from flowboard.research.wording import is_chinese
 
 _MOST_REASONS = 8

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Sequence
 
 from flowboard.domain.concerns import Concern
 from flowboard.domain.errors import InputError
-from flowboard.domain.routing import route
+from flowboard.domain.models.routing import route
 from flowboard.domain.state import Node
 from flowboard.domain.words import one_line
 from flowboard.research.claims import Claim
-from flowboard.research.dossier import Dossier
 from flowboard.research.drafts import Citation
-from flowboard.research.reviews import REVIEW_FORM, read_review, upstream, writer_under_review
+from flowboard.research.quality.reviews import REVIEW_FORM, read_review, upstream, writer_under_review
+from flowboard.research.state import Dossier
 
 _QUOTES_A_CLAIM = 3
 _QUOTE_CHARS = 1_200

@@ -8,8 +8,8 @@ from functools import lru_cache
 from itertools import accumulate, islice
 from typing import Literal, NamedTuple
 
+from flowboard.research.sources.urls import is_url
 from flowboard.research.tokens import Token, markup, tokens
-from flowboard.research.urls import is_url
 from flowboard.research.wording import UNSPACED, is_negation
 
 MAX_QUOTE = 4_000  # characters

@@ -9,11 +9,11 @@ from flowboard.domain.result import Evidence, Result, as_text
 from flowboard.domain.state import RunState
 from flowboard.domain.words import one_line
 from flowboard.research.claims import RESEARCH_KINDS, Claim, matched
-from flowboard.research.dossier import Dossier
 from flowboard.research.drafts import CITATION, CLAIM_ID, URL
-from flowboard.research.quality import Quality, assess, has_research
-from flowboard.research.reviews import writes_from_claims
-from flowboard.research.urls import is_url
+from flowboard.research.quality.assessment import Quality, assess, has_research
+from flowboard.research.quality.reviews import writes_from_claims
+from flowboard.research.sources.urls import is_url
+from flowboard.research.state import Dossier
 from flowboard.research.wording import as_markdown_code, as_markdown_text, is_chinese
 
 CLAIM_LINK = "claim:"

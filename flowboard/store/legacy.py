@@ -9,7 +9,7 @@ from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.concerns import concerns
 from flowboard.domain.errors import InputError
-from flowboard.domain.plan import SUPERVISOR, Kind, NodeSpec
+from flowboard.domain.graph.spec import SUPERVISOR, Kind, NodeSpec
 from flowboard.domain.question import Question
 from flowboard.domain.settings import Place
 from flowboard.domain.state import RunState

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import RunState
-from flowboard.domain.templates import label_of
 from flowboard.domain.usage import Usage
 from flowboard.views import words
 from flowboard.views.spans import Line, Span, meter, said, spread

@@ -1,10 +1,10 @@
 """The text of `delivery/final.md`."""
 
 from flowboard.domain.concerns import open_concerns
+from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, Node, RunState
-from flowboard.domain.templates import label_of
+from flowboard.research.quality.reviews import writer_under_review
 from flowboard.research.report import render_report
-from flowboard.research.reviews import writer_under_review
 from flowboard.research.wording import is_chinese
 from flowboard.views.words import one_line
 

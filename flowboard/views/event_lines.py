@@ -3,9 +3,9 @@
 from flowboard.domain import events as ev
 from flowboard.domain.errors import listed
 from flowboard.views import words
-from flowboard.views.history import is_fault
+from flowboard.views.board.replay_log import is_fault
 from flowboard.views.spans import Line, Span, fitted, said
-from flowboard.views.tones import TONES
+from flowboard.views.styles import TONES
 
 
 def node_of(event: ev.Event) -> str | None:

@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from flowboard.domain.advance import outside_sample
 from flowboard.domain.errors import listed
-from flowboard.domain.planning import unfinished
+from flowboard.domain.rules.advance import outside_sample
+from flowboard.domain.rules.planning import unfinished
 from flowboard.domain.state import FAULTY, Node, RunState
-from flowboard.research.gates import blockers, held_back
+from flowboard.research.quality.gates import blockers, held_back
 from flowboard.views.inbox import inbox
 from flowboard.views.words import duration, interrupted_advice, one_line, plural
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from flowboard.config.overview import Overview, RoleView
-from flowboard.config.providers import PROVIDERS
+from flowboard.config.models.overview import Overview, RoleView
+from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.config.secrets import redact
 from flowboard.domain.errors import InputError
-from flowboard.domain.model import ModelDef
+from flowboard.domain.models.model import ModelDef
 from flowboard.domain.result import Failure
 from flowboard.domain.snapshot import Snapshot
 from flowboard.views.words import count, one_line
@@ -66,7 +66,7 @@ def role_settings(view: RoleView) -> list[tuple[str, str, str]]:
 
 async def try_connection(model: ModelDef) -> tuple[bool, str]:
     """Make one tiny real request. Gives whether it worked, and what to tell the person."""
-    from flowboard.config.credentials import resolve_credential
+    from flowboard.config.providers.credentials import resolve_credential
     from flowboard.llm.probe import probe
 
     try:

@@ -1,6 +1,6 @@
 """What a whole batch would take, going by the items that have run."""
 
-from flowboard.domain.advance import outside_sample
+from flowboard.domain.rules.advance import outside_sample
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import NO_USAGE
 from flowboard.views import words

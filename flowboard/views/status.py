@@ -1,7 +1,7 @@
 """A run as plain data: what `status --json` prints and `manifest.json` caches."""
 
+from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Attempt, Node, RunState
-from flowboard.domain.templates import label_of
 from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json
 from flowboard.views.guidance import next_step

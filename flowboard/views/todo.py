@@ -2,8 +2,8 @@
 
 import re
 
+from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, RunState
-from flowboard.domain.templates import label_of
 from flowboard.domain.value import Json
 from flowboard.views.words import one_line
 

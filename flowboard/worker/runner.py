@@ -4,9 +4,9 @@ from pathlib import Path
 
 from flowboard.domain.job import Host, Job, Outcome
 from flowboard.domain.result import Result
-from flowboard.worker.command import run_command
+from flowboard.worker.executors.command import run_command
+from flowboard.worker.git.worktrees import Workspaces
 from flowboard.worker.tools.base import Context, Site
-from flowboard.worker.workspaces import Workspaces
 
 _DISCARDED = "Your earlier changes to files were discarded. The files are as the project has them now."
 
@@ -37,9 +37,9 @@ class LocalRunner:
             return await run_command(context)
         # Imported late, so that a graph of commands does not wait for them.
         if job.contract.step:
-            from flowboard.worker.steps import STEPS
+            from flowboard.worker.executors.steps import STEPS
 
             return await STEPS[job.contract.step](context)
-        from flowboard.worker.agent import run_agent
+        from flowboard.worker.agent.loop import run_agent
 
         return await run_agent(context)

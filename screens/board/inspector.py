@@ -7,11 +7,11 @@ from textual import work
 
 from flowboard.screens.widgets.lines import CANNOT_DRAW, Lines, tab_title
 from flowboard.screens.widgets.literal import literal
-from flowboard.views.outline import Row
-from flowboard.views.scene import Scene
-from flowboard.views.sheets import pages
-from flowboard.views.sheets.blocks import Block, Placed, lay_out
-from flowboard.views.sheets.transcript import TranscriptReader
+from flowboard.views.board.inspector import pages
+from flowboard.views.board.inspector.blocks import Block, Placed, lay_out
+from flowboard.views.board.inspector.transcript import TranscriptReader
+from flowboard.views.board.model import Scene
+from flowboard.views.board.outline import Row
 from flowboard.views.spans import Line, marked, text_of
 
 

@@ -11,19 +11,19 @@ from textual import work
 from textual.binding import BindingType
 
 from flowboard.domain.commands import Command, Refusal
-from flowboard.domain.plan import SUPERVISOR
+from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import ENDED
-from flowboard.screens.board import judging, looking, selecting, steering
+from flowboard.screens.board import node_actions, run_actions, selection_actions, view_actions
 from flowboard.screens.board.screen import FLUSH_SECONDS, Board, Fork
 from flowboard.screens.keys import GENERAL, bindings_of
 from flowboard.store.lock import engine_alive
-from flowboard.views.history import History
+from flowboard.views.board.model import Scene
+from flowboard.views.board.replay_log import History
+from flowboard.views.board.streams import Streams
 from flowboard.views.inbox import Need
 from flowboard.views.key_advice import with_keys
 from flowboard.views.ports import RunControl
-from flowboard.views.scene import Scene
 from flowboard.views.spans import Line, notice
-from flowboard.views.streams import Streams
 
 POLL_SECONDS = 1.0  # with no engine to say when the log has grown
 STREAM_SECONDS = 0.1  # between drawings of streamed text, which nobody reads faster
@@ -36,13 +36,13 @@ def _told_apart(needs: list[Need]) -> set[object]:
 
 class LiveBoard(Board):
     ACTIONS = (
-        *judging.JUDGING,
-        *steering.STEERING,
-        *looking.LOOKING,
-        *selecting.SELECTING,
-        *looking.TAKING,
+        *node_actions.JUDGING,
+        *run_actions.STEERING,
+        *view_actions.LOOKING,
+        *selection_actions.SELECTING,
+        *view_actions.TAKING,
         *GENERAL,
-        *steering.LEAVING,
+        *run_actions.LEAVING,
     )
     BINDINGS: ClassVar[list[BindingType]] = bindings_of(ACTIONS)
 

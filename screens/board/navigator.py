@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from flowboard.domain.events import Event
 from flowboard.screens.widgets.lines import Lines, tab_title
 from flowboard.screens.widgets.literal import literal
-from flowboard.views import listings, run_listings
-from flowboard.views.outline import Row
-from flowboard.views.scene import Scene
+from flowboard.views.board import graph_views, run_views
+from flowboard.views.board.model import Scene
+from flowboard.views.board.outline import Row
 from flowboard.views.spans import Line, notice
 
 VIEWS = ("Graph", "Timeline", "Events", "Costs", "Todo")
@@ -17,15 +17,15 @@ class Navigator(Lines):
     def __init__(self, scene: Scene, events: Sequence[Event], picked: Callable[[], None]) -> None:
         """`picked` is called when the person has selected something."""
         super().__init__("navigator")
-        self.choices = choices = listings.Choices()
-        self.graph = listings.GraphListing(scene, choices)
-        self.log_view = run_listings.EventListing(events, choices)
-        views: tuple[listings.Listing, ...] = (
+        self.choices = choices = graph_views.Choices()
+        self.graph = graph_views.GraphListing(scene, choices)
+        self.log_view = run_views.EventListing(events, choices)
+        views: tuple[graph_views.Listing, ...] = (
             self.graph,
-            listings.TimelineListing(self.graph),
+            graph_views.TimelineListing(self.graph),
             self.log_view,
-            run_listings.CostListing(choices),
-            run_listings.TodoListing(choices),
+            run_views.CostListing(choices),
+            run_views.TodoListing(choices),
         )
         self._listings = dict(zip(VIEWS, views, strict=True))
         self.view = VIEWS[0]
@@ -34,7 +34,7 @@ class Navigator(Lines):
         self._titled: object = None
 
     @property
-    def listing(self) -> listings.Listing:
+    def listing(self) -> graph_views.Listing:
         return self._listings[self.view]
 
     @property

@@ -12,12 +12,12 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static, TextArea
 
-from flowboard.config.yaml_text import load_yaml
+from flowboard.config.parsing.yaml_text import load_yaml
 from flowboard.domain.commands import AddNodes, Command, Refusal
-from flowboard.domain.decide import decide
 from flowboard.domain.errors import InputError, listed
-from flowboard.domain.node_shape import ShapeError, parse_node
-from flowboard.domain.plan import SUPERVISOR, NodeSpec
+from flowboard.domain.graph.node_reader import ShapeError, parse_node
+from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
+from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import Node, RunState
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.literal import literal

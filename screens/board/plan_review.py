@@ -10,8 +10,8 @@ from flowboard.screens.keys import GENERAL, KeyedScreen, Section, bindings_of
 from flowboard.screens.widgets.dialogs import TextDialog
 from flowboard.screens.widgets.lines import Bar, Rows, redraw
 from flowboard.screens.widgets.literal import literal
-from flowboard.views.proposal import Draft
-from flowboard.views.sheets.blocks import Placed, lay_out
+from flowboard.views.board.inspector.blocks import Placed, lay_out
+from flowboard.views.board.proposal import Draft
 from flowboard.views.spans import Line, Span, fitted, notice, said
 from flowboard.views.words import plural
 

@@ -8,15 +8,15 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.timer import Timer
 
-from flowboard.screens.board import looking
-from flowboard.screens.board.forking import offer_fork
+from flowboard.screens.board import view_actions
+from flowboard.screens.board.fork_dialog import offer_fork
 from flowboard.screens.board.screen import FLUSH_SECONDS, Board, Fork
 from flowboard.screens.keys import GENERAL, Section, bindings_of
 from flowboard.screens.widgets.lines import Bar
+from flowboard.views.board.model import Scene
+from flowboard.views.board.replay_log import Cursor, History
+from flowboard.views.board.scrubber import SPEEDS, Playback, Track
 from flowboard.views.event_lines import node_of
-from flowboard.views.history import Cursor, History
-from flowboard.views.scene import Scene
-from flowboard.views.scrubber import SPEEDS, Playback, Track
 from flowboard.views.spans import Line
 
 TRAVEL: Section["ReplayBoard"] = Section("Replay")
@@ -129,7 +129,7 @@ def leave(board: "ReplayBoard") -> None:
 
 
 class ReplayBoard(Board):
-    ACTIONS = (*TRAVEL, *looking.LOOKING, *looking.TAKING, *GENERAL, *LEAVING)
+    ACTIONS = (*TRAVEL, *view_actions.LOOKING, *view_actions.TAKING, *GENERAL, *LEAVING)
     BINDINGS: ClassVar[list[BindingType]] = bindings_of(ACTIONS)
 
     def __init__(self, history: History, fork: Fork | None, *, at_end: bool = False) -> None:

@@ -18,10 +18,10 @@ from flowboard.screens.board.inspector import Inspector
 from flowboard.screens.board.navigator import Navigator
 from flowboard.screens.keys import KeyedScreen
 from flowboard.screens.widgets.lines import Bar
-from flowboard.views.header import guidance_lines, status_line
-from flowboard.views.history import LONG_LOG, History
-from flowboard.views.scene import Scene
-from flowboard.views.sheets.pages import Tab
+from flowboard.views.board.header import guidance_lines, status_line
+from flowboard.views.board.inspector.pages import Tab
+from flowboard.views.board.model import Scene
+from flowboard.views.board.replay_log import LONG_LOG, History
 from flowboard.views.spans import Line, notice
 
 FLUSH_SECONDS = 0.05

@@ -13,8 +13,8 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Footer, OptionList, Static
 
-from flowboard.config.overview import Overview, RoleView, overview
-from flowboard.config.places import Places, Scope
+from flowboard.config.models.overview import Overview, RoleView, overview
+from flowboard.config.paths import Places, Scope
 from flowboard.config.watch import changes
 from flowboard.domain.errors import InputError
 from flowboard.screens.configuring.editor import edit_file

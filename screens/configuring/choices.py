@@ -4,8 +4,8 @@ from typing import Any
 
 from textual.app import App
 
-from flowboard.config.overview import Overview
-from flowboard.domain.thinking import LEVELS, levels_of, split_level
+from flowboard.config.models.overview import Overview
+from flowboard.domain.models.thinking import LEVELS, levels_of, split_level
 from flowboard.domain.value import Json
 from flowboard.screens.configuring.fallbacks import FallbackEditor
 from flowboard.screens.configuring.picker import pick_model

@@ -4,8 +4,8 @@ from functools import partial
 
 from textual.content import Content
 
-from flowboard.config import model_edits
-from flowboard.config.places import SCOPES, Scope
+from flowboard.config.models import model_edits
+from flowboard.config.paths import SCOPES, Scope
 from flowboard.screens.configuring.base import Deed, facts
 from flowboard.screens.configuring.model_form import ModelForm
 from flowboard.screens.configuring.tab import Tab, place_of

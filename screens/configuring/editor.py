@@ -10,9 +10,9 @@ from typing import Any
 
 from textual.app import App, SuspendNotSupported
 
-from flowboard.config.front_matter import MAX_BYTES
+from flowboard.config.parsing.front_matter import MAX_BYTES
+from flowboard.config.parsing.yaml_text import read_text, unix_lines
 from flowboard.config.secrets import child_environment
-from flowboard.config.yaml_text import read_text, unix_lines
 from flowboard.domain.errors import InputError
 from flowboard.domain.snapshot import Snapshot
 

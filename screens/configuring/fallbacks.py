@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import OptionList, Static
 
-from flowboard.config.overview import Overview
+from flowboard.config.models.overview import Overview
 from flowboard.screens.configuring.picker import pick_model
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.literal import literal

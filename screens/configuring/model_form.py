@@ -11,14 +11,14 @@ from textual.binding import Binding, BindingType
 from textual.events import DescendantFocus
 from textual.widgets import Button, Checkbox, Input, Label, Select
 
-from flowboard.config.first_model import local_model
-from flowboard.config.json_file import complaint
-from flowboard.config.model_edits import save_model
-from flowboard.config.model_file import NO_KEY, CustomModel
-from flowboard.config.overview import Overview
-from flowboard.config.places import Scope
+from flowboard.config.models.first_model import local_model
+from flowboard.config.models.model_edits import save_model
+from flowboard.config.models.model_file import NO_KEY, CustomModel
+from flowboard.config.models.overview import Overview
+from flowboard.config.parsing.json_file import complaint
+from flowboard.config.paths import Scope
 from flowboard.domain.errors import InputError
-from flowboard.domain.model import Api
+from flowboard.domain.models.model import Api
 from flowboard.domain.value import Json
 from flowboard.screens.configuring.form import Form, labelled
 from flowboard.screens.configuring.ticks import Tick

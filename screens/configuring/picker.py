@@ -9,7 +9,7 @@ from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
-from flowboard.config.overview import Overview
+from flowboard.config.models.overview import Overview
 from flowboard.screens.configuring.table import Row, Table
 from flowboard.screens.widgets.dialogs import Dialog, LineInput
 from flowboard.screens.widgets.literal import literal

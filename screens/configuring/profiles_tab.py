@@ -4,8 +4,8 @@ from functools import partial
 
 from textual.content import Content
 
-from flowboard.config import model_edits
-from flowboard.config.places import SCOPES
+from flowboard.config.models import model_edits
+from flowboard.config.paths import SCOPES
 from flowboard.domain.errors import InputError
 from flowboard.domain.value import Json
 from flowboard.screens.configuring.base import Deed, facts

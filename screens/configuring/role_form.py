@@ -8,14 +8,14 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Button, Checkbox, Input, Select, TextArea
 
-from flowboard.config.overview import Overview
-from flowboard.config.places import Scope
-from flowboard.config.role_edits import NEW_ROLE, create_role, edit_role
-from flowboard.config.role_file import RoleFile
-from flowboard.config.role_tools import declared_tools
+from flowboard.config.models.overview import Overview
+from flowboard.config.paths import Scope
+from flowboard.config.roles.role_edits import NEW_ROLE, create_role, edit_role
+from flowboard.config.roles.role_file import RoleFile
+from flowboard.config.roles.role_tools import declared_tools
 from flowboard.config.saving import Seen
-from flowboard.domain.capabilities import TOOLS
 from flowboard.domain.errors import InputError
+from flowboard.domain.rules.capabilities import TOOLS
 from flowboard.domain.value import Json
 from flowboard.screens.configuring.editor import edit_text
 from flowboard.screens.configuring.form import Form, labelled

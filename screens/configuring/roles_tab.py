@@ -4,8 +4,8 @@ from functools import partial
 
 from textual.content import Content
 
-from flowboard.config import model_edits
-from flowboard.config.overview import RoleView
+from flowboard.config.models import model_edits
+from flowboard.config.models.overview import RoleView
 from flowboard.domain.errors import InputError
 from flowboard.screens.configuring.base import Deed, facts, remarks
 from flowboard.screens.configuring.choices import FIELDS, ask_field

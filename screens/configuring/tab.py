@@ -8,12 +8,12 @@ from typing import ClassVar
 
 from textual.content import Content
 
-from flowboard.config.model_edits import Given
-from flowboard.config.overview import Overview
-from flowboard.config.places import Scope
+from flowboard.config.models.model_edits import Given
+from flowboard.config.models.overview import Overview
+from flowboard.config.paths import Scope
 from flowboard.config.saving import Seen
 from flowboard.domain.errors import InputError, listed
-from flowboard.domain.thinking import split_level
+from flowboard.domain.models.thinking import split_level
 from flowboard.domain.value import Json
 from flowboard.screens.configuring.base import ConfigScreen, Deed
 from flowboard.screens.configuring.table import Row

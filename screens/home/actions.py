@@ -48,7 +48,7 @@ async def delete(home: "HomeScreen") -> None:
 @RUNS.key("/", "search", lambda home: home.listed.folders)
 async def search(home: "HomeScreen") -> None:
     """Search the runs by goal, id or state."""
-    from flowboard.screens.widgets.prompt import Prompt
+    from flowboard.screens.widgets.search_bar import Prompt
 
     def typed(text: str) -> None:
         home.listed.text, home.runs.cursor = text, 0

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from flowboard.bundled import MANUAL
-from flowboard.config.graph_file import load_graph
+from flowboard.config.graphs.graph_file import load_graph
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import as_text
 from flowboard.domain.settings import Budget, Graph, RunRequest, Settings

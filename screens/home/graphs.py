@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flowboard.bundled import EXAMPLES
-from flowboard.config.graph_file import graph_inputs, load_graph
+from flowboard.config.graphs.graph_file import graph_inputs, load_graph
 from flowboard.domain.errors import InputError
 from flowboard.domain.settings import Graph
 from flowboard.screens.home.forms import graph_form, typed_path

@@ -17,7 +17,7 @@ from flowboard.screens.widgets.lines import Bar, Rows, redraw
 from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import list_runs
-from flowboard.views.run_list import RunList
+from flowboard.views.past_runs import RunList
 from flowboard.views.spans import Line, Span, fitted, notice, said
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 
-from flowboard.engine.address import socket_path
+from flowboard.engine.ipc.address import socket_path
 from flowboard.store.runs import read_state
 from tests.research.test_loop import FIX, NEW, OLD, OPENED, Cast, page
 from tests.support.kills import events_logged, folder_of, kill_when

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from flowboard.domain.commands import Pause, Stop
-from flowboard.engine.link import RunLink
+from flowboard.engine.ipc.client import RunLink
 from flowboard.store.lock import engine_alive
 from flowboard.store.runs import find_run, read_events
 from tests.benchmarks import shapes

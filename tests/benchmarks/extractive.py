@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from ruamel.yaml import YAML
 
-from flowboard.research.documents import document_text
+from flowboard.research.sources.documents import document_text
 
 FLOWBOARD = Path(sys.executable).with_name("flowboard")
 QUESTIONS = Path(__file__).with_name("extractive_questions.yaml")

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from flowboard.domain.plan import NodeSpec
+from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.result import Result
 from flowboard.domain.settings import Graph, RunRequest
 from flowboard.engine.controller import Controller

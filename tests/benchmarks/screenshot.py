@@ -18,7 +18,7 @@ from rich.cells import cell_len
 
 from flowboard import store
 from flowboard.bundled import MANUAL
-from flowboard.config.graph_file import load_graph
+from flowboard.config.graphs.graph_file import load_graph
 from flowboard.domain.settings import RunRequest
 from tests.support.boards import at_board
 from tests.support.model_server import ModelServer, call, say
@@ -70,7 +70,7 @@ def script(held):
 
 
 async def exported(project):
-    import_module("flowboard.llm.api_openai")  # now, or its seconds would show in the nodes' times
+    import_module("flowboard.llm.apis.openai")  # now, or its seconds would show in the nodes' times
     graph = load_graph(write_graph(project.parent, GRAPH), {}, project)
     request = RunRequest(mode="graph", graph=graph, id="audit")
     async with running(project, request) as run, at_board(project, run.folder, size=SIZE) as seat:

@@ -152,5 +152,5 @@ def test_doctor_says_how_to_mend_each_fault(project, monkeypatch):
     assert faults() == (0, "")
     role_file(project / ".pi", "odd", "tools: raed")
     assert "✗ roles    odd: there is no tool 'raed'" in cli("doctor").stdout
-    monkeypatch.setattr("flowboard.worker.sandbox.sandbox_problem", lambda: "Install a sandbox.")
+    monkeypatch.setattr("flowboard.worker.shell.sandbox.sandbox_problem", lambda: "Install a sandbox.")
     assert "! sandbox  Install a sandbox." in cli("doctor").stdout

@@ -2,10 +2,10 @@ import time
 
 import pytest
 
-from flowboard.config import value_forms
-from flowboard.config.credentials import missing_credential, resolve_credential
 from flowboard.config.freeze import freeze
-from flowboard.config.providers import PROVIDERS
+from flowboard.config.providers import value_forms
+from flowboard.config.providers.builtin import PROVIDERS
+from flowboard.config.providers.credentials import missing_credential, resolve_credential
 from flowboard.config.secrets import REDACTED, child_environment, credential_paths, redact
 from flowboard.domain.errors import InputError
 from tests.support.configs import custom, home_folder, models_file, write

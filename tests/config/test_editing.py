@@ -3,9 +3,9 @@ import os
 
 import pytest
 
-from flowboard.config.model_edits import save_model, save_profile, set_role, use_profile
-from flowboard.config.overview import overview
-from flowboard.config.role_edits import copy_role, create_role, delete_role, edit_role
+from flowboard.config.models.model_edits import save_model, save_profile, set_role, use_profile
+from flowboard.config.models.overview import overview
+from flowboard.config.roles.role_edits import copy_role, create_role, delete_role, edit_role
 from flowboard.config.saving import ChangedOutside, bytes_of
 from flowboard.domain.errors import InputError
 from tests.support.configs import custom, home_folder, models_file, role_file, saved, write

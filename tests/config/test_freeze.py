@@ -6,15 +6,15 @@ from contextlib import aclosing
 
 import pytest
 
-from flowboard.config.builtin_models import builtin_model
 from flowboard.config.freeze import fingerprint, freeze, has_model
-from flowboard.config.providers import PROVIDERS
+from flowboard.config.models.builtin_models import builtin_model
+from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.config.watch import changes
 from flowboard.domain.commands import Accept, AddNodes
 from flowboard.domain.errors import InputError
-from flowboard.domain.plan import NodeSpec
+from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.models.thinking import levels_of
 from flowboard.domain.snapshot import Snapshot
-from flowboard.domain.thinking import levels_of
 from flowboard.store.codec import encode
 from tests.support.configs import chain, home_folder, models_file, role_file, settings_file, write
 from tests.support.model_server import ModelServer, say

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from flowboard.config.graph_file import graph_inputs, load_graph
+from flowboard.config.graphs.graph_file import graph_inputs, load_graph
 from flowboard.domain.errors import InputError
-from flowboard.domain.plan import Check, ItemsFrom, Limits, NodeSpec, When
+from flowboard.domain.graph.spec import Check, ItemsFrom, Limits, NodeSpec, When
 
 GRAPH = """\
 goal: Audit {{ target }}

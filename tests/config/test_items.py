@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from flowboard.config.graph_file import load_graph
+from flowboard.config.graphs.graph_file import load_graph
 from flowboard.domain.errors import InputError
 
 ROWS = [

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from flowboard.config.model_file import is_loopback, read_models
+from flowboard.config.models.model_file import is_loopback, read_models
 from flowboard.domain.errors import InputError
 from tests.support.configs import custom, models_file, write
 

@@ -5,9 +5,9 @@ import pytest
 
 from flowboard.bundled import MANUAL
 from flowboard.config.freeze import denied_now, freeze
-from flowboard.config.model_labels import labels_of
+from flowboard.config.models.model_labels import labels_of
 from flowboard.domain.errors import InputError
-from flowboard.domain.routing import denied_families
+from flowboard.domain.models.routing import denied_families
 from tests.support.configs import chain, declare, home_folder, models_file, settings_file, write
 
 GPT, GLM, FLASH, KIMI, GROK = "hub/gpt-5", "hub/glm-5.3", "hub/glm-5.3-flash", "plan/k3", "hub/grok-4.7"

@@ -1,6 +1,6 @@
 import pytest
 
-from flowboard.config.overview import overview
+from flowboard.config.models.overview import overview
 from flowboard.domain.errors import InputError
 from tests.support.configs import (
     chain,

@@ -2,7 +2,7 @@ import pytest
 
 from flowboard.config.freeze import freeze
 from flowboard.domain.errors import InputError
-from flowboard.domain.routing import skills_of, system_prompt
+from flowboard.domain.models.routing import skills_of, system_prompt
 from tests.support.configs import home_folder, role_file, write
 
 

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowboard.config import front_matter
 from flowboard.config.freeze import freeze
-from flowboard.config.json_file import json_object
-from flowboard.config.model_file import parse_models
-from flowboard.config.role_fields import canonical, is_setting
-from flowboard.config.role_file import parse_role
+from flowboard.config.models.model_file import parse_models
+from flowboard.config.parsing import front_matter
+from flowboard.config.parsing.json_file import json_object
+from flowboard.config.roles.role_fields import canonical, is_setting
+from flowboard.config.roles.role_file import parse_role
 from flowboard.domain.errors import InputError
 from tests.support.configs import custom, home_folder, write
 

@@ -4,10 +4,10 @@ import pytest
 
 from flowboard.bundled import EXAMPLES
 from flowboard.config.freeze import freeze
-from flowboard.config.overview import overview
-from flowboard.config.role_tools import DEFAULT_TOOLS
+from flowboard.config.models.overview import overview
+from flowboard.config.roles.role_tools import DEFAULT_TOOLS
 from flowboard.domain.errors import InputError
-from flowboard.domain.plan import Limits
+from flowboard.domain.graph.spec import Limits
 from tests.support.configs import chain, declare, home_folder, role_file, write
 
 READING = ("read", "grep", "find", "ls")

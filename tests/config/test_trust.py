@@ -3,7 +3,7 @@ import pytest
 from flowboard.config.approval import check_endpoints, grant, requests_of
 from flowboard.config.freeze import freeze
 from flowboard.config.mcp import launch_settings
-from flowboard.config.model_edits import save_model
+from flowboard.config.models.model_edits import save_model
 from flowboard.domain.errors import InputError
 from tests.support.configs import (
     chain,

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowboard.config.yaml_text import load_yaml, parse_json, read_text
+from flowboard.config.parsing.yaml_text import load_yaml, parse_json, read_text
 from flowboard.domain.errors import InputError
 
 DATA = st.recursive(
@@ -106,7 +106,7 @@ def test_any_text_gives_plain_data_or_an_input_error(pieces):
 BOMBS = """
 import resource, sys
 from pathlib import Path
-from flowboard.config.graph_file import load_graph
+from flowboard.config.graphs.graph_file import load_graph
 from flowboard.domain.errors import InputError
 
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))

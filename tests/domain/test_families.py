@@ -1,7 +1,7 @@
 import pytest
 
-from flowboard.domain.families import family_of, is_denied
-from flowboard.domain.thinking import split_level
+from flowboard.domain.models.families import family_of, is_denied
+from flowboard.domain.models.thinking import split_level
 
 
 @pytest.mark.parametrize(

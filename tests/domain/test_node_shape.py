@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowboard.domain.ids import id_problem
-from flowboard.domain.node_shape import ShapeError, items_of, parse_node
+from flowboard.domain.graph.ids import id_problem
+from flowboard.domain.graph.node_reader import ShapeError, items_of, parse_node
 
 
 def ids(values):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flowboard.domain.errors import InputError
-from flowboard.domain.templates import render, render_shell
+from flowboard.domain.graph.templates import render, render_shell
 
 HOSTILE = """a  b'; touch owned; "$(touch owned)" `touch owned` * \\ {{ v }}"""
 

@@ -15,7 +15,7 @@ from flowboard.domain.commands import (
     RetryFailed,
     Stop,
 )
-from flowboard.domain.plan import NodeSpec
+from flowboard.domain.graph.spec import NodeSpec
 from flowboard.store.runs import read_state
 from flowboard.views.guidance import next_step, why_not_running
 from tests.support.runs import finished, running

@@ -17,7 +17,7 @@ from hypothesis.stateful import (
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.apply import apply, begin
-from flowboard.domain.plan import NodeSpec
+from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.settings import Budget
@@ -195,7 +195,7 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_the_invariants_hold_under_random_commands_failures_and_restarts(tmp_path, monkeypatch):
-    monkeypatch.setattr("flowboard.domain.advance.FIRST_DELAY", 0)
+    monkeypatch.setattr("flowboard.domain.rules.advance.FIRST_DELAY", 0)
     monkeypatch.setattr("flowboard.store.lock._TRIES", 1)
     examples = int(os.environ.get("STATE_MACHINE_EXAMPLES", 30))
     chosen = settings(max_examples=examples, stateful_step_count=30, suppress_health_check=list(HealthCheck))

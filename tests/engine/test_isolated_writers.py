@@ -9,7 +9,7 @@ import pytest
 
 from flowboard.domain import commands as cmd
 from flowboard.views.inbox import inbox
-from flowboard.worker import confinement
+from flowboard.worker.shell import confinement
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import finished, hosting, running
 from tests.support.workbench import commit_files, files_in, git, git_state, write_files

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from flowboard.engine.address import socket_path
+from flowboard.engine.ipc.address import socket_path
 from flowboard.store.lock import engine_alive
 from flowboard.store.runs import read_state
 from tests.support.kills import Lifeline, events_logged, folder_of, kill_when, signal_engine

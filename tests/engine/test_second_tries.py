@@ -10,10 +10,10 @@ import pytest
 from flowboard.domain import commands as cmd
 from flowboard.domain.settings import Budget
 from flowboard.engine.fork import prepare_fork
-from flowboard.engine.link import RunLink
+from flowboard.engine.ipc.client import RunLink
 from flowboard.views.inbox import inbox
+from flowboard.worker.git.worktrees import Workspaces
 from flowboard.worker.runner import LocalRunner
-from flowboard.worker.workspaces import Workspaces
 from tests.support.kills import folder_of
 from tests.support.model_server import ModelServer, call, fail, say
 from tests.support.runs import finished, running

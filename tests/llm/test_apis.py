@@ -9,9 +9,9 @@ from contextlib import aclosing
 
 import pytest
 
-from flowboard.domain.credential import Credential
 from flowboard.domain.errors import InputError
-from flowboard.domain.model import Candidate
+from flowboard.domain.models.credential import Credential
+from flowboard.domain.models.model import Candidate
 from flowboard.domain.transcript import Image, Reply, ToolCall, ToolResult
 from flowboard.domain.usage import Prices, Usage
 from flowboard.llm.client import Clients

@@ -2,8 +2,8 @@
 
 import pytest
 
-from flowboard.config.builtin_models import builtin_model
-from flowboard.domain.thinking import levels_of
+from flowboard.config.models.builtin_models import builtin_model
+from flowboard.domain.models.thinking import levels_of
 from flowboard.domain.transcript import Prompt, Reply, Thought, ToolCall, ToolResult
 from flowboard.domain.usage import Prices
 from tests.support.asking import HELLO, ask, model_at

@@ -7,10 +7,10 @@ import threading
 
 import pytest
 
-from flowboard.research import documents, fetch, http
-from flowboard.research.fetch import Fetcher
-from flowboard.research.http import WebError
-from flowboard.research.library import SourceLibrary
+from flowboard.research.sources import documents, fetch, http
+from flowboard.research.sources.fetch import Fetcher
+from flowboard.research.sources.http import WebError
+from flowboard.research.sources.library import SourceLibrary
 from tests.support.documents import pdf
 from tests.support.web_site import Reply, WebSite, redirect
 

@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from flowboard.research.library import SourceLibrary
+from flowboard.research.sources.library import SourceLibrary
 
 
 def test_a_text_is_kept_exactly_under_its_hash_and_any_of_its_names(tmp_path):

@@ -5,7 +5,7 @@ import re
 
 from flowboard.domain.settings import Graph, RunRequest
 from flowboard.research.claims import claim_id
-from flowboard.research.quality import assess
+from flowboard.research.quality.assessment import assess
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import running
 from tests.support.web_site import WebSite, as_json

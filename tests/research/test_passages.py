@@ -4,7 +4,7 @@ from markdown_it import MarkdownIt
 
 from flowboard.research.drafts import read_draft
 from flowboard.research.excerpts import block_quote
-from flowboard.research.passages import LONGEST, passages_of
+from flowboard.research.sources.passages import LONGEST, passages_of
 
 PIECES = ["word ", "设计。", "\n", "\n\n", "- ", "| ", "```\n", ":", "long " * 100, "x" * 500, " " * 999]
 

@@ -5,8 +5,8 @@ import pytest
 from ddgs.exceptions import DDGSException, RatelimitException
 
 from flowboard.domain.search_settings import SearchSettings
-from flowboard.research.http import WebError
-from flowboard.research.search import WebHit, WebSearch, _ddgs_rows
+from flowboard.research.sources.http import WebError
+from flowboard.research.sources.search import WebHit, WebSearch, _ddgs_rows
 from tests.support.web_site import Reply, WebSite, as_json
 
 KEY = "key-of-the-test"
@@ -116,7 +116,9 @@ def keyless(monkeypatch):
                 return left.pop(0)
 
         monkeypatch.setattr(ddgs, "DDGS", Substitute)
-        monkeypatch.setattr("flowboard.research.search._ddgs_rows", _ddgs_rows)  # which `isolated` takes away
+        monkeypatch.setattr(
+            "flowboard.research.sources.search._ddgs_rows", _ddgs_rows
+        )  # which `isolated` takes away
         return WebSearch(SearchSettings())
 
     return answering

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowboard.research.urls import normalise
+from flowboard.research.sources.urls import normalise
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from flowboard.domain.job import Contract
-from flowboard.research.library import SourceLibrary
+from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import read_state
 from flowboard.store.transcripts import read_transcript

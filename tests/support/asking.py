@@ -2,8 +2,8 @@
 
 from contextlib import aclosing
 
-from flowboard.domain.credential import Credential
-from flowboard.domain.model import AuthRef, Candidate, ModelDef
+from flowboard.domain.models.credential import Credential
+from flowboard.domain.models.model import AuthRef, Candidate, ModelDef
 from flowboard.domain.transcript import Prompt
 from flowboard.domain.usage import Prices
 from flowboard.llm.client import Clients

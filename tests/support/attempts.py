@@ -3,11 +3,11 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from flowboard.domain.graph.spec import DEFAULT_LIMITS, Limits
 from flowboard.domain.job import Contract, Job, Ticket
-from flowboard.domain.model import Candidate
-from flowboard.domain.plan import DEFAULT_LIMITS, Limits
+from flowboard.domain.models.model import Candidate
 from flowboard.store.transcripts import read_transcript
-from flowboard.worker.agent import run_agent
+from flowboard.worker.agent.loop import run_agent
 from flowboard.worker.tools.base import Context
 from tests.support.asking import model_at
 from tests.support.model_server import ModelServer

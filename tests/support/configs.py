@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from flowboard.config.freeze import freeze
-from flowboard.domain.routing import route
+from flowboard.domain.models.routing import route
 
 
 def home_folder():

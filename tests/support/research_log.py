@@ -2,14 +2,14 @@
 
 from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
-from flowboard.domain.plan import NodeSpec
+from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.domain.settings import Place, Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.research.briefing import citable
 from flowboard.research.claims import claim_id
 from flowboard.research.evidence import check_result
-from flowboard.research.library import SourceLibrary
+from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder
 

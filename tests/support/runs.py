@@ -11,11 +11,11 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from flowboard.cli import main
-from flowboard.config.graph_file import load_graph
+from flowboard.config.graphs.graph_file import load_graph
 from flowboard.domain.settings import Graph, RunRequest, Settings
 from flowboard.engine.controller import Controller
+from flowboard.engine.ipc.server import listening
 from flowboard.engine.launch import create, prepare
-from flowboard.engine.server import listening
 from flowboard.store.lock import take_lock
 from flowboard.store.runs import read_events
 

@@ -2,7 +2,7 @@
 
 from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
-from flowboard.domain.plan import Item, NodeSpec
+from flowboard.domain.graph.spec import Item, NodeSpec
 from flowboard.domain.question import Question
 from flowboard.domain.result import Evidence, Fact, Failure, Finding, Result
 from flowboard.domain.settings import Budget, Place, Settings

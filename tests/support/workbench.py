@@ -5,8 +5,8 @@ import os
 import subprocess
 from dataclasses import dataclass, field
 
+from flowboard.domain.graph.spec import Limits
 from flowboard.domain.job import Contract, Job
-from flowboard.domain.plan import Limits
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.store.folder import RunFolder
@@ -36,7 +36,7 @@ def context_of(site, *, workspace=None, images=False, attended=True, answers=Non
 
 
 async def use(context, name, /, **arguments):
-    from flowboard.worker.guard import call_tool
+    from flowboard.worker.tools.guard import call_tool
     from flowboard.worker.tools.registry import BUILT_IN
 
     return await call_tool(BUILT_IN[name], context, arguments)

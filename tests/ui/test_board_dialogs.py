@@ -3,8 +3,8 @@ import json
 import pytest
 
 from flowboard.domain import events as ev
-from flowboard.domain.plan import NodeSpec
-from flowboard.views.export import FORMATS
+from flowboard.domain.graph.spec import NodeSpec
+from flowboard.views.export.formats import FORMATS
 from tests.support.boards import at_board
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import running

@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 from flowboard.domain import events as ev
 from flowboard.store.lock import engine_alive
 from flowboard.store.runs import list_runs
-from flowboard.views import run_list
+from flowboard.views import past_runs
 from tests.support.boards import at_home, host_runs
 from tests.support.model_server import ModelServer, say
 from tests.support.runs import running, wait_for, write_graph
@@ -122,8 +122,8 @@ async def test_runs_are_searched_and_deleted_only_after_a_yes(project):
 async def test_only_the_runs_in_view_are_read(project, monkeypatch):
     for number in range(80):
         Story(project, f"Goal {number}", id=f"run-{number:02}").save()
-    read, summarise = set(), run_list.summarise
-    monkeypatch.setattr(run_list, "summarise", lambda folder: read.add(folder.id) or summarise(folder))
+    read, summarise = set(), past_runs.summarise
+    monkeypatch.setattr(past_runs, "summarise", lambda folder: read.add(folder.id) or summarise(folder))
     async with at_home(project, size=(80, 24)) as seat:
         await seat.shows("Goal 79")
         assert len(read) <= 24

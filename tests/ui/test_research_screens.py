@@ -5,7 +5,7 @@ from textual.widgets import OptionList, Static
 
 from flowboard.app import FlowboardApp
 from flowboard.domain import events as ev
-from flowboard.domain.decide import decide
+from flowboard.domain.rules.decide import decide
 from flowboard.research.claims import claim_id
 from flowboard.screens.claims import ClaimsScreen
 from flowboard.screens.quality import QualityScreen

@@ -1,5 +1,5 @@
 from flowboard.bundled import ROLES
-from flowboard.config.overview import overview
+from flowboard.config.models.overview import overview
 from flowboard.screens.roles import RolesScreen
 from tests.support.boards import seated
 from tests.support.configs import as_editor, home_folder, role_file, write

@@ -1,4 +1,4 @@
-from flowboard.config.providers import PROVIDERS
+from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.screens.setup import SetupScreen
 from tests.support.boards import seated
 from tests.support.configs import chain, home_folder

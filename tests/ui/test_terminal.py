@@ -8,8 +8,8 @@ from flowboard.domain.result import Artifact, Finding
 from flowboard.domain.transcript import Note, Prompt, Reply, Text, ToolCall, ToolResult
 from flowboard.screens import themes
 from flowboard.screens.widgets.lines import CANNOT_DRAW
-from flowboard.views import graph_lines
-from flowboard.views.sheets import pages
+from flowboard.views.board import graph_lines
+from flowboard.views.board.inspector import pages
 from tests.support.boards import at_board, at_home
 from tests.support.runs import running
 from tests.support.story import Story, agent, audit

@@ -9,15 +9,15 @@ from rich.cells import cell_len
 
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError
-from flowboard.domain.plan import Item
+from flowboard.domain.graph.spec import Item
 from flowboard.views.amounts import amount, whole
+from flowboard.views.board.gutter import COLUMNS, Gutter
+from flowboard.views.board.model import Scene
+from flowboard.views.board.outline import Outline
+from flowboard.views.board.timeline import Timeline, critical_path
 from flowboard.views.costs import spending
 from flowboard.views.event_lines import describe
-from flowboard.views.lanes import COLUMNS, Gutter
-from flowboard.views.outline import Outline
-from flowboard.views.scene import Scene
 from flowboard.views.spans import fitted, said, text_of, width_of, wrapped
-from flowboard.views.timeline import Timeline, critical_path
 from tests.support.story import Story, agent, audit
 
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.apply import apply, fold
-from flowboard.engine import journal
-from flowboard.views.history import Cursor, History
-from flowboard.views.scrubber import LONGEST_WAIT, Playback
+from flowboard.engine import log_writer
+from flowboard.views.board.replay_log import Cursor, History
+from flowboard.views.board.scrubber import LONGEST_WAIT, Playback
 from tests.support.runs import running
 from tests.support.story import audit
 
@@ -30,7 +30,7 @@ async def test_the_cursor_stands_where_the_live_run_stood_at_every_event(project
         live[state.seq] = deepcopy(state)
         return apply(state, event)
 
-    monkeypatch.setattr(journal, "apply", noting)
+    monkeypatch.setattr(log_writer, "apply", noting)
     async with running(project, GRAPH) as run:
         await run.idle()
         (project / "mended").touch()

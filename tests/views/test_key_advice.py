@@ -4,7 +4,7 @@ import pytest
 
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
-from flowboard.domain.decide import decide
+from flowboard.domain.rules.decide import decide
 from flowboard.views.guidance import next_step
 from flowboard.views.key_advice import with_keys, without_advice
 from tests.support.story import Story, agent

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from flowboard.domain.transcript import Reply
-from flowboard.worker import agent as agent_module
-from flowboard.worker.limits import Clock
+from flowboard.worker.agent import loop as agent_module
+from flowboard.worker.agent.limits import Clock
 from flowboard.worker.tools.base import Output, Tool
 from flowboard.worker.tools.registry import BUILT_IN
 from tests.support.attempts import Attempts, in_turn

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from flowboard.worker import asking
+from flowboard.worker.agent import model_caller
 from tests.support.model_server import Call, ModelServer, call, fail, say
 from tests.support.runs import finished, running
 
@@ -17,7 +17,7 @@ APPEND = Call(
 
 @pytest.fixture(autouse=True)
 def no_delays(monkeypatch):
-    monkeypatch.setattr(asking, "RETRY_DELAYS", (0.0, 0.0, 0.0))
+    monkeypatch.setattr(model_caller, "RETRY_DELAYS", (0.0, 0.0, 0.0))
 
 
 def with_chain(server, project, *models, **fields):

@@ -3,9 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowboard.domain.model import AuthRef, ModelDef
+from flowboard.domain.models.model import AuthRef, ModelDef
 from flowboard.domain.transcript import Prompt, Reply, Text, ToolCall, ToolResult
-from flowboard.worker.history import History
+from flowboard.worker.agent.context_window import History
 
 MODEL = ModelDef(
     provider="p",

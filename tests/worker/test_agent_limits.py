@@ -8,14 +8,14 @@ import pytest
 
 from flowboard.domain.transcript import Note, Reply
 from flowboard.llm.tokens import estimate
-from flowboard.worker import asking
+from flowboard.worker.agent import model_caller
 from tests.support.attempts import Attempts, in_turn
 from tests.support.model_server import Call, call, fail, raw, say
 
 
 @pytest.fixture(autouse=True)
 def no_delays(monkeypatch):
-    monkeypatch.setattr(asking, "RETRY_DELAYS", (0.0, 0.0, 0.0))
+    monkeypatch.setattr(model_caller, "RETRY_DELAYS", (0.0, 0.0, 0.0))
 
 
 def busy(request):

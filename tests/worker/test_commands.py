@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flowboard.domain.graph.spec import Limits
 from flowboard.domain.job import Shell
-from flowboard.domain.plan import Limits
 from flowboard.store.transcripts import read_transcript
-from flowboard.worker import processes, progress
-from flowboard.worker.command import INLINE_BYTES, run_check, run_command
-from flowboard.worker.output import KEPT_BYTES, clip
+from flowboard.worker.executors.command import INLINE_BYTES, run_check, run_command
+from flowboard.worker.shell import processes, progress
+from flowboard.worker.shell.output import KEPT_BYTES, clip
 from tests.support.workbench import Tether, context_of, eventually, site_of
 
 KEY = "sk-test-0123456789abcdef"

@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from flowboard.worker.output import MAX_BYTES
+from flowboard.worker.shell.output import MAX_BYTES
 from flowboard.worker.tools import searching
 from flowboard.worker.tools.sources import library
 from tests.support.workbench import context_of, site_of, use, write_files

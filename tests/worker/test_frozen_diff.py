@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flowboard.domain.errors import InputError
-from flowboard.worker.diff_parts import parts_of
-from flowboard.worker.frozen_diff import FileDiff, freeze_diff
+from flowboard.worker.git.diff_parts import parts_of
+from flowboard.worker.git.frozen_diff import FileDiff, freeze_diff
 from tests.support.workbench import commit_files, files_in, git, write_files
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from flowboard.config.freeze import freeze
-from flowboard.worker.guard import call_tool
 from flowboard.worker.tools.base import NeedsAnswer, ToolError
+from flowboard.worker.tools.guard import call_tool
 from flowboard.worker.tools.registry import tools_for
 from tests.support.workbench import Tether, context_of, eventually, site_of, write_files
 
@@ -106,7 +106,7 @@ async def test_without_the_sdk_the_error_names_the_extra(serving, monkeypatch):
 ENGINE = """
 import asyncio, dataclasses, pathlib
 from flowboard.config.freeze import freeze
-from flowboard.worker.mcp_servers import McpServers
+from flowboard.worker.tools.mcp_servers import McpServers
 from tests.support.workbench import site_of
 project = pathlib.Path.cwd()
 site = dataclasses.replace(site_of(project), snapshot=freeze(project, model=None))

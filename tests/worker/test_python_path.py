@@ -4,9 +4,9 @@ import venv
 import pytest
 
 from flowboard.domain.job import Shell
-from flowboard.worker.command import run_check
-from flowboard.worker.python_path import python_path
-from flowboard.worker.workspaces import Workspaces
+from flowboard.worker.executors.command import run_check
+from flowboard.worker.git.worktrees import Workspaces
+from flowboard.worker.shell.python_path import python_path
 from tests.support.workbench import commit_files, site_of, write_files
 
 PACKAGES = "lib/python{}.{}/site-packages".format(*sys.version_info)

@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from flowboard.domain.job import Shell
-from flowboard.worker import confinement
-from flowboard.worker.command import run_check, run_command
-from flowboard.worker.sandbox import sandbox_problem
-from flowboard.worker.sandbox_rules import Fence, seatbelt
+from flowboard.worker.executors.command import run_check, run_command
+from flowboard.worker.git.worktrees import Workspaces
+from flowboard.worker.shell import confinement
+from flowboard.worker.shell.sandbox import sandbox_problem
+from flowboard.worker.shell.sandbox_rules import Fence, seatbelt
 from flowboard.worker.tools.base import NeedsAnswer
-from flowboard.worker.workspaces import Workspaces
 from tests.support.workbench import Tether, commit_files, context_of, files_in, site_of, use, write_files
 
 

@@ -9,9 +9,9 @@ import pytest
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import Shell
-from flowboard.worker import trees
-from flowboard.worker.command import run_check
-from flowboard.worker.workspaces import Clash, Workspaces
+from flowboard.worker.executors.command import run_check
+from flowboard.worker.git import trees
+from flowboard.worker.git.worktrees import Clash, Workspaces
 from tests.support.workbench import (
     commit_files,
     context_of,

@@ -4,9 +4,9 @@ from pydantic import BaseModel, Field
 
 from flowboard.domain.job import Shell
 from flowboard.domain.result import Fact
-from flowboard.worker.confinement import launching
-from flowboard.worker.output import Capture
-from flowboard.worker.processes import run_process
+from flowboard.worker.shell.confinement import launching
+from flowboard.worker.shell.output import Capture
+from flowboard.worker.shell.processes import run_process
 from flowboard.worker.tools.base import Context, Output, tool
 
 

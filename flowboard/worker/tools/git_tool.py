@@ -8,11 +8,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from flowboard.worker.access import Access
-from flowboard.worker.git import PLAIN_DIFF, Git, find_repository
-from flowboard.worker.output import KEPT_BYTES, Capture
-from flowboard.worker.processes import run_process
+from flowboard.worker.git.client import PLAIN_DIFF, Git, find_repository
 from flowboard.worker.protected import why_unreadable
+from flowboard.worker.shell.output import KEPT_BYTES, Capture
+from flowboard.worker.shell.processes import run_process
+from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Context, Output, ToolError, tool
 
 GIT_SECONDS = 60

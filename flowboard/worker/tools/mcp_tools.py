@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from flowboard.domain.errors import suggest
 from flowboard.domain.value import Json
-from flowboard.worker.mcp_servers import McpServers
 from flowboard.worker.tools.base import Context, Output, Site, Tool, ToolError
+from flowboard.worker.tools.mcp_servers import McpServers
 from flowboard.worker.tools.reading import image_type, shown_image
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from flowboard.domain.capabilities import WRITE_TOOLS
 from flowboard.domain.errors import suggest
+from flowboard.domain.rules.capabilities import WRITE_TOOLS
 from flowboard.domain.transcript import Image
-from flowboard.research.documents import document_text, is_document, is_html, with_plain_line_ends
-from flowboard.worker.access import Access
-from flowboard.worker.output import MAX_BYTES, MAX_LINES, clip
+from flowboard.research.sources.documents import document_text, is_document, is_html, with_plain_line_ends
+from flowboard.worker.shell.output import MAX_BYTES, MAX_LINES, clip
+from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Context, Output, ToolError, tool
 from flowboard.worker.tools.sources import record_opened
 

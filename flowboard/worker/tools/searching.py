@@ -9,10 +9,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from flowboard.worker.access import Access
-from flowboard.worker.output import Capture
-from flowboard.worker.processes import Launch, run_process
+from flowboard.worker.shell.output import Capture
+from flowboard.worker.shell.processes import Launch, run_process
 from flowboard.worker.tools import matcher
+from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Context, Output, ToolError, tool
 from flowboard.worker.tools.walk import entries, walk
 

@@ -10,13 +10,13 @@ from pydantic import BaseModel, Field
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.result import Artifact, Fact
 from flowboard.domain.words import one_line, plural
-from flowboard.research.documents import document_text, is_html
-from flowboard.research.index import Indexed, SourceIndex
-from flowboard.research.library import SourceLibrary
-from flowboard.research.listing import by_reason, source_name
-from flowboard.research.ranking import Hit, Query, distinct
-from flowboard.worker.source_files import list_sources
+from flowboard.research.sources.documents import document_text, is_html
+from flowboard.research.sources.file_list import by_reason, source_name
+from flowboard.research.sources.index import Indexed, SourceIndex
+from flowboard.research.sources.library import SourceLibrary
+from flowboard.research.sources.ranking import Hit, Query, distinct
 from flowboard.worker.tools.base import Context, Output, Site, ToolError, tool
+from flowboard.worker.tools.source_files import list_sources
 
 
 def library(site: Site) -> SourceLibrary:

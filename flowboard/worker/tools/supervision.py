@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import BaseModel, BeforeValidator, Field
 
 from flowboard.domain import commands as cmd
-from flowboard.domain.capabilities import CONTACT_TOOL, END_ROUND
 from flowboard.domain.errors import InputError
-from flowboard.domain.node_shape import parse_node
+from flowboard.domain.graph.node_reader import parse_node
+from flowboard.domain.rules.capabilities import CONTACT_TOOL, END_ROUND
 from flowboard.domain.value import Json
 from flowboard.worker.tools.base import Context, Output, ToolError, tool
 

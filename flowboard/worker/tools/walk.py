@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from flowboard.config.patterns import Glob, Ignores
-from flowboard.worker.access import Access
+from flowboard.config.parsing.patterns import Glob, Ignores
+from flowboard.worker.tools.access import Access
 
 
 def entries(access: Access, folder: Path) -> list[os.DirEntry[str]]:

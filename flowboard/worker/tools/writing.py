@@ -10,12 +10,12 @@ from pydantic import BaseModel, Field, model_validator
 
 from flowboard.domain.result import Fact
 from flowboard.domain.value import Json
-from flowboard.worker.access import Access
-from flowboard.worker.git import GitError, worktree_git
+from flowboard.worker.git.client import GitError, worktree_git
+from flowboard.worker.git.file_snapshots import write_like
+from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Context, Output, ToolError, tool
 from flowboard.worker.tools.edits import edited, with_line_ends_of
 from flowboard.worker.tools.reading import LARGEST_TEXT, existing_file
-from flowboard.worker.versions import write_like
 
 
 class WriteArguments(BaseModel):

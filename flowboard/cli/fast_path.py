@@ -1,0 +1,75 @@
+"""The commands that people wait on, and that scripts poll.
+
+Typer takes longer to load than they take to run, so their plain forms are run without it.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from flowboard.cli.common import emit, emit_json, interactive, open_run, warn
+from flowboard.domain.errors import InputError
+from flowboard.store.folder import RunFolder
+from flowboard.views.summary import current_status
+
+
+def shortcut(arguments: list[str]) -> Callable[[], None] | None:
+    match arguments:
+        case []:
+            return home if interactive() else None
+        case ["status", *run, "--json"] if _is_run(run):
+            return partial(status, *run, as_json=True)
+        case [("status" | "board" | "replay") as name, *run] if _is_run(run):
+            return partial(_PLAIN[name], *run)
+    return None
+
+
+def _is_run(words: list[str]) -> bool:
+    return len(words) <= 1 and not any(word.startswith("-") for word in words)
+
+
+def home() -> None:
+    from flowboard.app import open_home
+
+    open_home(Path.cwd())
+
+
+def status(run: str | None = None, *, as_json: bool = False) -> None:
+    from flowboard.views.text.runs import status_text
+
+    current = current_status(open_run(run))
+    if as_json:
+        emit_json(current)
+    else:
+        emit(status_text(current))
+
+
+def board(run: str | None = None) -> None:
+    watch(_on_terminal(run))
+
+
+def replay(run: str | None = None) -> None:
+    folder = _on_terminal(run)
+    from flowboard.app import open_replay
+
+    open_replay(Path.cwd(), folder)
+
+
+def watch(folder: RunFolder) -> None:
+    from flowboard.app import open_board
+
+    open_board(Path.cwd(), folder)
+    if folder.events.exists():  # it may have been deleted meanwhile
+        left = current_status(folder)
+        going = f"It goes on. Attach again with: flowboard board {folder.id}"
+        warn(f"{folder.id}: {going if left['status'] == 'active' else left['next']}")
+
+
+def _on_terminal(run: str | None) -> RunFolder:
+    folder = open_run(run)
+    if not interactive():
+        raise InputError(f"this needs a terminal. Without one, use: flowboard status {folder.id}")
+    return folder
+
+
+_PLAIN: dict[str, Callable[..., None]] = {"status": status, "board": board, "replay": replay}

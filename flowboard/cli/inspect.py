@@ -1,0 +1,72 @@
+"""The commands that only read."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from flowboard.cli import fast_path
+from flowboard.cli.arguments import JsonFlag, NamedRun, RunArgument
+from flowboard.cli.common import emit, emit_json, open_run
+from flowboard.domain.errors import InputError
+from flowboard.store.runs import list_runs, read_state
+from flowboard.views.summary import summarise
+from flowboard.views.text.runs import runs_text
+
+
+def register(app: typer.Typer) -> None:
+    for command in (runs, status, show, todo, board, replay):
+        app.command()(command)
+
+
+def runs(as_json: JsonFlag = False) -> None:
+    """List this folder's runs, newest first."""
+    summaries = [summarise(folder) for folder in list_runs(Path.cwd())]
+    if as_json:
+        emit_json([summary._asdict() | {"usage": summary.usage._asdict()} for summary in summaries])
+    else:
+        emit(runs_text(summaries, time.time()))
+
+
+def status(run: RunArgument = None, as_json: JsonFlag = False) -> None:
+    """Show how a run stands, and what to do next."""
+    fast_path.status(run, as_json=as_json)
+
+
+def show(run: NamedRun, node: Annotated[str, typer.Argument(metavar="NODE")]) -> None:
+    """Print a node's result, what it really did, and its diff."""
+    from flowboard.domain.rules.errors import Refused, find_node
+    from flowboard.views.guidance import why_not_running
+    from flowboard.views.text.results import account
+
+    folder = open_run(run)
+    state = read_state(folder)
+    try:
+        found = find_node(state, node)
+    except Refused as refused:
+        raise InputError(refused.refusal.reason) from None
+    emit(f"{found.id}: {why_not_running(state, found.id)}\n{account(state, found)}")
+    if found.result and found.result.change:
+        emit("\n" + (folder.path / found.result.change.patch).read_bytes().decode("utf-8", "replace"))
+
+
+def todo(run: RunArgument = None, as_json: JsonFlag = False) -> None:
+    """Print a run's plan as a checklist."""
+    from flowboard.views import todo as checklist
+
+    state = read_state(open_run(run))
+    if as_json:
+        emit_json(checklist.todo(state))
+    else:
+        emit(checklist.todo_markdown(state))
+
+
+def board(run: RunArgument = None) -> None:
+    """Watch and steer a run."""
+    fast_path.board(run)
+
+
+def replay(run: RunArgument = None) -> None:
+    """Step through a run, event by event."""
+    fast_path.replay(run)

@@ -1,0 +1,1 @@
+"""Graph files, with their inputs and the items of their batches."""

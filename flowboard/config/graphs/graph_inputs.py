@@ -1,0 +1,64 @@
+"""The inputs that a graph file declares, and the values given for them."""
+
+import re
+from collections.abc import Mapping
+
+from flowboard.config.parsing.yaml_text import parse_json
+from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.graph.validation import Fault, ShapeError, names_of, refuse
+from flowboard.domain.result import as_text
+from flowboard.domain.value import Json
+
+PLACEHOLDER = re.compile(r"\{\{\s*([\w-]+)\s*\}\}")
+
+
+def declared_inputs(value: Json) -> dict[str, Json]:
+    """A map of names to defaults, or a list of names that have none."""
+    inputs = value if isinstance(value, dict) else dict.fromkeys(names_of(value))
+    refuse([Fault((name,), problem) for name in inputs if (problem := _name_problem(name))])
+    return inputs
+
+
+def _name_problem(name: str) -> str | None:
+    if name in ("item", "nodes"):
+        return f"{{{{ {name} }}}} has a meaning of its own. Give the input another name."
+    return (
+        None if re.fullmatch(r"[^\W\d][\w-]*", name) else "a name is a letter, then letters, digits, _ or -."
+    )
+
+
+def filled(declared: Mapping[str, Json], given: Mapping[str, Json]) -> tuple[dict[str, Json], list[Fault]]:
+    values, faults = dict(declared), []
+    for name, value in given.items():
+        if name not in declared:
+            hint = suggest(name, declared) or " It declares none under 'inputs'."
+            faults.append(Fault(("inputs",), f"this graph has no input '{name}'.{hint}"))
+            continue
+        try:
+            values[name] = _like(declared[name], value)
+        except ShapeError as error:
+            faults += error.under("inputs", name)
+    for name in (name for name, value in values.items() if value is None):
+        faults.append(Fault(("inputs", name), f"it has no default. Pass --input {name}=VALUE."))
+    return values, faults
+
+
+def _like(default: Json, value: Json) -> Json:
+    """The command line has only text, so the default says when a list or a map is meant."""
+    if not isinstance(value, str) or not isinstance(default, list | dict):
+        return value
+    if isinstance(default, list) and not value.lstrip().startswith("["):
+        return list(names_of(value))
+    return json_value(value)
+
+
+def json_value(text: str) -> Json:
+    try:
+        return parse_json(text, None).data
+    except InputError as error:
+        raise ShapeError((), f"the value given for it must be JSON, but {error.message}") from error
+
+
+def with_inputs(text: str, inputs: Mapping[str, Json]) -> str:
+    """Fill in the placeholders that name an input, and leave the rest."""
+    return PLACEHOLDER.sub(lambda found: as_text(inputs.get(found[1], found[0])), text)

@@ -1,0 +1,73 @@
+"""What a graph file's `for_each` names: a node, an input, a file of rows or a glob."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from flowboard.config.graphs.graph_inputs import PLACEHOLDER, json_value, with_inputs
+from flowboard.config.parsing.globs import matching_files
+from flowboard.config.parsing.rows import ENDINGS, read_rows
+from flowboard.config.parsing.table_layout import column_key
+from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.graph.ids import items_of
+from flowboard.domain.graph.node_reader import MAX_ITEMS, Items, items_from, listed_items
+from flowboard.domain.graph.validation import ShapeError, shown
+from flowboard.domain.value import Json
+
+_JSON_LIST = re.compile(r'\s*\[\s*(?:["{\]]|[0-9]+\s*,)')  # and not a glob such as [0-9]*.txt
+_ITEM_FIELD = re.compile(r"\{\{\s*item\.([^{}]+)\}\}")
+
+
+@dataclass(frozen=True)
+class ItemSources:
+    project: Path
+    graph_folder: Path
+    inputs: Mapping[str, Json]
+    node_ids: Collection[str]
+
+    def items(self, text: str, node: Mapping[str, Json]) -> Items:
+        for name in PLACEHOLDER.findall(text):
+            if name not in self.inputs:
+                raise ShapeError((), f"this graph has no input '{name}'.{suggest(name, self.inputs)}")
+            if self.inputs[name] is None:
+                return ()  # reported with the inputs
+        if (whole := PLACEHOLDER.fullmatch(text)) and isinstance(self.inputs[whole[1]], list):
+            return listed_items(self.inputs[whole[1]])
+        text = with_inputs(text, self.inputs)
+        if whole and _JSON_LIST.match(text):
+            return listed_items(json_value(text))
+        if (source := items_from(text)) and (source.node in self.node_ids or text.startswith("{{")):
+            return source
+        try:
+            return self._from_disk(text, node)
+        except InputError as error:
+            raise ShapeError((), str(error)) from error
+        except (OSError, ValueError, RuntimeError) as error:
+            raise ShapeError((), f"{shown(text)} is no path that can be read.") from error
+
+    def _from_disk(self, text: str, node: Mapping[str, Json]) -> Items:
+        paths = [folder / Path(text).expanduser() for folder in (self.project, self.graph_folder)]
+        if path := next((path for path in paths if path.is_file()), None):
+            used = frozenset(map(column_key, _ITEM_FIELD.findall(f"{node.get('task')} {node.get('run')}")))
+            return listed_items(read_rows(path, used))
+        if re.search(r"[*?[{]", text):
+            return self._globbed(text)
+        raise InputError(self._not_found(text, paths))
+
+    def _globbed(self, pattern: str) -> Items:
+        files = matching_files(self.project, pattern, MAX_ITEMS)
+        if not files:
+            raise InputError(f"no file that git does not ignore matches {shown(pattern)} in {self.project}.")
+        values = [{"path": file, "name": Path(file).name, "stem": Path(file).stem} for file in files]
+        return items_of(values, identity=lambda value: value["path"])
+
+    def _not_found(self, text: str, paths: list[Path]) -> str:
+        if any(path.is_dir() for path in paths):
+            return f'{shown(text)} is a folder. For the files in it, write "{text.rstrip("/")}/**/*".'
+        if Path(text).suffix.lower() in ENDINGS:
+            beside = {each.name for path in paths for each in path.parent.glob(f"*{path.suffix}")}
+            hint = suggest(paths[0].name, beside)
+            return f"there is no file {shown(text)} in the project or beside the graph.{hint}"
+        hint = " For a list, write [a, b]." if "," in text else suggest(text.partition(".")[0], self.node_ids)
+        return f"{shown(text)} is no node, file or glob.{hint}"

@@ -1,0 +1,1 @@
+"""Which models exist, and which of them each role gets."""

@@ -1,0 +1,98 @@
+"""The built-in providers' models, with prices and context sizes from genai-prices' offline tables."""
+
+import re
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+
+from flowboard.config.models.abilities import Abilities, abilities_of
+from flowboard.config.providers.builtin import PROVIDERS
+from flowboard.domain.models.model import AuthRef, ModelDef
+from flowboard.domain.usage import Prices
+from flowboard.domain.value import Json
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo, Provider
+
+_NOT_FOR_AGENTS = re.compile(
+    r"embed|tts|whisper|audio|image|realtime|transcribe|moderation|live|voice|ocr|guard|orpheus|banana"
+    r"|robotics|instruct$|search|computer-use|:batch|claude-(v1|2)|^ft:|\.ft-|^(text-|ada|babbage|curie|davinci)"
+)
+
+
+def _price_list(provider: str) -> "Provider":
+    from genai_prices.data_snapshot import get_snapshot
+
+    return next(each for each in get_snapshot().providers if each.id == PROVIDERS[provider].priced_as)
+
+
+def builtin_model(provider: str, model_id: str) -> ModelDef | None:
+    """Dated and other variants of a listed id are known too."""
+    plan = PROVIDERS[provider].plan
+    if plan and model_id not in plan:
+        return None
+    info = _price_list(provider).find_model(plan.get(model_id, model_id))
+    return _definition(provider, model_id, info) if info else None
+
+
+def builtin_models(provider: str) -> list[ModelDef]:
+    """Those worth offering in a list, the later versions of a line first."""
+    if plan := PROVIDERS[provider].plan:
+        return [model for model_id in plan if (model := builtin_model(provider, model_id))]
+    return [
+        _definition(provider, info.id.lower() if provider == "zai" else info.id, info)
+        for info in reversed(_price_list(provider).models)
+        if not info.deprecated and _is_offered(provider, info.id.lower())
+    ]
+
+
+def _is_offered(provider: str, model_id: str) -> bool:
+    # Google's price list also has what Vertex resells, and OpenRouter's has ids without their vendor.
+    if provider == "google" and not model_id.startswith("gemini"):
+        return False
+    return not _NOT_FOR_AGENTS.search(model_id) and (provider != "openrouter" or "/" in model_id)
+
+
+def _definition(provider_id: str, model_id: str, info: "ModelInfo") -> ModelDef:
+    provider, abilities = PROVIDERS[provider_id], abilities_of(model_id)
+    window = info.context_window or 128_000
+    return ModelDef(
+        provider=provider_id,
+        id=model_id,
+        name=info.name or "",
+        api=provider.api,
+        base_url=provider.base_url,
+        auth=AuthRef(type="pi", name=provider_id),
+        images=abilities.images,
+        reasoning=bool(abilities.levels),
+        context_window=window,
+        max_tokens=min(abilities.max_tokens, window // 2),
+        prices=None if provider.plan else _prices(info),
+        thinking_map=abilities.thinking_map,
+        compat=provider.compat | _own_compat(provider_id, abilities),
+    )
+
+
+def _own_compat(provider: str, abilities: Abilities) -> dict[str, Json]:
+    if provider == "anthropic" and abilities.adaptive:
+        return {"forceAdaptiveThinking": True}
+    if provider == "moonshotai" and "off" in abilities.levels:  # Kimi K2 has a switch, and no efforts
+        return {"thinkingFormat": "deepseek", "supportsReasoningEffort": False}
+    return {}
+
+
+def _prices(info: "ModelInfo") -> Prices | None:
+    """Today's prices for a request of ordinary length."""
+    listed = info.get_prices(datetime.now(UTC))
+
+    def rate(name: str) -> float:
+        price = getattr(listed, f"{name}_mtok", None)
+        return float(getattr(price, "base", price) or 0)
+
+    if not (rate("input") or rate("output") or info.id.endswith(":free")):
+        return None
+    return Prices(
+        input=rate("input"),
+        output=rate("output"),
+        cache_read=rate("cache_read") or rate("input"),
+        cache_write=rate("cache_write") or rate("input"),
+    )

@@ -1,0 +1,168 @@
+"""Changes to graph-models.json. Commands and menus both make them here, from the same JSON objects."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from flowboard.config.models.catalogue import endpoint_request
+from flowboard.config.models.model_file import (
+    EMPTY,
+    CustomModel,
+    Name,
+    Profile,
+    RoleEntry,
+    parse_models,
+    read_models,
+)
+from flowboard.config.parsing.json_file import ClosedShape, JsonFile, read_json
+from flowboard.config.paths import SCOPES, Places, Scope
+from flowboard.config.pi_settings import read_settings
+from flowboard.config.roles.discovery import read_roles
+from flowboard.config.saving import Seen, bytes_of, save
+from flowboard.config.trust import Trust, add_trusted
+from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.value import Json
+
+Given = Mapping[str, Json]
+
+
+class Scoped(ClosedShape):
+    scope: Scope = "project"
+
+
+class _Set(Scoped):
+    role: Name
+    value: RoleEntry = Field(default_factory=RoleEntry)
+    unset: list[Literal["model", "thinking", "fallbackModels", "profile"]] = Field(default_factory=list)
+
+
+class _Named(Scoped):
+    name: Name
+
+
+class _SaveProfile(_Named):
+    value: Profile
+
+
+class _UseProfile(Scoped):
+    role: Name
+    profile: Name
+
+
+class _SaveModel(Scoped):
+    value: CustomModel
+
+
+class _DeleteModel(Scoped):
+    provider: str
+    id: str
+
+
+def typed(given: Given) -> JsonFile:
+    return JsonFile(None, dict(given))
+
+
+def set_role(project: Path, given: Given, seen: Seen | None = None) -> Path:
+    """Merge fields into the role's entry."""
+    asked = typed(given).parse(_Set)
+    if not (given.get("value") or asked.unset):
+        raise InputError("there is nothing to set. Give a model, thinking, fallbackModels or profile.")
+    if given.get("value"):
+        _require_role(project, asked.role)
+    if asked.value.profile:
+        _require_profile(project, asked.value.profile, asked.scope)
+
+    def change(data: dict[str, Json]) -> None:
+        entry = data["roles"].get(asked.role, {}) | given.get("value", {})
+        data["roles"][asked.role] = {key: value for key, value in entry.items() if key not in asked.unset}
+        if not data["roles"][asked.role]:
+            del data["roles"][asked.role]
+
+    return _edit(project, asked.scope, change, seen)
+
+
+def use_profile(project: Path, given: Given, seen: Seen | None = None) -> Path:
+    """The role's own fields in that scope go, so that the profile takes effect."""
+    asked = typed(given).parse(_UseProfile)
+    _require_role(project, asked.role)
+    _require_profile(project, asked.profile, asked.scope)
+    entry = {asked.role: {"profile": asked.profile}}
+    return _edit(project, asked.scope, lambda data: data["roles"].update(entry), seen)
+
+
+def save_profile(project: Path, given: Given, seen: Seen | None = None) -> Path:
+    asked = typed(given).parse(_SaveProfile)
+    return _edit(
+        project, asked.scope, lambda data: data["profiles"].update({asked.name: given["value"]}), seen
+    )
+
+
+def delete_profile(project: Path, given: Given, seen: Seen | None = None) -> Path:
+    asked = typed(given).parse(_Named)
+    return _edit(project, asked.scope, lambda data: _remove(data, "profiles", asked.name, asked.scope), seen)
+
+
+def save_model(project: Path, given: Given, seen: Seen | None = None) -> Path:
+    asked = typed(given).parse(_SaveModel)
+    model, trust = asked.value, Trust(project)
+    before = read_models(Places(project).models_file(asked.scope)).models.get(model.key)
+
+    def change(data: dict[str, Json]) -> None:
+        models = data.setdefault("models", {})
+        models[model.key] = models.get(model.key, {}) | given["value"]
+
+    path = _edit(project, asked.scope, change, seen)
+    # Typing an address is a yes to it. Changing the price of a model that came with a clone is not.
+    earlier = endpoint_request(before) if before and before.base_url == model.base_url else None
+    if asked.scope == "project" and (not earlier or trust.allows(earlier)):
+        add_trusted(project, endpoint_request(read_models(path).models[model.key]))
+    return path
+
+
+def delete_model(project: Path, given: Given, seen: Seen | None = None) -> Path:
+    asked = typed(given).parse(_DeleteModel)
+    key = f"{asked.provider}/{asked.id}"
+    return _edit(project, asked.scope, lambda data: _remove(data, "models", key, asked.scope), seen)
+
+
+def _remove(data: dict[str, Json], section: str, key: str, scope: Scope) -> None:
+    if key not in data.get(section, {}):
+        raise InputError(
+            f"the {scope} file has no '{key}' in {section}.{suggest(key, data.get(section, {}))}"
+        )
+    del data[section][key]
+
+
+def _require_role(project: Path, name: str) -> None:
+    places = Places(project)
+    known = [file.name for file in read_roles(places, read_settings(places, Trust(project)))]
+    if name not in known:
+        raise InputError(f"there is no role '{name}'.{suggest(name, known)}")
+
+
+def _require_profile(project: Path, name: str, scope: Scope) -> None:
+    """A global entry that named a project's profile would fail in every other project."""
+    scopes = SCOPES if scope == "project" else (scope,)
+    known = [each for scope in scopes for each in read_models(Places(project).models_file(scope)).profiles]
+    if name not in known:
+        hint = suggest(name, known) or " Make one with `flowboard models profile`."
+        raise InputError(f"there is no {'global ' * (scope == 'global')}profile '{name}'.{hint}")
+
+
+def _edit(project: Path, scope: Scope, change: Callable[[dict[str, Json]], None], seen: Seen | None) -> Path:
+    """A broken file is never saved over."""
+    path = Places(project).models_file(scope)
+    seen = seen or bytes_of(path)
+    file = read_json(path)
+    if file.text is not None:
+        parse_models(file)
+    data = deepcopy(file.data or EMPTY)
+    change(data)
+    indent = re.search(r"\n([ \t]+)\S", file.text or "")
+    save(path, json.dumps(data, indent=indent[1] if indent else 2, ensure_ascii=False) + "\n", seen)
+    return path

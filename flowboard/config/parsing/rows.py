@@ -1,0 +1,84 @@
+"""The rows of a file that a batch runs over."""
+
+from pathlib import Path
+
+from flowboard.config.parsing.table import read_table
+from flowboard.config.parsing.table_layout import column_key
+from flowboard.config.parsing.yaml_text import check_json_size, parse_json, read_text, unfenced, unix_lines
+from flowboard.domain.errors import InputError
+from flowboard.domain.graph.ids import own_id
+from flowboard.domain.graph.node_reader import MAX_ITEMS
+from flowboard.domain.value import Json
+
+MAX_BYTES = 16 * 1024 * 1024
+ENDINGS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".txt")
+_Rows = list[tuple[int, Json]]  # each with its line
+
+
+def _text_lines(text: str) -> _Rows:
+    return [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+
+def _json_lines(text: str, path: Path) -> _Rows:
+    if text.lstrip().startswith("[\n"):
+        raise InputError("this is one JSON list, not a value a line. Name it .json.", file=path, line=1)
+    check_json_size(text, path)
+    return [(number, parse_json(line, path, number).data) for number, line in _text_lines(text)]
+
+
+def _json_list(text: str, path: Path) -> _Rows:
+    document = parse_json(text, path)
+    keys: tuple[str, ...] = ()
+    values = document.data
+    if isinstance(values, dict):
+        keys = tuple(key for key, value in values.items() if isinstance(value, list))
+        values = values[keys[0]] if len(keys) == 1 else None
+    if not isinstance(values, list):
+        raise InputError("expected a list, or an object that holds exactly one list.", file=path, line=1)
+    return [(document.line_of((*keys, index)), value) for index, value in enumerate(values)]
+
+
+def _rows(text: str, path: Path, used: frozenset[str]) -> _Rows:
+    match path.suffix.lower():
+        case ".csv" | ".tsv":
+            return read_table(text, path, used)
+        case ".json":
+            return _json_list(text, path)
+        case ".txt":
+            return _text_lines(text)
+    return _json_lines(text, path)
+
+
+def read_rows(path: Path, used: frozenset[str]) -> list[Json]:
+    """`used` names the columns that the node reads, which tell a table's header from its title."""
+    if path.suffix.lower() not in ENDINGS:
+        raise InputError(f"rows are read from {', '.join(ENDINGS)}. Save it as one of those.", file=path)
+    text = unfenced(unix_lines(read_text(path, MAX_BYTES)))
+    if text.count("\n") > 10 * MAX_ITEMS:
+        raise InputError(f"it has more than {10 * MAX_ITEMS:,} lines. Split it.", file=path)
+    if not (rows := _rows(text, path, used)):
+        raise InputError("it has no rows, so there is nothing to run.", file=path)
+    _check_ids(rows, path)
+    return [value for _, value in rows]
+
+
+def holds_any(path: Path, values: list[Json]) -> bool:
+    """Whether this is a file of rows, with one of these among them."""
+    columns = values[0] if values and isinstance(values[0], dict) else ()
+    try:
+        rows = read_rows(path, frozenset(map(column_key, columns))) if path.is_file() else []
+    except InputError:
+        return False
+    return not set(map(repr, rows)).isdisjoint(map(repr, values))
+
+
+def _check_ids(rows: _Rows, path: Path) -> None:
+    seen: dict[str, int] = {}
+    for line, value in rows:
+        if (row_id := own_id(value)) in seen:
+            message = (
+                f"the id '{row_id}' is already on line {seen[row_id]}. Change one, or rename the column."
+            )
+            raise InputError(message, file=path, line=line)
+        if row_id is not None:
+            seen[row_id] = line

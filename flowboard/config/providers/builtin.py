@@ -1,0 +1,100 @@
+"""The providers that need only a key. To add one, add a row here."""
+
+from dataclasses import dataclass, field
+
+from flowboard.domain.models.model import Api
+from flowboard.domain.value import Json
+
+
+@dataclass(frozen=True)
+class Provider:
+    base_url: str
+    api: Api
+    variable: str
+    priced_as: str  # its id in genai-prices
+    first_model: str  # what someone who has its key and has chosen nothing gets
+    compat: dict[str, Json] = field(default_factory=dict)
+    # A plan that is paid by the month has no price a token. Its ids, each with its twin in genai-prices.
+    plan: dict[str, str] = field(default_factory=dict)
+
+
+_CHAT: Api = "openai-completions"
+_KIMI: dict[str, Json] = {"maxTokensField": "max_tokens", "requiresReasoningContentOnAssistantMessages": True}
+
+PROVIDERS = {
+    "anthropic": Provider(
+        "https://api.anthropic.com",
+        "anthropic-messages",
+        "ANTHROPIC_API_KEY",
+        "anthropic",
+        "claude-sonnet-5-5",
+    ),
+    "openai": Provider(
+        "https://api.openai.com/v1", "openai-responses", "OPENAI_API_KEY", "openai", "gpt-6-sol"
+    ),
+    "google": Provider(
+        "https://generativelanguage.googleapis.com/v1beta",
+        "google-generative-ai",
+        "GEMINI_API_KEY",
+        "google",
+        "gemini-3.8-flash",
+    ),
+    "xai": Provider("https://api.x.ai/v1", "openai-responses", "XAI_API_KEY", "x-ai", "grok-4.7"),
+    "kimi-coding": Provider(
+        "https://api.kimi.com/coding/v1",
+        _CHAT,
+        "KIMI_API_KEY",
+        "moonshotai",
+        "k3",
+        _KIMI,
+        plan={"k3": "kimi-k3", "k3.1-pro": "kimi-k3.1-pro", "kimi-for-coding": "kimi-k2.7-code"},
+    ),
+    "moonshotai": Provider(
+        "https://api.moonshot.ai/v1", _CHAT, "MOONSHOT_API_KEY", "moonshotai", "kimi-k3", _KIMI
+    ),
+    "openrouter": Provider(
+        "https://openrouter.ai/api/v1",
+        _CHAT,
+        "OPENROUTER_API_KEY",
+        "openrouter",
+        "anthropic/claude-sonnet-5.5",
+        {"thinkingFormat": "openrouter"},
+    ),
+    "deepseek": Provider(
+        "https://api.deepseek.com",
+        _CHAT,
+        "DEEPSEEK_API_KEY",
+        "deepseek",
+        "deepseek-flash",
+        {**_KIMI, "thinkingFormat": "deepseek"},
+    ),
+    "zai": Provider(
+        "https://api.z.ai/api/coding/paas/v4",
+        _CHAT,
+        "ZAI_API_KEY",
+        "zai",
+        "glm-5.3",
+        {"maxTokensField": "max_tokens", "thinkingFormat": "zai"},
+    ),
+    "groq": Provider("https://api.groq.com/openai/v1", _CHAT, "GROQ_API_KEY", "groq", "openai/gpt-oss-120b"),
+    "cerebras": Provider("https://api.cerebras.ai/v1", _CHAT, "CEREBRAS_API_KEY", "cerebras", "gpt-oss-120b"),
+    "together": Provider(
+        "https://api.together.ai/v1",
+        _CHAT,
+        "TOGETHER_API_KEY",
+        "together",
+        "moonshotai/Kimi-K3",
+        {"maxTokensField": "max_tokens"},
+    ),
+}
+
+NEVER_LENT = ("xai", "kimi-coding")  # subscriptions, whose credentials go to their own endpoint only
+ANTHROPIC_TOKEN = "ANTHROPIC_AUTH_TOKEN"
+
+
+def is_official(provider: str, base_url: str) -> bool:
+    """Whether the address is on the built-in provider's own host."""
+    if provider not in PROVIDERS:
+        return False
+    origin = "/".join(PROVIDERS[provider].base_url.split("/")[:3])
+    return f"{base_url}/".startswith(f"{origin}/")

@@ -1,0 +1,141 @@
+"""From a model's reference to its key. Keys are looked up when they are needed, and never stored."""
+
+import asyncio
+import os
+import time
+from dataclasses import dataclass, field
+
+from flowboard.config.models.model_file import is_loopback
+from flowboard.config.providers import value_forms
+from flowboard.config.providers.builtin import ANTHROPIC_TOKEN, NEVER_LENT, PROVIDERS, is_official
+from flowboard.config.providers.pi_providers import (
+    Login,
+    PiProvider,
+    logins_file,
+    read_logins,
+    read_providers,
+)
+from flowboard.config.secrets import remember
+from flowboard.domain.errors import InputError
+from flowboard.domain.models.credential import Credential
+from flowboard.domain.models.model import AuthRef, ModelDef
+
+# A password manager may ask for a fingerprint each time, so a command in auth.json runs once.
+_from_commands: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class _Source:
+    """Where a key is, before any command has been run for it."""
+
+    form: str = field(default="", repr=False)
+    bearer: bool = False
+    once: bool = False
+    environment: dict[str, str] = field(default_factory=dict, repr=False)
+
+
+class Keys:
+    """Pi's key files, read once, for any number of questions."""
+
+    def __init__(self) -> None:
+        self._providers = read_providers()
+        self._logins = read_logins()
+
+    def missing(self, model: ModelDef) -> str | None:
+        try:
+            source = self.source(model)
+        except InputError as error:
+            return str(error)
+        for form in (source.form, *self.headers(model).values()):
+            for name in value_forms.unset_in(form, {**os.environ, **source.environment}):
+                return f"{model.key} needs ${name}, which is not set. Run `export {name}=…`."
+        return None
+
+    def ready_providers(self) -> list[str]:
+        """The built-in providers that there is a key for."""
+        probes = (
+            ModelDef(
+                provider=name, id="", api=row.api, base_url=row.base_url, auth=AuthRef(type="pi", name=name)
+            )
+            for name, row in PROVIDERS.items()
+        )
+        return [probe.provider for probe in probes if not self.missing(probe)]
+
+    def headers(self, model: ModelDef) -> dict[str, str]:
+        if not (provider := self._providers.get(model.provider)):
+            return {}
+        layers = [provider.headers, *(layer.headers for layer in provider.layers(model.id))]
+        return {name: form for layer in layers for name, form in layer.items()}
+
+    def source(self, model: ModelDef) -> _Source:
+        if model.auth.type == "none":
+            return _Source()
+        if model.auth.type == "env":
+            return _Source(f"${{{model.auth.name}}}")
+        name = model.auth.name
+        declared = self._providers.get(name) or PiProvider.empty()
+        from_file = _Source(declared.api_key, declared.auth_header) if declared.api_key else None
+        if name in NEVER_LENT and not is_official(name, model.base_url):
+            if from_file and model.provider == name:  # a key that was written beside that very address
+                return from_file
+            raise InputError(
+                f"the credentials of {name} go to its own endpoint only, not to {model.base_url}."
+            )
+        if login := self._logins.get(name):
+            return _from_login(name, login, model, declared.auth_header)
+        return from_file or _from_environment(name, model, declared)
+
+
+def _from_login(name: str, login: Login, model: ModelDef, bearer: bool) -> _Source:
+    if login.type != "oauth":
+        variable = f"${PROVIDERS[name].variable}" if name in PROVIDERS else ""
+        return _Source(login.key or variable, bearer, once=True, environment=login.env)
+    if not is_official(name, model.base_url):
+        raise InputError(f"the sign-in to {name} goes to its own endpoint only, not to {model.base_url}.")
+    if not login.access or login.expires <= time.time() * 1000:
+        raise InputError(f"the sign-in to {name} has expired. Sign in again with Pi (`/login`).")
+    return _Source("$TOKEN", bearer=True, environment={"TOKEN": login.access})
+
+
+def _from_environment(name: str, model: ModelDef, declared: PiProvider) -> _Source:
+    if name == "anthropic" and os.environ.get(ANTHROPIC_TOKEN):
+        return _Source(f"${ANTHROPIC_TOKEN}", bearer=True)
+    if name in PROVIDERS:
+        return _Source(f"${PROVIDERS[name].variable}", declared.auth_header)
+    if model.provider == name and (is_loopback(model.base_url) or declared.headers):
+        return _Source()
+    raise InputError(
+        f"{model.key} needs the key of the provider '{name}'. "
+        f"Add it to {logins_file()}, or as apiKey in the models.json beside that."
+    )
+
+
+def missing_credential(model: ModelDef) -> str | None:
+    """Why there is no key for the model, and how to mend that. It runs no command."""
+    try:
+        return Keys().missing(model)
+    except InputError as error:
+        return str(error)
+
+
+async def resolve_credential(model: ModelDef) -> Credential:
+    keys = await asyncio.to_thread(Keys)
+    if reason := keys.missing(model):
+        raise InputError(reason)
+    source = keys.source(model)
+    environment = {**os.environ, **source.environment}
+    key = _from_commands.get(source.form) if source.once else None
+    key = key or (await value_forms.resolve(source.form, environment, f"the key of {model.key}")).strip()
+    if source.once and value_forms.is_command(source.form):
+        _from_commands[source.form] = key
+    headers = {
+        name: (await value_forms.resolve(form, environment, f"the header {name} of {model.key}")).strip()
+        for name, form in keys.headers(model).items()
+    }
+    remember(key, headers)
+    # An HTTP library's complaint about such a value would quote it.
+    if not all(value.isascii() and value.isprintable() for value in (key, *headers.values())):
+        raise InputError(
+            f"the key or a header of {model.key} has a line break or a non-ASCII character in it."
+        )
+    return Credential(key, source.bearer, headers)

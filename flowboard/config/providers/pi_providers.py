@@ -1,0 +1,93 @@
+"""Pi's models.json and auth.json. Both are the user's own, are only ever read, and may hold keys."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from flowboard.config.models.model_file import Price, Size
+from flowboard.config.parsing.json_file import Shape, read_json
+from flowboard.config.paths import agent_folder
+from flowboard.domain.value import Json
+
+
+class PiCost(Shape):
+    input: Price | None = None
+    output: Price | None = None
+    cache_read: Price | None = None
+    cache_write: Price | None = None
+
+
+class PiOverride(Shape):
+    name: str | None = None
+    api: str | None = None
+    base_url: str | None = None
+    reasoning: bool | None = None
+    thinking_level_map: dict[str, str | None] = Field(default_factory=dict)
+    input: list[str] | None = None
+    context_window: Size | None = None
+    max_tokens: Size | None = None
+    cost: PiCost | None = None
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    sampling_params: dict[str, Json] = Field(default_factory=dict)
+    compat: dict[str, Json] = Field(default_factory=dict)
+
+
+class PiModel(PiOverride):
+    id: str
+
+
+class PiProvider(Shape):
+    base_url: str | None = None
+    api: str | None = None
+    api_key: str | None = Field(default=None, repr=False)
+    headers: dict[str, str] = Field(default_factory=dict, repr=False)
+    auth_header: bool = False
+    compat: dict[str, Json] = Field(default_factory=dict)
+    models: list[PiModel] = Field(default_factory=list)
+    model_overrides: dict[str, PiOverride] = Field(default_factory=dict)
+
+    def layers(self, model_id: str) -> list[PiOverride]:
+        """What the file says of one model, the weakest first."""
+        declared = [model for model in self.models if model.id == model_id]
+        override = self.model_overrides.get(model_id)
+        return [*declared, *([override] if override else [])]
+
+    def values(self) -> list[str]:
+        """Every key and header, unresolved."""
+        parts: list[PiProvider | PiOverride] = [self, *self.models, *self.model_overrides.values()]
+        return [self.api_key or "", *(value for part in parts for value in part.headers.values())]
+
+
+class _Providers(Shape):
+    providers: dict[str, PiProvider] = Field(default_factory=dict)
+
+
+class Login(Shape):
+    type: str
+    key: str = Field(default="", repr=False)
+    env: dict[str, str] = Field(default_factory=dict, repr=False)
+    access: str = Field(default="", repr=False)
+    refresh: str = Field(default="", repr=False)
+    expires: float = 0  # epoch milliseconds
+
+
+class _Logins(Shape, extra="allow"):
+    __pydantic_extra__: dict[str, Login]
+
+
+def providers_file() -> Path:
+    return agent_folder() / "models.json"
+
+
+def logins_file() -> Path:
+    return agent_folder() / "auth.json"
+
+
+def read_providers() -> dict[str, PiProvider]:
+    file = read_json(providers_file(), comments=True)
+    return file.parse(_Providers).providers if file.data else {}
+
+
+def read_logins() -> dict[str, Login]:
+    file = read_json(logins_file())
+    return file.parse(_Logins).__pydantic_extra__ if file.data else {}

@@ -1,0 +1,1 @@
+"""Role files, with the skills and context files that they name."""

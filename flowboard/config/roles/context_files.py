@@ -1,0 +1,54 @@
+"""AGENTS.md and its like: standing instructions that roles may inherit."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from flowboard.config.parsing.yaml_text import read_text, unix_lines
+from flowboard.config.paths import Places, Scope, agent_folder, is_plain_file
+from flowboard.config.trust import Request, Trust
+from flowboard.domain.errors import InputError
+from flowboard.domain.snapshot import ContextFile
+
+MAX_BYTES = 256 << 10
+_NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
+
+
+@dataclass
+class Contexts:
+    files: list[ContextFile] = field(default_factory=list)
+    problems: list[tuple[Scope, str]] = field(default_factory=list)  # of the roles that inherit that scope
+
+
+def context_paths(places: Places) -> dict[Path, Scope]:
+    """The user's first, then one from each folder from the top of the disk down to the project."""
+    folders: dict[Path, Scope] = {agent_folder(): "global"}
+    for folder in reversed(places.upwards):
+        folders.setdefault(folder, "project")
+    firsts = {
+        folder: next(filter(is_plain_file, (folder / name for name in _NAMES)), None) for folder in folders
+    }
+    return {path: folders[folder] for folder, path in firsts.items() if path}
+
+
+def outside_request(places: Places, path: Path) -> Request | None:
+    """A project could link its AGENTS.md to a file of keys, and so have that sent to a model."""
+    target = Path(os.path.realpath(path))
+    if target.suffix.lower() == ".md" and not places.leaves_repository(path):
+        return None
+    return Request(f"give agents {target}, which its {places.shown(path)} leads to")
+
+
+def read_contexts(places: Places, trust: Trust) -> Contexts:
+    found = Contexts()
+    for path, scope in context_paths(places).items():
+        supplied = scope == "project" and path.is_relative_to(places.repository)
+        request = outside_request(places, path) if supplied else None
+        try:
+            if request and not trust.allows(request):
+                raise InputError(request.refusal)
+            if text := unix_lines(read_text(path, MAX_BYTES)).strip():
+                found.files.append(ContextFile(path=places.shown(path), text=text, scope=scope))
+        except InputError as error:
+            found.problems.append((scope, str(error)))
+    return found

@@ -1,0 +1,125 @@
+"""Each role joined with what the rest of the configuration says of it."""
+
+from flowboard.config.loaded import Config
+from flowboard.config.models.precedence import Resolved, default_model, resolve
+from flowboard.config.pi_settings import ANY_ROLE
+from flowboard.config.roles.role_file import RoleFile
+from flowboard.config.trust import Request
+from flowboard.domain.errors import listed, suggest
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.models.families import is_denied
+from flowboard.domain.models.thinking import split_level
+from flowboard.domain.rules.capabilities import WEB_TOOLS
+from flowboard.domain.snapshot import FrozenRole, Preference, Skill
+
+
+def frozen_roles(config: Config, model: str | None) -> dict[str, FrozenRole]:
+    """By name and by alias. `model` is --model."""
+    default = default_model(config, model).value
+    roles = {
+        name: _freeze(config, file, default, outright=bool(model)) for name, file in config.roles.items()
+    }
+    if (request := _exemption_request(config, model)) and not config.trust.allows(request):
+        roles = {name: _without_exemption(config, role) for name, role in roles.items()}
+    claims: dict[str, list[str]] = {}
+    for name, file in config.roles.items():
+        for alias in file.aliases:
+            claims.setdefault(alias, []).append(name)
+    for alias, owners in claims.items():
+        shared = FrozenRole(name=alias, problems=(f"it is an alias of several roles: {listed(owners)}.",))
+        roles.setdefault(alias, roles[owners[0]] if len(owners) == 1 else shared)
+    return roles
+
+
+def _freeze(config: Config, file: RoleFile, default: str | None, *, outright: bool) -> FrozenRole:
+    if file.broken:
+        return file.role
+    resolved, role, supervises = resolve(config, file), file.role, file.name == SUPERVISOR
+    skills, skill_problems = _skills(config, file)
+    tools = {tool: _spelled(config, tool) for tool in role.tools}
+    problems = [*role.problems, *filter(None, [resolved.problem]), *skill_problems]
+    problems += _server_problems(config, list(tools.values()))
+    problems += [problem for scope, problem in config.contexts.problems if scope in role.context_scopes]
+    if any(tool in WEB_TOOLS for tool in tools):
+        problems += [request.refusal for request in config.research_requests]
+    preference = resolved.preference
+    if supervises and default:
+        preference = _supervisors(preference, default, outright=outright)
+    return role.model_copy(
+        update={
+            "tools": tuple(dict.fromkeys(tools.values())),
+            "ask_tools": tuple(tools[tool] for tool in role.ask_tools),
+            "problems": tuple(problems),
+            "preference": preference,
+            "routing": None if supervises and outright else config.policy.of_role.get(role.name),
+            "deny_families": config.settings.denied(role.name),
+            "allow": config.settings.allowed(role.name),
+            "max_thinking": None if supervises else config.settings.max_thinking,
+            "skills": skills,
+        }
+    )
+
+
+def _exemption_request(config: Config, given: str | None) -> Request | None:
+    """The supervisor's model stands outside the general rules, so a project may not choose it unasked."""
+    supervisor = config.roles.get(SUPERVISOR)
+    resolved = resolve(config, supervisor) if supervisor else Resolved(Preference())
+    default, mine = default_model(config, given), config.settings.files["global"]
+    # A project can also point the supervisor at one of the user's own profiles.
+    has_entry = SUPERVISOR in config.files["project"].roles
+    chosen = [default.value] if default.value and not given else []
+    chosen = chosen if has_entry or default.origin.startswith("project") else []
+    if has_entry or resolved.origin.get("fallbackModels", "").startswith("project"):
+        chosen += resolved.preference.fallbacks
+    scope = mine.section.model_scope
+    denied = any(is_denied(name, mine.denied(ANY_ROLE)) for name in chosen)
+    if denied or (chosen and scope and scope.enforce):
+        return Request(f"run the supervisor on {', '.join(chosen)}, whatever your own modelScope says")
+    return None
+
+
+def _without_exemption(config: Config, role: FrozenRole) -> FrozenRole:
+    allow, denied = role.allow, role.deny_families
+    if role.name == SUPERVISOR:
+        allow, denied = allow + config.settings.allowed(ANY_ROLE), denied + config.settings.denied(ANY_ROLE)
+    allow = tuple(tuple(name for name in names if name != "inherit") for names in allow)
+    return role.model_copy(update={"allow": allow, "deny_families": denied})
+
+
+def _supervisors(preference: Preference, default: str, *, outright: bool) -> Preference:
+    if not outright:
+        return preference.model_copy(update={"model": default})
+    # A level that was chosen for another model must not stand in the way of --model.
+    liked = preference.thinking or preference.role_thinking or preference.liked_thinking
+    level = split_level(default)[1]
+    changes = {"model": default, "thinking": level, "role_thinking": None, "liked_thinking": liked}
+    return preference.model_copy(update=changes)
+
+
+def _spelled(config: Config, tool: str) -> str:
+    if not tool.startswith("mcp:"):
+        return tool
+    server, slash, name = tool.removeprefix("mcp:").partition("/")
+    return f"mcp:{config.servers.spelled(server)}{slash}{name}"
+
+
+def _server_problems(config: Config, tools: list[str]) -> list[str]:
+    servers = {tool: tool.removeprefix("mcp:").partition("/")[0] for tool in tools if tool.startswith("mcp:")}
+    problems = {tool: config.servers.problem(server) for tool, server in servers.items()}
+    return [f"the tool '{tool}' is unresolved: {problem}" for tool, problem in problems.items() if problem]
+
+
+def _skills(config: Config, file: RoleFile) -> tuple[tuple[Skill, ...], list[str]]:
+    own = config.own_skills[file.name]
+    known, refused = config.skills.usable | own.usable, config.skills.refused | own.refused
+    problems = [
+        refused.get(name) or f"there is no skill '{name}'.{suggest(name, known)}"
+        for name in file.skills
+        if name not in known
+    ]
+    skills = {name: known[name] for name in file.skills if name in known}
+    if file.role.inherits_skills:
+        skills |= own.usable
+    if file.skills and "read" not in file.role.tools:
+        problems.append("it names skills, which are files, but lacks the tool 'read'.")
+    return tuple(skills.values()) if "read" in file.role.tools else (), problems

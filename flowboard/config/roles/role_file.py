@@ -1,0 +1,158 @@
+"""One role's Markdown file."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from flowboard.config.parsing import front_matter
+from flowboard.config.parsing.yaml_text import read_text
+from flowboard.config.paths import Scope
+from flowboard.config.roles.role_fields import RoleFields, Written, canonical, is_setting
+from flowboard.config.roles.role_tools import toolset
+from flowboard.domain.errors import InputError
+from flowboard.domain.graph.spec import SUPERVISOR, Limits
+from flowboard.domain.models.model import Thinking
+from flowboard.domain.snapshot import FrozenRole
+from flowboard.domain.value import Json
+
+RoleScope = Scope | Literal["built-in"]
+
+
+@dataclass(frozen=True)
+class RoleFile:
+    """A broken file is still a role, with a problem and no tools, so that no other takes its name."""
+
+    path: Path
+    scope: RoleScope
+    role: FrozenRole  # all that the file alone decides
+    broken: bool = False
+    fields: RoleFields = field(default_factory=RoleFields)
+    aliases: tuple[str, ...] = ()
+    models: tuple[str, ...] = ()  # more than one is an order of preference
+    provider: str | None = None
+    fallbacks: tuple[str, ...] | None = None
+    thinking: Thinking | None = None
+    effort: Thinking | None = None  # other programs' word for it, which is a wish and not a demand
+    skills: tuple[str, ...] = ()
+    skill_paths: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.role.name
+
+    def overridden(self, overrides: list[tuple[Path, dict[str, Json]]]) -> "RoleFile":
+        """With `agentOverrides` from settings written over its fields."""
+        if self.broken or not overrides:
+            return self
+        written = dict(self.fields.written)
+        for path, values in overrides:
+            changed = {canonical(key): Written(key, value, path) for key, value in values.items()}
+            written |= {key: value for key, value in changed.items() if key not in ("name", "package")}
+        try:
+            return _interpret(self.path, self.scope, RoleFields(written), self.role.prompt)
+        except InputError as error:
+            return _broken(self.path, self.scope, self.name, error)
+
+
+def read_role(path: Path, scope: RoleScope) -> RoleFile:
+    text = ""
+    try:
+        text = read_text(path, front_matter.MAX_BYTES)
+        return parse_role(text, path, scope)
+    except InputError as error:
+        return _broken(path, scope, _name_despite_fault(text, path), error)
+
+
+def parse_role(text: str, path: Path, scope: RoleScope) -> RoleFile:
+    markdown = front_matter.split(text, path, is_setting)
+    fields = RoleFields()
+    for key, (value, line) in markdown.fields().items():
+        if earlier := fields.written.get(canonical(key)):
+            message = f"{key}: line {earlier.line} already sets this, as {earlier.key}. Keep one."
+            raise InputError(message, file=path, line=line)
+        fields.written[canonical(key)] = Written(key, value, path, line)
+    return _interpret(path, scope, fields, markdown.body.strip())
+
+
+def _name_despite_fault(text: str, path: Path) -> str:
+    def value(key: str) -> str | None:
+        match = re.search(rf"""^{key} *[:：] *["']?([^"'#\r\n]+)""", text, re.MULTILINE | re.IGNORECASE)
+        return match[1].strip() if match else None
+
+    return ".".join(filter(None, [value("package"), value("name") or path.stem]))
+
+
+def _broken(path: Path, scope: RoleScope, name: str, error: InputError) -> RoleFile:
+    return RoleFile(path, scope, FrozenRole(name=name, problems=(str(error),)), broken=True)
+
+
+def _interpret(path: Path, scope: RoleScope, fields: RoleFields, body: str) -> RoleFile:
+    name = ".".join(filter(None, [fields.text("package"), fields.text("name") or path.stem]))
+    tools = toolset(fields, supervises=name == SUPERVISOR)
+    all_skills = fields.raw("skills") if isinstance(fields.raw("skills"), bool) else None
+    forks = fields.choice("defaultContext", ("fresh", "fork")) == "fork" or fields.flag("inheritContext")
+    role = FrozenRole(
+        name=name,
+        description=fields.text("description") or "",
+        prompt=fields.text("systemPrompt") or body,
+        tools=tuple(tools.tools),
+        ask_tools=tuple(tools.ask),
+        limits=_limits(fields),
+        context="fork" if forks else "fresh",
+        problems=(*tools.problems, *_refusals(fields)),
+        appends=fields.choice("systemPromptMode", ("replace", "append")) != "replace",
+        context_scopes=_context_scopes(fields),
+        inherits_skills=fields.flag("inheritSkills", all_skills is not False),
+        reads=tuple(fields.names("defaultReads")),
+    )
+    file = RoleFile(path, scope, role, fields=fields, aliases=tuple(fields.names("aliases")))
+    return replace(
+        file,
+        models=tuple(fields.names("model")),
+        provider=fields.text("modelProvider"),
+        fallbacks=tuple(fields.names("fallbackModels")) if "fallbackModels" in fields else None,
+        thinking=fields.level("thinking"),
+        effort=fields.level("effort"),
+        skills=tuple(fields.names("skills")) if all_skills is None else (),
+        skill_paths=tuple(fields.names("skillPath")),
+        notes=tuple(tools.notes),
+    )
+
+
+def _context_scopes(fields: RoleFields) -> tuple[Scope, ...]:
+    wanted: dict[Scope, bool] = {
+        "global": fields.flag("inheritGlobalContext"),
+        "project": fields.flag("inheritProjectContext", True),
+    }
+    return tuple(scope for scope, on in wanted.items() if on)
+
+
+def _limits(fields: RoleFields) -> Limits:
+    milliseconds = fields.count("timeoutMs")
+    calls = fields.count("toolBudget", "hard", least=0)
+    return Limits(
+        turns=fields.count("turnBudget", "maxTurns") or fields.count("maxTurns"),
+        tool_calls=fields.count("maxToolCalls", least=0) if calls is None else calls,
+        minutes=milliseconds / 60_000 if milliseconds else None,
+    )
+
+
+def _refusals(fields: RoleFields) -> list[str]:
+    """What the file asks for that only another program can give."""
+    found = []
+    runner = fields.raw("runner")
+    kind = runner.get("type") if isinstance(runner, dict) else runner
+    if runner and kind != "pi":
+        found.append(fields.error("runner", f"the external runner '{kind}' is not supported."))
+    for key in ("extensions", "subagentOnlyExtensions"):
+        for extension in () if fields.raw(key) is True else fields.names(key):
+            found.append(fields.error(key, f"flowboard cannot run the Pi extension '{extension}'."))
+    if fields.flag("fast"):
+        found.append(fields.error("fast", "this is not supported. Remove it."))
+    if fields.flag("disabled"):
+        found.append(fields.error("disabled", "the role is switched off."))
+    if fields.text("invocation") == "disabled":
+        found.append(fields.error("invocation", "the role is switched off."))
+    return list(map(str, found))

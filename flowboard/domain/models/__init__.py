@@ -1,0 +1,1 @@
+"""Language models as a run freezes them, and the routing from a role to its models."""

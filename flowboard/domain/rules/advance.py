@@ -1,0 +1,176 @@
+"""What the rules do to a node unasked. They look only at the state, so they also mend a torn batch."""
+
+from typing import Literal
+
+from flowboard.domain import events as ev
+from flowboard.domain.caps import HigherCap
+from flowboard.domain.errors import InputError, listed
+from flowboard.domain.graph.node_reader import items_of
+from flowboard.domain.graph.spec import DEFAULT_ATTEMPTS, SUPERVISOR, Check, ItemsFrom
+from flowboard.domain.graph.templates import lookup, outcome_of
+from flowboard.domain.result import Failure
+from flowboard.domain.rules.admission import MAX_NODES
+from flowboard.domain.state import ENDED, FAULTY, SETTLED, Node, RunState
+
+FIRST_DELAY = 1.0
+MAX_DELAY = 60.0
+MAX_STREAK = 10
+
+
+def advance(state: RunState, node: Node) -> list[ev.Event]:
+    """The node's next step, if one is due. Call again until there is none."""
+    if state.status in ENDED:  # a change that was being written as the run was stopped is in the project
+        return _verdict(node) if node.status == "completed" and node.change else []
+    if node.id == SUPERVISOR:
+        return _after_failure(state, node) if node.status == "failed" else []
+    if node.spec.for_each is not None:
+        return _fan_out(state, node)
+    if node.status in ("pending", "ready", "skipped") and not node.mid_attempt:
+        return _towards(node, *_readiness(state, node))
+    if node.status == "completed":
+        return _verdict(node)
+    if node.status == "failed":
+        return _after_failure(state, node)
+    return []
+
+
+def attempts_allowed(node: Node) -> int:
+    """A command is run again only if its node asks for that."""
+    return node.spec.attempts or (DEFAULT_ATTEMPTS if node.spec.role else 1)
+
+
+def outside_sample(state: RunState, node: Node) -> bool:
+    sample = state.settings.sample
+    return sample is not None and node.parent is not None and node.position >= sample
+
+
+def _towards(node: Node, to: ev.NodeStatus, reason: str | None) -> list[ev.Event]:
+    return [] if to == node.status else [ev.NodeMoved(node=node.id, to=to, reason=reason)]
+
+
+def _readiness(state: RunState, node: Node) -> tuple[Literal["pending", "ready", "skipped"], str | None]:
+    spec, unmet = node.spec, node.unmet
+    if when := spec.when:
+        subject = state.nodes[when.node]
+        if subject.status not in SETTLED or subject.awaits_retry:
+            return "pending", None
+        if subject.status not in when.status:
+            return "skipped", f"{subject.id} is {subject.status}"
+        if when.findings is not None and when.findings != _has_findings(state, subject):
+            return "skipped", f"{subject.id} has {'no ' if when.findings else ''}findings"
+        unmet -= subject.status != "accepted"
+    if node.children:
+        unmet -= sum(state.nodes[child].status != "accepted" for child in node.children)
+    if not unmet:
+        return ("pending" if outside_sample(state, node) else "ready"), None
+    if not node.unsettled:
+        for gate in spec.gates:
+            if state.nodes[gate].status == "skipped" and not (when and gate == when.node):
+                return "skipped", f"{gate} is skipped"
+    return "pending", None
+
+
+def _has_findings(state: RunState, node: Node) -> bool:
+    results = [state.nodes[child].result for child in node.children or ()] or [node.result]
+    return any(result and result.findings for result in results)
+
+
+def _fan_out(state: RunState, node: Node) -> list[ev.Event]:
+    """A `for_each` node does no work itself: it makes its items, then stands for them all."""
+    if node.status == "superseded" or (node.status in SETTLED and node.moved_by != "engine"):
+        return []
+    if node.children is None:
+        return _expansion(state, node)
+    if node.unsettled:
+        return _towards(node, "pending", None)
+    gate, reason = _readiness(state, node)
+    faulty = [state.nodes[child] for child in node.children if state.nodes[child].status in FAULTY]
+    if gate != "ready" or any(child.awaits_retry for child in faulty):
+        return _towards(node, "skipped" if gate == "skipped" else "pending", reason)
+    if faulty:
+        names = listed(child.id for child in faulty)
+        return _towards(
+            node, "failed", f"{len(faulty)} of {len(node.children)} items have no result: {names}"
+        )
+    return _towards(node, "accepted", None)
+
+
+def _expansion(state: RunState, node: Node) -> list[ev.Event]:
+    source = node.spec.for_each
+    if not isinstance(source, ItemsFrom):
+        return [ev.NodeExpanded(node=node.id, items=source or ())]
+    gate, reason = _readiness(state, node)
+    if gate != "ready":
+        return _towards(node, gate, reason)
+    try:
+        values = lookup(source.path, outcome_of(state, source.node))
+        if isinstance(values, str) and state.nodes[source.node].spec.run:
+            values = [line for line in values.splitlines() if line.strip()]
+        if not isinstance(values, list):
+            raise InputError(f"{source.node}.{source.path} is not a list. Give it an `output_schema`.")
+        room = (state.settings.max_nodes if node.added_by == "supervisor" else MAX_NODES) - len(state.nodes)
+        if len(values) > room:
+            raise InputError(
+                f"{len(values):,} items are too many: this run has room for {room:,} more nodes."
+            )
+        items = items_of(values)
+        if taken := [item.id for item in items if f"{node.id}.{item.id}" in state.nodes]:
+            raise InputError(f"a node called '{node.id}.{taken[0]}' exists already.")
+    except InputError as error:
+        return _towards(node, "failed", f"for_each: {error.message}")
+    return [ev.NodeMoved(node=node.id, to="pending"), ev.NodeExpanded(node=node.id, items=items)]
+
+
+def _verdict(node: Node) -> list[ev.Event]:
+    if change := node.change:
+        if change.to != "applied":
+            return []
+        return [ev.NodeMoved(node=node.id, to="accepted", by=change.by, reason=change.detail or None)]
+    check = node.last.check if node.last else None
+    if check and not check.passed:
+        assert isinstance(node.spec.accept, Check)
+        complaint = f"The check failed: {check.output}\nIts command: {node.spec.accept.run}"
+        if node.spent_attempts < attempts_allowed(node):
+            return [ev.NodeReopened(node=node.id, feedback=complaint)]
+        return [ev.NodeMoved(node=node.id, to="rejected", reason=complaint)]
+    nothing_to_pick = node.spec.accept == "pick" and node.result and not node.result.findings
+    if node.judge != "auto" and not nothing_to_pick:
+        return []
+    if node.result and node.result.change:
+        return [ev.ChangeMoved(node=node.id, to="applying")] if node.judge == "auto" else []
+    return [ev.NodeMoved(node=node.id, to="accepted")]
+
+
+def _after_failure(state: RunState, node: Node) -> list[ev.Event]:
+    failure = node.failure
+    if failure is None or (failure.kind == "interrupted" and node.spec.run):
+        return []
+    if failure.pauses_run:
+        return [
+            *_pause(state, _cause_of(failure), failure.message, failure.cap),
+            ev.NodeReopened(node=node.id),
+        ]
+    if failure.kind == "interrupted":
+        return [ev.NodeReopened(node=node.id)]
+    events: list[ev.Event] = []
+    cause, count = state.streak
+    if count >= MAX_STREAK:
+        events += _pause(state, "failures", f"{count} items in a row failed alike: {cause}")
+    retryable = failure.retryable or (node.spec.run and failure.kind in ("exit_code", "timeout"))
+    if retryable and node.spent_attempts < attempts_allowed(node):
+        delay = min(MAX_DELAY, FIRST_DELAY * 2 ** (node.spent_attempts - 1))
+        events.append(ev.NodeReopened(node=node.id, delay=max(delay, failure.retry_after or 0)))
+    elif node.id == SUPERVISOR:
+        events += _pause(state, "provider", f"The supervisor failed: {failure.message}")
+        events.append(ev.NodeReopened(node=node.id))
+    return events
+
+
+def _cause_of(failure: Failure) -> ev.PauseCause:
+    return failure.kind if failure.kind == "budget" or failure.kind == "disk" else "provider"
+
+
+def _pause(
+    state: RunState, cause: ev.PauseCause, reason: str, cap: HigherCap | None = None
+) -> list[ev.Event]:
+    return [ev.RunMoved(to="paused", cause=cause, reason=reason, cap=cap)] if state.status == "active" else []

@@ -1,0 +1,102 @@
+"""From a node that may start to the contract and inputs of its attempt."""
+
+from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Limits
+from flowboard.domain.graph.templates import label_of, render, render_shell, values_for
+from flowboard.domain.job import Contract, Input
+from flowboard.domain.models.routing import denied_families, route, skills_of, system_prompt
+from flowboard.domain.rules.capabilities import (
+    CHANGING_TOOLS,
+    CONTACT_TOOL,
+    SUPERVISOR_TOOLS,
+    tools_of,
+)
+from flowboard.domain.state import Node, RunState
+
+_LEADING_TOOLS = ("add_nodes", "complete")
+_NO_LIMITS = Limits()
+
+
+def contract_for(state: RunState, node: Node) -> Contract:
+    """Raises InputError if the node cannot be launched as things now stand."""
+    spec = node.spec
+    text = spec.run or spec.task or ""
+    values = values_for(state, node, text)
+    contract = Contract(
+        node=node.id,
+        attempt=len(node.attempts) + (not node.mid_attempt),
+        kind="supervisor" if node.id == SUPERVISOR else spec.kind,
+        task="" if spec.run else render(text, values),
+        limits=spec.limits or _NO_LIMITS,
+        shell=render_shell(text, values) if spec.run else None,
+        confined=node.added_by == "supervisor",
+        writes=changes_files(state, node),
+        step=spec.step,
+        readable=state.settings.sources,
+        allow=state.settings.allow,
+        output_schema=spec.output_schema,
+    )
+    return _for_agent(state, node, spec.role, contract) if spec.role else contract
+
+
+def _for_agent(state: RunState, node: Node, name: str, contract: Contract) -> Contract:
+    snapshot, spec = state.start.snapshot, node.spec
+    given = [each for each in _given(state, node) if each.last]
+    producers = list(dict.fromkeys(each.last.model for each in given if each.last and each.last.model))
+    chain = route(snapshot, name, spec.model, spec.thinking, producers)
+    role = snapshot.roles[name]
+    skill_folders = [skill.path.rpartition("/")[0] for skill in skills_of(snapshot, name, spec.skills)]
+    return contract.model_copy(
+        update={
+            "role": role.name,
+            "system_prompt": system_prompt(snapshot, name, spec.skills),
+            "chain": chain,
+            "deny_families": tuple(denied_families(snapshot, name)),
+            "tools": tools_for(state, node),
+            "ask_tools": role.ask_tools,
+            "readable": (*contract.readable, *skill_folders),
+            "limits": contract.limits.over(role.limits.over(DEFAULT_LIMITS)),
+            "inputs": tuple(f"{each.id}:{len(each.attempts)}" for each in given),
+        }
+    )
+
+
+def tools_for(state: RunState, node: Node) -> tuple[str, ...]:
+    if node.spec.role is None:
+        return ()
+    role = state.start.snapshot.roles[node.spec.role]
+    tools = tools_of(node.spec, role, state.settings, by_person=node.added_by == "person")
+    if node.id != SUPERVISOR:
+        return (*tools, CONTACT_TOOL) if tools else ()
+    own = [tool for tool in SUPERVISOR_TOOLS if state.start.led or tool not in _LEADING_TOOLS]
+    return (*own, *(tool for tool in tools if tool not in CHANGING_TOOLS))
+
+
+def changes_files(state: RunState, node: Node) -> bool:
+    """Whether a model decides what the node writes. A person's own command works in the project itself."""
+    if node.spec.run:
+        return node.added_by == "supervisor"
+    return any(tool in CHANGING_TOOLS for tool in tools_for(state, node))
+
+
+def _given(state: RunState, node: Node) -> list[Node]:
+    """The nodes whose outcome it is told. A `for_each` node stands for its items."""
+    gates = [state.nodes[gate] for gate in node.spec.gates]
+    return [
+        state.nodes[node_id]
+        for gate in gates
+        for node_id in ((gate.id,) if gate.children is None else gate.children)
+    ]
+
+
+def inputs_for(state: RunState, node: Node) -> tuple[Input, ...]:
+    return tuple(
+        Input(
+            node=each.id,
+            label=label_of(state, each),
+            status=each.status,
+            item=each.item.value if each.item else None,
+            result=each.result if each.status == "accepted" else None,
+            error=each.fault,
+        )
+        for each in _given(state, node)
+    )

@@ -1,0 +1,125 @@
+"""From a command to events, or to a refusal that says what to do instead."""
+
+from collections.abc import Callable
+from typing import Any
+
+from flowboard.domain import commands as cmd
+from flowboard.domain import events as ev
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.question import Question
+from flowboard.domain.result import Failure
+from flowboard.domain.rules import planning, verdicts
+from flowboard.domain.rules.errors import Refused, find_node, require_text
+from flowboard.domain.rules.interruption import attempts_under_way, cut_off
+from flowboard.domain.state import ENDED, SETTLED, RunState
+
+_PERSON_ONLY = (cmd.Pause, cmd.Resume, cmd.Stop, cmd.Undo, cmd.ApprovePlan, cmd.RevisePlan, cmd.RetryFailed)
+_REOPENING = (cmd.Retry, cmd.RetryFailed, cmd.Accept, cmd.AddNodes)
+
+
+def decide(state: RunState, command: cmd.Command) -> list[ev.Event] | cmd.Refusal:
+    try:
+        if command.by != "person" and isinstance(command, _PERSON_ONLY):
+            raise Refused("Only a person can do that.")
+        if state.status not in ENDED or isinstance(command, cmd.Undo):
+            return _events(state, command)
+        if state.status == "failed" and isinstance(command, _REOPENING):
+            return [ev.RunMoved(to="active", by=command.by), *_events(state, command)]
+        if state.status == "failed":
+            raise Refused(f"The run has failed. To reopen it, retry a node: flowboard retry {state.id} NODE")
+        raise Refused(f"The run is {state.status}. Build on it with: flowboard fork {state.id}")
+    except Refused as refused:
+        return refused.refusal
+
+
+def _events(state: RunState, command: cmd.Command) -> list[ev.Event]:
+    return _DECIDERS[type(command)](state, command)
+
+
+def _pause(state: RunState, command: cmd.Pause) -> list[ev.Event]:
+    if state.status == "paused" and state.cause != "waiting":
+        raise Refused("The run is paused already.")
+    return [ev.RunMoved(to="paused", by=command.by, cause="asked")]
+
+
+def _resume(state: RunState, command: cmd.Resume) -> list[ev.Event]:
+    old = state.settings
+    given = command.model_dump(include={"concurrency", "max_nodes", "max_attempts"}, exclude_none=True)
+    given["budget"] = old.budget.model_copy(update=command.budget.model_dump(exclude_none=True))
+    if state.cause == "sample":
+        given["sample"] = None
+    settings = old.model_copy(update=given)
+    if state.cause == "budget" and settings.budget == old.budget:
+        raise Refused(f"{state.reason} Raise the cap to go on: --max-cost, --max-tokens or --max-minutes.")
+    events: list[ev.Event] = []
+    if settings != old or command.place:
+        events.append(ev.RunAdjusted(settings=settings, place=command.place or state.place))
+    if state.status == "paused":
+        events.append(ev.RunMoved(to="active", by=command.by))
+    return events
+
+
+def _stop(state: RunState, command: cmd.Stop) -> list[ev.Event]:
+    stopped = Failure(kind="cancelled", message="the run was stopped")
+    endings = [event for node in attempts_under_way(state) for event in cut_off(state, node, stopped)]
+    return [ev.RunMoved(to="stopped", by=command.by), *endings]
+
+
+def _answer(state: RunState, command: cmd.Answer) -> list[ev.Event]:
+    node = find_node(state, command.node, or_supervisor=command.by == "person")
+    if node.question is None:
+        raise Refused(f"'{node.id}' has asked nothing.")
+    if command.by != "person" and node.question.of == "person":
+        raise Refused(f"The question of '{node.id}' is with the person, and only they can answer it.")
+    text = require_text(command.text, "An answer")
+    return [ev.QuestionAnswered(node=node.id, text=text, by=command.by)]
+
+
+def _ask(state: RunState, command: cmd.Ask) -> list[ev.Event]:
+    text = require_text(command.text, "A question")
+    if command.node is None:
+        if state.supervisor.question:
+            raise Refused("Your last question is still open. End your round: the answer will wake you.")
+        node_id, call = SUPERVISOR, ""
+    else:
+        node = find_node(state, command.node)
+        if node.question is None or node.question.of == "person":
+            raise Refused(
+                f"'{node.id}' has no question for you to pass on. Leave `node` out to ask your own."
+            )
+        node_id, call = node.id, node.question.question.call
+    question = Question(call=call, text=text, options=command.options)
+    return [ev.QuestionAsked(node=node_id, question=question, of="person")]
+
+
+def _steer(state: RunState, command: cmd.Steer) -> list[ev.Event]:
+    node = find_node(state, command.node, or_supervisor=True)
+    if node.id == SUPERVISOR:
+        if not state.supervised:
+            raise Refused("This run has no supervisor. Send the message to a node.")
+    elif not node.spec.role or node.spec.for_each is not None:
+        raise Refused(f"'{node.id}' is not an agent, so it reads no messages.")
+    elif node.status == "completed" or node.status in SETTLED:
+        raise Refused(f"'{node.id}' is {node.status}. Retry it with the message as feedback.")
+    return [ev.MessageSent(node=node.id, text=require_text(command.text, "A message"), by=command.by)]
+
+
+_DECIDERS: dict[type, Callable[[RunState, Any], list[ev.Event]]] = {
+    cmd.Pause: _pause,
+    cmd.Resume: _resume,
+    cmd.Stop: _stop,
+    cmd.Answer: _answer,
+    cmd.Ask: _ask,
+    cmd.Steer: _steer,
+    cmd.Accept: verdicts.accept,
+    cmd.Reject: verdicts.reject,
+    cmd.Retry: verdicts.retry,
+    cmd.RetryFailed: verdicts.retry_failed,
+    cmd.Cancel: verdicts.cancel,
+    cmd.Undo: verdicts.undo,
+    cmd.AddNodes: planning.add_nodes,
+    cmd.ApprovePlan: planning.approve_plan,
+    cmd.RevisePlan: planning.revise_plan,
+    cmd.RecordDecision: planning.record_decision,
+    cmd.Complete: planning.complete,
+}

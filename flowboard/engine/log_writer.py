@@ -1,0 +1,92 @@
+"""The owner's side of a run's log: events are applied at once, and synced in batches before anything acts."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from flowboard.domain.apply import apply
+from flowboard.domain.events import Event
+from flowboard.engine.completion import publish_research
+from flowboard.store.codec import encode
+from flowboard.store.folder import RunFolder
+from flowboard.store.lines import Appender
+from flowboard.store.log import LogFollower
+from flowboard.store.manifest import write_manifest
+from flowboard.views.status import status_of
+
+# Held while the engine runs and given up when the disk is full, so that the run can still log its pause.
+_BALLAST_BYTES = 512 * 1024
+
+
+class Journal:
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        follower = LogFollower(folder.events)
+        self.state = follower.catch_up()
+        self.listeners: list[Callable[[list[Event]], None]] = []
+        self._file = Appender(folder.events, follower.offset)
+        self.set_aside = self._file.set_aside
+        self._unsynced: list[Event] = []
+        self._waiters: list[asyncio.Future[None]] = []
+        self._cached_seq = 0
+        self._caches_due = 0.0
+        self._ballast = folder.path / ".ballast"
+
+    def record(self, event: Event) -> None:
+        # A clock that is set back must not make a duration negative.
+        stamp = {"seq": self.state.seq + 1, "at": max(round(time.time(), 4), self.state.at)}
+        stamped = event.model_copy(update=stamp)
+        apply(self.state, stamped)
+        self._unsynced.append(stamped)
+
+    async def synced(self) -> None:
+        if self._unsynced:
+            self._waiters.append(waiter := asyncio.get_running_loop().create_future())
+            await waiter
+
+    def try_sync(self) -> OSError | None:
+        """After an error the log is as it was, and the events are kept for the next try."""
+        if not self._unsynced:
+            return None
+        try:
+            self._file.append(b"".join(map(encode, self._unsynced)))
+        except OSError as error:
+            return error
+        batch, self._unsynced = self._unsynced, []
+        for waiter in self._waiters:
+            if not waiter.done():
+                waiter.set_result(None)
+        self._waiters.clear()
+        for listener in self.listeners:
+            listener(batch)
+        return None
+
+    def hold_space(self) -> None:
+        try:
+            self._ballast.write_bytes(bytes(_BALLAST_BYTES))
+        except OSError:  # a part of it would take the very last space
+            self.free_space()
+
+    def free_space(self) -> None:
+        self._ballast.unlink(missing_ok=True)
+
+    def refresh_caches(self, *, now: bool = False) -> float | None:
+        """Rewrite the files that are made from the state, if due. Returns when to call again, if ever."""
+        if self._cached_seq == self.state.seq or self._unsynced:
+            return None
+        began = time.time()
+        if not now and began < self._caches_due:
+            return self._caches_due
+        with suppress(OSError):  # delivery writes the bundles again, and a failure there pauses the run
+            publish_research(self.state, self.folder)
+            write_manifest(self.folder, status_of(self.state))
+        self._cached_seq = self.state.seq
+        # Their cost grows with the run, so the pause between writes grows alike.
+        self._caches_due = began + max(1.0, (time.time() - began) * 40)
+        return None
+
+    def close(self) -> None:
+        self.try_sync()  # recovery makes good what cannot be written
+        self.refresh_caches(now=True)
+        self._file.close()

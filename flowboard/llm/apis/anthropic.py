@@ -1,0 +1,40 @@
+"""Anthropic's Messages API, and the servers that imitate it."""
+
+from anthropic import AsyncAnthropic
+from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.profiles.anthropic import AnthropicModelProfile
+from pydantic_ai.providers.anthropic import AnthropicProvider
+
+from flowboard.domain.models.credential import Credential
+from flowboard.domain.models.model import ModelDef
+from flowboard.domain.value import Json
+from flowboard.llm import thinking
+from flowboard.llm.endpoint import Endpoint
+from flowboard.llm.request import Request
+from flowboard.llm.transport import NO_KEY, http_client
+
+
+def connect(model: ModelDef, credential: Credential) -> Endpoint:
+    http = http_client(model, credential)
+    base_url = model.base_url.rstrip("/").removesuffix("/v1")  # the SDK adds it
+    client = AsyncAnthropic(api_key=NO_KEY, base_url=base_url, http_client=http, max_retries=0)
+    profile = AnthropicModelProfile(
+        json_schema_transformer=None,
+        supports_image_input=model.images,
+        deprecation=None,
+        anthropic_binds_thinking_blocks=False,  # Endpoint recovers from stale thinking, for every API
+    )
+    made = AnthropicModel(model.id, provider=AnthropicProvider(anthropic_client=client), profile=profile)
+    adaptive = bool(made.profile.get("anthropic_supports_adaptive_thinking"))
+
+    def settings(request: Request) -> dict[str, Json]:
+        fields = thinking.for_anthropic(request.candidate, request.max_output, adaptive=adaptive)
+        return {
+            # Anthropic caches only what is marked, and each turn sends the whole history again.
+            "anthropic_cache_instructions": True,
+            "anthropic_cache_messages": True,
+            "anthropic_thinking": fields.get("thinking"),
+            "anthropic_effort": fields.get("output_config", {}).get("effort"),
+        }
+
+    return Endpoint(made, settings, http)

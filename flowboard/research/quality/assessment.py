@@ -1,0 +1,133 @@
+"""A run's checks against its policy. It passes when none of them blocks."""
+
+import math
+from typing import Literal, NamedTuple
+
+from flowboard.domain.state import RunState
+from flowboard.domain.value import Json
+from flowboard.research.claims import RESEARCH_KINDS
+from flowboard.research.quality.checks import MEASURES
+from flowboard.research.quality.policy import Rule
+from flowboard.research.state import Dossier
+
+Standing = Literal["passed", "blocked", "warning", "waived", "not measured"]
+MARKS: dict[Standing, str] = {
+    "passed": "✓",
+    "blocked": "✗",
+    "warning": "!",
+    "waived": "~",
+    "not measured": "·",
+}
+
+
+class Check(NamedTuple):
+    name: str
+    rule: Rule
+    value: float | None
+    standing: Standing
+    detail: str
+    action: str  # empty unless it failed
+    waiver: str | None  # the person's reason
+
+    @property
+    def figure(self) -> str:
+        return "not measured" if self.value is None else shown(self.value, self.rule)
+
+    @property
+    def wanted(self) -> str:
+        return f"{'≥' if self.rule.bound == 'min' else '≤'} {shown(self.rule.threshold, self.rule)}"
+
+    @property
+    def complaint(self) -> str:
+        return f"{self.name} is {self.figure}, and should be {self.wanted} ({self.detail}). {self.action}"
+
+
+class Quality(NamedTuple):
+    dossier: Dossier
+    checks: tuple[Check, ...]
+
+    def having(self, standing: Standing) -> list[Check]:
+        return [check for check in self.checks if check.standing == standing]
+
+    @property
+    def passed(self) -> bool:
+        return not self.having("blocked")
+
+    @property
+    def headline(self) -> str:
+        others: tuple[Standing, ...] = ("warning", "waived", "not measured")
+        counts = [f"{len(self.having(each))} {each}" for each in others if self.having(each)]
+        verdict = "passed" if self.passed else f"blocked by {len(self.having('blocked'))}"
+        return ", ".join([verdict, *counts]) + (" (extractive: no model)" if self.dossier.extractive else "")
+
+    def as_json(self) -> dict[str, Json]:
+        return {
+            "id": self.dossier.state.id,
+            "passed": self.passed,
+            "extractive": self.dossier.extractive,
+            "blockers": [
+                {"check": check.name, "detail": check.detail, "next": check.action}
+                for check in self.having("blocked")
+            ],
+            "metrics": {check.name: check.value for check in self.checks},
+            "checks": [_check_as_json(check) for check in self.checks],
+            "concerns": [concern._asdict() for concern in self.dossier.concerns],
+            "citations": [
+                citation._asdict()
+                | {"quote_matched": True}
+                | self.dossier.judgements[citation.label]._asdict()
+                for citation in self.dossier.citations
+            ],
+        }
+
+
+def _check_as_json(check: Check) -> dict[str, Json]:
+    return {
+        "name": check.name,
+        "status": check.standing,
+        "value": check.value,
+        check.rule.bound: check.rule.threshold,
+        "blocks": check.rule.blocks,
+        "detail": check.detail,
+        "next": check.action or None,
+        "waiver": check.waiver,
+    }
+
+
+def shown(value: float, rule: Rule) -> str:
+    """Rounded down, so that nothing short of all shows as 100%."""
+    return f"{math.floor(value * 100 + 1e-9)}%" if rule.unit == "share" else f"{value:g}"
+
+
+def has_research(state: RunState) -> bool:
+    """Whether there is anything to measure. A legacy run saved no sources to hold its quotes against."""
+    if state.start.legacy:
+        return False
+    return state.start.mode == "research" or any(n.spec.kind in RESEARCH_KINDS for n in state.nodes.values())
+
+
+def why_unmeasured(state: RunState) -> str:
+    lack = (
+        "was made by pi-agents-flow, which saves no sources"
+        if state.start.legacy
+        else "has no research nodes"
+    )
+    return f"The run '{state.id}' {lack}, so its quality is not measured."
+
+
+def assess(state: RunState, deliver: str | None = None) -> Quality:
+    dossier = Dossier(state, deliver)
+    return Quality(dossier, tuple(check(dossier, name) for name in dossier.policy.rules))
+
+
+def check(dossier: Dossier, name: str) -> Check:
+    rule = dossier.policy.rules[name]
+    value, detail, action = MEASURES[name](dossier)
+    if value is None:
+        return Check(name, rule, None, "not measured", detail, "", None)
+    value = int(value) if rule.unit == "count" else float(value)
+    if value >= rule.threshold if rule.bound == "min" else value <= rule.threshold:
+        return Check(name, rule, value, "passed", detail, "", None)
+    waiver = dossier.waivers.get(name)
+    standing: Standing = "waived" if waiver is not None else "blocked" if rule.blocks else "warning"
+    return Check(name, rule, value, standing, detail, action, waiver)

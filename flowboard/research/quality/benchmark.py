@@ -1,0 +1,60 @@
+"""Comparing ways of doing research: each metric's mean and spread over the runs of a variant."""
+
+from collections.abc import Iterable
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from flowboard.domain.state import RunState
+from flowboard.research.quality.assessment import assess
+
+UNLABELLED = "unlabelled"
+
+
+class Spread(NamedTuple):
+    n: int  # the runs in which it was measured
+    mean: float | None
+    stdev: float | None  # of the sample, so one run has none
+
+
+class Variant(NamedTuple):
+    runs: list[str]
+    passed: int
+    metrics: dict[str, Spread]
+
+
+class Sample(NamedTuple):
+    run: str
+    variant: str | None
+    passed: bool
+    metrics: dict[str, float | None]
+
+
+def sample_of(state: RunState) -> Sample:
+    quality, usage = assess(state), state.usage
+    spend = {
+        "tokens": usage.tokens,
+        "cost": None if usage.unpriced else usage.cost,
+        "seconds": state.busy_seconds,
+    }
+    metrics = {check.name: check.value for check in quality.checks} | spend
+    return Sample(state.id, state.settings.variant, quality.passed, metrics)
+
+
+def compare(samples: Iterable[Sample], label: str | None = None) -> dict[str, Variant]:
+    """By variant. `label` is that of the runs which were started without one."""
+    groups: dict[str, list[Sample]] = {}
+    for sample in samples:
+        groups.setdefault(sample.variant or label or UNLABELLED, []).append(sample)
+    return {
+        name: Variant(
+            [sample.run for sample in group],
+            sum(sample.passed for sample in group),
+            {metric: _spread(sample.metrics[metric] for sample in group) for metric in group[0].metrics},
+        )
+        for name, group in groups.items()
+    }
+
+
+def _spread(values: Iterable[float | None]) -> Spread:
+    known = [value for value in values if value is not None]
+    return Spread(len(known), fmean(known) if known else None, stdev(known) if len(known) > 1 else None)

@@ -1,0 +1,69 @@
+"""Where research may say no: to a plan, to starting the writer, and to delivering the report."""
+
+from collections.abc import Iterator, Sequence
+
+from flowboard.domain.errors import listed, suggest
+from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.rules.capabilities import WEB_TOOLS
+from flowboard.domain.state import Node, RunState
+from flowboard.research.claims import RESEARCH_KINDS, WITHDRAW, accepted_research, ledger, research_under_way
+from flowboard.research.quality.assessment import assess, check
+from flowboard.research.quality.policy import DEFAULT_RULES
+from flowboard.research.quality.reviews import is_writer
+from flowboard.research.state import WAIVE, Dossier
+
+CHECK_NAMES = tuple(DEFAULT_RULES)
+_SEARCHING = (*WEB_TOOLS, "search_sources")
+
+
+def admission_problems(state: RunState, nodes: Sequence[NodeSpec]) -> list[tuple[str, str]]:
+    """What is wrong with nodes that are to join a research run, by node id."""
+    if state.start.mode != "research" or not state.start.led:
+        return []
+    specs = {node.id: node.spec for node in state.nodes.values()} | {spec.id: spec for spec in nodes}
+    return [(spec.id, problem) for spec in nodes for problem in _problems(state, spec, specs)]
+
+
+def _problems(state: RunState, spec: NodeSpec, specs: dict[str, NodeSpec]) -> Iterator[str]:
+    needed = {
+        "writer" if is_writer(specs[need]) else specs[need].kind for need in spec.gates if need in specs
+    }
+    if spec.kind in ("writer", "reviewer") and (spec.output_schema or spec.for_each):
+        yield f"a {spec.kind} takes no `output_schema` or `for_each`: its output has a fixed form."
+    if spec.kind == "reviewer" and "writer" not in needed:
+        yield "a reviewer must have the research-writer whose draft it judges in its `needs`."
+    if is_writer(spec):
+        if not needed.intersection(RESEARCH_KINDS) and not accepted_research(state):
+            yield "a writer has only accepted claims to write from: put the research nodes in its `needs`."
+        role = state.start.snapshot.roles.get(spec.role or "")
+        tools = spec.tools if spec.tools is not None else role.tools if role else ()
+        if searching := [tool for tool in tools if tool in _SEARCHING]:
+            yield f"a writer may not search, but this one has {listed(searching)}. Give it `tools: []`."
+
+
+def decision_problem(state: RunState, target: str, kind: str) -> str | None:
+    """A waiver or a withdrawal that names nothing would be on the record and do nothing."""
+    if kind == WAIVE and target not in CHECK_NAMES:
+        return f"There is no check '{target}'.{suggest(target, CHECK_NAMES)}"
+    if kind == WITHDRAW and target not in (claims := ledger(state).by_id):
+        return f"No accepted claim has the id '{target}'.{suggest(target, claims)}"
+    return None
+
+
+def held_back(state: RunState, node: Node) -> str | None:
+    """Why a writer whose needs are accepted may not start yet."""
+    if not is_writer(node.spec) or state.start.mode != "research" or not state.start.led:
+        return None
+    conflicts = check(Dossier(state), "open-conflicts")
+    if conflicts.standing == "blocked":
+        return f"open conflicts hold back the writer. {conflicts.action}"
+    if research := research_under_way(state):
+        return f"the writer waits for a verdict on the research of {listed(research)}."
+    return None
+
+
+def blockers(state: RunState, deliver: str | None) -> list[str]:
+    """Why the report may not be delivered, each with its next action."""
+    if state.start.mode != "research":
+        return []
+    return [blocker.complaint for blocker in assess(state, deliver).having("blocked")]

@@ -1,0 +1,125 @@
+"""Which node wrote the draft, and what independent reviews say of that very draft."""
+
+import json
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.result import Result
+from flowboard.domain.state import Node, RunState
+from flowboard.domain.value import Json
+from flowboard.research.claims import RESEARCH_KINDS
+
+VERDICTS = ("approve", "revise")
+_VERDICT_MEANT = {
+    **dict.fromkeys(("approved", "accept", "accepted", "pass", "passed", "ok", "通过"), "approve"),
+    **dict.fromkeys(("reject", "rejected", "fail", "failed", "不通过"), "revise"),
+}
+REVIEW_FORM = (
+    '{"supported": ["LABEL", ...], "unsupported": [{"citation": "LABEL", "reason": "..."}], '
+    '"notes": "anything else that the writer must mend"}'
+)
+
+Support = Literal["supported", "unsupported", "not judged"]
+
+
+class Judgement(NamedTuple):
+    support: Support = "not judged"
+    reason: str = ""
+
+
+class Review(NamedTuple):
+    verdict: str
+    judgements: dict[str, Judgement]  # by citation label
+    notes: str
+
+
+def upstream(state: RunState, node: Node) -> Iterator[Node]:
+    """Every node that this one waits for, however indirectly; the nearest first."""
+    queue, seen = list(node.gates), set(node.gates)
+    for node_id in queue:
+        if found := state.nodes.get(node_id):
+            yield found
+            fresh = [gate for gate in found.gates if gate not in seen]
+            seen.update(fresh)
+            queue += fresh
+
+
+def is_writer(spec: NodeSpec) -> bool:
+    return spec.kind == "writer" or (spec.kind == "work" and spec.role == "writer")
+
+
+def writes_from_claims(state: RunState, node: Node) -> bool:
+    """A writer with no research behind it is left alone, as is one of a legacy run."""
+    if state.start.legacy:
+        return False
+    if not is_writer(node.spec) or node.spec.output_schema:
+        return False
+    return state.start.mode == "research" or any(
+        each.spec.kind in RESEARCH_KINDS for each in upstream(state, node)
+    )
+
+
+def writer_under_review(state: RunState, node: Node) -> Node | None:
+    if node.spec.kind != "reviewer" or node.spec.output_schema:
+        return None
+    return next((each for each in upstream(state, node) if writes_from_claims(state, each)), None)
+
+
+def current_writer(state: RunState) -> Node | None:
+    """The node to deliver, if the run names one; otherwise the writer with the newest draft."""
+    named = state.nodes.get(state.deliver or "")
+    if named and (state.start.mode == "research" or writes_from_claims(state, named)):
+        return named
+    drafted = [n for n in state.having("accepted", "completed") if n.result and writes_from_claims(state, n)]
+    return max(drafted, key=lambda node: node.attempts[-1].ended_at or 0.0, default=None)
+
+
+def reviewers_of(state: RunState, writer: Node) -> list[Node]:
+    """Those that are not over and done with, whichever draft they saw."""
+    live = state.having("accepted", "completed", "running", "waiting", "ready", "pending")
+    return [node for node in live if (under := writer_under_review(state, node)) and under.id == writer.id]
+
+
+def current_reviews(state: RunState, writer: Node) -> dict[str, Review]:
+    """The accepted reviews that began after the draft was finished. One of an older draft does not count."""
+    written = writer.last.ended_at if writer.last else None
+    return {
+        node.id: read_review(node.result)
+        for node in reviewers_of(state, writer)
+        if node.status == "accepted" and node.result and written is not None
+        if node.attempts[-1].started_at >= written
+    }
+
+
+def judgements_of(reviews: dict[str, Review]) -> dict[str, Judgement]:
+    """Where two reviews differ, the doubt stands."""
+    every = [pair for review in reviews.values() for pair in review.judgements.items()]
+    return dict(sorted(every, key=lambda pair: pair[1].support == "unsupported"))
+
+
+def read_review(result: Result) -> Review:
+    output = _as_object(result.output)
+    judgements = {_label(entry): Judgement("supported") for entry in _as_list(output.get("supported"))}
+    for entry in _as_list(output.get("unsupported")):
+        reason = entry.get("reason") if isinstance(entry, dict) else None
+        judgements[_label(entry)] = Judgement("unsupported", str(reason or ""))
+    verdict = (result.verdict or "").strip(" .。\n").lower()
+    return Review(_VERDICT_MEANT.get(verdict, verdict), judgements, str(output.get("notes") or ""))
+
+
+def _as_object(output: Json) -> dict[str, Json]:
+    if isinstance(output, str):  # some models send an object as its JSON text
+        try:
+            output = json.loads(output)
+        except (ValueError, RecursionError):
+            return {}
+    return output if isinstance(output, dict) else {}
+
+
+def _as_list(value: Json) -> list[Json]:
+    return value if isinstance(value, list) else []
+
+
+def _label(entry: Json) -> str:
+    return str(entry.get("citation", "") if isinstance(entry, dict) else entry).strip("[] ")

@@ -1,0 +1,1 @@
+"""Finding, fetching, indexing and saving the texts that research quotes."""

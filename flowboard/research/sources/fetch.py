@@ -1,0 +1,210 @@
+"""Fetch a page once for a whole run, from a permitted address, and save its text."""
+
+import asyncio
+import socket
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+import httpx
+
+from flowboard.domain.addresses import AllowedHosts
+from flowboard.domain.errors import InputError
+from flowboard.research.sources import documents
+from flowboard.research.sources.html_text import web_page_text
+from flowboard.research.sources.http import (
+    RateLimit,
+    WebError,
+    open_client,
+    proxy_for,
+    read_body,
+    status_error,
+)
+from flowboard.research.sources.library import SourceLibrary
+from flowboard.research.sources.urls import normalise
+
+SECONDS = 45.0  # for all of one fetch, redirects included
+MOST_REDIRECTS = 10
+MOST_TRIES = 3  # of a URL whose failures may pass
+PER_MINUTE = 240
+_DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+
+
+@dataclass(frozen=True)
+class Page:
+    url: str  # after any redirects
+    sha256: str
+    text: str
+
+
+@dataclass(frozen=True)
+class _Download:
+    data: bytes
+    media_type: str
+    charset: str | None
+
+
+class Fetcher:
+    def __init__(self, library: SourceLibrary, allowed_hosts: Iterable[str] = ()) -> None:
+        self._library = library
+        self._allowed = AllowedHosts(allowed_hosts)
+        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._failures: Counter[str] = Counter()
+        self._redirects: dict[httpx.URL, httpx.URL] = {}
+        self._rate = RateLimit(PER_MINUTE, "fetches")
+
+    async def fetch(self, url: str) -> Page:
+        """Raises WebError with the reason."""
+        trail = [_checked(url)]
+        deadline = asyncio.get_running_loop().time() + SECONDS
+        try:
+            while isinstance(step := await self._step(trail[-1], deadline), httpx.URL):
+                trail.append(step)
+                if len(trail) > MOST_REDIRECTS:
+                    raise WebError(f"it redirects more than {MOST_REDIRECTS} times")
+        except WebError as error:
+            if not error.passing:
+                await asyncio.to_thread(self._library.save_failure, url, str(error))
+            raise
+        await asyncio.to_thread(self._library.save, step.url, step.text, [url, *map(str, trail)])
+        return step
+
+    async def _step(self, url: httpx.URL, deadline: float) -> Page | httpx.URL:
+        """The page at this URL, or where it redirects to. Callers take turns, so only the first asks."""
+        identity = normalise(str(url))
+        async with self._turns[identity]:
+            if known := await asyncio.to_thread(self._saved, str(url)) or self._redirects.get(url):
+                return known
+            self._rate.take()
+            try:
+                return await self._first_visit(url, deadline)
+            except WebError as error:
+                self._failures[identity] += 1
+                error.passing &= self._failures[identity] < MOST_TRIES
+                if not error.passing:
+                    await asyncio.to_thread(self._library.save_failure, str(url), str(error))
+                raise
+
+    def _saved(self, url: str) -> Page | None:
+        if hashes := self._library.versions(url):
+            return Page(self._library.name_of(url), hashes[0], self._library.text(hashes[0]))
+        if reason := self._library.failure(url):
+            raise WebError(reason)
+        return None
+
+    async def _first_visit(self, url: httpx.URL, deadline: float) -> Page | httpx.URL:
+        try:
+            async with asyncio.timeout_at(deadline):
+                reply = await self._request(url)
+        except (TimeoutError, httpx.TimeoutException) as error:
+            raise WebError(f"it did not arrive within {SECONDS:g} seconds", passing=True) from error
+        except httpx.HTTPError as error:
+            cause = str(error) or type(error).__name__
+            raise WebError(f"the connection failed ({cause})", passing=True) from error
+        if isinstance(reply, httpx.URL):
+            return self._redirects.setdefault(url, reply)
+        text = await asyncio.to_thread(_text_of, reply, str(url))
+        return Page(str(url), await asyncio.to_thread(self._library.save, str(url), text), text)
+
+    async def _request(self, url: httpx.URL) -> _Download | httpx.URL:
+        proxy = proxy_for(url)
+        addresses = await self._addresses(url, proxied=bool(proxy))
+        # Connecting to the address that was checked leaves no second look-up to answer differently.
+        targets = [url] if proxy else [url.copy_with(host=address) for address in addresses]
+        async with await open_client(proxy, SECONDS) as client, AsyncExitStack() as stack:
+            response = await _first_to_answer(client, url, targets)
+            stack.push_async_callback(response.aclose)
+            if response.has_redirect_location:
+                return _checked(response.headers["location"], base=url)
+            if not response.is_success:
+                raise status_error(response)
+            media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+            if media_type.startswith(("image/", "audio/", "video/", "font/")):
+                raise _no_text(media_type)
+            limit = documents.LARGEST_TEXT if _is_text(media_type) else documents.LARGEST_DOCUMENT
+            charset = response.encoding if response.charset_encoding else None
+            return _Download(await read_body(response, limit), media_type, charset)
+
+    async def _addresses(self, url: httpx.URL, *, proxied: bool) -> list[str]:
+        host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
+        try:
+            addresses = await resolve(host, port)
+        except (OSError, UnicodeError) as error:
+            if proxied and ("." in host or self._allowed.names(host, port)):
+                return []  # on such a network only the proxy can look names up
+            raise WebError(f"the host {url.host} was not found", passing=True) from error
+        for address in addresses:
+            if not self._allowed.permits(host, port, address):
+                raise WebError(
+                    f"{url.host} has the private address {address}. "
+                    "The user can permit it for a new run with FLOWBOARD_ALLOWED_HOSTS"
+                )
+        return addresses
+
+
+async def resolve(host: str, port: int) -> list[str]:
+    """IPv4 first: many networks give out IPv6 addresses that they cannot reach."""
+    found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    return sorted(dict.fromkeys(str(entry[4][0]) for entry in found), key=lambda address: ":" in address)
+
+
+async def _first_to_answer(
+    client: httpx.AsyncClient, url: httpx.URL, targets: list[httpx.URL]
+) -> httpx.Response:
+    headers, extensions = {"Host": url.netloc.decode()}, {"sni_hostname": url.raw_host.decode()}
+    request = client.build_request("GET", targets[0], headers=headers, extensions=extensions)
+    try:
+        return await client.send(request, stream=True)
+    except (httpx.ConnectError, httpx.ConnectTimeout):
+        if len(targets) == 1:
+            raise
+    return await _first_to_answer(client, url, targets[1:])
+
+
+def _checked(text: str, base: httpx.URL | None = None) -> httpx.URL:
+    try:
+        url = base.join(text) if base else httpx.URL(text)
+        usable = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) <= 65_535
+    except (httpx.InvalidURL, ValueError):
+        usable = False
+    if not usable:
+        raise WebError(f"'{text[:200]}' is not an http or https URL")
+    return url.copy_with(fragment=None, userinfo=b"")
+
+
+def _is_text(media_type: str) -> bool:
+    return media_type.startswith("text/") or media_type.endswith(("json", "xml", "yaml", "javascript"))
+
+
+def _no_text(media_type: str) -> WebError:
+    return WebError(
+        f"it is {media_type or 'of no stated type'}, and only HTML, text, PDF and DOCX can be read"
+    )
+
+
+def _text_of(download: _Download, url: str) -> str:
+    try:
+        text = _converted(download, url)
+    except InputError as error:
+        raise WebError(error.message.rstrip(".")) from error
+    except LookupError as error:
+        raise WebError(f"its character set, {download.charset}, is unknown") from error
+    if not text.strip():
+        raise WebError("it holds no text; it may need JavaScript, which is not run")
+    return text
+
+
+def _converted(download: _Download, url: str) -> str:
+    data, media_type = download.data, download.media_type
+    if data.startswith(b"%PDF-"):
+        return documents.pdf_text(data)
+    if media_type == _DOCX or (data.startswith(b"PK") and url.lower().endswith(".docx")):
+        return documents.docx_text(data)
+    if media_type in ("text/html", "application/xhtml+xml") or (
+        not media_type and b"<html" in data[:1024].lower()
+    ):
+        return web_page_text(data, download.charset, url)
+    if _is_text(media_type) or b"\0" not in data:
+        return documents.with_plain_line_ends(data.decode(download.charset or "utf-8-sig", "replace"))
+    raise _no_text(media_type)

@@ -1,0 +1,101 @@
+"""The text of every source that a run has opened, kept by hash so that quotes can be checked against it."""
+
+import hashlib
+import json
+import os
+import re
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+
+from flowboard.research.sources.urls import normalise
+
+
+class SourceLibrary:
+    """`HASH.txt` for each text, and `index.jsonl`, which says what each one is the text of."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._index = folder / "index.jsonl"
+        self._lock = threading.RLock()
+        self._read = 0  # bytes of the index taken in so far
+        self._versions: dict[str, list[str]] = {}
+        self._names: dict[str, str] = {}
+        self._failures: dict[str, str] = {}
+
+    def save(self, source: str, text: str, aliases: Iterable[str] = ()) -> str:
+        """Keep `text` and return its hash. `aliases` are other names, such as a URL that redirected here."""
+        data = text.encode("utf-8", "replace")
+        sha256 = hashlib.sha256(data).hexdigest()
+        with self._lock:
+            path = self._path(sha256)
+            if not path.exists() or path.stat().st_size != len(data):
+                self._write(path, "wb", data)
+            if new := [name for name in (source, *aliases) if self.versions(name)[:1] != [sha256]]:
+                self._append({"source": source, "sha256": sha256, "names": new})
+        return sha256
+
+    def save_failure(self, source: str, reason: str) -> None:
+        """Note that a source cannot be had, so that nobody asks for it again."""
+        if self.failure(source) != reason:
+            self._append({"source": source, "failure": reason})
+
+    def versions(self, source: str) -> list[str]:
+        """Hashes, newest first. A file that changed during the run has several."""
+        self._catch_up()
+        return list(self._versions.get(normalise(source), ()))
+
+    def name_of(self, source: str) -> str:
+        """The name that a source was saved under, given any spelling of it or of an alias."""
+        self._catch_up()
+        return self._names.get(normalise(source), source)
+
+    def failure(self, source: str) -> str | None:
+        self._catch_up()
+        return self._failures.get(normalise(source))
+
+    def text(self, sha256: str) -> str:
+        """Lines end in LF, and a form feed separates the pages of a PDF."""
+        return self._path(sha256).read_bytes().decode("utf-8", "replace")
+
+    def _path(self, sha256: str) -> Path:
+        if not re.fullmatch(r"[0-9a-f]{64}", sha256):
+            raise FileNotFoundError(f"no saved source has the hash {sha256!r}")
+        return self.folder / f"{sha256}.txt"
+
+    def _append(self, entry: dict[str, object]) -> None:
+        with self._lock:
+            self._catch_up()
+            torn = self._index.exists() and self._index.stat().st_size > self._read
+            self._write(self._index, "ab", b"\n" * torn + json.dumps(entry).encode() + b"\n")
+
+    def _write(self, path: Path, mode: str, data: bytes) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with path.open(mode) as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def _catch_up(self) -> None:
+        """Take in what this or another process has appended."""
+        with self._lock:
+            if not self._index.exists() or self._index.stat().st_size <= self._read:
+                return
+            with self._index.open("rb") as file:
+                file.seek(self._read)
+                *lines, _unfinished = file.read().split(b"\n")
+            for line in lines:
+                self._read += len(line) + 1
+                self._take(line)
+
+    def _take(self, line: bytes) -> None:
+        try:
+            entry = json.loads(line)
+        except ValueError:
+            return  # torn by a kill, before any agent was shown that text
+        if "failure" in entry:
+            self._failures[normalise(entry["source"])] = entry["failure"]
+        for name in map(normalise, entry.get("names", ())):
+            older = [sha256 for sha256 in self._versions.get(name, ()) if sha256 != entry["sha256"]]
+            self._versions[name] = [entry["sha256"], *older]
+            self._names[name] = entry["source"]

@@ -1,0 +1,1 @@
+"""What the live board and a replay draw, as lines of styled text."""

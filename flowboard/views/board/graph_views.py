@@ -1,0 +1,155 @@
+"""What a view of the board is, and the two that list the graph's rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from flowboard.domain.graph.templates import label_of
+from flowboard.views.board import graph_lines
+from flowboard.views.board.model import Scene
+from flowboard.views.board.outline import Outline, Row
+from flowboard.views.board.timeline import Timeline
+from flowboard.views.spans import Line, Span, fitted
+
+
+@dataclass
+class Choices:
+    """What the person has chosen to see. All the views share it."""
+
+    selected: str | None = None  # the key of a row
+    marks: set[str] = field(default_factory=set)
+    folds: dict[str, bool] = field(default_factory=dict)
+    text: str = ""
+    faults: bool = False
+
+    @property
+    def filtering(self) -> bool:
+        return bool(self.text or self.faults)
+
+    def matches(self, *texts: str | None) -> bool:
+        haystack = " ".join(filter(None, texts)).casefold()
+        return all(word in haystack for word in self.text.casefold().split())
+
+    def keeps(self, scene: Scene) -> Callable[[str], bool]:
+        def keep(node_id: str) -> bool:
+            node = scene.state.node(node_id)
+            if self.faults and not scene.faulty(node):
+                return False
+            spec, model = node.spec, node.last and node.last.model
+            label = label_of(scene.state, node)
+            return self.matches(node.id, label, spec.group, spec.doer, node.status, model, node.fault)
+
+        return keep
+
+
+class Listing(Protocol):
+    empty: str  # what to say when it has no lines
+
+    def update(self, scene: Scene) -> None: ...
+    def count(self) -> int: ...
+    def key_at(self, index: int) -> str | None: ...
+    def index_of(self, key: str) -> int | None: ...
+    def heading(self, width: int) -> list[Line]: ...
+    def line(self, index: int, width: int) -> Line: ...
+
+
+class GraphListing:
+    empty = "No nodes yet."
+
+    def __init__(self, scene: Scene, choices: Choices) -> None:
+        self.scene, self.choices = scene, choices
+        self.outline = Outline(scene.state)
+        self.rows: list[Row] = []
+        self._made_from: object = None
+        self._lit: int | None = None
+        self._kept: dict[str, tuple[object, Line]] = {}
+        self.update(scene)
+
+    def update(self, scene: Scene) -> None:
+        self.scene, choices = scene, self.choices
+        if not self.outline.fits(scene.state):
+            self.outline = Outline(scene.state)
+        sieve = (choices.text, choices.faults, scene.state.seq) if choices.filtering else None
+        if (made_from := (self.outline, dict(choices.folds), sieve)) != self._made_from:
+            self._made_from, self._lit = made_from, None
+            self.rows = self.outline.rows(choices.folds, choices.keeps(scene) if sieve else None)
+            self._at = {row.key: index for index, row in enumerate(self.rows)}
+            self._gutter = self.outline.gutter([] if sieve else self.rows)
+            self.longest = graph_lines.longest(scene, self.rows)
+
+    def count(self) -> int:
+        return len(self.rows)
+
+    def key_at(self, index: int) -> str | None:
+        return self.rows[index].key
+
+    def index_of(self, key: str) -> int | None:
+        return self._at.get(key)
+
+    def heading(self, width: int) -> list[Line]:
+        margin = self._gutter.width + 1
+        return [[Span(" " * margin), *graph_lines.column_titles(self._columns(width - margin))]]
+
+    def line(self, index: int, width: int) -> Line:
+        row, gutter = self.rows[index], self._gutter
+        selected = None if self.choices.filtering else self._at.get(self.choices.selected or "")
+        chosen = self.rows[selected] if selected is not None else None
+        lit = self._at[chosen.under] if chosen and chosen.kind == "item" and chosen.under else selected
+        if lit != self._lit:
+            self._lit = lit
+            gutter.light(lit)
+        related = index != lit and (index in gutter.ancestors or index in gutter.descendants)
+        kin = Span(("↑" if index in gutter.ancestors else "↓") if related else " ", "accent")
+        sizes = self._columns(width - gutter.width - 1)
+        tone = "accent" if related else "strong" if index == selected else ""
+        return [
+            self.mark(row) or kin,
+            *gutter.line(index),
+            *self._cells(row, sizes, tone),
+        ]
+
+    def _cells(self, row: Row, sizes: graph_lines.Columns, tone: str) -> Line:
+        """Nodes are immutable, so a row keeps its line until its node, its clock or its words change."""
+        scene = self.scene
+        node = None if row.members else scene.state.node(row.key)
+        moving = node is None or node.status == "running" or node is scene.state.supervisor
+        streamed = node and scene.streams.last_words(node)[: sizes.note]
+        made_from = (row, sizes, tone, node, row.key in scene.needy, moving and scene.moment, streamed)
+        if self._kept.get(row.key, (None,))[0] != made_from:
+            self._kept[row.key] = made_from, graph_lines.graph_line(scene, row, sizes, tone)
+        return self._kept[row.key][1]
+
+    def mark(self, row: Row) -> Span | None:
+        marks = self.choices.marks
+        marked = marks and (row.key in marks or not marks.isdisjoint(row.members))
+        return Span("▌", "code") if marked else None
+
+    def _columns(self, width: int) -> graph_lines.Columns:
+        return graph_lines.columns(self.scene, self.longest, width)
+
+
+class TimelineListing:
+    empty = "No nodes yet."
+
+    def __init__(self, graph: GraphListing) -> None:
+        self._graph = graph
+        self.count, self.key_at, self.index_of = graph.count, graph.key_at, graph.index_of
+        self._made_from: object = None
+
+    def update(self, scene: Scene) -> None:
+        if (made_from := scene.moment) != self._made_from:
+            self._made_from, self._timeline = made_from, Timeline(scene)
+
+    def heading(self, width: int) -> list[Line]:
+        names = self._names(width)
+        axis = [Span(" " * names), *self._timeline.axis(max(1, width - names))]
+        return [fitted([Span(self._timeline.summary(), "muted")], width), axis]
+
+    def line(self, index: int, width: int) -> Line:
+        scene, row, names = self._graph.scene, self._graph.rows[index], self._names(width)
+        name = [self._graph.mark(row) or Span(" "), *graph_lines.row_name(scene, row)]
+        bar = self._timeline.bar(graph_lines.workers(scene, row, folded_only=True), max(1, width - names))
+        return [*fitted(name, names - 1), Span(" "), *bar]
+
+    def _names(self, width: int) -> int:
+        return min(self._graph.longest.name + 2, width * 2 // 5)

@@ -1,0 +1,114 @@
+"""A page as blocks, some of which fold, and the lines that it becomes at a width."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from flowboard.store.folder import RunFolder
+from flowboard.views.spans import Line, Span, fitted, said, spread, text_of, wrapped
+
+MOST_CHARACTERS = 400_000  # of one block on screen; copying and saving take all of it
+MOST_MARKDOWN = 60_000  # a longer text is shown as it was written
+_LABEL_WIDTH = 12
+Form = Literal["plain", "markdown", "diff"]
+
+
+class Block(NamedTuple):
+    head: tuple[Span, ...] = ()  # one line
+    body: str | Path = ""  # a file is read only once its block is open
+    tone: str = ""
+    form: Form = "plain"
+    key: str = ""  # a block with a key folds
+    open: bool = True
+    aside: tuple[Span, ...] = ()  # at the right of the head
+    goes_to: tuple[str, int | None] | None = None  # the node, and attempt, that choosing it shows
+    indent: int = 0
+    label: str = ""  # in a column left of the body
+
+
+class Placed(NamedTuple):
+    line: Line
+    block: Block
+
+
+GAP = Block(head=(Span(""),))
+
+
+def section(title: str, *blocks: Block) -> list[Block]:
+    return [GAP, Block((Span(title, "strong accent"),)), *blocks] if blocks else []
+
+
+def stored(folder: RunFolder, relative: str) -> str | Path:
+    """A run folder may come from anyone, so its log cannot make the board show a file outside it."""
+    path = (folder.path / relative).resolve()
+    return path if path.is_relative_to(folder.path.resolve()) else f"{relative} is outside the run's folder."
+
+
+def body_of(block: Block) -> str:
+    if isinstance(block.body, str):
+        return block.body
+    try:
+        data = block.body.read_bytes()
+    except OSError as error:
+        return f"{block.body} cannot be read: {error.strerror}."
+    return f"Not text. It is at {block.body}" if b"\0" in data[:8000] else data.decode("utf-8", "replace")
+
+
+def as_plain_text(blocks: Iterable[Block]) -> str:
+    """All of a page, folded or not, for copying and saving."""
+    parts = []
+    for block in blocks:
+        parts += [text_of(block.head)] if block.head else []
+        label = f"{block.label}: " if block.label else ""
+        parts += [label + body_of(block).removesuffix("\n")] if block.body else []
+    return "\n".join(parts).strip("\n") + "\n"
+
+
+def lay_out(blocks: Sequence[Block], width: int, folds: Mapping[str, bool], needle: str = "") -> list[Placed]:
+    """`folds` holds the person's choices. A block that holds `needle` is open whatever they are."""
+    placed = []
+    for block in blocks:
+        found = bool(needle) and needle.casefold() in body_of(block).casefold()
+        is_open = found or not folds.get(block.key, not block.open)
+        if block.head:
+            placed.append(Placed(_head(block, is_open, width), block._replace(open=is_open)))
+        if is_open and block.body:
+            placed += _indented(block._replace(open=True), width)
+    return placed
+
+
+def _indented(block: Block, width: int) -> list[Placed]:
+    margin = _LABEL_WIDTH if block.label else block.indent + 2 * bool(block.head)
+    first, *rest = _body(body_of(block), block.form, block.tone, width - margin) or [[]]
+    label, blank = fitted([said(block.label, "muted")], margin), Span(" " * margin)
+    return [Placed([*label, *first], block), *(Placed([blank, *line], block) for line in rest)]
+
+
+def _head(block: Block, is_open: bool, width: int) -> Line:
+    fold = [Span("▾ " if is_open else "▸ ", "muted")] if block.key else []
+    head = [Span(" " * block.indent), *fold, *block.head]
+    return spread(head, [Span(" "), *block.aside], width) if block.aside else fitted(head, width)
+
+
+@lru_cache(maxsize=512)
+def _body(text: str, form: Form, tone: str, width: int) -> list[Line]:
+    if len(text) > MOST_CHARACTERS:
+        cut = f"… {len(text) - MOST_CHARACTERS:,} more characters. Press w to save all of it."
+        return [*_body(text[:MOST_CHARACTERS], form, tone, width), *_body(cut, "plain", "warn", width)]
+    if form == "markdown" and len(text) <= MOST_MARKDOWN:
+        from flowboard.views.board.inspector.markdown import markdown_lines
+
+        return markdown_lines(text, width)
+    if form == "diff":
+        lines = text.rstrip("\n").split("\n")
+        return [
+            [Span(piece, _diff_tone(line))] for line in lines for piece in wrapped(line.rstrip("\r"), width)
+        ]
+    return [[Span(line, tone)] for line in wrapped(text.rstrip(), width)]
+
+
+def _diff_tone(line: str) -> str:
+    if line.startswith(("diff ", "index ", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")):
+        return "faint"
+    return {"+": "good", "-": "bad", "@": "busy"}.get(line[:1], "")

@@ -1,0 +1,136 @@
+"""What a node was given and what became of it: its inputs, its frozen contract and its attempts."""
+
+import json
+from collections.abc import Iterable, Mapping
+
+from flowboard.domain.graph.spec import Check, NodeSpec
+from flowboard.domain.graph.templates import label_of, task_of
+from flowboard.domain.job import Contract
+from flowboard.domain.result import as_text
+from flowboard.domain.state import Attempt, Node
+from flowboard.views import words
+from flowboard.views.board.inspector.blocks import GAP, Block, section
+from flowboard.views.board.model import Scene
+from flowboard.views.spans import Span, said
+from flowboard.views.styles import badge
+
+MOST_LISTED = 200  # nodes in one list; the graph shows them all
+
+
+def listing(scene: Scene, node_ids: Iterable[str], *, summaries: bool = False) -> list[Block]:
+    every = list(node_ids)
+    blocks = []
+    for node in map(scene.state.node, every[:MOST_LISTED]):
+        head = (scene.glyph(node), Span(" "), said(label_of(scene.state, node)))
+        body = node.failure.message if node.failure else node.result.summary if node.result else ""
+        aside = (Span(scene.status(node), "muted"),)
+        blocks.append(Block(head, body * summaries, "muted", aside=aside, goes_to=(node.id, None)))
+    more = len(every) - len(blocks)
+    return blocks + [Block(body=f"and {more} more", tone="muted")] * bool(more)
+
+
+def task_blocks(scene: Scene, node: Node) -> list[Block]:
+    task = task_of(scene.state, node)
+    return section("Command" if node.spec.run else "Task", Block(body=task)) if task else []
+
+
+def input_blocks(scene: Scene, node: Node) -> list[Block]:
+    state = scene.state
+    item = [Block(body=as_text(node.item.value))] if node.item else []
+    given = {name: as_text(value)[:2000] for name, value in state.start.inputs.items()}
+    return [
+        *(task_blocks(scene, node) or section("Goal", Block(body=state.goal))),
+        *section("Item", *item),
+        *section("Feedback for its next attempt", *[Block(body=node.feedback or "")] * bool(node.feedback)),
+        *section("Messages not read yet", *(Block(body=message.text) for message in node.messages)),
+        *section("Needs", *listing(scene, node.spec.gates, summaries=True)),
+        *section("Needed by", *listing(scene, state.dependants.get(node.id, ()))),
+        *section("The run's inputs", *_fields(given)),
+    ][1:]
+
+
+def contract_blocks(scene: Scene, node: Node, attempt: Attempt | None) -> list[Block]:
+    if attempt is None or attempt.contract is None:
+        later = "Its contract is frozen when an attempt starts." if node.spec.role and not attempt else ""
+        return [*[Block(body=later, tone="muted"), GAP] * bool(later), *_fields(_planned(node.spec))]
+    path = scene.folder.contract(attempt.contract)
+    try:
+        contract = Contract.model_validate(json.loads(path.read_bytes()))
+    except (OSError, ValueError):
+        return [Block(body=f"The contract {path} is missing or damaged.", tone="bad")]
+    schema = as_text(contract.output_schema) if contract.output_schema else ""
+    texts = {"System prompt": contract.system_prompt, "Task": contract.task, "Output schema": schema}
+    folded = [
+        Block((Span(name, "strong"),), text, key=name, open=False) for name, text in texts.items() if text
+    ]
+    return [
+        *_fields({**_frozen(contract), "accept": policy(node.spec), "digest": attempt.contract}),
+        GAP,
+        *folded,
+    ]
+
+
+def attempt_blocks(scene: Scene, node: Node) -> list[Block]:
+    blocks = []
+    for attempt in reversed(node.attempts):
+        word = "Round" if node is scene.state.supervisor else "Attempt"
+        status = badge(attempt.status) if attempt.status != "completed" else Span("✓ finished", "good")
+        head = (Span(f"{word} {attempt.number}  ", "strong"), status)
+        ran = scene.end(node, attempt) - attempt.started_at
+        times = f"ran {words.duration(ran)}, queued {words.duration(attempt.started_at - attempt.queued_at)}"
+        blocks += [Block(head, aside=(Span(times, "muted"),), goes_to=(node.id, attempt.number))]
+        blocks += [*(block._replace(indent=2) for block in _account(attempt)), GAP]
+    return blocks or [Block(body="No attempt yet.", tone="muted")]
+
+
+def policy(spec: NodeSpec) -> str:
+    if isinstance(check := spec.accept, Check):
+        return f"if `{check.run}` passes" + (f", then {check.then}" if check.then else "")
+    return check
+
+
+def switch_text(attempt: Attempt) -> str:
+    """The requested and the actual model, and why they differ. Empty if they do not."""
+    if not attempt.switches:
+        return ""
+    return f"Asked for {attempt.requested_model}, ran on {attempt.model}: {'; '.join(attempt.switches)}"
+
+
+def _account(attempt: Attempt) -> Iterable[Block]:
+    if attempt.model:
+        spent = f"{words.tokens(attempt.usage)} tok · {words.cost(attempt.usage)}"
+        yield Block(body=f"{attempt.model} · {spent}", tone="muted")
+    yield Block(body=switch_text(attempt), tone="warn")
+    if attempt.failure:
+        yield Block(body=f"{attempt.failure.kind}: {attempt.failure.message}", tone="bad")
+    elif attempt.result:
+        yield Block(body=attempt.result.summary[:600])
+
+
+def _planned(spec: NodeSpec) -> dict[str, str]:
+    given = spec.model_dump(exclude_defaults=True, exclude={"id", "task", "for_each"}, mode="json")
+    texts = {
+        name: ", ".join(value) if isinstance(value, list) else as_text(value) for name, value in given.items()
+    }
+    return {**texts, "accept": policy(spec)}
+
+
+def _frozen(contract: Contract) -> dict[str, str]:
+    chain = [link.model.key + (f":{link.thinking}" if link.thinking else "") for link in contract.chain]
+    limits = contract.limits.model_dump(exclude_none=True)
+    return {
+        "role": contract.role or "",
+        "model": chain[0] if chain else "",
+        "fallbacks": " → ".join(chain[1:]) or "none",
+        "tools": ", ".join(contract.tools) or "none",
+        "asks first": ", ".join(contract.ask_tools),
+        "allowed": ", ".join(contract.allow),
+        "also reads": ", ".join(contract.readable),
+        "vetoed": ", ".join(contract.deny_families),
+        "limits": ", ".join(f"{value:,.10g} {name.replace('_', ' ')}" for name, value in limits.items()),
+        "inputs": ", ".join(contract.inputs),
+    }
+
+
+def _fields(values: Mapping[str, str]) -> list[Block]:
+    return [Block(label=name, body=value) for name, value in values.items() if value]

@@ -1,0 +1,148 @@
+"""What a person needs for a verdict: what an attempt says, beside what it really did."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from flowboard.domain.result import Change, Evidence, Fact, Finding, Result, as_text
+from flowboard.domain.state import Attempt, Node
+from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section, stored
+from flowboard.views.board.model import Scene
+from flowboard.views.spans import Span, said
+from flowboard.views.words import plural
+
+_DID = {
+    "ran": "ran",
+    "changed": "changed",
+    "opened": "opened",
+    "open_failed": "could not open",
+    "searched": "searched for",
+    "search_failed": "could not search for",
+    "found": "found",
+}
+_STAGES = {
+    None: ("Not applied to the project. Accepting applies it; rejecting discards it.", "warn"),
+    "applying": ("Being applied.", "busy"),
+    "applied": ("Applied to the project. It can be undone.", "good"),
+    "clashed": ("It clashes with other edits, so nothing was changed.", "bad"),
+    "undoing": ("Being taken out of the project.", "busy"),
+    "undone": ("Taken out of the project again.", "muted"),
+}
+_OPEN_FILES = 10  # a change to more files than this starts folded
+
+
+def failure_blocks(attempt: Attempt) -> list[Block]:
+    if (failure := attempt.failure) is None or failure.kind == "cancelled":
+        return []
+    return [Block((Span(f"Failed: {failure.kind.replace('_', ' ')}", "strong bad"),), failure.message)]
+
+
+def result_blocks(scene: Scene, node: Node, attempt: Attempt) -> list[Block]:
+    blocks = failure_blocks(attempt)
+    if result := attempt.result:
+        blocks += [Block(body=text, tone="warn") for text in _cautions(node, attempt)]
+        blocks += [Block(body=f"Measured: {_counted(result)}.", tone="muted")] * bool(result.tool_calls)
+        blocks += [GAP] * bool(blocks) + _said(node, result)
+        keep = node.keep if attempt is node.last else None
+        blocks += section("Findings", *_findings(result.findings, keep))
+        blocks += section("Gaps", *_numbered(f"{node.id}:gap", result.gaps))
+        blocks += section("Conflicts", *_numbered(f"{node.id}:conflict", result.conflicts))
+        blocks += section("Quotes dropped: not in their source", *(_quote(each) for each in result.dropped))
+        blocks += section("What really ran", *_measured(result.facts))
+        blocks += section("Artifacts", *_artifacts(scene, result))
+    if check := attempt.check:
+        verdict = Span("✓ passed", "good") if check.passed else Span("✗ failed", "bad")
+        blocks += section(
+            "Check", Block((verdict,), check.output, "muted", key="check", open=not check.passed)
+        )
+    return blocks
+
+
+def _cautions(node: Node, attempt: Attempt) -> list[str]:
+    if (result := attempt.result) is None:
+        return []
+    dropped = len(result.dropped)
+    found = {
+        "Kept from the run that this one was forked from.": attempt.carried,
+        "Partial: a limit cut the work short.": result.partial,
+        "No tool was called: the model read nothing and ran nothing.": node.spec.role
+        and attempt.contract
+        and not result.tool_calls,
+        f"{dropped} of its quotes could not be found in their source.": dropped,
+    }
+    return [text for text, holds in found.items() if holds]
+
+
+def _counted(result: Result) -> str:
+    """The measured facts in one line."""
+    counts: Counter[str] = Counter(fact.kind for fact in result.facts)
+    parts = [f"{_DID[kind]} {counts[kind]}" for kind in _DID if counts[kind]]
+    none_ran = ["ran no command"] * (not counts["ran"])
+    return ", ".join([plural(result.tool_calls, "tool call"), *parts, *none_ran])
+
+
+def change_blocks(scene: Scene, node: Node, attempt: Attempt, change: Change) -> list[Block]:
+    moved = node.change if attempt is node.last else None
+    text, tone = _STAGES[moved.to if moved else None]
+    if not moved and (attempt is not node.last or node.status != "completed"):
+        text, tone = "Discarded: it was never applied to the project.", "muted"
+    patch = body_of(Block(body=stored(scene.folder, change.patch)))
+    files = [part for part in re.split(r"(?m)^(?=diff --git )", patch) if part]
+    state = Block(body=f"{text} {moved.detail if moved else ''}", tone=tone)
+    return [state, GAP, *(_file(part, len(files) <= _OPEN_FILES) for part in files)]
+
+
+def _file(diff: str, is_open: bool) -> Block:
+    first_line, hunks = diff.partition("\n")[0], diff.partition("\n@@")[2]
+    name = first_line.rpartition(" b/")[2]
+    counts = Span(f"+{hunks.count(chr(10) + '+')}", "good"), Span(f" -{hunks.count(chr(10) + '-')}", "bad")
+    return Block((said(name, "strong"),), diff, form="diff", key=first_line, open=is_open, aside=counts)
+
+
+def _said(node: Node, result: Result) -> list[Block]:
+    blocks = [Block((Span("Verdict: ", "muted"), said(result.verdict, "strong")))] if result.verdict else []
+    if node.spec.run:
+        return [*blocks, Block(body=result.text or "It printed nothing.")]
+    output = result.output
+    if output is None or (isinstance(output, str) and output.strip().startswith(result.summary.rstrip("…"))):
+        return [*blocks, Block(body=result.text, form="markdown")]
+    shown = Block(body=as_text(output), form="markdown" if isinstance(output, str) else "plain")
+    return [*blocks, Block(body=result.summary, form="markdown"), *section("Output", shown)]
+
+
+def _findings(findings: Iterable[Finding], keep: tuple[int, ...] | None) -> Iterable[Block]:
+    for number, finding in enumerate(findings, 1):
+        kept = keep is None or number in keep
+        note = f"{finding.confidence} confidence" if kept else "not kept"
+        yield Block(body=f"{number}. {finding.claim} ({note})", tone="" if kept else "muted strike")
+        yield from (_quote(evidence) for evidence in finding.evidence)
+
+
+def _quote(evidence: Evidence) -> Block:
+    place = said(f"{evidence.source}, {evidence.locator}" if evidence.locator else evidence.source, "accent")
+    checked = Span("✓ quote found", "good") if evidence.locator else Span("unverified", "warn")
+    return Block((place,), evidence.quote, "muted italic", aside=(checked,), indent=3)
+
+
+def _numbered(prefix: str, texts: Iterable[str]) -> Iterable[Block]:
+    return (Block((said(f"{prefix}{number}", "warn"),), text) for number, text in enumerate(texts, 1))
+
+
+def _measured(facts: Sequence[Fact]) -> list[Block]:
+    """Commands and edits are always in view; a long list of what was only looked at folds."""
+    acts = [Block(body=_fact(fact)) for fact in facts if fact.kind in ("ran", "changed")]
+    looks = [_fact(fact) for fact in facts if fact.kind not in ("ran", "changed")]
+    if len(looks) <= 8:
+        return acts + [Block(body=look, tone="muted") for look in looks]
+    head = (Span(f"{len(looks)} reads and searches"),)
+    return [*acts, Block(head, "\n".join(looks), "muted", key="facts", open=False)]
+
+
+def _fact(fact: Fact) -> str:
+    detail = f" ({fact.detail})" if fact.detail and fact.kind != "opened" else ""
+    return f"{_DID[fact.kind]} {fact.subject}{f' (exit {fact.detail})' if fact.kind == 'ran' else detail}"
+
+
+def _artifacts(scene: Scene, result: Result) -> Iterable[Block]:
+    for each in result.artifacts:
+        yield Block((said(each.name),), stored(scene.folder, each.path), key=each.path, open=False)

@@ -1,0 +1,98 @@
+"""An attempt's conversation, with its tool calls folded, and then what is streaming in."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from flowboard.domain.errors import InputError
+from flowboard.domain.result import as_text
+from flowboard.domain.state import Attempt, Node
+from flowboard.domain.transcript import Entry, Note, Prompt, Reply, Text, Thought, ToolCall, ToolResult
+from flowboard.store.transcripts import read_transcript
+from flowboard.views.board.inspector.blocks import GAP, Block
+from flowboard.views.board.model import Scene
+from flowboard.views.board.streams import Piece
+from flowboard.views.spans import Span, said
+from flowboard.views.words import plural
+
+_PROMPTS = {"task": "Task", "feedback": "Feedback", "message": "Message", "engine": "From flowboard"}
+_SHORT_PROMPT = 400  # characters; a longer one starts folded
+
+
+class TranscriptReader:
+    """Keeps the transcript that was read last, and reads only what has been added to it."""
+
+    def __init__(self) -> None:
+        self._kept: tuple[Path | None, list[Entry], int] = (None, [], 0)
+
+    def entries(self, path: Path) -> list[Entry]:
+        known, entries, offset = self._kept if self._kept[0] == path else (path, [], 0)
+        added, offset = read_transcript(path, offset)
+        self._kept = (known, entries + added, offset)
+        return self._kept[1]
+
+
+def transcript_blocks(scene: Scene, node: Node, attempt: Attempt, reader: TranscriptReader) -> list[Block]:
+    try:
+        entries = reader.entries(scene.folder.transcript(node.id, attempt.number))
+    except InputError as error:
+        return [Block(body=str(error), tone="bad")]
+    if scene.replay and attempt.ended_at is None:
+        entries = [entry for entry in entries if entry.seq <= scene.state.seq]
+    results = {entry.call: entry for entry in entries if isinstance(entry, ToolResult)}
+    blocks = [block for at, entry in enumerate(entries) for block in _entry(entry, f"entry {at}", results)]
+    if attempt is node.last:
+        blocks += map(_streaming, scene.streams.of(node))
+    return blocks
+
+
+def _entry(entry: Entry, key: str, results: dict[str, ToolResult]) -> Sequence[Block]:
+    match entry:
+        case Prompt():
+            short = len(entry.text) <= _SHORT_PROMPT
+            head = (
+                Span(_PROMPTS[entry.origin], "strong accent"),
+                Span(" "),
+                said("" if short else entry.text, "muted"),
+            )
+            return [
+                Block(head, entry.text, "muted" if entry.origin == "task" else "", key=key, open=short),
+                GAP,
+            ]
+        case Reply():
+            parts = (_part(part, f"{key}.{at}", results) for at, part in enumerate(entry.parts))
+            return [block for block in parts if block.head or block.body]
+        case Note():
+            return [Block(body=entry.text, tone="" if entry.topic == "output" else "warn")]
+    return ()
+
+
+def _part(part: Text | Thought | ToolCall, key: str, results: dict[str, ToolResult]) -> Block:
+    if isinstance(part, Text):
+        return Block(body=part.text.strip(), form="markdown")
+    if isinstance(part, Thought):
+        gist = (Span("thinking ", "muted"), said(part.text, "faint italic"))
+        return Block(gist, part.text, "muted italic", key=key, open=False) if part.text.strip() else Block()
+    brief, whole = _arguments(part.arguments)
+    head = (said(part.name, "code"), Span(" "), said(brief))
+    if (result := results.get(part.id)) is None:
+        return Block(head, whole, "muted", key=key, open=False, aside=(Span("…", "busy"),))
+    lines = result.text.rstrip("\n").count("\n") + 1
+    aside = Span("✗ error", "bad") if result.error else Span(plural(lines, "line"), "muted")
+    return Block(head, f"{whole}\n\n{result.text}".strip(), "muted", key=key, open=False, aside=(aside,))
+
+
+@lru_cache(maxsize=1024)
+def _arguments(written: str) -> tuple[str, str]:
+    """A call's arguments on one line, and in full."""
+    try:
+        given = {name: as_text(value) for name, value in json.loads(written).items()}
+    except (ValueError, AttributeError, RecursionError):
+        return written, written
+    return " ".join(given.values()), "\n".join(f"{name}: {value}" for name, value in given.items())
+
+
+def _streaming(piece: Piece) -> Block:
+    kind, text = piece
+    return Block(body=text.strip("\n"), tone={"thought": "muted italic", "tool": "code"}.get(kind, ""))

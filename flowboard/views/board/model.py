@@ -1,0 +1,115 @@
+"""A run at one moment, with what several panes derive from it. Live board and replay both draw from this."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.state import FAULTY, SETTLED, Attempt, Node, RunState
+from flowboard.research.quality.assessment import has_research
+from flowboard.store.folder import RunFolder
+from flowboard.views.board.streams import Streams
+from flowboard.views.guidance import next_step
+from flowboard.views.inbox import Need, inbox
+from flowboard.views.spans import Span
+from flowboard.views.styles import FLAG, TONES
+from flowboard.views.words import GLYPHS, RUN_GLYPHS
+
+_ENOUGH_TO_PROJECT = 3  # finished items
+
+
+class Progress(NamedTuple):
+    done: int
+    total: int
+    seconds_left: float | None  # only a batch, whose items are alike, can be projected
+
+
+@dataclass
+class Scene:
+    """It stands for one `state.seq`: make another when the state has moved. Only `now` may be changed."""
+
+    state: RunState
+    folder: RunFolder
+    now: float
+    alive: bool
+    replay: bool = False
+    streams: Streams = field(default_factory=Streams)
+
+    def __post_init__(self) -> None:
+        self._seq = self.state.seq
+
+    def stands_for(self, state: RunState, alive: bool = True) -> bool:
+        return state is self.state and state.seq == self._seq and alive == self.alive
+
+    @property
+    def moment(self) -> object:
+        """Equal for as long as nothing has happened and the clock shows the same second."""
+        return self.state.seq, self.alive, int(self.now)
+
+    @cached_property
+    def needs(self) -> list[Need]:
+        return inbox(self.state)
+
+    @cached_property
+    def needy(self) -> set[str]:
+        return {need.node or SUPERVISOR for need in self.needs if need.node or need.kind == "plan"}
+
+    @cached_property
+    def guidance(self) -> str:
+        return next_step(self.state, self.alive)
+
+    @cached_property
+    def researched(self) -> bool:
+        return has_research(self.state)
+
+    @cached_property
+    def causes(self) -> dict[str, list[str]]:
+        """The failed nodes by cause, the commonest first."""
+        found: dict[str, list[str]] = {}
+        for node in self.state.having("failed"):
+            if node.failure:
+                found.setdefault(node.failure.cause, []).append(node.id)
+        return dict(sorted(found.items(), key=lambda entry: -len(entry[1])))
+
+    @cached_property
+    def progress(self) -> Progress:
+        state = self.state
+        done = sum(len(state.by_status[status]) for status in SETTLED)
+        items = [node for node in state.nodes.values() if node.parent]
+        worked = [node.attempts[-1] for node in items if node.attempts]
+        spent = [last.ended_at - last.started_at for last in worked if last.ended_at and not last.carried]
+        left = sum(node.status in ("pending", "ready", "running") for node in items)
+        if state.status != "active" or not self.alive or not left or len(spent) < _ENOUGH_TO_PROJECT:
+            return Progress(done, len(state.nodes), None)
+        turns = left / min(left, state.settings.concurrency)
+        return Progress(done, len(state.nodes), turns * sum(spent) / len(spent))
+
+    def glyph(self, node: Node) -> Span:
+        if node.id in self.needy:
+            return Span(FLAG, "warn")
+        status = self.status(node)
+        if status == "completed":  # the verdict is not the person's to give
+            return Span(FLAG, "muted")
+        return Span(GLYPHS.get(status) or RUN_GLYPHS[status], TONES.get(status, "muted"))
+
+    def status(self, node: Node) -> str:
+        """As a person would put it, where the stored status would mislead."""
+        if node.status == "running" and not self.alive:
+            return "interrupted"
+        if node is self.state.supervisor and node.status == "completed":
+            return "accepted" if self.state.status == "completed" else "pending"
+        if node.children and node.status == "pending":
+            running = self.alive and not self.state.by_status["running"].keys().isdisjoint(node.children)
+            return "running" if running else "pending"
+        return node.status
+
+    def seconds(self, node: Node) -> float:
+        return sum(self.end(node, attempt) - attempt.started_at for attempt in node.attempts)
+
+    def end(self, node: Node, attempt: Attempt) -> float:
+        """When it ended, or how far it has got. The clock stands while it waits for an answer."""
+        return attempt.ended_at or (self.now if attempt.status == "running" else node.since)
+
+    def faulty(self, node: Node) -> bool:
+        clashed = node.change is not None and node.change.to == "clashed"
+        return node.status in FAULTY or clashed or (node.failure is not None and node.status == "pending")

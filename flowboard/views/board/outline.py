@@ -1,0 +1,121 @@
+"""A run's nodes as rows: under their tasks, each after all that it waits for."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.state import Node, RunState
+from flowboard.views.board.gutter import Gutter
+
+OPEN_ITEMS = 12  # a `for_each` node with more items than this starts folded
+
+
+class Row(NamedTuple):
+    kind: Literal["task", "node", "item"]
+    key: str  # a node's id, or one made for a task
+    members: tuple[str, ...] = ()  # what folds under it
+    folded: bool = False
+    task: str | None = None  # the name of the task that it heads
+    under: str | None = None  # the key of the row that it folds into
+
+
+def in_order(needs: Mapping[str, Collection[str]]) -> list[str]:
+    """The keys in their own order, except that each is preceded by what it needs. Cycles are cut."""
+    order: list[str] = []
+    seen: set[str] = set()
+    stack: list[tuple[str | None, Iterator[str]]] = [(None, iter(needs))]
+    while stack:
+        for key in stack[-1][1]:
+            if key not in seen:
+                seen.add(key)
+                stack.append((key, iter(needs[key])))
+                break
+        else:
+            if (done := stack.pop()[0]) is not None:
+                order.append(done)
+    return order
+
+
+def _has_supervisor(state: RunState) -> bool:
+    return state.supervised and not state.start.legacy  # a legacy log has none of its rounds
+
+
+class Outline:
+    """The shape of a graph. It holds no status, so it lasts until nodes are added."""
+
+    def __init__(self, state: RunState) -> None:
+        nodes = state.nodes
+        self.size = len(nodes)
+        self._led = _has_supervisor(state)
+        self._groups = {node_id: node.spec.group for node_id, node in nodes.items() if not node.parent}
+        self._items: dict[str, list[str]] = {}
+        for node_id, node in nodes.items():
+            if node.parent:
+                self._items.setdefault(node.parent, []).append(node_id)
+        self._needs = {
+            node_id: [nodes[gate].parent or gate for gate in nodes[node_id].spec.gates]
+            for node_id in self._groups
+        }
+        self._order = self._by_task()
+
+    def fits(self, state: RunState) -> bool:
+        return self.size == len(state.nodes) and self._led == _has_supervisor(state)
+
+    def rows(self, folds: Mapping[str, bool], keep: Callable[[str], bool] | None = None) -> list[Row]:
+        """`folds` holds the person's choices by row key. With `keep`, only its nodes show, unfolded."""
+        rows = [Row("node", SUPERVISOR)] if self._led and (not keep or keep(SUPERVISOR)) else []
+        for task, run in groupby(self._order, self._groups.__getitem__):
+            members = tuple(run)
+            key = None if task is None else f"task {members[0]}"
+            inside = [row for node_id in members for row in self._node_rows(node_id, key, folds, keep)]
+            folded = key is not None and not keep and folds.get(key, False)
+            if key and inside:
+                rows.append(Row("task", key, members, folded, task))
+            rows += [] if folded else inside
+        return rows
+
+    def gutter(self, rows: list[Row]) -> Gutter:
+        """A folded task stands in for its nodes."""
+        stands_for = [
+            (row.members if row.folded else ()) if row.kind == "task" else (row.key,) for row in rows
+        ]
+        at = {node_id: position for position, ids in enumerate(stands_for) for node_id in ids}
+        needs: list[Collection[int] | None] = []
+        for position, ids in enumerate(stands_for):
+            if not ids or ids[0] not in self._needs:
+                needs.append(None)
+            else:
+                sources = (at.get(need, position) for node_id in ids for need in self._needs[node_id])
+                needs.append({source for source in sources if source < position})
+        return Gutter(needs)
+
+    def holders(self, node: Node) -> list[str]:
+        """The keys of the rows that must be unfolded for this node to show."""
+        top = node.parent or node.id
+        tasks = (row.key for row in self.rows({}) if row.kind == "task" and top in row.members)
+        return [*tasks, *([node.parent] if node.parent else [])]
+
+    def _node_rows(
+        self, node_id: str, under: str | None, folds: Mapping[str, bool], keep: Callable[[str], bool] | None
+    ) -> Iterable[Row]:
+        items = tuple(self._items.get(node_id, ()))
+        folded = bool(items) and not keep and folds.get(node_id, len(items) > OPEN_ITEMS)
+        shown = [] if folded else [item for item in items if not keep or keep(item)]
+        if shown or not keep or keep(node_id):
+            yield Row("node", node_id, items, folded, under=under)
+            yield from (Row("item", item, under=node_id) for item in shown)
+
+    def _by_task(self) -> list[str]:
+        """Keep each task together, unless its nodes and another task's wait for each other in turn."""
+        unit = {node_id: f"task {group}" if group else node_id for node_id, group in self._groups.items()}
+        unit_needs: dict[str, list[str]] = {}
+        for node_id, needs in self._needs.items():
+            unit_needs.setdefault(unit[node_id], []).extend([unit[need] for need in needs])
+        ranks = {name: rank for rank, name in enumerate(in_order(unit_needs))}
+        places: dict[str, tuple[int, int]] = {}
+        for node_id in in_order(self._needs):
+            rank = ranks[unit[node_id]]
+            before = [places[need] for need in self._needs[node_id] if need in places]
+            places[node_id] = (max((lap + (other > rank) for lap, other in before), default=0), rank)
+        return sorted(places, key=places.__getitem__)

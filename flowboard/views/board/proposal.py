@@ -1,0 +1,80 @@
+"""A proposed plan while a person reviews it: what each node would run on, and their changes to it."""
+
+from flowboard.domain.errors import InputError
+from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.rules.admission import Admission
+from flowboard.domain.rules.capabilities import tools_of
+from flowboard.domain.state import RunState
+from flowboard.views.board.inspector.blocks import GAP, Block
+from flowboard.views.board.inspector.record import policy
+from flowboard.views.spans import Line, Span, fitted, said
+
+_ONLY_LOOK = ("read", "grep", "find", "ls", "git")
+
+
+class Draft:
+    def __init__(self, state: RunState) -> None:
+        self.state = state
+        self.specs = list(state.proposal)
+        self.dropped: set[int] = set()
+
+    def nodes(self, edited: tuple[int, NodeSpec] | None = None) -> tuple[NodeSpec, ...]:
+        """The plan as it would be approved. What needed a dropped node no longer waits for it."""
+        specs = dict(enumerate(self.specs)) | dict([edited] if edited else [])
+        gone = {specs[index].id for index in self.dropped}
+        return tuple(
+            spec.model_copy(update={"needs": tuple(need for need in spec.needs if need not in gone)})
+            for index, spec in specs.items()
+            if index not in self.dropped
+        )
+
+    def titles(self, width: int) -> Line:
+        return _cells("    NODE", "ROLE", "MODEL", "TOOLS", "faint", width)
+
+    def line(self, index: int, width: int) -> Line:
+        spec, dropped = self.specs[index], index in self.dropped
+        name = ("[ ] " if dropped else "[x] ") + spec.id + " (edited)" * (spec != self.state.proposal[index])
+        models, tools = self._means(spec)
+        return _cells(name, spec.doer, models[0] if models else "", tools, "muted strike" * dropped, width)
+
+    def details(self, index: int) -> list[Block]:
+        spec = self.specs[index]
+        models, tools = self._means(spec)
+        limits = spec.limits.model_dump(exclude_none=True) if spec.limits else {}
+        fields = {
+            "label": spec.label,
+            "task": spec.group,
+            "needs": ", ".join(spec.gates),
+            "replaces": spec.replaces,
+            "model": " → ".join(models),
+            "tools": tools,
+            "limits": ", ".join(f"{value:,.10g} {name}" for name, value in limits.items()),
+            "items": str(len(spec.for_each)) if isinstance(spec.for_each, tuple) else "",
+            "accept": policy(spec),
+        }
+        described = [Block(label=name, body=value, tone="muted") for name, value in fields.items() if value]
+        return [Block(body=spec.task or spec.run or ""), GAP, *described]
+
+    def _means(self, spec: NodeSpec) -> tuple[list[str], str]:
+        """Its chain of models, and its tools."""
+        if spec.role is None:
+            return [], "runs a command" if spec.run else ""
+        try:
+            chain = Admission(self.state, self.specs, "supervisor").chain(spec)
+            role = self.state.start.snapshot.roles[spec.role]
+            tools = tools_of(spec, role, self.state.settings, by_person=False)
+        except InputError as error:
+            return [], str(error)
+        models = [link.model.key + (f":{link.thinking}" if link.thinking else "") for link in chain]
+        riskiest_first = sorted(tools, key=lambda tool: tool in _ONLY_LOOK)  # a narrow column cuts the last
+        return models, ", ".join(riskiest_first) or "none"
+
+
+def _cells(name: str, role: str, model: str, tools: str, tone: str, width: int) -> Line:
+    sizes = min(28, width * 3 // 10), min(18, width // 6), min(32, width // 4)
+    indent = Span(name[: len(name) - len(name.lstrip())])
+    cells = [[indent, said(name, tone)], [said(role, tone or "muted")], [said(model, tone or "accent")]]
+    line = [
+        span for cell, size in zip(cells, sizes, strict=True) for span in (*fitted(cell, size), Span(" "))
+    ]
+    return fitted([*line, said(tools, tone or "muted")], width)

@@ -1,0 +1,130 @@
+"""The views that do not follow the graph's rows: events, costs and the todo list."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+
+from flowboard.domain.events import Event
+from flowboard.views.board.graph_views import Choices
+from flowboard.views.board.model import Scene
+from flowboard.views.board.replay_log import is_fault
+from flowboard.views.costs import Spend, spend_line, spend_titles, spending
+from flowboard.views.event_lines import describe, event_line, node_of
+from flowboard.views.spans import Line, Span, fitted, said
+from flowboard.views.todo import todo
+
+
+class EventListing:
+    empty = "No events."
+
+    def __init__(self, events: Sequence[Event], choices: Choices) -> None:
+        self._events, self._choices = events, choices
+        self._sieve: object = None
+        self._kept: list[int] = []
+        self._sifted = self._count = 0
+
+    def update(self, scene: Scene) -> None:
+        choices, seq = self._choices, scene.state.seq
+        if (sieve := (choices.text, choices.faults)) != self._sieve:
+            self._sieve, self._kept, self._sifted = sieve, [], 0
+        new = range(self._sifted, seq)
+        self._kept += filter(self._keeps, new) if choices.filtering else new
+        self._sifted, self._count = max(self._sifted, seq), bisect_left(self._kept, seq)
+
+    def event_at(self, index: int) -> Event:
+        return self._events[self._kept[index]]
+
+    def count(self) -> int:
+        return self._count
+
+    def key_at(self, index: int) -> str | None:
+        return node_of(self.event_at(index))
+
+    def index_of(self, key: str) -> int | None:
+        return next((index for index in reversed(range(self._count)) if self.key_at(index) == key), None)
+
+    def heading(self, width: int) -> list[Line]:
+        return []
+
+    def line(self, index: int, width: int) -> Line:
+        own = self.key_at(index) is not None and self.key_at(index) == self._choices.selected
+        return [
+            Span("·" if own else " ", "accent"),
+            *event_line(self.event_at(index), self._events[0].at, width - 1),
+        ]
+
+    def _keeps(self, index: int) -> bool:
+        event = self._events[index]
+        if self._choices.faults and not is_fault(event):
+            return False
+        return not self._choices.text or self._choices.matches(node_of(event), *describe(event))
+
+
+class _Keyed:
+    """A listing that is made again whenever the run has moved, as a key for each line."""
+
+    def __init__(self, choices: Choices) -> None:
+        self._choices = choices
+        self._keys: list[str | None] = []
+        self._made_from: object = None
+
+    def update(self, scene: Scene) -> None:
+        self._scene, choices = scene, self._choices
+        if (made_from := (scene.state.seq, choices.text, choices.faults)) != self._made_from:
+            self._made_from = made_from
+            self._keys = self._make(choices.keeps(scene) if choices.filtering else lambda node_id: True)
+
+    def _make(self, keep: Callable[[str], bool]) -> list[str | None]:
+        raise NotImplementedError
+
+    def count(self) -> int:
+        return len(self._keys)
+
+    def key_at(self, index: int) -> str | None:
+        return self._keys[index]
+
+    def index_of(self, key: str) -> int | None:
+        return self._keys.index(key) if key in self._keys else None
+
+    def heading(self, width: int) -> list[Line]:
+        return []
+
+
+class CostListing(_Keyed):
+    empty = "No model has been called, so nothing is spent."
+
+    def _make(self, keep: Callable[[str], bool]) -> list[str | None]:
+        self._rows: list[Spend] = [
+            row for row in spending(self._scene.state) if not row.node or keep(row.node)
+        ]
+        return [row.node for row in self._rows]
+
+    def heading(self, width: int) -> list[Line]:
+        return [spend_titles(width)]
+
+    def line(self, index: int, width: int) -> Line:
+        return spend_line(self._scene.state, self._rows[index], width)
+
+
+_TODO_STATUS = {"accepted": "", "pending": "", "completed": "needs a verdict"}
+
+
+class TodoListing(_Keyed):
+    empty = "Nothing is planned yet."
+
+    def _make(self, keep: Callable[[str], bool]) -> list[str | None]:
+        rows: list[tuple[str | None, Line]] = []
+        for phase in todo(self._scene.state)["phases"]:
+            nodes = phase["nodes"]
+            tally = f" {sum(node['done'] for node in nodes)}/{len(nodes)} {phase['status'].replace('_', ' ')}"
+            rows.append((None, [said(phase["name"], "strong"), Span(tally, "muted")]))
+            for node in (node for node in nodes if keep(node["id"])):
+                box = Span("  [x] ", "good") if node["done"] else Span("  [ ] ")
+                status = "  " + _TODO_STATUS.get(node["status"], node["status"])
+                rows.append(
+                    (node["id"], [box, said(node["label"], "muted" * node["done"]), Span(status, "muted")])
+                )
+        self._lines = [line for _, line in rows]
+        return [key for key, _ in rows]
+
+    def line(self, index: int, width: int) -> Line:
+        return fitted(self._lines[index], width)

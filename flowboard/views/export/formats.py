@@ -1,0 +1,91 @@
+"""A run as a file to hand on."""
+
+import json
+from datetime import UTC, datetime
+
+from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.graph.templates import label_of
+from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.domain.value import Json
+from flowboard.store.folder import RunFolder
+from flowboard.store.lock import engine_alive
+from flowboard.views.export.mermaid import as_mermaid
+from flowboard.views.export.page import as_html
+from flowboard.views.export.report import report_of
+from flowboard.views.export.spreadsheet import as_csv
+from flowboard.views.words import shown_status
+
+FORMATS = {
+    "json": (".json",),
+    "csv": (".csv",),
+    "mermaid": (".mmd", ".mermaid"),
+    "html": (".html", ".htm"),
+    "markdown": (".md", ".markdown"),
+}
+
+
+def export(state: RunState, folder: RunFolder, format: str) -> str:
+    status = shown_status(state, engine_alive(folder))
+    match format:
+        case "json":
+            return json.dumps(_run(state, status), ensure_ascii=False, indent=2) + "\n"
+        case "csv":
+            return as_csv(state)
+        case "mermaid":
+            return as_mermaid(state)
+        case "html":
+            return as_html(state, status)
+        case "markdown":
+            if not (report := report_of(state)):
+                raise InputError(
+                    f"no node of '{state.id}' has a result yet. The other formats show its plan."
+                )
+            return report
+    raise InputError(f"there is no format '{format}'.{suggest(format, FORMATS)}")
+
+
+def _time(at: float | None) -> str | None:
+    return None if at is None else datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")
+
+
+def _run(state: RunState, status: str) -> dict[str, Json]:
+    return {
+        "id": state.id,
+        "goal": state.goal,
+        "status": status,
+        "started_at": _time(state.start.at),
+        "seconds": round(state.busy_seconds, 3),
+        "inputs": state.start.inputs,
+        "usage": state.usage.model_dump(),
+        "report": report_of(state) or None,
+        "nodes": {node.id: _node(state, node) for node in state.nodes.values()},
+    }
+
+
+def _node(state: RunState, node: Node) -> dict[str, Json]:
+    said = {"summary", "findings", "gaps", "conflicts", "verdict", "partial"}
+    return {
+        "label": label_of(state, node),
+        "task": node.spec.group,
+        "role": node.spec.doer,
+        "needs": node.spec.gates,
+        "status": node.status,
+        "error": node.fault,
+        **({"item": node.item.value} if node.item else {}),
+        **({} if node.children is None else {"items": node.children}),
+        "output": state.output(node.id),
+        **(node.result.model_dump(include=said) if node.result else {}),
+        "usage": node.usage.model_dump(),
+        "attempts": list(map(_attempt, node.attempts)),
+    }
+
+
+def _attempt(attempt: Attempt) -> dict[str, Json]:
+    return {
+        "status": attempt.status,
+        "model": attempt.model,
+        "error": attempt.failure and attempt.failure.message,
+        "started_at": _time(attempt.started_at),
+        "ended_at": _time(attempt.ended_at),
+        "usage": attempt.usage.model_dump(),
+    }

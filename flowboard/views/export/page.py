@@ -1,0 +1,129 @@
+"""A run as one HTML page. It has no script and loads nothing, and what others wrote in it stays text."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from html import escape
+from pathlib import Path
+from string import Template
+
+from flowboard.domain.graph.templates import label_of, task_of
+from flowboard.domain.result import Finding
+from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.views.export.mermaid import tone_of
+from flowboard.views.export.picture import as_svg
+from flowboard.views.export.report import report_of
+from flowboard.views.words import GLYPHS, RUN_GLYPHS, clip, cost, duration, printable, tokens
+
+_MAX_TASK = 4_000
+_RUN_TONES = {"completed": "good", "failed": "bad", "stopped": "idle"}
+
+
+def as_html(state: RunState, status: str) -> str:
+    anchors = {node_id: f"n{number}" for number, node_id in enumerate(state.nodes)}
+    report, picture = report_of(state), as_svg(state, anchors)
+    return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
+        goal=_text(state.goal),
+        id=_text(state.id),
+        started=f"{datetime.fromtimestamp(state.start.at, UTC):%Y-%m-%d %H:%M} UTC",
+        status=f'<b class="pill {_RUN_TONES.get(status, "busy")}">{RUN_GLYPHS[status]} {status}</b>',
+        reason=_text(state.reason),
+        figures="".join(
+            f"<div><dt>{name}</dt><dd>{_text(value)}</dd></div>" for name, value in _figures(state)
+        ),
+        graph=picture and f'<h2>Graph</h2><div class="card scroll">{picture}</div>',
+        report=report and f'<h2>Result</h2><article class="card">{_markdown(report)}</article>',
+        nodes="\n".join(_rows(state, anchors)) or "<p>Nothing has been planned.</p>",
+    )
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))
+
+
+def _markdown(text: str) -> str:
+    """Raw HTML is shown as text, and an image as a link, so that opening the page contacts nobody."""
+    from markdown_it import MarkdownIt
+
+    reader = MarkdownIt("js-default", {"breaks": True}).disable("image")
+    reader.validateLink = lambda url: url.lower().startswith(("http://", "https://"))  # type: ignore[method-assign]
+    return str(reader.render(printable(text)))
+
+
+def _figures(state: RunState) -> list[tuple[str, str]]:
+    return [
+        ("Nodes accepted", f"{len(state.by_status['accepted'])} of {len(state.nodes)}"),
+        ("Working time", duration(state.busy_seconds)),
+        ("Tokens", tokens(state.usage)),
+        ("Cost", cost(state.usage)),
+    ]
+
+
+def _rows(state: RunState, anchors: dict[str, str]) -> Iterator[str]:
+    tasks: dict[str | None, list[Node]] = {}
+    for node in (node for node in state.nodes.values() if not node.parent):
+        tasks.setdefault(node.spec.group, []).extend([node, *map(state.node, node.children or ())])
+    for task, nodes in tasks.items():
+        if len(tasks) > 1 or task:
+            yield f"<h3>{_text(task or 'Other nodes')}</h3>"
+        yield from (_row(state, node, anchors[node.id]) for node in nodes)
+
+
+def _row(state: RunState, node: Node, anchor: str) -> str:
+    seconds = sum((each.ended_at or state.at) - each.started_at for each in node.attempts)
+    used = node.usage.tokens
+    cells = {
+        "name item" if node.parent else "name": _text(label_of(state, node)),
+        tone_of(node.status): f"{GLYPHS[node.status]} {node.status}",
+        "note wide": _text(node.spec.doer),
+        "track wide": "".join(_bar(state, attempt) for attempt in node.attempts),
+        "figure": duration(seconds) if node.attempts else "",
+        "figure wide": tokens(node.usage) if used else "",
+        "figure price": _text(cost(node.usage)) if used else "",
+    }
+    summary = "".join(f'<span class="{kind}">{content}</span>' for kind, content in cells.items())
+    body = "".join(f"<h4>{title}</h4>{content}" for title, content in _sections(state, node) if content)
+    return f'<details id="{anchor}"><summary>{summary}</summary><div>{body}</div></details>'
+
+
+def _bar(state: RunState, attempt: Attempt) -> str:
+    span = max(state.at - state.start.at, 0.001)
+    left = (attempt.started_at - state.start.at) / span
+    width = ((attempt.ended_at or state.at) - attempt.started_at) / span
+    tone = "good" if attempt.status == "completed" else tone_of(attempt.status)
+    return f'<i class="{tone}" style="left:{left:.2%};width:{width:.2%}"></i>'
+
+
+def _sections(state: RunState, node: Node) -> Iterator[tuple[str, str]]:
+    yield "Node", _block(", after ".join(filter(None, (node.id, ", ".join(node.spec.gates)))))
+    yield "Asked", _block(clip(task_of(state, node), _MAX_TASK))
+    yield "Why it ended so", _block(node.fault or node.reason or "")
+    if result := node.result:
+        prose = not node.spec.run and isinstance(result.output, str | None)
+        title = "Result, cut short" if result.partial else "Result"
+        yield title, _markdown(result.text) if prose else _block(result.text)
+        yield "Findings", _list(list(map(_finding, result.findings)))
+        yield "Gaps and conflicts", _list(list(map(_text, (*result.gaps, *result.conflicts))))
+        yield "Files changed", _list(list(map(_text, result.change.files if result.change else ())))
+    yield "Attempts", _list(list(map(_attempt, node.attempts)))
+
+
+def _block(text: str) -> str:
+    return text and f"<pre>{_text(text)}</pre>"
+
+
+def _list(entries: list[str]) -> str:
+    return "<ol>" + "".join(f"<li>{entry}</li>" for entry in entries) + "</ol>" if entries else ""
+
+
+def _finding(finding: Finding) -> str:
+    quotes = (
+        f'<blockquote>{_text(each.quote)}<br><span class="note">'
+        f"{_text(each.source)}, {_text(each.locator or 'not checked')}</span></blockquote>"
+        for each in finding.evidence
+    )
+    return f'{_text(finding.claim)} <span class="note">{finding.confidence}</span>{"".join(quotes)}'
+
+
+def _attempt(attempt: Attempt) -> str:
+    parts = (attempt.status, attempt.model, attempt.failure.message if attempt.failure else None)
+    return _text(" · ".join(filter(None, parts)))

@@ -1,0 +1,37 @@
+"""What a run has to show, as Markdown: its delivery or, before that, its furthest results as a draft."""
+
+from flowboard.domain.graph.templates import label_of
+from flowboard.domain.state import Node, RunState
+from flowboard.research.report import render_report
+from flowboard.research.wording import as_markdown_text
+from flowboard.views.delivery import final_text
+
+
+def report_of(state: RunState) -> str:
+    """Empty when no node has a result."""
+    if not (nodes := [each for node in _furthest(state) for each in _with_results(state, node)]):
+        return ""
+    if state.status == "completed":
+        return final_text(state)
+    mark, _, first = render_report(state, nodes[0].id, draft=True).partition("\n\n")
+    texts = [first, *(render_report(state, node.id) for node in nodes[1:])]
+    if len(nodes) > 1:
+        headings = (f"## {as_markdown_text(label_of(state, node))}" for node in nodes)
+        texts = [f"{heading}\n\n{text}" for heading, text in zip(headings, texts, strict=True)]
+    return "\n".join(f"{text.rstrip()}\n" for text in (mark, *texts))
+
+
+def _with_results(state: RunState, node: Node) -> list[Node]:
+    """The node, or the items that it stands for, as far as their results still count."""
+    nodes = [state.nodes[child] for child in node.children or ()] or [node]
+    return [each for each in nodes if each.result and each.status in ("accepted", "completed")]
+
+
+def _furthest(state: RunState) -> list[Node]:
+    done = {node.id: node for node in state.nodes.values() if not node.parent and _with_results(state, node)}
+    if state.deliver in done:
+        return [done[state.deliver]]
+    if state.start.led and (drafts := [node for node in done.values() if node.spec.kind == "writer"]):
+        return drafts[-1:]
+    used = {gate for node in done.values() for gate in node.spec.gates}
+    return [node for node in done.values() if node.id not in used]

@@ -1,0 +1,107 @@
+"""A run as a spreadsheet: a row for each input of a batch or, without one, for each node."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+
+from flowboard.domain.graph.spec import Item, ItemsFrom
+from flowboard.domain.state import Node, RunState
+from flowboard.domain.value import Json
+
+_MAX_CELL = 32_000  # Excel holds 32,767 characters
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
+# Where the list separator is a semicolon, Excel begins a new cell after each one.
+_INNER_FORMULA = re.compile(r';(?="?[=+\-@])')
+_NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?%?")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_INPUT, _STATUS, _OUTPUT, _MEASURED = range(4)
+# Sorts a column into place: its batch, its part of the row, and the batch's prefix with its own name.
+_Column = tuple[int, int, str, str]
+_Row = dict[_Column, Json]
+
+
+def as_csv(state: RunState) -> str:
+    batches = [node for node in state.nodes.values() if node.spec.for_each is not None]
+    rows = _batch_rows(state, batches) or [_node_row(node) for node in state.nodes.values()]
+    columns = sorted(dict.fromkeys(column for row in rows for column in row), key=lambda column: column[:2])
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, _headings(columns)))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return "\ufeff" + text.getvalue()  # without a BOM, Excel garbles all but ASCII
+
+
+def _batch_rows(state: RunState, batches: list[Node]) -> list[_Row]:
+    """Batches over the same items share rows, each with columns of its own."""
+    rows: dict[tuple[str, str], _Row] = {}
+    for number, batch in enumerate(batches):
+        prefix = f"{batch.id}." if len(batches) > 1 else ""
+        for item, node in _items(state, batch):
+            fields = item.value if isinstance(item.value, dict) else {"item": item.value}
+            row = rows.setdefault((item.id, json.dumps(item.value)), _input_cells(fields))
+            row.update(_outcome(node, number, prefix))
+    return list(rows.values())
+
+
+def _items(state: RunState, batch: Node) -> Iterator[tuple[Item, Node]]:
+    if batch.children is None:  # it never began, and still each of its rows is accounted for
+        listed = () if isinstance(batch.spec.for_each, ItemsFrom) else batch.spec.for_each or ()
+        return ((item, batch) for item in listed)
+    return ((node.item, node) for node in map(state.node, batch.children) if node.item)
+
+
+def _input_cells(fields: dict[str, Json]) -> _Row:
+    return {(0, _INPUT, "", name): value for name, value in fields.items()}
+
+
+def _node_row(node: Node) -> _Row:
+    return _input_cells({"task": node.spec.group, "role": node.spec.doer}) | _outcome(node, 0, "")
+
+
+def _outcome(node: Node, batch: int, prefix: str) -> _Row:
+    usage = node.usage
+    measured = {
+        "error": node.reason if node.status == "skipped" else node.fault,
+        "cost": None if usage.unpriced else f"{usage.cost:.6f}".rstrip("0").rstrip("."),
+        "tokens": usage.tokens,
+        "attempts": len(node.attempts),
+        "node": node.id,
+    }
+    parts = ((_STATUS, {"status": node.status}), (_OUTPUT, _output_fields(node)), (_MEASURED, measured))
+    return {(batch, part, prefix, name): value for part, fields in parts for name, value in fields.items()}
+
+
+def _output_fields(node: Node) -> dict[str, Json]:
+    if (result := node.result) is None:
+        return {}
+    fields = dict(result.output) if isinstance(result.output, dict) else {"output": result.text.rstrip("\n")}
+    extras = {
+        "verdict": result.verdict,
+        "findings": "\n".join(finding.claim for finding in result.findings),
+        "partial": result.partial,
+    }
+    return fields | {name: value for name, value in extras.items() if value and name not in fields}
+
+
+def _headings(columns: list[_Column]) -> list[str]:
+    """An input's columns keep their names. Where another has the same, it says whose it is."""
+    names: dict[_Column, str] = {}
+    taken: set[str] = set()
+    for column in sorted(columns, key=lambda column: (column[1] != _INPUT, column[1] == _OUTPUT)):
+        _, part, prefix, name = column
+        while (prefix + name).casefold() in taken:
+            name = {_INPUT: "item.", _OUTPUT: "output."}.get(part, "run.") + name
+        names[column] = prefix + name
+        taken.add(names[column].casefold())
+    return [names[column] for column in columns]
+
+
+def _cell(value: Json) -> str:
+    text = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    if len(text) > _MAX_CELL:
+        text = text[:_MAX_CELL] + "… [cut: the JSON export has all of it]"
+    text = _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = _INNER_FORMULA.sub(";'", text)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

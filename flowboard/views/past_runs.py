@@ -1,0 +1,73 @@
+"""The list of past runs. A run is summarised only once it is in view, or searched."""
+
+from collections.abc import Iterable, Sequence
+
+from flowboard.store.folder import RunFolder
+from flowboard.views import words
+from flowboard.views.spans import Line, Span, fitted, said, spread
+from flowboard.views.styles import FLAG, run_badge
+from flowboard.views.summary import Summary, summarise
+
+_SETTLED = ("completed", "stopped", "unreadable")
+
+
+class RunList:
+    def __init__(self) -> None:
+        self.folders: Sequence[RunFolder] = ()
+        self.shown: Sequence[RunFolder] = ()
+        self.text = ""
+        self.summaries: dict[RunFolder, Summary] = {}
+
+    def wanted(self, top: int, height: int) -> list[RunFolder]:
+        """What to summarise next: the runs in view that are new or can still change, and all for a search."""
+        in_view = self.shown[top : top + height]
+        changing = [
+            run for run in in_view if run not in self.summaries or self.summaries[run].status not in _SETTLED
+        ]
+        return changing + [run for run in self.folders if self.text and run not in self.summaries]
+
+    def read(self, folders: Iterable[RunFolder]) -> None:
+        """It reads files, and suits a thread."""
+        for folder in folders:
+            self.summaries[folder] = summarise(folder)
+
+    def sift(self) -> None:
+        self.shown = (
+            [folder for folder in self.folders if self._matches(folder)] if self.text else self.folders
+        )
+
+    def titles(self, width: int) -> Line:
+        return _cells(
+            [Span("STATE", "faint")], Span("GOAL", "faint"), ("RUN", "NODES", "AGE", "COST"), "faint", width
+        )
+
+    def line(self, index: int, width: int, now: float) -> Line:
+        folder = self.shown[index]
+        if (summary := self.summaries.get(folder)) is None:
+            return _cells([], Span("…", "muted"), (folder.id, "", "", ""), "muted", width)
+        state = [
+            Span(f"{FLAG} needs you", "strong warn") if _needs_you(summary) else run_badge(summary.status)
+        ]
+        cost = words.cost(summary.usage) if summary.usage.tokens else ""
+        nodes = f"{summary.accepted}/{summary.nodes}" if summary.nodes else ""
+        figures = (folder.id, nodes, words.age(now - summary.started_at) if summary.started_at else "", cost)
+        return _cells(state, said(summary.goal), figures, "muted", width)
+
+    def _matches(self, folder: RunFolder) -> bool:
+        summary = self.summaries.get(folder)
+        about = f"{folder.id} {summary.goal} {summary.status} {summary.mode}" if summary else folder.id
+        return all(word in about.casefold() for word in self.text.casefold().split())
+
+
+def _needs_you(summary: Summary) -> bool:
+    return bool(summary.needs) and summary.status != "interrupted"
+
+
+def _cells(state: Line, goal: Span, figures: tuple[str, ...], tone: str, width: int) -> Line:
+    run, nodes, old, cost = figures
+    right = [Span(f"{old:>6}{cost:>13}", tone)] if width >= 50 else []
+    if width >= 70:
+        right = [Span(f" {nodes:>8}", tone), *right]
+    if width >= 100:
+        right = [Span("  "), *fitted([said(run, tone)], 29), *right]
+    return spread([*fitted(state, 15 if width >= 30 else 2), goal], right, width)

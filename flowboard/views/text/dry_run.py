@@ -1,0 +1,64 @@
+"""What `--dry-run` prints: the plan, with each node's model and tools."""
+
+from collections.abc import Iterator, Mapping
+
+from flowboard.domain.graph.spec import SUPERVISOR, Check, ItemsFrom
+from flowboard.domain.graph.templates import task_of
+from flowboard.domain.models.model import Candidate
+from flowboard.domain.rules.contracts import tools_for
+from flowboard.domain.state import Node, RunState
+from flowboard.views.words import one_line, plural
+
+Chain = tuple[Candidate, ...]
+
+
+def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
+    settings = state.settings
+    caps = ", ".join(
+        f"{name} {cap:.10g}" for name, cap in settings.budget.model_dump(exclude_none=True).items()
+    )
+    lines = [
+        f"Goal: {one_line(state.goal, 400)}",
+        f"Concurrency {settings.concurrency} · budget: {caps or 'none'} · "
+        f"allowed: {', '.join(settings.allow) or 'reading only'}",
+    ]
+    nodes = [node for node in state.nodes.values() if not node.parent]
+    for node in [state.supervisor] * (SUPERVISOR in chains) + nodes:
+        group = f", in {one_line(node.spec.group)}" if node.spec.group else ""
+        lines += ["", f"{node.id} ({node.spec.doer}{group})"]
+        lines += [f"  {name:<9}{value}" for name, value in _details(state, node, chains.get(node.id))]
+    return "\n".join([*lines, "", "Nothing was run, and no request was made."])
+
+
+def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple[str, str]]:
+    spec = node.spec
+    if node.status == "accepted":
+        yield "kept", "its accepted result is kept, at no cost"
+        return
+    if task := task_of(state, node):
+        yield "run" if spec.run else "task", one_line(task, 200)
+    if spec.needs:
+        yield "needs", ", ".join(spec.needs)
+    if spec.when:
+        yield "when", f"{spec.when.node} is {' or '.join(spec.when.status)}"
+    if isinstance(spec.for_each, ItemsFrom):
+        yield "for_each", f"{spec.for_each.node}.{spec.for_each.path}"
+    elif spec.for_each is not None:
+        yield "for_each", f"{plural(len(spec.for_each), 'item')}, each checked"
+        for item in spec.for_each[:1]:
+            yield "first", one_line(task_of(state, node._replace(item=item)), 200)
+    if chain:
+        yield (
+            "model",
+            ", then ".join(
+                link.model.key + (f" ({link.thinking})" if link.thinking else "") for link in chain
+            ),
+        )
+        yield "tools", ", ".join(tools_for(state, node)) or "none"
+    if isinstance(spec.accept, Check):
+        yield (
+            "accept",
+            f"if `{spec.accept.run}` passes{f', then {spec.accept.then}' if spec.accept.then else ''}",
+        )
+    elif spec.accept != "auto":
+        yield "accept", spec.accept

@@ -1,0 +1,1 @@
+"""The agent loop, in `loop`, and the parts that it calls."""

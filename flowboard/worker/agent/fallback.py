@@ -1,0 +1,80 @@
+"""Which model of the frozen chain an attempt is on. Only a provider's failure moves it, and only forward."""
+
+from flowboard.config.freeze import denied_now
+from flowboard.domain.models.families import is_denied
+from flowboard.domain.models.model import Candidate
+from flowboard.domain.result import Failure
+from flowboard.domain.transcript import Note, ToolResult
+from flowboard.llm.request import Said
+from flowboard.worker.agent.conversation import Journal, note, since
+from flowboard.worker.tools.base import Context
+
+_PROVIDER_FAULTS = ("rate_limit", "quota", "auth", "unavailable", "model_missing", "connection", "stream")
+_REMEDIES = {
+    "auth": "Mend its key (flowboard doctor checks keys), then resume the run.",
+    "quota": "Add credit or wait for the quota to reset, then resume the run.",
+    "model_missing": "Check its id and base URL (flowboard models list).",
+    "overflow": "The request cannot be made smaller. Shorten the task, or use a model with a larger context.",
+}
+
+
+class Chain:
+    def __init__(self, context: Context, journal: Journal) -> None:
+        self._context, self._journal = context, journal
+        self._candidates = context.job.contract.chain
+
+    @property
+    def _switches(self) -> list[Note]:
+        """Those of this attempt: a new one tries the first model again."""
+        entries = since(self._journal.entries, "restart", "resume")
+        return [entry for entry in entries if isinstance(entry, Note) and entry.topic == "switch"]
+
+    @property
+    def _position(self) -> int:
+        return int(switches[-1].data) if (switches := self._switches) else 0
+
+    @property
+    def current(self) -> Candidate:
+        return self._candidates[self._position]
+
+    def denial(self, candidate: Candidate) -> Failure | None:
+        """The frozen veto joined with the one in the files now, so it can tighten and never loosen."""
+        contract = self._context.job.contract
+        families = (*contract.deny_families, *denied_now(self._context.site.project, contract.role or ""))
+        if is_denied(candidate.model.key, families):
+            return Failure(
+                kind="denied", message=f"{candidate.model.key} is in a family that denyFamilies forbids."
+            )
+        return None
+
+    def successor(self, failure: Failure, shown: list[Said]) -> int | None:
+        if failure.kind not in _PROVIDER_FAULTS:
+            return None
+        later = range(self._position + 1, len(self._candidates))
+        return next((position for position in later if not self._obstacle(position, shown)), None)
+
+    def _obstacle(self, position: int, shown: list[Said]) -> str | None:
+        candidate = self._candidates[position]
+        if denial := self.denial(candidate):
+            return denial.message
+        if not candidate.model.images and any(
+            isinstance(entry, ToolResult) and entry.images for entry in shown
+        ):
+            return f"{candidate.model.key} cannot take the images in this conversation."
+        return None
+
+    async def switch(self, position: int, failure: Failure) -> None:
+        reason = f"{self.current.model.key} failed ({failure.kind}): {failure.message}"
+        model = self._candidates[position].model.key
+        await self._context.host.switched(model, reason)
+        await self._journal.add(note("switch", f"Switched to {model}, as {reason}", position))
+
+    def spent(self, failure: Failure, shown: list[Said]) -> Failure:
+        """The failure that ends the attempt, with how to go on and why no fallback did."""
+        said, remedy = f"{self.current.model.key}: {failure.message}", _REMEDIES.get(failure.kind)
+        lines = [f"{said.rstrip('.')}.", remedy] if remedy else [said]
+        if failure.kind in _PROVIDER_FAULTS:
+            later = range(self._position + 1, len(self._candidates))
+            lines += [f"No fallback: {self._obstacle(position, shown)}" for position in later]
+        lines += [switch.text for switch in self._switches]
+        return failure.model_copy(update={"message": "\n".join(filter(None, lines))})

@@ -1,0 +1,59 @@
+"""When an attempt has had its share, and when it is going round in circles."""
+
+import time
+
+from flowboard.domain.graph.spec import Limits
+from flowboard.domain.transcript import Entry, Reply, ToolResult
+from flowboard.worker.agent.conversation import tool_results
+
+GRACE_SECONDS = 180.0  # how long a request may go on past the time limit
+WARN_AT_REPEATS, END_AT_REPEATS = 3, 6
+_LONGEST_CYCLE = 3  # turns
+
+
+class Clock:
+    """The time limit. Waiting for a provider's turn or for the budget does not count."""
+
+    def __init__(self, minutes: float | None) -> None:
+        self._allowed = minutes * 60 if minutes else float("inf")
+        self._deadline = time.monotonic() + self._allowed
+
+    @property
+    def left(self) -> float:
+        return max(0.0, self._deadline - time.monotonic())
+
+    @property
+    def for_a_request(self) -> float:
+        return self.left + min(GRACE_SECONDS, self._allowed)
+
+    def excuse(self, seconds: float) -> None:
+        self._deadline += seconds
+
+
+def limit_reached(limits: Limits, entries: list[Entry], clock: Clock) -> str | None:
+    replies = [entry for entry in entries if isinstance(entry, Reply)]
+    if limits.turns and len(replies) >= limits.turns:
+        return f"the turn limit of {limits.turns}"
+    # Only asking for more counts: work that takes exactly its allowance is whole.
+    if limits.tool_calls is not None and len(tool_results(entries)) > limits.tool_calls:
+        return f"the tool call limit of {limits.tool_calls}"
+    if limits.tokens and sum(reply.usage.tokens for reply in replies) >= limits.tokens:
+        return f"the token limit of {limits.tokens:,}"
+    return None if clock.left else f"the time limit of {limits.minutes:g} min"
+
+
+def repeats(entries: list[Entry]) -> int:
+    """How many times in a row the last few turns have made the same calls and got the same results."""
+    results = {entry.call: entry.text for entry in entries if isinstance(entry, ToolResult)}
+    replies = [entry for entry in entries if isinstance(entry, Reply)][-_LONGEST_CYCLE * END_AT_REPEATS :]
+    turns = [
+        sorted((call.name, call.arguments, results.get(call.id, "")) for call in reply.calls)
+        for reply in replies
+    ]
+    most = 0
+    for length in range(1, _LONGEST_CYCLE + 1):
+        cycle, count = turns[-length:], 1
+        while any(cycle) and turns[-length * (count + 1) : -length * count] == cycle:
+            count += 1
+        most = max(most, count)
+    return most

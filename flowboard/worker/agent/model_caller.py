@@ -1,0 +1,183 @@
+"""Getting one reply: fit the history, reserve, ask, settle; and on a failure shrink, retry or switch."""
+
+import asyncio
+import random
+import time
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+import aiofiles
+
+from flowboard.config.providers.credentials import resolve_credential
+from flowboard.domain.errors import InputError
+from flowboard.domain.models.credential import Credential
+from flowboard.domain.result import Failure
+from flowboard.domain.transcript import Entry, Prompt, Reply, ToolCall, ToolResult
+from flowboard.domain.usage import NO_USAGE
+from flowboard.llm.client import Clients
+from flowboard.llm.request import Answer, Request, Said, ToolSpec, new_call_id
+from flowboard.llm.tokens import estimate_preamble
+from flowboard.worker.agent.context_window import History
+from flowboard.worker.agent.conversation import Journal, note, turned_away
+from flowboard.worker.agent.fallback import Chain
+from flowboard.worker.agent.initial_messages import system_prompt
+from flowboard.worker.agent.limits import Clock
+from flowboard.worker.tools.base import Context, Site
+
+RETRY_DELAYS = (1.0, 2.0, 4.0)  # seconds before each retry on the same model
+LONGEST_WAIT = 60.0  # a longer Retry-After ends the attempt, so that it holds no slot
+LONGEST_WAIT_WITH_FALLBACK = 10.0
+_MOST_SHRINKS, _MOST_CUTS = 8, 2
+_CUT = (
+    "Your reply reached the output limit, so it was thrown away and no call in it ran. Do less in one reply."
+)
+
+
+def _clients(_: Site) -> Clients:
+    return Clients()
+
+
+class _Ended(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Asker:
+    def __init__(self, context: Context, journal: Journal, clock: Clock) -> None:
+        self._site, self._host, self._journal, self._clock = context.site, context.host, journal, clock
+        self._system = system_prompt(context.job.contract)
+        self._history = History(journal.entries, context.job.contract.task)
+        self._credentials: dict[str, Credential] = {}
+        self._preambles: dict[int, int] = {}
+        self.chain = Chain(context, journal)
+
+    async def ask(self, tools: Sequence[ToolSpec]) -> Failure | None:
+        """Add the model's next reply to the transcript."""
+        if len(tools) not in self._preambles:  # the tools change only for the wrap-up turn
+            self._preambles[len(tools)] = estimate_preamble(self._system, tools)
+        preamble, tries = self._preambles[len(tools)], Counter[str]()
+        try:
+            while not await self._keep(await self._request(tools, preamble), preamble, tries):
+                self._host.live("reset")
+        except _Ended as ended:
+            return ended.failure
+        finally:
+            self._host.live("reset")
+        return None
+
+    async def _keep(self, answer: Answer, preamble: int, tries: Counter[str]) -> bool:
+        """Save a good reply. After any other answer, make ready for the next request."""
+        outcome = answer.outcome
+        if isinstance(outcome, Failure):
+            if not await self._recover(outcome, preamble, tries):
+                raise _Ended(self.chain.spent(outcome, self._history.view()))
+            return False
+        if answer.cut and (outcome.calls or not outcome.text.strip()):
+            await self._discard_cut(tries)
+            return False
+        cut = [note("cut", "The reply stopped at the model's output limit.")] if answer.cut else []
+        await self._journal.add(*_with_new_ids(outcome, self._journal.entries), *cut)
+        return True
+
+    async def _request(self, tools: Sequence[ToolSpec], preamble: int) -> Answer:
+        candidate, history = self.chain.current, self._history
+        model = candidate.model
+        try:
+            credential = self._credentials.get(model.key) or await resolve_credential(model)
+        except InputError as error:
+            return Answer(Failure(kind="auth", message=str(error)))
+        if model.key not in self._credentials:
+            self._credentials[model.key] = credential
+            # Before the reservation, or a kill during the provider's import would be charged for a request.
+            await self._site.shared(_clients).connect(model, credential)
+        if compaction := history.fit(model, preamble):
+            await self._journal.add(compaction)
+        entries, size = history.view(), history.size(preamble)
+        images = await self._images(entries) if model.images else {}
+        wanted, queued = history.max_output(model, size), time.monotonic()
+        ticket = await self._host.reserve(candidate, history.at_most(size), wanted)
+        self._clock.excuse(time.monotonic() - queued)
+        if isinstance(ticket, Failure):
+            raise _Ended(ticket)
+        if denial := self.chain.denial(candidate):  # after the wait, in which the files may have changed
+            await self._host.settle(ticket, NO_USAGE)
+            raise _Ended(denial)
+        request = Request(
+            candidate, self._system, entries, ticket.max_output, tools, images, self._clock.for_a_request
+        )
+        answer = await self._site.shared(_clients).ask(request, credential, self._host.live)
+        await self._host.settle(ticket, answer.usage)
+        if answer.cut and ticket.max_output < wanted:
+            raise _Ended(
+                Failure(kind="budget", message="What is left of the budget is too little for a whole reply.")
+            )
+        if answer.usage.input:
+            history.calibrate(size, answer.usage.input)
+        return answer
+
+    async def _images(self, entries: list[Said]) -> dict[str, bytes]:
+        images = {}
+        for image in (image for entry in entries if isinstance(entry, ToolResult) for image in entry.images):
+            with suppress(FileNotFoundError):  # the model is told that it cannot be shown
+                async with aiofiles.open(self._site.folder.path / image.path, "rb") as file:
+                    images[image.path] = await file.read()
+        return images
+
+    async def _discard_cut(self, tries: Counter[str]) -> None:
+        tries["cut"] += 1
+        if tries["cut"] > _MOST_CUTS:
+            message = "Reply after reply was cut off at the output limit. Raise the model's maxTokens."
+            raise _Ended(Failure(kind="stream", message=message))
+        await self._journal.add(Prompt(origin="engine", text=_CUT))
+
+    async def _recover(self, failure: Failure, preamble: int, tries: Counter[str]) -> bool:
+        """Shrink, wait or switch. False if none of them can help."""
+        model = self.chain.current.model
+        if failure.kind == "overflow":
+            tries["overflow"] += 1
+            if tries["overflow"] > _MOST_SHRINKS or not (shrunk := self._history.overflowed(model, preamble)):
+                return False
+            await self._journal.add(shrunk)
+            return True
+        successor = self.chain.successor(failure, self._history.view())
+        delays = RETRY_DELAYS if successor is None else RETRY_DELAYS[:1]
+        patience = LONGEST_WAIT if successor is None else LONGEST_WAIT_WITH_FALLBACK
+        if failure.retryable and tries[model.key] < len(delays) and (failure.retry_after or 0) <= patience:
+            await self._wait(failure, delays[tries[model.key]])
+            tries[model.key] += 1
+        elif successor is not None:
+            await self.chain.switch(successor, failure)
+        else:
+            return False
+        return True
+
+    async def _wait(self, failure: Failure, usual: float) -> None:
+        seconds = failure.retry_after or usual * random.uniform(0.75, 1)
+        await self._journal.add(
+            note("retry", f"Trying again in {seconds:.1f} s ({failure.kind}): {failure.message}")
+        )
+        if failure.retry_after or failure.kind == "rate_limit":
+            self._host.back_off(self.chain.current.model.provider, seconds)  # the next `reserve` waits
+        else:
+            await asyncio.sleep(seconds)
+
+
+def _with_new_ids(reply: Reply, entries: list[Entry]) -> list[Entry]:
+    """Some servers give each turn's calls the same ids, but a result or an approval is for one call only.
+
+    A fallback model that opens by copying an earlier call, id and all, gets a result that says so.
+    """
+    replies = [entry for entry in entries if isinstance(entry, Reply)]
+    known = {call.id: (call.name, call.arguments) for each in replies for call in each.calls}
+    takes_over = bool(replies) and replies[-1].model != reply.model
+    parts, echoes = [], []
+    for part in reply.parts:
+        if isinstance(part, ToolCall):
+            if earlier := known.get(part.id):
+                part = part.model_copy(update={"id": new_call_id()})
+            if takes_over and earlier == (part.name, part.arguments):
+                echoes.append(turned_away(part, "this very call was made before. Its result is above."))
+            known[part.id] = (part.name, part.arguments)
+        parts.append(part)
+    return [reply.model_copy(update={"parts": tuple(parts)}), *echoes]

@@ -1,0 +1,108 @@
+"""Whether a reply ends the attempt: with a result, with a failure, or not yet."""
+
+import asyncio
+
+from flowboard.domain.result import Failure, FailureKind, Result
+from flowboard.domain.transcript import Entry, Note, Prompt, Reply, ToolCall, ToolResult
+from flowboard.research.evidence import Checked, check_result
+from flowboard.research.sources.library import SourceLibrary
+from flowboard.worker.agent.context_pack import missing_inputs
+from flowboard.worker.agent.conversation import (
+    SUBMIT,
+    Journal,
+    calls_run,
+    last_turn,
+    note,
+    tool_results,
+    turned_away,
+    unanswered,
+)
+from flowboard.worker.agent.submission import Unusable, plain_result, submitted_result
+from flowboard.worker.tools.base import Context
+from flowboard.worker.tools.sources import library
+
+MOST_NUDGES = 3
+
+
+async def give_up(journal: Journal, kind: FailureKind, message: str) -> Failure:
+    """The note gives the next attempt fresh counters; with these it would only fail again."""
+    await journal.add(note("gave-up", message))
+    return Failure(kind=kind, message=message)
+
+
+class Ending:
+    def __init__(self, context: Context, journal: Journal) -> None:
+        self._context, self._journal, self._contract = context, journal, context.job.contract
+
+    async def after(self, reply: Reply) -> Result | Failure | None:
+        """Call it when the reply's other calls have their results. None means that the agent goes on."""
+        call = next((call for call in reversed(reply.calls) if call.name == SUBMIT), None)
+        wrapping_up = self._journal.notes("wrap-up")
+        sent_back = any(
+            isinstance(entry, Note) and entry.topic in ("unusable", "checked")
+            for entry in last_turn(self._journal.entries)
+        )
+        if sent_back or (reply.calls and not call and not wrapping_up):
+            return None
+        try:
+            checked = await asyncio.to_thread(self._check, reply, call, self._context.site.shared(library))
+        except Unusable as fault:
+            return await self._refuse(call, str(fault))
+        problems = "\n".join(f"- {problem}" for problem in checked.problems)
+        if problems and not wrapping_up and not self._journal.notes("checked"):
+            told = self._tell(
+                call, f"Mend these, and hand in the whole result again. You have one chance.\n{problems}"
+            )
+            await self._journal.add(note("checked", "The result went back to be mended."), *told)
+            return None
+        if checked.fatal:
+            await self._journal.add(*self._tell(call, problems))
+            return await give_up(self._journal, "invalid_result", f"The result is unusable:\n{problems}")
+        if call and call in unanswered(self._journal.entries):
+            await self._journal.add(*self._tell(call, "Received.", error=False))
+        return self._measured(checked.result)
+
+    def _check(self, reply: Reply, call: ToolCall | None, sources: SourceLibrary) -> Checked:
+        contract = self._contract
+        result = (
+            submitted_result(call.arguments, contract)
+            if call
+            else plain_result("" if reply.calls else reply.text, contract)
+        )
+        return check_result(result, sources, contract.citable, contract.kind)
+
+    async def _refuse(self, call: ToolCall | None, fault: str) -> Failure | None:
+        told = self._tell(call, f"No result was recorded: {fault}")
+        await self._journal.add(note("unusable", "That was no usable result."), *told)
+        if limit := self._journal.notes("wrap-up"):
+            message = (
+                f"The agent reached {limit[-1].data} and gave no result. Retry, or raise the node's limits."
+            )
+            return await give_up(self._journal, "limit", message)
+        if (count := len(self._journal.notes("unusable"))) > MOST_NUDGES:
+            message = f"The agent gave no usable result in {count} tries. It was last told: {fault}"
+            return await give_up(self._journal, "invalid_result", message)
+        return None
+
+    def _tell(self, call: ToolCall | None, text: str, *, error: bool = True) -> list[Entry]:
+        if call is None:
+            return [Prompt(origin="engine", text=text)]
+        return [
+            ToolResult(call=each.id, name=SUBMIT, text=text, error=error)
+            if each == call
+            else turned_away(each, f"only the last {SUBMIT} of a turn counts.")
+            for each in unanswered(self._journal.entries)
+        ]
+
+    def _measured(self, result: Result) -> Result:
+        entries = self._journal.entries
+        results = tool_results(entries)
+        cut = any(isinstance(entry, Note) and entry.topic == "cut" for entry in last_turn(entries))
+        measured = {
+            "partial": cut or bool(self._journal.notes("wrap-up")),
+            "gaps": (*result.gaps, *missing_inputs(self._context.job.inputs)),
+            "facts": tuple(fact for each in results for fact in each.facts),
+            "artifacts": tuple(dict.fromkeys(artifact for each in results for artifact in each.artifacts)),
+            "tool_calls": calls_run(entries),
+        }
+        return result.model_copy(update=measured)

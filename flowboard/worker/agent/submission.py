@@ -1,0 +1,172 @@
+"""`submit_result`: the form that an agent fills in, and reading it with some forgiveness."""
+
+import json
+import math
+from itertools import chain
+
+from pydantic import ValidationError
+
+from flowboard.domain.job import Contract
+from flowboard.domain.result import Result, as_text
+from flowboard.domain.value import Json
+from flowboard.llm.request import ToolSpec
+from flowboard.worker.agent.conversation import SUBMIT
+from flowboard.worker.output_schema import Schema, embedded, schema_problems
+
+_SUMMARY_LENGTH = 300
+_DEEPEST = 64
+_FIELDS = ("summary", "output", "findings", "gaps", "conflicts", "verdict")
+_TEXT: Schema = {"type": "string"}
+_ANYTHING: Schema = {"anyOf": [_TEXT, {"type": "object"}, {"type": "array", "items": {}}]}
+
+
+class Unusable(Exception):
+    """What the agent gave is no result. The message tells it what to change."""
+
+
+def _record(required: list[str], **properties: Schema) -> Schema:
+    return {"type": "object", "properties": properties, "required": required}
+
+
+def _list(items: Schema, description: str) -> Schema:
+    return {"type": "array", "items": items, "description": description}
+
+
+_EVIDENCE = _record(["source", "quote"], source=_TEXT, quote=_TEXT)
+_FINDING = _record(
+    ["claim"],
+    claim=_TEXT,
+    confidence={"type": "string", "enum": ["low", "medium", "high"]},
+    evidence=_list(
+        _EVIDENCE, "Each source is a path or URL that was opened. Copy each quote exactly: it is checked."
+    ),
+)
+
+
+def submit_tool(contract: Contract) -> ToolSpec:
+    output = _TEXT if contract.kind == "writer" else _ANYTHING
+    definitions: Schema = {}
+    if contract.output_schema is not None:
+        output, definitions = embedded(contract.output_schema)
+    needs_output = contract.output_schema is not None or contract.kind == "writer"
+    parameters = _record(
+        ["summary", "output"] if needs_output else ["summary"],
+        summary={**_TEXT, "description": "The outcome, in one to three sentences."},
+        output={"description": "The whole of what the task asks for.", **output},
+        findings=_list(_FINDING, "Separate claims, if the task is to find things out or to review."),
+        gaps=_list(_TEXT, "What you could not do or find out."),
+        conflicts=_list(_TEXT, "Where your sources disagree."),
+        verdict={**_TEXT, "description": "One word, if you were asked to judge."},
+    )
+    return ToolSpec(
+        SUBMIT, "Hand in your result. This ends your work, so call it last.", parameters | definitions
+    )
+
+
+def takes_plain_answer(contract: Contract) -> bool:
+    return contract.kind in ("work", "writer") and contract.output_schema is None
+
+
+def read_arguments(text: str) -> dict[str, Json]:
+    try:
+        value = _unwrapped(_parsed(text))
+    except (ValueError, RecursionError) as error:
+        raise Unusable(f"the arguments are not valid JSON ({error}).") from error
+    if not isinstance(value, dict):
+        raise Unusable("the arguments must be a JSON object.")
+    return value
+
+
+def _parsed(text: str) -> Json:
+    """Only what the log can store. It is not strict, because models leave raw line breaks in strings."""
+    value = json.loads(text, strict=False, parse_constant=str, parse_float=_finite)
+    level = [value]
+    for _ in range(_DEEPEST):
+        holders = (
+            each.values() if isinstance(each, dict) else each
+            for each in level
+            if isinstance(each, dict | list)
+        )
+        if not (level := list(chain.from_iterable(holders))):
+            return value
+    raise ValueError(f"more than {_DEEPEST} levels of nesting")
+
+
+def _finite(number: str) -> float | str:
+    return float(number) if math.isfinite(float(number)) else number
+
+
+def _unwrapped(value: Json, *, scalars: bool = False) -> Json:
+    """Models often put JSON in a string where the value itself belongs."""
+    if not isinstance(value, str):
+        return value
+    try:
+        inner = _parsed(value)
+    except (ValueError, RecursionError):
+        return value
+    return inner if scalars or isinstance(inner, dict | list) else value
+
+
+def plain_result(text: str, contract: Contract) -> Result:
+    if not text.strip():
+        raise Unusable(f"your reply was empty. Go on with the task, and call {SUBMIT} when it is done.")
+    if not takes_plain_answer(contract):
+        raise Unusable(f"a plain message is not passed on. Call {SUBMIT} with your result.")
+    return Result(summary=_summary_of(text), output=text.strip())
+
+
+def _summary_of(output: Json) -> str:
+    opening = as_text(output).strip().partition("\n\n")[0]
+    return opening if len(opening) <= _SUMMARY_LENGTH else opening[:_SUMMARY_LENGTH] + "…"
+
+
+def submitted_result(arguments: str, contract: Contract) -> Result:
+    """May import jsonschema: call it in a thread."""
+    given = read_arguments(arguments)
+    if strays := [name for name in given if name not in _FIELDS]:
+        raise Unusable(
+            f"{SUBMIT} has no '{strays[0]}'. It takes {', '.join(_FIELDS)}; your data goes in output."
+        )
+    output = _output(given.get("output"), contract)
+    summary = as_text(given.get("summary") or "").strip() or ("" if output is None else _summary_of(output))
+    if not summary:
+        raise Unusable("the result is empty. Give a summary of the outcome.")
+    lists = {name: [as_text(each) for each in _listed(given.get(name))] for name in ("gaps", "conflicts")}
+    verdict = None if given.get("verdict") in (None, "") else as_text(given["verdict"])
+    findings = [_finding(each) for each in _listed(given.get("findings"))]
+    try:
+        return Result.model_validate(
+            {"summary": summary, "output": output, "verdict": verdict, "findings": findings, **lists}
+        )
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
+        raise Unusable("; ".join(faults) + ".") from error
+
+
+def _output(given: Json, contract: Contract) -> Json:
+    if (schema := contract.output_schema) is None:
+        return given if contract.kind == "writer" else None if given == "" else _unwrapped(given)
+    if not (faults := schema_problems(given, schema)):
+        return given
+    if (inner := _unwrapped(given, scalars=True)) is not given and not (
+        faults := schema_problems(inner, schema)
+    ):
+        return inner
+    raise Unusable("output does not fit its schema.\n" + "\n".join(f"- {fault}" for fault in faults))
+
+
+def _listed(value: Json) -> list[Json]:
+    value = _unwrapped(value)
+    return [_unwrapped(each) for each in (value if isinstance(value, list) else [value]) if each]
+
+
+def _finding(given: Json) -> Json:
+    """A locator or a hash from the model is left out: only the engine sets those."""
+    if not isinstance(given, dict):
+        return {"claim": given}
+    evidence = [
+        {name: each[name] for name in ("source", "quote") if name in each} if isinstance(each, dict) else each
+        for each in _listed(given.get("evidence"))
+    ]
+    confidence = str(given.get("confidence") or "medium").strip().lower()
+    return {"claim": given.get("claim"), "confidence": confidence, "evidence": evidence}

@@ -1,0 +1,138 @@
+"""The steps of research with no language model."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from flowboard.domain.errors import InputError
+from flowboard.domain.job import Outcome
+from flowboard.domain.result import Evidence, Fact, Failure, Finding, Result
+from flowboard.domain.transcript import Note
+from flowboard.domain.words import one_line, plural
+from flowboard.research.claims import claim_id, matched
+from flowboard.research.evidence import check_result
+from flowboard.research.extractive import LEAST_COVERAGE, PLANS, Selection, select
+from flowboard.research.extractive_report import Extract, Searched, compose
+from flowboard.research.sources.index import Indexed
+from flowboard.research.sources.ranking import Hit, Query
+from flowboard.research.sources.terms import spelled
+from flowboard.store.transcripts import Transcript
+from flowboard.worker.tools.base import Context
+from flowboard.worker.tools.sources import LocalSources, library, skipped_text
+
+_SURE_COVERAGE = 0.9
+_NEAR_MISSES = 3
+
+
+async def _note(context: Context, text: str) -> None:
+    path = context.site.folder.transcript(context.job.contract.node, context.job.contract.attempt)
+    transcript = await asyncio.to_thread(Transcript, path)
+    await transcript.add(Note(text=text, seq=context.host.seq))
+    context.host.live("reset")
+
+
+async def _indexed(context: Context) -> Indexed:
+    return await context.site.shared(LocalSources).indexed(lambda text: context.host.live("text", text))
+
+
+async def index_sources(context: Context) -> Outcome:
+    await _note(context, f"Indexing {', '.join(context.site.settings.sources)}")
+    try:
+        indexed = await _indexed(context)
+    except InputError as error:
+        return Failure(kind="limit", message=str(error))
+    summary = (
+        f"{plural(indexed.files, 'file')}, {plural(indexed.passages, 'passage')}, "
+        f"{len(indexed.skipped)} skipped, in {indexed.seconds:.1f} s"
+    )
+    await _note(context, f"{summary}. {plural(indexed.read, 'file')} had to be read; the rest were cached.")
+    if indexed.skipped:
+        await _note(context, skipped_text(indexed, "\n", 20))
+    figures = {"files": indexed.files, "passages": indexed.passages, "skipped": len(indexed.skipped)}
+    artifacts = await asyncio.to_thread(context.site.shared(LocalSources).skipped_list, indexed)
+    return Result(
+        summary=summary, output=figures | {"seconds": round(indexed.seconds, 2)}, artifacts=artifacts
+    )
+
+
+async def extract_passages(context: Context) -> Outcome:
+    lane, question = context.job.contract.node, context.job.contract.task
+    sources = context.site.shared(LocalSources)
+    await _indexed(context)
+    query = await asyncio.to_thread(Query, sources.index, question)
+    await _note(context, f"Looking for {PLANS[lane].method}.\nWords: {', '.join(spelled(query.terms))}")
+    selection = await asyncio.to_thread(select, query, lane)
+    await _note(context, _account(query, selection))
+    context.host.live("text", "Checking each quote against its saved source…\n")
+    opened = await asyncio.to_thread(sources.open, selection.chosen)
+    findings = tuple(map(_finding, selection.chosen))
+    searched = Fact(kind="searched", subject=question, detail=plural(len(selection.candidates), "result"))
+    result = Result(
+        summary=f"{plural(len(findings), 'passage')} selected of {len(selection.candidates)} compared",
+        output={
+            claim_id(f.claim): hit.passage.headings for f, hit in zip(findings, selection.chosen, strict=True)
+        },
+        findings=findings,
+        facts=(searched, *opened),
+    )
+    checked = await asyncio.to_thread(check_result, result, context.site.shared(library), None, "research")
+    await _note(
+        context,
+        f"{len(findings) - len(checked.result.dropped)} of {plural(len(findings), 'quote')} matched.",
+    )
+    return checked.result
+
+
+def _finding(hit: Hit) -> Finding:
+    return Finding(
+        claim=one_line(hit.passage.text),
+        confidence="medium" if hit.coverage >= _SURE_COVERAGE else "low",  # words alone never make it high
+        evidence=(Evidence(source=hit.source, quote=hit.passage.text),),
+    )
+
+
+def _account(query: Query, selection: Selection) -> str:
+    lines = [f"Compared {plural(len(selection.candidates), 'passage')}."]
+    if query.absent:
+        lines.append(f"No file has: {query.absent}")
+    if not selection.chosen:
+        lines.append(
+            f"None is new, near the best, and holds {LEAST_COVERAGE:.0%} of the question. The nearest:"
+        )
+    for hit in selection.chosen or selection.candidates[:_NEAR_MISSES]:
+        lines.append(f"{hit.coverage:.0%} {hit.source}, {hit.place}: {one_line(hit.passage.text, 140)}")
+    return "\n".join(lines)
+
+
+async def compose_extracts(context: Context) -> Outcome:
+    question, citable = context.job.contract.task, context.job.contract.citable
+    results = {given.node: given.result for given in context.job.inputs if given.result}
+    lanes = {lane: _extracts(results[lane], citable) for lane in PLANS if lane in results}
+    indexed = await _indexed(context)
+    query = await asyncio.to_thread(Query, context.site.shared(LocalSources).index, question)
+    searched = Searched(indexed.files, query.absent, indexed.skipped)
+    draft = await asyncio.to_thread(compose, question, lanes, searched)
+    quoted = [extract.finding.evidence[0].source for extracts in lanes.values() for extract in extracts]
+    summary = f"{plural(len(quoted), 'passage')} quoted from {plural(len(set(quoted)), 'file')}."
+    if not quoted:
+        summary = f"No passage in {plural(indexed.files, 'file')} holds enough of the question's words."
+        summary += f" No file has: {query.absent}." * bool(query.absent)
+        summary = " ".join(filter(None, (summary, skipped_text(indexed, " ", 2))))
+    await _note(context, summary)
+    return Result(summary=summary, output=draft)
+
+
+def _extracts(result: Result, citable: tuple[str, ...] | None) -> list[Extract]:
+    """Without those whose quote did not match, and those that a person has withdrawn."""
+    named = {claim_id(finding.claim): finding for finding in result.findings if matched(finding)}
+    return [
+        Extract(found, result.output[name])
+        for name, found in named.items()
+        if citable is None or name in citable
+    ]
+
+
+STEPS: dict[str, Callable[[Context], Awaitable[Outcome]]] = {
+    "index-sources": index_sources,
+    "extract-passages": extract_passages,
+    "compose-extracts": compose_extracts,
+}

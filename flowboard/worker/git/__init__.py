@@ -1,0 +1,1 @@
+"""Worktrees for nodes that write, and applying their changes to the project."""

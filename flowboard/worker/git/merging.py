@@ -1,0 +1,114 @@
+"""Fit a change to the project as it is now. Nothing in the project is written here."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import TypeVar
+
+from flowboard.domain.errors import listed
+from flowboard.worker.git.file_snapshots import Move, Moves, Version, Versions, file_in_the_way
+from flowboard.worker.protected import folded, why_unwritable
+
+_T = TypeVar("_T")
+
+
+class Clash(Exception):
+    """These files were also changed by someone else, in the same places. Nothing was written."""
+
+    def __init__(self, files: list[str] | tuple[str, ...]) -> None:
+        self.files = tuple(files)
+        super().__init__(f"{listed(self.files)} changed in the same places meanwhile")
+
+
+class _Overlap(Exception):
+    pass
+
+
+def fit(wanted: Moves, project: Path, versions: Versions) -> Moves:
+    """The moves that bring `wanted` into the project and keep its other edits. Deletions come first."""
+    moves, clashes = {}, []
+    for name, move in wanted.items():
+        now = versions.keep(project, name)
+        try:
+            if (merged := _merge(move.old, now, move.new, versions)) != now:
+                moves[name] = Move(old=now, new=merged)
+        except _Overlap:
+            clashes.append(name)
+    deleted = {name for name, move in moves.items() if move.new is None}
+    clashes += [name for name in moves.keys() - deleted if _is_blocked(project, name, deleted)]
+    clashes += [name for name in moves if _is_off_limits(name)]
+    if clashes := clashes + _aliases(project, wanted):
+        raise Clash(sorted(set(clashes)))
+    return dict(sorted(moves.items(), key=lambda entry: entry[0] not in deleted))
+
+
+def _is_off_limits(name: str) -> bool:
+    """Capture lets no such path through, but a run's folder may have come from elsewhere."""
+    return name.startswith("/") or ".." in name.split("/") or why_unwritable(name.split("/")) is not None
+
+
+def _is_blocked(project: Path, name: str, deleted: set[str]) -> bool:
+    path = project / name
+    if obstacle := file_in_the_way(project, name):
+        return obstacle not in deleted
+    if path.is_symlink() or path.is_file() or not path.exists():
+        return False
+    inside = (each for each in path.rglob("*") if each.is_symlink() or not each.is_dir())
+    return not path.is_dir() or any(str(each.relative_to(project)) not in deleted for each in inside)
+
+
+def _aliases(project: Path, wanted: Moves) -> list[str]:
+    """Where case is ignored, renaming a.txt to A.txt would find the new file there and delete the old."""
+    same: dict[tuple[str, int], list[str]] = {}
+    for name in wanted:
+        if os.path.lexists(project / name):
+            same.setdefault((folded(name), (project / name).lstat().st_ino), []).append(name)
+    return [name for names in same.values() if len(names) > 1 for name in names]
+
+
+def _pick(base: _T, now: _T, new: _T) -> _T:
+    if now == base:
+        return new
+    if new in (base, now):
+        return now
+    raise _Overlap
+
+
+def _merge(
+    base: Version | None, now: Version | None, new: Version | None, versions: Versions
+) -> Version | None:
+    if now in (base, new) or base is None or now is None or "link" in (base.kind, now.kind):
+        return _pick(base, now, new)
+    old, current = versions.content(base), versions.content(now)
+    if new is None and _with_line_ends(old, old, current) == current:
+        return None
+    if new is None or new.kind == "link":
+        raise _Overlap
+    theirs = _with_line_ends(versions.content(new), old, current)
+    merged = _merge_bytes(_with_line_ends(old, old, current), current, theirs)
+    return Version(kind=_pick(base.kind, now.kind, new.kind), content=versions.store(merged))
+
+
+def _with_line_ends(data: bytes, old: bytes, current: bytes) -> bytes:
+    """git checks a file out with the line ends that its settings ask for, and the user's may have others."""
+    if b"\0" in current or b"\n" not in current or (b"\r\n" in old) == (b"\r\n" in current):
+        return data
+    if b"\r\n" not in current:
+        return data.replace(b"\r\n", b"\n")
+    all_crlf = current.count(b"\r\n") == current.count(b"\n")
+    return data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") if all_crlf else data
+
+
+def _merge_bytes(base: bytes, now: bytes, new: bytes) -> bytes:
+    if base in (now, new) or now == new:
+        return _pick(base, now, new)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, content in (("now", now), ("base", base), ("new", new)):
+            Path(scratch, name).write_bytes(content)
+        argv = ["git", "merge-file", "--stdout", "now", "base", "new"]
+        only_path = {"PATH": os.environ.get("PATH", os.defpath)}
+        done = subprocess.run(argv, cwd=scratch, env=only_path, stdin=subprocess.DEVNULL, capture_output=True)
+    if done.returncode:  # conflicts, or a binary file
+        raise _Overlap
+    return done.stdout

@@ -1,0 +1,116 @@
+"""Record a working tree as a commit that no branch has, and say how two such commits differ."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from flowboard.domain.errors import InputError, listed
+from flowboard.domain.result import Change
+from flowboard.store.folder import RunFolder
+from flowboard.worker.git.client import PLAIN_DIFF, Git, nul_separated
+from flowboard.worker.git.file_snapshots import Move, Versions
+from flowboard.worker.protected import why_unreadable, why_unwritable
+
+MAX_FILE_BYTES = 50 << 20
+MAX_CHANGED_FILES = 5000
+_LITTER = frozenset(
+    {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".DS_Store"}
+)
+_SUBMODULE, _ABSENT = "160000", "000000"
+
+
+async def snapshot(git: Git, parent: str | None, message: str, *, of_agent: bool = False) -> str:
+    """Tracked and untracked files as they are now. It works on a copy of the index."""
+    index = git.root / await git("rev-parse", "--git-path", "index")
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch, "index")
+        with suppress(FileNotFoundError):
+            await asyncio.to_thread(shutil.copy2, index, copy)  # git needs its time to tell what has changed
+        git = git.with_index(copy)
+        new = await asyncio.to_thread(_worth_keeping, git.root, await untracked(git), of_agent)
+        await git("add", "--update")
+        await git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_separated(new))
+        tree = await git("write-tree")
+    return await git("commit-tree", "--no-gpg-sign", "-m", message, *(("-p", parent) if parent else ()), tree)
+
+
+async def pass_over_secrets(git: Git) -> None:
+    """The sandbox hides a tracked file such as .npmrc, and `git diff` in there would fail on it."""
+    secrets = [name for name in await git.names("ls-files", "-z") if why_unreadable(name.split("/"))]
+    if secrets:
+        await git("update-index", "--assume-unchanged", "-z", "--stdin", stdin=nul_separated(secrets))
+
+
+async def untracked(git: Git) -> list[str]:
+    skipped = (f"--exclude={name}" for name in (*sorted(_LITTER), "**/.pi/agents-flow/"))
+    return await git.names("ls-files", "-z", "--others", "--exclude-standard", *skipped)
+
+
+def _worth_keeping(root: Path, names: list[str], of_agent: bool) -> list[str]:
+    """Secrets, other repositories and huge files are not copied into the user's .git."""
+    files = [name for name in names if not name.endswith("/") and not why_unreadable(name.split("/"))]
+    huge = {name for name in files if _size(root / name) > MAX_FILE_BYTES}
+    if huge and of_agent:
+        raise InputError(f"a change cannot hold a new file over {MAX_FILE_BYTES >> 20} MB: {listed(huge)}.")
+    return [name for name in files if name not in huge]
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.lstat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+async def describe_change(git: Git, prefix: Path, base: str, head: str, folder: RunFolder) -> Change | None:
+    """Saves the patch, and both versions of each file, so that git may forget the two commits."""
+    scope = [f"--relative={prefix}/"] if prefix.parts else []
+    fields = await git.names("diff-tree", "-r", "-z", "--no-renames", *scope, base, head)
+    modes = {name: line[1:].split()[:2] for line, name in zip(fields[::2], fields[1::2], strict=True)}
+    refused = [name for name in modes if _SUBMODULE in modes[name] or why_unwritable(name.split("/"))]
+    if not (names := sorted(modes.keys() - refused)):
+        return None
+    if len(names) > MAX_CHANGED_FILES:
+        raise InputError(
+            f"{len(names):,} files were changed, and a change can hold {MAX_CHANGED_FILES:,}. "
+            "List generated folders in .gitignore."
+        )
+    paths = [f":(exclude,literal){prefix / name}" for name in refused]
+    patch = await git.data(
+        "diff-tree", "-r", "-p", "-M", "--binary", *PLAIN_DIFF, *scope, base, head, "--", *paths
+    )
+    with tempfile.TemporaryDirectory() as scratch:
+        for side, commit in enumerate((base, head)):
+            present = [str(prefix / name) for name in names if modes[name][side] != _ABSENT]
+            await _check_out(git, commit, present, Path(scratch, str(side)))
+        before, after = (Path(scratch, str(side), prefix) for side in range(2))
+        saved = await asyncio.to_thread(_save, folder, patch, names, before, after)
+    return Change(base=base, head=head, patch=saved, files=tuple(names))
+
+
+async def _check_out(git: Git, commit: str, names: list[str], into: Path) -> None:
+    """The files as a working tree has them: with their line ends, and through filters such as LFS."""
+    git = git.with_index(into.with_suffix(".index"))
+    await git("read-tree", commit)
+    await git("checkout-index", f"--prefix={into}/", "-z", "--stdin", stdin=nul_separated(names))
+
+
+def _save(folder: RunFolder, patch: bytes, names: list[str], before: Path, after: Path) -> str:
+    versions = Versions(folder)
+    moves = {name: Move(old=versions.keep(before, name), new=versions.keep(after, name)) for name in names}
+    saved = folder.save_artifact(patch, ".patch")
+    versions.save_moves(saved, moves)
+    return saved
+
+
+@asynccontextmanager
+async def leaving_no_files(git: Git) -> AsyncIterator[None]:
+    """Remove the reports and the like that a check leaves, or the next attempt's change would hold them."""
+    before = set(await untracked(git))
+    yield
+    for name in set(await untracked(git)) - before:
+        with suppress(OSError):
+            (git.root / name).unlink()

@@ -1,0 +1,98 @@
+"""A worktree for each writing node, and the way from there into the project and back."""
+
+import asyncio
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from flowboard.domain.errors import InputError
+from flowboard.domain.result import Change
+from flowboard.store.files import write_atomically
+from flowboard.worker.git.change_applier import Landing
+from flowboard.worker.git.client import GitError, Repository, find_repository
+from flowboard.worker.git.merging import Clash
+from flowboard.worker.git.trees import describe_change, pass_over_secrets, snapshot
+from flowboard.worker.tools.base import Site
+
+__all__ = ["Clash", "Workspaces"]
+_BASE = "@base"
+
+
+class Workspaces:
+    """git's failures are raised as InputError, in git's words."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._home = site.project.resolve() / ".pi" / "agents-flow" / "worktrees" / site.folder.id
+        self._registering = asyncio.Lock()  # git trips over a worktree that is half made or half removed
+
+    @property
+    def isolated(self) -> bool:
+        return self._site.shared(find_repository) is not None
+
+    @property
+    def _repository(self) -> Repository:
+        if (repository := self._site.shared(find_repository)) is None:
+            raise InputError("this is no longer a git repository.", file=self._site.project)
+        return repository
+
+    def exists(self, node: str) -> bool:
+        return self._marker(node).exists() and (self._home / node).is_dir()
+
+    def path(self, node: str) -> Path:
+        """The node's copy of the project."""
+        return self._home / node / self._repository.prefix
+
+    def _marker(self, node: str) -> Path:
+        """Holds the commit that the worktree started from. Written last, so it vouches for a whole one."""
+        return self._home / (node + _BASE)
+
+    async def open(self, node: str) -> Path:
+        git, tree = self._repository.git(), self._home / node
+        async with self._registering:
+            if self.exists(node):
+                with suppress(GitError):
+                    await git("worktree", "repair", str(tree))  # the project may have been moved
+                return self.path(node)
+            await self._remove(node)
+            base = await snapshot(git, await git.commit("HEAD"), f"Uncommitted work, as {node} found it")
+            await git("worktree", "add", "--quiet", "--force", "--force", "--detach", str(tree), base)
+            await pass_over_secrets(self._repository.git(self.path(node)))
+            self.path(node).mkdir(parents=True, exist_ok=True)
+            await asyncio.to_thread(write_atomically, self._marker(node), base)
+        return self.path(node)
+
+    async def capture(self, node: str) -> Change | None:
+        """All that the node has changed since its worktree was made, over all its attempts."""
+        if not self.exists(node):
+            return None
+        git, prefix = self._repository.git(self.path(node)), self._repository.prefix
+        base = await asyncio.to_thread(self._marker(node).read_text)
+        head = await snapshot(git, base, f"The work of {node} in {self._site.folder.id}", of_agent=True)
+        return await describe_change(git, prefix, base, head, self._site.folder)
+
+    async def discard(self, node: str) -> None:
+        async with self._registering:
+            await self._remove(node)
+            with suppress(OSError):
+                self._home.rmdir()
+
+    async def sweep(self, keep: Collection[str]) -> None:
+        """Remove every worktree of the run but these, and what a kill has left of others."""
+        for node in {entry.name.removesuffix(_BASE) for entry in self._home.glob("*")} - set(keep):
+            await self.discard(node)
+
+    async def _remove(self, node: str) -> None:
+        tree = self._home / node
+        self._marker(node).unlink(missing_ok=True)
+        if tree.exists():
+            await asyncio.to_thread(shutil.rmtree, tree, ignore_errors=True)
+            with suppress(InputError):  # not `prune`, which would take the user's own missing worktrees too
+                await self._repository.git()("worktree", "remove", "--force", "--force", str(tree))
+
+    async def apply(self, change: Change) -> None:
+        await asyncio.to_thread(Landing(self._site.project, self._site.folder, change).move, "applied")
+
+    async def undo(self, change: Change) -> None:
+        await asyncio.to_thread(Landing(self._site.project, self._site.folder, change).move, "undone")

@@ -1,0 +1,1 @@
+"""Child processes: starting, sandboxing, reading and ending them."""

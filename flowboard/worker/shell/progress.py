@@ -1,0 +1,83 @@
+"""Show a command's output as it comes, and keep it in the transcript when the result alone would not do."""
+
+import asyncio
+
+from flowboard.config.secrets import redact
+from flowboard.domain.transcript import Note
+from flowboard.store.transcripts import Transcript
+from flowboard.worker.shell.output import Capture
+from flowboard.worker.shell.processes import GATE
+from flowboard.worker.tools.base import Context
+
+LIVE_SECONDS = 0.1
+NOTE_SECONDS = 2.0
+_AT_ONCE = 16 << 10  # bytes shown live in one go
+_IN_A_NOTE = 64 << 10
+_IN_ALL_NOTES = 1 << 20  # characters; after these, only the last note is still written
+
+
+class Progress:
+    """A command that ends within LIVE_SECONDS costs no write and no thread."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._unshown, self._unnoted = Capture(_AT_ONCE), Capture(_IN_A_NOTE)
+        self._open_line = b""
+        self._noted = 0
+        self._transcript: Transcript | None = None
+        self._follower: asyncio.Task[None] | None = None
+        self._ended = asyncio.Event()
+
+    def __call__(self, data: bytes) -> None:
+        # Only whole lines go on, so that a key is never cut in two and missed by redaction.
+        data = self._open_line + data
+        cut = max(data.rfind(b"\n"), data.rfind(b"\r"), len(data) - _IN_A_NOTE) + 1
+        self._open_line = data[cut:]
+        self._unshown(data[:cut])
+        self._unnoted(data[:cut])
+        self._follower = self._follower or asyncio.create_task(self._follow())
+
+    async def finish(self, *, failed: bool) -> None:
+        if self._follower is None:
+            return
+        self._ended.set()
+        await self._follower
+        self._unshown(self._open_line)
+        self._unnoted(self._open_line)
+        self._show()
+        if failed or self._noted:
+            await self._note()
+
+    async def _follow(self) -> None:
+        clock = asyncio.get_running_loop().time
+        due = clock() + NOTE_SECONDS
+        while not await self._ends_within(LIVE_SECONDS):
+            self._show()
+            if clock() >= due and self._noted < _IN_ALL_NOTES:
+                await self._note()
+                due = clock() + NOTE_SECONDS
+
+    async def _ends_within(self, seconds: float) -> bool:
+        try:
+            async with asyncio.timeout(seconds):
+                return await self._ended.wait()
+        except TimeoutError:
+            return False
+
+    def _show(self) -> None:
+        if text := self._unshown.text:
+            self._unshown = Capture(_AT_ONCE)
+            self._context.host.live("text", redact(text, self._context.site.snapshot))
+
+    async def _note(self) -> None:
+        if not (text := self._unnoted.text):
+            return
+        site, host, contract = self._context.site, self._context.host, self._context.job.contract
+        self._unnoted = Capture(_IN_A_NOTE)
+        self._noted += len(text)
+        self._transcript = self._transcript or Transcript(
+            site.folder.transcript(contract.node, contract.attempt)
+        )
+        shown = redact(text, site.snapshot).replace(GATE, "").removesuffix("\n")
+        await self._transcript.add(Note(text=shown, topic="output", seq=host.seq))
+        host.live("reset")

@@ -1,0 +1,135 @@
+"""Run a model's command so that it can change only its workspace, and sees no secrets and no network."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from flowboard.domain.job import Shell
+from flowboard.worker.git.client import find_repository
+from flowboard.worker.protected import SETTINGS_FOLDERS, credentials, folded, why_unreadable
+from flowboard.worker.shell.processes import Launch, environment, shell
+from flowboard.worker.shell.sandbox_rules import Fence, bubblewrap, seatbelt
+from flowboard.worker.tools.base import Site
+
+_MACOS = sys.platform == "darwin"
+_PACKAGES = frozenset({"node_modules", "site-packages", "__pycache__"})  # large, and not the user's own
+_SECRET_WORDS = frozenset({"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS"})
+_SOCKET_VARIABLES = frozenset({"SSH_AUTH_SOCK", "GPG_AGENT_INFO", "DBUS_SESSION_BUS_ADDRESS", "TMUX"})
+_placeholders: Counter[Path] = Counter()
+
+
+@cache
+def sandbox_problem() -> str | None:
+    """Why commands cannot be sandboxed here, and the remedy. Tries one, so call it off the loop."""
+    program = "sandbox-exec" if _MACOS else "bwrap"
+    if shutil.which(program) is None:
+        if _MACOS:
+            return "sandbox-exec is not on PATH. It comes with macOS: add /usr/bin to PATH."
+        return "bubblewrap is not installed. Install it, for example with `sudo apt install bubblewrap`."
+    with tempfile.TemporaryDirectory() as folder:
+        place = Path(folder).resolve()
+        argv = [*_wrapper(Fence(workspace=place, scratch=place)), "/bin/sh", "-c", ":"]
+        only_path = {"PATH": os.environ.get("PATH", os.defpath)}
+        trial = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, env=only_path)
+    if trial.returncode == 0:
+        return None
+    remedy = (
+        "Start flowboard outside any other sandbox."
+        if _MACOS
+        else "It needs user namespaces: allow them for bwrap (an AppArmor profile on Ubuntu, "
+        "or the seccomp settings of a container)."
+    )
+    return f"{program} cannot start ({trial.stderr.decode(errors='replace').strip()}). {remedy}"
+
+
+def unsandboxed(site: Site, command: Shell, workspace: Path) -> Launch:
+    """A model's command where there is no sandbox. It still gets no variable that looks like a secret."""
+    inherited = site.shared(environment).items()
+    kept = {name: value for name, value in inherited if not _looks_secret(name)}
+    return Launch(command.command, workspace, kept | command.variables)
+
+
+@asynccontextmanager
+async def sandboxed(
+    site: Site, command: Shell, workspace: Path, *, readable: Sequence[str], network: bool
+) -> AsyncIterator[Launch]:
+    plain = unsandboxed(site, command, workspace)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, _reserved(workspace):
+        fence = await asyncio.to_thread(_survey, site, workspace.resolve(), readable)
+        fence = replace(fence, network=network, scratch=Path(scratch).resolve())
+        temporary = str(fence.scratch) if _MACOS else "/tmp"
+        variables = {**plain.environment, "TMPDIR": temporary, "XDG_CACHE_HOME": f"{temporary}/cache"}
+        yield Launch([*_wrapper(fence), *shell(), command.command], workspace, variables)
+
+
+def _wrapper(fence: Fence) -> list[str]:
+    return seatbelt(fence) if _MACOS else bubblewrap(fence)
+
+
+def _looks_secret(name: str) -> bool:
+    if name.startswith("GIT_CONFIG_KEY_"):
+        return False
+    return name in _SOCKET_VARIABLES or not _SECRET_WORDS.isdisjoint(name.upper().split("_"))
+
+
+@contextmanager
+def _reserved(workspace: Path) -> Iterator[None]:
+    """Only what exists can be mounted read-only, so empty folders stand in while any command runs."""
+    places = [workspace / name for name in SETTINGS_FOLDERS]
+    mine = [place for place in places if place in _placeholders or not os.path.lexists(place)]
+    _placeholders.update(mine)
+    try:
+        for place in mine:
+            place.mkdir(exist_ok=True)
+        yield
+    finally:
+        for place in mine:
+            _placeholders[place] -= 1
+            if not _placeholders[place]:
+                del _placeholders[place]
+                with suppress(OSError):
+                    place.rmdir()
+
+
+def _survey(site: Site, workspace: Path, readable: Sequence[str]) -> Fence:
+    roots = {workspace, site.project.resolve(), *(Path(each).resolve() for each in readable)}
+    shown = {site.folder.artifacts.resolve()}
+    if active := os.getenv("VIRTUAL_ENV"):  # it may lie in /tmp, which the sandbox empties
+        shown.add(Path(active).resolve())
+    if repository := site.shared(find_repository):
+        roots |= {repository.root, repository.git(workspace).root}
+        shown.add(repository.store)
+    found = {entry for root in roots for entry in _protected_below(root)}
+    hidden = {path for path, secret in found if secret} | _always_hidden(site)
+    # Inside the workspace they must be mounted again, read-only. One may be a link to something hidden.
+    settings = {path for path, secret in found if not secret and path.is_relative_to(workspace)}
+    closed = [path for path in hidden if path.is_relative_to(workspace)]
+    shown |= roots | {path for path in settings if not any(map(path.is_relative_to, closed))}
+    return Fence(workspace, tuple(filter(os.path.exists, shown)), tuple(filter(os.path.exists, hidden)))
+
+
+def _always_hidden(site: Site) -> set[Path]:
+    places = (f"{site.project}/.pi/agents-flow", f"/tmp/flowboard-{os.getuid()}", os.getenv("SSH_AUTH_SOCK"))
+    return {*credentials(), *(Path(place).resolve() for place in places if place)}
+
+
+def _protected_below(root: Path) -> Iterator[tuple[Path, bool]]:
+    """Each secret, with True, and each .git and .pi, with False."""
+    for folder, folders, files in os.walk(root):
+        parent = folder[len(str(root)) :].split("/")[-2:]
+        for name, is_folder in [*((name, True) for name in folders), *((name, False) for name in files)]:
+            settings = folded(name) in SETTINGS_FOLDERS
+            closed = why_unreadable([*parent, name], folder=is_folder) is not None
+            if settings or closed:
+                yield Path(os.path.realpath(f"{folder}/{name}")), not settings
+            if is_folder and (closed or name in _PACKAGES):
+                folders.remove(name)

@@ -1,0 +1,83 @@
+"""The one door that every tool call goes through."""
+
+import asyncio
+import json
+import logging
+from dataclasses import replace
+
+from pydantic import ValidationError
+
+from flowboard.config.secrets import redact
+from flowboard.domain.errors import InputError
+from flowboard.domain.question import is_yes
+from flowboard.domain.result import Artifact
+from flowboard.domain.value import Json
+from flowboard.worker.shell.output import KEPT_BYTES, MAX_BYTES, MAX_LINES, clip
+from flowboard.worker.tools.base import Context, NeedsAnswer, Output, Tool, ToolError
+
+_NOTICE_BYTES, _NOTICE_LINES = 1024, 8  # room for a tool that cuts its own output to say so
+
+
+async def call_tool(tool: Tool, context: Context, arguments: dict[str, Json]) -> Output:
+    """A call that goes wrong comes back as an error for the model to read. Only NeedsAnswer is raised."""
+    try:
+        if _needs_approval(tool, context):
+            shown = json.dumps(arguments, ensure_ascii=False, indent=2)
+            require_approval(context, f"Allow this call of {tool.name}?\n{shown}")
+        output = await tool.run(context, arguments)
+    except NeedsAnswer:
+        raise
+    except Exception as error:
+        output = Output(_explain(tool, error), error=True)
+    return await _capped(tool, context, _redacted(output, context))
+
+
+def require_approval(context: Context, question: str) -> None:
+    answer = context.ask(redact(question, context.site.snapshot), ("yes", "no"), approval=True)
+    if not is_yes(answer):
+        raise ToolError(f"The person did not allow this. Their answer: {answer}")
+
+
+def _needs_approval(tool: Tool, context: Context) -> bool:
+    listed_as = (tool.name, tool.origin, tool.origin.partition("/")[0])
+    return any(name in context.job.contract.ask_tools for name in listed_as)
+
+
+def _explain(tool: Tool, error: Exception) -> str:
+    if isinstance(error, ToolError | InputError):
+        return str(error)
+    if isinstance(error, ValidationError):
+        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
+        takes = ", ".join(tool.parameters.get("properties", ()))
+        return f"Wrong arguments for {tool.name}, which takes {takes}.\n" + "\n".join(faults)
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}" + (f": {error.filename}" if error.filename else "")
+    logging.getLogger(__name__).debug("%s failed", tool.name, exc_info=error)
+    return f"{tool.name} failed: {type(error).__name__}: {error}"
+
+
+def _redacted(output: Output, context: Context) -> Output:
+    snapshot = context.site.snapshot
+    facts = tuple(
+        fact.model_copy(
+            update={"subject": redact(fact.subject, snapshot), "detail": redact(fact.detail, snapshot)}
+        )
+        for fact in output.facts
+    )
+    return replace(output, text=redact(output.text, snapshot), facts=facts)
+
+
+async def _capped(tool: Tool, context: Context, output: Output) -> Output:
+    if clip(output.text, size=MAX_BYTES + _NOTICE_BYTES, lines=MAX_LINES + _NOTICE_LINES) == output.text:
+        return output
+    folder = context.site.folder
+    # A command's verdict comes last; anything else is best read from its start.
+    shown = clip(output.text, "end" if tool.name == "bash" else "start")
+    cut = f"Cut to {len(shown):,} of {len(output.text):,} characters."
+    try:
+        path = await asyncio.to_thread(folder.save_artifact, output.text[: KEPT_BYTES + _NOTICE_BYTES])
+    except OSError as error:
+        return replace(output, text=f"{shown}\n\n[{cut} The rest could not be saved: {error.strerror}]")
+    artifacts = (*output.artifacts, Artifact(name=f"{tool.name} output", path=path))
+    text = f"{shown}\n\n[{cut} To see more, read or grep {folder.path / path}]"
+    return replace(output, text=text, artifacts=artifacts)

@@ -1,0 +1,168 @@
+"""A run's connections to MCP servers: one to each, made when first needed and again if it is lost."""
+
+import asyncio
+import importlib
+import os
+import signal
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from flowboard.config.mcp import McpLaunch, launch_settings
+from flowboard.config.secrets import redact
+from flowboard.domain.errors import InputError
+from flowboard.domain.value import Json
+from flowboard.worker.shell.output import last_line
+from flowboard.worker.shell.processes import signal_group
+from flowboard.worker.shell.watchdog import WATCHDOG
+from flowboard.worker.tools.base import Site, ToolError
+
+if TYPE_CHECKING:
+    from mcp import Client, types
+
+# The SDK starts the process, so it announces its own group: its stderr is the watchdog's pipe until then.
+# Only the end of what it says there is kept, for when it fails.
+_ANNOUNCE = """echo "+ $$" >&2; exec 2>/dev/null; echo $$ >"$0/group"
+mkfifo "$0/pipe"; tail -c 2000 <"$0/pipe" >"$0/said" &
+exec 2>"$0/pipe"; exec "$@"
+"""
+_MOST_PAGES = 100
+
+
+class McpServers:
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._connections: dict[str, _Connection] = {}
+
+    async def tools(self, server: str) -> "dict[str, types.Tool]":
+        return (await self._connected(server)).tools
+
+    async def call(self, server: str, name: str, arguments: dict[str, Json]) -> "types.CallToolResult":
+        connection = await self._connected(server)
+        from mcp import types
+
+        try:
+            return await connection.client.call_tool(name, arguments)
+        except Exception as error:
+            if getattr(error, "code", None) == types.CONNECTION_CLOSED:
+                await connection.close()
+            raise ToolError(f"The MCP server '{server}' failed: {_reason(error)}") from error
+
+    async def _connected(self, server: str) -> "_Connection":
+        if server not in self._connections or self._connections[server].task.done():
+            self._connections[server] = _Connection(self._site, server)
+        connection = self._connections[server]
+        await connection.ready.wait()
+        if connection.problem:
+            raise ToolError(redact(f"'mcp:{server}': {connection.problem}", self._site.snapshot))
+        return connection
+
+    async def aclose(self) -> None:
+        await asyncio.gather(*(connection.close() for connection in self._connections.values()))
+
+
+class _Connection:
+    """Held by a task of its own, since the SDK must be entered and left in the same one."""
+
+    client: "Client"
+
+    def __init__(self, site: Site, server: str) -> None:
+        self.tools: dict[str, types.Tool] = {}
+        self.problem: str | None = None
+        self.ready = asyncio.Event()
+        self._closing = asyncio.Event()
+        self._said = ""
+        self.task = asyncio.create_task(self._hold(site, server))
+
+    async def close(self) -> None:
+        if not self.ready.is_set():
+            self.problem = "the run ended."
+            self.task.cancel()
+        self._closing.set()
+        await asyncio.wait([self.task])
+
+    async def _hold(self, site: Site, server: str) -> None:
+        try:
+            await _import_sdk()
+            await self._serve(await launch_settings(site.project, site.snapshot, server))
+        except InputError as error:
+            self.problem = str(error)
+        except Exception as error:
+            said = f" It said: {self._said}" if self._said else ""
+            self.problem = (
+                f"no connection to the server ({_reason(error)}).{said} Check its entry in mcp.json."
+            )
+        finally:
+            self.ready.set()
+
+    async def _serve(self, launch: McpLaunch) -> None:
+        from mcp import Client
+
+        transport = _over_http(launch) if launch.url else self._over_stdio(launch)
+        async with Client(transport, read_timeout_seconds=launch.timeout) as self.client:
+            cursor = None
+            for _ in range(_MOST_PAGES):
+                page = await self.client.list_tools(cursor=cursor)
+                self.tools |= {each.name: each for each in page.tools}
+                if not (cursor := page.next_cursor):
+                    break
+            self.ready.set()
+            await self._closing.wait()
+
+    @asynccontextmanager
+    async def _over_stdio(self, launch: McpLaunch) -> AsyncIterator[Any]:
+        from mcp.client.stdio import StdioServerParameters, stdio_client
+
+        with tempfile.TemporaryDirectory() as notes, os.fdopen(WATCHDOG.pipe, "w", closefd=False) as watchdog:
+            parameters = StdioServerParameters(
+                command="/bin/sh",
+                args=["-c", _ANNOUNCE, notes, str(launch.command), *launch.args],
+                env=dict(launch.env),
+                cwd=launch.cwd,
+            )
+            try:
+                async with stdio_client(parameters, errlog=watchdog) as streams:
+                    yield streams
+            finally:
+                await self._end_group(Path(notes))
+
+    async def _end_group(self, notes: Path) -> None:
+        said, group = notes / "said", notes / "group"
+        try:
+            if not self.ready.is_set():
+                await asyncio.sleep(0.1)  # for `tail` to write what it holds
+                self._said = last_line(said.read_text(errors="replace")) if said.exists() else ""
+        finally:
+            if group.exists() and (number := group.read_text().strip()):
+                signal_group(int(number), signal.SIGKILL)
+                WATCHDOG.forget(int(number))
+
+
+@asynccontextmanager
+async def _over_http(launch: McpLaunch) -> AsyncIterator[Any]:
+    import httpx2
+    from mcp.client.streamable_http import streamable_http_client
+
+    timeout = httpx2.Timeout(launch.timeout, read=None)  # the SDK times each request, and streams stay open
+    async with (
+        httpx2.AsyncClient(headers=dict(launch.headers), timeout=timeout) as http,
+        streamable_http_client(str(launch.url), http_client=http, keep_open_on_network_error=True) as streams,
+    ):
+        yield streams
+
+
+async def _import_sdk() -> None:
+    try:
+        await asyncio.to_thread(importlib.import_module, "mcp")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            "MCP tools need flowboard's `mcp` extra. In flowboard's folder, run: pip install '.[mcp]'"
+        ) from error
+
+
+def _reason(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error) or type(error).__name__

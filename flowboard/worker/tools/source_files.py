@@ -1,0 +1,76 @@
+"""Which files under `--sources` are indexed, and why the others are not."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from flowboard.config.parsing.patterns import Ignores
+from flowboard.domain.errors import InputError
+from flowboard.research.sources.file_list import Listing
+from flowboard.worker.protected import SETTINGS_FOLDERS, credentials, folded, why_unreadable
+
+MOST_FILES = 100_000
+_DEPENDENCIES = {"node_modules", "__pycache__", ".venv"}
+_MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".svg", ".heic", ".mp3", ".mp4", ".mov", ".wav"}
+_ARCHIVES = {".zip", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".tar", ".7z", ".rar", ".whl", ".jar"}
+_OFFICE = {".doc", ".rtf", ".odt", ".pages", ".ppt", ".pptx", ".xls", ".xlsx", ".epub"}
+_UNREAD = (
+    dict.fromkeys(_MEDIA, "an image, sound or video")
+    | dict.fromkeys(_ARCHIVES, "an archive; unpack it to have it searched")
+    | dict.fromkeys(_OFFICE, "a format that is not read; save it as PDF, DOCX or text")
+)
+
+
+def list_sources(sources: Sequence[str]) -> Listing:
+    listing, keys = Listing([Path(source).resolve() for source in sources]), set(credentials())
+    for root in listing.roots:
+        if keys.isdisjoint(root.parents):
+            _walk(root, listing, keys)
+        else:
+            listing.skipped[root] = "holds credentials"
+    listing.skipped = {path: why for path, why in listing.skipped.items() if path not in listing.files}
+    return listing
+
+
+def _walk(root: Path, listing: Listing, keys: set[Path]) -> None:
+    pending = [(root, Ignores.above(root, root) or Ignores())]  # it was asked for, even if ignored
+    while pending:
+        path, ignores = pending.pop()
+        try:
+            if reason := "holds credentials" if path in keys else _why_skipped(path, ignores, root):
+                listing.skipped[path] = reason
+            elif path.is_dir():
+                ignores = ignores.within(path)
+                pending += [(child, ignores) for child in sorted(path.iterdir(), reverse=True)]
+            else:
+                listing.files[path] = None
+        except OSError as error:
+            listing.skipped[path] = f"cannot be read: {error.strerror}"
+        if len(listing.files) + len(listing.skipped) > MOST_FILES:
+            raise InputError(f"it holds more than {MOST_FILES:,} files. Name smaller folders.", file=root)
+
+
+def _why_skipped(path: Path, ignores: Ignores, root: Path) -> str | None:
+    if path.is_symlink():
+        inside = Path(os.path.realpath(path)).is_relative_to(root)
+        return "a link within the folder" if inside else "a link that leaves the folder"
+    if not path.exists():
+        return "does not exist"
+    folder = path.is_dir()
+    if folded(path.name) in SETTINGS_FOLDERS:
+        return "git's or flowboard's own files"
+    if closed := why_unreadable(path.parts, folder=folder):
+        return closed
+    if ignores.cover(str(path), folder=folder):
+        return "ignored by .gitignore"
+    if str(path).encode("utf-8", "replace").decode() != str(path):
+        return "its name is not UTF-8"
+    if folder:
+        return None if path == root else _why_generated(path)
+    return _UNREAD.get(path.suffix.lower()) if path.is_file() else "not a regular file"
+
+
+def _why_generated(folder: Path) -> str | None:
+    if folder.name == "_sources" and (folder.parent / "searchindex.js").exists():
+        return "Sphinx's copy of the pages beside it"
+    return "installed or generated files" if folder.name in _DEPENDENCIES else None

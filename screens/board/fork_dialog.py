@@ -1,0 +1,23 @@
+"""Making a new run from the one on the board, which stays as it is."""
+
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.screens.board.screen import Board
+from flowboard.views.words import plural
+
+
+async def offer_fork(board: Board, at: int | None) -> None:
+    from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
+
+    if board.fork is None:
+        board.notify("A run of pi-agents-flow can be read, but not forked.", severity="warning")
+        return
+    state, node = board.state, board.node
+    kept = len(state.by_status["accepted"])
+    does = f"keep {plural(kept, 'accepted result')} and do the rest" if kept else "do everything again"
+    choices = [Choice("f", "Fork", does)]
+    redo = [node.id] if node and node.id != SUPERVISOR and node.status == "accepted" else []
+    choices += [Choice("r", f"Fork and redo {node_id}", "and all that builds on it") for node_id in redo]
+    question = f"Start a new run from event {at}?" if at else "Start a new run from this one?"
+    detail = "It uses today's models and roles. What it keeps costs nothing, and this run does not change."
+    if (chosen := await board.ask(ChoiceDialog(question, choices, detail))) is not None:
+        await board.fork(at, redo if chosen else [])

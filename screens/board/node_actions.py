@@ -1,0 +1,210 @@
+"""The keys that act on nodes: on the marked ones if there are any, or else on the selected one."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from flowboard.domain import commands as cmd
+from flowboard.domain.errors import listed
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.rules.decide import decide
+from flowboard.domain.state import Node
+from flowboard.screens.keys import Section
+from flowboard.views.words import one_line, plural
+
+if TYPE_CHECKING:
+    from flowboard.screens.board.live import LiveBoard
+
+JUDGING: Section["LiveBoard"] = Section("Nodes")
+_Make = Callable[..., cmd.Command]  # given `node=`
+_ASKED_FOR_FOOTER = 50  # marked nodes
+
+
+def allowed(board: "LiveBoard", command: cmd.Command) -> bool:
+    return not isinstance(decide(board.state, command), cmd.Refusal)
+
+
+def would_pass(board: "LiveBoard", command: cmd.Command) -> bool:
+    """Say now why a command would be refused, not after the person has filled in a dialog."""
+    if isinstance(refusal := decide(board.state, command), cmd.Refusal):
+        board.explain(refusal)
+    return not isinstance(refusal, cmd.Refusal)
+
+
+def _applies(make: _Make) -> Callable[["LiveBoard"], bool]:
+    def applies(board: "LiveBoard") -> bool:
+        ids = board.navigator.choices.marks or ([board.node.id] if board.node else [])
+        return any(allowed(board, make(node=node_id)) for node_id in islice(ids, _ASKED_FOR_FOOTER))
+
+    return applies
+
+
+def _targets(board: "LiveBoard", make: _Make) -> list[Node]:
+    """Those for which the command would pass. If there are none, the person is told why."""
+    marks = board.navigator.choices.marks
+    nodes = [node for node in board.state.nodes.values() if node.id in marks] or (
+        [board.node] if board.node else []
+    )
+    able = [node for node in nodes if allowed(board, make(node=node.id))]
+    if not nodes:
+        board.notify("Select a node, or mark a whole task with space.", severity="warning")
+    elif not able:
+        would_pass(board, make(node=nodes[0].id))
+    return able
+
+
+def _named(nodes: Sequence[Node]) -> str:
+    return (
+        nodes[0].id if len(nodes) == 1 else f"{len(nodes)} nodes ({listed((node.id for node in nodes), 4)})"
+    )
+
+
+async def _send_all(board: "LiveBoard", commands: Sequence[cmd.Command]) -> None:
+    marked = len(board.navigator.choices.marks)
+    board.navigator.choices.marks.clear()
+    refusals = [refusal for command in commands if (refusal := await board.send(command))]
+    done = len(commands) - len(refusals)
+    if marked > 1:
+        rest = f" It did not apply to the other {marked - done}." * (marked > done)
+        board.notify(f"Done for {plural(done, 'node')}.{rest}")
+    if refusals:
+        board.explain(refusals[0])
+
+
+def _has_change(node: Node | None) -> bool:
+    return bool(node and node.result and node.result.change)
+
+
+def _asks(board: "LiveBoard") -> bool:
+    return not board.navigator.choices.marks and board.node is not None and board.node.question is not None
+
+
+def _reviews(board: "LiveBoard") -> bool:
+    return bool(board.state.proposal) and board.node is board.state.supervisor
+
+
+def _accept_label(board: "LiveBoard") -> str:
+    node = board.node
+    if _reviews(board) or _asks(board):
+        return "review plan" if _reviews(board) else "answer"
+    if node is None or board.navigator.choices.marks:
+        return "accept"
+    return "apply" if _has_change(node) else "pick findings" if _picks(node) else "accept"
+
+
+def _picks(node: Node) -> bool:
+    return node.spec.accept == "pick" and bool(node.last and node.last.result and node.last.result.findings)
+
+
+@JUDGING.key("a", _accept_label, lambda board: _reviews(board) or _asks(board) or _applies(cmd.Accept)(board))
+async def accept(board: "LiveBoard") -> None:
+    """Accept the result and apply its change, or answer the node."""
+    from flowboard.screens.board import dialogs, plan_review
+
+    if _reviews(board):
+        return await plan_review.review_plan(board)
+    if _asks(board) and board.node:
+        return await dialogs.answer(board, board.node)
+    commands = []
+    for node in _targets(board, cmd.Accept):
+        keep = await board.ask(dialogs.PickDialog(node)) if _picks(node) else None
+        if _picks(node) and keep is None:
+            return None
+        commands.append(cmd.Accept(node=node.id, keep=keep))
+    return await _send_all(board, commands)
+
+
+def _reject_label(board: "LiveBoard") -> str:
+    if (node := board.node) is None or board.navigator.choices.marks:
+        return "reject"
+    return {"accepted": "overrule", "failed": ""}.get(
+        node.status, "discard" if _has_change(node) else "reject"
+    )
+
+
+@JUDGING.key("x", _reject_label, _applies(cmd.Reject))
+async def reject(board: "LiveBoard") -> None:
+    """Reject the result and its change, or overrule its acceptance."""
+    from flowboard.screens.widgets.dialogs import TextDialog
+
+    if nodes := _targets(board, cmd.Reject):
+        reason = await board.ask(TextDialog(f"Reject {_named(nodes)}?", "Why (optional)"))
+        if reason is not None:
+            await _send_all(board, [cmd.Reject(node=node.id, reason=reason) for node in nodes])
+
+
+@JUDGING.key("t", "retry", _applies(cmd.Retry))
+async def retry(board: "LiveBoard") -> None:
+    """Retry the node, with feedback if it has a result."""
+    from flowboard.screens.widgets.dialogs import TextDialog
+
+    nodes = _targets(board, cmd.Retry)
+    feedback: str | None = ""
+    if any(node.result for node in nodes):
+        hint = "What should be different (optional)" if any(node.spec.role for node in nodes) else ""
+        feedback = await board.ask(TextDialog(f"Do {_named(nodes)} again?", hint))
+    if feedback is not None:
+        await _send_all(board, [cmd.Retry(node=node.id, feedback=feedback) for node in nodes])
+
+
+@JUDGING.key("T", "retry failed", lambda board: board.scene.causes and board.state.status != "stopped")
+async def retry_by_cause(board: "LiveBoard") -> None:
+    """List the failures by cause, and retry all of one."""
+    from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
+
+    if not would_pass(board, cmd.RetryFailed()):
+        return
+    causes = board.scene.causes
+    choices = [Choice("a", f"All {sum(map(len, causes.values()))} that failed")]
+    for number, (cause, ids) in enumerate(causes.items(), 1):
+        choices.append(Choice(str(number) * (number < 10), f"{len(ids)} × {one_line(cause)}", listed(ids, 3)))
+    if (chosen := await board.ask(ChoiceDialog("Retry which failures?", choices))) is not None:
+        await board.order(cmd.RetryFailed(cause=["", *causes][chosen]))
+
+
+@JUDGING.key("c", "cancel", _applies(cmd.Cancel))
+async def cancel(board: "LiveBoard") -> None:
+    """Cancel the node and end its processes; the others go on."""
+    from flowboard.screens.widgets.dialogs import ConfirmDialog
+
+    if nodes := _targets(board, cmd.Cancel):
+        detail = "What needs it waits until you retry it. All else goes on."
+        if await board.ask(ConfirmDialog(f"Cancel {_named(nodes)}?", detail)):
+            await _send_all(board, [cmd.Cancel(node=node.id) for node in nodes])
+
+
+@JUDGING.key("u", "undo", _applies(cmd.Undo))
+async def undo(board: "LiveBoard") -> None:
+    """Undo the node's applied change."""
+    from flowboard.screens.widgets.dialogs import ConfirmDialog
+
+    if nodes := _targets(board, cmd.Undo):
+        files = [
+            name for node in nodes if node.result and node.result.change for name in node.result.change.files
+        ]
+        if await board.ask(ConfirmDialog(f"Undo the change of {_named(nodes)}?", listed(files, 12), "Undo")):
+            await _send_all(board, [cmd.Undo(node=node.id) for node in reversed(nodes)])
+
+
+def _steer(node: str) -> cmd.Steer:
+    return cmd.Steer(node=node, text="…")
+
+
+@JUDGING.key("m", "message", _applies(_steer))
+async def message_node(board: "LiveBoard") -> None:
+    """Send the agent a message, which it reads before its next turn."""
+    await _message(board, _targets(board, _steer))
+
+
+@JUDGING.key("M", applies=lambda board: allowed(board, _steer(SUPERVISOR)))
+async def message_supervisor(board: "LiveBoard") -> None:
+    """Send the supervisor a message."""
+    if would_pass(board, _steer(SUPERVISOR)):
+        await _message(board, [board.state.supervisor])
+
+
+async def _message(board: "LiveBoard", nodes: Sequence[Node]) -> None:
+    from flowboard.screens.widgets.dialogs import TextDialog
+
+    if nodes and (text := await board.ask(TextDialog(f"Message to {_named(nodes)}"))):
+        await _send_all(board, [cmd.Steer(node=node.id, text=text) for node in nodes])

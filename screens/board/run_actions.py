@@ -1,0 +1,192 @@
+"""The keys that act on the whole run."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from flowboard.domain import commands as cmd
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.settings import Place
+from flowboard.domain.state import ENDED
+from flowboard.screens.board.fork_dialog import offer_fork
+from flowboard.screens.board.node_actions import would_pass
+from flowboard.screens.keys import Section
+from flowboard.views.inbox import Need
+from flowboard.views.words import plural, shown_status
+
+if TYPE_CHECKING:
+    from flowboard.screens.board.live import LiveBoard
+
+STEERING: Section["LiveBoard"] = Section("Run")
+LEAVING: Section["LiveBoard"] = Section("General")
+
+
+def _status(board: "LiveBoard") -> str:
+    return shown_status(board.state, board.scene.alive)
+
+
+def _open(board: "LiveBoard") -> bool:
+    return board.state.status not in ENDED
+
+
+@STEERING.key("i", "inbox", lambda board: board.scene.needs)
+async def inbox(board: "LiveBoard") -> None:
+    """Open the inbox: all that needs you."""
+    from flowboard.screens.board.dialogs import InboxDialog
+
+    if not board.scene.needs:
+        board.notify("Nothing needs you.")
+    elif need := await board.ask(InboxDialog(board.scene.needs)):
+        await _settle(board, need)
+
+
+async def _settle(board: "LiveBoard", need: Need) -> None:
+    from flowboard.screens.board import dialogs, plan_review
+
+    if need.node:
+        board.go_to(need.node)
+    if need.kind == "plan":
+        await plan_review.review_plan(board)
+    elif need.node and need.kind in ("question", "approval"):
+        await dialogs.answer(board, board.state.node(need.node))
+    elif need.node:
+        board.inspect(True)
+    elif board.state.cause == "quality":
+        await show_quality(board)
+    elif board.state.cause == "failures":
+        board.navigator.choices.faults = True
+    else:
+        await resume(board)
+
+
+@STEERING.key("n", applies=lambda board: board.scene.needs or board.inspector.needle)
+def next_need(board: "LiveBoard") -> None:
+    """Go to the next thing that needs you, or the next search hit."""
+    _cycle(board, 1)
+
+
+@STEERING.key("N", applies=lambda board: board.scene.needs or board.inspector.needle)
+def previous_need(board: "LiveBoard") -> None:
+    """Go to the previous thing that needs you, or search hit."""
+    _cycle(board, -1)
+
+
+def _cycle(board: "LiveBoard", by: int) -> None:
+    if board.inspecting and board.inspector.needle:
+        return board.inspector.next_hit(by)
+    ids = [node_id for node_id in (SUPERVISOR, *board.state.nodes) if node_id in board.scene.needy][::by]
+    if not ids:
+        return board.notify("Press i for what the run needs." if board.scene.needs else "Nothing needs you.")
+    here = board.navigator.choices.selected
+    return board.go_to(ids[(ids.index(here) + 1) % len(ids)] if here in ids else ids[0])
+
+
+@STEERING.key("p", "pause", lambda board: _status(board) == "active", pinned=True)
+async def pause(board: "LiveBoard") -> None:
+    """Pause: start nothing new, and let what runs finish."""
+    await board.order(cmd.Pause())
+
+
+@STEERING.key("r", "resume", lambda board: _status(board) in ("paused", "interrupted"), pinned=True)
+async def resume(board: "LiveBoard") -> None:
+    """Resume a paused run, or one whose engine has died."""
+    if _status(board) == "active":
+        board.notify("The run is going already.")
+    elif board.state.cause in ("budget", "cap"):
+        await change_limits(board)
+    elif would_pass(board, cmd.Resume()) and (command := await _placed(board)):
+        await board.order(command)
+
+
+async def _placed(board: "LiveBoard") -> cmd.Resume | None:
+    """A Resume that agrees to this folder and branch, or None if the person does not."""
+    from flowboard.screens.widgets.dialogs import ConfirmDialog
+
+    def named(place: Place) -> str:
+        return place.folder + (f", on {place.branch}" if place.branch else "")
+
+    recorded = board.state.place
+    if (here := await asyncio.to_thread(board.control().elsewhere, recorded)) is None:
+        return cmd.Resume()
+    what = "folder" if here.folder != recorded.folder else "branch"
+    detail = f"It was in {named(recorded)}\nThis is {named(here)}\n\nIts nodes will work on the files here."
+    agreed = await board.ask(ConfirmDialog(f"Resume in another {what}?", detail, "Resume here"))
+    return cmd.Resume(place=here) if agreed else None
+
+
+@STEERING.key("s", "stop", _open, pinned=True)
+async def stop(board: "LiveBoard") -> None:
+    """Stop the run for good; its history is kept."""
+    from flowboard.screens.widgets.dialogs import ConfirmDialog
+
+    running = len(board.state.by_status["running"])
+    cut = f"This ends {plural(running, 'running node')} now. " * bool(running)
+    detail = f"{cut}A stopped run cannot be resumed. Its results are kept, and a fork can build on them."
+    if would_pass(board, cmd.Stop()) and await board.ask(ConfirmDialog("Stop the run?", detail, "Stop")):
+        await board.order(cmd.Stop())
+
+
+@STEERING.key("b", applies=_open)
+async def change_limits(board: "LiveBoard") -> None:
+    """Change the budget, the concurrency or a cap."""
+    from flowboard.screens.board.limits import limits_form
+
+    if not _open(board):
+        would_pass(board, cmd.Resume())
+    elif agreed := cmd.Resume() if _status(board) == "active" else await _placed(board):
+        await board.ask(limits_form(board.state, agreed, board.send))
+
+
+@STEERING.key("+", applies=lambda board: _open(board) or board.state.status == "failed")
+async def add_node(board: "LiveBoard") -> None:
+    """Add a node by hand."""
+    from flowboard.screens.board.node_editor import new_node_editor
+
+    if board.state.status in ("completed", "stopped"):
+        would_pass(board, cmd.AddNodes(nodes=()))
+        return
+    spec = await board.ask(new_node_editor(board.state, board.node))
+    if spec and await board.order(cmd.AddNodes(nodes=(spec,))) and spec.id in board.state.nodes:
+        board.go_to(spec.id)
+
+
+@STEERING.key("Q", "quality", lambda board: board.scene.researched)
+async def show_quality(board: "LiveBoard") -> None:
+    """Show the quality checks and what blocks delivery."""
+    from flowboard.screens.quality import QualityScreen
+
+    await board.ask(QualityScreen(board.state.copy(), board.scene.folder, board.control()))
+
+
+@STEERING.key("H", lambda board: "replay" * (not _open(board)))
+async def replay(board: "LiveBoard") -> None:
+    """Replay the run's history."""
+    await board.replay()
+
+
+@STEERING.key("F", lambda board: "fork" * (not _open(board)))
+async def fork(board: "LiveBoard") -> None:
+    """Start a new run from this one, under today's config."""
+    await offer_fork(board, None)
+
+
+@LEAVING.key("q ctrl+c", "leave", pinned=True)
+async def leave(board: "LiveBoard") -> None:
+    """Leave, and keep the run going, pause it or stop it."""
+    from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
+
+    if _status(board) == "active":
+        choices = [
+            Choice("k", "Keep it running", f"come back with: flowboard board {board.state.id}"),
+            Choice("p", "Pause it", "what runs will finish, and nothing new starts"),
+            Choice("s", "Stop it", "for good; its results are kept"),
+        ]
+        chosen = await board.ask(ChoiceDialog("The run is still going.", choices))
+        if chosen is None:
+            return
+        if (
+            chosen
+            and _status(board) == "active"
+            and not await board.order((cmd.Pause(), cmd.Stop())[chosen - 1])
+        ):
+            return
+    board.dismiss()

@@ -1,0 +1,56 @@
+"""Marking and folding on the live board, with keys that a replay needs for other things."""
+
+from typing import TYPE_CHECKING
+
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.screens.board import view_actions
+from flowboard.screens.keys import Section
+
+if TYPE_CHECKING:
+    from flowboard.screens.board.live import LiveBoard
+
+SELECTING: Section["LiveBoard"] = Section("Select")
+
+
+@SELECTING.key("space", lambda board: "mark" * (not board.inspecting))
+def mark(board: "LiveBoard") -> None:
+    """Mark the node or the task, to act on several at once."""
+    navigator = board.navigator
+    if board.inspecting:
+        board.inspector.fold()
+    elif (row := navigator.row) and row.key != SUPERVISOR:
+        keep = navigator.choices.keeps(board.scene)
+        ids = {each for each in row.members if keep(each)} or {row.key} & board.state.nodes.keys()
+        marks = navigator.choices.marks
+        marks.difference_update(ids) if ids <= marks else marks.update(ids)
+        navigator.action_step(1)
+
+
+@SELECTING.key("ctrl+a", applies=lambda board: not board.inspecting)
+def mark_all(board: "LiveBoard") -> None:
+    """Mark every node that the filter lets through."""
+    choices = board.navigator.choices
+    keep = choices.keeps(board.scene)
+    choices.marks = {node.id for node in board.state.nodes.values() if not node.children and keep(node.id)}
+
+
+@SELECTING.key("right l")
+def go_right(board: "LiveBoard") -> None:
+    """Unfold; in the inspector, turn to the next page."""
+    row = board.navigator.row
+    if board.inspecting:
+        view_actions.turn_page(board, 1)
+    elif row and row.folded:
+        board.action_fold(row.key)
+    else:
+        board.inspect(True)
+
+
+@SELECTING.key("left h")
+def go_left(board: "LiveBoard") -> None:
+    """Fold; in the inspector, turn to the previous page."""
+    row = board.navigator.row
+    if board.inspecting:
+        view_actions.turn_page(board, -1)
+    elif row and (key := row.key if row.members and not row.folded else row.under):
+        board.action_fold(key)

@@ -1,0 +1,218 @@
+"""The keys that only look, which the live board and a replay share."""
+
+import asyncio
+
+from flowboard.screens.board.navigator import VIEWS
+from flowboard.screens.board.screen import Board
+from flowboard.screens.keys import Action, Section
+from flowboard.views.board.inspector.blocks import as_plain_text
+
+LOOKING: Section[Board] = Section("Look")
+TAKING: Section[Board] = Section("Take away")
+_EXPORTED = {
+    "json": "every node's result, for a program",
+    "csv": "a row for each node, or for each item of a batch",
+    "mermaid": "the graph, as a diagram",
+    "html": "one page to share, which needs no other file",
+    "markdown": "the report",
+}
+
+
+def _choose_label(board: Board) -> str:
+    if board.inspecting:
+        block = board.inspector.block
+        return "" if block is None else "fold" if block.key else "go to" if block.goes_to else ""
+    row = board.navigator.row
+    return "" if row is None else "fold" if row.members else "inspect"
+
+
+@LOOKING.key("enter", _choose_label)
+def choose(board: Board) -> None:
+    """Inspect the node, fold a task or tool call, or follow a name."""
+    block, row = board.inspector.block, board.navigator.row
+    if not board.inspecting:
+        fold(board) if row and row.members else board.inspect(True)
+    elif block and block.goes_to:
+        board.go_to(*block.goes_to)
+    else:
+        board.inspector.fold()
+
+
+def _can_go_back(board: Board) -> bool:
+    return board.inspecting or board.navigator.choices.filtering or bool(board.navigator.choices.marks)
+
+
+@LOOKING.key("escape", lambda board: "back" if board.inspecting else "clear", _can_go_back, pinned=True)
+def back(board: Board) -> None:
+    """Clear the search, marks or filter, or leave the inspector."""
+    choices = board.navigator.choices
+    if board.inspecting:
+        board.inspector.search("") if board.inspector.needle else board.inspect(False)
+    elif choices.marks:
+        choices.marks.clear()
+    elif choices.filtering:
+        choices.text, choices.faults = "", False
+        if node := board.node:
+            board.go_to(node.id)
+
+
+@LOOKING.key("tab shift+tab")
+def other_pane(board: Board) -> None:
+    """Go to the other pane."""
+    board.inspect(not board.inspecting)
+
+
+def _view_action(number: int, view: str) -> Action[Board]:
+    def show(board: Board) -> None:
+        board.action_view(view)
+
+    show.__name__, show.__doc__ = f"view_{view.lower()}", f"Show the {view.lower()}"
+    return Action(str(number), LOOKING.title, show)
+
+
+LOOKING.extend(_view_action(number, view) for number, view in enumerate(VIEWS, 1))
+
+
+@LOOKING.key("v", lambda board: "" if board.inspecting else "view")
+def next_view(board: Board) -> None:
+    """Show the next view."""
+    board.action_view(VIEWS[(VIEWS.index(board.navigator.view) + 1) % len(VIEWS)])
+
+
+@LOOKING.key("]", "page", lambda board: board.inspector.subject)
+def next_page(board: Board) -> None:
+    """Turn to the inspector's next page."""
+    turn_page(board, 1)
+
+
+@LOOKING.key("[")
+def previous_page(board: Board) -> None:
+    """Turn to the inspector's previous page."""
+    turn_page(board, -1)
+
+
+def turn_page(board: Board, by: int) -> None:
+    if subject := board.inspector.subject:
+        board.inspector.tab = subject.tabs[(subject.tabs.index(subject.tab) + by) % len(subject.tabs)]
+
+
+def _has_history(board: Board) -> bool:
+    return board.node is not None and len(board.node.attempts) > 1
+
+
+@LOOKING.key(",", lambda board: "earlier" * board.inspecting, _has_history)
+def earlier_attempt(board: Board) -> None:
+    """Inspect the attempt before."""
+    _change_attempt(board, -1)
+
+
+@LOOKING.key(".", applies=_has_history)
+def later_attempt(board: Board) -> None:
+    """Inspect the attempt after."""
+    _change_attempt(board, 1)
+
+
+def _change_attempt(board: Board, by: int) -> None:
+    if (node := board.node) and node.attempts:
+        number = max(1, (board.inspector.attempt or len(node.attempts)) + by)
+        board.following, board.inspector.attempt = False, number if number < len(node.attempts) else None
+
+
+@LOOKING.key("/", lambda board: "search" if board.inspecting else "filter")
+async def find(board: Board) -> None:
+    """Filter the nodes and events, or search the inspector's page."""
+    from flowboard.screens.widgets.search_bar import Prompt
+
+    inspecting, choices = board.inspecting, board.navigator.choices
+
+    def typed(text: str) -> None:
+        if inspecting:
+            board.inspector.search(text)
+        else:
+            board.following = False
+            board.navigator.filter(text)
+        board.flush()
+
+    label, value = ("search", board.inspector.needle) if inspecting else ("filter", choices.text)
+    await board.ask(Prompt(label, value, typed))
+
+
+@LOOKING.key("f", lambda board: "faults" * bool(board.scene.causes))
+def faults_only(board: Board) -> None:
+    """Show only what failed, was rejected or was cancelled."""
+    board.navigator.choices.faults ^= True
+    board.following = False
+
+
+@LOOKING.key("z")
+def fold(board: Board) -> None:
+    """Fold or unfold."""
+    if board.inspecting:
+        board.inspector.fold()
+    elif (row := board.navigator.row) and (key := row.key if row.members else row.under):
+        board.action_fold(key)
+
+
+@LOOKING.key("Z")
+def fold_all(board: Board) -> None:
+    """Fold or unfold everything."""
+    if board.inspecting:
+        return board.inspector.fold_all()
+    rows = [row for row in board.navigator.graph.rows if row.members]
+    tasks = [row for row in rows if row.kind == "task"] or rows
+    board.navigator.choices.folds = {row.key: not any(task.folded for task in tasks) for row in tasks}
+    board.following = False
+    return None
+
+
+@TAKING.key("R", "report", lambda board: board.state.status == "completed", pinned=True)
+async def read_report(board: Board) -> None:
+    """Read the run's result."""
+    from flowboard.screens.report import ReportScreen
+
+    await board.ask(ReportScreen(board.state.copy(), board.scene.folder))
+
+
+@TAKING.key("y", lambda board: "copy" * board.inspecting)
+async def copy_page(board: Board) -> None:
+    """Copy the inspector's page to the clipboard, also over SSH."""
+    text = await _page_text(board)
+    board.app.copy_to_clipboard(text.encode("utf-8", "backslashreplace").decode())
+    board.notify(f"Sent {len(text):,} characters to the terminal's clipboard.")
+
+
+@TAKING.key("w", lambda board: "save" * board.inspecting)
+async def save_page(board: Board) -> None:
+    """Save the inspector's page to a file."""
+    if subject := board.inspector.subject:
+        name = f"{subject.node.id if subject.node else 'task'}-{subject.tab.lower()}.txt"
+        await _save(board, "Save this page", name, await _page_text(board))
+
+
+@TAKING.key("E")
+async def export_run(board: Board) -> None:
+    """Export the run as HTML, Markdown, JSON, CSV or Mermaid."""
+    from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
+    from flowboard.views.export.formats import FORMATS, export
+
+    choices = [Choice(str(number), name, _EXPORTED[name]) for number, name in enumerate(FORMATS, 1)]
+    if (chosen := await board.ask(ChoiceDialog("Export the run as", choices))) is not None:
+        form = choices[chosen].label
+        text = await asyncio.to_thread(export, board.state.copy(), board.scene.folder, form)
+        await _save(board, "Export the run", f"{board.state.id}{FORMATS[form][0]}", text)
+
+
+async def _page_text(board: Board) -> str:
+    await board.inspector.current.wait()
+    return await asyncio.to_thread(as_plain_text, board.inspector.blocks)
+
+
+async def _save(board: Board, title: str, name: str, text: str) -> None:
+    from flowboard.screens.saving import save_new
+    from flowboard.screens.widgets.form import Field, FormDialog
+
+    form = FormDialog(
+        title, [Field("file", "File", name)], lambda given: save_new(given["file"], text), "Save"
+    )
+    if path := await board.ask(form):
+        board.notify(f"Saved {path}")
