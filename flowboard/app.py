@@ -82,10 +82,10 @@ class FlowboardApp(App[None]):
             await self.show_replay(folder, at_end=True)
             return
         from flowboard.screens.board.live import LiveBoard
-        from flowboard.views.board.replay_log import History
+        from flowboard.views.board.replay_log import ReplayLog
 
         alive = await asyncio.to_thread(engine_alive, folder)
-        history = await asyncio.to_thread(History.opened, folder)
+        history = await asyncio.to_thread(ReplayLog.opened, folder)
         fork, replay = partial(self._fork, folder), partial(self.show_replay, folder)
         board = LiveBoard(self.project, history, alive, lambda: self.launcher().control(folder), fork, replay)
         board.awaits_report |= just_started
@@ -93,9 +93,9 @@ class FlowboardApp(App[None]):
 
     async def show_replay(self, folder: RunFolder, *, at_end: bool = False) -> None:
         from flowboard.screens.board.replay import ReplayBoard
-        from flowboard.views.board.replay_log import History
+        from flowboard.views.board.replay_log import ReplayLog
 
-        history = await asyncio.to_thread(History.opened, folder)
+        history = await asyncio.to_thread(ReplayLog.opened, folder)
         await self._show(
             ReplayBoard(history, None if folder.legacy else partial(self._fork, folder), at_end=at_end)
         )

@@ -15,10 +15,10 @@ from flowboard.domain.result import Evidence
 from flowboard.domain.words import one_line
 from flowboard.research.claims import Claim
 from flowboard.research.quality.reviews import Judgement, Support
-from flowboard.research.quotes import Span, find_quote
+from flowboard.research.quotes import QuoteMatch, find_quote
 from flowboard.research.report import cited_claims
 from flowboard.research.sources.library import SourceLibrary
-from flowboard.research.state import Dossier
+from flowboard.research.state import ResearchState
 from flowboard.screens.reading import ReadingScreen
 from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
@@ -33,7 +33,7 @@ _SUPPORT: dict[Support, tuple[str, str, str]] = {
 }
 
 
-class Entry(NamedTuple):
+class ClaimRow(NamedTuple):
     """A line of the list: a claim, or a finding or a quote that did not become one."""
 
     tag: str  # its number in the report
@@ -44,29 +44,29 @@ class Entry(NamedTuple):
     claim: str | None = None
 
 
-def entries_of(dossier: Dossier) -> Iterator[Entry]:
-    ledger = dossier.ledger
+def entries_of(research: ResearchState) -> Iterator[ClaimRow]:
+    ledger = research.ledger
     uses: dict[str, list[tuple[str, Judgement]]] = {}
-    for citation in dossier.citations:
-        use = (citation.sentence, dossier.judgements[citation.label])
+    for citation in research.citations:
+        use = (citation.sentence, research.judgements[citation.label])
         uses.setdefault(ledger.by_id[citation.claim].id, []).append(use)
 
-    def entry(claim: Claim, tag: str, remark: str) -> Entry:
+    def entry(claim: Claim, tag: str, remark: str) -> ClaimRow:
         note = f"{claim.id} · {claim.confidence} confidence · from {', '.join(claim.nodes)}{remark}"
-        return Entry(tag, claim.text, note, claim.evidence, tuple(uses.get(claim.id, ())), claim.id)
+        return ClaimRow(tag, claim.text, note, claim.evidence, tuple(uses.get(claim.id, ())), claim.id)
 
-    yield from (entry(claim, f"[{n}]", "") for n, claim in enumerate(cited_claims(dossier), 1))
+    yield from (entry(claim, f"[{n}]", "") for n, claim in enumerate(cited_claims(research), 1))
     yield from (entry(claim, "", " · not cited") for claim in ledger.claims if claim.id not in uses)
     yield from (entry(claim, "", " · withdrawn") for claim in ledger.withdrawn)
     for node, finding in ledger.unsupported:
-        yield Entry("", finding.claim, f"from {node} · kept from the writer")
+        yield ClaimRow("", finding.claim, f"from {node} · kept from the writer")
     for node, result in ledger.results.items():
         yield from (
-            Entry("", f"“{e.quote}”", f"dropped: {node} credited it to {e.source}") for e in result.dropped
+            ClaimRow("", f"“{e.quote}”", f"dropped: {node} credited it to {e.source}") for e in result.dropped
         )
 
 
-def _row(entry: Entry) -> Content:
+def _row(entry: ClaimRow) -> Content:
     supports = {judgement.support for _, judgement in entry.uses}
     mark, _, colour = next((look for support, look in _SUPPORT.items() if support in supports), (" ", "", ""))
     return Content.assemble(
@@ -77,7 +77,7 @@ def _row(entry: Entry) -> Content:
     )
 
 
-def _description(entry: Entry) -> Iterator[Content]:
+def _description(entry: ClaimRow) -> Iterator[Content]:
     yield literal(one_line(entry.text, 2_000), "bold")
     matched = (
         ("✓ quote matched", "$text-success") if entry.evidence else ("✗ no quote matched", "$text-error")
@@ -97,7 +97,7 @@ def passage(folder: RunFolder, evidence: Evidence) -> tuple[Content, Content, Co
     except OSError:
         text = ""
     span = find_quote(text, evidence.quote)
-    if not isinstance(span, Span):
+    if not isinstance(span, QuoteMatch):
         missing = "The saved copy of this source is missing or has been changed. The quote was:"
         return literal(missing, "$text-warning"), literal(evidence.quote), Content()
     before = text[max(0, span.start - _AROUND) : span.start].replace("\f", "\n")
@@ -120,19 +120,19 @@ class ClaimsScreen(ReadingScreen):
         Binding("k", "step(-1)", show=False),
     ]
 
-    def __init__(self, dossier: Dossier, folder: RunFolder, claim: str | None = None) -> None:
+    def __init__(self, research: ResearchState, folder: RunFolder, claim: str | None = None) -> None:
         super().__init__()
-        self.dossier, self.folder = dossier, folder
-        self.entries = list(entries_of(dossier))
+        self.research, self.folder = research, folder
+        self.entries = list(entries_of(research))
         self._first = next((n for n, entry in enumerate(self.entries) if claim and entry.claim == claim), 0)
         self._quote = 0
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> ClaimRow:
         return self.entries[self.query_one(OptionList).highlighted or 0]
 
     def compose(self) -> ComposeResult:
-        state = self.dossier.state
+        state = self.research.state
         yield Static(literal(f"Claims · {state.id} · {one_line(state.goal)}"), classes="title")
         if self.entries:
             with Container(id="panes"):

@@ -43,7 +43,7 @@ class Action(Generic[_S]):
         return (self.run.__doc__ or "").partition("\n")[0].rstrip(".")
 
 
-class Section(list[Action[_S]]):
+class KeySection(list[Action[_S]]):
     """The actions under one heading of the help."""
 
     def __init__(self, title: str) -> None:
@@ -131,7 +131,7 @@ class KeyedScreen(Screen[None]):
         self.acted()
 
 
-GENERAL: Section[KeyedScreen] = Section("General")
+GENERAL: KeySection[KeyedScreen] = KeySection("General")
 
 
 @GENERAL.key(":")

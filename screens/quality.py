@@ -17,7 +17,7 @@ from flowboard.domain.state import ENDED, RunState
 from flowboard.domain.words import one_line
 from flowboard.research.quality.assessment import (
     MARKS,
-    Check,
+    CheckResult,
     Quality,
     Standing,
     assess,
@@ -45,7 +45,7 @@ _BAR = 20  # cells
 _MOST_CONCERNS = 50
 
 
-def bar(check: Check) -> Content:
+def bar(check: CheckResult) -> Content:
     """The value as a length, with a tick at the threshold."""
     if check.value is None:
         return Content.styled("not measured".ljust(_BAR + 6), MUTED)
@@ -57,7 +57,7 @@ def bar(check: Check) -> Content:
     return Content.assemble(*cells, f"{check.figure:>6}")
 
 
-def _row(check: Check) -> Content:
+def _row(check: CheckResult) -> Content:
     colour = _COLOURS[check.standing]
     standing = check.standing if check.standing in ("blocked", "warning", "waived") else ""
     return Content.assemble(
@@ -69,7 +69,7 @@ def _row(check: Check) -> Content:
     )
 
 
-def _explanation(check: Check) -> Iterator[Content]:
+def _explanation(check: CheckResult) -> Iterator[Content]:
     yield Content.assemble(
         (f"{MARKS[check.standing]} {check.name}", f"bold {_COLOURS[check.standing]}"),
         literal(f"  {check.detail}"),
@@ -80,12 +80,12 @@ def _explanation(check: Check) -> Iterator[Content]:
         yield Content.assemble(("Next: ", "bold"), literal(check.action))
 
 
-def _details(quality: Quality, chosen: Check) -> Iterator[Content]:
+def _details(quality: Quality, chosen: CheckResult) -> Iterator[Content]:
     yield from _explanation(chosen)
     for blocker in quality.having("blocked"):
         if blocker != chosen:
             yield from (Content(), *_explanation(blocker))
-    if concerns := sorted(quality.dossier.concerns, key=lambda each: bool(each.closed_by)):
+    if concerns := sorted(quality.research.concerns, key=lambda each: bool(each.closed_by)):
         yield Content.styled("\nGaps and conflicts", "bold")
     for concern in concerns[:_MOST_CONCERNS]:
         mark = ("✓ ", "$text-success") if concern.closed_by else ("○ ", "$text-warning")
@@ -118,10 +118,10 @@ class QualityScreen(ReadingScreen):
 
     @property
     def state(self) -> RunState:
-        return self.quality.dossier.state
+        return self.quality.research.state
 
     @property
-    def chosen(self) -> Check:
+    def chosen(self) -> CheckResult:
         return self.quality.checks[self.query_one(OptionList).highlighted or 0]
 
     def compose(self) -> ComposeResult:
@@ -178,7 +178,7 @@ class QualityScreen(ReadingScreen):
         if action == "waive":
             allowed = self.control is not None and self.state.start.mode == "research"
             return allowed and self.state.status not in ENDED and (self.chosen.standing == "blocked" or None)
-        return (self.quality.dossier.draft is not None or None) if action == "export" else True
+        return (self.quality.research.draft is not None or None) if action == "export" else True
 
     def action_step(self, by: int) -> None:
         checks = self.query_one(OptionList)
@@ -189,11 +189,11 @@ class QualityScreen(ReadingScreen):
 
     @on(OptionList.OptionSelected)
     def action_claims(self) -> None:
-        self.app.push_screen(ClaimsScreen(self.quality.dossier, self.folder))
+        self.app.push_screen(ClaimsScreen(self.quality.research, self.folder))
 
     @work(exclusive=True)
     async def action_export(self) -> None:
-        await export_draft(self, self.quality.dossier)
+        await export_draft(self, self.quality.research)
 
     @work(exclusive=True)
     async def action_waive(self) -> None:

@@ -16,7 +16,7 @@ from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
 from flowboard.research.quality.assessment import has_research
 from flowboard.research.report import CLAIM_LINK, cited_claims, render_report
-from flowboard.research.state import Dossier
+from flowboard.research.state import ResearchState
 from flowboard.research.wording import as_markdown_text
 from flowboard.screens.claims import ClaimsScreen
 from flowboard.screens.reading import ReadingScreen
@@ -32,11 +32,11 @@ _MOST_LINES, _MOST_CHARS = 1_000, 200_000
 _HEADING = re.compile(r"#{1,3} .+\n\n")  # a command whose output begins so has written Markdown
 
 
-def report_text(dossier: Dossier, *, links: bool) -> str:
+def report_text(research: ResearchState, *, links: bool) -> str:
     """What the run delivers, or would deliver as it stands."""
-    state = dossier.state
-    if state.start.mode == "research" or (dossier.writer and state.status != "completed"):
-        nodes = [dossier.writer] if dossier.writer and dossier.draft else []
+    state = research.state
+    if state.start.mode == "research" or (research.writer and state.status != "completed"):
+        nodes = [research.writer] if research.writer and research.draft else []
     else:
         unjudged = [node for node in state.having("completed") if not state.dependants.get(node.id)]
         finals = unjudged or final_nodes(state)
@@ -62,14 +62,14 @@ def _bounded(text: str, folder: RunFolder) -> str:
     return printable(shown + rest * (shown != text))
 
 
-async def export_draft(screen: Screen[None], dossier: Dossier) -> None:
+async def export_draft(screen: Screen[None], research: ResearchState) -> None:
     """Ask where, and write the draft there with its mark. Call it in a worker."""
-    assert dossier.writer is not None
+    assert research.writer is not None
     detail = "It is marked as a draft, and names the checks that block it."
-    dialog = TextDialog("Export the draft to", value=f"{dossier.state.id}-draft.md", detail=detail)
+    dialog = TextDialog("Export the draft to", value=f"{research.state.id}-draft.md", detail=detail)
     if not (name := await screen.app.push_screen_wait(dialog)):
         return
-    text = render_report(dossier.state, dossier.writer.id, draft=True)
+    text = render_report(research.state, research.writer.id, draft=True)
     try:
         screen.notify(f"Wrote {await save_new(name, text)}")
     except InputError as error:
@@ -89,11 +89,11 @@ class ReportScreen(ReadingScreen):
 
     def __init__(self, state: RunState, folder: RunFolder) -> None:
         super().__init__()
-        self.folder, self.dossier = folder, Dossier(state.copy())
-        self.text = report_text(self.dossier, links=True)
+        self.folder, self.research = folder, ResearchState(state.copy())
+        self.text = report_text(self.research, links=True)
 
     def compose(self) -> ComposeResult:
-        state = self.dossier.state
+        state = self.research.state
         yield Static(literal(f"Report · {state.id} · {one_line(state.goal)}"), classes="title")
         if self.text:
             with VerticalScroll(id="page", classes="pane"):
@@ -104,9 +104,9 @@ class ReportScreen(ReadingScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         applies = {
-            "claims": has_research(self.dossier.state),
-            "claim": bool(self.dossier.citations),
-            "export": self.dossier.draft is not None and self.dossier.state.status != "completed",
+            "claims": has_research(self.research.state),
+            "claim": bool(self.research.citations),
+            "export": self.research.draft is not None and self.research.state.status != "completed",
             "copy": bool(self.text),
             "scroll": bool(self.text),
         }
@@ -121,19 +121,19 @@ class ReportScreen(ReadingScreen):
             self.notify(f"Copied {event.href}")
 
     def action_claims(self, claim: str | None = None) -> None:
-        self.app.push_screen(ClaimsScreen(self.dossier, self.folder, claim))
+        self.app.push_screen(ClaimsScreen(self.research, self.folder, claim))
 
     def action_claim(self, number: int) -> None:
-        for claim in cited_claims(self.dossier)[number - 1 : number]:
+        for claim in cited_claims(self.research)[number - 1 : number]:
             self.action_claims(claim.id)
 
     def action_scroll(self, by: int) -> None:
         self.query_one("#page").scroll_relative(y=by, animate=False)
 
     def action_copy(self) -> None:
-        self.app.copy_to_clipboard(report_text(self.dossier, links=False))
+        self.app.copy_to_clipboard(report_text(self.research, links=False))
         self.notify("Copied the report.")
 
     @work(exclusive=True)
     async def action_export(self) -> None:
-        await export_draft(self, self.dossier)
+        await export_draft(self, self.research)

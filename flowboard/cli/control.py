@@ -15,7 +15,7 @@ from flowboard.views.summary import current_status
 
 if TYPE_CHECKING:
     from flowboard.domain.commands import Command, Refusal
-    from flowboard.domain.events import ChangeMoved
+    from flowboard.domain.events import ChangeStatusChanged
 
 NodeArgument = Annotated[str, typer.Argument(metavar="NODE")]
 Text = Annotated[str, typer.Argument(metavar="TEXT")]
@@ -50,7 +50,7 @@ def _say_next(folder: RunFolder) -> None:
     emit(f"{folder.id}: {current_status(folder)['next']}")
 
 
-def _moved_change(folder: RunFolder, command: "Command", node: str) -> "ChangeMoved | None":
+def _moved_change(folder: RunFolder, command: "Command", node: str) -> "ChangeStatusChanged | None":
     """Send a command that may write to the project, and wait for that: an engine answers before it has."""
     from flowboard.store.log import LogFollower
 

@@ -20,19 +20,19 @@ def register(app: typer.Typer) -> None:
 
 def doctor(as_json: JsonFlag = False) -> None:
     """Check the configuration, the keys and the sandbox."""
-    from flowboard.config.health import Finding, check_configuration
+    from flowboard.config.health import Diagnostic, check_configuration
     from flowboard.views.words import printable
     from flowboard.worker.shell.sandbox import sandbox_problem
 
     findings = check_configuration(Path.cwd())
     if problem := sandbox_problem():
         findings.append(
-            Finding("warning", "sandbox", f"{problem} Until then, agents ask before each command.")
+            Diagnostic("warning", "sandbox", f"{problem} Until then, agents ask before each command.")
         )
     else:
-        findings.append(Finding("ok", "sandbox", "agents' commands are sandboxed."))
+        findings.append(Diagnostic("ok", "sandbox", "agents' commands are sandboxed."))
     if not which("git"):
-        findings.append(Finding("warning", "git", "install it, so that agents who write get a copy each."))
+        findings.append(Diagnostic("warning", "git", "install it, so that agents who write get a copy each."))
     healthy = all(finding.status != "error" for finding in findings)
     if as_json:
         emit_json({"ok": healthy, "checks": [finding._asdict() for finding in findings]})

@@ -33,7 +33,7 @@ def run_here(project: Path, folder: RunFolder, lock: int, resume: Resume | None 
     async def work() -> RunState:
         controller = Controller(project, folder, attended=False)
         state = controller.state
-        controller.journal.listeners.append(lambda events: _report(state, events))
+        controller.log.listeners.append(lambda events: _report(state, events))
         controller.on_trouble = warn
         warn(f"Run {state.id}: {words.one_line(state.goal)}")
         if resume and (refusal := objection_to(project, state, resume) or controller.submit(resume)):

@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.cells import cell_len
 
 from flowboard.config.models.overview import Overview, RoleView, overview
-from flowboard.config.paths import Places
+from flowboard.config.paths import ConfigPaths
 from flowboard.domain.errors import InputError, listed
 from flowboard.views.model_facts import HEADINGS, Offer, role_mark, role_settings
 from flowboard.views.words import printable
@@ -66,7 +66,7 @@ def _remarks_on(view: RoleView) -> list[tuple[str, str]]:
 
 
 def after_change(project: Path, path: Path, role: str | None, done: str) -> str:
-    lines = [f"{done} {Places(project).shown(path)}. Runs that have already begun are not affected."]
+    lines = [f"{done} {ConfigPaths(project).shown(path)}. Runs that have already begun are not affected."]
     try:
         views = overview(project).roles
     except InputError as error:

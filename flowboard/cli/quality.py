@@ -31,13 +31,13 @@ def quality(
     from flowboard.views.words import printable
 
     assessed = _assess(open_run(run))
-    dossier = assessed.dossier
+    research = assessed.research
     if draft:
-        if not (dossier.writer and dossier.draft):
+        if not (research.writer and research.draft):
             raise InputError(
-                f"'{dossier.state.id}' has no draft yet. See: flowboard quality {dossier.state.id}"
+                f"'{research.state.id}' has no draft yet. See: flowboard quality {research.state.id}"
             )
-        text = render_report(dossier.state, dossier.writer.id, draft=True)
+        text = render_report(research.state, research.writer.id, draft=True)
         emit_json({"draft": text}) if as_json else emit(text)
     elif as_json:
         emit_json(assessed.as_json())
@@ -86,7 +86,7 @@ def benchmark(
     from flowboard.views.words import printable
 
     folders = dict.fromkeys(open_run(run) for run in runs or ())
-    samples = [sample_of(_assess(folder).dossier.state) for folder in folders] or _every_sample(variant)
+    samples = [sample_of(_assess(folder).research.state) for folder in folders] or _every_sample(variant)
     variants = compare(samples, variant)
     if not as_json:
         emit(printable(benchmark_text(variants)))

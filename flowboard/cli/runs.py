@@ -12,7 +12,7 @@ from flowboard.cli.start import Flags, starts_run, with_flags
 from flowboard.domain.errors import InputError
 
 if TYPE_CHECKING:
-    from flowboard.domain.settings import Place, RunRequest, Settings
+    from flowboard.domain.settings import Checkout, RunRequest, Settings
 
 Sources = Annotated[
     list[Path] | None, typer.Option(metavar="PATH", help="Files or folders to search. Repeat for more.")
@@ -145,7 +145,7 @@ def resume(
     start.show(folder, detach=detach or not asks)
 
 
-def _agreed_place(recorded: "Place", *, agreed: bool, asks: bool) -> "Place | None":
+def _agreed_place(recorded: "Checkout", *, agreed: bool, asks: bool) -> "Checkout | None":
     from flowboard.engine.checkout import elsewhere, what_moved
 
     place = elsewhere(Path.cwd(), recorded)

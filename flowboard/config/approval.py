@@ -7,7 +7,7 @@ from flowboard.config.loaded import load
 from flowboard.config.models.model_file import is_loopback
 from flowboard.config.providers.builtin import is_official
 from flowboard.config.roles.frozen_roles import frozen_roles
-from flowboard.config.trust import Request, Trust, set_trusted
+from flowboard.config.trust import Trust, TrustRequest, set_trusted
 from flowboard.domain.errors import InputError
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.snapshot import Snapshot
@@ -20,7 +20,7 @@ def requests_of(project: Path) -> Trust:
     return config.trust
 
 
-def grant(project: Path, shown: Iterable[Request]) -> None:
+def grant(project: Path, shown: Iterable[TrustRequest]) -> None:
     """Only what the person was shown is granted, even if the files have changed since."""
     set_trusted(project, [*requests_of(project).granted, *shown])
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from flowboard.config.mcp import server_files
 from flowboard.config.models.policy_file import policy_files
 from flowboard.config.parsing.json_file import MAX_BYTES
-from flowboard.config.paths import SCOPES, Places, is_plain_file
+from flowboard.config.paths import SCOPES, ConfigPaths, is_plain_file
 from flowboard.config.pi_settings import read_settings
 from flowboard.config.providers.pi_providers import providers_file
 from flowboard.config.roles.context_files import context_paths
@@ -17,7 +17,7 @@ from flowboard.config.trust import Trust
 from flowboard.domain.errors import InputError
 
 
-def source_folders(places: Places) -> list[Path]:
+def source_folders(places: ConfigPaths) -> list[Path]:
     """The folders that roles may be in, but for the built-in ones."""
     settings = None
     with suppress(InputError):
@@ -25,7 +25,7 @@ def source_folders(places: Places) -> list[Path]:
     return [folder for folder, scope in role_folders(places, settings).items() if scope != "built-in"]
 
 
-def source_files(places: Places) -> list[Path]:
+def source_files(places: ConfigPaths) -> list[Path]:
     """Present or not."""
     files = [*map(places.models_file, SCOPES), *map(places.settings_file, SCOPES), providers_file()]
     files += [*policy_files(), *server_files(places), *context_paths(places)]

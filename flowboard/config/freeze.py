@@ -8,7 +8,7 @@ from pathlib import Path
 from flowboard.config.fingerprint import contents_digest, source_files
 from flowboard.config.loaded import Config, load
 from flowboard.config.models.precedence import default_model, no_model_advice, ready_providers
-from flowboard.config.paths import Places
+from flowboard.config.paths import ConfigPaths
 from flowboard.config.pi_settings import denied_in_files
 from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.config.providers.pi_providers import read_logins
@@ -94,12 +94,12 @@ def _key_variables(config: Config) -> tuple[str, ...]:
 
 def fingerprint(project: Path) -> str:
     """Changes when any file of the configuration does. It never fails, however broken they are."""
-    return contents_digest(source_files(Places(project.absolute())))
+    return contents_digest(source_files(ConfigPaths(project.absolute())))
 
 
 def denied_now(project: Path, role: str) -> tuple[str, ...]:
     """The families that the files forbid at this moment, to be joined with the frozen ones."""
-    return denied_in_files(Places(project.absolute()), role)
+    return denied_in_files(ConfigPaths(project.absolute()), role)
 
 
 def has_model(project: Path) -> bool:

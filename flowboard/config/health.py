@@ -15,81 +15,88 @@ from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.models.thinking import split_level
 
 
-class Finding(NamedTuple):
+class Diagnostic(NamedTuple):
     status: Literal["ok", "warning", "error"]
     subject: str
     message: str
 
 
-def check_configuration(project: Path) -> list[Finding]:
+def check_configuration(project: Path) -> list[Diagnostic]:
     try:
         whole = overview(project)
         search = research_settings(project)["search"]
     except InputError as error:
-        return [Finding("error", "files", str(error))]
+        return [Diagnostic("error", "files", str(error))]
     findings = [*_files(whole), *_trust(whole), *_roles(whole), *_keys(whole), *_extras(whole)]
     if (variable := search["key_variable"]) and not os.environ.get(variable):
-        return [*findings, Finding("warning", "search", f"{search['provider']} needs `export {variable}=…`.")]
-    return [*findings, Finding("ok", "search", f"web searches go to {search['provider']}.")]
+        return [
+            *findings,
+            Diagnostic("warning", "search", f"{search['provider']} needs `export {variable}=…`."),
+        ]
+    return [*findings, Diagnostic("ok", "search", f"web searches go to {search['provider']}.")]
 
 
-def _files(whole: Overview) -> Iterator[Finding]:
+def _files(whole: Overview) -> Iterator[Diagnostic]:
     config, places = whole.config, whole.config.places
     paths = [*map(places.models_file, SCOPES), *map(places.settings_file, SCOPES)]
     present = [places.shown(path) for path in paths if is_plain_file(path)]
-    yield Finding(
+    yield Diagnostic(
         "ok", "files", f"read {', '.join(present)}." if present else "none yet, and none is needed."
     )
     for scope in SCOPES:
         for name in (name for name in config.files[scope].roles if name not in config.roles):
             hint = suggest(name, config.roles)
             message = f"{places.shown(places.models_file(scope))} sets '{name}', which is no role here."
-            yield Finding(
+            yield Diagnostic(
                 "warning", "files", message + (hint if "Did you mean" in hint else " Create or remove it.")
             )
 
 
-def _trust(whole: Overview) -> Iterator[Finding]:
+def _trust(whole: Overview) -> Iterator[Diagnostic]:
     for request in whole.config.trust.pending:
-        yield Finding("warning", "trust", request.refusal)
+        yield Diagnostic("warning", "trust", request.refusal)
 
 
-def _roles(whole: Overview) -> Iterator[Finding]:
+def _roles(whole: Overview) -> Iterator[Diagnostic]:
     by_problem: dict[str, list[str]] = {}
     for view in whole.roles.values():
         for problem in view.problems:
             by_problem.setdefault(problem, []).append(view.name)
     for problem, names in by_problem.items():
-        yield Finding("error", "roles", f"{listed(names, 3)}: {problem}")
+        yield Diagnostic("error", "roles", f"{listed(names, 3)}: {problem}")
     for view in whole.roles.values():
-        yield from (Finding("warning", "roles", f"{view.name}: {note}") for note in view.notes)
+        yield from (Diagnostic("warning", "roles", f"{view.name}: {note}") for note in view.notes)
     if ready := [view.name for view in whole.roles.values() if not view.problems]:
-        yield Finding("ok", "roles", f"{len(ready)} of {len(whole.roles)} are in order.")
+        yield Diagnostic("ok", "roles", f"{len(ready)} of {len(whole.roles)} are in order.")
 
 
-def _keys(whole: Overview) -> Iterator[Finding]:
+def _keys(whole: Overview) -> Iterator[Diagnostic]:
     primaries = [view.model for view in whole.roles.values() if view.model]
     fallbacks = [split_level(name)[0] for view in whole.roles.values() for name in view.fallbacks]
     for key in dict.fromkeys([*primaries, *fallbacks]):
         if not (model := whole.snapshot.models.get(key)):
             continue
         if reason := whole.missing_key(model):
-            yield Finding("error" if key in primaries else "warning", "keys", reason)
+            yield Diagnostic("error" if key in primaries else "warning", "keys", reason)
         else:
-            yield Finding("ok", "keys", f"{key} {'needs no' if model.auth.type == 'none' else 'has a'} key.")
+            yield Diagnostic(
+                "ok", "keys", f"{key} {'needs no' if model.auth.type == 'none' else 'has a'} key."
+            )
     if is_plain_file(path := logins_file()) and path.stat().st_mode & 0o077:
-        yield Finding("warning", "keys", f"other users can read your keys. Run `chmod 600 {path}`.")
+        yield Diagnostic("warning", "keys", f"other users can read your keys. Run `chmod 600 {path}`.")
 
 
-def _extras(whole: Overview) -> Iterator[Finding]:
+def _extras(whole: Overview) -> Iterator[Diagnostic]:
     config = whole.config
     for name, reason in config.skills.refused.items():
-        yield Finding("warning", "skills", f"{name}: {reason}")
-    yield from (Finding("warning", "mcp", error) for error in config.servers.errors)
+        yield Diagnostic("warning", "skills", f"{name}: {reason}")
+    yield from (Diagnostic("warning", "mcp", error) for error in config.servers.errors)
     tools = (tool for view in whole.roles.values() for tool in view.role.tools if tool.startswith("mcp:"))
     used = {tool.removeprefix("mcp:").partition("/")[0] for tool in tools}
     if used and not find_spec("mcp"):
-        yield Finding("error", "mcp", "a role has MCP tools. Install flowboard again with its `mcp` extra.")
+        yield Diagnostic(
+            "error", "mcp", "a role has MCP tools. Install flowboard again with its `mcp` extra."
+        )
     for name, server in config.servers.usable.items():
         if name in used and server.command and not server.cwd and not which(server.command):
-            yield Finding("error", "mcp", f"the server '{name}' runs {server.command}. Install that.")
+            yield Diagnostic("error", "mcp", f"the server '{name}' runs {server.command}. Install that.")

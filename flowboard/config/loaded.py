@@ -6,37 +6,37 @@ from pathlib import Path
 from flowboard.config.mcp import Servers, read_servers
 from flowboard.config.models.catalogue import Catalogue
 from flowboard.config.models.model_file import ModelsFile, read_models
-from flowboard.config.models.policy_file import Policy, read_policy
-from flowboard.config.paths import SCOPES, Places, Scope
+from flowboard.config.models.policy_file import RoutingPolicy, read_policy
+from flowboard.config.paths import SCOPES, ConfigPaths, Scope
 from flowboard.config.pi_settings import PiSettings, read_settings
 from flowboard.config.research import trust_entries
 from flowboard.config.roles.context_files import Contexts, read_contexts
 from flowboard.config.roles.discovery import read_roles
 from flowboard.config.roles.role_file import RoleFile
 from flowboard.config.roles.skills import Skills, read_skills
-from flowboard.config.trust import Request, Trust
+from flowboard.config.trust import Trust, TrustRequest
 
 
 @dataclass(frozen=True)
 class Config:
-    places: Places
+    places: ConfigPaths
     trust: Trust
     files: dict[Scope, ModelsFile]
     settings: PiSettings
     catalogue: Catalogue
-    policy: Policy
+    policy: RoutingPolicy
     role_files: list[RoleFile]  # also those that are hidden
     roles: dict[str, RoleFile]  # those in force, with the settings' overrides
     contexts: Contexts
     skills: Skills
     own_skills: dict[str, Skills]  # from each role's `skillPath`
     servers: Servers
-    research_requests: list[Request]  # those that are not trusted
+    research_requests: list[TrustRequest]  # those that are not trusted
 
 
 def load(project: Path) -> Config:
     """A broken file that every role depends on is an InputError. A broken role is that role's problem."""
-    places, trust = Places(project.absolute()), Trust(project)
+    places, trust = ConfigPaths(project.absolute()), Trust(project)
     files = {scope: read_models(places.models_file(scope)) for scope in SCOPES}
     settings = read_settings(places, trust)
     role_files = read_roles(places, settings)
@@ -54,16 +54,18 @@ def load(project: Path) -> Config:
         skills=read_skills(places, settings, trust),
         own_skills={name: _own_skills(file, places, trust) for name, file in roles.items()},
         servers=read_servers(places, trust),
-        research_requests=[each for each in map(Request, trust_entries(project)) if not trust.allows(each)],
+        research_requests=[
+            each for each in map(TrustRequest, trust_entries(project)) if not trust.allows(each)
+        ],
     )
 
 
-def _overridden(file: RoleFile, places: Places, settings: PiSettings) -> RoleFile:
+def _overridden(file: RoleFile, places: ConfigPaths, settings: PiSettings) -> RoleFile:
     overrides = settings.overrides(file.name)
     return file.overridden([(places.settings_file(scope), values) for scope, values in overrides])
 
 
-def _own_skills(file: RoleFile, places: Places, trust: Trust) -> Skills:
+def _own_skills(file: RoleFile, places: ConfigPaths, trust: Trust) -> Skills:
     skills = Skills(places, trust)
     for name in file.skill_paths:
         set_in = file.fields.written["skillPath"].file

@@ -11,10 +11,10 @@ from pydantic import AliasChoices, Field, model_validator
 
 from flowboard.config.models.model_file import is_loopback
 from flowboard.config.parsing.json_file import Shape, read_json
-from flowboard.config.paths import Places, Scope, agent_folder
+from flowboard.config.paths import ConfigPaths, Scope, agent_folder
 from flowboard.config.providers import value_forms
 from flowboard.config.secrets import child_environment, remember
-from flowboard.config.trust import Request, Trust, digest_of
+from flowboard.config.trust import Trust, TrustRequest, digest_of
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.snapshot import Snapshot
 
@@ -42,7 +42,7 @@ class Server(Shape):
         """What a run freezes. Keys are left out of it, so that they can be renewed."""
         return digest_of([self.command, self.args, self.cwd, self.url])
 
-    def request(self, name: str) -> Request | None:
+    def request(self, name: str) -> TrustRequest | None:
         """What a project that defines this server asks for."""
         forms = self.env | self.headers
         active = {key: form for key, form in forms.items() if value_forms.is_command(form) or "$" in form}
@@ -51,7 +51,7 @@ class Server(Shape):
         action = f"run `{shlex.join([self.command, *self.args])}`" if self.command else f"call {self.url}"
         given = ", ".join(f"{key}={active.get(key, '…')}" for key in forms)
         details = (f" in {self.cwd}" if self.cwd else "") + (f" with {given}" if given else "")
-        return Request(f"{action}{details} as the MCP server '{name}'", self.model_dump())
+        return TrustRequest(f"{action}{details} as the MCP server '{name}'", self.model_dump())
 
 
 class _File(Shape):
@@ -93,7 +93,7 @@ class McpLaunch:
     timeout: float
 
 
-def server_files(places: Places) -> dict[Path, Scope]:
+def server_files(places: ConfigPaths) -> dict[Path, Scope]:
     """The weakest first."""
     return {
         Path.home() / ".config/mcp/mcp.json": "global",
@@ -103,7 +103,7 @@ def server_files(places: Places) -> dict[Path, Scope]:
     }
 
 
-def read_servers(places: Places, trust: Trust) -> Servers:
+def read_servers(places: ConfigPaths, trust: Trust) -> Servers:
     found = Servers()
     defined: dict[str, tuple[Server, Scope]] = {}
     for path, scope in server_files(places).items():
@@ -128,7 +128,7 @@ def read_servers(places: Places, trust: Trust) -> Servers:
 
 async def launch_settings(project: Path, snapshot: Snapshot, server: str) -> McpLaunch:
     """Read from the files again, since a run stores nothing that could hold a key."""
-    servers = await asyncio.to_thread(lambda: read_servers(Places(project), Trust(project)))
+    servers = await asyncio.to_thread(lambda: read_servers(ConfigPaths(project), Trust(project)))
     if problem := servers.problem(server):
         raise InputError(problem)
     entry = servers.usable[server]
@@ -147,7 +147,7 @@ async def launch_settings(project: Path, snapshot: Snapshot, server: str) -> Mcp
         command=entry.command,
         args=tuple(entry.args),
         env=child_environment(snapshot) | await resolved(entry.env),
-        cwd=Places.named(entry.cwd or ".", project),
+        cwd=ConfigPaths.named(entry.cwd or ".", project),
         url=entry.url,
         headers=await resolved(entry.headers),
         timeout=entry.timeout,

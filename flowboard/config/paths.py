@@ -33,7 +33,7 @@ def _holds_configuration(folder: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class Places:
+class ConfigPaths:
     project: Path
 
     @property

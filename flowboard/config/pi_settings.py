@@ -9,8 +9,8 @@ from pydantic import Field
 
 from flowboard.config.models.model_file import matching
 from flowboard.config.parsing.json_file import Shape, read_json
-from flowboard.config.paths import SCOPES, Places, Scope
-from flowboard.config.trust import Request, Trust
+from flowboard.config.paths import SCOPES, ConfigPaths, Scope
+from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.models.model import Thinking
@@ -37,7 +37,7 @@ class ModelScope(RoleScope):
         return own if role == SUPERVISOR else [self, *own]
 
 
-class Section(Shape):
+class SettingsSection(Shape):
     model_scope: ModelScope | None = None
     agent_overrides: dict[str, dict[str, Json]] | None = None
     default_model: str | None = None
@@ -52,12 +52,12 @@ class SettingsFile(Shape):
     default_model: str | None = None
     default_thinking_level: Thinking | None = None
     skills: list[str] | dict[str, Json] = Field(default_factory=list)
-    subagents: Section | None = None
-    graph_agents: Section | None = None
+    subagents: SettingsSection | None = None
+    graph_agents: SettingsSection | None = None
 
     @property
-    def section(self) -> Section:
-        return self.graph_agents or self.subagents or Section.empty()
+    def section(self) -> SettingsSection:
+        return self.graph_agents or self.subagents or SettingsSection.empty()
 
     def denied(self, role: str) -> set[str]:
         scopes = (part.model_scope for part in (self.subagents, self.graph_agents) if part)
@@ -102,7 +102,7 @@ class PiSettings:
         return [(scope, by_role[role]) for scope, by_role in self.found("agent_overrides") if role in by_role]
 
 
-def read_settings(places: Places, trust: Trust) -> PiSettings:
+def read_settings(places: ConfigPaths, trust: Trust) -> PiSettings:
     files = {scope: _read(places.settings_file(scope)) for scope in SCOPES}
     project, user = files["project"].section, files["global"].section
     kept = set()
@@ -111,7 +111,7 @@ def read_settings(places: Places, trust: Trust) -> PiSettings:
         binds = ours.enforce if isinstance(ours, ModelScope) else ours
         if binds and theirs is not None and theirs != ours:
             text = f"replace your own {name} with the one in its .pi/settings.json"
-            if not trust.allows(Request(text, project.model_dump(include={key}))):
+            if not trust.allows(TrustRequest(text, project.model_dump(include={key}))):
                 kept.add(key)
     return PiSettings(files, frozenset(kept))
 
@@ -119,7 +119,7 @@ def read_settings(places: Places, trust: Trust) -> PiSettings:
 _last_readable: dict[Path, SettingsFile] = {}
 
 
-def denied_in_files(places: Places, role: str) -> tuple[str, ...]:
+def denied_in_files(places: ConfigPaths, role: str) -> tuple[str, ...]:
     """A file that is broken just now, as in the middle of an edit, forbids what it last forbade."""
     families: set[str] = set()
     for path in map(places.settings_file, SCOPES):

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from flowboard.config.parsing.json_file import ClosedShape, Shape, read_json
-from flowboard.config.paths import Places, Scope
-from flowboard.config.trust import Request, Trust
+from flowboard.config.paths import ConfigPaths, Scope
+from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.addresses import AllowedHosts
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.search_settings import PROVIDERS, SearchSettings
@@ -59,7 +59,7 @@ class _File(Shape):
 
 
 def _read(project: Path, scope: Scope) -> _Research:
-    return read_json(Places(project).settings_file(scope)).parse(_File).flowboard
+    return read_json(ConfigPaths(project).settings_file(scope)).parse(_File).flowboard
 
 
 def trust_entries(project: Path) -> list[str]:
@@ -76,7 +76,7 @@ def trust_entries(project: Path) -> list[str]:
 def research_settings(project: Path) -> dict[str, Json]:
     """For `Snapshot.research`. What the project asks for and is not trusted with is left out."""
     mine, own, trust = _read(project, "global"), _read(project, "project"), Trust(project)
-    if not all(trust.allows(Request(entry)) for entry in trust_entries(project)):
+    if not all(trust.allows(TrustRequest(entry)) for entry in trust_entries(project)):
         own = own.model_copy(update={"search": _Search(), "allowed_hosts": []})
     listed = re.findall(r"[^\s,;，]+", os.environ.get("FLOWBOARD_ALLOWED_HOSTS", ""))
     hosts = [_from_environment("FLOWBOARD_ALLOWED_HOSTS", _host, entry) for entry in listed]
@@ -85,7 +85,7 @@ def research_settings(project: Path) -> dict[str, Json]:
         "search": _search(own.search, mine.search).model_dump(),
         "allowed_hosts": list(dict.fromkeys((*hosts, *own.allowed_hosts, *mine.allowed_hosts))),
         "quality": [
-            [str(Places(project).settings_file(scope)), each] for scope, each in layers.items() if each
+            [str(ConfigPaths(project).settings_file(scope)), each] for scope, each in layers.items() if each
         ],
     }
 

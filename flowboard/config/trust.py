@@ -19,7 +19,7 @@ def digest_of(value: Json) -> str:
 
 
 @dataclass(frozen=True)
-class Request:
+class TrustRequest:
     """One thing that a project's files ask for. A change to either field asks again."""
 
     text: str  # what the person is shown
@@ -57,27 +57,27 @@ class Trust:
 
     def __init__(self, project: Path) -> None:
         self._granted = set(_projects().get(str(project.resolve()), ()))
-        self.asked: dict[str, Request] = {}
+        self.asked: dict[str, TrustRequest] = {}
 
-    def allows(self, request: Request) -> bool:
+    def allows(self, request: TrustRequest) -> bool:
         self.asked[request.digest] = request
         return request.digest in self._granted
 
     @property
-    def pending(self) -> list[Request]:
+    def pending(self) -> list[TrustRequest]:
         return [request for digest, request in self.asked.items() if digest not in self._granted]
 
     @property
-    def granted(self) -> list[Request]:
+    def granted(self) -> list[TrustRequest]:
         return [request for digest, request in self.asked.items() if digest in self._granted]
 
 
-def set_trusted(project: Path, requests: Iterable[Request]) -> None:
+def set_trusted(project: Path, requests: Iterable[TrustRequest]) -> None:
     """Trust these and nothing else."""
     _record(project, {request.digest for request in requests})
 
 
-def add_trusted(project: Path, request: Request | None) -> None:
+def add_trusted(project: Path, request: TrustRequest | None) -> None:
     if request:
         _record(project, {request.digest, *_projects().get(str(project.resolve()), ())})
 

@@ -7,7 +7,7 @@ from contextlib import aclosing
 from pathlib import Path
 
 from flowboard.config.fingerprint import contents_digest, source_files, source_folders
-from flowboard.config.paths import Places
+from flowboard.config.paths import ConfigPaths
 from flowboard.config.providers.pi_providers import logins_file
 from flowboard.config.trust import trust_file
 
@@ -18,7 +18,7 @@ _STEP_MS = 150  # how often the watcher wakes, which is most of what an idle boa
 
 def _survey(project: Path) -> tuple[str, set[Path]]:
     """What the files hold, and the folders to watch. Editors save by renaming, which ends a file's watch."""
-    places = Places(project.absolute())
+    places = ConfigPaths(project.absolute())
     files = [*source_files(places), logins_file(), trust_file()]
     wanted = {*source_folders(places), *(path.parent for path in files)}
     wanted |= {Path(os.path.realpath(path)).parent for path in files}

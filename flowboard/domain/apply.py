@@ -53,7 +53,7 @@ def _put(state: RunState, node: Node) -> None:
 def _move(state: RunState, node: Node, to: ev.NodeStatus, **changes: Any) -> None:
     was = node.status
     if changes.get("moved_by") == "supervisor":
-        state.judged = state.seq
+        state.last_verdict_seq = state.seq
     _put(state, node._replace(status=to, since=state.at, seq=state.seq, **changes))
     if node.id == SUPERVISOR:
         return
@@ -74,7 +74,7 @@ def _with_last(node: Node, **changes: Any) -> Node:
 
 
 def _recount(state: RunState, node: Node) -> None:
-    statuses = [state.nodes[gate].status for gate in node.gates]
+    statuses = [state.nodes[gate].status for gate in node.dependencies]
     state.nodes[node.id] = node._replace(
         unmet=sum(status != "accepted" for status in statuses),
         unsettled=sum(status not in SETTLED for status in statuses),
@@ -86,7 +86,7 @@ def _insert(state: RunState, nodes: Sequence[Node]) -> None:
     for node in nodes:
         state.nodes[node.id] = node
         state.by_status["pending"][node.id] = None
-        for gate in node.gates:
+        for gate in node.dependencies:
             waiting[gate].append(node.id)
     for gate, node_ids in waiting.items():
         state.dependants[gate] = (*state.dependants.get(gate, ()), *node_ids)
@@ -115,14 +115,14 @@ def _supersede(state: RunState, old: str, new: str) -> None:
 
 
 def _tell_supervisor(state: RunState, heard: str | None = None) -> None:
-    state.news = state.seq
+    state.last_message_seq = state.seq
     if heard:
-        state.heard = (*state.heard, heard)
+        state.user_messages = (*state.user_messages, heard)
         state.idle_rounds = 0
 
 
-@_on(ev.RunMoved)
-def _run_moved(state: RunState, event: ev.RunMoved) -> None:
+@_on(ev.RunStatusChanged)
+def _run_moved(state: RunState, event: ev.RunStatusChanged) -> None:
     state.status, state.cause, state.cap, state.reason = event.to, event.cause, event.cap, event.reason
     state.deliver = event.deliver or state.deliver
     if event.to == "active":
@@ -181,8 +181,8 @@ def _node_expanded(state: RunState, event: ev.NodeExpanded) -> None:
     _recount(state, parent._replace(children=tuple(child.id for child in children)))
 
 
-@_on(ev.NodeMoved)
-def _node_moved(state: RunState, event: ev.NodeMoved) -> None:
+@_on(ev.NodeStatusChanged)
+def _node_moved(state: RunState, event: ev.NodeStatusChanged) -> None:
     node = state.nodes[event.node]
     _move(state, node, event.to, moved_by=event.by, reason=event.reason, keep=event.keep)
     if event.to == "accepted":
@@ -223,7 +223,7 @@ def _attempt_started(state: RunState, event: ev.AttemptStarted) -> None:
     attempts = (*node.attempts, attempt._replace(feedback=node.feedback))
     _move(state, node, "running", attempts=attempts, feedback=None)
     if node.id == SUPERVISOR:
-        state.round_began = event.seq
+        state.round_start_seq = event.seq
 
 
 @_on(ev.AttemptSwitched)
@@ -252,7 +252,7 @@ def _attempt_finished(state: RunState, event: ev.AttemptFinished) -> None:
     if node.id == SUPERVISOR:
         _move(state, node, to, spent_attempts=spent if failure else 0)
         if not failure:
-            state.seen, state.idle_rounds = state.round_began, state.idle_rounds + 1
+            state.last_seen_seq, state.idle_rounds = state.round_start_seq, state.idle_rounds + 1
         return
     _move(state, node, to, spent_attempts=spent, question=None, moved_by="engine", reason=None)
     if node.parent and not failure:
@@ -283,8 +283,8 @@ def _check_finished(state: RunState, event: ev.CheckFinished) -> None:
     _put(state, _with_last(state.nodes[event.node], check=event)._replace(seq=event.seq))
 
 
-@_on(ev.ChangeMoved)
-def _change_moved(state: RunState, event: ev.ChangeMoved) -> None:
+@_on(ev.ChangeStatusChanged)
+def _change_moved(state: RunState, event: ev.ChangeStatusChanged) -> None:
     _put(state, state.nodes[event.node]._replace(change=event))
 
 
@@ -323,12 +323,12 @@ def _message_sent(state: RunState, event: ev.MessageSent) -> None:
 @_on(ev.MessagesDelivered)
 def _messages_delivered(state: RunState, event: ev.MessagesDelivered) -> None:
     node = state.node(event.node)
-    told = (*node.told, *(message.text for message in node.messages[: event.count]))
-    _put(state, node._replace(messages=node.messages[event.count :], told=told))
+    delivered = (*node.delivered_messages, *(message.text for message in node.messages[: event.count]))
+    _put(state, node._replace(messages=node.messages[event.count :], delivered_messages=delivered))
 
 
 @_on(ev.DecisionRecorded)
 def _decision_recorded(state: RunState, event: ev.DecisionRecorded) -> None:
     state.decisions = (*state.decisions, event)
-    if event.by == "person" and state.start.led:
+    if event.by == "person" and state.supervisor_planned:
         _tell_supervisor(state)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.graph.spec import Count, NodeSpec
-from flowboard.domain.settings import Budget, Concurrency, Place
+from flowboard.domain.settings import Budget, Checkout, Concurrency
 from flowboard.domain.value import Value
 
 Actor = Literal["person", "supervisor", "engine"]
@@ -35,7 +35,7 @@ class Resume(_Command):
     concurrency: Concurrency | None = None
     max_nodes: Count | None = None
     max_attempts: Count | None = None
-    place: Place | None = None  # the person agrees to go on in this other folder or branch
+    place: Checkout | None = None  # the person agrees to go on in this other folder or branch
 
 
 class Stop(_Command):

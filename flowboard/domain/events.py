@@ -9,7 +9,7 @@ from flowboard.domain.commands import Actor
 from flowboard.domain.graph.spec import Item, NodeSpec
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure, Result
-from flowboard.domain.settings import Mode, Place, Settings
+from flowboard.domain.settings import Checkout, Mode, Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json, Value
@@ -48,7 +48,7 @@ class RunStarted(BaseEvent):
     mode: Mode
     goal: str
     led: bool = False  # the supervisor plans it and decides when it is complete
-    place: Place
+    place: Checkout
     settings: Settings = Settings()
     snapshot: Snapshot = Snapshot()
     inputs: dict[str, Json] = {}
@@ -58,7 +58,7 @@ class RunStarted(BaseEvent):
     legacy: bool | None = None  # a run of pi-agents-flow: flowboard checked none of its quotes
 
 
-class RunMoved(BaseEvent):
+class RunStatusChanged(BaseEvent):
     type: Literal["run.moved"] = "run.moved"
     to: RunStatus
     by: Actor = "engine"
@@ -71,7 +71,7 @@ class RunMoved(BaseEvent):
 class RunAdjusted(BaseEvent):
     type: Literal["run.adjusted"] = "run.adjusted"
     settings: Settings
-    place: Place
+    place: Checkout
 
 
 class RunRecovered(BaseEvent):
@@ -106,7 +106,7 @@ class NodeExpanded(BaseEvent):
     items: tuple[Item, ...]
 
 
-class NodeMoved(BaseEvent):
+class NodeStatusChanged(BaseEvent):
     """Every change of a node's status that is not an attempt's doing: readiness, verdicts, endings."""
 
     type: Literal["node.moved"] = "node.moved"
@@ -188,7 +188,7 @@ class CheckFinished(BaseEvent):
     output: str
 
 
-class ChangeMoved(BaseEvent):
+class ChangeStatusChanged(BaseEvent):
     type: Literal["change.moved"] = "change.moved"
     node: str
     to: ChangeStage
@@ -233,14 +233,14 @@ class DecisionRecorded(BaseEvent):
 
 Event = Annotated[
     RunStarted
-    | RunMoved
+    | RunStatusChanged
     | RunAdjusted
     | RunRecovered
     | NodesAdded
     | PlanProposed
     | PlanReviewed
     | NodeExpanded
-    | NodeMoved
+    | NodeStatusChanged
     | NodeReopened
     | NodeCarried
     | AttemptStarted
@@ -250,7 +250,7 @@ Event = Annotated[
     | RequestStarted
     | RequestFinished
     | CheckFinished
-    | ChangeMoved
+    | ChangeStatusChanged
     | QuestionAsked
     | QuestionAnswered
     | MessageSent

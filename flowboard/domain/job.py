@@ -78,7 +78,7 @@ class LiveText(Value):
     text: str = ""
 
 
-class Ticket(Value):
+class Reservation(Value):
     """Leave to make one request."""
 
     id: int
@@ -92,10 +92,12 @@ class Host(Protocol):
     def seq(self) -> int:
         """The number of the run's last event."""
 
-    async def reserve(self, candidate: Candidate, input_tokens: int, max_output: int) -> Ticket | Failure:
+    async def reserve(
+        self, candidate: Candidate, input_tokens: int, max_output: int
+    ) -> Reservation | Failure:
         """Wait for the provider's turn and for room in the budget. A failure ends the attempt."""
 
-    async def settle(self, ticket: Ticket, usage: Usage) -> None:
+    async def settle(self, ticket: Reservation, usage: Usage) -> None:
         """Record what a request used, also when it failed. On cancellation the controller does it."""
 
     def back_off(self, provider: str, seconds: float) -> None:

@@ -35,7 +35,7 @@ class Settings(Value):
     variant: str | None = None  # a label that `flowboard benchmark` groups by
 
 
-class Place(Value):
+class Checkout(Value):
     folder: str
     branch: str | None = None
 

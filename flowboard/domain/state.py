@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, get_args
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.commands import Actor
 from flowboard.domain.events import (
-    ChangeMoved,
+    ChangeStatusChanged,
     CheckFinished,
     DecisionRecorded,
     MessageSent,
@@ -23,7 +23,7 @@ from flowboard.domain.events import (
 )
 from flowboard.domain.graph.spec import SUPERVISOR, Check, Item, NodeSpec
 from flowboard.domain.result import Failure, Result
-from flowboard.domain.settings import Place, Settings
+from flowboard.domain.settings import Checkout, Settings
 from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.domain.value import Json
 
@@ -68,8 +68,8 @@ class Node(NamedTuple):
     feedback: str | None = None  # for the next attempt
     question: QuestionAsked | None = None
     messages: tuple[MessageSent, ...] = ()  # not delivered yet
-    told: tuple[str, ...] = ()  # those that were, for an attempt that starts afresh
-    change: ChangeMoved | None = None
+    delivered_messages: tuple[str, ...] = ()  # those that were, for an attempt that starts afresh
+    change: ChangeStatusChanged | None = None
     parent: str | None = None  # of an item: its `for_each` node, its value and its position
     item: Item | None = None
     position: int = 0
@@ -80,9 +80,9 @@ class Node(NamedTuple):
         return self.spec.id
 
     @property
-    def gates(self) -> tuple[str, ...]:
+    def dependencies(self) -> tuple[str, ...]:
         """The nodes that it waits for. Once expanded, a `for_each` node waits for its items too."""
-        return self.spec.gates + (self.children or ())
+        return self.spec.dependencies + (self.children or ())
 
     @property
     def last(self) -> Attempt | None:
@@ -153,7 +153,7 @@ class Node(NamedTuple):
 class RunState:
     start: RunStarted
     settings: Settings
-    place: Place
+    place: Checkout
     seq: int = 1
     at: float = 0.0  # of the last event
     status: RunStatus = "active"
@@ -171,11 +171,11 @@ class RunState:
     supervised: bool = False  # it leads the run, or judges some node
     proposal: tuple[NodeSpec, ...] = ()  # awaits plan review
     decisions: tuple[DecisionRecorded, ...] = ()
-    heard: tuple[str, ...] = ()  # what the person has told the supervisor, oldest first
-    news: int = 0  # the last event in which the person spoke to it
-    round_began: int = 0  # the event with which its latest round began
-    seen: int = 0  # the same, of its last round that ended well
-    judged: int = 0  # the last event in which it judged a node
+    user_messages: tuple[str, ...] = ()  # what the person has told the supervisor, oldest first
+    last_message_seq: int = 0  # the last event in which the person spoke to it
+    round_start_seq: int = 0  # the event with which its latest round began
+    last_seen_seq: int = 0  # the same, of its last round that ended well
+    last_verdict_seq: int = 0  # the last event in which it judged a node
     idle_rounds: int = 0
     usage: Usage = NO_USAGE
     usage_by_model: dict[str, Usage] = field(default_factory=dict)
@@ -191,6 +191,11 @@ class RunState:
     @property
     def goal(self) -> str:
         return self.start.goal
+
+    @property
+    def supervisor_planned(self) -> bool:
+        """Whether the supervisor plans the run and decides when it is complete."""
+        return self.start.led
 
     @property
     def busy(self) -> bool:

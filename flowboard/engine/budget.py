@@ -33,7 +33,7 @@ def deadline(state: RunState) -> float | None:
     return state.at + minutes * 60 - state.busy_seconds if minutes and state.busy else None
 
 
-class Purse:
+class BudgetTracker:
     def __init__(self, state: RunState) -> None:
         self._state = state
         self._quiet_until: dict[str, float] = {}

@@ -3,22 +3,22 @@
 import subprocess
 from pathlib import Path
 
-from flowboard.domain.settings import Place
+from flowboard.domain.settings import Checkout
 from flowboard.store.folder import RunFolder
 
 
-def place_of(project: Path) -> Place:
+def checkout_of(project: Path) -> Checkout:
     command = ["git", "symbolic-ref", "--quiet", "--short", "HEAD"]
     try:
         asked = subprocess.run(command, cwd=project, capture_output=True, text=True, errors="replace")
     except FileNotFoundError:  # git is optional
-        return Place(folder=str(project))
+        return Checkout(folder=str(project))
     detached = "a detached HEAD" if asked.returncode == 1 else None
-    return Place(folder=str(project), branch=asked.stdout.strip() or detached)
+    return Checkout(folder=str(project), branch=asked.stdout.strip() or detached)
 
 
-def elsewhere(project: Path, recorded: Place) -> Place | None:
-    here = place_of(project)
+def elsewhere(project: Path, recorded: Checkout) -> Checkout | None:
+    here = checkout_of(project)
     return None if here == recorded else here
 
 
@@ -29,7 +29,7 @@ def link_out(project: Path, folder: RunFolder) -> Path | None:
     return next((path for path in places if path.is_symlink()), None)
 
 
-def what_moved(recorded: Place, here: Place) -> str:
+def what_moved(recorded: Checkout, here: Checkout) -> str:
     changes = []
     if here.folder != recorded.folder:
         changes.append(f"The run was in the folder {recorded.folder}, and this is {here.folder}.")
@@ -38,5 +38,5 @@ def what_moved(recorded: Place, here: Place) -> str:
     return " ".join(changes)
 
 
-def _branch(place: Place) -> str:
+def _branch(place: Checkout) -> str:
     return f"branch '{place.branch}'" if place.branch else "no branch"

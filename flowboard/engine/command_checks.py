@@ -15,7 +15,7 @@ from flowboard.domain.state import RunState
 from flowboard.research.quality.gates import admission_problems, blockers, decision_problem
 
 
-def rule_on(state: RunState, command: cmd.Command) -> list[ev.Event] | cmd.Refusal:
+def validate_command(state: RunState, command: cmd.Command) -> list[ev.Event] | cmd.Refusal:
     events = decide(state, command)
     if isinstance(events, cmd.Refusal):
         return events

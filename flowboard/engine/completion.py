@@ -13,7 +13,7 @@ from flowboard.views.projection import sample_projection
 from flowboard.views.words import one_line
 
 
-def conclusion(state: RunState) -> ev.RunMoved | None:
+def conclusion(state: RunState) -> ev.RunStatusChanged | None:
     """For a run in which nothing is at work. None while someone still has a say."""
     by_status = state.by_status
     if by_status["ready"] or by_status["running"] or by_status["waiting"] or by_status["completed"]:
@@ -21,16 +21,16 @@ def conclusion(state: RunState) -> ev.RunMoved | None:
     if any(node.awaits_retry for node in state.having("failed")) or state.supervisor.question:
         return None
     if any(outside_sample(state, node) and not node.unmet for node in state.having("pending")):
-        return ev.RunMoved(to="paused", cause="sample", reason=sample_projection(state))
-    if state.start.led:
+        return ev.RunStatusChanged(to="paused", cause="sample", reason=sample_projection(state))
+    if state.supervisor_planned:
         return None
     faults = [node for node in state.having(*sorted(FAULTY)) if not node.parent and not _handled(state, node)]
     if faults or by_status["pending"]:
-        return ev.RunMoved(to="failed", reason=_failure_reason(state, faults))
+        return ev.RunStatusChanged(to="failed", reason=_failure_reason(state, faults))
     finals = final_nodes(state)
     if found := blockers(state, finals[0].id if finals else None):
-        return ev.RunMoved(to="paused", cause="quality", reason="\n".join(found))
-    return ev.RunMoved(to="completed")
+        return ev.RunStatusChanged(to="paused", cause="quality", reason="\n".join(found))
+    return ev.RunStatusChanged(to="completed")
 
 
 def _handled(state: RunState, node: Node) -> bool:

@@ -14,14 +14,14 @@ from flowboard.domain.rules.advance import advance
 from flowboard.domain.state import ENDED
 from flowboard.engine import budget, completion, supervisor
 from flowboard.engine.checkout import link_out
-from flowboard.engine.command_checks import rule_on
-from flowboard.engine.log_writer import Journal
-from flowboard.engine.notifier import Notices
+from flowboard.engine.command_checks import validate_command
+from flowboard.engine.log_writer import EventLogWriter
+from flowboard.engine.notifier import Notifier
 from flowboard.engine.recovery import interruptions, recovery
-from flowboard.engine.tasks import Crew, failure_of
+from flowboard.engine.tasks import TaskPool, failure_of
 from flowboard.store.folder import RunFolder
+from flowboard.worker.context import RunResources
 from flowboard.worker.runner import LocalRunner
-from flowboard.worker.tools.base import Site
 
 DISK_RETRY_SECONDS = 1.0
 
@@ -36,33 +36,33 @@ class Controller:
         *,
         attended: bool = True,
         works: bool = True,
-        runner: Callable[[Site], Runner] = LocalRunner,
+        runner: Callable[[RunResources], Runner] = LocalRunner,
     ) -> None:
         self.attended = attended  # whether anyone could be asked to approve a command
         self.works = works  # False for a command that only appends: it starts no attempt or check
         if link := link_out(project, folder):
             raise InputError("this is a link, and a run never writes through one. Remove it.", file=link)
-        self.journal = Journal(folder)
-        self.state = self.journal.state
-        self.purse = budget.Purse(self.state)
+        self.log = EventLogWriter(folder)
+        self.state = self.log.state
+        self.budget = budget.BudgetTracker(self.state)
         self.watchers: list[Callable[[LiveText], None]] = []
         self.on_trouble: Callable[[str], None] = lambda message: None  # for what the log cannot take
         self._folder = folder
-        self._site = Site(project, folder, self.state.settings, self.state.start.snapshot)
-        self._crew = Crew(self, self._site, runner(self._site))
-        self._notices = Notices(self.state, self._site)
+        self._resources = RunResources(project, folder, self.state.settings, self.state.start.snapshot)
+        self._tasks = TaskPool(self, self._resources, runner(self._resources))
+        self._notifier = Notifier(self.state, self._resources)
         self._touched: dict[str, None] = {}
         self._looked: dict[str, int] = {}  # each node's last move that its dependants have been shown
         self._planned_at = 0.0
         self._woken = asyncio.Event()
-        self.commit(recovery(self.state, self.journal.set_aside), recheck=True)
+        self.commit(recovery(self.state, self.log.set_aside), recheck=True)
         if works:
-            self.journal.hold_space()
+            self.log.hold_space()
 
     @property
     def idle(self) -> bool:
         """Nothing is at work, and nothing will be until a command comes."""
-        if self._touched or not self._crew.idle:
+        if self._touched or not self._tasks.idle:
             return False
         return not self.works or self.state.status != "active" or self._next_start() is None
 
@@ -73,12 +73,12 @@ class Controller:
         return refusal
 
     def submit(self, command: Command) -> Refusal | None:
-        ruling = rule_on(self.state, command)
+        ruling = validate_command(self.state, command)
         if not isinstance(ruling, Refusal):
             self.commit(ruling)
             return None
         if ruling.cap and self.state.status == "active":
-            self.commit([ev.RunMoved(to="paused", cause="cap", reason=ruling.reason, cap=ruling.cap)])
+            self.commit([ev.RunStatusChanged(to="paused", cause="cap", reason=ruling.reason, cap=ruling.cap)])
         return ruling
 
     def commit(self, events: Iterable[ev.Event], *, recheck: bool = False) -> None:
@@ -86,7 +86,7 @@ class Controller:
         moved: dict[str, None] = {}
         for event in events:
             self._record(event, moved)
-            recheck |= isinstance(event, ev.RunMoved | ev.RunAdjusted)
+            recheck |= isinstance(event, ev.RunStatusChanged | ev.RunAdjusted)
         if recheck:
             # Failures first: a `when` must not fire on one that is about to be retried.
             moved = {**self.state.by_status["failed"], **dict.fromkeys(self.state.nodes), SUPERVISOR: None}
@@ -94,7 +94,7 @@ class Controller:
         self._woken.set()
 
     async def synced(self) -> None:
-        await self.journal.synced()
+        await self.log.synced()
 
     def task_ended(self, node_id: str | None) -> None:
         if node_id:
@@ -104,22 +104,22 @@ class Controller:
     async def run(self, until: Callable[[], bool]) -> None:
         loop = asyncio.get_running_loop()
         while True:
-            if self._crew.fault:
-                raise self._crew.fault
+            if self._tasks.fault:
+                raise self._tasks.fault
             before = self.state.seq
             touched = self._plan()
             # A start that fails at once can leave nothing running and yet more to plan.
-            again = self.state.seq > before and self._crew.idle
+            again = self.state.seq > before and self._tasks.idle
             self._woken.clear()
             await self._sync()
             for node_id in touched:
-                self._crew.call_off(self.state.node(node_id))
-            self._notices.check()
+                self._tasks.call_off(self.state.node(node_id))
+            self._notifier.check()
             if again or self._touched:
                 continue
             if until():
                 return
-            times = [self.journal.refresh_caches(), *self._alarms()]
+            times = [self.log.refresh_caches(), *self._alarms()]
             soonest = min(filter(None, times), default=None)
             timer = loop.call_later(soonest - time.time(), self._woken.set) if soonest else None
             await self._woken.wait()
@@ -129,28 +129,28 @@ class Controller:
     async def close(self, leave_as: ev.PauseCause | None = None) -> None:
         """End all work and let go of the run's files. With `leave_as`, a run that is active is paused."""
         if leave_as and self.state.status == "active":
-            self.commit([ev.RunMoved(to="paused", cause=leave_as)])
-        self.journal.free_space()
-        self.journal.try_sync()
-        await self._crew.dismiss()
+            self.commit([ev.RunStatusChanged(to="paused", cause=leave_as)])
+        self.log.free_space()
+        self.log.try_sync()
+        await self._tasks.dismiss()
         self.commit(interruptions(self.state))
-        self.journal.close()
-        await self._notices.finish()
-        await self._crew.sweep()
-        await self._site.aclose()
+        self.log.close()
+        await self._notifier.finish()
+        await self._tasks.sweep()
+        await self._resources.aclose()
 
     def _record(self, event: ev.Event, moved: dict[str, None]) -> None:
-        if isinstance(event, ev.RunMoved) and event.to == "completed":
+        if isinstance(event, ev.RunStatusChanged) and event.to == "completed":
             # First, so that a completed run always has its result.
             try:
                 completion.deliver(self.state, self._folder, event.deliver)
             except OSError as error:
-                event = ev.RunMoved(to="paused", cause="disk", reason=failure_of(error).message)
-        self.journal.record(event)
-        if isinstance(event, ev.RequestFinished | ev.RunMoved | ev.RunAdjusted):
-            self.purse.notice()
+                event = ev.RunStatusChanged(to="paused", cause="disk", reason=failure_of(error).message)
+        self.log.record(event)
+        if isinstance(event, ev.RequestFinished | ev.RunStatusChanged | ev.RunAdjusted):
+            self.budget.notice()
         elif isinstance(event, ev.NodesAdded):
-            self._crew.scheduler.graph_changed()
+            self._tasks.scheduler.graph_changed()
             moved.update(
                 dict.fromkeys(name for spec in event.nodes for name in (spec.id, spec.replaces) if name)
             )
@@ -181,12 +181,14 @@ class Controller:
         self._planned_at = time.time()
         if self.works and state.status == "active":
             if (late := budget.out_of_time(state, time.time())) and self._has_work():
-                self.commit([ev.RunMoved(to="paused", cause="budget", reason=late.message, cap=late.cap)])
-            self._crew.fill_slots()
+                self.commit(
+                    [ev.RunStatusChanged(to="paused", cause="budget", reason=late.message, cap=late.cap)]
+                )
+            self._tasks.fill_slots()
             touched |= self._attend()
             self._wake_supervisor()
         may_end = state.status == "active" or state.cause in ("waiting", "quality", "budget")
-        end = completion.conclusion(state) if may_end and self._crew.idle else None
+        end = completion.conclusion(state) if may_end and self._tasks.idle else None
         if end and (end.to, end.cause, end.reason) != (state.status, state.cause, state.reason):
             self.commit([end])
         return touched | self._attend()
@@ -194,44 +196,44 @@ class Controller:
     def _attend(self) -> dict[str, None]:
         touched, self._touched = self._touched, {}
         for node_id in touched:
-            self._crew.attend(self.state.node(node_id))
+            self._tasks.attend(self.state.node(node_id))
         return touched
 
     def _has_work(self) -> bool:
-        return self.state.busy or bool(self.state.by_status["ready"]) or self.state.start.led
+        return self.state.busy or bool(self.state.by_status["ready"]) or self.state.supervisor_planned
 
     def _wake_supervisor(self) -> None:
         state = self.state
-        if not state.supervised or state.status != "active" or self._crew.has(SUPERVISOR):
+        if not state.supervised or state.status != "active" or self._tasks.has(SUPERVISOR):
             return
-        quiet = self._crew.nodes_idle and self._crew.scheduler.next_time is None
+        quiet = self._tasks.nodes_idle and self._tasks.scheduler.next_time is None
         if state.supervisor.not_before <= time.time() and supervisor.round_is_due(state, quiet=quiet):
             if stall := supervisor.stalled(state):
                 self.commit([stall])
             else:
-                self._crew.start(state.supervisor)
+                self._tasks.start(state.supervisor)
 
     def _next_start(self) -> float | None:
         waiting = self.state.supervisor
         retry = waiting.not_before if waiting.status == "pending" and waiting.failure else None
-        return min(filter(None, [self._crew.scheduler.next_time, retry]), default=None)
+        return min(filter(None, [self._tasks.scheduler.next_time, retry]), default=None)
 
     def _alarms(self) -> list[float | None]:
         if not self.works or self.state.status != "active":
             return []
         start = self._next_start()
         # A back-off that is over but finds no free slot is taken up when one comes free.
-        overdue = start is not None and start <= self._planned_at and not self._crew.idle
+        overdue = start is not None and start <= self._planned_at and not self._tasks.idle
         return [None if overdue else start, budget.deadline(self.state)]
 
     async def _sync(self) -> None:
-        while error := self.journal.try_sync():
-            self.journal.free_space()
-            if not self.works and self.journal.try_sync():
+        while error := self.log.try_sync():
+            self.log.free_space()
+            if not self.works and self.log.try_sync():
                 raise error  # whoever sent the command is waiting, and can send it again
             reason = f"The log cannot be written ({error.strerror}). Free some space on the disk."
             if self.state.status not in ENDED and self.state.cause != "disk":
-                self.commit([ev.RunMoved(to="paused", cause="disk", reason=reason)])
-            if self.journal.try_sync():
+                self.commit([ev.RunStatusChanged(to="paused", cause="disk", reason=reason)])
+            if self.log.try_sync():
                 self.on_trouble(f"{reason} The run waits until it can.")
                 await asyncio.sleep(DISK_RETRY_SECONDS)

@@ -14,7 +14,7 @@ from flowboard.domain.rules.admission import check_nodes
 from flowboard.domain.rules.lineage import downstream
 from flowboard.domain.settings import Settings
 from flowboard.domain.state import FAULTY, Node, RunState
-from flowboard.engine.checkout import place_of
+from flowboard.engine.checkout import checkout_of
 from flowboard.engine.launch import Prepared, merged, new_id
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import read_events, read_state
@@ -40,10 +40,10 @@ def prepare_fork(
     start = old.start.model_copy(
         update={
             "id": run_id or new_id(old.id.rpartition("-")[0] or old.id),
-            "place": place_of(project),
+            "place": checkout_of(project),
             "settings": settings,
             "snapshot": freeze(project, model=model, wanted=wanted, web=settings.web),
-            "deliver": None if old.start.led else old.deliver,
+            "deliver": None if old.supervisor_planned else old.deliver,
             "model": model,
             "forked_from": f"{old.id}@{old.seq}",
         }
@@ -85,7 +85,7 @@ def _in_order(old: RunState, reworded: str | None, task: str | None) -> list[Nod
     """The graph's own nodes in their old order, except that none comes before what it waits for."""
     live = {node.id: node for node in old.nodes.values() if not node.parent and node.status != "superseded"}
     if len({node.added_by for node in live.values()}) > 1:
-        order = TopologicalSorter({node.id: live.keys() & node.spec.gates for node in live.values()})
+        order = TopologicalSorter({node.id: live.keys() & node.spec.dependencies for node in live.values()})
         live = {node_id: live[node_id] for node_id in order.static_order()}
     return [
         node._replace(
@@ -105,7 +105,7 @@ def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None
     ]
     own = {node.id for node in nodes}
     for spec in specs:
-        if item := next((gate for gate in spec.gates if gate not in own), None):
+        if item := next((gate for gate in spec.dependencies if gate not in own), None):
             raise InputError(f"'{spec.id}' needs the single item '{item}', and such a run cannot be forked.")
     if problems := check_nodes(prepared.state, specs, "person"):
         raise InputError("\n".join(map(str, problems)))
@@ -128,7 +128,7 @@ def _carry(
         about = decision.target.partition(":")[0]
         if decision.kind != "waive" and (about in kept or about not in old.nodes):
             prepared.record(decision)
-    for said in old.heard:
+    for said in old.user_messages:
         prepared.record(ev.MessageSent(node=SUPERVISOR, text=said, by="person"))
     files = [
         path for part in (origin.artifacts, origin.sources) for path in part.rglob("*") if path.is_file()

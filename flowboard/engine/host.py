@@ -9,7 +9,7 @@ from flowboard.domain import events as ev
 from flowboard.domain.commands import AddNodes, Command, Refusal
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
-from flowboard.domain.job import LiveText, Ticket
+from flowboard.domain.job import LiveText, Reservation
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.errors import Refused, find_node
@@ -39,29 +39,31 @@ class AttemptHost:
     def seq(self) -> int:
         return self._state.seq
 
-    async def reserve(self, candidate: Candidate, input_tokens: int, max_output: int) -> Ticket | Failure:
+    async def reserve(
+        self, candidate: Candidate, input_tokens: int, max_output: int
+    ) -> Reservation | Failure:
         if self._node == SUPERVISOR and self._state.status == "paused" and self._state.cause == "cap":
             return Failure(kind="budget", message=self._state.reason)
-        purse = self._controller.purse
-        granted = await purse.grant(self._node, candidate.model, input_tokens, max_output)
+        budget = self._controller.budget
+        granted = await budget.grant(self._node, candidate.model, input_tokens, max_output)
         if isinstance(granted, Failure):
             return granted
         if late := out_of_time(self._state, self._state.at):
             return late
         lowered = granted.reserved.output < max_output
         self.shortfall = (
-            partial(purse.shortfall, candidate.model, input_tokens, max_output) if lowered else None
+            partial(budget.shortfall, candidate.model, input_tokens, max_output) if lowered else None
         )
-        ticket = Ticket(id=self._state.seq + 1, max_output=granted.reserved.output)
+        reservation = Reservation(id=self._state.seq + 1, max_output=granted.reserved.output)
         await self._record(granted)
-        return ticket
+        return reservation
 
-    async def settle(self, ticket: Ticket, usage: Usage) -> None:
-        if ticket.id in self._state.requests:
-            await self._record(ev.RequestFinished(node=self._node, request=ticket.id, usage=usage))
+    async def settle(self, reservation: Reservation, usage: Usage) -> None:
+        if reservation.id in self._state.requests:
+            await self._record(ev.RequestFinished(node=self._node, request=reservation.id, usage=usage))
 
     def back_off(self, provider: str, seconds: float) -> None:
-        self._controller.purse.back_off(provider, seconds)
+        self._controller.budget.back_off(provider, seconds)
 
     async def switched(self, model: str, reason: str) -> None:
         await self._record(ev.AttemptSwitched(node=self._node, model=model, reason=reason))

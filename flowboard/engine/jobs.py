@@ -89,5 +89,9 @@ def _briefing(state: RunState, node: Node, contract: Contract) -> str:
     if node.id == SUPERVISOR:
         return supervisor_briefing(state, min(link.model.context_window for link in contract.chain))
     forks = contract.role is not None and state.start.snapshot.roles[contract.role].context == "fork"
-    told = "\n\n".join(["# Messages to your earlier attempts", *node.told]) if node.told else ""
+    told = (
+        "\n\n".join(["# Messages to your earlier attempts", *node.delivered_messages])
+        if node.delivered_messages
+        else ""
+    )
     return "\n\n".join(filter(None, [run_outline(state) if forks else "", briefing_for(state, node), told]))

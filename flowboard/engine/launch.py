@@ -19,7 +19,7 @@ from flowboard.domain.models.routing import route
 from flowboard.domain.rules.admission import Admission, Problem, check_nodes, with_kinds
 from flowboard.domain.settings import Graph, RunRequest, Settings
 from flowboard.domain.state import RunState
-from flowboard.engine.checkout import place_of
+from flowboard.engine.checkout import checkout_of
 from flowboard.engine.command_checks import cost_cap_problem
 from flowboard.research.quality.policy import policy_of
 from flowboard.research.sources.library import SourceLibrary
@@ -97,7 +97,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         mode=request.mode,
         goal=graph.goal,
         led=led,
-        place=place_of(project),
+        place=checkout_of(project),
         settings=settings,
         snapshot=snapshot,
         inputs=graph.inputs,

@@ -19,7 +19,7 @@ from flowboard.views.status import status_of
 _BALLAST_BYTES = 512 * 1024
 
 
-class Journal:
+class EventLogWriter:
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
         follower = LogFollower(folder.events)

@@ -6,15 +6,15 @@ from flowboard.domain.job import Shell
 from flowboard.domain.state import ENDED, RunState
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import inbox
+from flowboard.worker.context import RunResources
 from flowboard.worker.executors.command import run_check
-from flowboard.worker.tools.base import Site
 
 _MINUTES = 0.5
 
 
-class Notices:
-    def __init__(self, state: RunState, site: Site) -> None:
-        self._state, self._site = state, site
+class Notifier:
+    def __init__(self, state: RunState, resources: RunResources) -> None:
+        self._state, self._resources = state, resources
         self._told = self._news()
         self._tasks: set[asyncio.Task[object]] = set()
 
@@ -28,7 +28,9 @@ class Notices:
                 "FLOWBOARD_MESSAGE": next_step(self._state).replace("\0", ""),
             }
             shell = Shell(command=command, variables=variables)
-            task = asyncio.create_task(run_check(self._site, shell, self._site.project, "", _MINUTES))
+            task = asyncio.create_task(
+                run_check(self._resources, shell, self._resources.project, "", _MINUTES)
+            )
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 
@@ -38,7 +40,7 @@ class Notices:
     def _news(self) -> str | None:
         state = self._state
         # The command of a run from another folder may be a stranger's, until the person resumes it here.
-        if not state.settings.notify or state.place.folder != str(self._site.project):
+        if not state.settings.notify or state.place.folder != str(self._resources.project):
             return None
         if state.status in ENDED:
             return state.status

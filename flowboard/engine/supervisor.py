@@ -8,35 +8,37 @@ from flowboard.views.inbox import inbox
 def _is_its_business(state: RunState, node: Node) -> bool:
     if node.status in ("completed", "waiting"):
         return node.awaits_supervisor
-    return state.start.led and node.moved_by != "supervisor" and not node.awaits_retry
+    return state.supervisor_planned and node.moved_by != "supervisor" and not node.awaits_retry
 
 
 def round_is_due(state: RunState, *, quiet: bool) -> bool:
     """`quiet` says that no node is at work or about to be."""
     supervisor = state.supervisor
-    if state.news > state.seen or supervisor.failure:
+    if state.last_message_seq > state.last_seen_seq or supervisor.failure:
         return True
     theirs = [
         node
         for node in state.having("completed", "waiting", "failed", "rejected", "cancelled")
         if _is_its_business(state, node)
     ]
-    if any(node.seq > state.seen for node in theirs):
+    if any(node.seq > state.last_seen_seq for node in theirs):
         return True
     undone = any(node.status in ("completed", "waiting") for node in theirs)
-    if undone and state.judged > state.seen:  # it is working through more than one briefing holds
+    if (
+        undone and state.last_verdict_seq > state.last_seen_seq
+    ):  # it is working through more than one briefing holds
         return True
     if not quiet or state.proposal or supervisor.question:
         return False
     # Nothing else will move the run, so it is woken again for what it has left undone.
-    return undone or (state.start.led and not inbox(state))
+    return undone or (state.supervisor_planned and not inbox(state))
 
 
-def stalled(state: RunState) -> ev.RunMoved | None:
+def stalled(state: RunState) -> ev.RunStatusChanged | None:
     most = state.settings.max_idle_rounds
     if state.idle_rounds < most:
         return None
     reason = f"The supervisor has taken {most} rounds in a row with no result accepted, the cap of this run."
-    return ev.RunMoved(
+    return ev.RunStatusChanged(
         to="paused", cause="cap", reason=f"{reason} Resume for {most} more, after a message if it needs one."
     )

@@ -24,10 +24,10 @@ from flowboard.domain.state import ENDED, Node
 from flowboard.engine.host import AttemptHost
 from flowboard.engine.jobs import job_for, store_contract
 from flowboard.engine.scheduler import Scheduler
+from flowboard.worker.context import RunResources
 from flowboard.worker.executors.command import run_check
-from flowboard.worker.git.merging import Clash
-from flowboard.worker.git.worktrees import Workspaces
-from flowboard.worker.tools.base import Site
+from flowboard.worker.git.merging import MergeConflict
+from flowboard.worker.git.worktrees import Worktrees
 
 if TYPE_CHECKING:
     from flowboard.engine.controller import Controller
@@ -50,11 +50,11 @@ def failure_of(error: Exception) -> Failure:
     return Failure(kind="internal", message=f"{type(error).__name__}: {error}")
 
 
-class Crew:
-    def __init__(self, controller: "Controller", site: Site, runner: Runner) -> None:
+class TaskPool:
+    def __init__(self, controller: "Controller", resources: RunResources, runner: Runner) -> None:
         self._controller, self._state = controller, controller.state
-        self._site, self._runner = site, runner
-        self._workspaces = site.shared(Workspaces)
+        self._resources, self._runner = resources, runner
+        self._worktrees = resources.shared(Worktrees)
         self.scheduler = Scheduler(self._state, self._goes_alone)
         self._busy: dict[str, _Busy] = {}  # at most one task for each node
         self._loner: str | None = None  # the writer that last went to work in the project itself
@@ -84,7 +84,7 @@ class Crew:
         elif self._awaits_check(node) and self._controller.works:
             self._spawn(node, "check", partial(self._check, node))
         elif node.status not in _KEEPS_WORKTREE and self._has_worktree(node):
-            self._spawn(node, "tidy", partial(self._workspaces.discard, node.id))
+            self._spawn(node, "tidy", partial(self._worktrees.discard, node.id))
 
     def call_off(self, node: Node) -> None:
         """Cancel the node's task if the log says that its work is no longer wanted."""
@@ -111,9 +111,9 @@ class Crew:
         number = len(node.attempts) + (not node.mid_attempt)
         resumed = ev.AttemptResumed(node=node.id) if node.mid_attempt else None
         try:
-            job = job_for(self._state, node, self._site.folder, attended=self._controller.attended)
+            job = job_for(self._state, node, self._resources.folder, attended=self._controller.attended)
             chain = job.contract.chain
-            digest = store_contract(self._site.folder, job.contract) if chain and not resumed else None
+            digest = store_contract(self._resources.folder, job.contract) if chain and not resumed else None
         except Exception as error:  # one node's fault must not end the run
             begun = resumed or ev.AttemptStarted(node=node.id, attempt=number)
             self._controller.commit([begun, ev.AttemptFinished(node=node.id, failure=failure_of(error))])
@@ -134,21 +134,21 @@ class Crew:
 
     async def sweep(self) -> None:
         kept = () if self._state.status in ENDED else self._state.having(*_KEEPS_WORKTREE)
-        await self._workspaces.sweep({node.id for node in kept if node.attempts})
+        await self._worktrees.sweep({node.id for node in kept if node.attempts})
 
-    def _may_land(self, order: ev.ChangeMoved) -> bool:
+    def _may_land(self, order: ev.ChangeStatusChanged) -> bool:
         """A log from another folder may be a stranger's, so it writes nothing without the person's word."""
-        at_home = self._state.place.folder == str(self._site.project)
+        at_home = self._state.place.folder == str(self._resources.project)
         return at_home or (order.by == "person" and order.seq > self._inherited)
 
     def _goes_alone(self, node: Node) -> bool:
-        return self._may_write(node) and not self._workspaces.isolated
+        return self._may_write(node) and not self._worktrees.isolated
 
     def _may_write(self, node: Node) -> bool:
         return bool(self._state.settings.allow) and changes_files(self._state, node)
 
     def _has_worktree(self, node: Node) -> bool:
-        return bool(node.attempts) and self._may_write(node) and self._workspaces.exists(node.id)
+        return bool(node.attempts) and self._may_write(node) and self._worktrees.exists(node.id)
 
     def _awaits_check(self, node: Node) -> bool:
         return node.status == "completed" and node.judge == "check" and self._state.status not in ENDED
@@ -190,7 +190,7 @@ class Crew:
 
     def _ending(self, node: Node, outcome: Outcome, host: AttemptHost) -> list[ev.Event]:
         if isinstance(outcome, Question):
-            via_supervisor = self._state.start.led and outcome.kind == "question"
+            via_supervisor = self._state.supervisor_planned and outcome.kind == "question"
             return [
                 ev.QuestionAsked(
                     node=node.id, question=outcome, of="supervisor" if via_supervisor else "person"
@@ -199,7 +199,7 @@ class Crew:
         if not isinstance(outcome, Failure):
             return [*abandon_requests(self._state, node.id), ev.AttemptFinished(node=node.id, result=outcome)]
         if outcome.kind == "disk" and node.spec.run:  # it may have had its effect, so a person reruns it
-            pause = ev.RunMoved(to="paused", cause="disk", reason=outcome.message)
+            pause = ev.RunStatusChanged(to="paused", cause="disk", reason=outcome.message)
             return [pause, *cut_off(self._state, node, outcome.model_copy(update={"kind": "interrupted"}))]
         if outcome.kind == "budget" and host.shortfall and not outcome.cap:
             outcome = host.shortfall()
@@ -211,12 +211,12 @@ class Crew:
         minutes = (node.spec.limits or DEFAULT_LIMITS).over(DEFAULT_LIMITS).minutes or 0
         try:
             shell = render_shell(check.run, values_for(self._state, node, check.run))
-            if result.change and not self._workspaces.exists(node.id):
+            if result.change and not self._worktrees.exists(node.id):
                 raise InputError("its worktree is gone, so its change cannot be checked.")
-            where = self._workspaces.path(node.id) if self._has_worktree(node) else self._site.project
+            where = self._worktrees.path(node.id) if self._has_worktree(node) else self._resources.project
             confined = node.added_by == "supervisor"
             passed, output = await run_check(
-                self._site, shell, where, result.text, minutes, confined=confined
+                self._resources, shell, where, result.text, minutes, confined=confined
             )
         except Exception as error:
             passed, output = False, failure_of(error).message
@@ -229,13 +229,13 @@ class Crew:
         assert order is not None and change is not None
         undoing = order.to == "undoing"
         try:
-            await (self._workspaces.undo if undoing else self._workspaces.apply)(change)
+            await (self._worktrees.undo if undoing else self._worktrees.apply)(change)
             to: ev.ChangeStage = "undone" if undoing else "applied"
             detail = order.detail
         except Exception as error:
             to = "applied" if undoing else "clashed"
-            detail = str(error) if isinstance(error, Clash) else failure_of(error).message
+            detail = str(error) if isinstance(error, MergeConflict) else failure_of(error).message
         # After a clash too: another attempt must start from the files as they are now.
         with suppress(OSError, InputError):
-            await self._workspaces.discard(node.id)
-        self._controller.commit([ev.ChangeMoved(node=node.id, to=to, by=order.by, detail=detail)])
+            await self._worktrees.discard(node.id)
+        self._controller.commit([ev.ChangeStatusChanged(node=node.id, to=to, by=order.by, detail=detail)])

@@ -13,7 +13,7 @@ from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import Api, ModelDef
 from flowboard.domain.result import Failure
 from flowboard.llm.failures import presentable
-from flowboard.llm.request import Answer, Listener, Request
+from flowboard.llm.request import Completion, CompletionRequest, Listener
 
 if TYPE_CHECKING:
     from flowboard.llm.endpoint import Endpoint
@@ -69,10 +69,12 @@ class Clients:
             self._endpoints[key] = asyncio.ensure_future(asyncio.to_thread(_connect, model, credential))
         return await asyncio.shield(self._endpoints[key])
 
-    async def ask(self, request: Request, credential: Credential, listen: Listener) -> Answer:
+    async def ask(self, request: CompletionRequest, credential: Credential, listen: Listener) -> Completion:
         endpoint = await self.connect(request.candidate.model, credential)
         await self._take_turn()
-        answer = Answer(endpoint) if isinstance(endpoint, Failure) else await endpoint.ask(request, listen)
+        answer = (
+            Completion(endpoint) if isinstance(endpoint, Failure) else await endpoint.ask(request, listen)
+        )
         if isinstance(answer.outcome, Failure):
             return replace(answer, outcome=presentable(answer.outcome, credential))
         return answer

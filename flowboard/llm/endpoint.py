@@ -21,7 +21,7 @@ from flowboard.llm import transport
 from flowboard.llm.failures import ProviderError, failure_of
 from flowboard.llm.frames import MalformedStream
 from flowboard.llm.messages import sendable, to_messages, to_parts
-from flowboard.llm.request import Answer, Listener, Request
+from flowboard.llm.request import Completion, CompletionRequest, Listener
 from flowboard.llm.tokens import estimate_entry, estimate_preamble, priced
 
 _STALE_THINKING = "bound to a different conversation"
@@ -30,10 +30,10 @@ _STALE_THINKING = "bound to a different conversation"
 @dataclass(frozen=True)
 class Endpoint:
     model: Model
-    settings: Callable[[Request], dict[str, Json]]
+    settings: Callable[[CompletionRequest], dict[str, Json]]
     http: httpx2.AsyncClient | None = None
 
-    async def ask(self, request: Request, listen: Listener) -> Answer:
+    async def ask(self, request: CompletionRequest, listen: Listener) -> Completion:
         """Claude refuses its own thinking once anything before it has changed, as when history is cut."""
         answer = await self._ask(request, listen)
         if not (isinstance(answer.outcome, Failure) and _STALE_THINKING in answer.outcome.message):
@@ -44,7 +44,7 @@ class Endpoint:
         ]
         return await self._ask(replace(request, entries=as_anothers), listen)
 
-    async def _ask(self, request: Request, listen: Listener) -> Answer:
+    async def _ask(self, request: CompletionRequest, listen: Listener) -> Completion:
         stream: StreamedResponse | None = None
         tools = [
             ToolDefinition(
@@ -75,9 +75,9 @@ class Endpoint:
             late = Failure(kind="timeout", message="no reply was finished within the attempt's time limit")
             failure = late if limit.expired() else _failure(error)
             return (
-                Answer(failure, _reply(stream.get(), request, whole=False).usage)
+                Completion(failure, _reply(stream.get(), request, whole=False).usage)
                 if stream
-                else Answer(failure)
+                else Completion(failure)
             )
         return _answer(stream.get(), request)
 
@@ -96,7 +96,7 @@ def _pass_on(event: wire.ModelResponseStreamEvent, listen: Listener) -> None:
             listen("tool", f"{name}\n")
 
 
-def _reply(response: wire.ModelResponse, request: Request, *, whole: bool) -> Reply:
+def _reply(response: wire.ModelResponse, request: CompletionRequest, *, whole: bool) -> Reply:
     model, counted = request.candidate.model, response.usage
     reply = Reply(model=model.key, parts=tuple(to_parts(response)))
     given = counted.input_tokens or (
@@ -114,7 +114,7 @@ def _reply(response: wire.ModelResponse, request: Request, *, whole: bool) -> Re
     )
 
 
-def _answer(response: wire.ModelResponse, request: Request) -> Answer:
+def _answer(response: wire.ModelResponse, request: CompletionRequest) -> Completion:
     ending, details = response.finish_reason, response.provider_details or {}
     reply = _reply(response, request, whole=ending is not None)
     reason = details.get("refusal") or details.get("block_reason") or details.get("finish_reason")
@@ -131,8 +131,8 @@ def _answer(response: wire.ModelResponse, request: Request) -> Answer:
         at_cap = (
             request.candidate.model.api == "openai-responses" and reply.usage.output == request.max_output
         )
-        return Answer(reply, reply.usage, cut=ending == "length" or at_cap)
-    return Answer(failure, reply.usage)
+        return Completion(reply, reply.usage, cut=ending == "length" or at_cap)
+    return Completion(failure, reply.usage)
 
 
 def _failure(error: BaseException) -> Failure:

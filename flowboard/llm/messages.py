@@ -10,7 +10,7 @@ from pydantic_ai import messages as wire
 
 from flowboard.domain.transcript import Prompt, Reply, Text, Thought, ToolCall, ToolResult
 from flowboard.domain.value import Json
-from flowboard.llm.request import Request, new_call_id
+from flowboard.llm.request import CompletionRequest, new_call_id
 
 _NATIVE_FIELDS = ("id", "signature", "provider_name", "provider_details")
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
@@ -21,7 +21,7 @@ def sendable(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
-def to_messages(request: Request, provider: str) -> list[wire.ModelMessage]:
+def to_messages(request: CompletionRequest, provider: str) -> list[wire.ModelMessage]:
     messages: list[wire.ModelMessage] = []
     ids: dict[str, str] = {}  # each call's id on the wire, in the order of the calls
     shown = (
@@ -78,7 +78,7 @@ def _object(arguments: str) -> str:
     )
 
 
-def _tool_return(result: ToolResult, call_id: str, request: Request) -> wire.ToolReturnPart:
+def _tool_return(result: ToolResult, call_id: str, request: CompletionRequest) -> wire.ToolReturnPart:
     text = sendable(f"Error: {result.text}" if result.error else result.text or "(no output)")
     images = [
         wire.BinaryContent(request.images[image.path], media_type=image.media_type)

@@ -9,7 +9,7 @@ from flowboard.domain.models.model import Candidate, ModelDef
 from flowboard.domain.result import Failure
 from flowboard.domain.transcript import Prompt
 from flowboard.llm.client import Clients
-from flowboard.llm.request import Request
+from flowboard.llm.request import CompletionRequest
 
 PROBE_SECONDS = 60.0
 
@@ -17,7 +17,9 @@ PROBE_SECONDS = 60.0
 async def probe(model: ModelDef, credential: Credential) -> str | Failure:
     """What the model answers to a one-line prompt."""
     prompt = Prompt(text="Reply with the one word: ready")
-    request = Request(Candidate(model=model), "", [prompt], min(64, model.max_tokens), seconds=PROBE_SECONDS)
+    request = CompletionRequest(
+        Candidate(model=model), "", [prompt], min(64, model.max_tokens), seconds=PROBE_SECONDS
+    )
     async with aclosing(Clients()) as clients:
         outcome = (await clients.ask(request, credential, lambda *_: None)).outcome
     if not isinstance(outcome, Failure):

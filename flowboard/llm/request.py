@@ -23,7 +23,7 @@ class ToolSpec:
 
 
 @dataclass(frozen=True)
-class Request:
+class CompletionRequest:
     candidate: Candidate
     system: str
     entries: Sequence[Said]
@@ -34,7 +34,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Completion:
     outcome: Reply | Failure
     usage: Usage = NO_USAGE  # a request that failed midway has some too
     cut: bool = False  # the reply stopped at `max_output`

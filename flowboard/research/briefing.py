@@ -9,7 +9,7 @@ from flowboard.research.material import citations_to_judge, reviewer_context, wi
 from flowboard.research.quality.assessment import assess
 from flowboard.research.quality.reviews import writer_under_review, writes_from_claims
 from flowboard.research.query_plan import query_plan
-from flowboard.research.state import Dossier
+from flowboard.research.state import ResearchState
 
 _STATUS_TOKENS = 800  # for each part of the supervisor's status
 _VERIFIER_TOKENS = 2_500
@@ -24,9 +24,9 @@ def briefing_for(state: RunState, node: Node) -> str:
     elif node.spec.kind == "verification":
         parts = [_reach(state), _to_verify(state, node)]
     elif writes_from_claims(state, node):
-        parts = [writer_context(Dossier(state), node)]
+        parts = [writer_context(ResearchState(state), node)]
     elif writer := writer_under_review(state, node):
-        parts = [reviewer_context(Dossier(state, writer.id), node)]
+        parts = [reviewer_context(ResearchState(state, writer.id), node)]
     else:
         return ""
     return "\n\n".join([f"## The question that the whole run answers\n{state.goal}", *parts])
@@ -35,9 +35,9 @@ def briefing_for(state: RunState, node: Node) -> str:
 def citable(state: RunState, node: Node) -> tuple[str, ...] | None:
     """For a writer, what its draft may cite; for its reviewer, the labels to judge; otherwise None."""
     if writes_from_claims(state, node):
-        return Dossier(state).citable
+        return ResearchState(state).citable
     if writer := writer_under_review(state, node):
-        return tuple(each.label for each in citations_to_judge(Dossier(state, writer.id), node))
+        return tuple(each.label for each in citations_to_judge(ResearchState(state, writer.id), node))
     return None
 
 
@@ -57,8 +57,8 @@ def _reach(state: RunState) -> str:
 
 
 def _to_verify(state: RunState, node: Node) -> str:
-    dossier = Dossier(state)
-    wanted = node.spec.resolves or [each.id for each in dossier.concerns if not each.closed_by]
+    research = ResearchState(state)
+    wanted = node.spec.resolves or [each.id for each in research.concerns if not each.closed_by]
     if not wanted:
         return "## To verify\nWhat your task names."
     raisers = [
@@ -72,7 +72,7 @@ def _to_verify(state: RunState, node: Node) -> str:
     unseen = {raiser.id for raiser in raisers}.difference(node.spec.needs)
     known = [
         f"- {one_line(claim.text, 300)} ({claim.evidence[0].source}, {claim.evidence[0].locator})"
-        for claim in dossier.ledger.claims
+        for claim in research.ledger.claims
         if unseen.intersection(claim.nodes)
     ]
     if known:
@@ -96,7 +96,7 @@ def supervisor_status(state: RunState) -> str:
     if state.start.mode != "research":
         return ""
     quality = assess(state)
-    dossier = quality.dossier
+    research = quality.research
     parts = {
         "`complete` is refused until these are cleared:": [
             f"- {c.complaint}" for c in quality.having("blocked")
@@ -105,13 +105,13 @@ def supervisor_status(state: RunState) -> str:
             f"- {c.complaint}" for c in quality.having("warning")
         ],
     }
-    lines = [f"# Research quality\nAccepted claims with a matched quote: {len(dossier.ledger.claims)}."]
+    lines = [f"# Research quality\nAccepted claims with a matched quote: {len(research.ledger.claims)}."]
     for title, entries in parts.items():
         kept = within((one_line(entry, 700) for entry in entries), _STATUS_TOKENS)
         if kept:
             lines += [title, *kept]
         if rest := len(entries) - len(kept):
             lines.append(f"- and {rest} more")
-    if quality.passed and dossier.writer:
-        lines.append(f"Nothing blocks: call complete with the node {dossier.writer.id}.")
+    if quality.passed and research.writer:
+        lines.append(f"Nothing blocks: call complete with the node {research.writer.id}.")
     return "\n".join(lines)

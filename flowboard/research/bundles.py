@@ -16,10 +16,10 @@ def write_bundles(state: RunState, bundles: Path) -> None:
     if state.start.mode != "research" and not accepted_research(state) and not claims.exists():
         return
     quality = assess(state)
-    dossier = quality.dossier
+    research = quality.research
     bundles.mkdir(parents=True, exist_ok=True)
-    _replace(claims, _as_json({"claims": [_claim(claim) for claim in dossier.ledger.claims]}))
-    _replace(bundles / "writer-context.md", f"# {state.goal}\n\n{writer_context(dossier, dossier.writer)}")
+    _replace(claims, _as_json({"claims": [_claim(claim) for claim in research.ledger.claims]}))
+    _replace(bundles / "writer-context.md", f"# {state.goal}\n\n{writer_context(research, research.writer)}")
     _replace(bundles / "quality-report.json", _as_json(quality.as_json()))
 
 

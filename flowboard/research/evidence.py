@@ -9,7 +9,7 @@ from flowboard.domain.words import one_line
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.drafts import CLAIM_ID, read_draft
 from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, read_review
-from flowboard.research.quotes import MAX_QUOTE, Miss, Span, as_kept, find_quote, locate
+from flowboard.research.quotes import MAX_QUOTE, Miss, QuoteMatch, as_kept, find_quote, locate
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.research.sources.urls import is_url
 
@@ -76,7 +76,7 @@ def _check_quote(evidence: Evidence, library: SourceLibrary) -> Evidence | str:
     for sha256 in versions:
         text = library.text(sha256)
         found = find_quote(text, evidence.quote)
-        if isinstance(found, Span):
+        if isinstance(found, QuoteMatch):
             quote, locator = as_kept(text, evidence.quote, found), locate(source, text, found)
             return Evidence(source=source, quote=quote, locator=locator, sha256=sha256)
         misses.append(found)

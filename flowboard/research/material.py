@@ -10,7 +10,7 @@ from flowboard.domain.words import one_line
 from flowboard.research.claims import Claim
 from flowboard.research.drafts import Citation
 from flowboard.research.quality.reviews import REVIEW_FORM, read_review, upstream, writer_under_review
-from flowboard.research.state import Dossier
+from flowboard.research.state import ResearchState
 
 _QUOTES_A_CLAIM = 3
 _QUOTE_CHARS = 1_200
@@ -45,13 +45,13 @@ def within(entries: Iterable[str], most: int) -> list[str]:
     return kept
 
 
-def _room(dossier: Dossier, node: Node | None) -> int:
+def _room(research: ResearchState, node: Node | None) -> int:
     """Tokens for the main list: the policy's, or less if one of the node's models has a small window."""
-    most = dossier.policy.context_tokens
+    most = research.policy.context_tokens
     if node is None or node.spec.role is None:
         return most
     try:
-        chain = route(dossier.state.start.snapshot, node.spec.role, node.spec.model, node.spec.thinking)
+        chain = route(research.state.start.snapshot, node.spec.role, node.spec.model, node.spec.thinking)
     except InputError:
         return most  # the launch reports it
     return min(most, *(link.model.context_window // 4 for link in chain))
@@ -70,8 +70,8 @@ def _quotes(claim: Claim) -> str:
     )
 
 
-def _concern(dossier: Dossier, concern: Concern) -> str:
-    verifier = dossier.ledger.results.get(concern.verifier or "")
+def _concern(research: ResearchState, concern: Concern) -> str:
+    verifier = research.ledger.results.get(concern.verifier or "")
     lines = [f"- {concern.kind} ({concern.id}): {one_line(concern.text, 500)}"]
     if verifier:
         lines.append(
@@ -79,23 +79,23 @@ def _concern(dossier: Dossier, concern: Concern) -> str:
         )
     if not concern.closed_by:
         lines.append("  - Still open: the report must say so.")
-    elif any(decision.target == concern.id for decision in dossier.state.decisions):
+    elif any(decision.target == concern.id for decision in research.state.decisions):
         lines.append(f"  - Decided, {one_line(concern.closed_by, 500)}")
     return "\n".join(lines)
 
 
-def _concerns(dossier: Dossier, room: int) -> list[str]:
+def _concerns(research: ResearchState, room: int) -> list[str]:
     entries = [
-        _concern(dossier, each) for each in sorted(dossier.concerns, key=lambda c: c.kind != "conflict")
+        _concern(research, each) for each in sorted(research.concerns, key=lambda c: c.kind != "conflict")
     ]
     return _section("Gaps and conflicts, and what became of them", entries, room // 4)
 
 
-def _claims_for(dossier: Dossier, writer: Node | None) -> list[Claim]:
+def _claims_for(research: ResearchState, writer: Node | None) -> list[Claim]:
     """Verifiers' claims first, as they settle the others; then each lane's best in turn, for a fair cut."""
-    claims, nodes = list(dossier.ledger.claims), dossier.state.nodes
-    if writer and dossier.state.start.mode != "research":
-        behind = {node.id for node in upstream(dossier.state, writer)}
+    claims, nodes = list(research.ledger.claims), research.state.nodes
+    if writer and research.state.start.mode != "research":
+        behind = {node.id for node in upstream(research.state, writer)}
         claims = [claim for claim in claims if behind.intersection(claim.nodes)]
     turns: dict[str, int] = {}
     ranks = {}
@@ -105,11 +105,11 @@ def _claims_for(dossier: Dossier, writer: Node | None) -> list[Claim]:
     return sorted(claims, key=lambda claim: ranks[claim.id])
 
 
-def _objections(dossier: Dossier, writer: Node, room: int) -> list[str]:
+def _objections(research: ResearchState, writer: Node, room: int) -> list[str]:
     """What reviewers said of this writer's last draft. Sending it back has reopened them."""
     entries = []
-    for node in dossier.state.nodes.values():
-        under = writer_under_review(dossier.state, node)
+    for node in research.state.nodes.values():
+        under = writer_under_review(research.state, node)
         if under and under.id == writer.id and node.result:
             review = read_review(node.result)
             doubts = {
@@ -131,8 +131,8 @@ def _last_draft(writer: Node, room: int) -> list[str]:
     return _section("Your last draft", [f"> {line}" for line in drafts[-1].split("\n")], room)
 
 
-def writer_context(dossier: Dossier, writer: Node | None) -> str:
-    claims, room = _claims_for(dossier, writer), _room(dossier, writer)
+def writer_context(research: ResearchState, writer: Node | None) -> str:
+    claims, room = _claims_for(research, writer), _room(research, writer)
     entries = [
         f"- [{c.id}] ({c.confidence} confidence) {one_line(c.text, 1_000)}{_quotes(c)}" for c in claims
     ]
@@ -142,37 +142,37 @@ def writer_context(dossier: Dossier, writer: Node | None) -> str:
         [
             _WRITING_RULES.format(example=claims[0].id if claims else "c-ID"),
             *(accepted or [none]),
-            *_concerns(dossier, room),
-            *(_last_draft(writer, room) + _objections(dossier, writer, room) if writer else []),
+            *_concerns(research, room),
+            *(_last_draft(writer, room) + _objections(research, writer, room) if writer else []),
         ]
     )
 
 
-def _entry(dossier: Dossier, citation: Citation) -> str:
-    claim = dossier.ledger.by_id[citation.claim]
+def _entry(research: ResearchState, citation: Citation) -> str:
+    claim = research.ledger.by_id[citation.claim]
     return f"- {citation.label}: {one_line(citation.sentence, 1_000)}{_quotes(claim)}"
 
 
-def citations_to_judge(dossier: Dossier, reviewer: Node) -> list[Citation]:
+def citations_to_judge(research: ResearchState, reviewer: Node) -> list[Citation]:
     """As many as fit. Those that no review has judged come first, so a second reviewer takes up the rest."""
     ordered = sorted(
-        dossier.citations, key=lambda each: dossier.judgements[each.label].support != "not judged"
+        research.citations, key=lambda each: research.judgements[each.label].support != "not judged"
     )
-    return ordered[: len(within((_entry(dossier, each) for each in ordered), _room(dossier, reviewer)))]
+    return ordered[: len(within((_entry(research, each) for each in ordered), _room(research, reviewer)))]
 
 
-def reviewer_context(dossier: Dossier, reviewer: Node) -> str:
-    listed, room = citations_to_judge(dossier, reviewer), _room(dossier, reviewer)
-    lines = [_entry(dossier, each) for each in listed] or ["The draft cites no accepted claim."]
-    if rest := len(dossier.citations) - len(listed):
+def reviewer_context(research: ResearchState, reviewer: Node) -> str:
+    listed, room = citations_to_judge(research, reviewer), _room(research, reviewer)
+    lines = [_entry(research, each) for each in listed] or ["The draft cites no accepted claim."]
+    if rest := len(research.citations) - len(listed):
         lines.append(f"({rest} more were left out for length, and are for another reviewer.)")
-    sentences = dossier.draft.sentences if dossier.draft else ()
+    sentences = research.draft.sentences if research.draft else ()
     bare = [f"- {one_line(each.text, 300)}" for each in sentences if each.needs_citation and not each.cites]
     return "\n\n".join(
         [
             _REVIEWING_RULES,
             "\n".join(["## Citations to judge", *lines]),
             *_section("Statements with no citation", bare, room // 8),
-            *_concerns(dossier, room),
+            *_concerns(research, room),
         ]
     )

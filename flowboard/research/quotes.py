@@ -27,7 +27,7 @@ _LINE_END_HYPHEN = re.compile(r"[-‐]\s|\u00ad")
 Miss = Literal["short", "long", "cut", "absent"]
 
 
-class Span(NamedTuple):
+class QuoteMatch(NamedTuple):
     start: int  # offsets into the source's text
     end: int
 
@@ -65,7 +65,7 @@ def _joined(words: Sequence[str]) -> str:
     return _JOINT + _JOINT.join(words) + _JOINT
 
 
-def find_quote(text: str, quote: str) -> Span | Miss:
+def find_quote(text: str, quote: str) -> QuoteMatch | Miss:
     """The first place where the quote stands in the text, or why it does not count as found."""
     if len(quote) > MAX_QUOTE:
         return "long"
@@ -84,7 +84,7 @@ def _rewrapped(text: str, quote: str) -> str | None:
     return "".join(word + gap[0] for word, gap in zip(words, gaps, strict=False))
 
 
-def _find(text: str, quote: str) -> Span | Miss:
+def _find(text: str, quote: str) -> QuoteMatch | Miss:
     every = list(tokens(quote))
     wanted = _trimmed(every)
     if not wanted or len(every) < 2:
@@ -96,18 +96,18 @@ def _find(text: str, quote: str) -> Span | Miss:
         if not _same_hyphens(source, first, quote, wanted) or (short and not _is_line(text, start, end)):
             continue
         if not _is_cut(source, first) and not _is_half_a_figure(source, first + len(wanted)):
-            return Span(start, end)
+            return QuoteMatch(start, end)
         miss = "cut"
     return miss
 
 
-def as_kept(text: str, quote: str, span: Span) -> str:
+def as_kept(text: str, quote: str, span: QuoteMatch) -> str:
     """Markup is not compared, and can carry words or a URL. Where the quoter added any, the source speaks."""
     around = text[max(0, span.start - 200) : span.end + 200]
     return quote if all(piece in around for piece in markup(quote)) else text[span.start : span.end]
 
 
-def locate(source: str, text: str, span: Span) -> str:
+def locate(source: str, text: str, span: QuoteMatch) -> str:
     """By page in a PDF, whose pages are divided by form feeds; otherwise by line."""
     paged = source.lower().endswith(".pdf") or (is_url(source) and "\f" in text)
     unit, divider = ("page", "\f") if paged else ("line", "\n")

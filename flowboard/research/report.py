@@ -13,7 +13,7 @@ from flowboard.research.drafts import CITATION, CLAIM_ID, URL
 from flowboard.research.quality.assessment import Quality, assess, has_research
 from flowboard.research.quality.reviews import writes_from_claims
 from flowboard.research.sources.urls import is_url
-from flowboard.research.state import Dossier
+from flowboard.research.state import ResearchState
 from flowboard.research.wording import as_markdown_code, as_markdown_text, is_chinese
 
 CLAIM_LINK = "claim:"
@@ -59,10 +59,10 @@ _CHINESE = _Furniture(
 )
 
 
-def cited_claims(dossier: Dossier) -> list[Claim]:
+def cited_claims(research: ResearchState) -> list[Claim]:
     """In the order of their first citation: the claim numbered 1 comes first."""
-    by_id = dossier.ledger.by_id
-    return list({by_id[each.claim].id: by_id[each.claim] for each in dossier.citations}.values())
+    by_id = research.ledger.by_id
+    return list({by_id[each.claim].id: by_id[each.claim] for each in research.citations}.values())
 
 
 def render_report(state: RunState, node_id: str, *, draft: bool = False, links: bool = False) -> str:
@@ -77,13 +77,13 @@ def render_report(state: RunState, node_id: str, *, draft: bool = False, links: 
     if not from_claims and not (CLAIM_ID.search(text) and has_research(state)):
         return f"> {words.draft}\n\n{text}" if draft else text
     quality = assess(state, node_id)
-    claims = cited_claims(quality.dossier)
+    claims = cited_claims(quality.research)
     if from_claims:
         text = _without_strays(text, quality, words)
     parts = [
         _draft_mark(quality, words) if draft else "",
-        _numbered(text, quality.dossier, words, links).strip(),
-        "\n".join(_sources(claims, words, quotes=not quality.dossier.extractive)),
+        _numbered(text, quality.research, words, links).strip(),
+        "\n".join(_sources(claims, words, quotes=not quality.research.extractive)),
         "\n".join(_waivers(quality, words)),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -91,8 +91,8 @@ def render_report(state: RunState, node_id: str, *, draft: bool = False, links: 
 
 def _without_strays(text: str, quality: Quality, words: _Furniture) -> str:
     """Not even a marked draft or a waiver passes off an unrecorded URL as a source."""
-    dossier = quality.dossier
-    strays = set(dossier.draft.strays(dossier.citable) if dossier.draft else ())
+    research = quality.research
+    strays = set(research.draft.strays(research.citable) if research.draft else ())
     removed = f"({words.unrecorded})"
     link = rf"\[([^\[\]]*+)\]\(({URL.pattern})\)|<?({URL.pattern})>?"
 
@@ -110,9 +110,9 @@ def _without_strays(text: str, quality: Quality, words: _Furniture) -> str:
     return text
 
 
-def _numbered(text: str, dossier: Dossier, words: _Furniture, links: bool) -> str:
-    claims = cited_claims(dossier)
-    spelled_out = set(dossier.citable).difference(dossier.ledger.by_id)  # by a quote, so no citation
+def _numbered(text: str, research: ResearchState, words: _Furniture, links: bool) -> str:
+    claims = cited_claims(research)
+    spelled_out = set(research.citable).difference(research.ledger.by_id)  # by a quote, so no citation
     numbers = {name: n for n, claim in enumerate(claims, 1) for name in (claim.id, *claim.aliases)}
 
     def mark(number: int) -> str:

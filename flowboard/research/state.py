@@ -8,7 +8,7 @@ from flowboard.domain.concerns import Concern, concerns
 from flowboard.domain.state import Node, RunState
 from flowboard.research.claims import Ledger, ledger
 from flowboard.research.drafts import CLAIM_ID, URL, Citation, Draft, read_draft
-from flowboard.research.quality.policy import Policy, policy_of
+from flowboard.research.quality.policy import QualityPolicy, policy_of
 from flowboard.research.quality.reviews import (
     Judgement,
     Review,
@@ -24,7 +24,7 @@ _UNSETTLED = re.compile(r"\b(?:un|not|part|inconclusive|cannot)|未|无法|部�
 
 
 @dataclass(frozen=True)
-class Dossier:
+class ResearchState:
     """Each part is worked out from the state alone, once, when it is first asked for."""
 
     state: RunState
@@ -32,10 +32,10 @@ class Dossier:
 
     @property
     def extractive(self) -> bool:
-        return self.state.start.mode == "research" and not self.state.start.led
+        return self.state.start.mode == "research" and not self.state.supervisor_planned
 
     @cached_property
-    def policy(self) -> Policy:
+    def policy(self) -> QualityPolicy:
         return policy_of(self.state.start.snapshot)
 
     @cached_property

@@ -11,7 +11,7 @@ from flowboard.domain.concerns import concerns
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR, Kind, NodeSpec
 from flowboard.domain.question import Question
-from flowboard.domain.settings import Place
+from flowboard.domain.settings import Checkout
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import NO_USAGE
 from flowboard.domain.value import Json
@@ -103,7 +103,7 @@ class _Teller:
             goal=first["goal"],
             led=True,
             legacy=True,
-            place=Place(folder=first.get("cwd", ""), branch=first.get("branch")),
+            place=Checkout(folder=first.get("cwd", ""), branch=first.get("branch")),
         )
         self.events: list[ev.Event] = [start]
         self._state: RunState = begin(start)
@@ -138,7 +138,7 @@ class _Teller:
         nodes = self._state.nodes
         for node in (nodes[node_id] for node_id in node_ids if nodes[node_id].status == "pending"):
             if all(nodes[self._replaced_by.get(need, need)].status == "accepted" for need in node.spec.needs):
-                self._emit(ev.NodeMoved(node=node.id, to="ready"))
+                self._emit(ev.NodeStatusChanged(node=node.id, to="ready"))
 
     def _planned(self, record: _Record) -> None:
         self._groups |= {task["id"]: task["label"] for task in record.get("tasks", ())}
@@ -153,7 +153,9 @@ class _Teller:
         if to == "completed":
             accepted = list(self._state.having("accepted"))
             final = next((node.id for node in reversed(accepted) if node.spec.kind == "writer"), None)
-        self._emit(ev.RunMoved(to=to, by="supervisor", reason=record.get("reason") or "", deliver=final))
+        self._emit(
+            ev.RunStatusChanged(to=to, by="supervisor", reason=record.get("reason") or "", deliver=final)
+        )
 
     def _decided(self, record: _Record) -> None:
         decision = record["decision"]
@@ -181,7 +183,9 @@ class _Teller:
         node = self._state.nodes[_node_id(record["nodeId"])]
         if node.status not in ("running", "waiting") and record["type"] == "node.cancelled":
             self._emit(
-                ev.NodeMoved(node=node.id, to="cancelled", by="supervisor", reason=record.get("error"))
+                ev.NodeStatusChanged(
+                    node=node.id, to="cancelled", by="supervisor", reason=record.get("error")
+                )
             )
             return
         if record.get("usage"):
@@ -205,7 +209,7 @@ class _Teller:
 
     def _judged(self, record: _Record) -> None:
         node_id, to = _node_id(record["nodeId"]), record["type"].removeprefix("node.")
-        self._emit(ev.NodeMoved(node=node_id, to=to, by="supervisor", reason=record.get("decision")))
+        self._emit(ev.NodeStatusChanged(node=node_id, to=to, by="supervisor", reason=record.get("decision")))
         if to == "accepted":
             if old := self._replaces.get(node_id):
                 self._supersede(old, node_id)
@@ -216,7 +220,9 @@ class _Teller:
 
     def _supersede(self, old: str, new: str) -> None:
         if self._state.nodes[old].status != "superseded":
-            self._emit(ev.NodeMoved(node=old, to="superseded", by="supervisor", reason=f"replaced by {new}"))
+            self._emit(
+                ev.NodeStatusChanged(node=old, to="superseded", by="supervisor", reason=f"replaced by {new}")
+            )
         self._replaced_by[old] = new
         self._release(self._state.dependants.get(old, ()))
 

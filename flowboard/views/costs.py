@@ -11,7 +11,7 @@ from flowboard.views import words
 from flowboard.views.spans import Line, Span, meter, said, spread
 
 
-class Spend(NamedTuple):
+class CostRow(NamedTuple):
     name: str
     usage: Usage | None = None  # None for a heading
     node: str | None = None
@@ -32,27 +32,27 @@ def total(usages: Iterable[Usage]) -> Usage:
     )
 
 
-def spending(state: RunState) -> list[Spend]:
+def spending(state: RunState) -> list[CostRow]:
     nodes = [node for node in (state.supervisor, *state.nodes.values()) if node.attempts]
     by_node = {node.id: total(attempt.usage for attempt in node.attempts) for node in nodes}
     by_role = defaultdict(list)
     for node in nodes:
-        by_role[node.spec.doer].append(by_node[node.id])
+        by_role[node.spec.executor_name].append(by_node[node.id])
     sections = {
-        "By model": [Spend(*entry) for entry in _dearest_first(state.usage_by_model)],
-        "By role": [Spend(*entry) for entry in _dearest_first({r: total(u) for r, u in by_role.items()})],
-        "By node": [Spend(node_id, usage, node_id) for node_id, usage in _dearest_first(by_node)],
-        "Cut off, and perhaps billed": [Spend("held against the budget", state.held)]
+        "By model": [CostRow(*entry) for entry in _dearest_first(state.usage_by_model)],
+        "By role": [CostRow(*entry) for entry in _dearest_first({r: total(u) for r, u in by_role.items()})],
+        "By node": [CostRow(node_id, usage, node_id) for node_id, usage in _dearest_first(by_node)],
+        "Cut off, and perhaps billed": [CostRow("held against the budget", state.held)]
         * bool(state.held.tokens),
     }
-    return [row for title, rows in sections.items() if rows for row in (Spend(title), *rows)]
+    return [row for title, rows in sections.items() if rows for row in (CostRow(title), *rows)]
 
 
 def spend_titles(width: int) -> Line:
     return _cells([], ("IN", "CACHED", "OUT", "COST"), [Span(" " * 10)], width, "faint")
 
 
-def spend_line(state: RunState, spend: Spend, width: int) -> Line:
+def spend_line(state: RunState, spend: CostRow, width: int) -> Line:
     if (usage := spend.usage) is None:
         return [Span(spend.name, "strong")]
     whole = state.usage

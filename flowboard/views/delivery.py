@@ -16,7 +16,7 @@ def final_nodes(state: RunState, chosen: str | None = None) -> list[Node]:
         return [state.nodes[chosen]]
     results = [node for node in state.nodes.values() if node.status == "accepted"]
     results = [node for node in results if writer_under_review(state, node) is None]
-    used = {gate for node in results for gate in node.gates}
+    used = {gate for node in results for gate in node.dependencies}
     return [node for node in results if node.id not in used]
 
 
@@ -42,9 +42,13 @@ def _left_out(state: RunState, members: list[Node]) -> str:
     if state.start.mode == "research":
         return ""
     decided = {decision.target for decision in state.decisions}
-    lost = state.having("failed") if state.start.led else (node for node in members if node.status in FAULTY)
+    lost = (
+        state.having("failed")
+        if state.supervisor_planned
+        else (node for node in members if node.status in FAULTY)
+    )
     lines = [f"{label_of(state, node)}: {node.fault}" for node in lost if node.id not in decided]
-    if state.start.led:
+    if state.supervisor_planned:
         lines += [concern.text for concern in open_concerns(state)]
     title = "未覆盖的部分" if is_chinese(state.goal) else "Not covered"
     return f"## {title}\n\n" + "\n".join(f"- {one_line(line, 300)}" for line in lines) if lines else ""

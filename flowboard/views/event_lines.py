@@ -29,7 +29,7 @@ def describe(event: ev.Event) -> tuple[str, str]:
 def _tone(event: ev.Event) -> str:
     if is_fault(event):
         return "bad"
-    if isinstance(event, ev.RunMoved) and event.to == "completed":
+    if isinstance(event, ev.RunStatusChanged) and event.to == "completed":
         return "good"
     if isinstance(event, ev.QuestionAsked | ev.PlanProposed | ev.AttemptSwitched | ev.RunRecovered):
         return "warn"
@@ -46,7 +46,7 @@ def _of_run(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.RunStarted():
             return f"forked from {event.forked_from}" if event.forked_from else "started", event.goal
-        case ev.RunMoved():
+        case ev.RunStatusChanged():
             return ("resumed" if event.to == "active" else event.to) + _by(event.by), event.reason
         case ev.RunAdjusted():
             caps = event.settings.budget.model_dump(exclude_none=True)
@@ -67,7 +67,7 @@ def _of_node(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.NodeExpanded():
             return "expanded", f"{len(event.items)} items"
-        case ev.NodeMoved():
+        case ev.NodeStatusChanged():
             return event.to + _by(event.by), event.reason or ""
         case ev.NodeReopened():
             wait = f"after {words.duration(event.delay)}" if event.delay else ""
@@ -76,7 +76,7 @@ def _of_node(event: ev.Event) -> tuple[str, str] | None:
             return "kept", "from the forked run"
         case ev.CheckFinished():
             return "check passed" if event.passed else "check failed", event.output[-300:]
-        case ev.ChangeMoved():
+        case ev.ChangeStatusChanged():
             return f"change {event.to}", event.detail
     return None
 

@@ -79,7 +79,7 @@ def supervisor_step(state: RunState) -> str:
 def step_within_round(state: RunState) -> str:
     """The same for a round in progress, whose briefing knows nothing of what has come in since."""
     theirs = [node for node in state.having("waiting", "completed") if node.awaits_supervisor]
-    if unjudged := [node.id for node in theirs if node.seq < state.round_began]:
+    if unjudged := [node.id for node in theirs if node.seq < state.round_start_seq]:
         return f"{listed(unjudged, 3)} still {'wait' if unjudged[1:] else 'waits'} for you"
     if theirs:
         return f"end your round, and you will be shown {listed((node.id for node in theirs), 3)}"
@@ -117,7 +117,9 @@ def why_not_running(state: RunState, node_id: str) -> str:
 def _why_pending(state: RunState, node: Node) -> str:
     if outside_sample(state, node):
         return "It is outside the sample. Resume the run to do the rest."
-    open_gates = [state.nodes[gate] for gate in node.spec.gates if state.nodes[gate].status != "accepted"]
+    open_gates = [
+        state.nodes[gate] for gate in node.spec.dependencies if state.nodes[gate].status != "accepted"
+    ]
     if not open_gates and node.children:
         counts = Counter(state.nodes[child].status for child in node.children)
         return f"It waits for its items: {', '.join(f'{n} {status}' for status, n in counts.items())}."

@@ -11,7 +11,7 @@ from flowboard.views.words import one_line, plural
 NeedKind = Literal["plan", "question", "approval", "verdict", "clash", "retry", "budget", "pause"]
 
 
-class Need(NamedTuple):
+class InboxItem(NamedTuple):
     kind: NeedKind
     node: str | None
     title: str
@@ -20,7 +20,7 @@ class Need(NamedTuple):
     command: str
 
 
-def inbox(state: RunState) -> list[Need]:
+def inbox(state: RunState) -> list[InboxItem]:
     if state.status in ENDED:
         return []
     needs = list(_of_run(state))
@@ -30,20 +30,22 @@ def inbox(state: RunState) -> list[Need]:
     return needs
 
 
-def _of_run(state: RunState) -> Iterator[Need]:
+def _of_run(state: RunState) -> Iterator[InboxItem]:
     resume = f"flowboard resume {state.id} {state.cap.flag if state.cap else ''}".rstrip()
     if state.cause == "budget":
-        yield Need("budget", None, "a higher budget", state.reason, (), resume)
+        yield InboxItem("budget", None, "a higher budget", state.reason, (), resume)
     elif state.cause == "quality":
         waive = f'flowboard waive {state.id} CHECK "REASON"'
         detail = f"{state.reason}\nRead the draft with: flowboard export {state.id} --format markdown"
-        yield Need("pause", None, "the quality blockers", detail, (), waive)
+        yield InboxItem("pause", None, "the quality blockers", detail, (), waive)
     elif state.cause and state.cause not in ("asked", "waiting"):
-        yield Need("pause", None, _PAUSE_TITLES[state.cause], state.reason, (), resume)
+        yield InboxItem("pause", None, _PAUSE_TITLES[state.cause], state.reason, (), resume)
     if state.proposal:
         title = f"your review of a plan of {plural(len(state.proposal), 'node')}"
-        plan = "\n".join(f"{s.id} ({s.doer}): {one_line(s.task or s.run or '')}" for s in state.proposal)
-        yield Need("plan", None, title, plan, (), f"flowboard approve {state.id}")
+        plan = "\n".join(
+            f"{s.id} ({s.executor_name}): {one_line(s.task or s.run or '')}" for s in state.proposal
+        )
+        yield InboxItem("plan", None, title, plan, (), f"flowboard approve {state.id}")
 
 
 _PAUSE_TITLES = {
@@ -55,7 +57,7 @@ _PAUSE_TITLES = {
 }
 
 
-def _of_node(state: RunState, node: Node) -> Need | None:
+def _of_node(state: RunState, node: Node) -> InboxItem | None:
     def command(verb: str, *more: str) -> str:
         return " ".join([join(["flowboard", verb, state.id, node.id]), *more])
 
@@ -64,13 +66,13 @@ def _of_node(state: RunState, node: Node) -> Need | None:
         approval = asked.kind == "approval"
         title = f'your {"approval for" if approval else "answer to"} "{node.id}"'
         answer = command("answer", "yes" if approval else '"TEXT"')
-        return Need(asked.kind, node.id, title, asked.text, asked.options, answer)
+        return InboxItem(asked.kind, node.id, title, asked.text, asked.options, answer)
     if node.status == "completed" and node.judge == "person":
         if node.change and node.change.to == "clashed":
             detail = (
                 f"{node.change.detail}\nNothing was written. Accept again once that is mended, or reject."
             )
-            return Need(
+            return InboxItem(
                 "clash", node.id, f'a clash in the change of "{node.id}"', detail, (), command("accept")
             )
         keep = (
@@ -79,8 +81,12 @@ def _of_node(state: RunState, node: Node) -> Need | None:
         summary = node.result.summary if node.result else ""
         if node.result and (change := node.result.change):
             summary += f"\nIt changes {listed(change.files)}. See the diff with: {command('show')}"
-        return Need("verdict", node.id, f'your verdict on "{node.id}"', summary, (), command("accept", *keep))
+        return InboxItem(
+            "verdict", node.id, f'your verdict on "{node.id}"', summary, (), command("accept", *keep)
+        )
     if node.awaits_retry and node.spec.run:
         detail = "Its command was cut off, and may have done part of its work. Retry it, or cancel it."
-        return Need("retry", node.id, f'your word to run "{node.id}" again', detail, (), command("retry"))
+        return InboxItem(
+            "retry", node.id, f'your word to run "{node.id}" again', detail, (), command("retry")
+        )
     return None

@@ -11,7 +11,7 @@ from flowboard.views.summary import Summary, summarise
 _SETTLED = ("completed", "stopped", "unreadable")
 
 
-class RunList:
+class PastRuns:
     def __init__(self) -> None:
         self.folders: Sequence[RunFolder] = ()
         self.shown: Sequence[RunFolder] = ()

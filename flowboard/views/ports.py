@@ -5,7 +5,7 @@ from typing import Protocol
 
 from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.job import LiveText
-from flowboard.domain.settings import Place, RunRequest
+from flowboard.domain.settings import Checkout, RunRequest
 from flowboard.store.folder import RunFolder
 
 
@@ -16,7 +16,7 @@ class RunControl(Protocol):
     def live(self) -> AsyncIterator[LiveText | None]:
         """Streamed text, and None whenever the log has grown. Ends when no engine is alive."""
 
-    def elsewhere(self, recorded: Place) -> Place | None:
+    def elsewhere(self, recorded: Checkout) -> Checkout | None:
         """This folder and branch, if they are not the recorded ones. `Resume.place` agrees to them."""
 
 

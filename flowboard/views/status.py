@@ -35,7 +35,7 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
     return {
         "status": node.status,
         "label": label_of(state, node),
-        "role": node.spec.doer,
+        "role": node.spec.executor_name,
         "parent": node.parent,
         "output": state.output(node.id) if node.id in state.nodes else None,
         "error": node.fault,

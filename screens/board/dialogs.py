@@ -15,7 +15,7 @@ from flowboard.domain.result import Finding
 from flowboard.domain.state import Node
 from flowboard.screens.widgets.dialogs import Dialog, LineInput
 from flowboard.screens.widgets.literal import literal
-from flowboard.views.inbox import Need
+from flowboard.views.inbox import InboxItem
 from flowboard.views.words import clip, one_line
 
 if TYPE_CHECKING:
@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 _CANCEL = Binding("escape", "dismiss(None)", "Cancel")
 
 
-class InboxDialog(Dialog[Need | None]):
+class InboxDialog(Dialog[InboxItem | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,i", "dismiss(None)", "Close")]
 
-    def __init__(self, needs: Sequence[Need]) -> None:
+    def __init__(self, needs: Sequence[InboxItem]) -> None:
         super().__init__()
         self._needs = needs
 
@@ -48,7 +48,7 @@ class InboxDialog(Dialog[Need | None]):
         self.dismiss(self._needs[event.option_index])
 
 
-def _need_prompt(need: Need) -> Content:
+def _need_prompt(need: InboxItem) -> Content:
     return Content.assemble(
         (f" {need.kind:<9}", "$text-warning"), literal(need.title[:1].upper() + need.title[1:])
     )

@@ -10,8 +10,8 @@ from flowboard.screens.widgets.literal import literal
 from flowboard.views.board.inspector import pages
 from flowboard.views.board.inspector.blocks import Block, Placed, lay_out
 from flowboard.views.board.inspector.transcript import TranscriptReader
-from flowboard.views.board.model import Scene
-from flowboard.views.board.outline import Row
+from flowboard.views.board.model import BoardModel
+from flowboard.views.board.outline import OutlineRow
 from flowboard.views.spans import Line, marked, text_of
 
 
@@ -25,7 +25,7 @@ class Inspector(Lines):
         self.attempt: int | None = None  # None is the latest
         self.needle = ""
         self.blocks: list[Block] = []
-        self._scene: Scene | None = None
+        self._board_model: BoardModel | None = None
         self._placed: list[Placed] = []
         self._folds: dict[str, bool] = {}
         self._reader = TranscriptReader()
@@ -44,12 +44,12 @@ class Inspector(Lines):
     def on_mount(self) -> None:
         self._keep_up()
 
-    def show(self, scene: Scene, row: Row | None) -> None:
+    def show(self, board_model: BoardModel, row: OutlineRow | None) -> None:
         if self.subject and (row is None or row.key != self.subject.row.key):
             self.attempt = None
-        self._scene = scene
-        self.subject = subject = row and pages.subject_of(scene, row, self.attempt, self.tab)
-        version = subject and pages.version(scene, subject)
+        self._board_model = board_model
+        self.subject = subject = row and pages.subject_of(board_model, row, self.attempt, self.tab)
+        version = subject and pages.version(board_model, subject)
         if (made_from := (version, self.inner_width, self.needle, dict(self._folds))) != self._made_from:
             self._made_from = made_from
             self._stale.set()
@@ -80,9 +80,9 @@ class Inspector(Lines):
         return len(self._placed)
 
     def heading(self, width: int) -> list[Line]:
-        if self._scene is None or self.subject is None:
+        if self._board_model is None or self.subject is None:
             return []
-        return pages.heading(self._scene, self.subject, width) + [[]] * (self.size.height > 14)
+        return pages.heading(self._board_model, self.subject, width) + [[]] * (self.size.height > 14)
 
     def line(self, index: int, width: int) -> Line:
         line = self._placed[index].line
@@ -103,14 +103,14 @@ class Inspector(Lines):
     async def _keep_up(self) -> None:
         while await self._stale.wait():
             self._stale.clear()
-            scene, subject = self._scene, self.subject
+            board_model, subject = self._board_model, self.subject
             shown = subject and (subject.row.key, subject.attempt and subject.attempt.number, subject.tab)
             turned = shown != self._shown
             if turned:
                 self._shown, self._folds = shown, {}
-            if scene and subject and self.inner_width:
+            if board_model and subject and self.inner_width:
                 # The thread gets a state that the log cannot change under it.
-                still = replace(scene, state=scene.state.copy())
+                still = replace(board_model, state=board_model.state.copy())
                 made = await asyncio.to_thread(
                     self._make, still, subject, self.inner_width, dict(self._folds)
                 )
@@ -122,10 +122,10 @@ class Inspector(Lines):
                 self.current.set()
 
     def _make(
-        self, scene: Scene, subject: pages.Subject, width: int, folds: dict[str, bool]
+        self, board_model: BoardModel, subject: pages.Subject, width: int, folds: dict[str, bool]
     ) -> tuple[list[Block], list[Placed]]:
         try:
-            blocks = pages.page(scene, subject, self._reader)
+            blocks = pages.page(board_model, subject, self._reader)
             return blocks, lay_out(blocks, width, folds, self.needle)
         except Exception as error:
             return [], lay_out([Block(body=f"{CANNOT_DRAW}: {error!r}", tone="bad")], width, {})

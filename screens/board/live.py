@@ -17,10 +17,10 @@ from flowboard.screens.board import node_actions, run_actions, selection_actions
 from flowboard.screens.board.screen import FLUSH_SECONDS, Board, Fork
 from flowboard.screens.keys import GENERAL, bindings_of
 from flowboard.store.lock import engine_alive
-from flowboard.views.board.model import Scene
-from flowboard.views.board.replay_log import History
+from flowboard.views.board.model import BoardModel
+from flowboard.views.board.replay_log import ReplayLog
 from flowboard.views.board.streams import Streams
-from flowboard.views.inbox import Need
+from flowboard.views.inbox import InboxItem
 from flowboard.views.key_advice import with_keys
 from flowboard.views.ports import RunControl
 from flowboard.views.spans import Line, notice
@@ -30,7 +30,7 @@ STREAM_SECONDS = 0.1  # between drawings of streamed text, which nobody reads fa
 REPORT_DELAY = 1.0  # seconds in which to see the graph finish
 
 
-def _told_apart(needs: list[Need]) -> set[object]:
+def _told_apart(needs: list[InboxItem]) -> set[object]:
     return {(need.kind, need.node, need.detail) for need in needs}
 
 
@@ -49,7 +49,7 @@ class LiveBoard(Board):
     def __init__(
         self,
         project: Path,
-        history: History,
+        history: ReplayLog,
         alive: bool,
         control: Callable[[], RunControl],
         fork: Fork,
@@ -57,7 +57,7 @@ class LiveBoard(Board):
     ) -> None:
         """`control` is not called before the first paint, since it brings the engine's imports along."""
         self._streams, self._alive = Streams(), alive
-        super().__init__(history, self._scene(history), fork)
+        super().__init__(history, self._board_model(history), fork)
         self.project, self.control, self.replay = project, control, replay
         self.config_changed = False
         self._wake, self._grown = asyncio.Event(), asyncio.Event()
@@ -69,19 +69,19 @@ class LiveBoard(Board):
         self._clock = self.set_interval(1, self.touch, pause=True)
         self.call_after_refresh(self._follow)
 
-    def current_scene(self) -> Scene:
-        if not self.scene.stands_for(self.history.state, self._alive):
-            return self._scene(self.history)
-        self.scene.now = self._now(self.history)
-        return self.scene
+    def current_scene(self) -> BoardModel:
+        if not self.board_model.stands_for(self.history.state, self._alive):
+            return self._board_model(self.history)
+        self.board_model.now = self._now(self.history)
+        return self.board_model
 
     def node_to_follow(self) -> str | None:
         state, node = self.state, self.node
-        if node and node.id in self.scene.needy:
+        if node and node.id in self.board_model.needy:
             return None
-        if self.scene.needy:
+        if self.board_model.needy:
             return next(
-                need.node or SUPERVISOR for need in self.scene.needs if need.node or need.kind == "plan"
+                need.node or SUPERVISOR for need in self.board_model.needs if need.node or need.kind == "plan"
             )
         if state.status in ENDED:
             last = next(reversed(state.by_status["accepted"]), None)
@@ -107,7 +107,7 @@ class LiveBoard(Board):
         if self._needs is None:
             return
         self._clock.resume() if self._alive and self.state.busy else self._clock.pause()
-        needs = _told_apart(self.scene.needs)
+        needs = _told_apart(self.board_model.needs)
         if needs - self._needs:
             self.app.bell()
         self._needs = needs
@@ -190,8 +190,10 @@ class LiveBoard(Board):
         if self.state.start.mode == "research" and self.is_active and self.following:
             self.action_do("read_report")
 
-    def _scene(self, history: History) -> Scene:
-        return Scene(history.state, history.folder, self._now(history), self._alive, streams=self._streams)
+    def _board_model(self, history: ReplayLog) -> BoardModel:
+        return BoardModel(
+            history.state, history.folder, self._now(history), self._alive, streams=self._streams
+        )
 
-    def _now(self, history: History) -> float:
+    def _now(self, history: ReplayLog) -> float:
         return time.time() if self._alive and not history.backlog else history.state.at

@@ -6,26 +6,26 @@ from flowboard.domain.events import Event
 from flowboard.screens.widgets.lines import Lines, tab_title
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.board import graph_views, run_views
-from flowboard.views.board.model import Scene
-from flowboard.views.board.outline import Row
+from flowboard.views.board.model import BoardModel
+from flowboard.views.board.outline import OutlineRow
 from flowboard.views.spans import Line, notice
 
 VIEWS = ("Graph", "Timeline", "Events", "Costs", "Todo")
 
 
 class Navigator(Lines):
-    def __init__(self, scene: Scene, events: Sequence[Event], picked: Callable[[], None]) -> None:
+    def __init__(self, board_model: BoardModel, events: Sequence[Event], picked: Callable[[], None]) -> None:
         """`picked` is called when the person has selected something."""
         super().__init__("navigator")
         self.choices = choices = graph_views.Choices()
-        self.graph = graph_views.GraphListing(scene, choices)
-        self.log_view = run_views.EventListing(events, choices)
-        views: tuple[graph_views.Listing, ...] = (
+        self.graph = graph_views.GraphView(board_model, choices)
+        self.log_view = run_views.EventView(events, choices)
+        views: tuple[graph_views.BoardView, ...] = (
             self.graph,
-            graph_views.TimelineListing(self.graph),
+            graph_views.TimelineView(self.graph),
             self.log_view,
-            run_views.CostListing(choices),
-            run_views.TodoListing(choices),
+            run_views.CostView(choices),
+            run_views.TodoView(choices),
         )
         self._listings = dict(zip(VIEWS, views, strict=True))
         self.view = VIEWS[0]
@@ -34,21 +34,21 @@ class Navigator(Lines):
         self._titled: object = None
 
     @property
-    def listing(self) -> graph_views.Listing:
+    def listing(self) -> graph_views.BoardView:
         return self._listings[self.view]
 
     @property
-    def row(self) -> Row | None:
+    def row(self) -> OutlineRow | None:
         """What is selected, also when it is folded away or filtered out of the graph."""
-        key, state = self.choices.selected, self.graph.scene.state
+        key, state = self.choices.selected, self.graph.board_model.state
         if key is not None and (index := self.graph.index_of(key)) is not None:
             return self.graph.rows[index]
-        return Row("node", key) if key in state.nodes and key is not None else None
+        return OutlineRow("node", key) if key in state.nodes and key is not None else None
 
-    def show(self, scene: Scene, *, reveal: bool = False) -> None:
-        self.graph.update(scene)
+    def show(self, board_model: BoardModel, *, reveal: bool = False) -> None:
+        self.graph.update(board_model)
         listing, before = self.listing, self.cursor
-        listing.update(scene)
+        listing.update(board_model)
         if listing is self.log_view:
             self.cursor = listing.count() - 1 if self._at_end else self.cursor
             if self.choices.filtering and 0 <= self.cursor < listing.count():
@@ -62,22 +62,22 @@ class Navigator(Lines):
 
     def switch(self, view: str, *, following: bool) -> None:
         self.view, self.cursor = view, 0
-        self.listing.update(self.graph.scene)
+        self.listing.update(self.graph.board_model)
         found = view != "Costs" and self._find_selected()  # the totals are at its top
         self._at_end = following or not found or self.cursor == self.count() - 1
-        self.show(self.graph.scene, reveal=True)
+        self.show(self.graph.board_model, reveal=True)
 
     def select(self, node_id: str) -> None:
         """Select a node, and unfold whatever hides it."""
         self.choices.selected = node_id
         if self.graph.index_of(node_id) is None:
-            holders = self.graph.outline.holders(self.graph.scene.state.node(node_id))
+            holders = self.graph.outline.holders(self.graph.board_model.state.node(node_id))
             self.choices.folds |= dict.fromkeys(holders, False)
 
     def filter(self, text: str) -> None:
         """The selection stays if it matches, and otherwise goes to the first node that does."""
         self.choices.text = text
-        self.graph.update(self.graph.scene)
+        self.graph.update(self.graph.board_model)
         if self.graph.index_of(self.choices.selected or "") is None:
             self.choices.selected = next((row.key for row in self.graph.rows if row.task is None), None)
 
@@ -111,7 +111,7 @@ class Navigator(Lines):
         """In the graph the cursor is the selection, so that a key never acts on a node out of sight."""
         if self._find_selected():
             return
-        node = self.graph.scene.state.nodes.get(self.choices.selected or "")
+        node = self.graph.board_model.state.nodes.get(self.choices.selected or "")
         holders = self.graph.outline.holders(node) if node and not self.choices.filtering else []
         shown = [index for key in holders if (index := self.graph.index_of(key)) is not None]
         self.cursor = shown[-1] if shown else max(0, min(self.cursor, self.count() - 1))
@@ -128,5 +128,5 @@ class Navigator(Lines):
         if (titled := (self.view, note, self.outer_size.width)) != self._titled:
             self._titled = titled
             self.border_title = tab_title(VIEWS, self.view, "view", self.outer_size.width or 80)
-            run_id = literal(self.graph.scene.state.id)
+            run_id = literal(self.graph.board_model.state.id)
             self.border_subtitle = literal(note, "bold $text-warning") if note else run_id

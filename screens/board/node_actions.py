@@ -9,13 +9,13 @@ from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import Node
-from flowboard.screens.keys import Section
+from flowboard.screens.keys import KeySection
 from flowboard.views.words import one_line, plural
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
 
-JUDGING: Section["LiveBoard"] = Section("Nodes")
+JUDGING: KeySection["LiveBoard"] = KeySection("Nodes")
 _Make = Callable[..., cmd.Command]  # given `node=`
 _ASKED_FOR_FOOTER = 50  # marked nodes
 
@@ -147,14 +147,14 @@ async def retry(board: "LiveBoard") -> None:
         await _send_all(board, [cmd.Retry(node=node.id, feedback=feedback) for node in nodes])
 
 
-@JUDGING.key("T", "retry failed", lambda board: board.scene.causes and board.state.status != "stopped")
+@JUDGING.key("T", "retry failed", lambda board: board.board_model.causes and board.state.status != "stopped")
 async def retry_by_cause(board: "LiveBoard") -> None:
     """List the failures by cause, and retry all of one."""
     from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 
     if not would_pass(board, cmd.RetryFailed()):
         return
-    causes = board.scene.causes
+    causes = board.board_model.causes
     choices = [Choice("a", f"All {sum(map(len, causes.values()))} that failed")]
     for number, (cause, ids) in enumerate(causes.items(), 1):
         choices.append(Choice(str(number) * (number < 10), f"{len(ids)} × {one_line(cause)}", listed(ids, 3)))

@@ -6,19 +6,19 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from flowboard.domain.commands import ApprovePlan, RevisePlan
-from flowboard.screens.keys import GENERAL, KeyedScreen, Section, bindings_of
+from flowboard.screens.keys import GENERAL, KeyedScreen, KeySection, bindings_of
 from flowboard.screens.widgets.dialogs import TextDialog
 from flowboard.screens.widgets.lines import Bar, Rows, redraw
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.board.inspector.blocks import Placed, lay_out
-from flowboard.views.board.proposal import Draft
+from flowboard.views.board.proposal import PlanDraft
 from flowboard.views.spans import Line, Span, fitted, notice, said
 from flowboard.views.words import plural
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
 
-REVIEW: Section["PlanScreen"] = Section("Plan review")
+REVIEW: KeySection["PlanScreen"] = KeySection("Plan review")
 
 
 @REVIEW.key("a", lambda screen: f"approve {len(screen.draft.nodes())}")
@@ -83,7 +83,7 @@ class PlanScreen(KeyedScreen):
     def __init__(self, board: "LiveBoard") -> None:
         super().__init__()
         self._board = board
-        self.draft: Draft = Draft(board.state.copy())
+        self.draft: PlanDraft = PlanDraft(board.state.copy())
         self._problem = ""
         self._placed: list[Placed] = []
         self._list = Rows(
@@ -119,14 +119,14 @@ class PlanScreen(KeyedScreen):
     async def settle(self, command: ApprovePlan | RevisePlan) -> None:
         shown, now = self.draft.state.proposal, self._board.history.state
         if now.proposal != shown and now.proposal:
-            self._take_up(Draft(now.copy()), shown == now.proposal[: len(shown)])
+            self._take_up(PlanDraft(now.copy()), shown == now.proposal[: len(shown)])
             return
         if refusal := await self._board.send(command):
             self._problem = refusal.reason
         else:
             self.dismiss()
 
-    def _take_up(self, fresh: Draft, extended: bool) -> None:
+    def _take_up(self, fresh: PlanDraft, extended: bool) -> None:
         """Nobody may approve nodes that they have not been shown."""
         if extended:
             fresh.specs[: len(self.draft.specs)], fresh.dropped = self.draft.specs, self.draft.dropped
@@ -151,4 +151,4 @@ async def review_plan(board: "LiveBoard") -> None:
     if board.state.proposal:
         await board.ask(PlanScreen(board))
         # On to the new nodes, unless `a` pressed once too often would then judge something.
-        board.following |= not board.scene.needs
+        board.following |= not board.board_model.needs

@@ -11,16 +11,16 @@ from textual.timer import Timer
 from flowboard.screens.board import view_actions
 from flowboard.screens.board.fork_dialog import offer_fork
 from flowboard.screens.board.screen import FLUSH_SECONDS, Board, Fork
-from flowboard.screens.keys import GENERAL, Section, bindings_of
+from flowboard.screens.keys import GENERAL, KeySection, bindings_of
 from flowboard.screens.widgets.lines import Bar
-from flowboard.views.board.model import Scene
-from flowboard.views.board.replay_log import Cursor, History
+from flowboard.views.board.model import BoardModel
+from flowboard.views.board.replay_log import Cursor, ReplayLog
 from flowboard.views.board.scrubber import SPEEDS, Playback, Track
 from flowboard.views.event_lines import node_of
 from flowboard.views.spans import Line
 
-TRAVEL: Section["ReplayBoard"] = Section("Replay")
-LEAVING: Section["ReplayBoard"] = Section("General")
+TRAVEL: KeySection["ReplayBoard"] = KeySection("Replay")
+LEAVING: KeySection["ReplayBoard"] = KeySection("General")
 
 
 @TRAVEL.key("right l", "step")
@@ -114,12 +114,12 @@ async def fork(board: "ReplayBoard") -> None:
     await offer_fork(board, board.state.seq)
 
 
-@TRAVEL.key("Q", "quality", lambda board: board.scene.researched)
+@TRAVEL.key("Q", "quality", lambda board: board.board_model.researched)
 async def show_quality(board: "ReplayBoard") -> None:
     """Show the quality checks as they stood."""
     from flowboard.screens.quality import QualityScreen
 
-    await board.ask(QualityScreen(board.state.copy(), board.scene.folder, None))
+    await board.ask(QualityScreen(board.state.copy(), board.board_model.folder, None))
 
 
 @LEAVING.key("q ctrl+c", "leave", pinned=True)
@@ -132,13 +132,13 @@ class ReplayBoard(Board):
     ACTIONS = (*TRAVEL, *view_actions.LOOKING, *view_actions.TAKING, *GENERAL, *LEAVING)
     BINDINGS: ClassVar[list[BindingType]] = bindings_of(ACTIONS)
 
-    def __init__(self, history: History, fork: Fork | None, *, at_end: bool = False) -> None:
+    def __init__(self, history: ReplayLog, fork: Fork | None, *, at_end: bool = False) -> None:
         self.cursor: Cursor = Cursor(history)
         self.speed = 4.0
         # It may lie in a part of the log that is still being read.
         self._wanted = len(history.events) + history.backlog if at_end else 2
         self._playback: tuple[Playback, Timer] | None = None
-        super().__init__(history, self._scene(), fork)
+        super().__init__(history, self._board_model(), fork)
         self._scrubber = Bar(self._draw_scrubber, "scrubber")
 
     @property
@@ -152,9 +152,9 @@ class ReplayBoard(Board):
     def on_mount(self) -> None:
         self.call_after_refresh(self.run_worker, self.catch_up)
 
-    def current_scene(self) -> Scene:
+    def current_scene(self) -> BoardModel:
         self.cursor.seek(self._wanted)
-        return self.scene if self.scene.stands_for(self.cursor.state) else self._scene()
+        return self.board_model if self.board_model.stands_for(self.cursor.state) else self._board_model()
 
     def node_to_follow(self) -> str | None:
         return node_of(self.history.events[self.state.seq - 1])
@@ -194,9 +194,9 @@ class ReplayBoard(Board):
                 self.stop_playing()
             self.flush()
 
-    def _scene(self) -> Scene:
+    def _board_model(self) -> BoardModel:
         state = self.cursor.state
-        return Scene(state, self.cursor.history.folder, state.at, alive=True, replay=True)
+        return BoardModel(state, self.cursor.history.folder, state.at, alive=True, replay=True)
 
     def _draw_scrubber(self, width: int) -> list[Line]:
         return Track(self.history, width).lines(self.state.seq, self.speed, self.playing)

@@ -5,41 +5,41 @@ from typing import TYPE_CHECKING
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.graph.spec import SUPERVISOR
-from flowboard.domain.settings import Place
+from flowboard.domain.settings import Checkout
 from flowboard.domain.state import ENDED
 from flowboard.screens.board.fork_dialog import offer_fork
 from flowboard.screens.board.node_actions import would_pass
-from flowboard.screens.keys import Section
-from flowboard.views.inbox import Need
+from flowboard.screens.keys import KeySection
+from flowboard.views.inbox import InboxItem
 from flowboard.views.words import plural, shown_status
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
 
-STEERING: Section["LiveBoard"] = Section("Run")
-LEAVING: Section["LiveBoard"] = Section("General")
+STEERING: KeySection["LiveBoard"] = KeySection("Run")
+LEAVING: KeySection["LiveBoard"] = KeySection("General")
 
 
 def _status(board: "LiveBoard") -> str:
-    return shown_status(board.state, board.scene.alive)
+    return shown_status(board.state, board.board_model.alive)
 
 
 def _open(board: "LiveBoard") -> bool:
     return board.state.status not in ENDED
 
 
-@STEERING.key("i", "inbox", lambda board: board.scene.needs)
+@STEERING.key("i", "inbox", lambda board: board.board_model.needs)
 async def inbox(board: "LiveBoard") -> None:
     """Open the inbox: all that needs you."""
     from flowboard.screens.board.dialogs import InboxDialog
 
-    if not board.scene.needs:
+    if not board.board_model.needs:
         board.notify("Nothing needs you.")
-    elif need := await board.ask(InboxDialog(board.scene.needs)):
+    elif need := await board.ask(InboxDialog(board.board_model.needs)):
         await _settle(board, need)
 
 
-async def _settle(board: "LiveBoard", need: Need) -> None:
+async def _settle(board: "LiveBoard", need: InboxItem) -> None:
     from flowboard.screens.board import dialogs, plan_review
 
     if need.node:
@@ -58,13 +58,13 @@ async def _settle(board: "LiveBoard", need: Need) -> None:
         await resume(board)
 
 
-@STEERING.key("n", applies=lambda board: board.scene.needs or board.inspector.needle)
+@STEERING.key("n", applies=lambda board: board.board_model.needs or board.inspector.needle)
 def next_need(board: "LiveBoard") -> None:
     """Go to the next thing that needs you, or the next search hit."""
     _cycle(board, 1)
 
 
-@STEERING.key("N", applies=lambda board: board.scene.needs or board.inspector.needle)
+@STEERING.key("N", applies=lambda board: board.board_model.needs or board.inspector.needle)
 def previous_need(board: "LiveBoard") -> None:
     """Go to the previous thing that needs you, or search hit."""
     _cycle(board, -1)
@@ -73,9 +73,13 @@ def previous_need(board: "LiveBoard") -> None:
 def _cycle(board: "LiveBoard", by: int) -> None:
     if board.inspecting and board.inspector.needle:
         return board.inspector.next_hit(by)
-    ids = [node_id for node_id in (SUPERVISOR, *board.state.nodes) if node_id in board.scene.needy][::by]
+    ids = [node_id for node_id in (SUPERVISOR, *board.state.nodes) if node_id in board.board_model.needy][
+        ::by
+    ]
     if not ids:
-        return board.notify("Press i for what the run needs." if board.scene.needs else "Nothing needs you.")
+        return board.notify(
+            "Press i for what the run needs." if board.board_model.needs else "Nothing needs you."
+        )
     here = board.navigator.choices.selected
     return board.go_to(ids[(ids.index(here) + 1) % len(ids)] if here in ids else ids[0])
 
@@ -101,7 +105,7 @@ async def _placed(board: "LiveBoard") -> cmd.Resume | None:
     """A Resume that agrees to this folder and branch, or None if the person does not."""
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
-    def named(place: Place) -> str:
+    def named(place: Checkout) -> str:
         return place.folder + (f", on {place.branch}" if place.branch else "")
 
     recorded = board.state.place
@@ -149,12 +153,12 @@ async def add_node(board: "LiveBoard") -> None:
         board.go_to(spec.id)
 
 
-@STEERING.key("Q", "quality", lambda board: board.scene.researched)
+@STEERING.key("Q", "quality", lambda board: board.board_model.researched)
 async def show_quality(board: "LiveBoard") -> None:
     """Show the quality checks and what blocks delivery."""
     from flowboard.screens.quality import QualityScreen
 
-    await board.ask(QualityScreen(board.state.copy(), board.scene.folder, board.control()))
+    await board.ask(QualityScreen(board.state.copy(), board.board_model.folder, board.control()))
 
 
 @STEERING.key("H", lambda board: "replay" * (not _open(board)))

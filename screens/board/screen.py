@@ -20,8 +20,8 @@ from flowboard.screens.keys import KeyedScreen
 from flowboard.screens.widgets.lines import Bar
 from flowboard.views.board.header import guidance_lines, status_line
 from flowboard.views.board.inspector.pages import Tab
-from flowboard.views.board.model import Scene
-from flowboard.views.board.replay_log import LONG_LOG, History
+from flowboard.views.board.model import BoardModel
+from flowboard.views.board.replay_log import LONG_LOG, ReplayLog
 from flowboard.views.spans import Line, notice
 
 FLUSH_SECONDS = 0.05
@@ -38,10 +38,10 @@ class Board(KeyedScreen):
     CSS_PATH = Path(__file__).with_name("board.tcss")
     AUTO_FOCUS = "#navigator"
 
-    def __init__(self, history: History, scene: Scene, fork: Fork | None) -> None:
+    def __init__(self, history: ReplayLog, board_model: BoardModel, fork: Fork | None) -> None:
         super().__init__()
-        self.history, self.scene, self.fork = history, scene, fork
-        self.navigator = Navigator(scene, history.events, self._picked)
+        self.history, self.board_model, self.fork = history, board_model, fork
+        self.navigator = Navigator(board_model, history.events, self._picked)
         self.inspector = Inspector()
         self.following = True  # the selection goes where things happen, until the person takes it over
         self.damage = ""  # why the log cannot be read to its end
@@ -51,7 +51,7 @@ class Board(KeyedScreen):
 
     @property
     def state(self) -> RunState:
-        return self.scene.state
+        return self.board_model.state
 
     @property
     def node(self) -> Node | None:
@@ -74,7 +74,7 @@ class Board(KeyedScreen):
     def on_mount(self) -> None:
         self.flush()
 
-    def current_scene(self) -> Scene:
+    def current_scene(self) -> BoardModel:
         raise NotImplementedError
 
     def node_to_follow(self) -> str | None:
@@ -82,10 +82,10 @@ class Board(KeyedScreen):
 
     def header(self, width: int) -> list[Line]:
         damage = notice(self.damage, "bad", width, 3) if self.damage else []
-        return [status_line(self.scene, width), *self.guidance(width), *damage]
+        return [status_line(self.board_model, width), *self.guidance(width), *damage]
 
     def guidance(self, width: int) -> list[Line]:
-        return guidance_lines(self.scene, width)
+        return guidance_lines(self.board_model, width)
 
     def touch(self, every: float = FLUSH_SECONDS) -> None:
         """Something has changed. However often this is called, the board is drawn once in `every` seconds."""
@@ -103,14 +103,14 @@ class Board(KeyedScreen):
         if self._due:
             self._due[1].stop()
         self._due, self._flushed_at = None, time.monotonic()
-        self.scene = self.current_scene()
+        self.board_model = self.current_scene()
         if not self.navigator.is_attached:  # it is closing
             return
         if self.following and (node_id := self.node_to_follow()):
             self.navigator.choices.selected = node_id
-        self.navigator.show(self.scene)
+        self.navigator.show(self.board_model)
         self._arrange()
-        self.inspector.show(self.scene, self.navigator.row)
+        self.inspector.show(self.board_model, self.navigator.row)
         for bar in self._bars:
             bar.redraw()
         self._flush_took = time.monotonic() - self._flushed_at

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.screens.board import view_actions
-from flowboard.screens.keys import Section
+from flowboard.screens.keys import KeySection
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
 
-SELECTING: Section["LiveBoard"] = Section("Select")
+SELECTING: KeySection["LiveBoard"] = KeySection("Select")
 
 
 @SELECTING.key("space", lambda board: "mark" * (not board.inspecting))
@@ -19,7 +19,7 @@ def mark(board: "LiveBoard") -> None:
     if board.inspecting:
         board.inspector.fold()
     elif (row := navigator.row) and row.key != SUPERVISOR:
-        keep = navigator.choices.keeps(board.scene)
+        keep = navigator.choices.keeps(board.board_model)
         ids = {each for each in row.members if keep(each)} or {row.key} & board.state.nodes.keys()
         marks = navigator.choices.marks
         marks.difference_update(ids) if ids <= marks else marks.update(ids)
@@ -30,7 +30,7 @@ def mark(board: "LiveBoard") -> None:
 def mark_all(board: "LiveBoard") -> None:
     """Mark every node that the filter lets through."""
     choices = board.navigator.choices
-    keep = choices.keeps(board.scene)
+    keep = choices.keeps(board.board_model)
     choices.marks = {node.id for node in board.state.nodes.values() if not node.children and keep(node.id)}
 
 

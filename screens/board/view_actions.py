@@ -4,11 +4,11 @@ import asyncio
 
 from flowboard.screens.board.navigator import VIEWS
 from flowboard.screens.board.screen import Board
-from flowboard.screens.keys import Action, Section
+from flowboard.screens.keys import Action, KeySection
 from flowboard.views.board.inspector.blocks import as_plain_text
 
-LOOKING: Section[Board] = Section("Look")
-TAKING: Section[Board] = Section("Take away")
+LOOKING: KeySection[Board] = KeySection("Look")
+TAKING: KeySection[Board] = KeySection("Take away")
 _EXPORTED = {
     "json": "every node's result, for a program",
     "csv": "a row for each node, or for each item of a batch",
@@ -121,7 +121,7 @@ def _change_attempt(board: Board, by: int) -> None:
 @LOOKING.key("/", lambda board: "search" if board.inspecting else "filter")
 async def find(board: Board) -> None:
     """Filter the nodes and events, or search the inspector's page."""
-    from flowboard.screens.widgets.search_bar import Prompt
+    from flowboard.screens.widgets.search_bar import SearchBar
 
     inspecting, choices = board.inspecting, board.navigator.choices
 
@@ -134,10 +134,10 @@ async def find(board: Board) -> None:
         board.flush()
 
     label, value = ("search", board.inspector.needle) if inspecting else ("filter", choices.text)
-    await board.ask(Prompt(label, value, typed))
+    await board.ask(SearchBar(label, value, typed))
 
 
-@LOOKING.key("f", lambda board: "faults" * bool(board.scene.causes))
+@LOOKING.key("f", lambda board: "faults" * bool(board.board_model.causes))
 def faults_only(board: Board) -> None:
     """Show only what failed, was rejected or was cancelled."""
     board.navigator.choices.faults ^= True
@@ -170,7 +170,7 @@ async def read_report(board: Board) -> None:
     """Read the run's result."""
     from flowboard.screens.report import ReportScreen
 
-    await board.ask(ReportScreen(board.state.copy(), board.scene.folder))
+    await board.ask(ReportScreen(board.state.copy(), board.board_model.folder))
 
 
 @TAKING.key("y", lambda board: "copy" * board.inspecting)
@@ -198,7 +198,7 @@ async def export_run(board: Board) -> None:
     choices = [Choice(str(number), name, _EXPORTED[name]) for number, name in enumerate(FORMATS, 1)]
     if (chosen := await board.ask(ChoiceDialog("Export the run as", choices))) is not None:
         form = choices[chosen].label
-        text = await asyncio.to_thread(export, board.state.copy(), board.scene.folder, form)
+        text = await asyncio.to_thread(export, board.state.copy(), board.board_model.folder, form)
         await _save(board, "Export the run", f"{board.state.id}{FORMATS[form][0]}", text)
 
 

@@ -14,7 +14,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, OptionList, Static
 
 from flowboard.config.models.overview import Overview, RoleView, overview
-from flowboard.config.paths import Places, Scope
+from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.config.watch import changes
 from flowboard.domain.errors import InputError
 from flowboard.screens.configuring.editor import edit_file
@@ -154,7 +154,7 @@ class ConfigScreen(Screen[_T]):
 
     def _offered(self) -> list[Deed]:
         if self.broken:
-            path = Path(str(self.broken.file or Places(self.project).models_file(self.scope)))
+            path = Path(str(self.broken.file or ConfigPaths(self.project).models_file(self.scope)))
             return [Deed("o", "Open the broken file in your editor", lambda: edit_file(self.app, path))]
         deeds = self.deeds(self.whole, self.table.selected) if self.whole else []
         if self.whole and self.whole.config.trust.pending:
@@ -205,4 +205,4 @@ class ConfigScreen(Screen[_T]):
         return None if at is None else deeds[at]
 
     def saved(self, path: Path, done: str = "Saved") -> None:
-        self.notify(f"{done} {Places(self.project).shown(path)}. This holds for new runs.", timeout=3)
+        self.notify(f"{done} {ConfigPaths(self.project).shown(path)}. This holds for new runs.", timeout=3)

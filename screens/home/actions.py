@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from flowboard.screens.keys import Section
+from flowboard.screens.keys import KeySection
 from flowboard.store.folder import RunFolder
 
 if TYPE_CHECKING:
     from flowboard.screens.home.screen import HomeScreen
     from flowboard.screens.widgets.form import FormDialog
 
-RUNS: Section["HomeScreen"] = Section("Runs")
-START: Section["HomeScreen"] = Section("Start")
-LEAVING: Section["HomeScreen"] = Section("General")
+RUNS: KeySection["HomeScreen"] = KeySection("Runs")
+START: KeySection["HomeScreen"] = KeySection("Start")
+LEAVING: KeySection["HomeScreen"] = KeySection("General")
 
 
 @RUNS.key("enter", lambda home: "open" if home.run else "choose")
@@ -48,7 +48,7 @@ async def delete(home: "HomeScreen") -> None:
 @RUNS.key("/", "search", lambda home: home.listed.folders)
 async def search(home: "HomeScreen") -> None:
     """Search the runs by goal, id or state."""
-    from flowboard.screens.widgets.search_bar import Prompt
+    from flowboard.screens.widgets.search_bar import SearchBar
 
     def typed(text: str) -> None:
         home.listed.text, home.runs.cursor = text, 0
@@ -56,7 +56,7 @@ async def search(home: "HomeScreen") -> None:
         home.reload()
 
     home.set_focus(home.runs)
-    await home.ask(Prompt("search", home.listed.text, typed))
+    await home.ask(SearchBar("search", home.listed.text, typed))
 
 
 @RUNS.key("escape", "clear", lambda home: home.listed.text)

@@ -17,7 +17,7 @@ from flowboard.screens.widgets.lines import Bar, Rows, redraw
 from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import list_runs
-from flowboard.views.past_runs import RunList
+from flowboard.views.past_runs import PastRuns
 from flowboard.views.spans import Line, Span, fitted, notice, said
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class HomeScreen(KeyedScreen):
     ) -> None:
         super().__init__()
         self.project, self.launcher, self.open_board, self.open_replay = project, launcher, board, replay
-        self.listed: RunList = RunList()
+        self.listed: PastRuns = PastRuns()
         self.has_model: bool | None = None  # None until the config has been read
         self.wants_trust: bool = False
         self._trouble = ""

@@ -13,7 +13,7 @@ from textual.widgets import Input, Static
 from flowboard.screens.widgets.dialogs import LineInput
 
 
-class Prompt(ModalScreen[None]):
+class SearchBar(ModalScreen[None]):
     """Enter keeps the text, and Esc clears it."""
 
     DEFAULT_CSS = """

@@ -185,7 +185,7 @@ def long_story(project, events=100_000, nodes=2000):
         for _ in range(events // nodes // 2 - 2):
             story.spend(node_id, 1000, after=0.5)
         story.finish(node_id)
-    story.log(ev.RunMoved(to="completed"))
+    story.log(ev.RunStatusChanged(to="completed"))
     story.save()
     return len(story.events)
 

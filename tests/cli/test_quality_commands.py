@@ -14,7 +14,7 @@ def blocked(project):
     run = ResearchLog(project)
     run.research("lane", finding(FLOW), gaps=("The \x1b[31mprice",))
     run.write(f"It moves 40 litres a minute {cite(FLOW)}.")
-    run.log(ev.RunMoved(to="paused", cause="asked"))
+    run.log(ev.RunStatusChanged(to="paused", cause="asked"))
     return run
 
 

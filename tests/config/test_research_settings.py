@@ -3,7 +3,7 @@ import json
 import pytest
 
 from flowboard.config.research import research_settings, trust_entries
-from flowboard.config.trust import Request, set_trusted
+from flowboard.config.trust import TrustRequest, set_trusted
 from flowboard.domain.errors import InputError
 
 
@@ -74,7 +74,7 @@ def test_the_project_overlays_the_global_file(project, isolated, monkeypatch):
 def test_a_projects_hosts_and_search_url_need_trust_and_again_when_they_change(project, asked, changed):
     write(project / ".pi", **asked)
     assert ".test" not in json.dumps(research_settings(project))
-    set_trusted(project, map(Request, trust_entries(project)))
+    set_trusted(project, map(TrustRequest, trust_entries(project)))
     assert ".test" in json.dumps(research_settings(project))
     write(project / ".pi", **changed)
     assert ".test" not in json.dumps(research_settings(project))

@@ -113,8 +113,8 @@ class Machine(RuleBasedStateMachine):
         self.loop.run(until_nothing_is_scheduled())
 
     def teardown(self):
-        self.run.controller.journal._file.close()
-        self.run.controller.journal.try_sync = lambda: None  # as after a kill: nothing more is written
+        self.run.controller.log._file.close()
+        self.run.controller.log.try_sync = lambda: None  # as after a kill: nothing more is written
         self.loop.close()
         os.close(self.lock)
 
@@ -188,7 +188,7 @@ class Machine(RuleBasedStateMachine):
     def the_counters_are_true_and_an_active_run_is_never_stuck(self):
         state = self.run.state
         for node in state.nodes.values():
-            gates = [state.nodes[gate].status for gate in node.gates]
+            gates = [state.nodes[gate].status for gate in node.dependencies]
             assert node.unmet == sum(status != "accepted" for status in gates)
             assert node.unsettled == sum(status not in SETTLED for status in gates)
         assert state.status != "active" or state.busy or inbox(state)

@@ -12,7 +12,7 @@ from flowboard.domain.settings import Budget
 from flowboard.engine.fork import prepare_fork
 from flowboard.engine.ipc.client import RunLink
 from flowboard.views.inbox import inbox
-from flowboard.worker.git.worktrees import Workspaces
+from flowboard.worker.git.worktrees import Worktrees
 from flowboard.worker.runner import LocalRunner
 from tests.support.kills import folder_of
 from tests.support.model_server import ModelServer, call, fail, say
@@ -61,14 +61,14 @@ async def test_messages_and_feedback_outlive_a_failed_attempt(project, model):
 
 async def test_a_message_that_comes_as_a_change_is_captured_is_read(project, model, monkeypatch):
     commit_files(project, {".gitignore": ".pi/\n"})
-    model.script, capture, messages = writing, Workspaces.capture, [cmd.Steer(node="a", text="One more.")]
+    model.script, capture, messages = writing, Worktrees.capture, [cmd.Steer(node="a", text="One more.")]
 
     async def steered(self, node):
         if messages:
             await run.send(messages.pop())
         return await capture(self, node)
 
-    monkeypatch.setattr(Workspaces, "capture", steered)
+    monkeypatch.setattr(Worktrees, "capture", steered)
     async with running(project, WRITES, allow=("write",)) as run:
         await run.idle()
     assert model.requests[-1].last.endswith("One more.") and (project / "new.txt").exists()
@@ -76,13 +76,13 @@ async def test_a_message_that_comes_as_a_change_is_captured_is_read(project, mod
 
 async def test_a_change_that_lands_as_the_run_is_stopped_can_be_undone(project, model, monkeypatch):
     commit_files(project, {".gitignore": ".pi/\n"})
-    model.script, apply = writing, Workspaces.apply
+    model.script, apply = writing, Worktrees.apply
 
     async def stopped(self, change):
         await run.send(cmd.Stop())
         await apply(self, change)
 
-    monkeypatch.setattr(Workspaces, "apply", stopped)
+    monkeypatch.setattr(Worktrees, "apply", stopped)
     async with running(project, WRITES, allow=("write",)) as run:
         await run.idle()
         assert (project / "new.txt").exists()
@@ -140,7 +140,7 @@ async def test_a_check_that_passes_after_a_round_wakes_the_supervisor(project, m
     async with running(project, f"{{goal: g, nodes: [{{id: slow, run: sleep 300}}, {checked}]}}") as run:
         await run.until(lambda state: state.nodes["c"].status == "completed")
         await run.send(cmd.Steer(node="supervisor", text="Hello."))
-        await run.until(lambda state: state.seen)
+        await run.until(lambda state: state.last_seen_seq)
         (project / "go").touch()
         await run.until(lambda state: len(state.supervisor.attempts) == 2)
 
@@ -163,7 +163,7 @@ async def test_stopping_a_cloned_run_writes_no_change_that_its_log_has_ordered(p
         shutil.copytree(project, clone)
 
     with pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setattr(Workspaces, "apply", cloned)
+        monkeypatch.setattr(Worktrees, "apply", cloned)
         run = await finished(project, WRITES, allow=("write",))
     assert await RunLink(clone, folder_of(clone, run.folder.id)).send(cmd.Stop()) is None
     assert not (clone / "new.txt").exists()

@@ -16,7 +16,7 @@ from flowboard.domain.transcript import Image, Reply, ToolCall, ToolResult
 from flowboard.domain.usage import Prices, Usage
 from flowboard.llm.client import Clients
 from flowboard.llm.probe import probe, served_models
-from flowboard.llm.request import Request
+from flowboard.llm.request import CompletionRequest
 from flowboard.llm.tokens import estimate, priced
 from flowboard.store.codec import encode
 from tests.support.asking import CREDENTIAL, HELLO, answer_to, ask, model_at
@@ -150,7 +150,7 @@ async def test_hundreds_of_requests_are_in_flight_at_once():
         return say("ok")
 
     with ModelServer(script) as server:
-        request = Request(Candidate(model=model_at(server)), "", HELLO, 100)
+        request = CompletionRequest(Candidate(model=model_at(server)), "", HELLO, 100)
         async with aclosing(Clients()) as clients:
             answers = await asyncio.gather(
                 *(clients.ask(request, CREDENTIAL, lambda *_: None) for _ in range(128))

@@ -145,7 +145,7 @@ async def test_a_conflict_a_gap_and_a_dead_link_yield_a_verifier_a_decision_and_
         "## Open questions\n\nNo source gives what it cost.\n\n## Sources\n\n"
         f"1. <{site.url}/erratum>, line 3: “{FIX}”\n2. <{site.url}/city>, line 5: “{OPENED}”\n"
     )
-    closed = {each.id: each.closed_by for each in assess(state).dossier.concerns}
+    closed = {each.id: each.closed_by for each in assess(state).research.concerns}
     assert closed == {
         "length:conflict1": "verified by verify",
         "history:gap1": "accepted-gap: Not asked for.",

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flowboard.research.quotes import Span, find_quote, locate
+from flowboard.research.quotes import QuoteMatch, find_quote, locate
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ from flowboard.research.quotes import Span, find_quote, locate
     ],
 )
 def test_white_space_typography_and_markup_are_forgiven(source, quote):
-    assert isinstance(find_quote(source, quote), Span)
+    assert isinstance(find_quote(source, quote), QuoteMatch)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +78,7 @@ def test_white_space_typography_and_markup_are_forgiven(source, quote):
 )
 def test_a_changed_word_figure_sign_or_negation_is_not(source, quote):
     assert find_quote(source, quote) in ("absent", "cut", "short")
-    assert isinstance(find_quote(source, source), Span)
+    assert isinstance(find_quote(source, source), QuoteMatch)
 
 
 @pytest.mark.parametrize("quote", ["", "...", "the", "is a", "42", "缓存", "**"])
@@ -113,5 +113,5 @@ def test_any_run_of_whole_words_is_found_however_it_is_wrapped(words, data):
     gaps = data.draw(st.lists(st.sampled_from([" ", "\n", " \t"]), min_size=len(words), max_size=len(words)))
     source = "".join(word + gap for word, gap in zip(words, gaps, strict=True))
     assert isinstance(
-        find_quote(f"the opening words {source}", "opening words " + " ".join(words[:-2])), Span
+        find_quote(f"the opening words {source}", "opening words " + " ".join(words[:-2])), QuoteMatch
     )

@@ -7,7 +7,7 @@ from flowboard.domain.models.model import AuthRef, Candidate, ModelDef
 from flowboard.domain.transcript import Prompt
 from flowboard.domain.usage import Prices
 from flowboard.llm.client import Clients
-from flowboard.llm.request import Request, ToolSpec
+from flowboard.llm.request import CompletionRequest, ToolSpec
 from tests.support.model_server import KEY, ModelServer
 
 READ = ToolSpec("read", "Read a file.", {"type": "object", "properties": {"path": {"type": "string"}}})
@@ -22,7 +22,7 @@ def model_at(server, api="openai-completions", **fields):
 
 async def ask(model, entries=HELLO, *, thinking=None, credential=CREDENTIAL, heard=None, **fields):
     fields = {"max_output": 4096, "tools": [READ], **fields}
-    request = Request(Candidate(model=model, thinking=thinking), "Be brief.", entries, **fields)
+    request = CompletionRequest(Candidate(model=model, thinking=thinking), "Be brief.", entries, **fields)
     heard = [] if heard is None else heard
     async with aclosing(Clients()) as clients:
         return await clients.ask(request, credential, lambda *piece: heard.append(piece))

@@ -4,11 +4,11 @@ import asyncio
 from dataclasses import dataclass, field
 
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, Limits
-from flowboard.domain.job import Contract, Job, Ticket
+from flowboard.domain.job import Contract, Job, Reservation
 from flowboard.domain.models.model import Candidate
 from flowboard.store.transcripts import read_transcript
 from flowboard.worker.agent.loop import run_agent
-from flowboard.worker.tools.base import Context
+from flowboard.worker.context import Context
 from tests.support.asking import model_at
 from tests.support.model_server import ModelServer
 from tests.support.workbench import WatchingHost, eventually, site_of
@@ -25,7 +25,7 @@ class RecordingHost(WatchingHost):
 
     async def reserve(self, candidate, input_tokens, max_output):
         self.reserved.append((input_tokens, max_output))
-        return Ticket(id=len(self.reserved), max_output=min(max_output, self.most_output))
+        return Reservation(id=len(self.reserved), max_output=min(max_output, self.most_output))
 
     async def settle(self, ticket, usage):
         self.settled.append(usage)

@@ -4,7 +4,7 @@ from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.result import Evidence, Finding, Result
-from flowboard.domain.settings import Place, Settings
+from flowboard.domain.settings import Checkout, Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.research.briefing import citable
 from flowboard.research.claims import claim_id
@@ -36,7 +36,7 @@ class ResearchLog:
         self.library.save("docs/pump.md", PUMP)
         start = {"mode": "research", "led": True, "settings": Settings()} | start
         snapshot = Snapshot(research={"quality": [["settings.json", quality]]})
-        place = Place(folder=str(project))
+        place = Checkout(folder=str(project))
         first = ev.RunStarted(
             seq=1, at=1_800_000_000, id=id, goal=goal, place=place, snapshot=snapshot, **start
         )
@@ -63,7 +63,7 @@ class ResearchLog:
         checked = check_result(given, self.library, citable(self.state, known), known.spec.kind)
         self.log(ev.AttemptFinished(node=node, result=checked.result))
         if to != "completed":
-            self.log(ev.NodeMoved(node=node, to=to))
+            self.log(ev.NodeStatusChanged(node=node, to=to))
         return checked
 
     def research(self, node, *findings, **result):

@@ -46,7 +46,7 @@ class Run:
     def __init__(self, controller):
         self.controller = controller
         self.state = controller.state
-        self.folder = controller.journal.folder
+        self.folder = controller.log.folder
         self.send = controller.send
         self._changed = asyncio.Event()
         self._task = asyncio.create_task(controller.run(until=self._changed.set))

@@ -5,7 +5,7 @@ from flowboard.domain.apply import apply, begin
 from flowboard.domain.graph.spec import Item, NodeSpec
 from flowboard.domain.question import Question
 from flowboard.domain.result import Evidence, Fact, Failure, Finding, Result
-from flowboard.domain.settings import Budget, Place, Settings
+from flowboard.domain.settings import Budget, Checkout, Settings
 from flowboard.domain.transcript import Prompt, Reply, Text, Thought, ToolCall, ToolResult
 from flowboard.domain.usage import Usage
 from flowboard.store.codec import encode
@@ -18,7 +18,7 @@ MODEL = "graph-test/m"
 class Story:
     def __init__(self, project, goal="A goal", id="story", mode="graph", **start):
         self.folder = run_folder(project, id)
-        place = Place(folder=str(project))
+        place = Checkout(folder=str(project))
         first = ev.RunStarted(seq=1, at=BEGAN, id=id, mode=mode, goal=goal, place=place, **start)
         self.state, self.events, self.now = begin(first), [first], BEGAN
 
@@ -33,7 +33,7 @@ class Story:
     def start(self, node_id, queued=0.0):
         node = self.state.node(node_id)
         if node_id in self.state.nodes:
-            self.log(ev.NodeMoved(node=node_id, to="ready"))
+            self.log(ev.NodeStatusChanged(node=node_id, to="ready"))
         model = MODEL if node.spec.role else None
         self.log(ev.AttemptStarted(node=node_id, attempt=len(node.attempts) + 1, model=model), queued)
 
@@ -45,7 +45,7 @@ class Story:
     def finish(self, node_id, summary="Done.", after=0.0, accept=True, **result):
         self.log(ev.AttemptFinished(node=node_id, result=Result(summary=summary, **result)), after)
         if accept:
-            self.log(ev.NodeMoved(node=node_id, to="accepted"))
+            self.log(ev.NodeStatusChanged(node=node_id, to="accepted"))
 
     def fail(self, node_id, kind, message, after=0.0):
         self.log(ev.AttemptFinished(node=node_id, failure=Failure(kind=kind, message=message)), after)
@@ -81,7 +81,7 @@ def audit(project, **start):
     _survey(story)
     story.log(ev.NodeExpanded(node="check", items=items))
     _checks(story)
-    story.log(ev.RunMoved(to="paused", by="person", cause="asked"), 1)
+    story.log(ev.RunStatusChanged(to="paused", by="person", cause="asked"), 1)
     return story
 
 
@@ -106,7 +106,7 @@ def _checks(story):
     story.log(ev.AttemptSwitched(node="check.lexer", model="graph-test/spare", reason="rate limited"), 2)
     story.spend("check.lexer", 21000, after=8, estimated=True)
     story.finish("check.lexer", "词法分析器会丢掉最后一行。")
-    story.log(ev.NodeMoved(node="docs", to="ready"))
+    story.log(ev.NodeStatusChanged(node="docs", to="ready"))
     story.fail("check.errors", "loop", "it made the same call 6 times", after=4)
     story.log(ev.AttemptStarted(node="docs", attempt=1, model=MODEL))
     story.spend("check.grammar", 15000, after=6)

@@ -10,7 +10,7 @@ from flowboard.domain.job import Contract, Job
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.store.folder import RunFolder
-from flowboard.worker.tools.base import Context, Site
+from flowboard.worker.context import Context, RunResources
 
 
 @dataclass
@@ -26,7 +26,7 @@ def site_of(project, run="run1", **settings):
     folder = RunFolder(project / ".pi" / "agents-flow" / "runs" / run)
     folder.path.mkdir(parents=True, exist_ok=True)
     (project / ".pi" / "agents-flow" / ".gitignore").write_text("*\n")
-    return Site(project, folder, Settings(**settings), Snapshot())
+    return RunResources(project, folder, Settings(**settings), Snapshot())
 
 
 def context_of(site, *, workspace=None, images=False, attended=True, answers=None, **contract):

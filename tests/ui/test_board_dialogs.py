@@ -66,7 +66,7 @@ async def test_attempts_are_stepped_through_and_stop_at_each_end(project):
 
 async def test_a_refusal_names_a_key_and_no_command(project):
     story = audit(project)
-    story.log(ev.RunMoved(to="stopped"))
+    story.log(ev.RunStatusChanged(to="stopped"))
     async with at_board(project, story.save()) as seat:
         await seat.press("r")
         await seat.told("The run is stopped. Press F")
@@ -80,7 +80,7 @@ async def test_a_commands_report_is_markdown_only_under_a_heading(project, outpu
     story.add(NodeSpec(id="a", run="measure"))
     story.start("a")
     story.finish("a", output=output)
-    story.log(ev.RunMoved(to="completed"))
+    story.log(ev.RunStatusChanged(to="completed"))
     async with at_board(project, story.save()) as seat:
         await seat.press("R")
         await seat.shows("Report ·", shown)

@@ -100,7 +100,7 @@ async def test_the_examples_begin_with_one_that_needs_no_model(project):
 async def test_runs_are_searched_and_deleted_only_after_a_yes(project):
     kept = audit(project).save()
     story = Story(project, "Translate the 手册", id="manual")
-    story.log(ev.RunMoved(to="stopped"))
+    story.log(ev.RunStatusChanged(to="stopped"))
     doomed = story.save()
     write_files(kept.path.parent, {"torn/events.jsonl": "not json\n"})
     async with (

@@ -55,7 +55,7 @@ async def test_a_plan_is_sent_back_then_trimmed_edited_and_approved(project):
             assert not run.state.settings.plan_review
 
             await seat.press("M", *"hurry", "enter")
-            await run.until(lambda state: "hurry" in state.heard)
+            await run.until(lambda state: "hurry" in state.user_messages)
 
 
 async def test_nodes_proposed_during_the_review_are_not_approved_unseen(project):

@@ -134,7 +134,7 @@ async def test_a_run_with_no_research_has_a_report_and_no_checks(project):
     run = ResearchLog(project, mode="graph", led=False)
     run.add("audit", "work")
     run.finish("audit", output=f"# Audit\n\nAll **clear**: {AWKWARD}")
-    run.log(ev.RunMoved(to="completed"))
+    run.log(ev.RunStatusChanged(to="completed"))
     async with showing(project, QualityScreen(run.state, run.folder, None)) as pilot:
         await seen(pilot, "has no research nodes")
         await pilot.press("w", "e", "c", "j", "r")

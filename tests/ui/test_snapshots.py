@@ -73,7 +73,7 @@ async def test_plan_review(project, configured):
             nodes=(agent("scan", tools=("read", "grep")), agent("write", "writer", ["scan"], tools=()))
         )
     )
-    story.log(ev.RunMoved(to="paused", cause="asked"))
+    story.log(ev.RunStatusChanged(to="paused", cause="asked"))
     async with at_board(project, story.save(), size=SMALL) as seat:
         await visit(seat, plan_review="a", node_editor="e")
 

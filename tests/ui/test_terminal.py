@@ -33,7 +33,7 @@ def awkward_run(project):
         ev.QuestionAsked(node="b", question=Question(call="1", text=AWKWARD, options=(AWKWARD,)), of="person")
     )
     story.fail("c", "refused", AWKWARD)
-    story.log(ev.RunMoved(to="paused", cause="asked"))
+    story.log(ev.RunStatusChanged(to="paused", cause="asked"))
     return story.save()
 
 

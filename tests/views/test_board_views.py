@@ -12,7 +12,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import Item
 from flowboard.views.amounts import amount, whole
 from flowboard.views.board.gutter import COLUMNS, Gutter
-from flowboard.views.board.model import Scene
+from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import Outline
 from flowboard.views.board.timeline import Timeline, critical_path
 from flowboard.views.costs import spending
@@ -27,7 +27,7 @@ def drawn(*needs):
 
 
 def scene_of(story):
-    return Scene(story.state, story.folder, story.now, alive=True)
+    return BoardModel(story.state, story.folder, story.now, alive=True)
 
 
 def test_the_gutter_draws_chains_joins_and_crossings():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from flowboard.domain import commands as cmd
 from flowboard.domain.apply import apply, fold
 from flowboard.engine import log_writer
-from flowboard.views.board.replay_log import Cursor, History
+from flowboard.views.board.replay_log import Cursor, ReplayLog
 from flowboard.views.board.scrubber import LONGEST_WAIT, Playback
 from tests.support.runs import running
 from tests.support.story import audit
@@ -44,7 +44,7 @@ async def test_the_cursor_stands_where_the_live_run_stood_at_every_event(project
             await run.do(command)
     assert run.state.status == "completed"
     live[run.state.seq] = run.state
-    history = History(run.folder, every=7)
+    history = ReplayLog(run.folder, every=7)
     history.fold()
     assert sorted(live) == list(range(2, len(history.events) + 1))
 
@@ -60,7 +60,7 @@ async def test_the_cursor_stands_where_the_live_run_stood_at_every_event(project
 
 def test_the_cursor_equals_the_folded_log_and_stops_at_its_ends(project):
     story = audit(project)
-    history = History(story.save(), every=5)
+    history = ReplayLog(story.save(), every=5)
     history.fold()
     last = len(story.events)
 

@@ -23,7 +23,7 @@ def story(project):
 )
 def test_guidance_names_a_key_and_in_a_replay_nothing(story, status, key):
     story.fail("a", "loop", "it went round")
-    story.log(ev.RunMoved(to=status))
+    story.log(ev.RunStatusChanged(to=status))
     said = next_step(story.state, alive=False)
     assert f"Press {key} " in with_keys(said)
     assert "flowboard" not in with_keys(said) + without_advice(said)
@@ -38,7 +38,7 @@ def test_guidance_names_a_key_and_in_a_replay_nothing(story, status, key):
     ],
 )
 def test_a_refused_resume_names_no_command(story, moved, ending):
-    story.log(ev.RunMoved(**moved))
+    story.log(ev.RunStatusChanged(**moved))
     assert with_keys(decide(story.state, cmd.Resume()).reason).endswith(ending)
 
 
@@ -49,5 +49,5 @@ def test_an_acceptance_that_cannot_be_overruled_names_the_way_round(story):
     story.finish("a")
     story.start("b")
     assert refusal().endswith("Press F to fork the run and redo it.")
-    story.log(ev.ChangeMoved(node="a", to="applied"))
+    story.log(ev.ChangeStatusChanged(node="a", to="applied"))
     assert refusal().endswith("Press u to undo it first.")

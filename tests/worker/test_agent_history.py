@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from flowboard.domain.models.model import AuthRef, ModelDef
 from flowboard.domain.transcript import Prompt, Reply, Text, ToolCall, ToolResult
-from flowboard.worker.agent.context_window import History
+from flowboard.worker.agent.context_window import ContextWindow
 
 MODEL = ModelDef(
     provider="p",
@@ -30,11 +30,11 @@ def test_the_view_fits_keeps_the_task_and_pairs_each_call_with_its_result(inputs
             ToolResult(call=call.id, name="read", text=each[1])
             for call, each in zip(calls, made, strict=True)
         ]
-        history = History(entries, "The task.")
+        history = ContextWindow(entries, "The task.")
         entries += filter(None, [history.fit(MODEL, 500)])
         view = history.view()
         asked = [call.id for entry in view if isinstance(entry, Reply) for call in entry.calls]
         assert history.size(500) + history.max_output(MODEL, history.size(500)) <= MODEL.context_window
         assert view[0].text.startswith("The task.") and asked[-1] == calls[-1].id
         assert asked == [entry.call for entry in view if isinstance(entry, ToolResult)]
-        assert History(entries, "The task.").view() == view
+        assert ContextWindow(entries, "The task.").view() == view

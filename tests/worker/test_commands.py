@@ -26,7 +26,7 @@ def command(project, line, variables=None, **contract):
 
 
 def notes(context):
-    return [note.text for note in read_transcript(context.site.folder.transcript("n", 1))[0]]
+    return [note.text for note in read_transcript(context.resources.folder.transcript("n", 1))[0]]
 
 
 async def test_output_is_the_result_and_is_stored_nowhere_else(project):
@@ -34,7 +34,7 @@ async def test_output_is_the_result_and_is_stored_nowhere_else(project):
     result = await run_command(context)
     assert result.output == f"{project}\n$(touch x); 设计\ndone"
     assert (result.summary, result.facts[0].detail) == ("done", "0")
-    assert list(context.site.folder.path.iterdir()) == []
+    assert list(context.resources.folder.path.iterdir()) == []
     assert not (project / "x").exists()
 
 
@@ -95,7 +95,7 @@ async def test_a_flood_of_output_is_bounded(project):
     result = await run_command(context)
     assert result.output.endswith("\nlast")
     assert len(result.output) < INLINE_BYTES + 500
-    kept = (context.site.folder.path / result.artifacts[0].path).read_text()
+    kept = (context.resources.folder.path / result.artifacts[0].path).read_text()
     assert kept.startswith("first\n")
     assert "bytes left out" in kept
     assert len(kept) < KEPT_BYTES + 100
@@ -147,7 +147,7 @@ async def test_a_time_limit_ends_the_command(project):
 ENGINE = """
 import asyncio, os, sys
 from pathlib import Path
-from flowboard.worker import processes
+from flowboard.worker.shell import processes
 asyncio.run(processes.run_process(processes.Launch(sys.argv[1], Path.cwd(), os.environ), print))
 """
 

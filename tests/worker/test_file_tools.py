@@ -23,7 +23,7 @@ async def test_read_shows_a_window_and_records_the_whole_file(project, context, 
     assert output.text == "二\u2028x\n\n[Lines 2-2 of 3. Go on with offset=3.]"
     (fact,) = output.facts
     assert (fact.kind, fact.subject) == ("opened", "docs/设计.md")
-    assert context.site.shared(library).text(fact.detail).rstrip() == "one\n二\u2028x\nthree"
+    assert context.resources.shared(library).text(fact.detail).rstrip() == "one\n二\u2028x\nthree"
 
 
 @pytest.mark.parametrize(("line", "shown"), [("x", 2000), ("设" * 33, 512)])
@@ -46,8 +46,8 @@ async def test_any_part_of_a_two_megabyte_line_can_be_read_and_found(project, co
 async def test_an_image_goes_only_to_a_model_that_takes_images(project, context):
     write_files(project, {"shot.dat": PNG})
     assert "does not take images" in (await use(context, "read", path="shot.dat")).text
-    (image,) = (await use(context_of(context.site, images=True), "read", path="shot.dat")).images
-    assert (image.media_type, (context.site.folder.path / image.path).read_bytes()) == ("image/png", PNG)
+    (image,) = (await use(context_of(context.resources, images=True), "read", path="shot.dat")).images
+    assert (image.media_type, (context.resources.folder.path / image.path).read_bytes()) == ("image/png", PNG)
 
 
 async def test_read_gives_the_text_of_a_document(project, context):

@@ -1,7 +1,8 @@
 import pytest
 
+from flowboard.worker.context import NeedsAnswer
 from flowboard.worker.shell.output import MAX_BYTES
-from flowboard.worker.tools.base import NeedsAnswer, Output, Tool
+from flowboard.worker.tools.base import Output, Tool
 from flowboard.worker.tools.guard import call_tool
 from tests.support.workbench import commit_files, context_of, files_in, git, site_of, use, write_files
 

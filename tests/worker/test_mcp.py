@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from flowboard.config.freeze import freeze
-from flowboard.worker.tools.base import NeedsAnswer, ToolError
+from flowboard.worker.context import NeedsAnswer, ToolError
 from flowboard.worker.tools.guard import call_tool
 from flowboard.worker.tools.registry import tools_for
 from tests.support.workbench import Tether, context_of, eventually, site_of, write_files
@@ -50,9 +50,9 @@ async def test_the_tools_of_a_stdio_server(serving, project, monkeypatch):
     refused = await call("refuse")
     assert (refused.error, "no such ticket" in refused.text) == (True, True)
     with pytest.raises(NeedsAnswer):
-        await call_tool(tools["add"], context_of(context.site, ask_tools=("mcp:my-desk",)), {})
+        await call_tool(tools["add"], context_of(context.resources, ask_tools=("mcp:my-desk",)), {})
     with pytest.raises(ToolError, match=r"(?s)Did you mean 'add'.*'mcp:dusk'"):
-        await tools_for(context_of(context.site, tools=("mcp:my-desk/ad", "mcp:dusk")))
+        await tools_for(context_of(context.resources, tools=("mcp:my-desk/ad", "mcp:dusk")))
 
     assert (await call("crash")).error
     assert (await call("add", a=1, b=1)).text == "2"
@@ -61,7 +61,7 @@ async def test_the_tools_of_a_stdio_server(serving, project, monkeypatch):
     lingering = asyncio.create_task(call("linger", command=tether.tie + "sleep 300"))
     await tether.tied()
     lingering.cancel()
-    await context.site.aclose()
+    await context.resources.aclose()
     await tether.released()
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from flowboard.domain.job import Shell
 from flowboard.worker.executors.command import run_check
-from flowboard.worker.git.worktrees import Workspaces
+from flowboard.worker.git.worktrees import Worktrees
 from flowboard.worker.shell.python_path import python_path
 from tests.support.workbench import commit_files, site_of, write_files
 
@@ -17,7 +17,7 @@ async def test_a_check_imports_the_worktrees_code_despite_an_editable_install(pr
     venv.create(project / ".venv", symlinks=True)
     write_files(project / ".venv" / PACKAGES, {"shop.pth": f"{project}/src\n"})
     site = site_of(project)
-    tree = await Workspaces(site).open("fix")
+    tree = await Worktrees(site).open("fix")
     write_files(tree, {"src/shop.py": "STATE = 'mended'\n"})
     check = Shell(command='"$FLOWBOARD_PROJECT/.venv/bin/python" -c "import shop; print(shop.STATE)"')
     assert await run_check(site, check, tree, "", 1) == (True, "mended")

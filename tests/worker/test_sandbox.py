@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 from flowboard.domain.job import Shell
+from flowboard.worker.context import NeedsAnswer
 from flowboard.worker.executors.command import run_check, run_command
-from flowboard.worker.git.worktrees import Workspaces
+from flowboard.worker.git.worktrees import Worktrees
 from flowboard.worker.shell import confinement
 from flowboard.worker.shell.sandbox import sandbox_problem
-from flowboard.worker.shell.sandbox_rules import Fence, seatbelt
-from flowboard.worker.tools.base import NeedsAnswer
+from flowboard.worker.shell.sandbox_rules import SandboxRules, seatbelt
 from tests.support.workbench import Tether, commit_files, context_of, files_in, site_of, use, write_files
 
 
@@ -33,7 +33,7 @@ def no_sandbox(monkeypatch):
 async def test_only_the_worktree_can_be_changed(sandbox, project):
     commit_files(project, {"code": "old"})
     site = site_of(project)
-    tree, before = await Workspaces(site).open("fix"), files_in(project.parent)
+    tree, before = await Worktrees(site).open("fix"), files_in(project.parent)
     closed = [project / "code", project / ".git/config", site.folder.path / "x", ".git", ".pi/x", "../x"]
     tries = "".join(f"(echo x >>{path}) 2>/dev/null && echo wrote {path}; " for path in closed)
     command = (
@@ -148,7 +148,7 @@ def test_a_missing_sandbox_is_named_with_its_remedy(monkeypatch, project):
 
 def test_the_macos_profile_holds_no_path_and_puts_inner_rules_last():
     project = Path('/p") (allow default')
-    argv = seatbelt(Fence(project, read_only=(project / ".git",), hidden=(project / ".env",)))
+    argv = seatbelt(SandboxRules(project, read_only=(project / ".git",), hidden=(project / ".env",)))
     assert "allow default" not in argv[2]
     assert "network" not in argv[2]
     assert argv[4::2] == [f"P0={project}", f"P1={project}/.env", f"P2={project}/.git"]
@@ -157,7 +157,7 @@ def test_the_macos_profile_holds_no_path_and_puts_inner_rules_last():
 async def test_git_works_beside_a_tracked_secret_file(sandbox, project):
     commit_files(project, {"code": "old", ".npmrc": "token=dummy"})
     site = site_of(project)
-    context = context_of(site, workspace=await Workspaces(site).open("fix"))
+    context = context_of(site, workspace=await Worktrees(site).open("fix"))
     output = await use(context, "bash", command="echo new >code; git status -s && git diff --numstat")
     assert output.text == " M code\n1\t1\tcode"
 

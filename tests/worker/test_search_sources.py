@@ -31,12 +31,14 @@ async def found(context, query):
 
 
 async def indexed(context):
-    return await context.site.shared(LocalSources).indexed()
+    return await context.resources.shared(LocalSources).indexed()
 
 
 def cited(context, source, quote):
     finding = Finding(claim="A claim.", evidence=(Evidence(source=source, quote=quote),))
-    checked = check_result(Result(summary="", findings=(finding,)), library(context.site), None, "research")
+    checked = check_result(
+        Result(summary="", findings=(finding,)), library(context.resources), None, "research"
+    )
     assert checked.problems == []
     return checked.result.findings[0].evidence[0].locator
 
@@ -138,7 +140,7 @@ async def test_what_is_left_out_is_listed_with_its_reason(project, agent, isolat
         "kept.md",
         "sub/keep.log",
     ]
-    listing = (context.site.folder.path / output.artifacts[0].path).read_text()
+    listing = (context.resources.folder.path / output.artifacts[0].path).read_text()
     reasons = dict(line.split(": ", 1) for line in listing.splitlines())
     expected = dict.fromkeys(["a.log", "sub/draft.md", "build"], "gitignore")
     expected |= {".env": "secrets", ".git": "own files", ".pi": "own files", "node_modules": "installed"}
@@ -166,14 +168,14 @@ async def test_a_later_run_reads_only_what_changed(project, agent):
     later = agent()
     assert (await indexed(later)).read == 1
     assert (await found(later, "valve"), await found(later, "gasket")) == (["same.md"], ["edited.md"])
-    assert not list(later.site.folder.path.rglob("*.sqlite"))
+    assert not list(later.resources.folder.path.rglob("*.sqlite"))
 
 
 async def test_a_damaged_or_unwritable_cache_costs_only_time(project, agent, isolated, monkeypatch):
     write_files(project, {"a.md": "valve"})
     first = agent()
     await indexed(first)
-    await first.site.aclose()
+    await first.resources.aclose()
     (cache,) = isolated.glob(".cache/flowboard/index/*.sqlite")
     cache.write_text("not a database" * 100)
     assert await found(agent(), "valve") == ["a.md"]

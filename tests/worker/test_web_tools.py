@@ -34,7 +34,7 @@ async def test_a_search_records_its_hits_and_saves_no_snippet(project, web):
     output = await use(context, "web_search", query="pump")
     assert "It runs." in output.text
     assert facts(output) == [("searched", "pump"), ("found", f"{web.url}/a")]
-    assert library(context.site).versions(f"{web.url}/a") == []
+    assert library(context.resources).versions(f"{web.url}/a") == []
 
 
 async def test_a_failed_search_differs_from_an_empty_one(project, web):
@@ -57,7 +57,7 @@ async def test_a_long_page_comes_in_parts_from_one_fetch(project, web):
         shown += re.findall(r"Line \d+ 行", output.text)
         offset = (more := re.search(r"offset=(\d+)", output.text)) and int(more[1])
     jumped = await use(context, "fetch_content", url=f"{web.url}/long", find="line  2990")
-    assert shown == lines == library(context.site).text(output.facts[0].detail).split("\n")
+    assert shown == lines == library(context.resources).text(output.facts[0].detail).split("\n")
     assert "Line 2990 " in jumped.text and "Line 100 " not in jumped.text
     assert web.paths == ["/long"]
 

@@ -11,7 +11,8 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.job import Shell
 from flowboard.worker.executors.command import run_check
 from flowboard.worker.git import trees
-from flowboard.worker.git.worktrees import Clash, Workspaces
+from flowboard.worker.git.merging import MergeConflict
+from flowboard.worker.git.worktrees import Worktrees
 from tests.support.workbench import (
     commit_files,
     context_of,
@@ -31,7 +32,7 @@ def change_line(path, number, text):
 
 
 async def change_of(project, work, node="fix"):
-    spaces = Workspaces(site_of(project))
+    spaces = Worktrees(site_of(project))
     work(await spaces.open(node))
     return spaces, await spaces.capture(node)
 
@@ -48,7 +49,7 @@ async def test_a_worktree_has_the_uncommitted_work_and_the_users_git_is_left_alo
     (project / "gone").unlink()
     write_files(project, {".git/hooks/post-checkout": f"#!/bin/sh\ntouch {project}/hooked\n"})
     (project / ".git/hooks/post-checkout").chmod(0o755)
-    before, state, spaces = files_in(project), git_state(project), Workspaces(site_of(project))
+    before, state, spaces = files_in(project), git_state(project), Worktrees(site_of(project))
 
     tree = await spaces.open("fix")
 
@@ -160,7 +161,7 @@ async def test_a_full_disk_leaves_the_project_as_it_was(project, monkeypatch):
 
 async def test_edits_of_the_user_and_of_a_sibling_are_kept(project):
     commit_files(project, {"code": LINES})
-    spaces = Workspaces(site_of(project))
+    spaces = Worktrees(site_of(project))
     first, second = await asyncio.gather(spaces.open("first"), spaces.open("second"))
     change_line(first / "code", 2, "first")
     change_line(second / "code", 6, "second")
@@ -197,7 +198,7 @@ async def test_a_clash_overwrites_nothing(project, isolated, meanwhile, clashing
     spaces, change = await change_of(project, work)
     meanwhile(project, isolated)
     before = files_in(project)
-    with pytest.raises(Clash) as clash:
+    with pytest.raises(MergeConflict) as clash:
         await spaces.apply(change)
     assert (clash.value.files, files_in(project), files_in(isolated)) == ((clashing,), before, {})
 
@@ -208,7 +209,7 @@ async def test_undo_clashes_with_a_later_edit_and_works_once_that_is_gone(projec
     write_files(project, {"a": "new"})  # the user's own doing, which undo has to keep
     await spaces.apply(change)
     write_files(project, {"b": "later"})
-    with pytest.raises(Clash):
+    with pytest.raises(MergeConflict):
         await spaces.undo(change)
     write_files(project, {"b": "new"})
     await spaces.undo(change)
@@ -245,20 +246,20 @@ async def test_a_project_in_a_subfolder_of_a_repository_with_no_commits(project)
 
 
 def test_a_folder_that_git_ignores_or_does_not_know_is_not_isolated(project):
-    assert not Workspaces(site_of(project)).isolated
+    assert not Worktrees(site_of(project)).isolated
     commit_files(project, {".gitignore": "scratch/\n"})
-    assert Workspaces(site_of(project)).isolated
-    assert not Workspaces(site_of(project / "scratch")).isolated
+    assert Worktrees(site_of(project)).isolated
+    assert not Worktrees(site_of(project / "scratch")).isolated
 
 
 async def test_a_worktree_survives_a_restart_and_a_move_and_a_half_made_one_is_made_again(project):
     commit_files(project, {"code": "old"})
-    spaces = Workspaces(site_of(project))
+    spaces = Worktrees(site_of(project))
     for node in ("kept", "half", "stale"):
         write_files(await spaces.open(node), {"code": node})
     (spaces.path("half").parent / "half@base").unlink()
     moved = project.rename(project.with_name("moved"))
-    spaces = Workspaces(site_of(moved))
+    spaces = Worktrees(site_of(moved))
     assert [(await spaces.open(node) / "code").read_text() for node in ("kept", "half")] == ["kept", "old"]
     await spaces.sweep({"kept"})
     assert [spaces.exists(node) for node in ("kept", "half", "stale")] == [True, False, False]
@@ -268,7 +269,7 @@ async def test_a_worktree_survives_a_restart_and_a_move_and_a_half_made_one_is_m
 async def test_a_change_holds_an_ignored_file_that_was_written_and_nothing_that_a_check_left(project):
     commit_files(project, {".gitignore": "out/\n"})
     site = site_of(project)
-    spaces = Workspaces(site)
+    spaces = Worktrees(site)
     tree = await spaces.open("fix")
     await use(context_of(site, workspace=tree), "write", path=str(project / "out/report.md"), content="x")
     assert await run_check(site, Shell(command="touch coverage.xml; ls out"), tree, "", 1) == (
@@ -285,7 +286,7 @@ async def test_a_write_into_a_submodule_is_refused_and_not_lost(project):
     commit_files(project / "lib", {"a": ""})
     git(project, "add", "lib")
     site = site_of(project)
-    context = context_of(site, workspace=await Workspaces(site).open("fix"))
+    context = context_of(site, workspace=await Worktrees(site).open("fix"))
     output = await use(context, "write", path="lib/a", content="x")
     assert output.error
     assert "submodule" in output.text
@@ -304,7 +305,7 @@ async def test_a_writer_reads_what_git_ignores_in_the_project(project):
     write_files(project, {"data/rows.csv": "a,b", "data/.env": "K=dummy", "../outside": "dummy"})
     (project / "data/link").symlink_to(project.parent / "outside")
     site = site_of(project)
-    context = context_of(site, workspace=await Workspaces(site).open("fix"))
+    context = context_of(site, workspace=await Worktrees(site).open("fix"))
     (context.workspace / "gone").unlink()
     assert (await use(context, "read", path="data/rows.csv")).text == "a,b"
     assert (await use(context, "ls", path="data")).text == "rows.csv"

@@ -10,14 +10,14 @@ from flowboard.config.paths import SCOPES, Scope
 from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.config.providers.credentials import Keys
 from flowboard.config.providers.pi_providers import PiOverride, PiProvider, providers_file, read_providers
-from flowboard.config.trust import Request, Trust
+from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.models.model import Api, AuthRef, ModelDef
 from flowboard.domain.usage import Prices
 from flowboard.domain.value import Json
 
 
-def endpoint_request(model: CustomModel) -> Request | None:
+def endpoint_request(model: CustomModel) -> TrustRequest | None:
     """What a project that defines this model asks for."""
     if is_loopback(model.base_url):
         return None
@@ -25,7 +25,7 @@ def endpoint_request(model: CustomModel) -> Request | None:
     login = "your cloud login and " if model.api in ("google-vertex", "bedrock-converse-stream") else ""
     keys = {"env": f"the key in ${auth.name} and ", "pi": f"your key for {auth.name} and ", "none": login}
     text = f"send {keys[auth.type]}your files to {model.base_url} as the model {model.key}"
-    return Request(text, model.model_dump())
+    return TrustRequest(text, model.model_dump())
 
 
 class Catalogue:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from flowboard.config.models.model_edits import Given, save_model, set_role
 from flowboard.config.models.model_file import NO_KEY, check_endpoint, read_models
-from flowboard.config.paths import Places, Scope
+from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.value import Json
@@ -55,7 +55,7 @@ def use_local_model(project: Path, definition: dict[str, Json], scope: Scope) ->
 
 def starting_definition(project: Path, given: Given) -> dict[str, Json]:
     """What flags are laid over: the model as that scope's file has it, or else the plainest of models."""
-    value, places = given["value"], Places(project)
+    value, places = given["value"], ConfigPaths(project)
     models = read_models(places.models_file("global" if given.get("scope") == "global" else "project")).models
     if known := models.get(f"{value.get('provider')}/{value.get('id')}"):
         return known.model_dump(by_alias=True, exclude_unset=True)

@@ -20,7 +20,7 @@ from flowboard.config.models.model_file import (
     read_models,
 )
 from flowboard.config.parsing.json_file import ClosedShape, JsonFile, read_json
-from flowboard.config.paths import SCOPES, Places, Scope
+from flowboard.config.paths import SCOPES, ConfigPaths, Scope
 from flowboard.config.pi_settings import read_settings
 from flowboard.config.roles.discovery import read_roles
 from flowboard.config.saving import Seen, bytes_of, save
@@ -110,7 +110,7 @@ def delete_profile(project: Path, given: Given, seen: Seen | None = None) -> Pat
 def save_model(project: Path, given: Given, seen: Seen | None = None) -> Path:
     asked = typed(given).parse(_SaveModel)
     model, trust = asked.value, Trust(project)
-    before = read_models(Places(project).models_file(asked.scope)).models.get(model.key)
+    before = read_models(ConfigPaths(project).models_file(asked.scope)).models.get(model.key)
 
     def change(data: dict[str, Json]) -> None:
         models = data.setdefault("models", {})
@@ -139,7 +139,7 @@ def _remove(data: dict[str, Json], section: str, key: str, scope: Scope) -> None
 
 
 def _require_role(project: Path, name: str) -> None:
-    places = Places(project)
+    places = ConfigPaths(project)
     known = [file.name for file in read_roles(places, read_settings(places, Trust(project)))]
     if name not in known:
         raise InputError(f"there is no role '{name}'.{suggest(name, known)}")
@@ -148,7 +148,9 @@ def _require_role(project: Path, name: str) -> None:
 def _require_profile(project: Path, name: str, scope: Scope) -> None:
     """A global entry that named a project's profile would fail in every other project."""
     scopes = SCOPES if scope == "project" else (scope,)
-    known = [each for scope in scopes for each in read_models(Places(project).models_file(scope)).profiles]
+    known = [
+        each for scope in scopes for each in read_models(ConfigPaths(project).models_file(scope)).profiles
+    ]
     if name not in known:
         hint = suggest(name, known) or " Make one with `flowboard models profile`."
         raise InputError(f"there is no {'global ' * (scope == 'global')}profile '{name}'.{hint}")
@@ -156,7 +158,7 @@ def _require_profile(project: Path, name: str, scope: Scope) -> None:
 
 def _edit(project: Path, scope: Scope, change: Callable[[dict[str, Json]], None], seen: Seen | None) -> Path:
     """A broken file is never saved over."""
-    path = Places(project).models_file(scope)
+    path = ConfigPaths(project).models_file(scope)
     seen = seen or bytes_of(path)
     file = read_json(path)
     if file.text is not None:

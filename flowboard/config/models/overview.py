@@ -6,7 +6,7 @@ from pathlib import Path
 from flowboard.config.freeze import snapshot_of
 from flowboard.config.loaded import Config, load
 from flowboard.config.models.precedence import default_model, resolve, role_origin
-from flowboard.config.paths import SCOPES, Places, Scope
+from flowboard.config.paths import SCOPES, ConfigPaths, Scope
 from flowboard.config.roles.role_file import RoleFile
 from flowboard.config.saving import Seen, bytes_of
 from flowboard.domain.errors import InputError
@@ -110,7 +110,7 @@ def _role_json(view: RoleView) -> dict[str, Json]:
 
 
 def overview(project: Path) -> Overview:
-    seen = {scope: bytes_of(Places(project).models_file(scope)) for scope in SCOPES}
+    seen = {scope: bytes_of(ConfigPaths(project).models_file(scope)) for scope in SCOPES}
     config = load(project)
     result = Overview(config, snapshot_of(config), {}, seen)
     for name in sorted(config.roles, key=lambda name: name != SUPERVISOR):

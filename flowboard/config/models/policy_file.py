@@ -42,7 +42,7 @@ class Capabilities(Shape):
     thinking_levels: list[Thinking] | None = None
 
 
-class Entry(Shape):
+class PolicyCandidate(Shape):
     model: ModelName
     level: Level
     thinking: Thinking | None = None
@@ -62,14 +62,14 @@ class Constraints(Shape):
     producer_source: Literal["accepted_manifests", "active_main"] = "accepted_manifests"
 
 
-class Budget(Shape):
+class SwitchBudget(Shape):
     model_degradations: int = Field(default=0, ge=0, le=63)
 
 
-class Profile(Shape):
-    candidates: list[Entry] = Field(min_length=1, max_length=64)
+class PolicyProfile(Shape):
+    candidates: list[PolicyCandidate] = Field(min_length=1, max_length=64)
     roles: list[str] = Field(default_factory=list)
-    budget: Budget = Field(default_factory=Budget)
+    budget: SwitchBudget = Field(default_factory=SwitchBudget)
     candidate_pool: Literal["all-compatible"] | None = None
     constraints: Constraints = Field(default_factory=Constraints)
     latest_policy: Literal["latest-per-tier"] | None = None
@@ -78,7 +78,7 @@ class Profile(Shape):
     )
 
 
-class Form(ClosedShape):
+class ModelIdForm(ClosedShape):
     form: Annotated[str, matching(r"[\w.-]*\{N(-N)?\}[\w.-]*", "should be an id with {N} for its version")]
     family: str
     tier: str
@@ -89,8 +89,8 @@ class PolicyFile(Shape):
     schema_version: Literal[1]
     enforcement: Literal["graph-admission"]
     quarantined_provider_domains: list[str]
-    profiles: dict[str, Profile]
-    id_forms: list[Form] = Field(default_factory=list)
+    profiles: dict[str, PolicyProfile]
+    id_forms: list[ModelIdForm] = Field(default_factory=list)
 
 
 class Capability(Shape):
@@ -105,7 +105,7 @@ class CompanionFile(Shape):
 
 
 @dataclass
-class Policy:
+class RoutingPolicy:
     profiles: dict[str, RoutingProfile] = field(default_factory=dict)
     of_role: dict[str, str] = field(default_factory=dict)
 
@@ -114,13 +114,13 @@ def policy_files() -> tuple[Path, Path]:
     return agent_folder() / "routing-policy.json", agent_folder() / "subagent-capabilities.json"
 
 
-def read_policy() -> Policy:
+def read_policy() -> RoutingPolicy:
     file = read_json(policy_files()[0])
     if file.text is None:
-        return Policy()
+        return RoutingPolicy()
     parsed = file.parse(PolicyFile)
     forms = [IdForm(**form.model_dump()) for form in parsed.id_forms]
-    policy = Policy(of_role=_companion_roles(parsed))
+    policy = RoutingPolicy(of_role=_companion_roles(parsed))
     listed: dict[str, str] = {}
     for name, profile in parsed.profiles.items():
         _check(file, name, profile, forms)
@@ -149,7 +149,7 @@ def _companion_roles(policy: PolicyFile) -> dict[str, str]:
     return {role: profiles.pop() for role, profiles in by_role.items() if len(profiles) == 1}
 
 
-def _check(file: JsonFile, name: str, profile: Profile, forms: list[IdForm]) -> None:
+def _check(file: JsonFile, name: str, profile: PolicyProfile, forms: list[IdForm]) -> None:
     approved = profile.approved_latest_ids
     if bool(approved) != bool(profile.latest_policy):
         raise file.error(["profiles", name], "latestPolicy and approvedLatestIds go together.")
@@ -169,7 +169,7 @@ def _check(file: JsonFile, name: str, profile: Profile, forms: list[IdForm]) -> 
         taken[place] = entry.model
 
 
-def _fault(entry: Entry, approved: list[str] | None, forms: list[IdForm]) -> str | None:
+def _fault(entry: PolicyCandidate, approved: list[str] | None, forms: list[IdForm]) -> str | None:
     given = (entry.family, entry.tier, entry.version)
     if approved and entry.model not in approved:
         return f"'{entry.model}' is not in approvedLatestIds."
@@ -189,7 +189,7 @@ def _fault(entry: Entry, approved: list[str] | None, forms: list[IdForm]) -> str
     return None
 
 
-def _frozen(name: str, profile: Profile, quarantined: list[str]) -> RoutingProfile:
+def _frozen(name: str, profile: PolicyProfile, quarantined: list[str]) -> RoutingProfile:
     rules = profile.constraints
     other: Literal["supervisor", "producers"] = (
         "supervisor" if rules.producer_source == "active_main" else "producers"
@@ -208,7 +208,7 @@ def _frozen(name: str, profile: Profile, quarantined: list[str]) -> RoutingProfi
     )
 
 
-def _routed(entry: Entry) -> RoutedModel:
+def _routed(entry: PolicyCandidate) -> RoutedModel:
     able = entry.capabilities
     inputs = tuple(able.input) if able.input else None
     level = int(entry.level[1:])

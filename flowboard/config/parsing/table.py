@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from flowboard.config.parsing.table_layout import MOST_TITLE_ROWS, Row, best_layout
+from flowboard.config.parsing.table_layout import MOST_TITLE_ROWS, TableRow, best_layout
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.node_reader import MAX_ITEMS
 from flowboard.domain.value import Json
@@ -45,17 +45,17 @@ def _check_cells(count: int, path: Path) -> None:
         raise InputError(f"it has more than {MAX_CELLS:,} cells. Split it, or remove columns.", file=path)
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def _rows(text: str, separator: str) -> Iterator[TableRow]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     line, after_gap = 1, False
     for cells in reader:
         stripped = [cell.strip() for cell in cells]
         if any(stripped):
-            yield Row(line, stripped, after_gap)
+            yield TableRow(line, stripped, after_gap)
         line, after_gap = reader.line_num + 1, not any(stripped)
 
 
-def _checked_rows(text: str, separator: str, path: Path) -> list[Row]:
+def _checked_rows(text: str, separator: str, path: Path) -> list[TableRow]:
     """The csv module's strict mode would also refuse a harmless space after a closing quote."""
     try:
         *rows, last = islice(_rows(text + _END, separator), MAX_ITEMS + MOST_TITLE_ROWS + 3)
@@ -67,13 +67,13 @@ def _checked_rows(text: str, separator: str, path: Path) -> list[Row]:
     return rows
 
 
-def _check_no_total(body: list[Row], path: Path) -> None:
+def _check_no_total(body: list[TableRow], path: Path) -> None:
     if len(body) > 1 and _TOTAL.fullmatch(" ".join(filter(None, body[-1].cells))):
         message = "the last row looks like a total. Delete it or, if it is an item, move it up."
         raise InputError(message, file=path, line=body[-1].line)
 
 
-def _columns(header: Row, body: list[Row], path: Path) -> dict[int, str]:
+def _columns(header: TableRow, body: list[TableRow], path: Path) -> dict[int, str]:
     """The name of each column in use. One without a name gets its number; a name twice is refused."""
     filled = {position for row in body for position, cell in enumerate(row.cells) if cell}
     columns = {
@@ -90,7 +90,7 @@ def _columns(header: Row, body: list[Row], path: Path) -> dict[int, str]:
     return columns
 
 
-def _record(row: Row, header: Row, columns: dict[int, str], path: Path) -> dict[str, str]:
+def _record(row: TableRow, header: TableRow, columns: dict[int, str], path: Path) -> dict[str, str]:
     if row.width > len(header.cells):
         message = (
             f"this row has {row.width} cells, but the header on line {header.line} has {len(header.cells)}. "

@@ -7,7 +7,7 @@ from typing import NamedTuple
 MOST_TITLE_ROWS = 10
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     cells: list[str]  # at least one holds something
     after_gap: bool  # an empty row stands above it
@@ -26,7 +26,7 @@ def column_key(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-def best_layout(samples: Mapping[str, Sequence[Row]], used: frozenset[str]) -> tuple[str, int]:
+def best_layout(samples: Mapping[str, Sequence[TableRow]], used: frozenset[str]) -> tuple[str, int]:
     """`samples` are the first rows as each separator splits them; `used`, the columns the node reads."""
     layouts = []
     for separator, rows in samples.items():
@@ -41,7 +41,7 @@ def best_layout(samples: Mapping[str, Sequence[Row]], used: frozenset[str]) -> t
     return separator, position
 
 
-def _row_that_names(used: frozenset[str], rows: Sequence[Row]) -> int | None:
+def _row_that_names(used: frozenset[str], rows: Sequence[TableRow]) -> int | None:
     """A title may spell a column's name too, so a row that looks like the header is preferred."""
     first = enumerate(rows[: MOST_TITLE_ROWS + 1])
     naming = [position for position, row in first if used and used <= set(map(column_key, row.cells))]
@@ -50,7 +50,7 @@ def _row_that_names(used: frozenset[str], rows: Sequence[Row]) -> int | None:
     )
 
 
-def _header_by_shape(rows: Sequence[Row]) -> int:
+def _header_by_shape(rows: Sequence[TableRow]) -> int:
     widths = Counter(row.width for row in rows)
     usual = max(widths, key=lambda width: (widths[width] * min(width, 3), width), default=0)
     for position, row in enumerate(rows[: min(MOST_TITLE_ROWS + 1, len(rows) - 1)]):
@@ -60,7 +60,7 @@ def _header_by_shape(rows: Sequence[Row]) -> int:
     return 0
 
 
-def _is_title(row: Row, below: Row, usual: int) -> bool:
+def _is_title(row: TableRow, below: TableRow, usual: int) -> bool:
     """A title or a note fills few of the table's columns, or stands apart from a wider row."""
     if row.width >= usual:
         return row.filled * 2 <= usual and row.filled < usual - 1

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flowboard.config.parsing.yaml_text import read_text, unix_lines
-from flowboard.config.paths import Places, Scope, agent_folder, is_plain_file
-from flowboard.config.trust import Request, Trust
+from flowboard.config.paths import ConfigPaths, Scope, agent_folder, is_plain_file
+from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError
 from flowboard.domain.snapshot import ContextFile
 
@@ -20,7 +20,7 @@ class Contexts:
     problems: list[tuple[Scope, str]] = field(default_factory=list)  # of the roles that inherit that scope
 
 
-def context_paths(places: Places) -> dict[Path, Scope]:
+def context_paths(places: ConfigPaths) -> dict[Path, Scope]:
     """The user's first, then one from each folder from the top of the disk down to the project."""
     folders: dict[Path, Scope] = {agent_folder(): "global"}
     for folder in reversed(places.upwards):
@@ -31,15 +31,15 @@ def context_paths(places: Places) -> dict[Path, Scope]:
     return {path: folders[folder] for folder, path in firsts.items() if path}
 
 
-def outside_request(places: Places, path: Path) -> Request | None:
+def outside_request(places: ConfigPaths, path: Path) -> TrustRequest | None:
     """A project could link its AGENTS.md to a file of keys, and so have that sent to a model."""
     target = Path(os.path.realpath(path))
     if target.suffix.lower() == ".md" and not places.leaves_repository(path):
         return None
-    return Request(f"give agents {target}, which its {places.shown(path)} leads to")
+    return TrustRequest(f"give agents {target}, which its {places.shown(path)} leads to")
 
 
-def read_contexts(places: Places, trust: Trust) -> Contexts:
+def read_contexts(places: ConfigPaths, trust: Trust) -> Contexts:
     found = Contexts()
     for path, scope in context_paths(places).items():
         supplied = scope == "project" and path.is_relative_to(places.repository)

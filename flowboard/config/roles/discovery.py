@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from flowboard.bundled import ROLES
-from flowboard.config.paths import Places, agent_folder, entries_of, is_plain_file
+from flowboard.config.paths import ConfigPaths, agent_folder, entries_of, is_plain_file
 from flowboard.config.pi_settings import PiSettings
 from flowboard.config.roles.role_file import RoleFile, RoleScope, read_role
 from flowboard.domain.errors import InputError
@@ -14,7 +14,7 @@ MAX_ROLES = 2000
 _EXTRA = ("PI_GRAPH_EXTRA_AGENT_DIRS", "PI_GRAPH_AGENT_DIRS", "PI_SUBAGENT_EXTRA_AGENT_DIRS")
 
 
-def role_folders(places: Places, settings: PiSettings | None) -> dict[Path, RoleScope]:
+def role_folders(places: ConfigPaths, settings: PiSettings | None) -> dict[Path, RoleScope]:
     """The weakest first."""
     extra = next(filter(None, map(os.environ.get, _EXTRA)), "")
     folders: dict[Path, RoleScope] = {ROLES: "built-in"}
@@ -48,7 +48,7 @@ def _is_role(path: Path) -> bool:
     return is_role_name(path.name) and present and not shared_text
 
 
-def read_roles(places: Places, settings: PiSettings | None) -> list[RoleFile]:
+def read_roles(places: ConfigPaths, settings: PiSettings | None) -> list[RoleFile]:
     """Every definition, the weakest first, also those that a later one hides."""
     folders = role_folders(places, settings)
     return [read_role(path, scope) for folder, scope in folders.items() for path in role_paths(folder)]

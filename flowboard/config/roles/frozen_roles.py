@@ -4,7 +4,7 @@ from flowboard.config.loaded import Config
 from flowboard.config.models.precedence import Resolved, default_model, resolve
 from flowboard.config.pi_settings import ANY_ROLE
 from flowboard.config.roles.role_file import RoleFile
-from flowboard.config.trust import Request
+from flowboard.config.trust import TrustRequest
 from flowboard.domain.errors import listed, suggest
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.models.families import is_denied
@@ -60,7 +60,7 @@ def _freeze(config: Config, file: RoleFile, default: str | None, *, outright: bo
     )
 
 
-def _exemption_request(config: Config, given: str | None) -> Request | None:
+def _exemption_request(config: Config, given: str | None) -> TrustRequest | None:
     """The supervisor's model stands outside the general rules, so a project may not choose it unasked."""
     supervisor = config.roles.get(SUPERVISOR)
     resolved = resolve(config, supervisor) if supervisor else Resolved(Preference())
@@ -74,7 +74,7 @@ def _exemption_request(config: Config, given: str | None) -> Request | None:
     scope = mine.section.model_scope
     denied = any(is_denied(name, mine.denied(ANY_ROLE)) for name in chosen)
     if denied or (chosen and scope and scope.enforce):
-        return Request(f"run the supervisor on {', '.join(chosen)}, whatever your own modelScope says")
+        return TrustRequest(f"run the supervisor on {', '.join(chosen)}, whatever your own modelScope says")
     return None
 
 

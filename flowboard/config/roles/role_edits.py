@@ -10,7 +10,7 @@ from flowboard.config.models.model_file import ModelName, Name, matching
 from flowboard.config.parsing import front_matter
 from flowboard.config.parsing.json_file import ClosedShape
 from flowboard.config.parsing.yaml_text import read_text
-from flowboard.config.paths import Places, Scope
+from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.config.pi_settings import read_settings
 from flowboard.config.roles.discovery import is_role_name, read_roles
 from flowboard.config.roles.role_fields import RoleFields, Written, canonical, is_setting
@@ -115,12 +115,12 @@ def _header(given: Given) -> dict[str, Json]:
 
 
 def _role_files(project: Path) -> list[RoleFile]:
-    places = Places(project)
+    places = ConfigPaths(project)
     return read_roles(places, read_settings(places, Trust(project)))
 
 
 def _free_path(project: Path, scope: Scope, name: str) -> Path:
-    path = Places(project).roles_folder(scope) / f"{name}.md"
+    path = ConfigPaths(project).roles_folder(scope) / f"{name}.md"
     for file in _role_files(project):
         if file.path == path or (file.scope, file.name) == (scope, name):
             message = (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from flowboard.config.parsing import front_matter
 from flowboard.config.parsing.yaml_text import read_text
-from flowboard.config.paths import Places, agent_folder, entries_of, is_plain_file
+from flowboard.config.paths import ConfigPaths, agent_folder, entries_of, is_plain_file
 from flowboard.config.pi_settings import PiSettings
 from flowboard.config.roles.context_files import outside_request
 from flowboard.config.trust import Trust
@@ -21,7 +21,7 @@ _KEYS = ("name", "description", "disablemodelinvocation")
 
 @dataclass
 class Skills:
-    places: Places
+    places: ConfigPaths
     trust: Trust
     usable: dict[str, Skill] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)  # why, by name
@@ -40,7 +40,7 @@ class Skills:
                 self.refused[name] = str(error)
 
 
-def read_skills(places: Places, settings: PiSettings, trust: Trust) -> Skills:
+def read_skills(places: ConfigPaths, settings: PiSettings, trust: Trust) -> Skills:
     skills = Skills(places, trust)
     inside = [folder for folder in places.upwards if folder.is_relative_to(places.repository)]
     own = [Path.home() / ".agents/skills", agent_folder() / "skills"]

@@ -86,7 +86,7 @@ class NodeSpec(Value):
     resolves: tuple[str, ...] | None = None  # ids of the gaps and conflicts that it looks into
 
     @property
-    def gates(self) -> tuple[str, ...]:
+    def dependencies(self) -> tuple[str, ...]:
         """Every node that this one waits for, once each."""
         extra = [part.node for part in (self.when, self.for_each) if isinstance(part, When | ItemsFrom)]
         return tuple(dict.fromkeys((*self.needs, *extra)))
@@ -96,5 +96,5 @@ class NodeSpec(Value):
         return (self.accept.then if isinstance(self.accept, Check) else self.accept) == "supervisor"
 
     @property
-    def doer(self) -> str:
+    def executor_name(self) -> str:
         return self.role or self.step or "command"

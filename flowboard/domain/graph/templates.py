@@ -88,7 +88,7 @@ def values_for(state: RunState, node: Node, text: str) -> dict[str, Json]:
     if node.item:
         values["item"] = node.item.value
     if "nodes." in text:
-        values["nodes"] = {gate: outcome_of(state, gate) for gate in node.spec.gates}
+        values["nodes"] = {gate: outcome_of(state, gate) for gate in node.spec.dependencies}
     return values
 
 

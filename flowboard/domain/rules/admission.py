@@ -88,7 +88,7 @@ class Admission:
     def cycle(self) -> list[Problem]:
         successor = {spec.replaces: spec.id for spec in self._new.values() if spec.replaces}
         graph = {
-            node_id: [successor.get(gate, gate) for gate in spec.gates]
+            node_id: [successor.get(gate, gate) for gate in spec.dependencies]
             for node_id, spec in self._specs.items()
         }
         try:
@@ -122,7 +122,7 @@ class Admission:
             self._taken.add(node_id.casefold())
 
     def _references(self, spec: NodeSpec) -> _Faults:
-        for gate in spec.gates:
+        for gate in spec.dependencies:
             key = (
                 "needs"
                 if gate in spec.needs
@@ -150,7 +150,7 @@ class Admission:
         old = self._state.nodes.get(spec.replaces)
         if old is None:
             yield "replaces", f"unknown node '{spec.replaces}'.{suggest(spec.replaces, self._state.nodes)}"
-        elif old.id in spec.gates:
+        elif old.id in spec.dependencies:
             yield "needs", f"it cannot need '{old.id}', which it replaces. Put what it must know in its task."
         elif old.status == "superseded" or old.id in self._replaced:
             yield "replaces", f"'{old.id}' is replaced already."
@@ -217,7 +217,7 @@ class Admission:
         values: dict[str, Json] = dict(self._state.start.inputs)
         for path in placeholders(text):
             root, _, rest = path.partition(".")
-            if root == "nodes" and not any(f"{rest}.".startswith(f"{gate}.") for gate in spec.gates):
+            if root == "nodes" and not any(f"{rest}.".startswith(f"{gate}.") for gate in spec.dependencies):
                 raise InputError(f"{{{{ {path} }}}} must name a node that is in `needs`.")
             if root == "nodes" or (root == "item" and isinstance(spec.for_each, ItemsFrom)):
                 values[path] = "0"  # not known until launch

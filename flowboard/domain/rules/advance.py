@@ -45,7 +45,7 @@ def outside_sample(state: RunState, node: Node) -> bool:
 
 
 def _towards(node: Node, to: ev.NodeStatus, reason: str | None) -> list[ev.Event]:
-    return [] if to == node.status else [ev.NodeMoved(node=node.id, to=to, reason=reason)]
+    return [] if to == node.status else [ev.NodeStatusChanged(node=node.id, to=to, reason=reason)]
 
 
 def _readiness(state: RunState, node: Node) -> tuple[Literal["pending", "ready", "skipped"], str | None]:
@@ -64,7 +64,7 @@ def _readiness(state: RunState, node: Node) -> tuple[Literal["pending", "ready",
     if not unmet:
         return ("pending" if outside_sample(state, node) else "ready"), None
     if not node.unsettled:
-        for gate in spec.gates:
+        for gate in spec.dependencies:
             if state.nodes[gate].status == "skipped" and not (when and gate == when.node):
                 return "skipped", f"{gate} is skipped"
     return "pending", None
@@ -118,27 +118,27 @@ def _expansion(state: RunState, node: Node) -> list[ev.Event]:
             raise InputError(f"a node called '{node.id}.{taken[0]}' exists already.")
     except InputError as error:
         return _towards(node, "failed", f"for_each: {error.message}")
-    return [ev.NodeMoved(node=node.id, to="pending"), ev.NodeExpanded(node=node.id, items=items)]
+    return [ev.NodeStatusChanged(node=node.id, to="pending"), ev.NodeExpanded(node=node.id, items=items)]
 
 
 def _verdict(node: Node) -> list[ev.Event]:
     if change := node.change:
         if change.to != "applied":
             return []
-        return [ev.NodeMoved(node=node.id, to="accepted", by=change.by, reason=change.detail or None)]
+        return [ev.NodeStatusChanged(node=node.id, to="accepted", by=change.by, reason=change.detail or None)]
     check = node.last.check if node.last else None
     if check and not check.passed:
         assert isinstance(node.spec.accept, Check)
         complaint = f"The check failed: {check.output}\nIts command: {node.spec.accept.run}"
         if node.spent_attempts < attempts_allowed(node):
             return [ev.NodeReopened(node=node.id, feedback=complaint)]
-        return [ev.NodeMoved(node=node.id, to="rejected", reason=complaint)]
+        return [ev.NodeStatusChanged(node=node.id, to="rejected", reason=complaint)]
     nothing_to_pick = node.spec.accept == "pick" and node.result and not node.result.findings
     if node.judge != "auto" and not nothing_to_pick:
         return []
     if node.result and node.result.change:
-        return [ev.ChangeMoved(node=node.id, to="applying")] if node.judge == "auto" else []
-    return [ev.NodeMoved(node=node.id, to="accepted")]
+        return [ev.ChangeStatusChanged(node=node.id, to="applying")] if node.judge == "auto" else []
+    return [ev.NodeStatusChanged(node=node.id, to="accepted")]
 
 
 def _after_failure(state: RunState, node: Node) -> list[ev.Event]:
@@ -173,4 +173,8 @@ def _cause_of(failure: Failure) -> ev.PauseCause:
 def _pause(
     state: RunState, cause: ev.PauseCause, reason: str, cap: HigherCap | None = None
 ) -> list[ev.Event]:
-    return [ev.RunMoved(to="paused", cause=cause, reason=reason, cap=cap)] if state.status == "active" else []
+    return (
+        [ev.RunStatusChanged(to="paused", cause=cause, reason=reason, cap=cap)]
+        if state.status == "active"
+        else []
+    )

@@ -67,7 +67,7 @@ def tools_for(state: RunState, node: Node) -> tuple[str, ...]:
     tools = tools_of(node.spec, role, state.settings, by_person=node.added_by == "person")
     if node.id != SUPERVISOR:
         return (*tools, CONTACT_TOOL) if tools else ()
-    own = [tool for tool in SUPERVISOR_TOOLS if state.start.led or tool not in _LEADING_TOOLS]
+    own = [tool for tool in SUPERVISOR_TOOLS if state.supervisor_planned or tool not in _LEADING_TOOLS]
     return (*own, *(tool for tool in tools if tool not in CHANGING_TOOLS))
 
 
@@ -80,7 +80,7 @@ def changes_files(state: RunState, node: Node) -> bool:
 
 def _given(state: RunState, node: Node) -> list[Node]:
     """The nodes whose outcome it is told. A `for_each` node stands for its items."""
-    gates = [state.nodes[gate] for gate in node.spec.gates]
+    gates = [state.nodes[gate] for gate in node.spec.dependencies]
     return [
         state.nodes[node_id]
         for gate in gates

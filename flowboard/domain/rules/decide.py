@@ -24,7 +24,7 @@ def decide(state: RunState, command: cmd.Command) -> list[ev.Event] | cmd.Refusa
         if state.status not in ENDED or isinstance(command, cmd.Undo):
             return _events(state, command)
         if state.status == "failed" and isinstance(command, _REOPENING):
-            return [ev.RunMoved(to="active", by=command.by), *_events(state, command)]
+            return [ev.RunStatusChanged(to="active", by=command.by), *_events(state, command)]
         if state.status == "failed":
             raise Refused(f"The run has failed. To reopen it, retry a node: flowboard retry {state.id} NODE")
         raise Refused(f"The run is {state.status}. Build on it with: flowboard fork {state.id}")
@@ -39,7 +39,7 @@ def _events(state: RunState, command: cmd.Command) -> list[ev.Event]:
 def _pause(state: RunState, command: cmd.Pause) -> list[ev.Event]:
     if state.status == "paused" and state.cause != "waiting":
         raise Refused("The run is paused already.")
-    return [ev.RunMoved(to="paused", by=command.by, cause="asked")]
+    return [ev.RunStatusChanged(to="paused", by=command.by, cause="asked")]
 
 
 def _resume(state: RunState, command: cmd.Resume) -> list[ev.Event]:
@@ -55,14 +55,14 @@ def _resume(state: RunState, command: cmd.Resume) -> list[ev.Event]:
     if settings != old or command.place:
         events.append(ev.RunAdjusted(settings=settings, place=command.place or state.place))
     if state.status == "paused":
-        events.append(ev.RunMoved(to="active", by=command.by))
+        events.append(ev.RunStatusChanged(to="active", by=command.by))
     return events
 
 
 def _stop(state: RunState, command: cmd.Stop) -> list[ev.Event]:
     stopped = Failure(kind="cancelled", message="the run was stopped")
     endings = [event for node in attempts_under_way(state) for event in cut_off(state, node, stopped)]
-    return [ev.RunMoved(to="stopped", by=command.by), *endings]
+    return [ev.RunStatusChanged(to="stopped", by=command.by), *endings]
 
 
 def _answer(state: RunState, command: cmd.Answer) -> list[ev.Event]:

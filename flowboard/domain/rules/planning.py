@@ -50,7 +50,8 @@ def approve_plan(state: RunState, command: cmd.ApprovePlan) -> list[ev.Event]:
 def revise_plan(state: RunState, command: cmd.RevisePlan) -> list[ev.Event]:
     _require_proposal(state)
     proposed = "; ".join(
-        f"{spec.id} ({spec.doer}): {(spec.task or spec.run or '')[:200]}" for spec in state.proposal[:20]
+        f"{spec.id} ({spec.executor_name}): {(spec.task or spec.run or '')[:200]}"
+        for spec in state.proposal[:20]
     )
     said = require_text(command.feedback, "The feedback")
     return [ev.PlanReviewed(approved=False, feedback=f"{said}\n(They turned down this plan: {proposed})")]
@@ -70,17 +71,17 @@ def record_decision(state: RunState, command: cmd.RecordDecision) -> list[ev.Eve
 
 
 def complete(state: RunState, command: cmd.Complete) -> list[ev.Event]:
-    if not state.start.led:
+    if not state.supervisor_planned:
         raise Refused("A graph completes by itself once its nodes are accepted.")
     node = find_node(state, command.node)
     found = unfinished(state)
     if node.status != "accepted":
         found.insert(0, f"'{node.id}' is {node.status}: only an accepted node can be delivered")
-    if command.by == "supervisor" and state.news > state.round_began:
+    if command.by == "supervisor" and state.last_message_seq > state.round_start_seq:
         found.append("the person has just written to you: end your round to read it")
     if found:
         raise Refused("Not complete yet:\n" + "\n".join(f"- {blocker}" for blocker in found))
-    completed = ev.RunMoved(to="completed", by=command.by, deliver=node.id)
+    completed = ev.RunStatusChanged(to="completed", by=command.by, deliver=node.id)
     if command.by == "person" and state.supervisor.mid_attempt:  # or it would spend on an ended run
         over = Failure(kind="cancelled", message="the person completed the run")
         return [completed, *cut_off(state, state.supervisor, over)]

@@ -13,7 +13,7 @@ from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
 
 def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
     node = _judgeable(state, command.node, command.by)
-    accepted = ev.NodeMoved(node=node.id, to="accepted", by=command.by, reason=command.reason or None)
+    accepted = ev.NodeStatusChanged(node=node.id, to="accepted", by=command.by, reason=command.reason or None)
     if node.children is not None:
         return [accepted] if node.status == "failed" else _accept_items(state, node, command)
     result = node.result
@@ -26,8 +26,8 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
     if wrong := [str(n) for n in command.keep or () if not 1 <= n <= len(result.findings)]:
         raise Refused(f"'{node.id}' has {len(result.findings)} findings, so there is no {listed(wrong)}.")
     if result.change:
-        applying = ev.ChangeMoved(node=node.id, to="applying", by=command.by, detail=command.reason)
-        return [applying, ev.NodeMoved(node=node.id, to="completed", by=command.by)]
+        applying = ev.ChangeStatusChanged(node=node.id, to="applying", by=command.by, detail=command.reason)
+        return [applying, ev.NodeStatusChanged(node=node.id, to="completed", by=command.by)]
     return [accepted.model_copy(update={"keep": command.keep})]
 
 
@@ -49,7 +49,7 @@ def reject(state: RunState, command: cmd.Reject) -> list[ev.Event]:
     if node.status not in ("completed", "accepted", "failed"):
         raise Refused(f"'{node.id}' is {node.status} already.")
     reason = command.reason if command.by == "person" else require_text(command.reason, "The reason")
-    rejected = ev.NodeMoved(node=node.id, to="rejected", by=command.by, reason=reason or None)
+    rejected = ev.NodeStatusChanged(node=node.id, to="rejected", by=command.by, reason=reason or None)
     return [rejected, *_withdrawn(state, node, command.by)]
 
 
@@ -85,7 +85,7 @@ def _parent_reopened(state: RunState, item: Node) -> list[ev.Event]:
         return []
     if parent.status == "superseded":
         raise Refused(f"'{parent.id}' was {parent.reason}.")
-    return [ev.NodeMoved(node=parent.id, to="pending"), *_withdrawn(state, parent, "engine")]
+    return [ev.NodeStatusChanged(node=parent.id, to="pending"), *_withdrawn(state, parent, "engine")]
 
 
 def retry_failed(state: RunState, command: cmd.RetryFailed) -> list[ev.Event]:
@@ -112,7 +112,9 @@ def cancel(state: RunState, command: cmd.Cancel) -> list[ev.Event]:
         if each.mid_attempt:
             events += cut_off(state, each, failure)
         if each.mid_attempt or each.awaits_retry or each.status in ("pending", "ready"):
-            events.append(ev.NodeMoved(node=each.id, to="cancelled", by=command.by, reason=failure.message))
+            events.append(
+                ev.NodeStatusChanged(node=each.id, to="cancelled", by=command.by, reason=failure.message)
+            )
     return events
 
 
@@ -124,7 +126,7 @@ def undo(state: RunState, command: cmd.Undo) -> list[ev.Event]:
         )
     if node.status != "accepted" or node.change is None or node.change.to != "applied":
         raise Refused(f"'{node.id}' has no applied change to undo.")
-    return [ev.ChangeMoved(node=node.id, to="undoing", by=command.by)]
+    return [ev.ChangeStatusChanged(node=node.id, to="undoing", by=command.by)]
 
 
 def _items(state: RunState, parent: Node) -> list[Node]:

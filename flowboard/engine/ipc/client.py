@@ -12,7 +12,7 @@ from pathlib import Path
 from flowboard.domain.commands import Command, Refusal, Resume
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import LiveText
-from flowboard.domain.settings import Place
+from flowboard.domain.settings import Checkout
 from flowboard.engine.checkout import elsewhere
 from flowboard.engine.ipc.address import DONE, LOG_GREW, MAX_MESSAGE, WATCH, socket_path
 from flowboard.store.codec import encode
@@ -58,7 +58,7 @@ class RunLink:
         """With `wakes`, any command that gives the run work starts an engine; otherwise only Resume."""
         self._project, self._folder, self._wakes = project, folder, wakes
 
-    def elsewhere(self, recorded: Place) -> Place | None:
+    def elsewhere(self, recorded: Checkout) -> Checkout | None:
         return elsewhere(self._project, recorded)
 
     async def send(self, command: Command) -> Refusal | None:

@@ -15,8 +15,8 @@ from flowboard.engine.ipc.address import socket_path
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.store.runs import delete_run
-from flowboard.worker.git.worktrees import Workspaces
-from flowboard.worker.tools.base import Site
+from flowboard.worker.context import RunResources
+from flowboard.worker.git.worktrees import Worktrees
 
 
 def objection_to(project: Path, state: RunState, command: Command) -> Refusal | None:
@@ -36,10 +36,10 @@ def objection_to(project: Path, state: RunState, command: Command) -> Refusal | 
 async def remove_run(project: Path, folder: RunFolder) -> None:
     """Delete a run, with the worktrees and the socket that a waiting or killed one still has."""
     if not folder.legacy and not engine_alive(folder):
-        site = Site(project, folder, Settings(), Snapshot())
+        resources = RunResources(project, folder, Settings(), Snapshot())
         if not link_out(project, folder):
-            await site.shared(Workspaces).sweep(())
-        await site.aclose()
+            await resources.shared(Worktrees).sweep(())
+        await resources.aclose()
         socket_path(folder).unlink(missing_ok=True)
     await asyncio.to_thread(delete_run, folder)
 

@@ -23,7 +23,7 @@ class _Server:
         self._watchers: set[asyncio.StreamWriter] = set()
         self._clients: set[asyncio.StreamWriter] = set()
         self.open = True
-        controller.journal.listeners.append(lambda events: self._broadcast(LOG_GREW))
+        controller.log.listeners.append(lambda events: self._broadcast(LOG_GREW))
 
     async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._clients.add(writer)
@@ -50,7 +50,7 @@ class _Server:
         except ValueError:
             return Refusal(reason="This run's engine is of another version. Pause and resume the run.")
         refusal = self._controller.submit(command)
-        if self._controller.journal.try_sync():  # at once: on a busy loop the next pass is a while off
+        if self._controller.log.try_sync():  # at once: on a busy loop the next pass is a while off
             await self._controller.synced()
         return refusal
 
@@ -77,7 +77,7 @@ class _Server:
 
 @asynccontextmanager
 async def listening(controller: Controller) -> AsyncIterator[None]:
-    path = socket_path(controller.journal.folder)
+    path = socket_path(controller.log.folder)
     server = _Server(controller)
     path.unlink(missing_ok=True)  # the lock is ours, so one that is there is a dead engine's
     listener = await asyncio.start_unix_server(server.serve, path, limit=MAX_MESSAGE)

@@ -10,7 +10,7 @@ from flowboard.domain.models.model import ModelDef
 from flowboard.domain.value import Json
 from flowboard.llm import thinking
 from flowboard.llm.endpoint import Endpoint
-from flowboard.llm.request import Request
+from flowboard.llm.request import CompletionRequest
 from flowboard.llm.transport import NO_KEY, http_client
 
 
@@ -27,7 +27,7 @@ def connect(model: ModelDef, credential: Credential) -> Endpoint:
     made = AnthropicModel(model.id, provider=AnthropicProvider(anthropic_client=client), profile=profile)
     adaptive = bool(made.profile.get("anthropic_supports_adaptive_thinking"))
 
-    def settings(request: Request) -> dict[str, Json]:
+    def settings(request: CompletionRequest) -> dict[str, Json]:
         fields = thinking.for_anthropic(request.candidate, request.max_output, adaptive=adaptive)
         return {
             # Anthropic caches only what is marked, and each turn sends the whole history again.

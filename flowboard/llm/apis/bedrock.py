@@ -11,7 +11,7 @@ from flowboard.domain.models.model import ModelDef
 from flowboard.domain.value import Json
 from flowboard.llm import thinking, transport
 from flowboard.llm.endpoint import Endpoint
-from flowboard.llm.request import Request
+from flowboard.llm.request import CompletionRequest
 
 
 def connect(model: ModelDef, credential: Credential) -> Endpoint:
@@ -33,7 +33,7 @@ def connect(model: ModelDef, credential: Credential) -> Endpoint:
     made = BedrockConverseModel(model.id, provider=provider)
     adaptive = bool(made.profile.get("bedrock_supports_adaptive_thinking"))
 
-    def settings(request: Request) -> dict[str, Json]:
+    def settings(request: CompletionRequest) -> dict[str, Json]:
         if "claude" not in model.id:
             level = thinking.level_of(request.candidate)
             return {"thinking": level != "off" and level} if level else {}

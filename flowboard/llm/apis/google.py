@@ -12,7 +12,7 @@ from flowboard.domain.models.model import ModelDef
 from flowboard.domain.value import Json
 from flowboard.llm import thinking
 from flowboard.llm.endpoint import Endpoint
-from flowboard.llm.request import Request
+from flowboard.llm.request import CompletionRequest
 from flowboard.llm.transport import NO_KEY, http_client, uses_google_login
 
 
@@ -39,5 +39,5 @@ def _split_version(model: ModelDef) -> tuple[str, str]:
     return base, "v1" if model.api == "google-vertex" else "v1beta"
 
 
-def _settings(request: Request) -> dict[str, Json]:
+def _settings(request: CompletionRequest) -> dict[str, Json]:
     return {"google_thinking_config": thinking.for_google(request.candidate)}

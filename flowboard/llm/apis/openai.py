@@ -19,7 +19,7 @@ from flowboard.domain.value import Json
 from flowboard.llm import thinking
 from flowboard.llm.endpoint import Endpoint
 from flowboard.llm.failures import ProviderError, error_in
-from flowboard.llm.request import Request
+from flowboard.llm.request import CompletionRequest
 from flowboard.llm.transport import NO_KEY, host_of, http_client
 
 Body = dict[str, Json]
@@ -88,7 +88,7 @@ def _profile(model: ModelDef) -> OpenAIModelProfile:
 
 
 def _completions(model: ModelDef, compat: Body, client: AsyncOpenAI, http: httpx2.AsyncClient) -> Endpoint:
-    def settings(request: Request) -> Body:
+    def settings(request: CompletionRequest) -> Body:
         body = {field: compat[flag] for flag, field in _PASSED_THROUGH.items() if compat.get(flag)}
         body |= thinking.for_completions(request.candidate, compat, request.max_output)
         if compat.get("thinkingFormat") == "openrouter" and "claude" in model.id:
@@ -147,7 +147,7 @@ def _chat_messages(messages: list[Body], compat: Body) -> Iterator[Body]:
 
 
 def _responses(model: ModelDef, compat: Body, client: AsyncOpenAI, http: httpx2.AsyncClient) -> Endpoint:
-    def settings(request: Request) -> Body:
+    def settings(request: CompletionRequest) -> Body:
         own = {
             "openai_store": False,
             "openai_send_reasoning_ids": model.reasoning,

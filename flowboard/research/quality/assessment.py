@@ -8,7 +8,7 @@ from flowboard.domain.value import Json
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.quality.checks import MEASURES
 from flowboard.research.quality.policy import Rule
-from flowboard.research.state import Dossier
+from flowboard.research.state import ResearchState
 
 Standing = Literal["passed", "blocked", "warning", "waived", "not measured"]
 MARKS: dict[Standing, str] = {
@@ -20,7 +20,7 @@ MARKS: dict[Standing, str] = {
 }
 
 
-class Check(NamedTuple):
+class CheckResult(NamedTuple):
     name: str
     rule: Rule
     value: float | None
@@ -43,10 +43,10 @@ class Check(NamedTuple):
 
 
 class Quality(NamedTuple):
-    dossier: Dossier
-    checks: tuple[Check, ...]
+    research: ResearchState
+    checks: tuple[CheckResult, ...]
 
-    def having(self, standing: Standing) -> list[Check]:
+    def having(self, standing: Standing) -> list[CheckResult]:
         return [check for check in self.checks if check.standing == standing]
 
     @property
@@ -58,30 +58,30 @@ class Quality(NamedTuple):
         others: tuple[Standing, ...] = ("warning", "waived", "not measured")
         counts = [f"{len(self.having(each))} {each}" for each in others if self.having(each)]
         verdict = "passed" if self.passed else f"blocked by {len(self.having('blocked'))}"
-        return ", ".join([verdict, *counts]) + (" (extractive: no model)" if self.dossier.extractive else "")
+        return ", ".join([verdict, *counts]) + (" (extractive: no model)" if self.research.extractive else "")
 
     def as_json(self) -> dict[str, Json]:
         return {
-            "id": self.dossier.state.id,
+            "id": self.research.state.id,
             "passed": self.passed,
-            "extractive": self.dossier.extractive,
+            "extractive": self.research.extractive,
             "blockers": [
                 {"check": check.name, "detail": check.detail, "next": check.action}
                 for check in self.having("blocked")
             ],
             "metrics": {check.name: check.value for check in self.checks},
             "checks": [_check_as_json(check) for check in self.checks],
-            "concerns": [concern._asdict() for concern in self.dossier.concerns],
+            "concerns": [concern._asdict() for concern in self.research.concerns],
             "citations": [
                 citation._asdict()
                 | {"quote_matched": True}
-                | self.dossier.judgements[citation.label]._asdict()
-                for citation in self.dossier.citations
+                | self.research.judgements[citation.label]._asdict()
+                for citation in self.research.citations
             ],
         }
 
 
-def _check_as_json(check: Check) -> dict[str, Json]:
+def _check_as_json(check: CheckResult) -> dict[str, Json]:
     return {
         "name": check.name,
         "status": check.standing,
@@ -116,18 +116,18 @@ def why_unmeasured(state: RunState) -> str:
 
 
 def assess(state: RunState, deliver: str | None = None) -> Quality:
-    dossier = Dossier(state, deliver)
-    return Quality(dossier, tuple(check(dossier, name) for name in dossier.policy.rules))
+    research = ResearchState(state, deliver)
+    return Quality(research, tuple(check(research, name) for name in research.policy.rules))
 
 
-def check(dossier: Dossier, name: str) -> Check:
-    rule = dossier.policy.rules[name]
-    value, detail, action = MEASURES[name](dossier)
+def check(research: ResearchState, name: str) -> CheckResult:
+    rule = research.policy.rules[name]
+    value, detail, action = MEASURES[name](research)
     if value is None:
-        return Check(name, rule, None, "not measured", detail, "", None)
+        return CheckResult(name, rule, None, "not measured", detail, "", None)
     value = int(value) if rule.unit == "count" else float(value)
     if value >= rule.threshold if rule.bound == "min" else value <= rule.threshold:
-        return Check(name, rule, value, "passed", detail, "", None)
-    waiver = dossier.waivers.get(name)
+        return CheckResult(name, rule, value, "passed", detail, "", None)
+    waiver = research.waivers.get(name)
     standing: Standing = "waived" if waiver is not None else "blocked" if rule.blocks else "warning"
-    return Check(name, rule, value, standing, detail, action, waiver)
+    return CheckResult(name, rule, value, standing, detail, action, waiver)

@@ -10,7 +10,7 @@ from flowboard.research.claims import RESEARCH_KINDS, WITHDRAW, accepted_researc
 from flowboard.research.quality.assessment import assess, check
 from flowboard.research.quality.policy import DEFAULT_RULES
 from flowboard.research.quality.reviews import is_writer
-from flowboard.research.state import WAIVE, Dossier
+from flowboard.research.state import WAIVE, ResearchState
 
 CHECK_NAMES = tuple(DEFAULT_RULES)
 _SEARCHING = (*WEB_TOOLS, "search_sources")
@@ -18,7 +18,7 @@ _SEARCHING = (*WEB_TOOLS, "search_sources")
 
 def admission_problems(state: RunState, nodes: Sequence[NodeSpec]) -> list[tuple[str, str]]:
     """What is wrong with nodes that are to join a research run, by node id."""
-    if state.start.mode != "research" or not state.start.led:
+    if state.start.mode != "research" or not state.supervisor_planned:
         return []
     specs = {node.id: node.spec for node in state.nodes.values()} | {spec.id: spec for spec in nodes}
     return [(spec.id, problem) for spec in nodes for problem in _problems(state, spec, specs)]
@@ -26,7 +26,9 @@ def admission_problems(state: RunState, nodes: Sequence[NodeSpec]) -> list[tuple
 
 def _problems(state: RunState, spec: NodeSpec, specs: dict[str, NodeSpec]) -> Iterator[str]:
     needed = {
-        "writer" if is_writer(specs[need]) else specs[need].kind for need in spec.gates if need in specs
+        "writer" if is_writer(specs[need]) else specs[need].kind
+        for need in spec.dependencies
+        if need in specs
     }
     if spec.kind in ("writer", "reviewer") and (spec.output_schema or spec.for_each):
         yield f"a {spec.kind} takes no `output_schema` or `for_each`: its output has a fixed form."
@@ -52,9 +54,9 @@ def decision_problem(state: RunState, target: str, kind: str) -> str | None:
 
 def held_back(state: RunState, node: Node) -> str | None:
     """Why a writer whose needs are accepted may not start yet."""
-    if not is_writer(node.spec) or state.start.mode != "research" or not state.start.led:
+    if not is_writer(node.spec) or state.start.mode != "research" or not state.supervisor_planned:
         return None
-    conflicts = check(Dossier(state), "open-conflicts")
+    conflicts = check(ResearchState(state), "open-conflicts")
     if conflicts.standing == "blocked":
         return f"open conflicts hold back the writer. {conflicts.action}"
     if research := research_under_way(state):

@@ -37,15 +37,15 @@ DEFAULT_RULES = {
 _CONTEXT_RANGE = range(1_000, 1_000_001)
 
 
-class Policy(NamedTuple):
+class QualityPolicy(NamedTuple):
     rules: Mapping[str, Rule] = DEFAULT_RULES
     primary_hosts: tuple[str, ...] = ()
     context_tokens: int = 16_000  # of claims for a writer, and of citations for a reviewer
 
 
-def policy_of(snapshot: Snapshot) -> Policy:
+def policy_of(snapshot: Snapshot) -> QualityPolicy:
     """The run's policy: the defaults, as each settings file's `quality` object changes them in turn."""
-    policy = Policy()
+    policy = QualityPolicy()
     for file, quality in snapshot.research.get("quality", ()):
         try:
             policy = _changed(policy, quality)
@@ -54,7 +54,7 @@ def policy_of(snapshot: Snapshot) -> Policy:
     return policy
 
 
-def _changed(policy: Policy, quality: Json) -> Policy:
+def _changed(policy: QualityPolicy, quality: Json) -> QualityPolicy:
     given = _object(quality, "quality", ("checks", "primaryHosts", "contextTokens"))
     checks = _object(given.get("checks"), "quality.checks", tuple(DEFAULT_RULES))
     hosts = given.get("primaryHosts", policy.primary_hosts)
@@ -64,7 +64,7 @@ def _changed(policy: Policy, quality: Json) -> Policy:
     if type(tokens) is not int or tokens not in _CONTEXT_RANGE:
         raise InputError("quality.contextTokens must be a whole number from 1000 to 1000000.")
     rules = {name: _rule(name, rule, checks.get(name)) for name, rule in policy.rules.items()}
-    return Policy(rules, tuple(host.strip().lower() for host in hosts), tokens)
+    return QualityPolicy(rules, tuple(host.strip().lower() for host in hosts), tokens)
 
 
 def _is_host(host: Json) -> bool:

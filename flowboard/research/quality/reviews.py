@@ -36,11 +36,11 @@ class Review(NamedTuple):
 
 def upstream(state: RunState, node: Node) -> Iterator[Node]:
     """Every node that this one waits for, however indirectly; the nearest first."""
-    queue, seen = list(node.gates), set(node.gates)
+    queue, seen = list(node.dependencies), set(node.dependencies)
     for node_id in queue:
         if found := state.nodes.get(node_id):
             yield found
-            fresh = [gate for gate in found.gates if gate not in seen]
+            fresh = [gate for gate in found.dependencies if gate not in seen]
             seen.update(fresh)
             queue += fresh
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass
-class Listing:
+class FileList:
     roots: list[Path]
     files: dict[Path, None] = field(default_factory=dict)  # an ordered set of real paths
     skipped: dict[Path, str] = field(default_factory=dict)  # with the reason

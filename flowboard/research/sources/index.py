@@ -12,7 +12,7 @@ from typing import Any
 from flowboard.domain.errors import InputError
 from flowboard.research.sources import index_cache
 from flowboard.research.sources.documents import document_text
-from flowboard.research.sources.file_list import Listing, source_name
+from flowboard.research.sources.file_list import FileList, source_name
 from flowboard.research.sources.passages import Passage, passages_of
 from flowboard.research.sources.terms import indexed_form
 
@@ -39,7 +39,7 @@ class SourceIndex:
         self._closing = False
         self._db: sqlite3.Connection | None = None
 
-    def refresh(self, listing: Listing, progress: Progress) -> Indexed:
+    def refresh(self, listing: FileList, progress: Progress) -> Indexed:
         """Bring the index up to date with the files."""
         started = time.monotonic()
         with self._lock:
@@ -90,7 +90,7 @@ class SourceIndex:
             assert self._db, "refresh comes first"
             return self._db.execute(query, values).fetchall()
 
-    def _update_somewhere(self, cache: Path, listing: Listing, progress: Progress) -> int:
+    def _update_somewhere(self, cache: Path, listing: FileList, progress: Progress) -> int:
         try:
             return self._update(cache, listing, progress)
         except (OSError, sqlite3.OperationalError):  # read-only, full or locked
@@ -100,7 +100,7 @@ class SourceIndex:
                 index_cache.remove(cache)
         return self._update(None, listing, progress)
 
-    def _update(self, cache: Path | None, listing: Listing, progress: Progress) -> int:
+    def _update(self, cache: Path | None, listing: FileList, progress: Progress) -> int:
         if self._db:
             self._db.close()
         db = self._db = index_cache.connect(cache)

@@ -8,8 +8,8 @@ from rich.cells import cell_len
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, SETTLED, Node
 from flowboard.views import words
-from flowboard.views.board.model import Scene
-from flowboard.views.board.outline import Row
+from flowboard.views.board.model import BoardModel
+from flowboard.views.board.outline import OutlineRow
 from flowboard.views.costs import total
 from flowboard.views.spans import Line, Span, fitted, said, spread, width_of
 from flowboard.views.styles import FLAG
@@ -33,16 +33,18 @@ class Longest(NamedTuple):
     role: int
 
 
-def longest(scene: Scene, rows: Sequence[Row]) -> Longest:
+def longest(board_model: BoardModel, rows: Sequence[OutlineRow]) -> Longest:
     sample = rows[:: max(1, len(rows) // _MEASURED)]
     # With room for the counts that a row gains as the run goes on.
-    names = (width_of(row_name(scene, row)) + (6 if row.members else 2) for row in sample)
-    roles = (cell_len(scene.state.node(row.key).spec.doer) for row in sample if row.task is None)
+    names = (width_of(row_name(board_model, row)) + (6 if row.members else 2) for row in sample)
+    roles = (
+        cell_len(board_model.state.node(row.key).spec.executor_name) for row in sample if row.task is None
+    )
     return Longest(max(names, default=0) + 1, max(roles, default=0) + 1)
 
 
-def columns(scene: Scene, most: Longest, width: int) -> Columns:
-    usage = scene.state.usage
+def columns(board_model: BoardModel, most: Longest, width: int) -> Columns:
+    usage = board_model.state.usage
     priced, counted = bool(usage.cost or usage.unpriced), bool(usage.tokens)
     wanted = {"time": 7, "cost": 9 * priced, "role": min(max(most.role, 5), 19), "tokens": 7 * counted}
     room = width - min(most.name, 26, width * 3 // 5)
@@ -58,28 +60,28 @@ def column_titles(sizes: Columns) -> Line:
     return _cells(sizes, [Span("  NODE", "faint")], "ROLE", ("TIME", "TOKENS", "COST"), Span(""), "faint")
 
 
-def row_name(scene: Scene, row: Row, tone: str = "") -> Line:
+def row_name(board_model: BoardModel, row: OutlineRow, tone: str = "") -> Line:
     fold = Span("▸ " if row.folded else "▾ ", "muted", f"fold({row.key!r})")
     if row.task is not None:
-        return [fold, said(row.task, "strong"), *_tally(scene, row.members)]
-    node = scene.state.node(row.key)
+        return [fold, said(row.task, "strong"), *_tally(board_model, row.members)]
+    node = board_model.state.node(row.key)
     dead = node.status in ("superseded", "skipped", "cancelled")
     indent = Span("  " * (bool(row.under and node.spec.group) + (row.kind == "item")))
     name = [
         indent,
-        scene.glyph(node),
+        board_model.glyph(node),
         Span(" "),
-        said(label_of(scene.state, node), "muted" if dead else tone),
+        said(label_of(board_model.state, node), "muted" if dead else tone),
     ]
     if row.members:
-        return [*name, Span(" "), fold._replace(text=fold.text[0]), *_tally(scene, row.members)]
+        return [*name, Span(" "), fold._replace(text=fold.text[0]), *_tally(board_model, row.members)]
     repeats = [Span(f" ×{len(node.attempts)}", "muted")] if len(node.attempts) > 1 else []
     return [*name, *repeats]
 
 
-def workers(scene: Scene, row: Row, *, folded_only: bool = False) -> list[Node]:
+def workers(board_model: BoardModel, row: OutlineRow, *, folded_only: bool = False) -> list[Node]:
     """The nodes whose work a row shows: itself, or all that fold under it."""
-    state = scene.state
+    state = board_model.state
     if not row.members:
         return [state.node(row.key)]
     if folded_only and not row.folded:
@@ -87,15 +89,15 @@ def workers(scene: Scene, row: Row, *, folded_only: bool = False) -> list[Node]:
     return [state.nodes[each] for member in row.members for each in state.nodes[member].children or (member,)]
 
 
-def graph_line(scene: Scene, row: Row, sizes: Columns, tone: str = "") -> Line:
-    name = row_name(scene, row, tone)
+def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, tone: str = "") -> Line:
+    name = row_name(board_model, row, tone)
     if row.task is not None and not row.folded:
         return name
-    figures = _figures(scene, [node for node in workers(scene, row) if node.attempts])
+    figures = _figures(board_model, [node for node in workers(board_model, row) if node.attempts])
     if row.task is not None:
         return _cells(sizes, name, "", figures, Span(""), "muted")
-    node = scene.state.node(row.key)
-    return _cells(sizes, name, node.spec.doer, figures, _note(scene, node), "muted")
+    node = board_model.state.node(row.key)
+    return _cells(sizes, name, node.spec.executor_name, figures, _note(board_model, node), "muted")
 
 
 def _cells(sizes: Columns, name: Line, role: str, figures: Sequence[str], note: Span, tone: str) -> Line:
@@ -105,33 +107,33 @@ def _cells(sizes: Columns, name: Line, role: str, figures: Sequence[str], note: 
     return [*line, *fitted([Span("  "), note], sizes.note)]
 
 
-def _figures(scene: Scene, nodes: Sequence[Node]) -> tuple[str, str, str]:
+def _figures(board_model: BoardModel, nodes: Sequence[Node]) -> tuple[str, str, str]:
     if not nodes:
         return "", "", ""
     usage = total(attempt.usage for node in nodes for attempt in node.attempts)
-    time = words.duration(sum(map(scene.seconds, nodes)))
+    time = words.duration(sum(map(board_model.seconds, nodes)))
     if not usage.tokens:
         return time, "", ""
     return time, words.tokens(usage), words.cost(usage) if usage.cost or not usage.unpriced else "?"
 
 
-def _tally(scene: Scene, members: Sequence[str]) -> Line:
-    by_status = scene.state.by_status
+def _tally(board_model: BoardModel, members: Sequence[str]) -> Line:
+    by_status = board_model.state.by_status
     inside = set(members)
     counts = {status: len(by_status[status].keys() & inside) for status in SETTLED}
     faults = sum(counts[status] for status in FAULTY)
     done = sum(counts[status] for status in SETTLED) - faults
     line = [Span(f" {done}/{len(members)}", "good" if done == len(members) else "muted")]
-    extras = (words.GLYPHS["failed"], faults, "bad"), (FLAG, len(scene.needy & inside), "warn")
+    extras = (words.GLYPHS["failed"], faults, "bad"), (FLAG, len(board_model.needy & inside), "warn")
     return line + [Span(f" {glyph} {count}", tone) for glyph, count, tone in extras if count]
 
 
-def _note(scene: Scene, node: Node) -> Span:
+def _note(board_model: BoardModel, node: Node) -> Span:
     if node.question:
         return said(node.question.question.text, "warn")
     if node.status == "running":
         switched = node.last and node.last.switches and f"now on {node.last.model}"
-        return said(scene.streams.last_words(node) or switched or "", "busy")
+        return said(board_model.streams.last_words(node) or switched or "", "busy")
     if node.failure and not node.reason:
         return said(node.failure.message, "bad")
     if node.status in ("accepted", "completed") and node.result:

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from flowboard.domain.graph.templates import label_of
 from flowboard.views.board import graph_lines
-from flowboard.views.board.model import Scene
-from flowboard.views.board.outline import Outline, Row
+from flowboard.views.board.model import BoardModel
+from flowboard.views.board.outline import Outline, OutlineRow
 from flowboard.views.board.timeline import Timeline
 from flowboard.views.spans import Line, Span, fitted
 
@@ -30,22 +30,24 @@ class Choices:
         haystack = " ".join(filter(None, texts)).casefold()
         return all(word in haystack for word in self.text.casefold().split())
 
-    def keeps(self, scene: Scene) -> Callable[[str], bool]:
+    def keeps(self, board_model: BoardModel) -> Callable[[str], bool]:
         def keep(node_id: str) -> bool:
-            node = scene.state.node(node_id)
-            if self.faults and not scene.faulty(node):
+            node = board_model.state.node(node_id)
+            if self.faults and not board_model.faulty(node):
                 return False
             spec, model = node.spec, node.last and node.last.model
-            label = label_of(scene.state, node)
-            return self.matches(node.id, label, spec.group, spec.doer, node.status, model, node.fault)
+            label = label_of(board_model.state, node)
+            return self.matches(
+                node.id, label, spec.group, spec.executor_name, node.status, model, node.fault
+            )
 
         return keep
 
 
-class Listing(Protocol):
+class BoardView(Protocol):
     empty: str  # what to say when it has no lines
 
-    def update(self, scene: Scene) -> None: ...
+    def update(self, board_model: BoardModel) -> None: ...
     def count(self) -> int: ...
     def key_at(self, index: int) -> str | None: ...
     def index_of(self, key: str) -> int | None: ...
@@ -53,29 +55,29 @@ class Listing(Protocol):
     def line(self, index: int, width: int) -> Line: ...
 
 
-class GraphListing:
+class GraphView:
     empty = "No nodes yet."
 
-    def __init__(self, scene: Scene, choices: Choices) -> None:
-        self.scene, self.choices = scene, choices
-        self.outline = Outline(scene.state)
-        self.rows: list[Row] = []
+    def __init__(self, board_model: BoardModel, choices: Choices) -> None:
+        self.board_model, self.choices = board_model, choices
+        self.outline = Outline(board_model.state)
+        self.rows: list[OutlineRow] = []
         self._made_from: object = None
         self._lit: int | None = None
         self._kept: dict[str, tuple[object, Line]] = {}
-        self.update(scene)
+        self.update(board_model)
 
-    def update(self, scene: Scene) -> None:
-        self.scene, choices = scene, self.choices
-        if not self.outline.fits(scene.state):
-            self.outline = Outline(scene.state)
-        sieve = (choices.text, choices.faults, scene.state.seq) if choices.filtering else None
+    def update(self, board_model: BoardModel) -> None:
+        self.board_model, choices = board_model, self.choices
+        if not self.outline.fits(board_model.state):
+            self.outline = Outline(board_model.state)
+        sieve = (choices.text, choices.faults, board_model.state.seq) if choices.filtering else None
         if (made_from := (self.outline, dict(choices.folds), sieve)) != self._made_from:
             self._made_from, self._lit = made_from, None
-            self.rows = self.outline.rows(choices.folds, choices.keeps(scene) if sieve else None)
+            self.rows = self.outline.rows(choices.folds, choices.keeps(board_model) if sieve else None)
             self._at = {row.key: index for index, row in enumerate(self.rows)}
             self._gutter = self.outline.gutter([] if sieve else self.rows)
-            self.longest = graph_lines.longest(scene, self.rows)
+            self.longest = graph_lines.longest(board_model, self.rows)
 
     def count(self) -> int:
         return len(self.rows)
@@ -108,37 +110,45 @@ class GraphListing:
             *self._cells(row, sizes, tone),
         ]
 
-    def _cells(self, row: Row, sizes: graph_lines.Columns, tone: str) -> Line:
+    def _cells(self, row: OutlineRow, sizes: graph_lines.Columns, tone: str) -> Line:
         """Nodes are immutable, so a row keeps its line until its node, its clock or its words change."""
-        scene = self.scene
-        node = None if row.members else scene.state.node(row.key)
-        moving = node is None or node.status == "running" or node is scene.state.supervisor
-        streamed = node and scene.streams.last_words(node)[: sizes.note]
-        made_from = (row, sizes, tone, node, row.key in scene.needy, moving and scene.moment, streamed)
+        board_model = self.board_model
+        node = None if row.members else board_model.state.node(row.key)
+        moving = node is None or node.status == "running" or node is board_model.state.supervisor
+        streamed = node and board_model.streams.last_words(node)[: sizes.note]
+        made_from = (
+            row,
+            sizes,
+            tone,
+            node,
+            row.key in board_model.needy,
+            moving and board_model.moment,
+            streamed,
+        )
         if self._kept.get(row.key, (None,))[0] != made_from:
-            self._kept[row.key] = made_from, graph_lines.graph_line(scene, row, sizes, tone)
+            self._kept[row.key] = made_from, graph_lines.graph_line(board_model, row, sizes, tone)
         return self._kept[row.key][1]
 
-    def mark(self, row: Row) -> Span | None:
+    def mark(self, row: OutlineRow) -> Span | None:
         marks = self.choices.marks
         marked = marks and (row.key in marks or not marks.isdisjoint(row.members))
         return Span("▌", "code") if marked else None
 
     def _columns(self, width: int) -> graph_lines.Columns:
-        return graph_lines.columns(self.scene, self.longest, width)
+        return graph_lines.columns(self.board_model, self.longest, width)
 
 
-class TimelineListing:
+class TimelineView:
     empty = "No nodes yet."
 
-    def __init__(self, graph: GraphListing) -> None:
+    def __init__(self, graph: GraphView) -> None:
         self._graph = graph
         self.count, self.key_at, self.index_of = graph.count, graph.key_at, graph.index_of
         self._made_from: object = None
 
-    def update(self, scene: Scene) -> None:
-        if (made_from := scene.moment) != self._made_from:
-            self._made_from, self._timeline = made_from, Timeline(scene)
+    def update(self, board_model: BoardModel) -> None:
+        if (made_from := board_model.moment) != self._made_from:
+            self._made_from, self._timeline = made_from, Timeline(board_model)
 
     def heading(self, width: int) -> list[Line]:
         names = self._names(width)
@@ -146,9 +156,11 @@ class TimelineListing:
         return [fitted([Span(self._timeline.summary(), "muted")], width), axis]
 
     def line(self, index: int, width: int) -> Line:
-        scene, row, names = self._graph.scene, self._graph.rows[index], self._names(width)
-        name = [self._graph.mark(row) or Span(" "), *graph_lines.row_name(scene, row)]
-        bar = self._timeline.bar(graph_lines.workers(scene, row, folded_only=True), max(1, width - names))
+        board_model, row, names = self._graph.board_model, self._graph.rows[index], self._names(width)
+        name = [self._graph.mark(row) or Span(" "), *graph_lines.row_name(board_model, row)]
+        bar = self._timeline.bar(
+            graph_lines.workers(board_model, row, folded_only=True), max(1, width - names)
+        )
         return [*fitted(name, names - 1), Span(" "), *bar]
 
     def _names(self, width: int) -> int:

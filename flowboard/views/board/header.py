@@ -3,7 +3,7 @@
 from rich.cells import cell_len
 
 from flowboard.views import words
-from flowboard.views.board.model import Scene
+from flowboard.views.board.model import BoardModel
 from flowboard.views.key_advice import with_keys, without_advice
 from flowboard.views.spans import Line, Span, by_rank, meter, notice, said, spread, width_of
 from flowboard.views.styles import FLAG, run_badge
@@ -11,49 +11,51 @@ from flowboard.views.styles import FLAG, run_badge
 _LEAST_FOR_GOAL = 14
 
 
-def status_line(scene: Scene, width: int) -> Line:
-    state = scene.state
-    done, total, left = scene.progress
-    count = len(scene.needs)
+def status_line(board_model: BoardModel, width: int) -> Line:
+    state = board_model.state
+    done, total, left = board_model.progress
+    count = len(board_model.needs)
     needs = f"{FLAG} {count} need{'s' if count == 1 else ''} you"
-    brand = Span(" REPLAY ", "strong code reverse") if scene.replay else Span("flowboard", "strong accent")
+    brand = (
+        Span(" REPLAY ", "strong code reverse") if board_model.replay else Span("flowboard", "strong accent")
+    )
     figures: list[tuple[int, Line]] = [
-        (0, [run_badge(words.shown_status(state, scene.alive))]),
+        (0, [run_badge(words.shown_status(state, board_model.alive))]),
         (6, meter(done / total, 12 if width > 110 else 8) if total else []),
         (2, [Span(f"{done}/{total}")] if total else []),
         (4, [Span(f"~{words.duration(left)} left", "busy")] if left is not None else []),
-        (5, [Span(words.duration(state.elapsed(scene.now))), *_of_cap(scene, "minutes")]),
-        (3 if state.settings.budget.tokens else 7, _tokens(scene)),
-        (3, _money(scene)),
-        (1, [Span(needs, "strong warn", "do('inbox')")] if count and not scene.replay else []),
+        (5, [Span(words.duration(state.elapsed(board_model.now))), *_of_cap(board_model, "minutes")]),
+        (3 if state.settings.budget.tokens else 7, _tokens(board_model)),
+        (3, _money(board_model)),
+        (1, [Span(needs, "strong warn", "do('inbox')")] if count and not board_model.replay else []),
     ]
-    title = [brand, Span("  "), said(state.goal, "strong")] if width >= 60 or scene.replay else []
+    title = [brand, Span("  "), said(state.goal, "strong")] if width >= 60 or board_model.replay else []
     reserved = min(width // 2, cell_len(brand.text) + 4 + _LEAST_FOR_GOAL) if title else 0
     right = by_rank(figures, width - reserved)
     return spread(title, [Span("  "), *right], width) if title else right
 
 
-def guidance_lines(scene: Scene, width: int) -> list[Line]:
+def guidance_lines(board_model: BoardModel, width: int) -> list[Line]:
     """The same sentence as `flowboard status` gives, with keys in place of commands."""
-    state = scene.state
-    text = (without_advice if scene.replay else with_keys)(scene.guidance)
+    state = board_model.state
+    text = (without_advice if board_model.replay else with_keys)(board_model.guidance)
     if state.status == "completed":
         text = "Completed. Press R to read the result."
-    status = words.shown_status(state, scene.alive)
-    tone = {"completed": "good", "failed": "bad", "active": "warn" if scene.needs else "muted"}.get(
+    status = words.shown_status(state, board_model.alive)
+    tone = {"completed": "good", "failed": "bad", "active": "warn" if board_model.needs else "muted"}.get(
         status, "warn"
     )
     # While all goes well it changes often, and a second line would make the panes jump.
     return notice(text, tone, width, 1 if status == "active" else 3)
 
 
-def _tokens(scene: Scene) -> Line:
-    usage, cap = scene.state.usage, _of_cap(scene, "tokens")
+def _tokens(board_model: BoardModel) -> Line:
+    usage, cap = board_model.state.usage, _of_cap(board_model, "tokens")
     return [Span(words.tokens(usage)), *cap, Span(" tok", "muted")] if usage.tokens or cap else []
 
 
-def _money(scene: Scene) -> Line:
-    usage, cap = scene.state.usage, _of_cap(scene, "cost")
+def _money(board_model: BoardModel) -> Line:
+    usage, cap = board_model.state.usage, _of_cap(board_model, "cost")
     if not usage.tokens and not width_of(cap):
         return []
     unknown = usage.unpriced and not usage.cost
@@ -64,8 +66,8 @@ def _money(scene: Scene) -> Line:
     ]
 
 
-def _of_cap(scene: Scene, name: str) -> Line:
-    if (cap := getattr(scene.state.settings.budget, name)) is None:
+def _of_cap(board_model: BoardModel, name: str) -> Line:
+    if (cap := getattr(board_model.state.settings.budget, name)) is None:
         return []
     shown = words.money(cap) if name == "cost" else words.count(cap) if name == "tokens" else f"{cap:g}m"
     return [Span(f" / {shown}", "muted")]

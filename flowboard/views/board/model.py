@@ -10,7 +10,7 @@ from flowboard.research.quality.assessment import has_research
 from flowboard.store.folder import RunFolder
 from flowboard.views.board.streams import Streams
 from flowboard.views.guidance import next_step
-from flowboard.views.inbox import Need, inbox
+from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.spans import Span
 from flowboard.views.styles import FLAG, TONES
 from flowboard.views.words import GLYPHS, RUN_GLYPHS
@@ -25,7 +25,7 @@ class Progress(NamedTuple):
 
 
 @dataclass
-class Scene:
+class BoardModel:
     """It stands for one `state.seq`: make another when the state has moved. Only `now` may be changed."""
 
     state: RunState
@@ -47,7 +47,7 @@ class Scene:
         return self.state.seq, self.alive, int(self.now)
 
     @cached_property
-    def needs(self) -> list[Need]:
+    def needs(self) -> list[InboxItem]:
         return inbox(self.state)
 
     @cached_property

@@ -11,7 +11,7 @@ from flowboard.views.board.gutter import Gutter
 OPEN_ITEMS = 12  # a `for_each` node with more items than this starts folded
 
 
-class Row(NamedTuple):
+class OutlineRow(NamedTuple):
     kind: Literal["task", "node", "item"]
     key: str  # a node's id, or one made for a task
     members: tuple[str, ...] = ()  # what folds under it
@@ -54,7 +54,7 @@ class Outline:
             if node.parent:
                 self._items.setdefault(node.parent, []).append(node_id)
         self._needs = {
-            node_id: [nodes[gate].parent or gate for gate in nodes[node_id].spec.gates]
+            node_id: [nodes[gate].parent or gate for gate in nodes[node_id].spec.dependencies]
             for node_id in self._groups
         }
         self._order = self._by_task()
@@ -62,20 +62,20 @@ class Outline:
     def fits(self, state: RunState) -> bool:
         return self.size == len(state.nodes) and self._led == _has_supervisor(state)
 
-    def rows(self, folds: Mapping[str, bool], keep: Callable[[str], bool] | None = None) -> list[Row]:
+    def rows(self, folds: Mapping[str, bool], keep: Callable[[str], bool] | None = None) -> list[OutlineRow]:
         """`folds` holds the person's choices by row key. With `keep`, only its nodes show, unfolded."""
-        rows = [Row("node", SUPERVISOR)] if self._led and (not keep or keep(SUPERVISOR)) else []
+        rows = [OutlineRow("node", SUPERVISOR)] if self._led and (not keep or keep(SUPERVISOR)) else []
         for task, run in groupby(self._order, self._groups.__getitem__):
             members = tuple(run)
             key = None if task is None else f"task {members[0]}"
             inside = [row for node_id in members for row in self._node_rows(node_id, key, folds, keep)]
             folded = key is not None and not keep and folds.get(key, False)
             if key and inside:
-                rows.append(Row("task", key, members, folded, task))
+                rows.append(OutlineRow("task", key, members, folded, task))
             rows += [] if folded else inside
         return rows
 
-    def gutter(self, rows: list[Row]) -> Gutter:
+    def gutter(self, rows: list[OutlineRow]) -> Gutter:
         """A folded task stands in for its nodes."""
         stands_for = [
             (row.members if row.folded else ()) if row.kind == "task" else (row.key,) for row in rows
@@ -98,13 +98,13 @@ class Outline:
 
     def _node_rows(
         self, node_id: str, under: str | None, folds: Mapping[str, bool], keep: Callable[[str], bool] | None
-    ) -> Iterable[Row]:
+    ) -> Iterable[OutlineRow]:
         items = tuple(self._items.get(node_id, ()))
         folded = bool(items) and not keep and folds.get(node_id, len(items) > OPEN_ITEMS)
         shown = [] if folded else [item for item in items if not keep or keep(item)]
         if shown or not keep or keep(node_id):
-            yield Row("node", node_id, items, folded, under=under)
-            yield from (Row("item", item, under=node_id) for item in shown)
+            yield OutlineRow("node", node_id, items, folded, under=under)
+            yield from (OutlineRow("item", item, under=node_id) for item in shown)
 
     def _by_task(self) -> list[str]:
         """Keep each task together, unless its nodes and another task's wait for each other in turn."""

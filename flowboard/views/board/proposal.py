@@ -12,7 +12,7 @@ from flowboard.views.spans import Line, Span, fitted, said
 _ONLY_LOOK = ("read", "grep", "find", "ls", "git")
 
 
-class Draft:
+class PlanDraft:
     def __init__(self, state: RunState) -> None:
         self.state = state
         self.specs = list(state.proposal)
@@ -35,7 +35,9 @@ class Draft:
         spec, dropped = self.specs[index], index in self.dropped
         name = ("[ ] " if dropped else "[x] ") + spec.id + " (edited)" * (spec != self.state.proposal[index])
         models, tools = self._means(spec)
-        return _cells(name, spec.doer, models[0] if models else "", tools, "muted strike" * dropped, width)
+        return _cells(
+            name, spec.executor_name, models[0] if models else "", tools, "muted strike" * dropped, width
+        )
 
     def details(self, index: int) -> list[Block]:
         spec = self.specs[index]
@@ -44,7 +46,7 @@ class Draft:
         fields = {
             "label": spec.label,
             "task": spec.group,
-            "needs": ", ".join(spec.gates),
+            "needs": ", ".join(spec.dependencies),
             "replaces": spec.replaces,
             "model": " → ".join(models),
             "tools": tools,

@@ -20,7 +20,7 @@ LONG_LOG = 2000  # events
 _FIRST_SLICE = 0.02  # seconds
 
 
-class History:
+class ReplayLog:
     """It only ever reads. `read` does the I/O and suits a thread; `fold` does the rest in short slices."""
 
     def __init__(self, folder: RunFolder, every: int = CHECKPOINT_EVERY) -> None:
@@ -37,7 +37,7 @@ class History:
         self._checkpoints = [self.state.copy()]
 
     @classmethod
-    def opened(cls, folder: RunFolder) -> "History":
+    def opened(cls, folder: RunFolder) -> "ReplayLog":
         """With a short log folded whole, and a long one begun."""
         try:
             history = cls(folder)
@@ -93,14 +93,14 @@ def is_fault(event: ev.Event) -> bool:
 
 
 def is_landmark(event: ev.Event) -> bool:
-    judged = isinstance(event, ev.NodeMoved | ev.NodeReopened) and event.by != "engine"
+    judged = isinstance(event, ev.NodeStatusChanged | ev.NodeReopened) and event.by != "engine"
     return judged or is_fault(event)
 
 
 class Cursor:
     """The run as it stood at one event."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: ReplayLog) -> None:
         self.history = history
         self.state = history.checkpoint(1).copy()
 

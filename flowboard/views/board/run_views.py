@@ -5,15 +5,15 @@ from collections.abc import Callable, Sequence
 
 from flowboard.domain.events import Event
 from flowboard.views.board.graph_views import Choices
-from flowboard.views.board.model import Scene
+from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import is_fault
-from flowboard.views.costs import Spend, spend_line, spend_titles, spending
+from flowboard.views.costs import CostRow, spend_line, spend_titles, spending
 from flowboard.views.event_lines import describe, event_line, node_of
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.todo import todo
 
 
-class EventListing:
+class EventView:
     empty = "No events."
 
     def __init__(self, events: Sequence[Event], choices: Choices) -> None:
@@ -22,8 +22,8 @@ class EventListing:
         self._kept: list[int] = []
         self._sifted = self._count = 0
 
-    def update(self, scene: Scene) -> None:
-        choices, seq = self._choices, scene.state.seq
+    def update(self, board_model: BoardModel) -> None:
+        choices, seq = self._choices, board_model.state.seq
         if (sieve := (choices.text, choices.faults)) != self._sieve:
             self._sieve, self._kept, self._sifted = sieve, [], 0
         new = range(self._sifted, seq)
@@ -67,11 +67,11 @@ class _Keyed:
         self._keys: list[str | None] = []
         self._made_from: object = None
 
-    def update(self, scene: Scene) -> None:
-        self._scene, choices = scene, self._choices
-        if (made_from := (scene.state.seq, choices.text, choices.faults)) != self._made_from:
+    def update(self, board_model: BoardModel) -> None:
+        self._board_model, choices = board_model, self._choices
+        if (made_from := (board_model.state.seq, choices.text, choices.faults)) != self._made_from:
             self._made_from = made_from
-            self._keys = self._make(choices.keeps(scene) if choices.filtering else lambda node_id: True)
+            self._keys = self._make(choices.keeps(board_model) if choices.filtering else lambda node_id: True)
 
     def _make(self, keep: Callable[[str], bool]) -> list[str | None]:
         raise NotImplementedError
@@ -89,12 +89,12 @@ class _Keyed:
         return []
 
 
-class CostListing(_Keyed):
+class CostView(_Keyed):
     empty = "No model has been called, so nothing is spent."
 
     def _make(self, keep: Callable[[str], bool]) -> list[str | None]:
-        self._rows: list[Spend] = [
-            row for row in spending(self._scene.state) if not row.node or keep(row.node)
+        self._rows: list[CostRow] = [
+            row for row in spending(self._board_model.state) if not row.node or keep(row.node)
         ]
         return [row.node for row in self._rows]
 
@@ -102,18 +102,18 @@ class CostListing(_Keyed):
         return [spend_titles(width)]
 
     def line(self, index: int, width: int) -> Line:
-        return spend_line(self._scene.state, self._rows[index], width)
+        return spend_line(self._board_model.state, self._rows[index], width)
 
 
 _TODO_STATUS = {"accepted": "", "pending": "", "completed": "needs a verdict"}
 
 
-class TodoListing(_Keyed):
+class TodoView(_Keyed):
     empty = "Nothing is planned yet."
 
     def _make(self, keep: Callable[[str], bool]) -> list[str | None]:
         rows: list[tuple[str | None, Line]] = []
-        for phase in todo(self._scene.state)["phases"]:
+        for phase in todo(self._board_model.state)["phases"]:
             nodes = phase["nodes"]
             tally = f" {sum(node['done'] for node in nodes)}/{len(nodes)} {phase['status'].replace('_', ' ')}"
             rows.append((None, [said(phase["name"], "strong"), Span(tally, "muted")]))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from flowboard.domain.events import Event
-from flowboard.views.board.replay_log import History, is_fault
+from flowboard.views.board.replay_log import ReplayLog, is_fault
 from flowboard.views.event_lines import event_line
 from flowboard.views.spans import Line, Span
 
@@ -33,7 +33,7 @@ class Playback:
 class Track:
     """The scrubber: a cell for each stretch of the log, with its failures and verdicts marked."""
 
-    def __init__(self, history: History, width: int) -> None:
+    def __init__(self, history: ReplayLog, width: int) -> None:
         self._history, self._width = history, width
         self._total = len(history.events) + history.backlog
         self._cells = max(2, width - _LEFT - 2 * len(str(self._total)) - 2)

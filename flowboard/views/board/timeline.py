@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from flowboard.domain.state import Node, RunState
 from flowboard.views import words
-from flowboard.views.board.model import Scene
+from flowboard.views.board.model import BoardModel
 from flowboard.views.spans import Line, Span
 
 LONGEST_GAP = 20.0  # seconds with nothing running; a longer gap, such as a night's pause, is cut out
@@ -29,17 +29,19 @@ def critical_path(state: RunState) -> list[str]:
     node = max((node for node in state.nodes.values() if node.attempts), key=ended_at, default=None)
     while node and node.id not in path:
         path[node.id] = None
-        node = max(filter(worked, (state.nodes[gate] for gate in node.gates)), key=freed_at, default=None)
+        node = max(
+            filter(worked, (state.nodes[gate] for gate in node.dependencies)), key=freed_at, default=None
+        )
     return list(reversed(path))
 
 
 class Timeline:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        state = scene.state
+    def __init__(self, board_model: BoardModel) -> None:
+        self._board_model = board_model
+        state = board_model.state
         self.critical = set(critical_path(state))
         nodes = (state.supervisor, *state.nodes.values())
-        spans = [(each.started_at, scene.end(node, each)) for node in nodes for each in node.attempts]
+        spans = [(each.started_at, board_model.end(node, each)) for node in nodes for each in node.attempts]
         self.queued = sum(each.started_at - each.queued_at for node in nodes for each in node.attempts)
         self.running = sum(ended - started for started, ended in spans)
         self._start = reached = state.start.at
@@ -60,8 +62,8 @@ class Timeline:
         return [Span("0 ", "muted"), Span("".join(cells[2 : -len(end)]), "faint"), Span(end, "muted")]
 
     def summary(self) -> str:
-        nodes = (self._scene.state.nodes[node_id] for node_id in self.critical)
-        critical, running, queued = sum(map(self._scene.seconds, nodes)), self.running, self.queued
+        nodes = (self._board_model.state.nodes[node_id] for node_id in self.critical)
+        critical, running, queued = sum(map(self._board_model.seconds, nodes)), self.running, self.queued
         parts = (
             (CRITICAL, "critical path", critical),
             (RUNNING, "running", running),
@@ -81,10 +83,10 @@ class Timeline:
             for attempt in node.attempts:
                 paint(attempt.queued_at, attempt.started_at, Span(QUEUED, "muted"))
             if node.status == "ready":
-                paint(node.since, self._scene.now, Span(QUEUED, "muted"))
+                paint(node.since, self._board_model.now, Span(QUEUED, "muted"))
         for node in sorted(nodes, key=lambda node: node.id in self.critical):
             for attempt in node.attempts:
-                end, tone = self._scene.end(node, attempt), _TONES[attempt.status]
+                end, tone = self._board_model.end(node, attempt), _TONES[attempt.status]
                 glyph = CRITICAL if node.id in self.critical else RUNNING
                 paint(attempt.started_at, end, Span(glyph, tone))
                 if attempt.failure:

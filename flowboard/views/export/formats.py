@@ -67,8 +67,8 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
     return {
         "label": label_of(state, node),
         "task": node.spec.group,
-        "role": node.spec.doer,
-        "needs": node.spec.gates,
+        "role": node.spec.executor_name,
+        "needs": node.spec.dependencies,
         "status": node.status,
         "error": node.fault,
         **({"item": node.item.value} if node.item else {}),

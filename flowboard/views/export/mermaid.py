@@ -23,9 +23,9 @@ def tone_of(status: str) -> str:
 
 def caption_of(state: RunState, node: Node) -> str:
     if node.children is None:
-        return f"{node.spec.doer} · {node.status}"
+        return f"{node.spec.executor_name} · {node.status}"
     accepted = sum(state.nodes[child].status == "accepted" for child in node.children)
-    return f"{node.spec.doer} · {accepted} of {len(node.children)} accepted"
+    return f"{node.spec.executor_name} · {accepted} of {len(node.children)} accepted"
 
 
 def as_mermaid(state: RunState) -> str:
@@ -40,7 +40,7 @@ def as_mermaid(state: RunState) -> str:
     for number, (group, boxes) in enumerate(groups.items()):
         lines += [f'subgraph t{number}["{_text(group or "") or " "}"]', *(f"  {box}" for box in boxes), "end"]
     for node in nodes:
-        for gate in node.spec.gates:
+        for gate in node.spec.dependencies:
             arrow = "-.->" if node.spec.when and gate == node.spec.when.node else "-->"
             lines.append(f"{names[state.nodes[gate].parent or gate]} {arrow} {names[node.id]}")
     lines += [f"classDef {tone} {style}" for tone, style in _STYLES.items()]

@@ -74,7 +74,7 @@ def _row(state: RunState, node: Node, anchor: str) -> str:
     cells = {
         "name item" if node.parent else "name": _text(label_of(state, node)),
         tone_of(node.status): f"{GLYPHS[node.status]} {node.status}",
-        "note wide": _text(node.spec.doer),
+        "note wide": _text(node.spec.executor_name),
         "track wide": "".join(_bar(state, attempt) for attempt in node.attempts),
         "figure": duration(seconds) if node.attempts else "",
         "figure wide": tokens(node.usage) if used else "",
@@ -94,7 +94,7 @@ def _bar(state: RunState, attempt: Attempt) -> str:
 
 
 def _sections(state: RunState, node: Node) -> Iterator[tuple[str, str]]:
-    yield "Node", _block(", after ".join(filter(None, (node.id, ", ".join(node.spec.gates)))))
+    yield "Node", _block(", after ".join(filter(None, (node.id, ", ".join(node.spec.dependencies)))))
     yield "Asked", _block(clip(task_of(state, node), _MAX_TASK))
     yield "Why it ended so", _block(node.fault or node.reason or "")
     if result := node.result:

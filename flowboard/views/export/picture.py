@@ -21,7 +21,7 @@ def as_svg(state: RunState, anchors: dict[str, str]) -> str:
     nodes = [node for node in state.nodes.values() if not node.parent]
     if not 1 < len(nodes) <= MAX_BOXES:
         return ""
-    needs = {node.id: [state.nodes[gate].parent or gate for gate in node.spec.gates] for node in nodes}
+    needs = {node.id: [state.nodes[gate].parent or gate for gate in node.spec.dependencies] for node in nodes}
     places, routes = _layout(needs)
     width = max(x for x, _ in places.values()) + _WIDTH + 4
     height = max(y for route in [*routes, list(places.values())] for _, y in route) + _HEIGHT + 4

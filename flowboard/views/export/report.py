@@ -31,7 +31,9 @@ def _furthest(state: RunState) -> list[Node]:
     done = {node.id: node for node in state.nodes.values() if not node.parent and _with_results(state, node)}
     if state.deliver in done:
         return [done[state.deliver]]
-    if state.start.led and (drafts := [node for node in done.values() if node.spec.kind == "writer"]):
+    if state.supervisor_planned and (
+        drafts := [node for node in done.values() if node.spec.kind == "writer"]
+    ):
         return drafts[-1:]
-    used = {gate for node in done.values() for gate in node.spec.gates}
+    used = {gate for node in done.values() for gate in node.spec.dependencies}
     return [node for node in done.values() if node.id not in used]

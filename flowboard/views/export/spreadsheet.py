@@ -57,7 +57,7 @@ def _input_cells(fields: dict[str, Json]) -> _Row:
 
 
 def _node_row(node: Node) -> _Row:
-    return _input_cells({"task": node.spec.group, "role": node.spec.doer}) | _outcome(node, 0, "")
+    return _input_cells({"task": node.spec.group, "role": node.spec.executor_name}) | _outcome(node, 0, "")
 
 
 def _outcome(node: Node, batch: int, prefix: str) -> _Row:

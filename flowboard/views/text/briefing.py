@@ -30,9 +30,14 @@ def supervisor_briefing(state: RunState, window: int) -> str:
     room = min(_MOST_CHARACTERS, int(window * 0.4))
     parts = [
         f"# Goal\n{clip(state.goal, room // 2)}",
-        _means(state, room // 5) if state.start.led else _JUDGE_ONLY,
+        _means(state, room // 5) if state.supervisor_planned else _JUDGE_ONLY,
         supervisor_brief(state),
-        _section("From the person", (clip(said, 2000) for said in reversed(state.heard)), room // 8, "older"),
+        _section(
+            "From the person",
+            (clip(said, 2000) for said in reversed(state.user_messages)),
+            room // 8,
+            "older",
+        ),
         _section("Your notes from earlier rounds, latest first", _notes(state), room // 12, "older"),
         _section("Decisions", _decisions(state), room // 16, "older"),
         _section("Nodes", _rows(state), room // 6, "more; get_result reads any node", _tally(state)),
@@ -50,7 +55,9 @@ def run_outline(state: RunState) -> str:
     """The supervisor's view in short, for a role whose context is `fork`."""
     parts = [
         f"# The run that you are part of\nIts goal: {clip(state.goal, 2000)}",
-        _section("From the person", (clip(said, 600) for said in reversed(state.heard)), 1200, "older"),
+        _section(
+            "From the person", (clip(said, 600) for said in reversed(state.user_messages)), 1200, "older"
+        ),
         _section("The supervisor's notes", _notes(state), 1200, "older"),
         _section("Decisions", _decisions(state), 800, "older"),
         _section("Nodes", _rows(state), 2500, "more", _tally(state)),
@@ -128,11 +135,15 @@ def _rows(state: RunState) -> Iterator[str]:
 
 def _row(state: RunState, node: Node) -> str:
     by = f" by the {node.moved_by}" if node.moved_by == "person" else ""
-    needs = f", needs {listed(node.spec.gates, 6)}" if node.status == "pending" and node.spec.gates else ""
+    needs = (
+        f", needs {listed(node.spec.dependencies, 6)}"
+        if node.status == "pending" and node.spec.dependencies
+        else ""
+    )
     items = f", {len(node.children)} items" if node.children is not None else ""
     said = node.fault or (node.result.summary if node.status == "accepted" and node.result else "")
     gist = one_line(said or task_of(state, node), 240 if node.fault else 120)
-    return f"{node.id} ({node.spec.doer}{items}) {node.status}{by}{needs}: {gist}"
+    return f"{node.id} ({node.spec.executor_name}{items}) {node.status}{by}{needs}: {gist}"
 
 
 def _concerns(state: RunState) -> Iterator[str]:

@@ -25,7 +25,7 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
     nodes = [node for node in state.nodes.values() if not node.parent]
     for node in [state.supervisor] * (SUPERVISOR in chains) + nodes:
         group = f", in {one_line(node.spec.group)}" if node.spec.group else ""
-        lines += ["", f"{node.id} ({node.spec.doer}{group})"]
+        lines += ["", f"{node.id} ({node.spec.executor_name}{group})"]
         lines += [f"  {name:<9}{value}" for name, value in _details(state, node, chains.get(node.id))]
     return "\n".join([*lines, "", "Nothing was run, and no request was made."])
 

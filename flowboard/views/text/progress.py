@@ -13,7 +13,7 @@ def progress_line(state: RunState, event: ev.Event) -> str | None:
             return f"{GLYPHS['running']} {', '.join(filter(None, [f'{node} started', count, model]))}"
         case ev.AttemptFinished(node=node, failure=failure) if failure:
             return f"{GLYPHS['failed']} {node}: {one_line(failure.message, 400)}"
-        case ev.NodeMoved(node=node, to=to) if to not in ("pending", "ready", "completed"):
+        case ev.NodeStatusChanged(node=node, to=to) if to not in ("pending", "ready", "completed"):
             return f"{GLYPHS[to]} {node} {to}{_took(state, node)}{_because(event.reason)}"
         case ev.NodeReopened(node=node) if state.status == "paused":
             return f"↻ {node} goes again when the run is resumed"
@@ -23,7 +23,7 @@ def progress_line(state: RunState, event: ev.Event) -> str | None:
             return f"↷ {node} falls back to {model}{_because(reason)}"
         case ev.NodesAdded(nodes=nodes, by=by):
             return f"+ the {by} added {plural(len(nodes), 'node')}{_because(', '.join(n.id for n in nodes))}"
-        case ev.ChangeMoved(node=node, to="applied" | "clashed" | "undone" as to):
+        case ev.ChangeStatusChanged(node=node, to="applied" | "clashed" | "undone" as to):
             return f"± the change of {node}: {to}"
         case ev.QuestionAsked(node=node, question=question, of=of):
             return f"? {node} asks the {of}{_because(question.text)}"

@@ -12,7 +12,7 @@ from flowboard.research.quality.policy import DEFAULT_RULES
 
 
 def quality_text(quality: Quality) -> str:
-    run = quality.dossier.state.id
+    run = quality.research.state.id
     rows = [
         [f"{MARKS[check.standing]} {check.name}", check.figure, check.wanted, one_line(check.detail, 100)]
         for check in quality.checks
@@ -22,12 +22,12 @@ def quality_text(quality: Quality) -> str:
         lines += ["", f"{title}:"] * bool(checks) + [_item(f"{c.name}: {c.action}") for c in checks]
     if waived := quality.having("waived"):
         lines += ["", "Waived:", *(_item(f"{check.name}: {check.waiver}") for check in waived)]
-    if still_open := quality.dossier.open("conflict") + quality.dossier.open("gap"):
+    if still_open := quality.research.open("conflict") + quality.research.open("gap"):
         lines += ["", "Open:", *(_item(f"{each.id}: {one_line(each.text, 300)}") for each in still_open)]
     if not quality.passed:
         lines += ["", f'To let a blocker pass, on the record: flowboard waive {run} CHECK "REASON"']
         lines += [f"To print the draft, marked as one:    flowboard quality {run} --draft"] * bool(
-            quality.dossier.draft
+            quality.research.draft
         )
     return "\n".join(lines)
 

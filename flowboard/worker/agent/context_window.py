@@ -37,7 +37,7 @@ class _Cuts:
     window: int = 0
 
 
-class History:
+class ContextWindow:
     def __init__(self, entries: list[Entry], task: str) -> None:
         self._entries, self._task = entries, task
         saved = [entry.data for entry in entries if isinstance(entry, Note) and entry.topic == "compaction"]

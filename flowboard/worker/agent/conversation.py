@@ -33,17 +33,17 @@ def note(topic: Topic, text: str, data: Json = None) -> Note:
     return Note(topic=topic, text=text, data=data)
 
 
-def turned_away(call: ToolCall, reason: str) -> ToolResult:
+def not_run(call: ToolCall, reason: str) -> ToolResult:
     return ToolResult(call=call.id, name=call.name, text=NOT_RUN + reason, error=True)
 
 
-class Journal:
+class Conversation:
     def __init__(self, transcript: Transcript, host: Host) -> None:
         self._transcript, self._host = transcript, host
         self.entries = transcript.entries
 
     @classmethod
-    async def open(cls, path: Path, host: Host) -> "Journal":
+    async def open(cls, path: Path, host: Host) -> "Conversation":
         return cls(await asyncio.to_thread(Transcript, path), host)
 
     async def add(self, *entries: Entry, after: list[Entry] | None = None) -> None:

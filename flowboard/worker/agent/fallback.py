@@ -6,8 +6,8 @@ from flowboard.domain.models.model import Candidate
 from flowboard.domain.result import Failure
 from flowboard.domain.transcript import Note, ToolResult
 from flowboard.llm.request import Said
-from flowboard.worker.agent.conversation import Journal, note, since
-from flowboard.worker.tools.base import Context
+from flowboard.worker.agent.conversation import Conversation, note, since
+from flowboard.worker.context import Context
 
 _PROVIDER_FAULTS = ("rate_limit", "quota", "auth", "unavailable", "model_missing", "connection", "stream")
 _REMEDIES = {
@@ -18,15 +18,15 @@ _REMEDIES = {
 }
 
 
-class Chain:
-    def __init__(self, context: Context, journal: Journal) -> None:
-        self._context, self._journal = context, journal
+class FallbackChain:
+    def __init__(self, context: Context, conversation: Conversation) -> None:
+        self._context, self._conversation = context, conversation
         self._candidates = context.job.contract.chain
 
     @property
     def _switches(self) -> list[Note]:
         """Those of this attempt: a new one tries the first model again."""
-        entries = since(self._journal.entries, "restart", "resume")
+        entries = since(self._conversation.entries, "restart", "resume")
         return [entry for entry in entries if isinstance(entry, Note) and entry.topic == "switch"]
 
     @property
@@ -40,7 +40,10 @@ class Chain:
     def denial(self, candidate: Candidate) -> Failure | None:
         """The frozen veto joined with the one in the files now, so it can tighten and never loosen."""
         contract = self._context.job.contract
-        families = (*contract.deny_families, *denied_now(self._context.site.project, contract.role or ""))
+        families = (
+            *contract.deny_families,
+            *denied_now(self._context.resources.project, contract.role or ""),
+        )
         if is_denied(candidate.model.key, families):
             return Failure(
                 kind="denied", message=f"{candidate.model.key} is in a family that denyFamilies forbids."
@@ -67,7 +70,7 @@ class Chain:
         reason = f"{self.current.model.key} failed ({failure.kind}): {failure.message}"
         model = self._candidates[position].model.key
         await self._context.host.switched(model, reason)
-        await self._journal.add(note("switch", f"Switched to {model}, as {reason}", position))
+        await self._conversation.add(note("switch", f"Switched to {model}, as {reason}", position))
 
     def spent(self, failure: Failure, shown: list[Said]) -> Failure:
         """The failure that ends the attempt, with how to go on and why no fallback did."""

@@ -10,9 +10,10 @@ from flowboard.llm.tokens import estimate
 from flowboard.store.transcripts import read_transcript
 from flowboard.worker.agent.context_pack import context_pack
 from flowboard.worker.agent.context_window import room_for_input
-from flowboard.worker.agent.conversation import SUBMIT, Journal, note, since, unanswered
+from flowboard.worker.agent.conversation import SUBMIT, Conversation, note, since, unanswered
 from flowboard.worker.agent.submission import takes_plain_answer
-from flowboard.worker.tools.base import Context, Tool
+from flowboard.worker.context import Context
+from flowboard.worker.tools.base import Tool
 
 _PACK_SHARE = 0.45  # of the model's room; the rest is for the work itself
 _PACK_TOKENS = (300, 60_000)  # least and most. Each turn pays for it again.
@@ -41,22 +42,24 @@ def interrupted(call: ToolCall) -> ToolResult:
     return ToolResult(call=call.id, name=call.name, text=_INTERRUPTED, error=True)
 
 
-async def open_journal(context: Context, tools: Mapping[str, Tool]) -> Journal:
-    job, folder = context.job, context.site.folder
-    journal = await Journal.open(folder.transcript(job.contract.node, job.contract.attempt), context.host)
-    if journal.entries:  # a waiting attempt, taken up again
-        return journal
+async def open_conversation(context: Context, tools: Mapping[str, Tool]) -> Conversation:
+    job, folder = context.job, context.resources.folder
+    conversation = await Conversation.open(
+        folder.transcript(job.contract.node, job.contract.attempt), context.host
+    )
+    if conversation.entries:  # a waiting attempt, taken up again
+        return conversation
     earlier: list[Entry] = []
     if job.continues is not None:
         earlier, _ = await asyncio.to_thread(
             read_transcript, folder.transcript(job.contract.node, job.continues)
         )
     if earlier:
-        await journal.add(*_going_on(context, earlier, tools), after=earlier)
+        await conversation.add(*_going_on(context, earlier, tools), after=earlier)
     else:
         feedback = [] if job.feedback is None else [_feedback(job.feedback)]
-        await journal.add(Prompt(text=await _first_prompt(context)), *feedback)
-    return journal
+        await conversation.add(Prompt(text=await _first_prompt(context)), *feedback)
+    return conversation
 
 
 def _feedback(text: str) -> Prompt:
@@ -102,7 +105,7 @@ async def _first_prompt(context: Context) -> str:
         room = room_for_input(model.context_window, model.max_tokens)
         spare = int((room - estimate(contract.system_prompt) - sum(map(estimate, sections))) * _PACK_SHARE)
         tokens = min(max(spare, _PACK_TOKENS[0]), _PACK_TOKENS[1])
-        folder = context.site.folder if "read" in contract.tools else None
+        folder = context.resources.folder if "read" in contract.tools else None
         # A research writer may use only the checked claims, which are in its briefing.
         claims = contract.citable is None or contract.kind == "reviewer"
         sections.append(await asyncio.to_thread(context_pack, job.inputs, tokens, folder, claims=claims))

@@ -16,14 +16,14 @@ from flowboard.domain.result import Failure
 from flowboard.domain.transcript import Entry, Prompt, Reply, ToolCall, ToolResult
 from flowboard.domain.usage import NO_USAGE
 from flowboard.llm.client import Clients
-from flowboard.llm.request import Answer, Request, Said, ToolSpec, new_call_id
+from flowboard.llm.request import Completion, CompletionRequest, Said, ToolSpec, new_call_id
 from flowboard.llm.tokens import estimate_preamble
-from flowboard.worker.agent.context_window import History
-from flowboard.worker.agent.conversation import Journal, note, turned_away
-from flowboard.worker.agent.fallback import Chain
+from flowboard.worker.agent.context_window import ContextWindow
+from flowboard.worker.agent.conversation import Conversation, not_run, note
+from flowboard.worker.agent.fallback import FallbackChain
 from flowboard.worker.agent.initial_messages import system_prompt
 from flowboard.worker.agent.limits import Clock
-from flowboard.worker.tools.base import Context, Site
+from flowboard.worker.context import Context, RunResources
 
 RETRY_DELAYS = (1.0, 2.0, 4.0)  # seconds before each retry on the same model
 LONGEST_WAIT = 60.0  # a longer Retry-After ends the attempt, so that it holds no slot
@@ -34,7 +34,7 @@ _CUT = (
 )
 
 
-def _clients(_: Site) -> Clients:
+def _clients(_: RunResources) -> Clients:
     return Clients()
 
 
@@ -43,14 +43,19 @@ class _Ended(Exception):
         self.failure = failure
 
 
-class Asker:
-    def __init__(self, context: Context, journal: Journal, clock: Clock) -> None:
-        self._site, self._host, self._journal, self._clock = context.site, context.host, journal, clock
+class ModelCaller:
+    def __init__(self, context: Context, conversation: Conversation, clock: Clock) -> None:
+        self._resources, self._host, self._conversation, self._clock = (
+            context.resources,
+            context.host,
+            conversation,
+            clock,
+        )
         self._system = system_prompt(context.job.contract)
-        self._history = History(journal.entries, context.job.contract.task)
+        self._window = ContextWindow(conversation.entries, context.job.contract.task)
         self._credentials: dict[str, Credential] = {}
         self._preambles: dict[int, int] = {}
-        self.chain = Chain(context, journal)
+        self.chain = FallbackChain(context, conversation)
 
     async def ask(self, tools: Sequence[ToolSpec]) -> Failure | None:
         """Add the model's next reply to the transcript."""
@@ -66,61 +71,61 @@ class Asker:
             self._host.live("reset")
         return None
 
-    async def _keep(self, answer: Answer, preamble: int, tries: Counter[str]) -> bool:
+    async def _keep(self, answer: Completion, preamble: int, tries: Counter[str]) -> bool:
         """Save a good reply. After any other answer, make ready for the next request."""
         outcome = answer.outcome
         if isinstance(outcome, Failure):
             if not await self._recover(outcome, preamble, tries):
-                raise _Ended(self.chain.spent(outcome, self._history.view()))
+                raise _Ended(self.chain.spent(outcome, self._window.view()))
             return False
         if answer.cut and (outcome.calls or not outcome.text.strip()):
             await self._discard_cut(tries)
             return False
         cut = [note("cut", "The reply stopped at the model's output limit.")] if answer.cut else []
-        await self._journal.add(*_with_new_ids(outcome, self._journal.entries), *cut)
+        await self._conversation.add(*_with_new_ids(outcome, self._conversation.entries), *cut)
         return True
 
-    async def _request(self, tools: Sequence[ToolSpec], preamble: int) -> Answer:
-        candidate, history = self.chain.current, self._history
+    async def _request(self, tools: Sequence[ToolSpec], preamble: int) -> Completion:
+        candidate, window = self.chain.current, self._window
         model = candidate.model
         try:
             credential = self._credentials.get(model.key) or await resolve_credential(model)
         except InputError as error:
-            return Answer(Failure(kind="auth", message=str(error)))
+            return Completion(Failure(kind="auth", message=str(error)))
         if model.key not in self._credentials:
             self._credentials[model.key] = credential
             # Before the reservation, or a kill during the provider's import would be charged for a request.
-            await self._site.shared(_clients).connect(model, credential)
-        if compaction := history.fit(model, preamble):
-            await self._journal.add(compaction)
-        entries, size = history.view(), history.size(preamble)
+            await self._resources.shared(_clients).connect(model, credential)
+        if compaction := window.fit(model, preamble):
+            await self._conversation.add(compaction)
+        entries, size = window.view(), window.size(preamble)
         images = await self._images(entries) if model.images else {}
-        wanted, queued = history.max_output(model, size), time.monotonic()
-        ticket = await self._host.reserve(candidate, history.at_most(size), wanted)
+        wanted, queued = window.max_output(model, size), time.monotonic()
+        reservation = await self._host.reserve(candidate, window.at_most(size), wanted)
         self._clock.excuse(time.monotonic() - queued)
-        if isinstance(ticket, Failure):
-            raise _Ended(ticket)
+        if isinstance(reservation, Failure):
+            raise _Ended(reservation)
         if denial := self.chain.denial(candidate):  # after the wait, in which the files may have changed
-            await self._host.settle(ticket, NO_USAGE)
+            await self._host.settle(reservation, NO_USAGE)
             raise _Ended(denial)
-        request = Request(
-            candidate, self._system, entries, ticket.max_output, tools, images, self._clock.for_a_request
+        request = CompletionRequest(
+            candidate, self._system, entries, reservation.max_output, tools, images, self._clock.for_a_request
         )
-        answer = await self._site.shared(_clients).ask(request, credential, self._host.live)
-        await self._host.settle(ticket, answer.usage)
-        if answer.cut and ticket.max_output < wanted:
+        answer = await self._resources.shared(_clients).ask(request, credential, self._host.live)
+        await self._host.settle(reservation, answer.usage)
+        if answer.cut and reservation.max_output < wanted:
             raise _Ended(
                 Failure(kind="budget", message="What is left of the budget is too little for a whole reply.")
             )
         if answer.usage.input:
-            history.calibrate(size, answer.usage.input)
+            window.calibrate(size, answer.usage.input)
         return answer
 
     async def _images(self, entries: list[Said]) -> dict[str, bytes]:
         images = {}
         for image in (image for entry in entries if isinstance(entry, ToolResult) for image in entry.images):
             with suppress(FileNotFoundError):  # the model is told that it cannot be shown
-                async with aiofiles.open(self._site.folder.path / image.path, "rb") as file:
+                async with aiofiles.open(self._resources.folder.path / image.path, "rb") as file:
                     images[image.path] = await file.read()
         return images
 
@@ -129,18 +134,18 @@ class Asker:
         if tries["cut"] > _MOST_CUTS:
             message = "Reply after reply was cut off at the output limit. Raise the model's maxTokens."
             raise _Ended(Failure(kind="stream", message=message))
-        await self._journal.add(Prompt(origin="engine", text=_CUT))
+        await self._conversation.add(Prompt(origin="engine", text=_CUT))
 
     async def _recover(self, failure: Failure, preamble: int, tries: Counter[str]) -> bool:
         """Shrink, wait or switch. False if none of them can help."""
         model = self.chain.current.model
         if failure.kind == "overflow":
             tries["overflow"] += 1
-            if tries["overflow"] > _MOST_SHRINKS or not (shrunk := self._history.overflowed(model, preamble)):
+            if tries["overflow"] > _MOST_SHRINKS or not (shrunk := self._window.overflowed(model, preamble)):
                 return False
-            await self._journal.add(shrunk)
+            await self._conversation.add(shrunk)
             return True
-        successor = self.chain.successor(failure, self._history.view())
+        successor = self.chain.successor(failure, self._window.view())
         delays = RETRY_DELAYS if successor is None else RETRY_DELAYS[:1]
         patience = LONGEST_WAIT if successor is None else LONGEST_WAIT_WITH_FALLBACK
         if failure.retryable and tries[model.key] < len(delays) and (failure.retry_after or 0) <= patience:
@@ -154,7 +159,7 @@ class Asker:
 
     async def _wait(self, failure: Failure, usual: float) -> None:
         seconds = failure.retry_after or usual * random.uniform(0.75, 1)
-        await self._journal.add(
+        await self._conversation.add(
             note("retry", f"Trying again in {seconds:.1f} s ({failure.kind}): {failure.message}")
         )
         if failure.retry_after or failure.kind == "rate_limit":
@@ -177,7 +182,7 @@ def _with_new_ids(reply: Reply, entries: list[Entry]) -> list[Entry]:
             if earlier := known.get(part.id):
                 part = part.model_copy(update={"id": new_call_id()})
             if takes_over and earlier == (part.name, part.arguments):
-                echoes.append(turned_away(part, "this very call was made before. Its result is above."))
+                echoes.append(not_run(part, "this very call was made before. Its result is above."))
             known[part.id] = (part.name, part.arguments)
         parts.append(part)
     return [reply.model_copy(update={"parts": tuple(parts)}), *echoes]

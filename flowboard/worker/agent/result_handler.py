@@ -9,57 +9,59 @@ from flowboard.research.sources.library import SourceLibrary
 from flowboard.worker.agent.context_pack import missing_inputs
 from flowboard.worker.agent.conversation import (
     SUBMIT,
-    Journal,
+    Conversation,
     calls_run,
     last_turn,
+    not_run,
     note,
     tool_results,
-    turned_away,
     unanswered,
 )
-from flowboard.worker.agent.submission import Unusable, plain_result, submitted_result
-from flowboard.worker.tools.base import Context
+from flowboard.worker.agent.submission import InvalidSubmission, plain_result, submitted_result
+from flowboard.worker.context import Context
 from flowboard.worker.tools.sources import library
 
 MOST_NUDGES = 3
 
 
-async def give_up(journal: Journal, kind: FailureKind, message: str) -> Failure:
+async def give_up(conversation: Conversation, kind: FailureKind, message: str) -> Failure:
     """The note gives the next attempt fresh counters; with these it would only fail again."""
-    await journal.add(note("gave-up", message))
+    await conversation.add(note("gave-up", message))
     return Failure(kind=kind, message=message)
 
 
-class Ending:
-    def __init__(self, context: Context, journal: Journal) -> None:
-        self._context, self._journal, self._contract = context, journal, context.job.contract
+class ResultHandler:
+    def __init__(self, context: Context, conversation: Conversation) -> None:
+        self._context, self._conversation, self._contract = context, conversation, context.job.contract
 
     async def after(self, reply: Reply) -> Result | Failure | None:
         """Call it when the reply's other calls have their results. None means that the agent goes on."""
         call = next((call for call in reversed(reply.calls) if call.name == SUBMIT), None)
-        wrapping_up = self._journal.notes("wrap-up")
+        wrapping_up = self._conversation.notes("wrap-up")
         sent_back = any(
             isinstance(entry, Note) and entry.topic in ("unusable", "checked")
-            for entry in last_turn(self._journal.entries)
+            for entry in last_turn(self._conversation.entries)
         )
         if sent_back or (reply.calls and not call and not wrapping_up):
             return None
         try:
-            checked = await asyncio.to_thread(self._check, reply, call, self._context.site.shared(library))
-        except Unusable as fault:
+            checked = await asyncio.to_thread(
+                self._check, reply, call, self._context.resources.shared(library)
+            )
+        except InvalidSubmission as fault:
             return await self._refuse(call, str(fault))
         problems = "\n".join(f"- {problem}" for problem in checked.problems)
-        if problems and not wrapping_up and not self._journal.notes("checked"):
+        if problems and not wrapping_up and not self._conversation.notes("checked"):
             told = self._tell(
                 call, f"Mend these, and hand in the whole result again. You have one chance.\n{problems}"
             )
-            await self._journal.add(note("checked", "The result went back to be mended."), *told)
+            await self._conversation.add(note("checked", "The result went back to be mended."), *told)
             return None
         if checked.fatal:
-            await self._journal.add(*self._tell(call, problems))
-            return await give_up(self._journal, "invalid_result", f"The result is unusable:\n{problems}")
-        if call and call in unanswered(self._journal.entries):
-            await self._journal.add(*self._tell(call, "Received.", error=False))
+            await self._conversation.add(*self._tell(call, problems))
+            return await give_up(self._conversation, "invalid_result", f"The result is unusable:\n{problems}")
+        if call and call in unanswered(self._conversation.entries):
+            await self._conversation.add(*self._tell(call, "Received.", error=False))
         return self._measured(checked.result)
 
     def _check(self, reply: Reply, call: ToolCall | None, sources: SourceLibrary) -> Checked:
@@ -73,15 +75,15 @@ class Ending:
 
     async def _refuse(self, call: ToolCall | None, fault: str) -> Failure | None:
         told = self._tell(call, f"No result was recorded: {fault}")
-        await self._journal.add(note("unusable", "That was no usable result."), *told)
-        if limit := self._journal.notes("wrap-up"):
+        await self._conversation.add(note("unusable", "That was no usable result."), *told)
+        if limit := self._conversation.notes("wrap-up"):
             message = (
                 f"The agent reached {limit[-1].data} and gave no result. Retry, or raise the node's limits."
             )
-            return await give_up(self._journal, "limit", message)
-        if (count := len(self._journal.notes("unusable"))) > MOST_NUDGES:
+            return await give_up(self._conversation, "limit", message)
+        if (count := len(self._conversation.notes("unusable"))) > MOST_NUDGES:
             message = f"The agent gave no usable result in {count} tries. It was last told: {fault}"
-            return await give_up(self._journal, "invalid_result", message)
+            return await give_up(self._conversation, "invalid_result", message)
         return None
 
     def _tell(self, call: ToolCall | None, text: str, *, error: bool = True) -> list[Entry]:
@@ -90,16 +92,16 @@ class Ending:
         return [
             ToolResult(call=each.id, name=SUBMIT, text=text, error=error)
             if each == call
-            else turned_away(each, f"only the last {SUBMIT} of a turn counts.")
-            for each in unanswered(self._journal.entries)
+            else not_run(each, f"only the last {SUBMIT} of a turn counts.")
+            for each in unanswered(self._conversation.entries)
         ]
 
     def _measured(self, result: Result) -> Result:
-        entries = self._journal.entries
+        entries = self._conversation.entries
         results = tool_results(entries)
         cut = any(isinstance(entry, Note) and entry.topic == "cut" for entry in last_turn(entries))
         measured = {
-            "partial": cut or bool(self._journal.notes("wrap-up")),
+            "partial": cut or bool(self._conversation.notes("wrap-up")),
             "gaps": (*result.gaps, *missing_inputs(self._context.job.inputs)),
             "facts": tuple(fact for each in results for fact in each.facts),
             "artifacts": tuple(dict.fromkeys(artifact for each in results for artifact in each.artifacts)),

@@ -20,7 +20,7 @@ _TEXT: Schema = {"type": "string"}
 _ANYTHING: Schema = {"anyOf": [_TEXT, {"type": "object"}, {"type": "array", "items": {}}]}
 
 
-class Unusable(Exception):
+class InvalidSubmission(Exception):
     """What the agent gave is no result. The message tells it what to change."""
 
 
@@ -71,9 +71,9 @@ def read_arguments(text: str) -> dict[str, Json]:
     try:
         value = _unwrapped(_parsed(text))
     except (ValueError, RecursionError) as error:
-        raise Unusable(f"the arguments are not valid JSON ({error}).") from error
+        raise InvalidSubmission(f"the arguments are not valid JSON ({error}).") from error
     if not isinstance(value, dict):
-        raise Unusable("the arguments must be a JSON object.")
+        raise InvalidSubmission("the arguments must be a JSON object.")
     return value
 
 
@@ -109,9 +109,11 @@ def _unwrapped(value: Json, *, scalars: bool = False) -> Json:
 
 def plain_result(text: str, contract: Contract) -> Result:
     if not text.strip():
-        raise Unusable(f"your reply was empty. Go on with the task, and call {SUBMIT} when it is done.")
+        raise InvalidSubmission(
+            f"your reply was empty. Go on with the task, and call {SUBMIT} when it is done."
+        )
     if not takes_plain_answer(contract):
-        raise Unusable(f"a plain message is not passed on. Call {SUBMIT} with your result.")
+        raise InvalidSubmission(f"a plain message is not passed on. Call {SUBMIT} with your result.")
     return Result(summary=_summary_of(text), output=text.strip())
 
 
@@ -124,13 +126,13 @@ def submitted_result(arguments: str, contract: Contract) -> Result:
     """May import jsonschema: call it in a thread."""
     given = read_arguments(arguments)
     if strays := [name for name in given if name not in _FIELDS]:
-        raise Unusable(
+        raise InvalidSubmission(
             f"{SUBMIT} has no '{strays[0]}'. It takes {', '.join(_FIELDS)}; your data goes in output."
         )
     output = _output(given.get("output"), contract)
     summary = as_text(given.get("summary") or "").strip() or ("" if output is None else _summary_of(output))
     if not summary:
-        raise Unusable("the result is empty. Give a summary of the outcome.")
+        raise InvalidSubmission("the result is empty. Give a summary of the outcome.")
     lists = {name: [as_text(each) for each in _listed(given.get(name))] for name in ("gaps", "conflicts")}
     verdict = None if given.get("verdict") in (None, "") else as_text(given["verdict"])
     findings = [_finding(each) for each in _listed(given.get("findings"))]
@@ -140,7 +142,7 @@ def submitted_result(arguments: str, contract: Contract) -> Result:
         )
     except ValidationError as error:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
-        raise Unusable("; ".join(faults) + ".") from error
+        raise InvalidSubmission("; ".join(faults) + ".") from error
 
 
 def _output(given: Json, contract: Contract) -> Json:
@@ -152,7 +154,7 @@ def _output(given: Json, contract: Contract) -> Json:
         faults := schema_problems(inner, schema)
     ):
         return inner
-    raise Unusable("output does not fit its schema.\n" + "\n".join(f"- {fault}" for fault in faults))
+    raise InvalidSubmission("output does not fit its schema.\n" + "\n".join(f"- {fault}" for fault in faults))
 
 
 def _listed(value: Json) -> list[Json]:

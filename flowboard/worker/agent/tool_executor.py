@@ -7,17 +7,18 @@ from dataclasses import replace
 from flowboard.domain.errors import suggest
 from flowboard.domain.question import Question
 from flowboard.domain.transcript import ToolCall, ToolResult
-from flowboard.worker.agent.conversation import SUBMIT, Journal, calls_run, turned_away, unanswered
+from flowboard.worker.agent.conversation import SUBMIT, Conversation, calls_run, not_run, unanswered
 from flowboard.worker.agent.initial_messages import interrupted
 from flowboard.worker.agent.limits import Clock
-from flowboard.worker.agent.submission import Unusable, read_arguments
-from flowboard.worker.tools.base import Context, NeedsAnswer, Tool
+from flowboard.worker.agent.submission import InvalidSubmission, read_arguments
+from flowboard.worker.context import Context, NeedsAnswer
+from flowboard.worker.tools.base import Tool
 from flowboard.worker.tools.guard import call_tool
 
 
-class Calls:
-    def __init__(self, context: Context, journal: Journal, tools: Mapping[str, Tool]) -> None:
-        self._context, self._journal, self._tools = context, journal, tools
+class ToolExecutor:
+    def __init__(self, context: Context, conversation: Conversation, tools: Mapping[str, Tool]) -> None:
+        self._context, self._conversation, self._tools = context, conversation, tools
         self.end_turn = False  # a tool asked that no request follow
 
     async def run(self, clock: Clock, *, images: bool) -> Question | None:
@@ -25,14 +26,14 @@ class Calls:
         context = replace(self._context, images=images)
         for batch in self._batches(await self._allowed()):
             if not clock.left:
-                await self._journal.add(*(turned_away(call, "your time is up.") for call in batch))
+                await self._conversation.add(*(not_run(call, "your time is up.") for call in batch))
                 continue
             try:
                 async with asyncio.timeout(clock.left):
                     questions = await self._run_together(context, batch)
             except TimeoutError:
-                stopped = [call for call in unanswered(self._journal.entries) if call in batch]
-                await self._journal.add(*map(interrupted, stopped))
+                stopped = [call for call in unanswered(self._conversation.entries) if call in batch]
+                await self._conversation.add(*map(interrupted, stopped))
                 questions = []
             context.host.live("reset")  # what a tool showed as it ran is now in its result
             if questions:
@@ -43,17 +44,17 @@ class Calls:
         contract = self._context.job.contract
         calls = [
             call
-            for call in unanswered(self._journal.entries)
+            for call in unanswered(self._conversation.entries)
             if call.name != SUBMIT or contract.kind == "supervisor"
         ]
         room = len(calls)
-        if self._journal.notes("wrap-up"):
+        if self._conversation.notes("wrap-up"):
             room = 0
         elif contract.limits.tool_calls is not None:
-            room = max(0, contract.limits.tool_calls - calls_run(self._journal.counted))
+            room = max(0, contract.limits.tool_calls - calls_run(self._conversation.counted))
         if calls[room:]:
-            await self._journal.add(
-                *(turned_away(call, "you have reached a limit.") for call in calls[room:])
+            await self._conversation.add(
+                *(not_run(call, "you have reached a limit.") for call in calls[room:])
             )
         return calls[:room]
 
@@ -82,13 +83,13 @@ class Calls:
     async def _run_one(self, context: Context, call: ToolCall) -> None:
         try:
             if call.name not in self._tools:
-                raise Unusable(f"you have no tool '{call.name}'.{suggest(call.name, self._tools)}")
+                raise InvalidSubmission(f"you have no tool '{call.name}'.{suggest(call.name, self._tools)}")
             arguments = read_arguments(call.arguments)
-        except Unusable as fault:
-            return await self._journal.add(turned_away(call, str(fault)))
+        except InvalidSubmission as fault:
+            return await self._conversation.add(not_run(call, str(fault)))
         output = await call_tool(self._tools[call.name], replace(context, call=call.id), arguments)
         self.end_turn |= output.ends_turn
-        return await self._journal.add(
+        return await self._conversation.add(
             ToolResult(
                 call=call.id,
                 name=call.name,

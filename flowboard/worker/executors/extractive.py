@@ -16,7 +16,7 @@ from flowboard.research.sources.index import Indexed
 from flowboard.research.sources.ranking import Hit, Query
 from flowboard.research.sources.terms import spelled
 from flowboard.store.transcripts import Transcript
-from flowboard.worker.tools.base import Context
+from flowboard.worker.context import Context
 from flowboard.worker.tools.sources import LocalSources, library, skipped_text
 
 _SURE_COVERAGE = 0.9
@@ -24,18 +24,18 @@ _NEAR_MISSES = 3
 
 
 async def _note(context: Context, text: str) -> None:
-    path = context.site.folder.transcript(context.job.contract.node, context.job.contract.attempt)
+    path = context.resources.folder.transcript(context.job.contract.node, context.job.contract.attempt)
     transcript = await asyncio.to_thread(Transcript, path)
     await transcript.add(Note(text=text, seq=context.host.seq))
     context.host.live("reset")
 
 
 async def _indexed(context: Context) -> Indexed:
-    return await context.site.shared(LocalSources).indexed(lambda text: context.host.live("text", text))
+    return await context.resources.shared(LocalSources).indexed(lambda text: context.host.live("text", text))
 
 
 async def index_sources(context: Context) -> Outcome:
-    await _note(context, f"Indexing {', '.join(context.site.settings.sources)}")
+    await _note(context, f"Indexing {', '.join(context.resources.settings.sources)}")
     try:
         indexed = await _indexed(context)
     except InputError as error:
@@ -48,7 +48,7 @@ async def index_sources(context: Context) -> Outcome:
     if indexed.skipped:
         await _note(context, skipped_text(indexed, "\n", 20))
     figures = {"files": indexed.files, "passages": indexed.passages, "skipped": len(indexed.skipped)}
-    artifacts = await asyncio.to_thread(context.site.shared(LocalSources).skipped_list, indexed)
+    artifacts = await asyncio.to_thread(context.resources.shared(LocalSources).skipped_list, indexed)
     return Result(
         summary=summary, output=figures | {"seconds": round(indexed.seconds, 2)}, artifacts=artifacts
     )
@@ -56,7 +56,7 @@ async def index_sources(context: Context) -> Outcome:
 
 async def extract_passages(context: Context) -> Outcome:
     lane, question = context.job.contract.node, context.job.contract.task
-    sources = context.site.shared(LocalSources)
+    sources = context.resources.shared(LocalSources)
     await _indexed(context)
     query = await asyncio.to_thread(Query, sources.index, question)
     await _note(context, f"Looking for {PLANS[lane].method}.\nWords: {', '.join(spelled(query.terms))}")
@@ -74,7 +74,9 @@ async def extract_passages(context: Context) -> Outcome:
         findings=findings,
         facts=(searched, *opened),
     )
-    checked = await asyncio.to_thread(check_result, result, context.site.shared(library), None, "research")
+    checked = await asyncio.to_thread(
+        check_result, result, context.resources.shared(library), None, "research"
+    )
     await _note(
         context,
         f"{len(findings) - len(checked.result.dropped)} of {plural(len(findings), 'quote')} matched.",
@@ -108,7 +110,7 @@ async def compose_extracts(context: Context) -> Outcome:
     results = {given.node: given.result for given in context.job.inputs if given.result}
     lanes = {lane: _extracts(results[lane], citable) for lane in PLANS if lane in results}
     indexed = await _indexed(context)
-    query = await asyncio.to_thread(Query, context.site.shared(LocalSources).index, question)
+    query = await asyncio.to_thread(Query, context.resources.shared(LocalSources).index, question)
     searched = Searched(indexed.files, query.absent, indexed.skipped)
     draft = await asyncio.to_thread(compose, question, lanes, searched)
     quoted = [extract.finding.evidence[0].source for extracts in lanes.values() for extract in extracts]

@@ -9,8 +9,8 @@ from flowboard.domain.result import Finding, Result
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import CONFIDENCE_ORDER, Claim, matched, merge
 from flowboard.research.wording import as_markdown_code, as_markdown_text, escaped
+from flowboard.worker.context import Context
 from flowboard.worker.executors import extractive
-from flowboard.worker.tools.base import Context
 
 _QUOTE_CHARS = 200
 _CODE_SPAN = re.compile(r"(`[^`\n]+`)")

@@ -14,8 +14,14 @@ from flowboard.domain.value import Value
 from flowboard.store.codec import encode
 from flowboard.store.files import sync_path, write_atomically
 from flowboard.store.folder import RunFolder
-from flowboard.worker.git.file_snapshots import DRAFT, Moves, Versions, file_in_the_way, remove_empty_folders
-from flowboard.worker.git.merging import Clash, fit
+from flowboard.worker.git.file_snapshots import (
+    DRAFT,
+    FileSnapshots,
+    Moves,
+    file_in_the_way,
+    remove_empty_folders,
+)
+from flowboard.worker.git.merging import MergeConflict, fit
 
 Stage = Literal["applied", "undone"]
 
@@ -26,12 +32,12 @@ class _Journal(Value):
     pending: Moves | None = None
 
 
-class Landing:
+class ChangeApplier:
     """Blocks, so run it in a thread."""
 
     def __init__(self, project: Path, folder: RunFolder, change: Change) -> None:
         self._project, self._change = project, change
-        self._versions = Versions(folder)
+        self._versions = FileSnapshots(folder)
         self._path = folder.path / "changes" / f"{change.head}.json"
 
     def move(self, stage: Stage) -> None:
@@ -56,10 +62,10 @@ class Landing:
         try:
             for name, move in moves.items():
                 if self._versions.keep(self._project, name) != move.old:  # saved by an editor just now
-                    raise Clash([name])
+                    raise MergeConflict([name])
                 self._versions.put(self._project, name, move.new)
             self._sync(moves)
-        except (OSError, Clash):
+        except (OSError, MergeConflict):
             self._settled(journal)
             raise
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flowboard.domain.errors import InputError
+from flowboard.worker.context import RunResources
 from flowboard.worker.shell.processes import Launch, environment, run_process
-from flowboard.worker.tools.base import Site
 
 _SETTINGS = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "log.showSignature=false", "protocol.allow=never"),
@@ -90,9 +90,9 @@ class Repository:
         return Git(root, self.variables)
 
 
-def find_repository(site: Site) -> Repository | None:
+def find_repository(resources: RunResources) -> Repository | None:
     """The repository that tracks the project. Get it with `site.shared`: it waits for git, once."""
-    return repository_at(site.project, site.shared(environment))
+    return repository_at(resources.project, resources.shared(environment))
 
 
 def repository_at(project: Path, inherited: Mapping[str, str]) -> Repository | None:
@@ -109,9 +109,9 @@ def repository_at(project: Path, inherited: Mapping[str, str]) -> Repository | N
     return Repository(root, (root / store).resolve(), prefix, git.variables)
 
 
-def worktree_git(site: Site, workspace: Path) -> Git | None:
+def worktree_git(resources: RunResources, workspace: Path) -> Git | None:
     """None if the workspace is the project itself."""
-    repository = None if workspace.samefile(site.project) else site.shared(find_repository)
+    repository = None if workspace.samefile(resources.project) else resources.shared(find_repository)
     return repository.git(workspace.resolve()) if repository else None
 
 

@@ -16,23 +16,23 @@ from flowboard.store.folder import RunFolder
 DRAFT = ".flowboard-draft"  # always the same, so that the one a kill leaves can be found
 
 
-class Version(Value):
+class FileSnapshot(Value):
     kind: Literal["file", "program", "link"]
     content: str  # an artifact: the file's bytes, or the link's target
 
 
-class Move(Value):
+class FileChange(Value):
     """One path going from one version to another. None is no file."""
 
-    old: Version | None = None
-    new: Version | None = None
+    old: FileSnapshot | None = None
+    new: FileSnapshot | None = None
 
     @property
-    def back(self) -> "Move":
-        return Move(old=self.new, new=self.old)
+    def back(self) -> "FileChange":
+        return FileChange(old=self.new, new=self.old)
 
 
-Moves = dict[str, Move]
+Moves = dict[str, FileChange]
 
 
 def file_in_the_way(root: Path, name: str) -> str | None:
@@ -43,29 +43,29 @@ def file_in_the_way(root: Path, name: str) -> str | None:
     return None
 
 
-class Versions:
+class FileSnapshots:
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
 
-    def content(self, version: Version) -> bytes:
+    def content(self, version: FileSnapshot) -> bytes:
         return (self._folder.path / version.content).read_bytes()
 
     def store(self, content: bytes) -> str:
         return self._folder.save_artifact(content, ".version")
 
-    def keep(self, root: Path, name: str) -> Version | None:
+    def keep(self, root: Path, name: str) -> FileSnapshot | None:
         """Save what is at this path now. No link is followed."""
         path = root / name
         if file_in_the_way(root, name):
             return None
         if path.is_symlink():
-            return Version(kind="link", content=self.store(os.fsencode(os.readlink(path))))  # noqa: PTH115
+            return FileSnapshot(kind="link", content=self.store(os.fsencode(os.readlink(path))))  # noqa: PTH115
         if not path.is_file():
             return None
         runs = path.stat().st_mode & stat.S_IXUSR
-        return Version(kind="program" if runs else "file", content=self.store(path.read_bytes()))
+        return FileSnapshot(kind="program" if runs else "file", content=self.store(path.read_bytes()))
 
-    def put(self, root: Path, name: str, version: Version | None) -> None:
+    def put(self, root: Path, name: str, version: FileSnapshot | None) -> None:
         """Make the path hold this version, in one step."""
         path = root / name
         if version is None:
@@ -93,7 +93,7 @@ class Versions:
         except FileNotFoundError:
             message = "the files of this change are gone from the run's folder. Retry the node."
             raise InputError(message, file=self._moves_file(patch)) from None
-        return {name: Move.model_validate(move) for name, move in saved.items()}
+        return {name: FileChange.model_validate(move) for name, move in saved.items()}
 
     def _moves_file(self, patch: str) -> Path:
         return (self._folder.path / patch).with_suffix(".files")

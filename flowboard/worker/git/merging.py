@@ -7,13 +7,19 @@ from pathlib import Path
 from typing import TypeVar
 
 from flowboard.domain.errors import listed
-from flowboard.worker.git.file_snapshots import Move, Moves, Version, Versions, file_in_the_way
+from flowboard.worker.git.file_snapshots import (
+    FileChange,
+    FileSnapshot,
+    FileSnapshots,
+    Moves,
+    file_in_the_way,
+)
 from flowboard.worker.protected import folded, why_unwritable
 
 _T = TypeVar("_T")
 
 
-class Clash(Exception):
+class MergeConflict(Exception):
     """These files were also changed by someone else, in the same places. Nothing was written."""
 
     def __init__(self, files: list[str] | tuple[str, ...]) -> None:
@@ -25,21 +31,21 @@ class _Overlap(Exception):
     pass
 
 
-def fit(wanted: Moves, project: Path, versions: Versions) -> Moves:
+def fit(wanted: Moves, project: Path, versions: FileSnapshots) -> Moves:
     """The moves that bring `wanted` into the project and keep its other edits. Deletions come first."""
     moves, clashes = {}, []
     for name, move in wanted.items():
         now = versions.keep(project, name)
         try:
             if (merged := _merge(move.old, now, move.new, versions)) != now:
-                moves[name] = Move(old=now, new=merged)
+                moves[name] = FileChange(old=now, new=merged)
         except _Overlap:
             clashes.append(name)
     deleted = {name for name, move in moves.items() if move.new is None}
     clashes += [name for name in moves.keys() - deleted if _is_blocked(project, name, deleted)]
     clashes += [name for name in moves if _is_off_limits(name)]
     if clashes := clashes + _aliases(project, wanted):
-        raise Clash(sorted(set(clashes)))
+        raise MergeConflict(sorted(set(clashes)))
     return dict(sorted(moves.items(), key=lambda entry: entry[0] not in deleted))
 
 
@@ -76,8 +82,8 @@ def _pick(base: _T, now: _T, new: _T) -> _T:
 
 
 def _merge(
-    base: Version | None, now: Version | None, new: Version | None, versions: Versions
-) -> Version | None:
+    base: FileSnapshot | None, now: FileSnapshot | None, new: FileSnapshot | None, versions: FileSnapshots
+) -> FileSnapshot | None:
     if now in (base, new) or base is None or now is None or "link" in (base.kind, now.kind):
         return _pick(base, now, new)
     old, current = versions.content(base), versions.content(now)
@@ -87,7 +93,7 @@ def _merge(
         raise _Overlap
     theirs = _with_line_ends(versions.content(new), old, current)
     merged = _merge_bytes(_with_line_ends(old, old, current), current, theirs)
-    return Version(kind=_pick(base.kind, now.kind, new.kind), content=versions.store(merged))
+    return FileSnapshot(kind=_pick(base.kind, now.kind, new.kind), content=versions.store(merged))
 
 
 def _with_line_ends(data: bytes, old: bytes, current: bytes) -> bytes:

@@ -11,7 +11,7 @@ from flowboard.domain.errors import InputError, listed
 from flowboard.domain.result import Change
 from flowboard.store.folder import RunFolder
 from flowboard.worker.git.client import PLAIN_DIFF, Git, nul_separated
-from flowboard.worker.git.file_snapshots import Move, Versions
+from flowboard.worker.git.file_snapshots import FileChange, FileSnapshots
 from flowboard.worker.protected import why_unreadable, why_unwritable
 
 MAX_FILE_BYTES = 50 << 20
@@ -99,8 +99,10 @@ async def _check_out(git: Git, commit: str, names: list[str], into: Path) -> Non
 
 
 def _save(folder: RunFolder, patch: bytes, names: list[str], before: Path, after: Path) -> str:
-    versions = Versions(folder)
-    moves = {name: Move(old=versions.keep(before, name), new=versions.keep(after, name)) for name in names}
+    versions = FileSnapshots(folder)
+    moves = {
+        name: FileChange(old=versions.keep(before, name), new=versions.keep(after, name)) for name in names
+    }
     saved = folder.save_artifact(patch, ".patch")
     versions.save_moves(saved, moves)
     return saved

@@ -9,32 +9,30 @@ from pathlib import Path
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import Change
 from flowboard.store.files import write_atomically
-from flowboard.worker.git.change_applier import Landing
+from flowboard.worker.context import RunResources
+from flowboard.worker.git.change_applier import ChangeApplier
 from flowboard.worker.git.client import GitError, Repository, find_repository
-from flowboard.worker.git.merging import Clash
 from flowboard.worker.git.trees import describe_change, pass_over_secrets, snapshot
-from flowboard.worker.tools.base import Site
 
-__all__ = ["Clash", "Workspaces"]
 _BASE = "@base"
 
 
-class Workspaces:
+class Worktrees:
     """git's failures are raised as InputError, in git's words."""
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._home = site.project.resolve() / ".pi" / "agents-flow" / "worktrees" / site.folder.id
+    def __init__(self, resources: RunResources) -> None:
+        self._resources = resources
+        self._home = resources.project.resolve() / ".pi" / "agents-flow" / "worktrees" / resources.folder.id
         self._registering = asyncio.Lock()  # git trips over a worktree that is half made or half removed
 
     @property
     def isolated(self) -> bool:
-        return self._site.shared(find_repository) is not None
+        return self._resources.shared(find_repository) is not None
 
     @property
     def _repository(self) -> Repository:
-        if (repository := self._site.shared(find_repository)) is None:
-            raise InputError("this is no longer a git repository.", file=self._site.project)
+        if (repository := self._resources.shared(find_repository)) is None:
+            raise InputError("this is no longer a git repository.", file=self._resources.project)
         return repository
 
     def exists(self, node: str) -> bool:
@@ -69,8 +67,8 @@ class Workspaces:
             return None
         git, prefix = self._repository.git(self.path(node)), self._repository.prefix
         base = await asyncio.to_thread(self._marker(node).read_text)
-        head = await snapshot(git, base, f"The work of {node} in {self._site.folder.id}", of_agent=True)
-        return await describe_change(git, prefix, base, head, self._site.folder)
+        head = await snapshot(git, base, f"The work of {node} in {self._resources.folder.id}", of_agent=True)
+        return await describe_change(git, prefix, base, head, self._resources.folder)
 
     async def discard(self, node: str) -> None:
         async with self._registering:
@@ -92,7 +90,11 @@ class Workspaces:
                 await self._repository.git()("worktree", "remove", "--force", "--force", str(tree))
 
     async def apply(self, change: Change) -> None:
-        await asyncio.to_thread(Landing(self._site.project, self._site.folder, change).move, "applied")
+        await asyncio.to_thread(
+            ChangeApplier(self._resources.project, self._resources.folder, change).move, "applied"
+        )
 
     async def undo(self, change: Change) -> None:
-        await asyncio.to_thread(Landing(self._site.project, self._site.folder, change).move, "undone")
+        await asyncio.to_thread(
+            ChangeApplier(self._resources.project, self._resources.folder, change).move, "undone"
+        )

@@ -6,30 +6,35 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from flowboard.domain.job import Shell
+from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.shell.processes import Launch, environment
 from flowboard.worker.shell.python_path import python_path
 from flowboard.worker.shell.sandbox import sandbox_problem, sandboxed, unsandboxed
-from flowboard.worker.tools.base import Context, Site, ToolError
 from flowboard.worker.tools.guard import require_approval
 
 
 @asynccontextmanager
 async def launching(
-    site: Site, command: Shell, workspace: Path, context: Context | None = None, *, confined: bool = True
+    resources: RunResources,
+    command: Shell,
+    workspace: Path,
+    context: Context | None = None,
+    *,
+    confined: bool = True,
 ) -> AsyncIterator[Launch]:
     """Raises ToolError if the command may not run. Without a context there is no way to ask."""
-    inherited = site.shared(environment)
-    if workspace != site.project:
-        imports = await asyncio.to_thread(python_path, site.project, workspace, inherited)
+    inherited = resources.shared(environment)
+    if workspace != resources.project:
+        imports = await asyncio.to_thread(python_path, resources.project, workspace, inherited)
         command = command.model_copy(update={"variables": imports | command.variables})
     if not confined:
         yield Launch(command.command, workspace, inherited | command.variables)
         return
-    allow = context.job.contract.allow if context else site.settings.allow
-    readable = context.job.contract.readable if context else site.settings.sources
+    allow = context.job.contract.allow if context else resources.settings.allow
+    readable = context.job.contract.readable if context else resources.settings.sources
     if (problem := await asyncio.to_thread(sandbox_problem)) is None:
         async with sandboxed(
-            site, command, workspace, readable=readable, network="network" in allow
+            resources, command, workspace, readable=readable, network="network" in allow
         ) as launch:
             yield launch
         return
@@ -43,4 +48,4 @@ async def launching(
         require_approval(
             context, f"Run this command without a sandbox?\n{command.command}{values}\n\n{problem}"
         )
-    yield unsandboxed(site, command, workspace)
+    yield unsandboxed(resources, command, workspace)

@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 
 from flowboard.config.secrets import child_environment
+from flowboard.worker.context import RunResources
 from flowboard.worker.shell.watchdog import WATCHDOG
-from flowboard.worker.tools.base import Site
 
 Sink = Callable[[bytes], object]
 
@@ -24,9 +24,9 @@ _CHUNK = 1 << 16
 _LAST_CHUNKS = 16  # the largest pipe holds no more; a writer that left the group could go on for ever
 
 
-def environment(site: Site) -> dict[str, str]:
+def environment(resources: RunResources) -> dict[str, str]:
     """What the run's children inherit. Get it with `site.shared`."""
-    return child_environment(site.snapshot) | {"FLOWBOARD_PROJECT": str(site.project)}
+    return child_environment(resources.snapshot) | {"FLOWBOARD_PROJECT": str(resources.project)}
 
 
 @cache
@@ -63,9 +63,11 @@ async def run_process(
 class SpareShell:
     """A bash that starts while the command before it runs. That is most of what a short command takes."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, resources: RunResources) -> None:
         self._plain = Launch(
-            'IFS= read -r -d "" || exit; eval "unset REPLY; $REPLY"', site.project, site.shared(environment)
+            'IFS= read -r -d "" || exit; eval "unset REPLY; $REPLY"',
+            resources.project,
+            resources.shared(environment),
         )
         self._waiting: subprocess.Popen[bytes] | None = None
 

@@ -5,9 +5,9 @@ import asyncio
 from flowboard.config.secrets import redact
 from flowboard.domain.transcript import Note
 from flowboard.store.transcripts import Transcript
+from flowboard.worker.context import Context
 from flowboard.worker.shell.output import Capture
 from flowboard.worker.shell.processes import GATE
-from flowboard.worker.tools.base import Context
 
 LIVE_SECONDS = 0.1
 NOTE_SECONDS = 2.0
@@ -16,7 +16,7 @@ _IN_A_NOTE = 64 << 10
 _IN_ALL_NOTES = 1 << 20  # characters; after these, only the last note is still written
 
 
-class Progress:
+class CommandProgress:
     """A command that ends within LIVE_SECONDS costs no write and no thread."""
 
     def __init__(self, context: Context) -> None:
@@ -67,17 +67,17 @@ class Progress:
     def _show(self) -> None:
         if text := self._unshown.text:
             self._unshown = Capture(_AT_ONCE)
-            self._context.host.live("text", redact(text, self._context.site.snapshot))
+            self._context.host.live("text", redact(text, self._context.resources.snapshot))
 
     async def _note(self) -> None:
         if not (text := self._unnoted.text):
             return
-        site, host, contract = self._context.site, self._context.host, self._context.job.contract
+        resources, host, contract = self._context.resources, self._context.host, self._context.job.contract
         self._unnoted = Capture(_IN_A_NOTE)
         self._noted += len(text)
         self._transcript = self._transcript or Transcript(
-            site.folder.transcript(contract.node, contract.attempt)
+            resources.folder.transcript(contract.node, contract.attempt)
         )
-        shown = redact(text, site.snapshot).replace(GATE, "").removesuffix("\n")
+        shown = redact(text, resources.snapshot).replace(GATE, "").removesuffix("\n")
         await self._transcript.add(Note(text=shown, topic="output", seq=host.seq))
         host.live("reset")

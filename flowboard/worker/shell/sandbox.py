@@ -14,11 +14,11 @@ from functools import cache
 from pathlib import Path
 
 from flowboard.domain.job import Shell
+from flowboard.worker.context import RunResources
 from flowboard.worker.git.client import find_repository
 from flowboard.worker.protected import SETTINGS_FOLDERS, credentials, folded, why_unreadable
 from flowboard.worker.shell.processes import Launch, environment, shell
-from flowboard.worker.shell.sandbox_rules import Fence, bubblewrap, seatbelt
-from flowboard.worker.tools.base import Site
+from flowboard.worker.shell.sandbox_rules import SandboxRules, bubblewrap, seatbelt
 
 _MACOS = sys.platform == "darwin"
 _PACKAGES = frozenset({"node_modules", "site-packages", "__pycache__"})  # large, and not the user's own
@@ -37,7 +37,7 @@ def sandbox_problem() -> str | None:
         return "bubblewrap is not installed. Install it, for example with `sudo apt install bubblewrap`."
     with tempfile.TemporaryDirectory() as folder:
         place = Path(folder).resolve()
-        argv = [*_wrapper(Fence(workspace=place, scratch=place)), "/bin/sh", "-c", ":"]
+        argv = [*_wrapper(SandboxRules(workspace=place, scratch=place)), "/bin/sh", "-c", ":"]
         only_path = {"PATH": os.environ.get("PATH", os.defpath)}
         trial = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, env=only_path)
     if trial.returncode == 0:
@@ -51,27 +51,27 @@ def sandbox_problem() -> str | None:
     return f"{program} cannot start ({trial.stderr.decode(errors='replace').strip()}). {remedy}"
 
 
-def unsandboxed(site: Site, command: Shell, workspace: Path) -> Launch:
+def unsandboxed(resources: RunResources, command: Shell, workspace: Path) -> Launch:
     """A model's command where there is no sandbox. It still gets no variable that looks like a secret."""
-    inherited = site.shared(environment).items()
+    inherited = resources.shared(environment).items()
     kept = {name: value for name, value in inherited if not _looks_secret(name)}
     return Launch(command.command, workspace, kept | command.variables)
 
 
 @asynccontextmanager
 async def sandboxed(
-    site: Site, command: Shell, workspace: Path, *, readable: Sequence[str], network: bool
+    resources: RunResources, command: Shell, workspace: Path, *, readable: Sequence[str], network: bool
 ) -> AsyncIterator[Launch]:
-    plain = unsandboxed(site, command, workspace)
+    plain = unsandboxed(resources, command, workspace)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, _reserved(workspace):
-        fence = await asyncio.to_thread(_survey, site, workspace.resolve(), readable)
+        fence = await asyncio.to_thread(_survey, resources, workspace.resolve(), readable)
         fence = replace(fence, network=network, scratch=Path(scratch).resolve())
         temporary = str(fence.scratch) if _MACOS else "/tmp"
         variables = {**plain.environment, "TMPDIR": temporary, "XDG_CACHE_HOME": f"{temporary}/cache"}
         yield Launch([*_wrapper(fence), *shell(), command.command], workspace, variables)
 
 
-def _wrapper(fence: Fence) -> list[str]:
+def _wrapper(fence: SandboxRules) -> list[str]:
     return seatbelt(fence) if _MACOS else bubblewrap(fence)
 
 
@@ -100,25 +100,31 @@ def _reserved(workspace: Path) -> Iterator[None]:
                     place.rmdir()
 
 
-def _survey(site: Site, workspace: Path, readable: Sequence[str]) -> Fence:
-    roots = {workspace, site.project.resolve(), *(Path(each).resolve() for each in readable)}
-    shown = {site.folder.artifacts.resolve()}
+def _survey(resources: RunResources, workspace: Path, readable: Sequence[str]) -> SandboxRules:
+    roots = {workspace, resources.project.resolve(), *(Path(each).resolve() for each in readable)}
+    shown = {resources.folder.artifacts.resolve()}
     if active := os.getenv("VIRTUAL_ENV"):  # it may lie in /tmp, which the sandbox empties
         shown.add(Path(active).resolve())
-    if repository := site.shared(find_repository):
+    if repository := resources.shared(find_repository):
         roots |= {repository.root, repository.git(workspace).root}
         shown.add(repository.store)
     found = {entry for root in roots for entry in _protected_below(root)}
-    hidden = {path for path, secret in found if secret} | _always_hidden(site)
+    hidden = {path for path, secret in found if secret} | _always_hidden(resources)
     # Inside the workspace they must be mounted again, read-only. One may be a link to something hidden.
     settings = {path for path, secret in found if not secret and path.is_relative_to(workspace)}
     closed = [path for path in hidden if path.is_relative_to(workspace)]
     shown |= roots | {path for path in settings if not any(map(path.is_relative_to, closed))}
-    return Fence(workspace, tuple(filter(os.path.exists, shown)), tuple(filter(os.path.exists, hidden)))
+    return SandboxRules(
+        workspace, tuple(filter(os.path.exists, shown)), tuple(filter(os.path.exists, hidden))
+    )
 
 
-def _always_hidden(site: Site) -> set[Path]:
-    places = (f"{site.project}/.pi/agents-flow", f"/tmp/flowboard-{os.getuid()}", os.getenv("SSH_AUTH_SOCK"))
+def _always_hidden(resources: RunResources) -> set[Path]:
+    places = (
+        f"{resources.project}/.pi/agents-flow",
+        f"/tmp/flowboard-{os.getuid()}",
+        os.getenv("SSH_AUTH_SOCK"),
+    )
     return {*credentials(), *(Path(place).resolve() for place in places if place)}
 
 

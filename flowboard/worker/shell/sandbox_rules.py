@@ -11,7 +11,7 @@ _NEEDED_FROM_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driv
 
 
 @dataclass(frozen=True)
-class Fence:
+class SandboxRules:
     """Every path exists and is resolved. What is not named is read-only."""
 
     workspace: Path
@@ -28,7 +28,7 @@ class Fence:
         return sorted(rights.items(), key=lambda rule: rule[0].parts)
 
 
-def bubblewrap(fence: Fence) -> list[str]:
+def bubblewrap(fence: SandboxRules) -> list[str]:
     argv = ["bwrap", "--die-with-parent", "--unshare-all", "--cap-drop", "ALL"]
     argv += ["--share-net"] if fence.network else []
     argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
@@ -70,7 +70,7 @@ _RULES = {
 }
 
 
-def seatbelt(fence: Fence) -> list[str]:
+def seatbelt(fence: SandboxRules) -> list[str]:
     """Paths go in as parameters, so that no file name is read as part of the profile."""
     rights = [*([(fence.scratch, "write")] if fence.scratch else []), *fence.rights()]
     profile = _PROFILE + (_NETWORK if fence.network else "")

@@ -4,20 +4,20 @@ import os
 from pathlib import Path
 
 from flowboard.config.parsing.patterns import Ignores
+from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.protected import credentials, folded, why_unreadable, why_unwritable
-from flowboard.worker.tools.base import Context, Site, ToolError
 
 
-def _fixed_places(site: Site) -> tuple[Path, Path, tuple[str, ...]]:
+def _fixed_places(resources: RunResources) -> tuple[Path, Path, tuple[str, ...]]:
     """Resolved once for the run: doing so took longer than most calls."""
     hidden = tuple(folded(f"{path}/") for path in credentials())
-    return site.project.resolve(), site.folder.artifacts.resolve(), hidden
+    return resources.project.resolve(), resources.folder.artifacts.resolve(), hidden
 
 
 class Access:
     def __init__(self, context: Context) -> None:
-        self._project, self._artifacts, self._credentials = context.site.shared(_fixed_places)
-        in_project = context.workspace == context.site.project
+        self._project, self._artifacts, self._credentials = context.resources.shared(_fixed_places)
+        in_project = context.workspace == context.resources.project
         self.workspace = self._project if in_project else context.workspace.resolve()
         self._inside = f"{self.workspace}/"
         self._sources = [Path(path).resolve() for path in context.job.contract.readable]

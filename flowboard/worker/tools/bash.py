@@ -4,10 +4,11 @@ from pydantic import BaseModel, Field
 
 from flowboard.domain.job import Shell
 from flowboard.domain.result import Fact
+from flowboard.worker.context import Context
 from flowboard.worker.shell.confinement import launching
 from flowboard.worker.shell.output import Capture
 from flowboard.worker.shell.processes import run_process
-from flowboard.worker.tools.base import Context, Output, tool
+from flowboard.worker.tools.base import Output, tool
 
 
 class BashArguments(BaseModel):
@@ -25,7 +26,7 @@ async def bash(context: Context, arguments: BashArguments) -> Output:
     """
     output = Capture()
     async with launching(
-        context.site, Shell(command=arguments.command), context.workspace, context
+        context.resources, Shell(command=arguments.command), context.workspace, context
     ) as launch:
         code = await run_process(launch, output, seconds=arguments.timeout)
     text = output.text.rstrip("\n") or "(no output)"

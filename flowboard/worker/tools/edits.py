@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import pairwise
 
-from flowboard.worker.tools.base import ToolError
+from flowboard.worker.context import ToolError
 
 _LINE_END = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)")
 _ALIKE = (

@@ -8,12 +8,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from flowboard.worker.context import Context, ToolError
 from flowboard.worker.git.client import PLAIN_DIFF, Git, find_repository
 from flowboard.worker.protected import why_unreadable
 from flowboard.worker.shell.output import KEPT_BYTES, Capture
 from flowboard.worker.shell.processes import run_process
 from flowboard.worker.tools.access import Access
-from flowboard.worker.tools.base import Context, Output, ToolError, tool
+from flowboard.worker.tools.base import Output, tool
 
 GIT_SECONDS = 60
 _WITHHELD = "[The changes to this file are withheld: agents may not read it.]"
@@ -116,7 +117,7 @@ async def _output(git: Git, words: list[str]) -> str:
 @tool("git", GitArguments, repeatable=True)
 async def look_at_git(context: Context, arguments: GitArguments) -> Output:
     """Look at the project's git history and uncommitted changes. It changes nothing."""
-    if (repository := context.site.shared(find_repository)) is None:
+    if (repository := context.resources.shared(find_repository)) is None:
         raise ToolError("The project is not in a git repository.")
     if arguments.command == "show" and ":" in arguments.revision and not arguments.path:
         arguments.revision, _, arguments.path = arguments.revision.partition(":")

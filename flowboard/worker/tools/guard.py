@@ -12,8 +12,9 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.question import is_yes
 from flowboard.domain.result import Artifact
 from flowboard.domain.value import Json
+from flowboard.worker.context import Context, NeedsAnswer, ToolError
 from flowboard.worker.shell.output import KEPT_BYTES, MAX_BYTES, MAX_LINES, clip
-from flowboard.worker.tools.base import Context, NeedsAnswer, Output, Tool, ToolError
+from flowboard.worker.tools.base import Output, Tool
 
 _NOTICE_BYTES, _NOTICE_LINES = 1024, 8  # room for a tool that cuts its own output to say so
 
@@ -33,7 +34,7 @@ async def call_tool(tool: Tool, context: Context, arguments: dict[str, Json]) ->
 
 
 def require_approval(context: Context, question: str) -> None:
-    answer = context.ask(redact(question, context.site.snapshot), ("yes", "no"), approval=True)
+    answer = context.ask(redact(question, context.resources.snapshot), ("yes", "no"), approval=True)
     if not is_yes(answer):
         raise ToolError(f"The person did not allow this. Their answer: {answer}")
 
@@ -57,7 +58,7 @@ def _explain(tool: Tool, error: Exception) -> str:
 
 
 def _redacted(output: Output, context: Context) -> Output:
-    snapshot = context.site.snapshot
+    snapshot = context.resources.snapshot
     facts = tuple(
         fact.model_copy(
             update={"subject": redact(fact.subject, snapshot), "detail": redact(fact.detail, snapshot)}
@@ -70,7 +71,7 @@ def _redacted(output: Output, context: Context) -> Output:
 async def _capped(tool: Tool, context: Context, output: Output) -> Output:
     if clip(output.text, size=MAX_BYTES + _NOTICE_BYTES, lines=MAX_LINES + _NOTICE_LINES) == output.text:
         return output
-    folder = context.site.folder
+    folder = context.resources.folder
     # A command's verdict comes last; anything else is best read from its start.
     shown = clip(output.text, "end" if tool.name == "bash" else "start")
     cut = f"Cut to {len(shown):,} of {len(output.text):,} characters."

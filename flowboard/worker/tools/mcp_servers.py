@@ -14,10 +14,10 @@ from flowboard.config.mcp import McpLaunch, launch_settings
 from flowboard.config.secrets import redact
 from flowboard.domain.errors import InputError
 from flowboard.domain.value import Json
+from flowboard.worker.context import RunResources, ToolError
 from flowboard.worker.shell.output import last_line
 from flowboard.worker.shell.processes import signal_group
 from flowboard.worker.shell.watchdog import WATCHDOG
-from flowboard.worker.tools.base import Site, ToolError
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -32,8 +32,8 @@ _MOST_PAGES = 100
 
 
 class McpServers:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, resources: RunResources) -> None:
+        self._resources = resources
         self._connections: dict[str, _Connection] = {}
 
     async def tools(self, server: str) -> "dict[str, types.Tool]":
@@ -52,11 +52,11 @@ class McpServers:
 
     async def _connected(self, server: str) -> "_Connection":
         if server not in self._connections or self._connections[server].task.done():
-            self._connections[server] = _Connection(self._site, server)
+            self._connections[server] = _Connection(self._resources, server)
         connection = self._connections[server]
         await connection.ready.wait()
         if connection.problem:
-            raise ToolError(redact(f"'mcp:{server}': {connection.problem}", self._site.snapshot))
+            raise ToolError(redact(f"'mcp:{server}': {connection.problem}", self._resources.snapshot))
         return connection
 
     async def aclose(self) -> None:
@@ -68,13 +68,13 @@ class _Connection:
 
     client: "Client"
 
-    def __init__(self, site: Site, server: str) -> None:
+    def __init__(self, resources: RunResources, server: str) -> None:
         self.tools: dict[str, types.Tool] = {}
         self.problem: str | None = None
         self.ready = asyncio.Event()
         self._closing = asyncio.Event()
         self._said = ""
-        self.task = asyncio.create_task(self._hold(site, server))
+        self.task = asyncio.create_task(self._hold(resources, server))
 
     async def close(self) -> None:
         if not self.ready.is_set():
@@ -83,10 +83,10 @@ class _Connection:
         self._closing.set()
         await asyncio.wait([self.task])
 
-    async def _hold(self, site: Site, server: str) -> None:
+    async def _hold(self, resources: RunResources, server: str) -> None:
         try:
             await _import_sdk()
-            await self._serve(await launch_settings(site.project, site.snapshot, server))
+            await self._serve(await launch_settings(resources.project, resources.snapshot, server))
         except InputError as error:
             self.problem = str(error)
         except Exception as error:

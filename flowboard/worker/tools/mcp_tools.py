@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from flowboard.domain.errors import suggest
 from flowboard.domain.value import Json
-from flowboard.worker.tools.base import Context, Output, Site, Tool, ToolError
+from flowboard.worker.context import Context, RunResources, ToolError
+from flowboard.worker.tools.base import Output, Tool
 from flowboard.worker.tools.mcp_servers import McpServers
 from flowboard.worker.tools.reading import image_type, shown_image
 
@@ -19,10 +20,10 @@ if TYPE_CHECKING:
 _LONGEST_NAME = 64  # that the providers take
 
 
-async def mcp_tools(site: Site, wanted: str) -> list[Tool]:
+async def mcp_tools(resources: RunResources, wanted: str) -> list[Tool]:
     """`wanted` is `mcp:SERVER` for all its tools, or `mcp:SERVER/TOOL`."""
     server, _, only = wanted.removeprefix("mcp:").partition("/")
-    offered = await site.shared(McpServers).tools(server)
+    offered = await resources.shared(McpServers).tools(server)
     if only and only not in offered:
         raise ToolError(
             f"'{wanted}': the MCP server '{server}' has no tool '{only}'.{suggest(only, offered)}"
@@ -32,7 +33,7 @@ async def mcp_tools(site: Site, wanted: str) -> list[Tool]:
 
 def _tool(server: str, offered: "types.Tool") -> Tool:
     async def run(context: Context, arguments: dict[str, Json]) -> Output:
-        result = await context.site.shared(McpServers).call(server, offered.name, arguments)
+        result = await context.resources.shared(McpServers).call(server, offered.name, arguments)
         return await asyncio.to_thread(_output, context, result)
 
     origin = f"mcp:{server}/{offered.name}"

@@ -10,9 +10,10 @@ from flowboard.domain.errors import suggest
 from flowboard.domain.rules.capabilities import WRITE_TOOLS
 from flowboard.domain.transcript import Image
 from flowboard.research.sources.documents import document_text, is_document, is_html, with_plain_line_ends
+from flowboard.worker.context import Context, ToolError
 from flowboard.worker.shell.output import MAX_BYTES, MAX_LINES, clip
 from flowboard.worker.tools.access import Access
-from flowboard.worker.tools.base import Context, Output, ToolError, tool
+from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.sources import record_opened
 
 LARGEST_TEXT = 50 << 20
@@ -55,7 +56,7 @@ def shown_image(context: Context, data: bytes, kind: str, name: str) -> Output:
         return Output(f"{name} is an image, and this model does not take images.", error=True)
     if len(data) > LARGEST_IMAGE:
         return Output(f"{name} is an image of over {LARGEST_IMAGE:,} bytes, too large to send.", error=True)
-    image = Image(media_type=f"image/{kind}", path=context.site.folder.save_artifact(data, f".{kind}"))
+    image = Image(media_type=f"image/{kind}", path=context.resources.folder.save_artifact(data, f".{kind}"))
     return Output(f"{name} is attached as an image.", images=(image,))
 
 
@@ -63,7 +64,7 @@ def _is_page_to_quote(context: Context, path: Path) -> bool:
     """search_sources counts the lines of a page's text. An agent that edits needs the markup."""
     if not is_html(path) or any(name in WRITE_TOOLS for name in context.job.contract.tools):
         return False
-    return any(path.is_relative_to(Path(source).resolve()) for source in context.site.settings.sources)
+    return any(path.is_relative_to(Path(source).resolve()) for source in context.resources.settings.sources)
 
 
 def _load(context: Context, given: str) -> tuple[Path, str | Output]:

@@ -1,8 +1,9 @@
 """From the names in a contract to the tools themselves."""
 
 from flowboard.domain.errors import suggest
+from flowboard.worker.context import Context, ToolError
 from flowboard.worker.tools import bash, git_tool, reading, searching, sources, supervision, web, writing
-from flowboard.worker.tools.base import Context, Tool, ToolError
+from flowboard.worker.tools.base import Tool
 from flowboard.worker.tools.mcp_tools import mcp_tools
 
 BUILT_IN = {
@@ -30,7 +31,7 @@ async def tools_for(context: Context) -> list[Tool]:
 
 async def _resolve(context: Context, name: str) -> list[Tool]:
     if name.startswith("mcp:"):
-        return await mcp_tools(context.site, name)
+        return await mcp_tools(context.resources, name)
     if name not in BUILT_IN:
         raise ToolError(f"There is no tool '{name}'.{suggest(name, BUILT_IN)}")
     return [BUILT_IN[name]]

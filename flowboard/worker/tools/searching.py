@@ -9,11 +9,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from flowboard.worker.context import Context, ToolError
 from flowboard.worker.shell.output import Capture
 from flowboard.worker.shell.processes import Launch, run_process
 from flowboard.worker.tools import matcher
 from flowboard.worker.tools.access import Access
-from flowboard.worker.tools.base import Context, Output, ToolError, tool
+from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.walk import entries, walk
 
 GREP_SECONDS = 20.0

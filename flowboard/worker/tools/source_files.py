@@ -6,7 +6,7 @@ from pathlib import Path
 
 from flowboard.config.parsing.patterns import Ignores
 from flowboard.domain.errors import InputError
-from flowboard.research.sources.file_list import Listing
+from flowboard.research.sources.file_list import FileList
 from flowboard.worker.protected import SETTINGS_FOLDERS, credentials, folded, why_unreadable
 
 MOST_FILES = 100_000
@@ -21,8 +21,8 @@ _UNREAD = (
 )
 
 
-def list_sources(sources: Sequence[str]) -> Listing:
-    listing, keys = Listing([Path(source).resolve() for source in sources]), set(credentials())
+def list_sources(sources: Sequence[str]) -> FileList:
+    listing, keys = FileList([Path(source).resolve() for source in sources]), set(credentials())
     for root in listing.roots:
         if keys.isdisjoint(root.parents):
             _walk(root, listing, keys)
@@ -32,7 +32,7 @@ def list_sources(sources: Sequence[str]) -> Listing:
     return listing
 
 
-def _walk(root: Path, listing: Listing, keys: set[Path]) -> None:
+def _walk(root: Path, listing: FileList, keys: set[Path]) -> None:
     pending = [(root, Ignores.above(root, root) or Ignores())]  # it was asked for, even if ignored
     while pending:
         path, ignores = pending.pop()

@@ -15,22 +15,25 @@ from flowboard.research.sources.file_list import by_reason, source_name
 from flowboard.research.sources.index import Indexed, SourceIndex
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.research.sources.ranking import Hit, Query, distinct
-from flowboard.worker.tools.base import Context, Output, Site, ToolError, tool
+from flowboard.worker.context import Context, RunResources, ToolError
+from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.source_files import list_sources
 
 
-def library(site: Site) -> SourceLibrary:
-    return SourceLibrary(site.folder.sources)
+def library(resources: RunResources) -> SourceLibrary:
+    return SourceLibrary(resources.folder.sources)
 
 
 async def record_opened(context: Context, path: Path, text: str) -> Fact:
     """Save the whole text of a file that an agent has read."""
-    return await asyncio.to_thread(_save_file, context, context.site.shared(library), path, text)
+    return await asyncio.to_thread(_save_file, context, context.resources.shared(library), path, text)
 
 
 def _save_file(context: Context, saved: SourceLibrary, path: Path, text: str) -> Fact:
     workspace = context.workspace.resolve()
-    name = source_name(path, workspace if path.is_relative_to(workspace) else context.site.project.resolve())
+    name = source_name(
+        path, workspace if path.is_relative_to(workspace) else context.resources.project.resolve()
+    )
     if is_html(path):
         # Whether the agent was shown the markup or not, it may quote what a reader of the page sees.
         with suppress(InputError, OSError):
@@ -41,12 +44,12 @@ def _save_file(context: Context, saved: SourceLibrary, path: Path, text: str) ->
 class LocalSources:
     """Indexed once in each life of the engine, when first needed. Get it by `site.shared(LocalSources)`."""
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._library = site.shared(library)
+    def __init__(self, resources: RunResources) -> None:
+        self._resources = resources
+        self._library = resources.shared(library)
         self._task: asyncio.Task[Indexed] | None = None
         self._progress = (0, 0, "")
-        self.index = SourceIndex(site.project.resolve())
+        self.index = SourceIndex(resources.project.resolve())
 
     async def indexed(self, show: Callable[[str], None] | None = None) -> Indexed:
         """Wait for the index, telling `show` how far it is. A cancelled caller leaves it to the others."""
@@ -71,7 +74,7 @@ class LocalSources:
         if not indexed.skipped:
             return ()
         text = "".join(f"{source}: {reason}\n" for source, reason in indexed.skipped.items())
-        return (Artifact(name="Skipped files", path=self._site.folder.save_artifact(text)),)
+        return (Artifact(name="Skipped files", path=self._resources.folder.save_artifact(text)),)
 
     async def aclose(self) -> None:
         await asyncio.to_thread(self.index.close)
@@ -82,21 +85,21 @@ class LocalSources:
         self._progress = done, total, source
 
     def _refresh(self) -> Indexed:
-        return self.index.refresh(list_sources(self._site.settings.sources), self._advance)
+        return self.index.refresh(list_sources(self._resources.settings.sources), self._advance)
 
 
-class SearchArguments(BaseModel):
+class SourceSearchArguments(BaseModel):
     query: str = Field(min_length=1, max_length=1000, description="Key words, in the files' language")
     count: int = Field(default=6, ge=1, le=15, description="How many passages")
 
 
-@tool("search_sources", SearchArguments, repeatable=True)
-async def search_sources(context: Context, arguments: SearchArguments) -> Output:
+@tool("search_sources", SourceSearchArguments, repeatable=True)
+async def search_sources(context: Context, arguments: SourceSearchArguments) -> Output:
     """Search the user's own documents for passages, best first. A passage is the file's own text and may be
     quoted, with its path as the source. Use read for what stands around it."""
-    if not context.site.settings.sources:
+    if not context.resources.settings.sources:
         raise ToolError("This run was started without --sources.")
-    sources = context.site.shared(LocalSources)
+    sources = context.resources.shared(LocalSources)
     try:
         indexed = await sources.indexed(lambda text: context.host.live("tool", text))
     except InputError as error:
@@ -105,7 +108,7 @@ async def search_sources(context: Context, arguments: SearchArguments) -> Output
     return await asyncio.to_thread(_search, sources, indexed, arguments)
 
 
-def _search(sources: LocalSources, indexed: Indexed, arguments: SearchArguments) -> Output:
+def _search(sources: LocalSources, indexed: Indexed, arguments: SourceSearchArguments) -> Output:
     query = Query(sources.index, arguments.query)
     hits = distinct(query.hits(), arguments.count)
     parts = [f"{hit.source}, {hit.place}{_under(hit)}\n{hit.passage.text}" for hit in hits]

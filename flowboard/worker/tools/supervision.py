@@ -11,7 +11,8 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.node_reader import parse_node
 from flowboard.domain.rules.capabilities import CONTACT_TOOL, END_ROUND
 from flowboard.domain.value import Json
-from flowboard.worker.tools.base import Context, Output, ToolError, tool
+from flowboard.worker.context import Context, ToolError
+from flowboard.worker.tools.base import Output, tool
 
 
 async def _send(context: Context, command: cmd.Command, *, ends_turn: bool = False) -> Output:

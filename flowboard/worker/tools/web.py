@@ -10,7 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from flowboard.domain.result import Fact
 from flowboard.domain.search_settings import SearchSettings
 from flowboard.research.sources.urls import normalise
-from flowboard.worker.tools.base import Context, Output, Site, ToolError, tool
+from flowboard.worker.context import Context, RunResources, ToolError
+from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.sources import library
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 PART = 12_000  # characters of a page in one reply; in Chinese, three times as many bytes
 
 
-class SearchArguments(BaseModel):
+class WebSearchArguments(BaseModel):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     query: str = Field(min_length=1, max_length=400)
@@ -38,35 +39,37 @@ class FetchArguments(BaseModel):
     find: str | None = Field(default=None, description="Start just before these words, at or after offset")
 
 
-def _web_search(site: Site) -> "WebSearch":
+def _web_search(resources: RunResources) -> "WebSearch":
     from flowboard.research.sources.search import WebSearch
 
-    return WebSearch(SearchSettings.model_validate(site.snapshot.research.get("search", {})))
+    return WebSearch(SearchSettings.model_validate(resources.snapshot.research.get("search", {})))
 
 
-def _fetcher(site: Site) -> "Fetcher":
+def _fetcher(resources: RunResources) -> "Fetcher":
     from flowboard.research.sources.fetch import Fetcher
 
-    return Fetcher(site.shared(library), site.snapshot.research.get("allowed_hosts", ()))
+    return Fetcher(resources.shared(library), resources.snapshot.research.get("allowed_hosts", ()))
 
 
 async def _go_online(context: Context) -> None:
-    if not context.site.settings.web:
+    if not context.resources.settings.web:
         raise ToolError("This run was started with --no-web.")
     await asyncio.to_thread(
         importlib.import_module, "flowboard.research.sources.http"
     )  # httpx is slow to load
 
 
-@tool("web_search", SearchArguments, repeatable=True)
-async def web_search(context: Context, arguments: SearchArguments) -> Output:
+@tool("web_search", WebSearchArguments, repeatable=True)
+async def web_search(context: Context, arguments: WebSearchArguments) -> Output:
     """Search the web. The snippets are leads and cannot be quoted: open a page with fetch_content first."""
     await _go_online(context)
     from flowboard.research.sources.http import WebError
 
     query = arguments.query
     try:
-        hits = (await context.site.shared(_web_search).search(query, arguments.recency))[: arguments.count]
+        hits = (await context.resources.shared(_web_search).search(query, arguments.recency))[
+            : arguments.count
+        ]
     except WebError as error:
         failed = Fact(kind="search_failed", subject=query, detail=str(error))
         text = f"The search failed: {error}. That says nothing about whether such pages exist."
@@ -88,7 +91,7 @@ async def fetch_content(context: Context, arguments: FetchArguments) -> Output:
 
     url = arguments.url.strip("<>")
     try:
-        page = await context.site.shared(_fetcher).fetch(url)
+        page = await context.resources.shared(_fetcher).fetch(url)
     except WebError as error:
         failed = Fact(kind="open_failed", subject=normalise(url), detail=str(error))
         advice = "It may work later." if error.passing else "Look for another source."

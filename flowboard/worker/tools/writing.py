@@ -10,10 +10,11 @@ from pydantic import BaseModel, Field, model_validator
 
 from flowboard.domain.result import Fact
 from flowboard.domain.value import Json
+from flowboard.worker.context import Context, ToolError
 from flowboard.worker.git.client import GitError, worktree_git
 from flowboard.worker.git.file_snapshots import write_like
 from flowboard.worker.tools.access import Access
-from flowboard.worker.tools.base import Context, Output, ToolError, tool
+from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.edits import edited, with_line_ends_of
 from flowboard.worker.tools.reading import LARGEST_TEXT, existing_file
 
@@ -73,7 +74,7 @@ def _write(context: Context, arguments: WriteArguments) -> tuple[Path, str, bool
 async def write(context: Context, arguments: WriteArguments) -> Output:
     """Create a file, with any folders that it needs, or replace all of one. For part of a file, use edit."""
     path, name, new = await asyncio.to_thread(_write, context, arguments)
-    if new and (git := worktree_git(context.site, context.workspace)):
+    if new and (git := worktree_git(context.resources, context.workspace)):
         try:  # else a file that git ignores would be missing from the node's change
             await git("add", "--force", "--intent-to-add", "--", f":(literal){path.relative_to(git.root)}")
         except GitError as error:

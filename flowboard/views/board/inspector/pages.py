@@ -10,8 +10,8 @@ from flowboard.views.board.inspector import record
 from flowboard.views.board.inspector.blocks import GAP, Block, section
 from flowboard.views.board.inspector.result import change_blocks, failure_blocks, result_blocks
 from flowboard.views.board.inspector.transcript import TranscriptReader, transcript_blocks
-from flowboard.views.board.model import Scene
-from flowboard.views.board.outline import Row
+from flowboard.views.board.model import BoardModel
+from flowboard.views.board.outline import OutlineRow
 from flowboard.views.guidance import why_not_running
 from flowboard.views.spans import Line, Span, by_rank, fitted, said, width_of
 from flowboard.views.styles import FLAG, TONES
@@ -22,24 +22,24 @@ Tab = Literal["Live", "Result", "Diff", "Inputs", "Contract", "Attempts", "Nodes
 class Subject(NamedTuple):
     """What the inspector shows: a task or a node, one of its attempts, and one page of that."""
 
-    row: Row
+    row: OutlineRow
     node: Node | None
     attempt: Attempt | None
     tabs: tuple[Tab, ...]
     tab: Tab
 
 
-def subject_of(scene: Scene, row: Row, number: int | None, wanted: Tab | None) -> Subject:
+def subject_of(board_model: BoardModel, row: OutlineRow, number: int | None, wanted: Tab | None) -> Subject:
     """With no attempt or tab wanted, the latest attempt and the page that matters most in its state."""
     if row.task is not None:
         return Subject(row, None, None, ("Nodes",), "Nodes")
-    node = scene.state.node(row.key)
+    node = board_model.state.node(row.key)
     attempt = node.attempts[number - 1] if number and number <= len(node.attempts) else node.last
     changed = bool(attempt and attempt.result and attempt.result.change)
     tabs: tuple[Tab, ...]
     if node.spec.for_each is not None:
         tabs = ("Items", "Inputs", "Contract")
-    elif node is scene.state.supervisor:
+    elif node is board_model.state.supervisor:
         tabs = ("Live", "Contract", "Attempts")
     else:
         diff: tuple[Tab, ...] = ("Diff",) if changed else ()
@@ -51,7 +51,7 @@ def subject_of(scene: Scene, row: Row, number: int | None, wanted: Tab | None) -
     return Subject(row, node, attempt, tabs, wanted if wanted and wanted in tabs else natural)
 
 
-def version(scene: Scene, subject: Subject) -> object:
+def version(board_model: BoardModel, subject: Subject) -> object:
     """A value that stays equal while the page need not be made again."""
     row, node, attempt, _, tab = subject
     settled = node and node.status == "accepted" and tab in ("Live", "Result", "Diff", "Contract")
@@ -63,69 +63,69 @@ def version(scene: Scene, subject: Subject) -> object:
         return (
             *place,
             node.last,
-            scene.streams.of(node),
-            scene.streams.turns(node.id),
-            int(scene.now),
-            scene.replay and scene.state.seq,
+            board_model.streams.of(node),
+            board_model.streams.turns(node.id),
+            int(board_model.now),
+            board_model.replay and board_model.state.seq,
         )
-    return (*place, scene.state.seq, scene.alive)
+    return (*place, board_model.state.seq, board_model.alive)
 
 
-def heading(scene: Scene, subject: Subject, width: int) -> list[Line]:
+def heading(board_model: BoardModel, subject: Subject, width: int) -> list[Line]:
     row, node, attempt, _, _ = subject
     if node is None:
         return [[said(row.task or "", "strong"), Span(f"  a task of {len(row.members)}", "muted")]]
-    status, label = scene.status(node), label_of(scene.state, node)
-    if node is scene.state.supervisor:
+    status, label = board_model.status(node), label_of(board_model.state, node)
+    if node is board_model.state.supervisor:
         status = {"pending": "waiting for news", "accepted": "done", "running": "thinking"}.get(
             status, status
         )
     said_status = "needs a verdict" if status == "completed" else status
     model, name = attempt.model if attempt else None, [said(label, "strong")]
     parts: list[tuple[int, Line]] = [
-        (0, [scene.glyph(node), Span(" "), *fitted(name, min(width_of(name), width // 2))]),
-        (1, [Span(said_status, TONES.get(scene.status(node), "muted"))]),
+        (0, [board_model.glyph(node), Span(" "), *fitted(name, min(width_of(name), width // 2))]),
+        (1, [Span(said_status, TONES.get(board_model.status(node), "muted"))]),
         (5, [said(node.id, "muted")] if label != node.id else []),
         (
             2,
-            [Span(_numbered(scene, node, attempt), "" if attempt is node.last else "warn")]
+            [Span(_numbered(board_model, node, attempt), "" if attempt is node.last else "warn")]
             if attempt
             else [],
         ),
-        (4, [said(node.spec.doer, "muted")] if node is not scene.state.supervisor else []),
+        (4, [said(node.spec.executor_name, "muted")] if node is not board_model.state.supervisor else []),
         (3, [said(model, "warn" if attempt and attempt.switches else "muted")] if model else []),
     ]
     return [by_rank(parts, width)]
 
 
-def page(scene: Scene, subject: Subject, reader: TranscriptReader) -> list[Block]:
+def page(board_model: BoardModel, subject: Subject, reader: TranscriptReader) -> list[Block]:
     row, node, attempt, _, tab = subject
     if node is None:
-        return record.listing(scene, row.members, summaries=True)
+        return record.listing(board_model, row.members, summaries=True)
     if tab == "Inputs":
-        return record.input_blocks(scene, node)
+        return record.input_blocks(board_model, node)
     if tab == "Contract":
-        return record.contract_blocks(scene, node, attempt)
+        return record.contract_blocks(board_model, node, attempt)
     if tab == "Attempts":
-        return record.attempt_blocks(scene, node)
+        return record.attempt_blocks(board_model, node)
     if tab == "Items":
-        return _items(scene, node)
+        return _items(board_model, node)
     if attempt is None:
-        return [*_standing(scene, node), *record.task_blocks(scene, node)]
+        return [*_standing(board_model, node), *record.task_blocks(board_model, node)]
     if tab == "Diff" and attempt.result and attempt.result.change:
-        return change_blocks(scene, node, attempt, attempt.result.change)
+        return change_blocks(board_model, node, attempt, attempt.result.change)
     switched = [Block(body=record.switch_text(attempt), tone="warn"), GAP] * bool(attempt.switches)
-    standing = _standing(scene, node) if attempt is node.last else []
+    standing = _standing(board_model, node) if attempt is node.last else []
     if tab == "Result":
-        result = result_blocks(scene, node, attempt) or [Block(body="No result yet.", tone="muted")]
+        result = result_blocks(board_model, node, attempt) or [Block(body="No result yet.", tone="muted")]
         return [*standing, *[GAP] * bool(standing), *switched, *result]
-    talk = transcript_blocks(scene, node, attempt, reader) or _no_transcript(scene, node, attempt)
+    talk = transcript_blocks(board_model, node, attempt, reader) or _no_transcript(board_model, node, attempt)
     ending = [*failure_blocks(attempt), *standing]
     return [*switched, *talk, *[GAP] * bool(ending), *ending]
 
 
-def _numbered(scene: Scene, node: Node, attempt: Attempt) -> str:
-    if node is scene.state.supervisor:
+def _numbered(board_model: BoardModel, node: Node, attempt: Attempt) -> str:
+    if node is board_model.state.supervisor:
         return f"round {attempt.number} of {len(node.attempts)}"
     allowed = (node.spec.attempts or DEFAULT_ATTEMPTS) - node.spent_attempts - 1
     more = max(0, allowed) if node.status == "running" and node.spec.role else 0
@@ -133,14 +133,14 @@ def _numbered(scene: Scene, node: Node, attempt: Attempt) -> str:
     return f"attempt {attempt.number}" + f" of {most}" * (most > attempt.number)
 
 
-def _standing(scene: Scene, node: Node) -> list[Block]:
+def _standing(board_model: BoardModel, node: Node) -> list[Block]:
     """Its question, the verdict on it, or why it is not running."""
     if asked := node.question:
         whom = "you" if asked.of == "person" else "the supervisor"
         options = "".join(f"\n• {option}" for option in asked.question.options)
         return [Block((Span(f"{FLAG} It asks {whom}", "strong warn"),), asked.question.text + options)]
-    if node is scene.state.supervisor:
-        plan = next((need.detail for need in scene.needs if need.kind == "plan"), None)
+    if node is board_model.state.supervisor:
+        plan = next((need.detail for need in board_model.needs if need.kind == "plan"), None)
         if plan:
             return [Block((Span(f"{FLAG} It proposes a plan", "strong warn"),), plan)]
         why = node.failure.message if node.failure else "" if node.attempts else "It has not been needed yet."
@@ -149,7 +149,9 @@ def _standing(scene: Scene, node: Node) -> list[Block]:
         return [Block((Span(f"{FLAG} Its change clashes", "strong bad"),), node.change.detail)]
     if node.status in ("pending", "ready"):
         return [
-            Block((Span("Why it is not running", "strong accent"),), why_not_running(scene.state, node.id))
+            Block(
+                (Span("Why it is not running", "strong accent"),), why_not_running(board_model.state, node.id)
+            )
         ]
     if node.reason:
         who = {"person": " by you", "supervisor": " by the supervisor"}.get(node.moved_by, "")
@@ -158,23 +160,23 @@ def _standing(scene: Scene, node: Node) -> list[Block]:
     return []
 
 
-def _no_transcript(scene: Scene, node: Node, attempt: Attempt) -> list[Block]:
+def _no_transcript(board_model: BoardModel, node: Node, attempt: Attempt) -> list[Block]:
     if attempt.ended_at is None:
         waiting = Block(body="Nothing has come from it yet.", tone="muted")
-        return [waiting] * (node.status == "running") + record.task_blocks(scene, node)
+        return [waiting] * (node.status == "running") + record.task_blocks(board_model, node)
     return [Block(body="This attempt has no transcript.", tone="muted")]
 
 
-def _items(scene: Scene, node: Node) -> list[Block]:
+def _items(board_model: BoardModel, node: Node) -> list[Block]:
     if node.children is None:
-        return [*_standing(scene, node), *record.task_blocks(scene, node)]
-    by_status, inside = scene.state.by_status, set(node.children)
+        return [*_standing(board_model, node), *record.task_blocks(board_model, node)]
+    by_status, inside = board_model.state.by_status, set(node.children)
     counts = {status: len(ids.keys() & inside) for status, ids in by_status.items()}
     tally = "  ".join(f"{words.GLYPHS[status]} {count} {status}" for status, count in counts.items() if count)
-    causes = {cause: len(inside.intersection(ids)) for cause, ids in scene.causes.items()}
+    causes = {cause: len(inside.intersection(ids)) for cause, ids in board_model.causes.items()}
     failures = [Block(label=f"{count} ×", body=cause, tone="bad") for cause, count in causes.items() if count]
     return [
         Block(body=tally or "It has no items."),
         *section("Failures by cause", *failures),
-        *section("Items", *record.listing(scene, node.children)),
+        *section("Items", *record.listing(board_model, node.children)),
     ]

@@ -10,50 +10,50 @@ from flowboard.domain.result import as_text
 from flowboard.domain.state import Attempt, Node
 from flowboard.views import words
 from flowboard.views.board.inspector.blocks import GAP, Block, section
-from flowboard.views.board.model import Scene
+from flowboard.views.board.model import BoardModel
 from flowboard.views.spans import Span, said
 from flowboard.views.styles import badge
 
 MOST_LISTED = 200  # nodes in one list; the graph shows them all
 
 
-def listing(scene: Scene, node_ids: Iterable[str], *, summaries: bool = False) -> list[Block]:
+def listing(board_model: BoardModel, node_ids: Iterable[str], *, summaries: bool = False) -> list[Block]:
     every = list(node_ids)
     blocks = []
-    for node in map(scene.state.node, every[:MOST_LISTED]):
-        head = (scene.glyph(node), Span(" "), said(label_of(scene.state, node)))
+    for node in map(board_model.state.node, every[:MOST_LISTED]):
+        head = (board_model.glyph(node), Span(" "), said(label_of(board_model.state, node)))
         body = node.failure.message if node.failure else node.result.summary if node.result else ""
-        aside = (Span(scene.status(node), "muted"),)
+        aside = (Span(board_model.status(node), "muted"),)
         blocks.append(Block(head, body * summaries, "muted", aside=aside, goes_to=(node.id, None)))
     more = len(every) - len(blocks)
     return blocks + [Block(body=f"and {more} more", tone="muted")] * bool(more)
 
 
-def task_blocks(scene: Scene, node: Node) -> list[Block]:
-    task = task_of(scene.state, node)
+def task_blocks(board_model: BoardModel, node: Node) -> list[Block]:
+    task = task_of(board_model.state, node)
     return section("Command" if node.spec.run else "Task", Block(body=task)) if task else []
 
 
-def input_blocks(scene: Scene, node: Node) -> list[Block]:
-    state = scene.state
+def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
+    state = board_model.state
     item = [Block(body=as_text(node.item.value))] if node.item else []
     given = {name: as_text(value)[:2000] for name, value in state.start.inputs.items()}
     return [
-        *(task_blocks(scene, node) or section("Goal", Block(body=state.goal))),
+        *(task_blocks(board_model, node) or section("Goal", Block(body=state.goal))),
         *section("Item", *item),
         *section("Feedback for its next attempt", *[Block(body=node.feedback or "")] * bool(node.feedback)),
         *section("Messages not read yet", *(Block(body=message.text) for message in node.messages)),
-        *section("Needs", *listing(scene, node.spec.gates, summaries=True)),
-        *section("Needed by", *listing(scene, state.dependants.get(node.id, ()))),
+        *section("Needs", *listing(board_model, node.spec.dependencies, summaries=True)),
+        *section("Needed by", *listing(board_model, state.dependants.get(node.id, ()))),
         *section("The run's inputs", *_fields(given)),
     ][1:]
 
 
-def contract_blocks(scene: Scene, node: Node, attempt: Attempt | None) -> list[Block]:
+def contract_blocks(board_model: BoardModel, node: Node, attempt: Attempt | None) -> list[Block]:
     if attempt is None or attempt.contract is None:
         later = "Its contract is frozen when an attempt starts." if node.spec.role and not attempt else ""
         return [*[Block(body=later, tone="muted"), GAP] * bool(later), *_fields(_planned(node.spec))]
-    path = scene.folder.contract(attempt.contract)
+    path = board_model.folder.contract(attempt.contract)
     try:
         contract = Contract.model_validate(json.loads(path.read_bytes()))
     except (OSError, ValueError):
@@ -70,13 +70,13 @@ def contract_blocks(scene: Scene, node: Node, attempt: Attempt | None) -> list[B
     ]
 
 
-def attempt_blocks(scene: Scene, node: Node) -> list[Block]:
+def attempt_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     blocks = []
     for attempt in reversed(node.attempts):
-        word = "Round" if node is scene.state.supervisor else "Attempt"
+        word = "Round" if node is board_model.state.supervisor else "Attempt"
         status = badge(attempt.status) if attempt.status != "completed" else Span("✓ finished", "good")
         head = (Span(f"{word} {attempt.number}  ", "strong"), status)
-        ran = scene.end(node, attempt) - attempt.started_at
+        ran = board_model.end(node, attempt) - attempt.started_at
         times = f"ran {words.duration(ran)}, queued {words.duration(attempt.started_at - attempt.queued_at)}"
         blocks += [Block(head, aside=(Span(times, "muted"),), goes_to=(node.id, attempt.number))]
         blocks += [*(block._replace(indent=2) for block in _account(attempt)), GAP]

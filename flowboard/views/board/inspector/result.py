@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from flowboard.domain.result import Change, Evidence, Fact, Finding, Result, as_text
 from flowboard.domain.state import Attempt, Node
 from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section, stored
-from flowboard.views.board.model import Scene
+from flowboard.views.board.model import BoardModel
 from flowboard.views.spans import Span, said
 from flowboard.views.words import plural
 
@@ -37,7 +37,7 @@ def failure_blocks(attempt: Attempt) -> list[Block]:
     return [Block((Span(f"Failed: {failure.kind.replace('_', ' ')}", "strong bad"),), failure.message)]
 
 
-def result_blocks(scene: Scene, node: Node, attempt: Attempt) -> list[Block]:
+def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list[Block]:
     blocks = failure_blocks(attempt)
     if result := attempt.result:
         blocks += [Block(body=text, tone="warn") for text in _cautions(node, attempt)]
@@ -49,7 +49,7 @@ def result_blocks(scene: Scene, node: Node, attempt: Attempt) -> list[Block]:
         blocks += section("Conflicts", *_numbered(f"{node.id}:conflict", result.conflicts))
         blocks += section("Quotes dropped: not in their source", *(_quote(each) for each in result.dropped))
         blocks += section("What really ran", *_measured(result.facts))
-        blocks += section("Artifacts", *_artifacts(scene, result))
+        blocks += section("Artifacts", *_artifacts(board_model, result))
     if check := attempt.check:
         verdict = Span("✓ passed", "good") if check.passed else Span("✗ failed", "bad")
         blocks += section(
@@ -81,12 +81,12 @@ def _counted(result: Result) -> str:
     return ", ".join([plural(result.tool_calls, "tool call"), *parts, *none_ran])
 
 
-def change_blocks(scene: Scene, node: Node, attempt: Attempt, change: Change) -> list[Block]:
+def change_blocks(board_model: BoardModel, node: Node, attempt: Attempt, change: Change) -> list[Block]:
     moved = node.change if attempt is node.last else None
     text, tone = _STAGES[moved.to if moved else None]
     if not moved and (attempt is not node.last or node.status != "completed"):
         text, tone = "Discarded: it was never applied to the project.", "muted"
-    patch = body_of(Block(body=stored(scene.folder, change.patch)))
+    patch = body_of(Block(body=stored(board_model.folder, change.patch)))
     files = [part for part in re.split(r"(?m)^(?=diff --git )", patch) if part]
     state = Block(body=f"{text} {moved.detail if moved else ''}", tone=tone)
     return [state, GAP, *(_file(part, len(files) <= _OPEN_FILES) for part in files)]
@@ -143,6 +143,6 @@ def _fact(fact: Fact) -> str:
     return f"{_DID[fact.kind]} {fact.subject}{f' (exit {fact.detail})' if fact.kind == 'ran' else detail}"
 
 
-def _artifacts(scene: Scene, result: Result) -> Iterable[Block]:
+def _artifacts(board_model: BoardModel, result: Result) -> Iterable[Block]:
     for each in result.artifacts:
-        yield Block((said(each.name),), stored(scene.folder, each.path), key=each.path, open=False)
+        yield Block((said(each.name),), stored(board_model.folder, each.path), key=each.path, open=False)

@@ -11,7 +11,7 @@ from flowboard.domain.state import Attempt, Node
 from flowboard.domain.transcript import Entry, Note, Prompt, Reply, Text, Thought, ToolCall, ToolResult
 from flowboard.store.transcripts import read_transcript
 from flowboard.views.board.inspector.blocks import GAP, Block
-from flowboard.views.board.model import Scene
+from flowboard.views.board.model import BoardModel
 from flowboard.views.board.streams import Piece
 from flowboard.views.spans import Span, said
 from flowboard.views.words import plural
@@ -33,17 +33,19 @@ class TranscriptReader:
         return self._kept[1]
 
 
-def transcript_blocks(scene: Scene, node: Node, attempt: Attempt, reader: TranscriptReader) -> list[Block]:
+def transcript_blocks(
+    board_model: BoardModel, node: Node, attempt: Attempt, reader: TranscriptReader
+) -> list[Block]:
     try:
-        entries = reader.entries(scene.folder.transcript(node.id, attempt.number))
+        entries = reader.entries(board_model.folder.transcript(node.id, attempt.number))
     except InputError as error:
         return [Block(body=str(error), tone="bad")]
-    if scene.replay and attempt.ended_at is None:
-        entries = [entry for entry in entries if entry.seq <= scene.state.seq]
+    if board_model.replay and attempt.ended_at is None:
+        entries = [entry for entry in entries if entry.seq <= board_model.state.seq]
     results = {entry.call: entry for entry in entries if isinstance(entry, ToolResult)}
     blocks = [block for at, entry in enumerate(entries) for block in _entry(entry, f"entry {at}", results)]
     if attempt is node.last:
-        blocks += map(_streaming, scene.streams.of(node))
+        blocks += map(_streaming, board_model.streams.of(node))
     return blocks
 
 
