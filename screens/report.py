@@ -51,7 +51,9 @@ def _section(state: RunState, node: Node, links: bool) -> str:
     text = render_report(
         state, node.id, draft=state.status != "completed" and has_research(state), links=links
     )
-    if (node.spec.run and not _HEADING.match(text)) or not isinstance(state.output(node.id), str):
+    if (node.spec.traits.runs_shell and not _HEADING.match(text)) or not isinstance(
+        state.output(node.id), str
+    ):
         return "\n".join(f"    {line}" for line in text.split("\n"))  # not Markdown, so shown as code
     return text
 

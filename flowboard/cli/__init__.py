@@ -1,6 +1,5 @@
 """The command line. Each module imports late, so that `--help` and `status` stay quick."""
 
-import gc
 import os
 import sys
 
@@ -10,7 +9,6 @@ from flowboard.domain.errors import InputError
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.set_threshold(50_000)  # starting up makes much that lasts and little garbage
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         if command := shortcut(arguments):

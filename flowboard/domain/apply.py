@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom, NodeSpec
 from flowboard.domain.state import SETTLED, Attempt, Node, RunState
-from flowboard.domain.usage import NO_USAGE
+from flowboard.domain.usage import NO_USAGE, Usage
 
 _E = TypeVar("_E", bound=ev.BaseEvent)
 _HANDLERS: dict[type, Callable[[RunState, Any], None]] = {}
@@ -57,6 +57,7 @@ def _move(state: RunState, node: Node, to: ev.NodeStatus, **changes: Any) -> Non
     _put(state, node._replace(status=to, since=state.at, seq=state.seq, **changes))
     if node.id == SUPERVISOR:
         return
+    state.checking.discard(node.id)
     del state.by_status[was][node.id]
     state.by_status[to][node.id] = None
     unmet = (was == "accepted") - (to == "accepted")
@@ -237,6 +238,11 @@ def _attempt_resumed(state: RunState, event: ev.AttemptResumed) -> None:
     _move(state, _with_last(state.node(event.node), status="running"), "running")
 
 
+@_on(ev.AttemptCheckpointed)
+def _attempt_checkpointed(state: RunState, event: ev.AttemptCheckpointed) -> None:
+    _put(state, _with_last(state.node(event.node), resume_token=event.token))
+
+
 @_on(ev.AttemptFinished)
 def _attempt_finished(state: RunState, event: ev.AttemptFinished) -> None:
     failure = event.failure
@@ -267,19 +273,42 @@ def _request_started(state: RunState, event: ev.RequestStarted) -> None:
     state.requests[event.seq] = event
 
 
+def _charge(state: RunState, node_id: str, model: str, usage: Usage) -> None:
+    node = state.node(node_id)
+    _put(state, _with_last(node, usage=node.attempts[-1].usage + usage))
+    state.usage += usage
+    state.usage_by_model[model] = state.usage_by_model.get(model, NO_USAGE) + usage
+
+
 @_on(ev.RequestFinished)
 def _request_finished(state: RunState, event: ev.RequestFinished) -> None:
-    model = state.requests.pop(event.request).model
-    node = state.node(event.node)
-    _put(state, _with_last(node, usage=node.attempts[-1].usage + event.usage))
-    state.usage += event.usage
-    state.usage_by_model[model] = state.usage_by_model.get(model, NO_USAGE) + event.usage
+    _charge(state, event.node, state.requests.pop(event.request).model, event.usage)
     if event.held:
         state.held += event.held
 
 
+@_on(ev.UsageReported)
+def _usage_reported(state: RunState, event: ev.UsageReported) -> None:
+    _charge(state, event.node, event.model, event.usage)
+    node = state.node(event.node)
+    reported = dict(node.attempts[-1].reported)
+    reported[event.model] = reported.get(event.model, NO_USAGE) + event.usage
+    _put(state, _with_last(node, reported=tuple(reported.items())))
+
+
+@_on(ev.CheckStarted)
+def _check_started(state: RunState, event: ev.CheckStarted) -> None:
+    state.checking.add(state.nodes[event.node].id)
+
+
+@_on(ev.CheckInterrupted)
+def _check_interrupted(state: RunState, event: ev.CheckInterrupted) -> None:
+    state.checking.discard(event.node)
+
+
 @_on(ev.CheckFinished)
 def _check_finished(state: RunState, event: ev.CheckFinished) -> None:
+    state.checking.discard(event.node)
     _put(state, _with_last(state.nodes[event.node], check=event)._replace(seq=event.seq))
 
 

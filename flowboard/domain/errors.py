@@ -1,4 +1,4 @@
-"""The one error that means "a person can mend this", and help in wording it."""
+"""The error for bad input, and help in wording it."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -13,12 +13,19 @@ class InputError(Exception):
         super().__init__(f"{where}: {message}" if where else message)
 
 
+def nearest(wrong: str, known: Iterable[str]) -> str | None:
+    """The known name that `wrong` is most likely a misspelling of."""
+    by_folded = {name.casefold(): name for name in known}
+    close = get_close_matches(wrong.casefold(), by_folded, n=1)
+    return by_folded[close[0]] if close else None
+
+
 def suggest(wrong: str, known: Iterable[str]) -> str:
     """A sentence to append that names the nearest match, or else the first few choices."""
-    by_folded = {name.casefold(): name for name in known}
-    if close := get_close_matches(wrong.casefold(), by_folded, n=1):
-        return f" Did you mean '{by_folded[close[0]]}'?"
-    return f" Known: {listed(sorted(by_folded.values()), 12)}." if by_folded else ""
+    names = sorted(set(known))
+    if close := nearest(wrong, names):
+        return f" Did you mean '{close}'?"
+    return f" Known: {listed(names, 12)}." if names else ""
 
 
 def listed(names: Iterable[str], most: int = 5) -> str:

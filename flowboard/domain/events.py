@@ -156,6 +156,14 @@ class AttemptResumed(BaseEvent):
     node: str
 
 
+class AttemptCheckpointed(BaseEvent):
+    """The runner has saved what it needs to find the attempt's work again, such as a remote job's id."""
+
+    type: Literal["attempt.checkpointed"] = "attempt.checkpointed"
+    node: str
+    token: str
+
+
 class AttemptFinished(BaseEvent):
     type: Literal["attempt.finished"] = "attempt.finished"
     node: str
@@ -181,6 +189,27 @@ class RequestFinished(BaseEvent):
     held: Usage | None = None  # what a request that was cut off may have used besides
 
 
+class UsageReported(BaseEvent):
+    """Usage that no reservation preceded: the runner learned of it only afterwards."""
+
+    type: Literal["usage.reported"] = "usage.reported"
+    node: str
+    model: str
+    usage: Usage
+
+
+class CheckStarted(BaseEvent):
+    type: Literal["check.started"] = "check.started"
+    node: str
+
+
+class CheckInterrupted(BaseEvent):
+    """The check was stopped before it had a verdict, and will run again."""
+
+    type: Literal["check.interrupted"] = "check.interrupted"
+    node: str
+
+
 class CheckFinished(BaseEvent):
     type: Literal["check.finished"] = "check.finished"
     node: str
@@ -194,6 +223,7 @@ class ChangeStatusChanged(BaseEvent):
     to: ChangeStage
     by: Actor = "engine"
     detail: str = ""
+    keep: tuple[int, ...] | None = None  # of the verdict that takes effect once the change is applied
 
 
 class QuestionAsked(BaseEvent):
@@ -246,9 +276,13 @@ Event = Annotated[
     | AttemptStarted
     | AttemptSwitched
     | AttemptResumed
+    | AttemptCheckpointed
     | AttemptFinished
     | RequestStarted
     | RequestFinished
+    | UsageReported
+    | CheckStarted
+    | CheckInterrupted
     | CheckFinished
     | ChangeStatusChanged
     | QuestionAsked

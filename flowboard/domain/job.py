@@ -2,7 +2,10 @@
 
 from typing import Literal, Protocol
 
+from pydantic import model_validator
+
 from flowboard.domain.commands import Command, Refusal
+from flowboard.domain.executors import ExecutorKind
 from flowboard.domain.graph.spec import Kind, Limits
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.question import Question
@@ -24,6 +27,7 @@ class Contract(Value):
 
     node: str
     attempt: int
+    executor: ExecutorKind = "agent"
     kind: Kind | Literal["supervisor"] = "work"
     task: str = ""
     limits: Limits  # for an agent, every field is set
@@ -42,6 +46,17 @@ class Contract(Value):
     output_schema: dict[str, Json] | None = None
     citable: tuple[str, ...] | None = None  # the claim ids that a research writer or reviewer may cite
     inputs: tuple[str, ...] = ()  # NODE:ATTEMPT of each result that it is given
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_executor(cls, fields: Json) -> Json:
+        """The contracts of the first release do not state it."""
+        if isinstance(fields, dict) and "executor" not in fields:
+            if fields.get("shell"):
+                return {**fields, "executor": "command"}
+            if fields.get("step"):
+                return {**fields, "executor": "step"}
+        return fields
 
 
 class Input(Value):

@@ -49,6 +49,8 @@ class Attempt(NamedTuple):
     answers: tuple[tuple[str, str], ...] = ()  # tool call id and answer
     feedback: str | None = None  # that it was started with
     carried: bool = False  # kept from the run that this one was forked from
+    resume_token: str | None = None  # with which its runner can find the work again
+    reported: tuple[tuple[str, Usage], ...] = ()  # by model: the part of `usage` that was not reserved
 
 
 class Node(NamedTuple):
@@ -181,6 +183,7 @@ class RunState:
     usage_by_model: dict[str, Usage] = field(default_factory=dict)
     held: Usage = NO_USAGE  # may have been used by requests that were cut off; counts against the budget
     requests: dict[int, RequestStarted] = field(default_factory=dict)  # in flight
+    checking: set[str] = field(default_factory=set)  # the nodes whose acceptance check is running
     busy_seconds: float = 0.0  # time in which anything ran, up to the last event
     streak: tuple[str, int] = ("", 0)  # the cause of the latest item failures, and how many in a row
 
@@ -199,7 +202,7 @@ class RunState:
 
     @property
     def busy(self) -> bool:
-        return bool(self.by_status["running"]) or self.supervisor.status == "running"
+        return bool(self.by_status["running"] or self.checking) or self.supervisor.status == "running"
 
     def elapsed(self, now: float) -> float:
         return self.busy_seconds + (max(0.0, now - self.at) if self.busy else 0.0)
@@ -228,4 +231,5 @@ class RunState:
             dependants=dict(self.dependants),
             usage_by_model=dict(self.usage_by_model),
             requests=dict(self.requests),
+            checking=set(self.checking),
         )

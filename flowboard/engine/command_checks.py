@@ -12,7 +12,7 @@ from flowboard.domain.models.model import ModelDef
 from flowboard.domain.rules.admission import Admission, no_price
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import RunState
-from flowboard.research.quality.gates import admission_problems, blockers, decision_problem
+from flowboard.research.run_policy import policy_for
 
 
 def validate_command(state: RunState, command: cmd.Command) -> list[ev.Event] | cmd.Refusal:
@@ -24,10 +24,10 @@ def validate_command(state: RunState, command: cmd.Command) -> list[ev.Event] | 
 
 
 def _objection(state: RunState, command: cmd.Command, events: list[ev.Event]) -> str | None:
-    if isinstance(command, cmd.Complete) and (found := blockers(state, command.node)):
+    if isinstance(command, cmd.Complete) and (found := policy_for(state).blockers(state, command.node)):
         return "Not complete yet:\n" + "\n".join(f"- {blocker}" for blocker in found)
     if isinstance(command, cmd.RecordDecision):
-        return decision_problem(state, command.target, command.kind)
+        return policy_for(state).decision_problem(state, command.target, command.kind)
     if isinstance(command, cmd.Resume) and command.budget.cost:
         budget = state.settings.budget
         return None if budget.tokens or command.budget.tokens else cost_cap_problem(_models_of(state))
@@ -40,16 +40,16 @@ def _objection(state: RunState, command: cmd.Command, events: list[ev.Event]) ->
 
 def _models_of(state: RunState) -> Iterator[ModelDef]:
     admission = Admission(state, (), "person")
-    specs = [node.spec for node in state.nodes.values() if node.spec.role and not node.parent]
+    specs = [node.spec for node in state.nodes.values() if node.spec.traits.uses_model and not node.parent]
     for spec in [*specs, state.supervisor.spec] if state.supervised else specs:
         with suppress(InputError):  # such a node makes no request
             yield from (link.model for link in admission.chain(spec))
 
 
 def _against_nodes(state: RunState, nodes: tuple[NodeSpec, ...]) -> str | None:
-    problems = admission_problems(state, nodes)
+    problems = policy_for(state).node_problems(state, nodes)
     admission = Admission(state, nodes, "person")
-    for spec in (each for each in nodes if each.role):
+    for spec in (each for each in nodes if each.traits.uses_model):
         try:
             missing = missing_credential(admission.chain(spec)[0].model)
         except InputError as error:

@@ -4,8 +4,7 @@ from flowboard.domain import events as ev
 from flowboard.domain.errors import listed
 from flowboard.domain.rules.advance import outside_sample
 from flowboard.domain.state import FAULTY, Node, RunState
-from flowboard.research.bundles import write_bundles
-from flowboard.research.quality.gates import blockers
+from flowboard.research.run_policy import policy_for
 from flowboard.store.files import write_atomically
 from flowboard.store.folder import RunFolder
 from flowboard.views.delivery import final_nodes, final_text
@@ -28,7 +27,7 @@ def conclusion(state: RunState) -> ev.RunStatusChanged | None:
     if faults or by_status["pending"]:
         return ev.RunStatusChanged(to="failed", reason=_failure_reason(state, faults))
     finals = final_nodes(state)
-    if found := blockers(state, finals[0].id if finals else None):
+    if found := policy_for(state).blockers(state, finals[0].id if finals else None):
         return ev.RunStatusChanged(to="paused", cause="quality", reason="\n".join(found))
     return ev.RunStatusChanged(to="completed")
 
@@ -54,8 +53,7 @@ def _failure_reason(state: RunState, faults: list[Node]) -> str:
 
 
 def publish_research(state: RunState, folder: RunFolder) -> None:
-    if any(node.spec.kind in ("research", "verification") for node in state.nodes.values()):
-        write_bundles(state, folder.bundles)
+    policy_for(state).publish(state, folder.bundles)
 
 
 def deliver(state: RunState, folder: RunFolder, node: str | None) -> None:

@@ -73,7 +73,9 @@ def _to_redo(old: RunState, redo: Sequence[str], task: str | None, latest: RunSt
     for node_id in redo:
         if node_id not in old.nodes:
             raise InputError(f"at that point there is no node '{node_id}'.{suggest(node_id, old.nodes)}")
-    if task and (len(redo) != 1 or old.nodes[redo[0]].parent or not old.nodes[redo[0]].spec.role):
+    if task and (
+        len(redo) != 1 or old.nodes[redo[0]].parent or not old.nodes[redo[0]].spec.traits.uses_model
+    ):
         raise InputError("--task goes with one --redo that names an agent node, not one of its items.")
     undone = [node.id for node in latest.nodes.values() if node.change and node.change.to == "undone"]
     # These run again anyway, so a result that made do without them would be stale.
@@ -99,7 +101,14 @@ def _in_order(old: RunState, reworded: str | None, task: str | None) -> list[Nod
 
 def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None:
     """Today's roles and models must serve what is done again. What is kept may have used any."""
-    inert = {"role": None, "task": None, "label": None, "run": "true", "accept": "auto"}
+    inert = {
+        "executor": "command",
+        "role": None,
+        "task": None,
+        "label": None,
+        "run": "true",
+        "accept": "auto",
+    }
     specs = [
         node.spec.model_copy(update={"resolves": None} | (inert if node.id in kept else {})) for node in nodes
     ]

@@ -9,7 +9,7 @@ from flowboard.domain.graph.templates import placeholders
 from flowboard.domain.job import Contract, Job
 from flowboard.domain.rules.contracts import contract_for, inputs_for
 from flowboard.domain.state import Node, RunState
-from flowboard.research.briefing import briefing_for, citable
+from flowboard.research.run_policy import policy_for
 from flowboard.store.codec import encode
 from flowboard.store.files import write_atomically
 from flowboard.store.folder import RunFolder
@@ -61,7 +61,11 @@ def _contract(state: RunState, node: Node, folder: RunFolder) -> Contract:
     if node.mid_attempt and (digest := node.attempts[-1].contract):
         return _stored(folder, digest)
     contract = contract_for(state, node)
-    return contract if contract.shell else contract.model_copy(update={"citable": citable(state, node)})
+    return (
+        contract
+        if contract.shell
+        else contract.model_copy(update={"citable": policy_for(state).citable(state, node)})
+    )
 
 
 def _predecessor(node: Node, contract: Contract, folder: RunFolder) -> tuple[int | None, str | None]:
@@ -94,4 +98,6 @@ def _briefing(state: RunState, node: Node, contract: Contract) -> str:
         if node.delivered_messages
         else ""
     )
-    return "\n\n".join(filter(None, [run_outline(state) if forks else "", briefing_for(state, node), told]))
+    return "\n\n".join(
+        filter(None, [run_outline(state) if forks else "", policy_for(state).briefing(state, node), told])
+    )

@@ -55,7 +55,7 @@ class Prepared:
         """Find each agent's models, and refuse a cost cap that could not bite."""
         state = self.state
         admission = Admission(state, nodes, "person")
-        self.chains = {spec.id: admission.chain(spec) for spec in nodes if spec.role}
+        self.chains = {spec.id: admission.chain(spec) for spec in nodes if spec.traits.uses_model}
         if state.supervised:
             self.chains[SUPERVISOR] = route(state.start.snapshot, SUPERVISOR)
         budget = state.settings.budget

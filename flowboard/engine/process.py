@@ -1,7 +1,6 @@
 """Hosting a run's controller: in a background process of its own, or in the terminal when headless."""
 
 import asyncio
-import gc
 import os
 import resource
 import signal
@@ -53,8 +52,6 @@ def _make_room() -> None:
     if 0 <= soft < _DESCRIPTORS:
         wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-    # A run's state only grows and holds no cycles, so frequent collections would find nothing.
-    gc.set_threshold(50_000, 20, 100)
 
 
 async def _main(project: Path, folder: RunFolder, lock: int) -> None:

@@ -6,15 +6,20 @@ from graphlib import TopologicalSorter
 from itertools import count
 
 from flowboard.domain.state import Node, RunState
-from flowboard.research.quality.gates import held_back
 
-_Place = tuple[int, int, str]  # minus the remaining path, the order of arrival, the node
+_Entry = tuple[int, int, str]  # minus the remaining path, the order of arrival, the node
 
 
 class Scheduler:
-    def __init__(self, state: RunState, goes_alone: Callable[[Node], bool]) -> None:
-        self._state, self._goes_alone = state, goes_alone
-        self._queues: dict[bool, list[_Place]] = {False: [], True: []}
+    def __init__(
+        self,
+        state: RunState,
+        is_exclusive: Callable[[Node], bool],
+        is_held: Callable[[Node], bool] = lambda node: False,
+    ) -> None:
+        """An exclusive node writes in the project itself. A held one may not start although it is ready."""
+        self._state, self._is_exclusive, self._is_held = state, is_exclusive, is_held
+        self._queues: dict[bool, list[_Entry]] = {False: [], True: []}
         self._later: list[tuple[float, str]] = []
         self._held: dict[str, None] = {}
         self._queued: set[str] = set()
@@ -36,24 +41,24 @@ class Scheduler:
             heapq.heappush(self._later, (node.not_before, node.id))
         elif node.id not in self._queued:
             self._queued.add(node.id)
-            place = (-self._path(node), next(self._arrivals), node.id)
-            heapq.heappush(self._queues[self._goes_alone(node)], place)
+            entry = (-self._path(node), next(self._arrivals), node.id)
+            heapq.heappush(self._queues[self._is_exclusive(node)], entry)
 
-    def take(self, now: float, *, loner_running: bool) -> Node | None:
+    def take(self, now: float, *, exclusive_running: bool) -> Node | None:
         self._release(now)
-        queues = [self._queues[False]] if loner_running else list(self._queues.values())
+        queues = [self._queues[False]] if exclusive_running else list(self._queues.values())
         while any(queues):
             node = self._state.nodes[heapq.heappop(min(filter(None, queues), key=lambda queue: queue[0]))[2]]
             self._queued.discard(node.id)
             if node.status != "ready" or node.not_before > now:
                 continue
-            if not held_back(self._state, node):
+            if not self._is_held(node):
                 return node
             self._held[node.id] = None
         return None
 
     def _release(self, now: float) -> None:
-        due = [node_id for node_id in self._held if not held_back(self._state, self._state.nodes[node_id])]
+        due = [node_id for node_id in self._held if not self._is_held(self._state.nodes[node_id])]
         while self._later and self._later[0][0] <= now:
             due.append(heapq.heappop(self._later)[1])
         for node_id in due:

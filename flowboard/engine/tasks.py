@@ -24,6 +24,7 @@ from flowboard.domain.state import ENDED, Node
 from flowboard.engine.host import AttemptHost
 from flowboard.engine.jobs import job_for, store_contract
 from flowboard.engine.scheduler import Scheduler
+from flowboard.research.run_policy import policy_for
 from flowboard.worker.context import RunResources
 from flowboard.worker.executors.command import run_check
 from flowboard.worker.git.merging import MergeConflict
@@ -55,7 +56,11 @@ class TaskPool:
         self._controller, self._state = controller, controller.state
         self._resources, self._runner = resources, runner
         self._worktrees = resources.shared(Worktrees)
-        self.scheduler = Scheduler(self._state, self._goes_alone)
+        self.scheduler = Scheduler(
+            self._state,
+            self._goes_alone,
+            lambda node: bool(policy_for(self._state).held_back(self._state, node)),
+        )
         self._busy: dict[str, _Busy] = {}  # at most one task for each node
         self._loner: str | None = None  # the writer that last went to work in the project itself
         self._inherited = self._state.seq  # the events up to here were logged by earlier owners
@@ -101,7 +106,7 @@ class TaskPool:
         while (
             state.status == "active" and len(self._busy) - self.has(SUPERVISOR) < state.settings.concurrency
         ):
-            node = self.scheduler.take(time.time(), loner_running=self._loner in self._busy)
+            node = self.scheduler.take(time.time(), exclusive_running=self._loner in self._busy)
             if node is None:
                 return
             if node.id not in self._busy:
@@ -198,7 +203,7 @@ class TaskPool:
             ]
         if not isinstance(outcome, Failure):
             return [*abandon_requests(self._state, node.id), ev.AttemptFinished(node=node.id, result=outcome)]
-        if outcome.kind == "disk" and node.spec.run:  # it may have had its effect, so a person reruns it
+        if outcome.kind == "disk" and not node.spec.traits.restartable:
             pause = ev.RunStatusChanged(to="paused", cause="disk", reason=outcome.message)
             return [pause, *cut_off(self._state, node, outcome.model_copy(update={"kind": "interrupted"}))]
         if outcome.kind == "budget" and host.shortfall and not outcome.cap:
@@ -238,4 +243,6 @@ class TaskPool:
         # After a clash too: another attempt must start from the files as they are now.
         with suppress(OSError, InputError):
             await self._worktrees.discard(node.id)
-        self._controller.commit([ev.ChangeStatusChanged(node=node.id, to=to, by=order.by, detail=detail)])
+        self._controller.commit(
+            [ev.ChangeStatusChanged(node=node.id, to=to, by=order.by, detail=detail, keep=order.keep)]
+        )

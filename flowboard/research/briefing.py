@@ -17,7 +17,7 @@ _VERIFIER_TOKENS = 2_500
 
 def briefing_for(state: RunState, node: Node) -> str:
     """Empty for a node that has nothing to do with research."""
-    if node.spec.role is None:
+    if not node.spec.traits.uses_model:
         return ""
     if node.spec.kind == "research":
         parts = [_reach(state), query_plan(state, node)]

@@ -33,7 +33,7 @@ def _tone(event: ev.Event) -> str:
         return "good"
     if isinstance(event, ev.QuestionAsked | ev.PlanProposed | ev.AttemptSwitched | ev.RunRecovered):
         return "warn"
-    if isinstance(event, ev.RequestStarted | ev.RequestFinished):
+    if isinstance(event, ev.RequestStarted | ev.RequestFinished | ev.UsageReported):
         return "muted"
     return TONES.get(getattr(event, "to", ""), "")
 
@@ -74,6 +74,10 @@ def _of_node(event: ev.Event) -> tuple[str, str] | None:
             return "retried" + _by(event.by), event.feedback or wait
         case ev.NodeCarried():
             return "kept", "from the forked run"
+        case ev.CheckStarted():
+            return "check started", ""
+        case ev.CheckInterrupted():
+            return "check interrupted", "it will run again"
         case ev.CheckFinished():
             return "check passed" if event.passed else "check failed", event.output[-300:]
         case ev.ChangeStatusChanged():
@@ -89,6 +93,8 @@ def _of_work(event: ev.Event) -> tuple[str, str] | None:
             return f"switched to {event.model}", event.reason
         case ev.AttemptResumed():
             return "went on", ""
+        case ev.AttemptCheckpointed():
+            return "checkpoint saved", ""
         case ev.AttemptFinished(failure=failure) if failure:
             return f"failed ({failure.kind})", failure.message
         case ev.AttemptFinished():
@@ -97,6 +103,8 @@ def _of_work(event: ev.Event) -> tuple[str, str] | None:
             return "request", event.model
         case ev.RequestFinished():
             return "reply", f"{words.tokens(event.usage)} tok, {words.cost(event.usage)}"
+        case ev.UsageReported():
+            return "usage", f"{event.model}: {words.tokens(event.usage)} tok, {words.cost(event.usage)}"
     return None
 
 

@@ -84,7 +84,7 @@ def _of_node(state: RunState, node: Node) -> InboxItem | None:
         return InboxItem(
             "verdict", node.id, f'your verdict on "{node.id}"', summary, (), command("accept", *keep)
         )
-    if node.awaits_retry and node.spec.run:
+    if node.awaits_retry and not node.spec.traits.restartable:
         detail = "Its command was cut off, and may have done part of its work. Retry it, or cancel it."
         return InboxItem(
             "retry", node.id, f'your word to run "{node.id}" again', detail, (), command("retry")

@@ -1,11 +1,11 @@
 """Attempts on this machine."""
 
+from importlib import import_module
 from pathlib import Path
 
 from flowboard.domain.job import Host, Job, Outcome
 from flowboard.domain.result import Result
 from flowboard.worker.context import Context, RunResources
-from flowboard.worker.executors.command import run_command
 from flowboard.worker.git.worktrees import Worktrees
 
 _DISCARDED = "Your earlier changes to files were discarded. The files are as the project has them now."
@@ -32,14 +32,7 @@ class LocalRunner:
         return outcome
 
     async def _work(self, job: Job, host: Host, workspace: Path) -> Outcome:
-        context = Context(self._resources, job, host, workspace)
-        if job.contract.shell:
-            return await run_command(context)
-        # Imported late, so that a graph of commands does not wait for them.
-        if job.contract.step:
-            from flowboard.worker.executors.steps import STEPS
-
-            return await STEPS[job.contract.step](context)
-        from flowboard.worker.agent.loop import run_agent
-
-        return await run_agent(context)
+        # Imported late, so that a graph of commands does not wait for the model libraries.
+        executor = import_module(f"flowboard.worker.executors.{job.contract.executor}")
+        outcome: Outcome = await executor.run(Context(self._resources, job, host, workspace))
+        return outcome

@@ -141,7 +141,11 @@ async def retry(board: "LiveBoard") -> None:
     nodes = _targets(board, cmd.Retry)
     feedback: str | None = ""
     if any(node.result for node in nodes):
-        hint = "What should be different (optional)" if any(node.spec.role for node in nodes) else ""
+        hint = (
+            "What should be different (optional)"
+            if any(node.spec.traits.uses_model for node in nodes)
+            else ""
+        )
         feedback = await board.ask(TextDialog(f"Do {_named(nodes)} again?", hint))
     if feedback is not None:
         await _send_all(board, [cmd.Retry(node=node.id, feedback=feedback) for node in nodes])

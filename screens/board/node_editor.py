@@ -25,7 +25,7 @@ from flowboard.views.words import printable
 
 
 def as_yaml(spec: NodeSpec) -> str:
-    fields = spec.model_dump(mode="json", exclude_defaults=True)
+    fields = spec.model_dump(mode="json", exclude_defaults=True, exclude={"executor"})
     if isinstance(spec.for_each, tuple):
         fields["for_each"] = [item.value for item in spec.for_each]
     walk_tree(fields)  # text of several lines becomes a block
@@ -88,7 +88,7 @@ class NodeEditor(Dialog[NodeSpec | None]):
 def new_node_editor(state: RunState, after: Node | None) -> NodeEditor:
     free = next(name for number in count(1) if (name := f"extra-{number}") not in state.nodes)
     needs = (after.id,) if after and after.id != SUPERVISOR else ()
-    agents = bool(state.usage.tokens or any(node.spec.role for node in state.nodes.values()))
+    agents = bool(state.usage.tokens or any(node.spec.traits.uses_model for node in state.nodes.values()))
     start = as_yaml(NodeSpec(id=free, needs=needs, role="scout" if agents else None))
     text = start + ("task: " if agents else "run: ")
     return NodeEditor("Add a node, as in a graph file", text, state, lambda spec: AddNodes(nodes=(spec,)))

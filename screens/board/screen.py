@@ -1,7 +1,6 @@
 """What the live board and a replay share: the panes, and when they are drawn. It can change nothing."""
 
 import asyncio
-import gc
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
@@ -146,9 +145,6 @@ class Board(KeyedScreen):
             long = history.backlog > LONG_LOG
             while history.backlog:
                 history.fold(SLICE_SECONDS)
-                if long:
-                    # Events live as long as the board, so collecting among them only stalls it.
-                    gc.freeze()
                 if history.backlog:
                     self.touch(LOADING_SECONDS if long else FLUSH_SECONDS)
                     await asyncio.sleep(0.001)

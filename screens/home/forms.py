@@ -93,10 +93,10 @@ def graph_form(
         settings = _settings(typed, own.budget, plan_review=True) if agents else Settings()
         return await launcher.start(RunRequest(mode="graph", graph=graph, settings=settings))
 
-    agents = preview is None or any(spec.role for spec in preview.nodes)
+    agents = preview is None or any(spec.traits.uses_model for spec in preview.nodes)
     fields = [Field(f"input {name}", name, value, "required" * (not value)) for name, value in shown.items()]
     fields += [*_GRANTS, *budget_fields(own.budget)] if agents else []
-    commands = preview and any(spec.run for spec in preview.nodes)
+    commands = preview and any(spec.traits.runs_shell for spec in preview.nodes)
     detail = (preview.goal if preview else "") + "\nIts commands run as written, in this folder." * bool(
         commands
     )

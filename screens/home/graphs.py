@@ -35,7 +35,7 @@ def _preview(path: Path, project: Path) -> Graph | None:
 def examples(project: Path) -> list[tuple[Path, Graph]]:
     """Those that run as they are, the ones that need no model first."""
     found = [(path, graph) for path in sorted(EXAMPLES.glob("*.yaml")) if (graph := _preview(path, project))]
-    return sorted(found, key=lambda entry: any(spec.role for spec in entry[1].nodes))
+    return sorted(found, key=lambda entry: any(spec.traits.uses_model for spec in entry[1].nodes))
 
 
 def graph_files(project: Path) -> list[Path]:

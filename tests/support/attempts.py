@@ -7,8 +7,8 @@ from flowboard.domain.graph.spec import DEFAULT_LIMITS, Limits
 from flowboard.domain.job import Contract, Job, Reservation
 from flowboard.domain.models.model import Candidate
 from flowboard.store.transcripts import read_transcript
-from flowboard.worker.agent.loop import run_agent
 from flowboard.worker.context import Context
+from flowboard.worker.executors.agent import run as run_agent
 from tests.support.asking import model_at
 from tests.support.model_server import ModelServer
 from tests.support.workbench import WatchingHost, eventually, site_of

@@ -11,7 +11,8 @@ import pytest
 
 from flowboard.domain.job import Shell
 from flowboard.worker.context import NeedsAnswer
-from flowboard.worker.executors.command import run_check, run_command
+from flowboard.worker.executors.command import run as run_command
+from flowboard.worker.executors.command import run_check
 from flowboard.worker.git.worktrees import Worktrees
 from flowboard.worker.shell import confinement
 from flowboard.worker.shell.sandbox import sandbox_problem

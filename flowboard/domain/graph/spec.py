@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from flowboard.domain.executors import EXECUTORS, Executor, ExecutorKind, selected_executors
 from flowboard.domain.models.model import Thinking
 from flowboard.domain.value import Json, Value
 
 SUPERVISOR = "supervisor"  # its role, and the reserved node id that its rounds are logged under
-DEFAULT_ATTEMPTS = 3
+DEFAULT_ATTEMPTS = EXECUTORS["agent"].default_attempts
 
 Kind = Literal["work", "research", "verification", "writer", "reviewer"]
 Settled = Literal["accepted", "rejected", "failed", "cancelled", "skipped"]
@@ -63,6 +64,7 @@ class NodeSpec(Value):
     """Exactly one of `role`, `run` and `step` is set. Text keeps its `{{ placeholders }}` until launch."""
 
     id: str
+    executor: ExecutorKind = "agent"  # follows from which of `role`, `run` and `step` is given
     label: str | None = None
     group: str | None = None
     kind: Kind = "work"
@@ -85,6 +87,19 @@ class NodeSpec(Value):
     replaces: str | None = None
     resolves: tuple[str, ...] | None = None  # ids of the gaps and conflicts that it looks into
 
+    @model_validator(mode="before")
+    @classmethod
+    def _name_executor(cls, fields: Json) -> Json:
+        """Graph files do not state the executor, and nor do the logs of the first release."""
+        if isinstance(fields, dict) and "executor" not in fields:
+            for kind in selected_executors(fields):
+                return {**fields, "executor": kind}
+        return fields
+
+    @property
+    def traits(self) -> Executor:
+        return EXECUTORS[self.executor]
+
     @property
     def dependencies(self) -> tuple[str, ...]:
         """Every node that this one waits for, once each."""
@@ -97,4 +112,5 @@ class NodeSpec(Value):
 
     @property
     def executor_name(self) -> str:
-        return self.role or self.step or "command"
+        """What people are shown as doing the node: its role, its step, or `command`."""
+        return self.role or self.step or self.executor

@@ -76,7 +76,7 @@ class Admission:
         yield from self._identity(spec)
         yield from self._references(spec)
         yield from self._replacement(spec)
-        yield from self._doer(spec)
+        yield from self._executor(spec)
         yield from self._text(spec)
 
     def chain(self, spec: NodeSpec) -> tuple[Candidate, ...]:
@@ -104,10 +104,12 @@ class Admission:
         node, spec = self._state.nodes.get(node_id), self._specs.get(node_id)
         if node and node.last:
             return node.last.model
-        if spec is None or spec.role is None:
+        if spec is None or not spec.traits.uses_model:
             return None
         try:
-            return route(self._state.start.snapshot, spec.role, spec.model, spec.thinking)[0].model.key
+            return route(self._state.start.snapshot, spec.executor_name, spec.model, spec.thinking)[
+                0
+            ].model.key
         except InputError:
             return None  # reported against that node
 
@@ -164,16 +166,17 @@ class Admission:
             yield "replaces", f"{listed(builders)} built on '{old.id}' already. Add a follow-up node instead."
         self._replaced.add(spec.replaces)
 
-    def _doer(self, spec: NodeSpec) -> _Faults:
+    def _executor(self, spec: NodeSpec) -> _Faults:
         if self._by == "supervisor":
-            if (spec.run or isinstance(spec.accept, Check)) and "shell" not in self._state.settings.allow:
+            runs_shell = spec.traits.runs_shell or isinstance(spec.accept, Check)
+            if runs_shell and "shell" not in self._state.settings.allow:
                 yield "run", "commands need a run started with --allow shell. Give the work to a role."
-            if spec.step:
+            if spec.executor == "step":
                 yield "step", "built-in steps are for graph files. Give the work to a role."
-        if spec.step and spec.step not in STEPS:
-            yield "step", f"unknown step '{spec.step}'.{suggest(spec.step, STEPS)}"
-        if spec.role:
-            yield from self._agent(spec, spec.role)
+        if spec.executor == "step" and spec.step not in STEPS:
+            yield "step", f"unknown step '{spec.step}'.{suggest(spec.executor_name, STEPS)}"
+        if spec.traits.uses_model:
+            yield from self._agent(spec, spec.executor_name)
 
     def _agent(self, spec: NodeSpec, name: str) -> _Faults:
         snapshot, settings = self._state.start.snapshot, self._state.settings

@@ -6,7 +6,7 @@ from flowboard.domain import events as ev
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.node_reader import items_of
-from flowboard.domain.graph.spec import DEFAULT_ATTEMPTS, SUPERVISOR, Check, ItemsFrom
+from flowboard.domain.graph.spec import SUPERVISOR, Check, ItemsFrom
 from flowboard.domain.graph.templates import lookup, outcome_of
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.admission import MAX_NODES
@@ -36,7 +36,7 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
 
 def attempts_allowed(node: Node) -> int:
     """A command is run again only if its node asks for that."""
-    return node.spec.attempts or (DEFAULT_ATTEMPTS if node.spec.role else 1)
+    return node.spec.attempts or node.spec.traits.default_attempts
 
 
 def outside_sample(state: RunState, node: Node) -> bool:
@@ -104,7 +104,7 @@ def _expansion(state: RunState, node: Node) -> list[ev.Event]:
         return _towards(node, gate, reason)
     try:
         values = lookup(source.path, outcome_of(state, source.node))
-        if isinstance(values, str) and state.nodes[source.node].spec.run:
+        if isinstance(values, str) and state.nodes[source.node].spec.traits.runs_shell:
             values = [line for line in values.splitlines() if line.strip()]
         if not isinstance(values, list):
             raise InputError(f"{source.node}.{source.path} is not a list. Give it an `output_schema`.")
@@ -125,7 +125,11 @@ def _verdict(node: Node) -> list[ev.Event]:
     if change := node.change:
         if change.to != "applied":
             return []
-        return [ev.NodeStatusChanged(node=node.id, to="accepted", by=change.by, reason=change.detail or None)]
+        return [
+            ev.NodeStatusChanged(
+                node=node.id, to="accepted", by=change.by, reason=change.detail or None, keep=change.keep
+            )
+        ]
     check = node.last.check if node.last else None
     if check and not check.passed:
         assert isinstance(node.spec.accept, Check)
@@ -143,7 +147,7 @@ def _verdict(node: Node) -> list[ev.Event]:
 
 def _after_failure(state: RunState, node: Node) -> list[ev.Event]:
     failure = node.failure
-    if failure is None or (failure.kind == "interrupted" and node.spec.run):
+    if failure is None or (failure.kind == "interrupted" and not node.spec.traits.restartable):
         return []
     if failure.pauses_run:
         return [
@@ -156,7 +160,7 @@ def _after_failure(state: RunState, node: Node) -> list[ev.Event]:
     cause, count = state.streak
     if count >= MAX_STREAK:
         events += _pause(state, "failures", f"{count} items in a row failed alike: {cause}")
-    retryable = failure.retryable or (node.spec.run and failure.kind in ("exit_code", "timeout"))
+    retryable = failure.retryable or failure.kind in node.spec.traits.retried_failures
     if retryable and node.spent_attempts < attempts_allowed(node):
         delay = min(MAX_DELAY, FIRST_DELAY * 2 ** (node.spent_attempts - 1))
         events.append(ev.NodeReopened(node=node.id, delay=max(delay, failure.retry_after or 0)))

@@ -24,10 +24,11 @@ def contract_for(state: RunState, node: Node) -> Contract:
     contract = Contract(
         node=node.id,
         attempt=len(node.attempts) + (not node.mid_attempt),
+        executor=spec.executor,
         kind="supervisor" if node.id == SUPERVISOR else spec.kind,
-        task="" if spec.run else render(text, values),
+        task="" if spec.traits.runs_shell else render(text, values),
         limits=spec.limits or _NO_LIMITS,
-        shell=render_shell(text, values) if spec.run else None,
+        shell=render_shell(text, values) if spec.traits.runs_shell else None,
         confined=node.added_by == "supervisor",
         writes=changes_files(state, node),
         step=spec.step,
@@ -35,11 +36,13 @@ def contract_for(state: RunState, node: Node) -> Contract:
         allow=state.settings.allow,
         output_schema=spec.output_schema,
     )
-    return _for_agent(state, node, spec.role, contract) if spec.role else contract
+    if spec.traits.uses_model:
+        return _for_agent(state, node, contract)
+    return contract
 
 
-def _for_agent(state: RunState, node: Node, name: str, contract: Contract) -> Contract:
-    snapshot, spec = state.start.snapshot, node.spec
+def _for_agent(state: RunState, node: Node, contract: Contract) -> Contract:
+    snapshot, spec, name = state.start.snapshot, node.spec, node.spec.executor_name
     given = [each for each in _given(state, node) if each.last]
     producers = list(dict.fromkeys(each.last.model for each in given if each.last and each.last.model))
     chain = route(snapshot, name, spec.model, spec.thinking, producers)
@@ -61,9 +64,9 @@ def _for_agent(state: RunState, node: Node, name: str, contract: Contract) -> Co
 
 
 def tools_for(state: RunState, node: Node) -> tuple[str, ...]:
-    if node.spec.role is None:
+    if not node.spec.traits.uses_model:
         return ()
-    role = state.start.snapshot.roles[node.spec.role]
+    role = state.start.snapshot.roles[node.spec.executor_name]
     tools = tools_of(node.spec, role, state.settings, by_person=node.added_by == "person")
     if node.id != SUPERVISOR:
         return (*tools, CONTACT_TOOL) if tools else ()
@@ -73,7 +76,7 @@ def tools_for(state: RunState, node: Node) -> tuple[str, ...]:
 
 def changes_files(state: RunState, node: Node) -> bool:
     """Whether a model decides what the node writes. A person's own command works in the project itself."""
-    if node.spec.run:
+    if node.spec.traits.runs_shell:
         return node.added_by == "supervisor"
     return any(tool in CHANGING_TOOLS for tool in tools_for(state, node))
 

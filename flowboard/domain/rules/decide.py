@@ -97,7 +97,7 @@ def _steer(state: RunState, command: cmd.Steer) -> list[ev.Event]:
     if node.id == SUPERVISOR:
         if not state.supervised:
             raise Refused("This run has no supervisor. Send the message to a node.")
-    elif not node.spec.role or node.spec.for_each is not None:
+    elif not node.spec.traits.uses_model or node.spec.for_each is not None:
         raise Refused(f"'{node.id}' is not an agent, so it reads no messages.")
     elif node.status == "completed" or node.status in SETTLED:
         raise Refused(f"'{node.id}' is {node.status}. Retry it with the message as feedback.")

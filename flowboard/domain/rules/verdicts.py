@@ -16,7 +16,7 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
     accepted = ev.NodeStatusChanged(node=node.id, to="accepted", by=command.by, reason=command.reason or None)
     if node.children is not None:
         return [accepted] if node.status == "failed" else _accept_items(state, node, command)
-    result = node.result
+    result = node.last.result if node.last else None  # with all its findings, which `keep` counts
     if result is None or node.status not in ("completed", "rejected"):
         raise Refused(f"'{node.id}' is {node.status}, so it has no result that waits for a verdict.")
     if node.status == "completed" and node.judge == "check":
@@ -26,7 +26,9 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
     if wrong := [str(n) for n in command.keep or () if not 1 <= n <= len(result.findings)]:
         raise Refused(f"'{node.id}' has {len(result.findings)} findings, so there is no {listed(wrong)}.")
     if result.change:
-        applying = ev.ChangeStatusChanged(node=node.id, to="applying", by=command.by, detail=command.reason)
+        applying = ev.ChangeStatusChanged(
+            node=node.id, to="applying", by=command.by, detail=command.reason, keep=command.keep
+        )
         return [applying, ev.NodeStatusChanged(node=node.id, to="completed", by=command.by)]
     return [accepted.model_copy(update={"keep": command.keep})]
 

@@ -59,11 +59,11 @@ class PlanDraft:
 
     def _means(self, spec: NodeSpec) -> tuple[list[str], str]:
         """Its chain of models, and its tools."""
-        if spec.role is None:
-            return [], "runs a command" if spec.run else ""
+        if not spec.traits.uses_model:
+            return [], "runs a command" if spec.traits.runs_shell else ""
         try:
             chain = Admission(self.state, self.specs, "supervisor").chain(spec)
-            role = self.state.start.snapshot.roles[spec.role]
+            role = self.state.start.snapshot.roles[spec.executor_name]
             tools = tools_of(spec, role, self.state.settings, by_person=False)
         except InputError as error:
             return [], str(error)

@@ -98,7 +98,7 @@ def _sections(state: RunState, node: Node) -> Iterator[tuple[str, str]]:
     yield "Asked", _block(clip(task_of(state, node), _MAX_TASK))
     yield "Why it ended so", _block(node.fault or node.reason or "")
     if result := node.result:
-        prose = not node.spec.run and isinstance(result.output, str | None)
+        prose = not node.spec.traits.runs_shell and isinstance(result.output, str | None)
         title = "Result, cut short" if result.partial else "Result"
         yield title, _markdown(result.text) if prose else _block(result.text)
         yield "Findings", _list(list(map(_finding, result.findings)))

@@ -36,7 +36,7 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
         yield "kept", "its accepted result is kept, at no cost"
         return
     if task := task_of(state, node):
-        yield "run" if spec.run else "task", one_line(task, 200)
+        yield "run" if spec.traits.runs_shell else "task", one_line(task, 200)
     if spec.needs:
         yield "needs", ", ".join(spec.needs)
     if spec.when:

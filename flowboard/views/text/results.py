@@ -13,7 +13,7 @@ PAGE = 6000
 
 def what_it_did(node: Node, result: Result) -> str:
     parts = []
-    if node.spec.role and not result.tool_calls:
+    if node.spec.traits.uses_model and not result.tool_calls:
         parts.append("called no tool")
     for kind, verb in (("opened", "opened"), ("open_failed", "could not open"), ("searched", "searched for")):
         if subjects := dict.fromkeys(
@@ -29,7 +29,7 @@ def what_it_did(node: Node, result: Result) -> str:
     )
     if changed:
         parts.append(f"changed {listed(dict.fromkeys(changed), 8)}")
-    if node.spec.role and result.tool_calls and not ran:
+    if node.spec.traits.uses_model and result.tool_calls and not ran:
         parts.append("ran no command")
     if node.last and node.last.check:
         parts.append(f"its check {'passed' if node.last.check.passed else 'failed'}")

@@ -6,22 +6,19 @@ a wait all take the same path.
 
 from collections.abc import Mapping
 
-from flowboard.domain.errors import InputError
 from flowboard.domain.job import Outcome
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.rules.capabilities import END_ROUND
 from flowboard.domain.transcript import Prompt, Reply, ToolResult
 from flowboard.llm.request import ToolSpec
 from flowboard.worker.agent.conversation import SUBMIT, Conversation, note
-from flowboard.worker.agent.initial_messages import open_conversation
 from flowboard.worker.agent.limits import END_AT_REPEATS, WARN_AT_REPEATS, Clock, limit_reached, repeats
 from flowboard.worker.agent.model_caller import ModelCaller
 from flowboard.worker.agent.result_handler import ResultHandler, give_up
 from flowboard.worker.agent.submission import read_arguments, submit_tool
 from flowboard.worker.agent.tool_executor import ToolExecutor
-from flowboard.worker.context import Context, ToolError
+from flowboard.worker.context import Context
 from flowboard.worker.tools.base import Tool
-from flowboard.worker.tools.registry import tools_for
 
 _WRAP_UP = (
     f"You have reached {{limit}}, and this is your last turn. Call {SUBMIT} now with what you have, "
@@ -33,15 +30,7 @@ _CIRCLING = (
 )
 
 
-async def run_agent(context: Context) -> Outcome:
-    try:
-        tools = {tool.name: tool for tool in await tools_for(context)}
-        return await _Agent(context, await open_conversation(context, tools), tools).run()
-    except (ToolError, InputError) as error:
-        return Failure(kind="denied", message=str(error))
-
-
-class _Agent:
+class AgentLoop:
     def __init__(self, context: Context, conversation: Conversation, tools: Mapping[str, Tool]) -> None:
         self._host, self._contract, self._conversation = context.host, context.job.contract, conversation
         self._supervising = self._contract.kind == "supervisor"

@@ -19,14 +19,14 @@ from flowboard.worker.git.trees import leaving_no_files
 from flowboard.worker.output_schema import schema_problems
 from flowboard.worker.shell.confinement import launching
 from flowboard.worker.shell.output import KEPT_BYTES, Capture, clip, last_line
-from flowboard.worker.shell.processes import GATE, SpareShell, run_process
+from flowboard.worker.shell.processes import GATE, run_process
 from flowboard.worker.shell.progress import CommandProgress
 
 INLINE_BYTES = 256 << 10  # longer output is an artifact, and the result has its end
 _NOT_STARTED = (OSError, ValueError, ToolError, InputError)
 
 
-async def run_command(context: Context) -> Outcome:
+async def run(context: Context) -> Outcome:
     """A Question comes only from a confined command, where there is no sandbox."""
     contract, context = context.job.contract, replace(context, call="command")
     assert contract.shell
@@ -46,9 +46,7 @@ async def run_command(context: Context) -> Outcome:
         async with launching(
             context.resources, contract.shell, context.workspace, context, confined=contract.confined
         ) as launch:
-            code = await context.resources.shared(SpareShell).run(
-                launch, *sinks, seconds=minutes and minutes * 60
-            )
+            code = await run_process(launch, *sinks, seconds=minutes and minutes * 60)
     except NeedsAnswer as waiting:
         return waiting.question
     except _NOT_STARTED as error:

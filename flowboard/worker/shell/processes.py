@@ -7,7 +7,7 @@ import signal
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -25,7 +25,7 @@ _LAST_CHUNKS = 16  # the largest pipe holds no more; a writer that left the grou
 
 
 def environment(resources: RunResources) -> dict[str, str]:
-    """What the run's children inherit. Get it with `site.shared`."""
+    """What the run's children inherit. Get it with `resources.shared`."""
     return child_environment(resources.snapshot) | {"FLOWBOARD_PROJECT": str(resources.project)}
 
 
@@ -58,44 +58,6 @@ async def run_process(
         return await child.wait(seconds)
     finally:
         await child.end()
-
-
-class SpareShell:
-    """A bash that starts while the command before it runs. That is most of what a short command takes."""
-
-    def __init__(self, resources: RunResources) -> None:
-        self._plain = Launch(
-            'IFS= read -r -d "" || exit; eval "unset REPLY; $REPLY"',
-            resources.project,
-            resources.shared(environment),
-        )
-        self._waiting: subprocess.Popen[bytes] | None = None
-
-    async def run(self, launch: Launch, out: Sink, err: Sink | None, *, seconds: float | None) -> int | None:
-        """As `run_process`, which it leaves the command to unless the spare was started alike."""
-        command = launch.command
-        if not isinstance(command, str) or "\0" in command or err is not None or not self._suits(launch):
-            return await run_process(launch, out, err, seconds=seconds)
-        ready, self._waiting = self._waiting or self._new(), None
-        child = _Child(ready, out, None)
-        try:
-            child.feed(b"\n" + os.fsencode(command) + b"\0")
-            with suppress(OSError):  # the next command meets the error itself
-                self._waiting = self._new()
-            return await child.wait(seconds)
-        finally:
-            await child.end()
-
-    async def aclose(self) -> None:
-        if self._waiting:
-            await _Child(self._waiting, bytes, None).end()
-
-    def _suits(self, launch: Launch) -> bool:
-        is_bash = "--norc" in shell()  # other shells lack `read -d`
-        return is_bash and replace(launch, command=self._plain.command) == self._plain
-
-    def _new(self) -> subprocess.Popen[bytes]:
-        return _start(self._plain, apart=False)
 
 
 def _start(launch: Launch, *, apart: bool) -> subprocess.Popen[bytes]:

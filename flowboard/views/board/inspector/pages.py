@@ -128,7 +128,7 @@ def _numbered(board_model: BoardModel, node: Node, attempt: Attempt) -> str:
     if node is board_model.state.supervisor:
         return f"round {attempt.number} of {len(node.attempts)}"
     allowed = (node.spec.attempts or DEFAULT_ATTEMPTS) - node.spent_attempts - 1
-    more = max(0, allowed) if node.status == "running" and node.spec.role else 0
+    more = max(0, allowed) if node.status == "running" and node.spec.traits.uses_model else 0
     most = len(node.attempts) + more
     return f"attempt {attempt.number}" + f" of {most}" * (most > attempt.number)
 

@@ -31,7 +31,7 @@ def listing(board_model: BoardModel, node_ids: Iterable[str], *, summaries: bool
 
 def task_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     task = task_of(board_model.state, node)
-    return section("Command" if node.spec.run else "Task", Block(body=task)) if task else []
+    return section("Command" if node.spec.traits.runs_shell else "Task", Block(body=task)) if task else []
 
 
 def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
@@ -51,7 +51,11 @@ def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
 
 def contract_blocks(board_model: BoardModel, node: Node, attempt: Attempt | None) -> list[Block]:
     if attempt is None or attempt.contract is None:
-        later = "Its contract is frozen when an attempt starts." if node.spec.role and not attempt else ""
+        later = (
+            "Its contract is frozen when an attempt starts."
+            if node.spec.traits.uses_model and not attempt
+            else ""
+        )
         return [*[Block(body=later, tone="muted"), GAP] * bool(later), *_fields(_planned(node.spec))]
     path = board_model.folder.contract(attempt.contract)
     try:
@@ -108,7 +112,9 @@ def _account(attempt: Attempt) -> Iterable[Block]:
 
 
 def _planned(spec: NodeSpec) -> dict[str, str]:
-    given = spec.model_dump(exclude_defaults=True, exclude={"id", "task", "for_each"}, mode="json")
+    given = spec.model_dump(
+        exclude_defaults=True, exclude={"id", "executor", "task", "for_each"}, mode="json"
+    )
     texts = {
         name: ", ".join(value) if isinstance(value, list) else as_text(value) for name, value in given.items()
     }

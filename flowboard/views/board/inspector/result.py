@@ -65,7 +65,7 @@ def _cautions(node: Node, attempt: Attempt) -> list[str]:
     found = {
         "Kept from the run that this one was forked from.": attempt.carried,
         "Partial: a limit cut the work short.": result.partial,
-        "No tool was called: the model read nothing and ran nothing.": node.spec.role
+        "No tool was called: the model read nothing and ran nothing.": node.spec.traits.uses_model
         and attempt.contract
         and not result.tool_calls,
         f"{dropped} of its quotes could not be found in their source.": dropped,
@@ -101,7 +101,7 @@ def _file(diff: str, is_open: bool) -> Block:
 
 def _said(node: Node, result: Result) -> list[Block]:
     blocks = [Block((Span("Verdict: ", "muted"), said(result.verdict, "strong")))] if result.verdict else []
-    if node.spec.run:
+    if node.spec.traits.runs_shell:
         return [*blocks, Block(body=result.text or "It printed nothing.")]
     output = result.output
     if output is None or (isinstance(output, str) and output.strip().startswith(result.summary.rstrip("…"))):

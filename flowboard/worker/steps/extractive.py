@@ -1,7 +1,6 @@
 """The steps of research with no language model."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import Outcome
@@ -131,10 +130,3 @@ def _extracts(result: Result, citable: tuple[str, ...] | None) -> list[Extract]:
         for name, found in named.items()
         if citable is None or name in citable
     ]
-
-
-STEPS: dict[str, Callable[[Context], Awaitable[Outcome]]] = {
-    "index-sources": index_sources,
-    "extract-passages": extract_passages,
-    "compose-extracts": compose_extracts,
-}

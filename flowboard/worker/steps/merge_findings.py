@@ -1,8 +1,8 @@
-"""Work that flowboard does itself, with no model: what a node's `step` names."""
+"""The `merge-findings` step."""
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from flowboard.domain.job import Input, Outcome
 from flowboard.domain.result import Finding, Result
@@ -10,7 +10,6 @@ from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import CONFIDENCE_ORDER, Claim, matched, merge
 from flowboard.research.wording import as_markdown_code, as_markdown_text, escaped
 from flowboard.worker.context import Context
-from flowboard.worker.executors import extractive
 
 _QUOTE_CHARS = 200
 _CODE_SPAN = re.compile(r"(`[^`\n]+`)")
@@ -57,9 +56,3 @@ def _entry(number: int, claim: Claim) -> Iterator[str]:
     for each in claim.evidence:
         quote = as_markdown_code(one_line(each.quote, _QUOTE_CHARS))
         yield f"{' ' * len(str(number))}  - {as_markdown_code(each.source)}, {each.locator}: {quote}"
-
-
-STEPS: dict[str, Callable[[Context], Awaitable[Outcome]]] = {
-    "merge-findings": merge_findings,
-    **extractive.STEPS,
-}
