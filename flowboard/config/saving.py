@@ -1,12 +1,11 @@
 """Saving a file that a person also edits: all at once, through any link, and never over their change."""
 
-import os
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 from flowboard.config.parsing.json_file import MAX_BYTES
 from flowboard.domain.errors import InputError
+from flowboard.files import PRIVATE, mode_of, write_atomically
 
 
 class ChangedOutside(InputError):
@@ -33,24 +32,13 @@ def bytes_of(path: Path) -> Seen:
 def save(path: Path, text: str, seen: Seen) -> None:
     """Write `text` with the line ends, byte order mark and mode that the file had."""
     if path.is_symlink() and not path.exists():
-        raise InputError("it is a link to nothing. Mend or delete the link.", file=path)
+        raise InputError("it is a link to nothing. Fix or delete the link.", file=path)
     if bytes_of(path) != seen:
         raise ChangedOutside(path)
     text = text.replace("\r\n", "\n").replace("\n", "\r\n" if b"\r\n" in (seen.data or b"") else "\n")
     encoding = "utf-8-sig" if (seen.data or b"").startswith(b"\xef\xbb\xbf") else "utf-8"
+    target = path.resolve()
     try:
-        _replace(path.resolve(), text.encode(encoding, "backslashreplace"))
+        write_atomically(target, text.encode(encoding, "backslashreplace"), mode=mode_of(target) or PRIVATE)
     except OSError as error:
         raise InputError(f"it cannot be saved: {error.strerror}.", file=path) from None
-
-
-def _replace(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft-") as folder:
-        draft = Path(folder) / "file"
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.chmod(path.stat().st_mode if path.exists() else 0o600)
-        draft.replace(path)

@@ -9,9 +9,9 @@ from flowboard.domain.graph.templates import placeholders
 from flowboard.domain.job import Contract, Job
 from flowboard.domain.rules.contracts import contract_for, inputs_for
 from flowboard.domain.state import Node, RunState
+from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
 from flowboard.store.codec import encode
-from flowboard.store.files import write_atomically
 from flowboard.store.folder import RunFolder
 from flowboard.views.text.briefing import run_outline, supervisor_briefing
 

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowboard.store.files import write_atomically
+from flowboard.files import write_atomically
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flowboard.domain.errors import InputError, listed, suggest
-from flowboard.store.files import sync_path
+from flowboard.files import sync_path
+from flowboard.locations import RUNS_FOLDER, STATE_FOLDER
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 
@@ -15,8 +16,7 @@ if TYPE_CHECKING:
     from flowboard.domain.events import Event
     from flowboard.domain.state import RunState
 
-_HOME = Path(".pi", "agents-flow")
-_SHELVES = (_HOME / "runs", _HOME / "workflows", Path(".pi-agents-flow", "workflows"))
+_RUN_PARENTS = (RUNS_FOLDER, STATE_FOLDER / "workflows", Path(".pi-agents-flow", "workflows"))
 _START_TIME = re.compile(rb'"at": ?([0-9]+(?:\.[0-9]+)?)')
 
 
@@ -24,7 +24,7 @@ def list_runs(project: Path) -> list[RunFolder]:
     """Newest first."""
     found = [
         (started, entry.path)
-        for shelf in _SHELVES
+        for shelf in _RUN_PARENTS
         if (project / shelf).is_dir()
         for entry in os.scandir(project / shelf)
         if (started := _started_at(entry.path)) is not None
@@ -50,8 +50,8 @@ def find_run(project: Path, prefix: str | None) -> RunFolder:
     """By id, unique prefix or path. With None, the newest."""
     if prefix == "":  # as from a script's unset variable
         raise InputError("the run's id is empty. Name one that `flowboard runs` lists.")
-    if prefix and (project / _SHELVES[0] / prefix / "events.jsonl").is_file():
-        return RunFolder((project / _SHELVES[0] / prefix).resolve())
+    if prefix and (project / _RUN_PARENTS[0] / prefix / "events.jsonl").is_file():
+        return RunFolder((project / _RUN_PARENTS[0] / prefix).resolve())
     if prefix and "/" in prefix and (project / prefix / "events.jsonl").is_file():
         return RunFolder((project / prefix).resolve())
     runs = list_runs(project)
@@ -71,7 +71,7 @@ def run_folder(project: Path, run_id: str) -> RunFolder:
     """Where a new run of this id would go."""
     if not re.fullmatch(r"\w[\w.-]{0,63}", run_id):
         raise InputError(f"'{run_id}' cannot be a run id. Use up to 64 letters, digits, '.', '_' and '-'.")
-    folder = RunFolder(project / _SHELVES[0] / run_id)
+    folder = RunFolder(project / _RUN_PARENTS[0] / run_id)
     if folder.events.exists():
         raise InputError(f"the run '{run_id}' exists. Choose another --id, or: flowboard resume {run_id}")
     return folder
@@ -88,8 +88,8 @@ def make_folder(folder: RunFolder) -> None:
 def delete_run(folder: RunFolder) -> None:
     if folder.legacy:
         raise InputError(f"'{folder.id}' belongs to pi-agents-flow, so flowboard only reads it.")
-    if folder.path.parent.name != _SHELVES[0].name:  # any folder may have a file called events.jsonl
-        raise InputError(f"only the runs in {_SHELVES[0]} are deleted.", file=folder.path)
+    if folder.path.parent.name != _RUN_PARENTS[0].name:  # any folder may have a file called events.jsonl
+        raise InputError(f"only the runs in {_RUN_PARENTS[0]} are deleted.", file=folder.path)
     if engine_alive(folder):
         raise InputError(f"'{folder.id}' is running. Stop it first: flowboard stop {folder.id}")
     shutil.rmtree(folder.path)

@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.transcript import Entry, Prompt, Reply
+from flowboard.files import sync_path
 from flowboard.store.codec import encode
-from flowboard.store.files import sync_path
 from flowboard.store.lines import Appender, whole_lines
 
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from flowboard.config.secrets import credential_paths
+from flowboard.locations import STATE_FOLDER
 
 _SAMPLES = (".example", ".sample", ".template", ".dist")
 _SECRET_FILES = frozenset(
@@ -43,7 +44,7 @@ def why_unreadable(parts: Sequence[str], *, folder: bool = False) -> str | None:
     names = [folded(part) for part in parts]
     if ".git" in names:
         return "is part of .git. The git tool shows history"
-    if (".pi", "agents-flow") in pairwise(names):
+    if STATE_FOLDER.parts in pairwise(names):
         return "holds flowboard's record of runs"
     if not _SECRET_FOLDERS.isdisjoint(names) or (names and not folder and _is_secret_file(names)):
         return "may hold secrets"

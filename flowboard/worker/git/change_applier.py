@@ -11,8 +11,9 @@ from typing import Literal
 
 from flowboard.domain.result import Change
 from flowboard.domain.value import Value
+from flowboard.files import sync_path, write_atomically
+from flowboard.locations import STATE_FOLDER
 from flowboard.store.codec import encode
-from flowboard.store.files import sync_path, write_atomically
 from flowboard.store.folder import RunFolder
 from flowboard.worker.git.file_snapshots import (
     DRAFT,
@@ -41,7 +42,7 @@ class ChangeApplier:
         self._path = folder.path / "changes" / f"{change.head}.json"
 
     def move(self, stage: Stage) -> None:
-        lock = self._project / ".pi" / "agents-flow" / "landing.lock"  # other runs write here too
+        lock = self._project / STATE_FOLDER / "landing.lock"  # other runs write here too
         lock.parent.mkdir(parents=True, exist_ok=True)
         with lock.open("a") as file:
             fcntl.flock(file, fcntl.LOCK_EX)

@@ -9,8 +9,8 @@ from typing import Literal
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.value import Value
+from flowboard.files import mode_of, write_atomically
 from flowboard.store.codec import plain
-from flowboard.store.files import write_atomically
 from flowboard.store.folder import RunFolder
 
 DRAFT = ".flowboard-draft"  # always the same, so that the one a kill leaves can be found
@@ -75,14 +75,16 @@ class FileSnapshots:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(DRAFT)
         draft.unlink(missing_ok=True)
-        if version.kind == "link":
-            draft.symlink_to(os.fsdecode(self.content(version)))
-        else:
-            write_like(draft, self.content(version), path, runs=version.kind == "program")
+        content = self.content(version)
         if path.is_dir() and not path.is_symlink():
             for folder, _, _ in os.walk(path, topdown=False):
                 Path(folder).rmdir()
-        draft.replace(path)
+        if version.kind == "link":
+            draft.symlink_to(os.fsdecode(content))
+            draft.replace(path)
+        else:
+            executable = version.kind == "program"
+            write_atomically(path, content, mode=mode_of(path), executable=executable, draft_name=DRAFT)
 
     def save_moves(self, patch: str, moves: Moves) -> None:
         write_atomically(self._moves_file(patch), json.dumps({name: plain(moves[name]) for name in moves}))
@@ -103,15 +105,3 @@ def remove_empty_folders(root: Path, name: str) -> None:
     with suppress(OSError):
         for parent in Path(name).parents[:-1]:
             (root / parent).rmdir()
-
-
-def write_like(draft: Path, content: bytes, like: Path, *, runs: bool | None = None) -> None:
-    """Write a new file with the permissions of the one that it is to replace."""
-    with draft.open("xb") as file:
-        mode = stat.S_IMODE((like if like.is_file() and not like.is_symlink() else draft).stat().st_mode)
-        if runs is not None and runs != bool(mode & stat.S_IXUSR):
-            mode = mode | (mode & 0o444) >> 2 if runs else mode & ~0o111
-        os.fchmod(file.fileno(), mode)
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())

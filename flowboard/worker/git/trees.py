@@ -9,6 +9,7 @@ from pathlib import Path
 
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.result import Change
+from flowboard.locations import STATE_FOLDER
 from flowboard.store.folder import RunFolder
 from flowboard.worker.git.client import PLAIN_DIFF, Git, nul_separated
 from flowboard.worker.git.file_snapshots import FileChange, FileSnapshots
@@ -45,7 +46,7 @@ async def pass_over_secrets(git: Git) -> None:
 
 
 async def untracked(git: Git) -> list[str]:
-    skipped = (f"--exclude={name}" for name in (*sorted(_LITTER), "**/.pi/agents-flow/"))
+    skipped = (f"--exclude={name}" for name in (*sorted(_LITTER), f"**/{STATE_FOLDER}/"))
     return await git.names("ls-files", "-z", "--others", "--exclude-standard", *skipped)
 
 

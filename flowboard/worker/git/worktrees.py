@@ -8,7 +8,8 @@ from pathlib import Path
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import Change
-from flowboard.store.files import write_atomically
+from flowboard.files import write_atomically
+from flowboard.locations import WORKTREES_FOLDER
 from flowboard.worker.context import RunResources
 from flowboard.worker.git.change_applier import ChangeApplier
 from flowboard.worker.git.client import GitError, Repository, find_repository
@@ -22,7 +23,7 @@ class Worktrees:
 
     def __init__(self, resources: RunResources) -> None:
         self._resources = resources
-        self._home = resources.project.resolve() / ".pi" / "agents-flow" / "worktrees" / resources.folder.id
+        self._home = resources.project.resolve() / WORKTREES_FOLDER / resources.folder.id
         self._registering = asyncio.Lock()  # git trips over a worktree that is half made or half removed
 
     @property

@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 from flowboard.domain.job import Shell
+from flowboard.locations import STATE_FOLDER, socket_folder
 from flowboard.worker.context import RunResources
 from flowboard.worker.git.client import find_repository
 from flowboard.worker.protected import SETTINGS_FOLDERS, credentials, folded, why_unreadable
@@ -121,8 +122,8 @@ def _survey(resources: RunResources, workspace: Path, readable: Sequence[str]) -
 
 def _always_hidden(resources: RunResources) -> set[Path]:
     places = (
-        f"{resources.project}/.pi/agents-flow",
-        f"/tmp/flowboard-{os.getuid()}",
+        resources.project / STATE_FOLDER,
+        socket_folder(),
         os.getenv("SSH_AUTH_SOCK"),
     )
     return {*credentials(), *(Path(place).resolve() for place in places if place)}

@@ -3,16 +3,15 @@
 import asyncio
 import json
 import os
-import secrets
 from pathlib import Path
 
 from pydantic import BaseModel, Field, model_validator
 
 from flowboard.domain.result import Fact
 from flowboard.domain.value import Json
+from flowboard.files import mode_of, write_atomically
 from flowboard.worker.context import Context, ToolError
 from flowboard.worker.git.client import GitError, worktree_git
-from flowboard.worker.git.file_snapshots import write_like
 from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.edits import edited, with_line_ends_of
@@ -46,13 +45,7 @@ def _replace(path: Path, content: bytes) -> None:
     """In one step, so that a kill leaves the old file or the new, and a hard link is not written through."""
     if path.exists() and not os.access(path, os.W_OK):
         raise ToolError(f"{path.name} is read-only.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{secrets.token_hex(4)}")
-    try:
-        write_like(draft, content, path)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    write_atomically(path, content, mode=mode_of(path))
 
 
 def _write(context: Context, arguments: WriteArguments) -> tuple[Path, str, bool]:

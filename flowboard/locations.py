@@ -1,0 +1,13 @@
+"""Where flowboard keeps its own state. The sandbox and the file tools hide these places from agents."""
+
+import os
+from pathlib import Path
+
+STATE_FOLDER = Path(".pi", "agents-flow")  # inside a project
+RUNS_FOLDER = STATE_FOLDER / "runs"
+WORKTREES_FOLDER = STATE_FOLDER / "worktrees"
+
+
+def socket_folder() -> Path:
+    # Not in the run folder, nor under $TMPDIR: the path of a socket can have only about 100 bytes.
+    return Path(f"/tmp/flowboard-{os.getuid()}")
