@@ -44,7 +44,7 @@ def why_unreadable(parts: Sequence[str], *, folder: bool = False) -> str | None:
     names = [folded(part) for part in parts]
     if ".git" in names:
         return "is part of .git. The git tool shows history"
-    if STATE_FOLDER.parts in pairwise(names):
+    if any(pair == STATE_FOLDER.parts for pair in pairwise(names)):
         return "holds flowboard's record of runs"
     if not _SECRET_FOLDERS.isdisjoint(names) or (names and not folder and _is_secret_file(names)):
         return "may hold secrets"
