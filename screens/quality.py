@@ -203,6 +203,6 @@ class QualityScreen(ReadingScreen):
         if reason is None or self.control is None:
             return
         if refusal := await self.control.send(RecordDecision(target=check.name, kind=WAIVE, reason=reason)):
-            self.notify(refusal.reason, severity="warning")
+            self.notify(refusal.words_for("plain"), severity="warning")
         else:
             await self._follow()

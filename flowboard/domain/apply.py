@@ -105,7 +105,7 @@ def _redirected(spec: NodeSpec, old: str, new: str) -> NodeSpec:
 
 
 def _supersede(state: RunState, old: str, new: str) -> None:
-    _move(state, state.nodes[old], "superseded", reason=f"replaced by {new}", question=None)
+    _move(state, state.nodes[old], "superseded", reason=f"replaced by {new}", replaced_by=new, question=None)
     followers = state.dependants.pop(old, ())
     state.dependants[new] = tuple(dict.fromkeys((*state.dependants.get(new, ()), *followers)))
     for follower_id in followers:
@@ -125,6 +125,7 @@ def _tell_supervisor(state: RunState, heard: str | None = None) -> None:
 @_on(ev.RunStatusChanged)
 def _run_moved(state: RunState, event: ev.RunStatusChanged) -> None:
     state.status, state.cause, state.cap, state.reason = event.to, event.cause, event.cap, event.reason
+    state.code, state.params = event.code, event.params
     state.deliver = event.deliver or state.deliver
     if event.to == "active":
         state.idle_rounds, state.streak = 0, ("", 0)

@@ -14,3 +14,9 @@ class HigherCap(Value):
     @property
     def flag(self) -> str:
         return f"--max-{self.name} {self.value:.15g}"
+
+    @property
+    def args(self) -> dict[str, float]:
+        """The arguments of the `resume` action that sets it."""
+        is_count = self.name in ("tokens", "nodes", "attempts")
+        return {f"max_{self.name}": int(self.value) if is_count else self.value}

@@ -6,17 +6,37 @@ from pydantic import Field
 
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.graph.spec import Count, NodeSpec
+from flowboard.domain.messages.actions import NextAction
+from flowboard.domain.messages.message import Message
+from flowboard.domain.messages.wording import Reader, with_advice, worded
 from flowboard.domain.settings import Budget, Checkout, Concurrency
 from flowboard.domain.value import Value
 
 Actor = Literal["person", "supervisor", "engine"]
 
 
-class Refusal(Value):
-    """Why a command changed nothing, and what to do instead."""
+class Refusal(Message):
+    """Why a command changed nothing, and what to do instead.
 
-    reason: str
+    `reason` holds both in English, worded for whoever sent the command.
+    """
+
     cap: HigherCap | None = None  # the supervisor has reached a cap, so the run pauses too
+    action: NextAction | None = None
+
+    @staticmethod
+    def because(
+        message: Message, action: NextAction | None = None, cap: HigherCap | None = None
+    ) -> "Refusal":
+        reason = with_advice(message.reason, action, "terminal")
+        return Refusal(reason=reason, code=message.code, params=message.params, action=action, cap=cap)
+
+    def words_for(self, reader: Reader) -> str:
+        """The reason, with the next action as a command line, a key or a tool."""
+        text = worded(self.code, self.params)
+        if text is None:
+            return self.reason
+        return with_advice(text, self.action, reader)
 
 
 class _Command(Value):

@@ -64,8 +64,10 @@ class RunStatusChanged(BaseEvent):
     by: Actor = "engine"
     cause: PauseCause | None = None
     cap: HigherCap | None = None
-    reason: str = ""
+    reason: str = ""  # in English; shown when the catalogue does not have `code`
     deliver: str | None = None
+    code: str | None = None
+    params: dict[str, Json] | None = None
 
 
 class RunAdjusted(BaseEvent):

@@ -103,6 +103,8 @@ class Failure(Value):
     message: str
     cap: HigherCap | None = None
     retry_after: float | None = None  # seconds that the provider asked for
+    code: str | None = None  # with `params`: the catalogue entry that `message` was made from, if any
+    params: dict[str, Json] | None = None
 
     @property
     def retryable(self) -> bool:

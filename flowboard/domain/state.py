@@ -76,6 +76,7 @@ class Node(NamedTuple):
     item: Item | None = None
     position: int = 0
     children: tuple[str, ...] | None = None  # of a `for_each` node, once expanded
+    replaced_by: str | None = None
 
     @property
     def id(self) -> str:
@@ -186,6 +187,8 @@ class RunState:
     checking: set[str] = field(default_factory=set)  # the nodes whose acceptance check is running
     busy_seconds: float = 0.0  # time in which anything ran, up to the last event
     streak: tuple[str, int] = ("", 0)  # the cause of the latest item failures, and how many in a row
+    code: str | None = None  # with `params`: the catalogue entry that `reason` was made from, if any
+    params: dict[str, Json] | None = None
 
     @property
     def id(self) -> str:

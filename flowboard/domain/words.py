@@ -1,4 +1,17 @@
-"""Ways of shortening and counting in words that every layer shares."""
+"""Text shortening and number formats that every layer shares."""
+
+from typing import Protocol
+
+
+class Spend(Protocol):
+    @property
+    def tokens(self) -> int: ...
+    @property
+    def cost(self) -> float: ...
+    @property
+    def estimated(self) -> bool: ...
+    @property
+    def unpriced(self) -> bool: ...
 
 
 def clip(text: str, most: int) -> str:
@@ -6,7 +19,7 @@ def clip(text: str, most: int) -> str:
 
 
 def one_line(text: str, most: int | None = None) -> str:
-    """With `most`, a long text costs no more than a short one."""
+    """Collapse white space. With `most`, also clip, and read only the start of a long text."""
     if most is None:
         return " ".join(text.split())
     return clip(" ".join(text.lstrip()[: most * 8].split()), most)
@@ -14,3 +27,40 @@ def one_line(text: str, most: int | None = None) -> str:
 
 def plural(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 9.95:
+        return f"{seconds:.1f}s"
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60}h{minutes % 60:02}m"
+    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+
+
+def count(number: float, /) -> str:
+    if number < 1000:
+        return f"{number:.0f}"
+    if number < 999_500:
+        return f"{number / 1000:.1f}k" if number < 9950 else f"{number / 1000:.0f}k"
+    return f"{number / 1e6:.1f}M"
+
+
+def money(amount: float, /) -> str:
+    if 0 < amount < 0.00005:
+        return "<$0.0001"
+    return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:.2f}"
+
+
+def tokens(usage: Spend) -> str:
+    return _marked(count(usage.tokens), usage)
+
+
+def cost(usage: Spend) -> str:
+    if usage.unpriced:
+        return f">{money(usage.cost)}" if usage.cost else "not measured"
+    return _marked(money(usage.cost), usage)
+
+
+def _marked(figure: str, usage: Spend) -> str:
+    return f"~{figure}" if usage.estimated else figure

@@ -9,11 +9,12 @@ from typing import Literal
 
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.events import RequestStarted
+from flowboard.domain.messages.message import Message
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.result import Failure
+from flowboard.domain.rules.pauses import paused_failure
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import Usage
-from flowboard.views.words import count, duration, money
 
 # Below this a reply is of no use, so the run pauses rather than pay for a stump.
 _LEAST_OUTPUT = 256
@@ -24,8 +25,8 @@ def out_of_time(state: RunState, now: float) -> Failure | None:
     minutes, seconds = state.settings.budget.minutes, state.elapsed(now)
     if minutes is None or seconds < minutes * 60:
         return None
-    message = f"The minutes cap of {minutes:g} is reached: the run has worked for {duration(seconds)}."
-    return Failure(kind="budget", message=message, cap=HigherCap(name="minutes", value=ceil(seconds / 30)))
+    message = Message.of("minutes_cap_reached", limit=minutes, seconds=round(seconds, 3))
+    return _budget_failure(message, HigherCap(name="minutes", value=ceil(seconds / 30)))
 
 
 def deadline(state: RunState) -> float | None:
@@ -53,7 +54,7 @@ class BudgetTracker:
         """The event that reserves the worst case, to be recorded at once; or why there is no room."""
         while True:
             if self._state.cause in ("budget", "disk"):
-                return Failure(kind="budget", message=self._state.reason, cap=self._state.cap)
+                return paused_failure(self._state)
             quiet = self._quiet_until.get(model.provider, 0) - time.monotonic()
             if quiet <= 0 and self._has_turn(model.provider):
                 affordable, _ = self._affordable(model, input_tokens)
@@ -73,15 +74,13 @@ class BudgetTracker:
         needed = state.usage + state.held + _reservation("", model, input_tokens, wanted).reserved
         limit = getattr(state.settings.budget, cap)
         if cap == "cost":
-            show, used, held, least = money, state.usage.cost, state.held.cost, ceil(needed.cost * 100) / 100
+            message = _cost_cap_message(limit, state.usage.cost, state.held.cost)
+            least = ceil(needed.cost * 100) / 100
         else:
-            show, used, held, least = count, state.usage.tokens, state.held.tokens, needed.tokens
-        cut_off = f", and {show(held)} is held for requests that were cut off" if held else ""
-        message = (
-            f"The {cap} cap of {show(limit)} has no room for the next request: {show(used)} is used{cut_off}."
-        )
-        higher = HigherCap(name=cap, value=2 * (limit if least < limit * 2 else least))
-        return Failure(kind="budget", message=message, cap=higher)
+            message = _token_cap_message(limit, state.usage.tokens, state.held.tokens)
+            least = needed.tokens
+        higher = 2 * limit if least < 2 * limit else 2 * least
+        return _budget_failure(message, HigherCap(name=cap, value=higher))
 
     def _has_turn(self, provider: str) -> bool:
         most = self._state.settings.provider_concurrency
@@ -104,6 +103,22 @@ class BudgetTracker:
             left = budget.cost - sum(claim.cost for claim in claims) - _input_cost(model, input_tokens)
             rooms.append((left / max(model.prices.output / 1e6, 1e-15), "cost"))
         return min(rooms)
+
+
+def _budget_failure(message: Message, cap: HigherCap) -> Failure:
+    return Failure(kind="budget", message=message.reason, code=message.code, params=message.params, cap=cap)
+
+
+def _cost_cap_message(limit: float, used: float, held: float) -> Message:
+    if held:
+        return Message.of("cost_cap_reached_with_held", limit=limit, used=used, held=held)
+    return Message.of("cost_cap_reached", limit=limit, used=used)
+
+
+def _token_cap_message(limit: int, used: int, held: int) -> Message:
+    if held:
+        return Message.of("token_cap_reached_with_held", limit=limit, used=used, held=held)
+    return Message.of("token_cap_reached", limit=limit, used=used)
 
 
 def _input_cost(model: ModelDef, tokens: int) -> float:

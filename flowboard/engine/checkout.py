@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Checkout
 from flowboard.store.folder import RunFolder
 
@@ -29,14 +30,22 @@ def link_out(project: Path, folder: RunFolder) -> Path | None:
     return next((path for path in places if path.is_symlink()), None)
 
 
-def what_moved(recorded: Checkout, here: Checkout) -> str:
+def checkout_change(recorded: Checkout, here: Checkout) -> Message:
     changes = []
     if here.folder != recorded.folder:
-        changes.append(f"The run was in the folder {recorded.folder}, and this is {here.folder}.")
+        changes.append(Message.of("folder_changed", recorded=recorded.folder, current=here.folder))
     if here.branch != recorded.branch:
-        changes.append(f"The run was on {_branch(recorded)}, and this is {_branch(here)}.")
-    return " ".join(changes)
+        changes.append(_branch_change(recorded.branch, here.branch))
+    return Message.of("checkout_changed", changes=changes)
 
 
-def _branch(place: Checkout) -> str:
-    return f"branch '{place.branch}'" if place.branch else "no branch"
+def what_moved(recorded: Checkout, here: Checkout) -> str:
+    return checkout_change(recorded, here).text
+
+
+def _branch_change(recorded: str | None, current: str | None) -> Message:
+    if not current:
+        return Message.of("branch_left", recorded=recorded)
+    if not recorded:
+        return Message.of("branch_entered", current=current)
+    return Message.of("branch_changed", recorded=recorded, current=current)

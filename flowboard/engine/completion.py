@@ -1,15 +1,18 @@
 """How a graph ends when nothing is left to do, and the files that a run delivers."""
 
 from flowboard.domain import events as ev
-from flowboard.domain.errors import listed
+from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.advance import outside_sample
+from flowboard.domain.rules.pauses import pause
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.research.run_policy import policy_for
 from flowboard.store.files import write_atomically
 from flowboard.store.folder import RunFolder
 from flowboard.views.delivery import final_nodes, final_text
-from flowboard.views.projection import sample_projection
+from flowboard.views.projection import sample_message
 from flowboard.views.words import one_line
+
+_MOST_EXPLAINED = 3  # failed nodes whose error is part of the run's reason
 
 
 def conclusion(state: RunState) -> ev.RunStatusChanged | None:
@@ -20,15 +23,15 @@ def conclusion(state: RunState) -> ev.RunStatusChanged | None:
     if any(node.awaits_retry for node in state.having("failed")) or state.supervisor.question:
         return None
     if any(outside_sample(state, node) and not node.unmet for node in state.having("pending")):
-        return ev.RunStatusChanged(to="paused", cause="sample", reason=sample_projection(state))
+        return pause("sample", sample_message(state))
     if state.supervisor_planned:
         return None
-    faults = [node for node in state.having(*sorted(FAULTY)) if not node.parent and not _handled(state, node)]
-    if faults or by_status["pending"]:
-        return ev.RunStatusChanged(to="failed", reason=_failure_reason(state, faults))
+    failed = [node for node in state.having(*sorted(FAULTY)) if not node.parent and not _handled(state, node)]
+    if failed or by_status["pending"]:
+        return _run_failed(state, failed)
     finals = final_nodes(state)
     if found := policy_for(state).blockers(state, finals[0].id if finals else None):
-        return ev.RunStatusChanged(to="paused", cause="quality", reason="\n".join(found))
+        return pause("quality", Message.of("quality_blocked", blockers=found))
     return ev.RunStatusChanged(to="completed")
 
 
@@ -40,16 +43,18 @@ def _handled(state: RunState, node: Node) -> bool:
     )
 
 
-def _failure_reason(state: RunState, faults: list[Node]) -> str:
-    faults = faults or list(state.having(*sorted(FAULTY)))
-    parts = [
-        f"{node.id}: {one_line((node.fault or '').partition(chr(10))[0]).rstrip('.')}." for node in faults[:3]
-    ]
-    if faults[3:]:
-        parts.append(f"Also {listed(node.id for node in faults[3:])}.")
-    if blocked := state.by_status["pending"]:
-        parts.append(f"Blocked: {listed(blocked)}.")
-    return " ".join(parts)
+def _run_failed(state: RunState, failed: list[Node]) -> ev.RunStatusChanged:
+    failed = failed or list(state.having(*sorted(FAULTY)))
+    causes = []
+    for node in failed[:_MOST_EXPLAINED]:
+        first_line = (node.fault or "").partition("\n")[0]
+        causes.append(Message.of("node_failed", node=node.id, error=one_line(first_line).rstrip(".")))
+    if len(failed) > _MOST_EXPLAINED:
+        causes.append(Message.of("more_nodes_failed", nodes=[node.id for node in failed[_MOST_EXPLAINED:]]))
+    if state.by_status["pending"]:
+        causes.append(Message.of("nodes_blocked", nodes=list(state.by_status["pending"])))
+    message = Message.of("run_failed", causes=causes)
+    return ev.RunStatusChanged(to="failed", reason=message.reason, code=message.code, params=message.params)
 
 
 def publish_research(state: RunState, folder: RunFolder) -> None:

@@ -1,6 +1,8 @@
 """When the supervisor takes a round."""
 
 from flowboard.domain import events as ev
+from flowboard.domain.messages.message import Message
+from flowboard.domain.rules.pauses import pause
 from flowboard.domain.state import Node, RunState
 from flowboard.views.inbox import inbox
 
@@ -35,10 +37,8 @@ def round_is_due(state: RunState, *, quiet: bool) -> bool:
 
 
 def stalled(state: RunState) -> ev.RunStatusChanged | None:
-    most = state.settings.max_idle_rounds
-    if state.idle_rounds < most:
+    """The pause for a supervisor that keeps taking rounds and accepts nothing."""
+    limit = state.settings.max_idle_rounds
+    if state.idle_rounds < limit:
         return None
-    reason = f"The supervisor has taken {most} rounds in a row with no result accepted, the cap of this run."
-    return ev.RunStatusChanged(
-        to="paused", cause="cap", reason=f"{reason} Resume for {most} more, after a message if it needs one."
-    )
+    return pause("cap", Message.of("supervisor_stalled", limit=limit))

@@ -3,44 +3,72 @@
 from collections import Counter
 
 from flowboard.domain.errors import listed
+from flowboard.domain.messages.actions import NextAction
+from flowboard.domain.messages.wording import Reader, sentence, with_advice
 from flowboard.domain.rules.advance import outside_sample
+from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.rules.planning import unfinished
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.research.quality.gates import blockers, held_back
-from flowboard.views.inbox import inbox
-from flowboard.views.words import duration, interrupted_advice, one_line, plural
+from flowboard.views.inbox import InboxItem, inbox
+from flowboard.views.words import duration, one_line, plural
 
-_WAIT = "wait for the work in hand"
+_WAIT = "wait for the running nodes"
 
 
-def next_step(state: RunState, alive: bool = True) -> str:
-    """One line."""
+def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") -> str:
+    """One line that says how the run stands and what to do next."""
     if state.status == "completed":
-        return f"Completed. The result is in .pi/agents-flow/runs/{state.id}/delivery/final.md"
+        return sentence("next_completed", path=f".pi/agents-flow/runs/{state.id}/delivery/final.md")
     if state.status == "stopped":
-        return f"Stopped. Build on what was accepted with: flowboard fork {state.id}"
+        text = sentence("next_stopped")
+    elif state.status == "failed":
+        text = sentence("next_failed", reason=one_line(status_message(state).text, 300))
+    elif state.status == "active" and not alive:
+        text = sentence("next_interrupted")
+    elif items := inbox(state, reader):
+        return _waiting_for_person(items)
+    elif state.status == "active":
+        return f"Waiting for: {_work_in_progress(state)}"
+    elif state.by_status["running"]:
+        text = sentence("next_pausing", count=len(state.by_status["running"]))
+    else:
+        text = sentence("next_paused")
+    return with_advice(text, run_action(state, alive), reader)
+
+
+def run_action(state: RunState, alive: bool = True) -> NextAction | None:
+    """The action that continues a run that is not working. The inbox has those for single nodes."""
+    if state.status == "stopped":
+        return NextAction("fork", state.id)
     if state.status == "failed":
-        return f"Failed: {one_line(state.reason, 300)} Try again with: {_retry_command(state)}"
-    if state.status == "active" and not alive:
-        return interrupted_advice(state.id)
-    if needs := inbox(state):
-        first, more = needs[0], f" (and {len(needs) - 1} more)" if needs[1:] else ""
-        why = f". {one_line(first.detail, 300)}" if first.kind in ("budget", "pause") else ""
-        return f"Waiting for: {first.title}{more}{why}"
+        return _retry_action(state)
     if state.status == "paused":
-        running = state.by_status["running"]
-        finishing = f", and {plural(len(running), 'running node')} will finish" if running else ""
-        return f"Paused{finishing}. Go on with: flowboard resume {state.id}"
-    return f"Waiting for: {_work_in_hand(state)}"
+        return pause_action(state)
+    if state.status == "active" and not alive:
+        return NextAction("resume", state.id)
+    return None
 
 
-def _retry_command(state: RunState) -> str:
-    faulty = [node for node in state.having("failed", "rejected", "cancelled") if not node.parent]
-    alone = len(faulty) == 1 or not state.by_status["failed"]
-    return f"flowboard retry {state.id} {faulty[0].id if faulty and alone else '--failed'}"
+def _waiting_for_person(items: list[InboxItem]) -> str:
+    first = items[0]
+    if len(items) == 1:
+        waiting = sentence("next_inbox_item", title=first.title)
+    else:
+        waiting = sentence("next_inbox_items", title=first.title, more=len(items) - 1)
+    if first.kind not in ("budget", "pause"):
+        return waiting
+    return sentence("next_with_reason", waiting=waiting, reason=one_line(first.detail, 300))
 
 
-def _work_in_hand(state: RunState) -> str:
+def _retry_action(state: RunState) -> NextAction:
+    failed = [node for node in state.having("failed", "rejected", "cancelled") if not node.parent]
+    if len(failed) == 1 or (failed and not state.by_status["failed"]):
+        return NextAction("retry", state.id, failed[0].id)
+    return NextAction("retry_failed", state.id)
+
+
+def _work_in_progress(state: RunState) -> str:
     parts = []
     if running := state.by_status["running"]:
         parts.append(f"{listed(running, 3)} to finish")

@@ -1,92 +1,130 @@
-"""All that waits for a person, each with the command that settles it."""
+"""Everything that waits for a person, each item with the action that resolves it."""
 
 from collections.abc import Iterator
-from shlex import join
 from typing import Literal, NamedTuple
 
-from flowboard.domain.errors import listed
+from flowboard.domain.messages.actions import NextAction, command_line
+from flowboard.domain.messages.message import GENERIC, Message
+from flowboard.domain.messages.wording import Reader, title, with_advice
+from flowboard.domain.question import Question
+from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.state import ENDED, Node, RunState
-from flowboard.views.words import one_line, plural
+from flowboard.domain.value import Json
+from flowboard.views.words import one_line
 
-NeedKind = Literal["plan", "question", "approval", "verdict", "clash", "retry", "budget", "pause"]
+# `status --json` prints these values. `clash` is a merge conflict.
+InboxKind = Literal["plan", "question", "approval", "verdict", "clash", "retry", "budget", "pause"]
 
 
 class InboxItem(NamedTuple):
-    kind: NeedKind
+    """`title`, `detail` and `command` are words made from `code`, `params` and `action`."""
+
+    kind: InboxKind
     node: str | None
     title: str
     detail: str
     options: tuple[str, ...]
     command: str
+    code: str = GENERIC
+    params: dict[str, Json] | None = None
+    action: NextAction | None = None
+
+    def as_json(self) -> dict[str, Json]:
+        return self._asdict() | {"action": self.action.as_json() if self.action else None}
 
 
-def inbox(state: RunState) -> list[InboxItem]:
+def inbox(state: RunState, reader: Reader = "terminal") -> list[InboxItem]:
     if state.status in ENDED:
         return []
-    needs = list(_of_run(state))
+    items = list(_of_run(state, reader))
     for node in (state.supervisor, *state.having("waiting", "completed", "failed")):
-        if need := _of_node(state, node):
-            needs.append(need)
-    return needs
+        if item := _of_node(state, node, reader):
+            items.append(item)
+    return items
 
 
-def _of_run(state: RunState) -> Iterator[InboxItem]:
-    resume = f"flowboard resume {state.id} {state.cap.flag if state.cap else ''}".rstrip()
-    if state.cause == "budget":
-        yield InboxItem("budget", None, "a higher budget", state.reason, (), resume)
-    elif state.cause == "quality":
-        waive = f'flowboard waive {state.id} CHECK "REASON"'
-        detail = f"{state.reason}\nRead the draft with: flowboard export {state.id} --format markdown"
-        yield InboxItem("pause", None, "the quality blockers", detail, (), waive)
-    elif state.cause and state.cause not in ("asked", "waiting"):
-        yield InboxItem("pause", None, _PAUSE_TITLES[state.cause], state.reason, (), resume)
+def _item(kind: InboxKind, message: Message, action: NextAction) -> InboxItem:
+    return InboxItem(
+        kind=kind,
+        node=action.node,
+        title=title(message.code, message.params),
+        detail=message.reason,
+        options=(),
+        command=command_line(action),
+        code=message.code,
+        params=message.params,
+        action=action,
+    )
+
+
+def _of_run(state: RunState, reader: Reader) -> Iterator[InboxItem]:
+    if message := _pause_message(state):
+        item = _item("budget" if state.cause == "budget" else "pause", message, pause_action(state))
+        if state.cause == "quality":
+            read_draft = NextAction("export", state.id, args={"format": "markdown"})
+            item = item._replace(detail=with_advice(item.detail, read_draft, reader, "\n"))
+        yield item
     if state.proposal:
-        title = f"your review of a plan of {plural(len(state.proposal), 'node')}"
-        plan = "\n".join(
-            f"{s.id} ({s.executor_name}): {one_line(s.task or s.run or '')}" for s in state.proposal
-        )
-        yield InboxItem("plan", None, title, plan, (), f"flowboard approve {state.id}")
+        nodes = []
+        for spec in state.proposal:
+            task = one_line(spec.task or spec.run or "")
+            nodes.append(Message.of("planned_node", node=spec.id, executor=spec.executor_name, task=task))
+        message = Message.of("inbox_plan", count=len(nodes), nodes=nodes)
+        yield _item("plan", message, NextAction("approve_plan", state.id))
 
 
-_PAUSE_TITLES = {
-    "provider": "a look at the model's failure",
-    "cap": "your word to go past a cap",
-    "failures": "a look at the repeated failure",
-    "sample": "your word to run the rest",
-    "disk": "free disk space",
-}
+def _pause_message(state: RunState) -> Message | None:
+    match state.cause:
+        case "budget":
+            return Message.of("inbox_budget", pause=status_message(state))
+        case "cap":
+            return Message.of("inbox_cap", pause=status_message(state))
+        case "provider":
+            return Message.of("inbox_provider", pause=status_message(state))
+        case "failures":
+            return Message.of("inbox_failures", pause=status_message(state))
+        case "sample":
+            return Message.of("inbox_sample", pause=status_message(state))
+        case "quality":
+            return Message.of("inbox_quality", pause=status_message(state))
+        case "disk":
+            return Message.of("inbox_disk", pause=status_message(state))
+        case "asked" | "waiting" | None:
+            return None
 
 
-def _of_node(state: RunState, node: Node) -> InboxItem | None:
-    def command(verb: str, *more: str) -> str:
-        return " ".join([join(["flowboard", verb, state.id, node.id]), *more])
-
+def _of_node(state: RunState, node: Node, reader: Reader) -> InboxItem | None:
     if node.question and node.question.of == "person":
-        asked = node.question.question
-        approval = asked.kind == "approval"
-        title = f'your {"approval for" if approval else "answer to"} "{node.id}"'
-        answer = command("answer", "yes" if approval else '"TEXT"')
-        return InboxItem(asked.kind, node.id, title, asked.text, asked.options, answer)
+        return _question(state, node, node.question.question)
     if node.status == "completed" and node.judge == "person":
-        if node.change and node.change.to == "clashed":
-            detail = (
-                f"{node.change.detail}\nNothing was written. Accept again once that is mended, or reject."
-            )
-            return InboxItem(
-                "clash", node.id, f'a clash in the change of "{node.id}"', detail, (), command("accept")
-            )
-        keep = (
-            ["--keep 1,2"] if node.spec.accept == "pick" and node.result and node.result.findings[1:] else []
-        )
-        summary = node.result.summary if node.result else ""
-        if node.result and (change := node.result.change):
-            summary += f"\nIt changes {listed(change.files)}. See the diff with: {command('show')}"
-        return InboxItem(
-            "verdict", node.id, f'your verdict on "{node.id}"', summary, (), command("accept", *keep)
-        )
+        return _verdict(state, node, reader)
     if node.awaits_retry and not node.spec.traits.restartable:
-        detail = "Its command was cut off, and may have done part of its work. Retry it, or cancel it."
-        return InboxItem(
-            "retry", node.id, f'your word to run "{node.id}" again', detail, (), command("retry")
-        )
+        message = Message.of("inbox_interrupted", node=node.id)
+        return _item("retry", message, NextAction("retry", state.id, node.id))
     return None
+
+
+def _question(state: RunState, node: Node, question: Question) -> InboxItem:
+    if question.kind == "approval":
+        message = Message.of("inbox_approval", node=node.id, text=question.text)
+        action = NextAction("answer", state.id, node.id, args={"text": "yes"})
+    else:
+        message = Message.of("inbox_question", node=node.id, text=question.text)
+        action = NextAction("answer", state.id, node.id, missing=("text",))
+    return _item(question.kind, message, action)._replace(options=question.options)
+
+
+def _verdict(state: RunState, node: Node, reader: Reader) -> InboxItem:
+    accept = NextAction("accept", state.id, node.id)
+    if node.change and node.change.to == "clashed":
+        message = Message.of("inbox_merge_conflict", node=node.id, error=node.change.detail)
+        return _item("clash", message, accept)
+    result = node.result
+    if node.spec.accept == "pick" and result and len(result.findings) > 1:
+        accept = NextAction("accept", state.id, node.id, missing=("keep",))
+    if result is None or result.change is None:
+        summary = result.summary if result else ""
+        return _item("verdict", Message.of("inbox_verdict", node=node.id, summary=summary), accept)
+    message = Message.of("inbox_change", node=node.id, summary=result.summary, files=result.change.files)
+    item = _item("verdict", message, accept)
+    return item._replace(detail=with_advice(item.detail, NextAction("show", state.id, node.id), reader))

@@ -1,10 +1,11 @@
 """A run as plain data: what `status --json` prints and `manifest.json` caches."""
 
 from flowboard.domain.graph.templates import label_of
+from flowboard.domain.rules.pauses import status_message
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json
-from flowboard.views.guidance import next_step
+from flowboard.views.guidance import next_step, run_action
 from flowboard.views.inbox import inbox
 
 
@@ -21,10 +22,17 @@ def status_of(state: RunState) -> dict[str, Json]:
         "seq": state.seq,
         "usage": _usage(state.usage),
         "budget": state.settings.budget.model_dump(),
-        "inbox": [need._asdict() for need in inbox(state)],
+        "pause": _status_reason(state) | {"cause": state.cause} if state.status == "paused" else None,
+        "failure": _status_reason(state) if state.status == "failed" else None,
+        "inbox": [item.as_json() for item in inbox(state)],
         "supervisor": _node(state, state.supervisor) if state.supervised else None,
         "nodes": {node.id: _node(state, node) for node in state.nodes.values()},
     }
+
+
+def _status_reason(state: RunState) -> dict[str, Json]:
+    action = run_action(state)
+    return status_message(state).as_json() | {"action": action.as_json() if action else None}
 
 
 def _usage(usage: Usage) -> dict[str, Json]:

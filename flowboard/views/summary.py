@@ -36,7 +36,7 @@ def current_status(folder: RunFolder) -> dict[str, Any]:
     # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.
     alive = engine_alive(folder)
     status = read_manifest(folder)
-    if status is None:
+    if status is None or "pause" not in status:  # the first release's manifest lacks some keys
         from flowboard.store.runs import read_state
         from flowboard.views.status import status_of
 
@@ -45,6 +45,8 @@ def current_status(folder: RunFolder) -> dict[str, Any]:
         status |= {
             "next": f"A run of pi-agents-flow. Look at it with: flowboard replay {folder.id}",
             "inbox": [],
+            "pause": None,
+            "failure": None,
         }
     if status["status"] == "active" and not alive:
         status["status"] = "interrupted"

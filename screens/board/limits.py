@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable
 
 from flowboard.domain.commands import Command, Refusal, Resume
 from flowboard.domain.errors import InputError
+from flowboard.domain.rules.pauses import status_message
 from flowboard.domain.settings import Budget
 from flowboard.domain.state import RunState
 from flowboard.screens.widgets.form import Answers, Field, FormDialog
 from flowboard.views import words
 from flowboard.views.amounts import budget_of, typed_form, whole
-from flowboard.views.key_advice import with_keys
 
 MOST_AT_ONCE = 512
 _FIELD_OF_CAP = {"nodes": "max_nodes", "attempts": "max_attempts"}
@@ -52,13 +52,13 @@ def limits_form(
             "max_attempts": whole(typed.get("max_attempts", ""), "Attempt cap"),
         }
         if refusal := await send(agreed.model_copy(update=limits)):
-            raise InputError(with_keys(refusal.reason))
+            raise InputError(refusal.words_for("plain"))
 
     usage, paused = state.usage, state.status == "paused"
     spent = (
         f"So far: {words.cost(usage)}, {words.tokens(usage)} tokens, {words.duration(state.busy_seconds)}."
     )
-    detail = f"{state.reason}\n{spent}" if paused and state.reason else spent
+    detail = f"{status_message(state).text}\n{spent}" if paused and state.reason else spent
     button = "Set and resume" if paused else "Set"
     if state.cap is None:
         return FormDialog("Limits of this run", fields, submit, button, detail)

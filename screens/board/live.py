@@ -21,7 +21,6 @@ from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import ReplayLog
 from flowboard.views.board.streams import Streams
 from flowboard.views.inbox import InboxItem
-from flowboard.views.key_advice import with_keys
 from flowboard.views.ports import RunControl
 from flowboard.views.spans import Line, notice
 
@@ -134,7 +133,7 @@ class LiveBoard(Board):
         return refusal is None
 
     def explain(self, refusal: Refusal) -> None:
-        self.notify(with_keys(refusal.reason), severity="warning", timeout=10)
+        self.notify(refusal.words_for("board"), severity="warning", timeout=10)
 
     async def _look(self) -> None:
         # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.

@@ -17,6 +17,7 @@ from flowboard.domain.commands import AddNodes, Command, Refusal
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.node_reader import ShapeError, parse_node
 from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
+from flowboard.domain.messages.wording import sentence
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import Node, RunState
 from flowboard.screens.widgets.dialogs import Dialog
@@ -33,6 +34,13 @@ def as_yaml(spec: NodeSpec) -> str:
     yaml.default_flow_style, yaml.width = False, 1_000_000
     yaml.dump(fields, text)
     return text.getvalue()
+
+
+def _problems(refusal: Refusal) -> str:
+    """Without the heading "No node was added", since nothing has been sent yet."""
+    if refusal.code == "nodes_not_added":
+        return sentence("node_problems", problems=refusal.params["problems"])
+    return refusal.words_for("plain")
 
 
 class NodeEditor(Dialog[NodeSpec | None]):
@@ -77,7 +85,7 @@ class NodeEditor(Dialog[NodeSpec | None]):
         try:
             spec = parse_node(load_yaml(self._editor.text, "line"))
             if isinstance(refusal := decide(self._state, self._command(spec)), Refusal):
-                raise InputError(refusal.reason.removeprefix("No node was added:\n"))
+                raise InputError(_problems(refusal))
         except (InputError, ShapeError) as error:
             self._verdict.update(literal(str(error)))
             return None

@@ -122,7 +122,7 @@ class PlanScreen(KeyedScreen):
             self._take_up(PlanDraft(now.copy()), shown == now.proposal[: len(shown)])
             return
         if refusal := await self._board.send(command):
-            self._problem = refusal.reason
+            self._problem = refusal.words_for("plain")
         else:
             self.dismiss()
 

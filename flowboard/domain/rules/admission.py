@@ -1,15 +1,16 @@
 """Whether nodes may join a run. They are admitted all together or not at all."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from flowboard.domain.commands import Actor
 from flowboard.domain.concerns import concerns
-from flowboard.domain.errors import InputError, listed, suggest
+from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Check, ItemsFrom, Kind, NodeSpec
 from flowboard.domain.graph.templates import placeholders, render, render_shell
+from flowboard.domain.messages.message import Message, suggestion
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.models.routing import route, skills_of
 from flowboard.domain.rules.capabilities import STEPS, tools_of
@@ -24,27 +25,48 @@ _KIND_OF_ROLE: dict[str | None, Kind] = {
     "research-writer": "writer",
     "research-reviewer": "reviewer",
 }
-_Faults = Iterator[tuple[str, str]]  # the key at fault, and what is wrong
+_Problems = Iterator[tuple[str, Message]]  # the key that is wrong, and why
 
 
 class Problem(NamedTuple):
     node: str
     key: str
     message: str
+    code: str | None = None  # with `params`: the catalogue entry that `message` was made from, if any
+    params: dict[str, Json] | None = None
+
+    @classmethod
+    def of(cls, node: str, key: str, message: Message) -> "Problem":
+        return cls(node, key, message.reason, message.code, message.params)
+
+    def as_message(self) -> Message:
+        problem = Message.stored(self.message, self.code, self.params)
+        return Message.of("node_problem", node=self.node, problem=problem)
 
     def __str__(self) -> str:
-        return f"node '{self.node}': {self.message}"
+        return self.as_message().text
+
+
+def not_added(problems: Sequence[Problem]) -> Message:
+    return Message.of("nodes_not_added", problems=[problem.as_message() for problem in problems])
+
+
+def concern_hint(target: str, known: Iterable[str]) -> Message:
+    return suggestion(target, known) or Message.of("accept_its_source")
 
 
 def with_kinds(nodes: Sequence[NodeSpec], mode: str) -> tuple[NodeSpec, ...]:
-    """A research role brings its kind along, so that nobody has to state both."""
-    kinds = _KIND_OF_ROLE | ({"writer": "writer", "reviewer": "reviewer"} if mode == "research" else {})
-    return tuple(
-        spec.model_copy(update={"kind": kinds[spec.role]})
-        if spec.kind == "work" and spec.role in kinds
-        else spec
-        for spec in nodes
-    )
+    """A research role implies its kind, so that nobody has to state both."""
+    kinds = dict(_KIND_OF_ROLE)
+    if mode == "research":
+        kinds |= {"writer": "writer", "reviewer": "reviewer"}
+    specs = []
+    for spec in nodes:
+        if spec.kind == "work" and spec.role in kinds:
+            specs.append(spec.model_copy(update={"kind": kinds[spec.role]}))
+        else:
+            specs.append(spec)
+    return tuple(specs)
 
 
 def size_of(nodes: Sequence[NodeSpec]) -> int:
@@ -53,11 +75,11 @@ def size_of(nodes: Sequence[NodeSpec]) -> int:
 
 def check_nodes(state: RunState, nodes: Sequence[NodeSpec], by: Actor, most: int = 20) -> list[Problem]:
     if len(state.nodes) + size_of(nodes) > MAX_NODES:
-        return [Problem(nodes[0].id, "id", f"a run holds at most {MAX_NODES:,} nodes. Split the work.")]
+        return [Problem.of(nodes[0].id, "id", Message.of("too_many_nodes", limit=MAX_NODES))]
     admission = Admission(state, nodes, by)
     problems = []
     for spec in nodes:
-        problems += [Problem(spec.id, key, message) for key, message in admission.faults(spec)]
+        problems += [Problem.of(spec.id, key, message) for key, message in admission.problems(spec)]
         if len(problems) >= most:
             break
     return problems or admission.cycle()
@@ -72,7 +94,11 @@ class Admission:
         self._taken = {node_id.casefold() for node_id in state.nodes}
         self._replaced: set[str] = set()
 
-    def faults(self, spec: NodeSpec) -> _Faults:
+    def problem_texts(self, spec: NodeSpec) -> Iterator[tuple[str, str]]:
+        """`problems` in words."""
+        return ((key, message.text) for key, message in self.problems(spec))
+
+    def problems(self, spec: NodeSpec) -> _Problems:
         yield from self._identity(spec)
         yield from self._references(spec)
         yield from self._replacement(spec)
@@ -95,9 +121,8 @@ class Admission:
             TopologicalSorter(graph).prepare()
         except CycleError as error:
             ring = error.args[1][::-1]
-            path = " → ".join(ring if len(ring) < 12 else [*ring[:5], "…", *ring[-5:]])
             culprit = next((node_id for node_id in ring if node_id in self._new), ring[0])
-            return [Problem(culprit, "needs", f"these nodes form a cycle: {path}. Remove one of the needs.")]
+            return [Problem.of(culprit, "needs", Message.of("dependency_cycle", nodes=ring))]
         return []
 
     def _model_of(self, node_id: str) -> str | None:
@@ -107,105 +132,102 @@ class Admission:
         if spec is None or not spec.traits.uses_model:
             return None
         try:
-            return route(self._state.start.snapshot, spec.executor_name, spec.model, spec.thinking)[
-                0
-            ].model.key
+            chain = route(self._state.start.snapshot, spec.executor_name, spec.model, spec.thinking)
         except InputError:
             return None  # reported against that node
+        return chain[0].model.key
 
-    def _identity(self, spec: NodeSpec) -> _Faults:
+    def _identity(self, spec: NodeSpec) -> _Problems:
         if spec.id.casefold() == SUPERVISOR:
-            yield "id", f"the id '{SUPERVISOR}' is reserved. Choose another."
+            yield "id", Message.of("id_reserved", id=SUPERVISOR)
         items = spec.for_each if isinstance(spec.for_each, tuple) else ()
         for node_id in (spec.id, *(f"{spec.id}.{item.id}" for item in items)):
             if node_id.casefold() in self._taken:
-                yield "id", f"duplicate id '{node_id}'. Give each node an id of its own."
+                yield "id", Message.of("id_duplicate", id=node_id)
                 return
             self._taken.add(node_id.casefold())
 
-    def _references(self, spec: NodeSpec) -> _Faults:
-        for gate in spec.dependencies:
-            key = (
-                "needs"
-                if gate in spec.needs
-                else "when"
-                if spec.when and gate == spec.when.node
-                else "for_each"
-            )
-            known = self._state.nodes.get(gate)
-            if gate not in self._specs:
-                yield key, f"unknown node '{gate}' in `{key}`.{suggest(gate, self._specs.keys() - {spec.id})}"
+    def _references(self, spec: NodeSpec) -> _Problems:
+        for dependency in spec.dependencies:
+            key = _key_naming(spec, dependency)
+            known = self._state.nodes.get(dependency)
+            if dependency not in self._specs:
+                hint = suggestion(dependency, self._specs.keys() - {spec.id})
+                yield key, Message.of("dependency_unknown", node=dependency, key=key, hint=hint)
             elif known and known.status == "superseded":
-                yield key, f"'{gate}' was {known.reason}. Name that node instead."
+                yield key, Message.of("dependency_replaced", node=dependency, replacement=known.replaced_by)
         for target in spec.resolves or ():
             if target not in self._concerns:
-                hint = suggest(target, self._concerns) or " Accept the result that raised it first."
-                yield "resolves", f"no accepted result has a gap or conflict '{target}'.{hint}"
+                hint = concern_hint(target, self._concerns)
+                yield "resolves", Message.of("resolves_unknown", target=target, hint=hint)
 
     @cached_property
     def _concerns(self) -> set[str]:
         return {concern.id for concern in concerns(self._state)}
 
-    def _replacement(self, spec: NodeSpec) -> _Faults:
+    def _replacement(self, spec: NodeSpec) -> _Problems:
         if spec.replaces is None:
             return
         old = self._state.nodes.get(spec.replaces)
         if old is None:
-            yield "replaces", f"unknown node '{spec.replaces}'.{suggest(spec.replaces, self._state.nodes)}"
+            hint = suggestion(spec.replaces, self._state.nodes)
+            yield "replaces", Message.of("replaces_unknown", node=spec.replaces, hint=hint)
         elif old.id in spec.dependencies:
-            yield "needs", f"it cannot need '{old.id}', which it replaces. Put what it must know in its task."
+            yield "needs", Message.of("replaces_dependency", node=old.id)
         elif old.status == "superseded" or old.id in self._replaced:
-            yield "replaces", f"'{old.id}' is replaced already."
+            yield "replaces", Message.of("replaces_twice", node=old.id)
         elif old.parent:
-            yield "replaces", f"'{old.id}' is an item. Retry it, or replace '{old.parent}'."
+            yield "replaces", Message.of("replaces_item", node=old.id, parent=old.parent)
         elif old.mid_attempt or (old.children and old.unsettled):
-            yield "replaces", f"'{old.id}' is still at work. Cancel it first."
+            yield "replaces", Message.of("replaces_running", node=old.id)
         elif old.change and old.change.to in ("applying", "applied", "undoing"):
-            yield "replaces", f"the change of '{old.id}' is in the project. Add a node that builds on it."
-        elif builders := built_on(self._state, old):
-            yield "replaces", f"{listed(builders)} built on '{old.id}' already. Add a follow-up node instead."
+            yield "replaces", Message.of("replaces_applied", node=old.id)
+        elif dependants := built_on(self._state, old):
+            yield "replaces", Message.of("replaces_in_use", node=old.id, dependants=dependants)
         self._replaced.add(spec.replaces)
 
-    def _executor(self, spec: NodeSpec) -> _Faults:
+    def _executor(self, spec: NodeSpec) -> _Problems:
         if self._by == "supervisor":
             runs_shell = spec.traits.runs_shell or isinstance(spec.accept, Check)
             if runs_shell and "shell" not in self._state.settings.allow:
-                yield "run", "commands need a run started with --allow shell. Give the work to a role."
+                yield "run", Message.of("shell_not_allowed")
             if spec.executor == "step":
-                yield "step", "built-in steps are for graph files. Give the work to a role."
+                yield "step", Message.of("step_not_allowed")
         if spec.executor == "step" and spec.step not in STEPS:
-            yield "step", f"unknown step '{spec.step}'.{suggest(spec.executor_name, STEPS)}"
+            hint = suggestion(spec.executor_name, STEPS)
+            yield "step", Message.of("step_unknown", step=spec.step, hint=hint)
         if spec.traits.uses_model:
             yield from self._agent(spec, spec.executor_name)
 
-    def _agent(self, spec: NodeSpec, name: str) -> _Faults:
+    def _agent(self, spec: NodeSpec, name: str) -> _Problems:
         snapshot, settings = self._state.start.snapshot, self._state.settings
         role = snapshot.roles.get(name)
         if role is None or role.name == SUPERVISOR:
-            yield "role", f"unknown role '{name}'.{suggest(name, snapshot.roles.keys() - {SUPERVISOR})}"
+            hint = suggestion(name, snapshot.roles.keys() - {SUPERVISOR})
+            yield "role", Message.of("role_unknown", role=name, hint=hint)
             return
         if role.problems:
-            yield "role", f"the role '{name}' cannot be used: {' '.join(role.problems)}"
+            yield "role", Message.of("role_unusable", role=name, problems=role.problems)
             return
         key = "tools"
         try:
             tools_of(spec, role, settings, by_person=self._by == "person")
             key = "skills"
             skills_of(snapshot, name, spec.skills)
-            key = "model" if spec.model else "thinking" if spec.thinking else "role"
+            key = _routing_key(spec)
             unpriced = [link.model.key for link in self.chain(spec) if link.model.prices is None]
         except InputError as error:
-            yield key, str(error)
+            yield key, Message(reason=str(error))
             return
         if unpriced and settings.budget.cost and not settings.budget.tokens:
-            yield key, no_price(unpriced)
+            yield key, no_price_message(unpriced)
         if self._by == "supervisor" and spec.limits:
             ceiling = role.limits.over(DEFAULT_LIMITS).model_dump()
             for limit, value in spec.limits.model_dump(exclude_none=True).items():
                 if value > ceiling[limit]:
-                    yield "limits", f"`{limit}` may be at most {ceiling[limit]:g}, the limit of its role."
+                    yield "limits", Message.of("limit_above_role", name=limit, limit=ceiling[limit])
 
-    def _text(self, spec: NodeSpec) -> _Faults:
+    def _text(self, spec: NodeSpec) -> _Problems:
         check = spec.accept.run if isinstance(spec.accept, Check) else None
         texts = {"task": spec.task, "label": spec.label, "run": spec.run, "accept": check}
         for key, text in texts.items():
@@ -213,7 +235,7 @@ class Admission:
                 try:
                     self._fill(spec, text, as_shell=key in ("run", "accept"))
                 except InputError as error:
-                    yield key, error.message
+                    yield key, Message(reason=error.message)
 
     def _fill(self, spec: NodeSpec, text: str, *, as_shell: bool) -> None:
         """Fill the text as a launch would, for every item that is known already."""
@@ -235,8 +257,24 @@ class Admission:
                 raise InputError(f"item {position} ({item.id}): {error.message}") from error
 
 
+def _key_naming(spec: NodeSpec, dependency: str) -> str:
+    if dependency in spec.needs:
+        return "needs"
+    if spec.when and dependency == spec.when.node:
+        return "when"
+    return "for_each"
+
+
+def _routing_key(spec: NodeSpec) -> str:
+    """The key that decides the node's model."""
+    if spec.model:
+        return "model"
+    return "thinking" if spec.thinking else "role"
+
+
+def no_price_message(models: Sequence[str]) -> Message:
+    return Message.of("model_has_no_price", models=list(dict.fromkeys(models)))
+
+
 def no_price(models: Sequence[str]) -> str:
-    return (
-        f"a cost cap cannot work, because {listed(dict.fromkeys(models))} has no price. "
-        "Cap tokens instead (--max-tokens, or `tokens` in the budget), or give the model a `cost`."
-    )
+    return no_price_message(models).text

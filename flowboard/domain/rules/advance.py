@@ -3,13 +3,13 @@
 from typing import Literal
 
 from flowboard.domain import events as ev
-from flowboard.domain.caps import HigherCap
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.node_reader import items_of
 from flowboard.domain.graph.spec import SUPERVISOR, Check, ItemsFrom
 from flowboard.domain.graph.templates import lookup, outcome_of
-from flowboard.domain.result import Failure
+from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.admission import MAX_NODES
+from flowboard.domain.rules.pauses import pause, pause_for_failure
 from flowboard.domain.state import ENDED, FAULTY, SETTLED, Node, RunState
 
 FIRST_DELAY = 1.0
@@ -150,35 +150,24 @@ def _after_failure(state: RunState, node: Node) -> list[ev.Event]:
     if failure is None or (failure.kind == "interrupted" and not node.spec.traits.restartable):
         return []
     if failure.pauses_run:
-        return [
-            *_pause(state, _cause_of(failure), failure.message, failure.cap),
-            ev.NodeReopened(node=node.id),
-        ]
+        return [*_if_active(state, pause_for_failure(failure)), ev.NodeReopened(node=node.id)]
     if failure.kind == "interrupted":
         return [ev.NodeReopened(node=node.id)]
     events: list[ev.Event] = []
     cause, count = state.streak
     if count >= MAX_STREAK:
-        events += _pause(state, "failures", f"{count} items in a row failed alike: {cause}")
+        message = Message.of("repeated_failure", count=count, cause=cause)
+        events += _if_active(state, pause("failures", message))
     retryable = failure.retryable or failure.kind in node.spec.traits.retried_failures
     if retryable and node.spent_attempts < attempts_allowed(node):
         delay = min(MAX_DELAY, FIRST_DELAY * 2 ** (node.spent_attempts - 1))
         events.append(ev.NodeReopened(node=node.id, delay=max(delay, failure.retry_after or 0)))
     elif node.id == SUPERVISOR:
-        events += _pause(state, "provider", f"The supervisor failed: {failure.message}")
+        message = Message.of("supervisor_failed", error=failure.message)
+        events += _if_active(state, pause("provider", message))
         events.append(ev.NodeReopened(node=node.id))
     return events
 
 
-def _cause_of(failure: Failure) -> ev.PauseCause:
-    return failure.kind if failure.kind == "budget" or failure.kind == "disk" else "provider"
-
-
-def _pause(
-    state: RunState, cause: ev.PauseCause, reason: str, cap: HigherCap | None = None
-) -> list[ev.Event]:
-    return (
-        [ev.RunStatusChanged(to="paused", cause=cause, reason=reason, cap=cap)]
-        if state.status == "active"
-        else []
-    )
+def _if_active(state: RunState, paused: ev.RunStatusChanged) -> list[ev.Event]:
+    return [paused] if state.status == "active" else []

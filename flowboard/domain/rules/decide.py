@@ -6,11 +6,14 @@ from typing import Any
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.messages.actions import NextAction
+from flowboard.domain.messages.message import Message
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure
 from flowboard.domain.rules import planning, verdicts
 from flowboard.domain.rules.errors import Refused, find_node, require_text
 from flowboard.domain.rules.interruption import attempts_under_way, cut_off
+from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.state import ENDED, SETTLED, RunState
 
 _PERSON_ONLY = (cmd.Pause, cmd.Resume, cmd.Stop, cmd.Undo, cmd.ApprovePlan, cmd.RevisePlan, cmd.RetryFailed)
@@ -19,17 +22,24 @@ _REOPENING = (cmd.Retry, cmd.RetryFailed, cmd.Accept, cmd.AddNodes)
 
 def decide(state: RunState, command: cmd.Command) -> list[ev.Event] | cmd.Refusal:
     try:
-        if command.by != "person" and isinstance(command, _PERSON_ONLY):
-            raise Refused("Only a person can do that.")
-        if state.status not in ENDED or isinstance(command, cmd.Undo):
-            return _events(state, command)
-        if state.status == "failed" and isinstance(command, _REOPENING):
-            return [ev.RunStatusChanged(to="active", by=command.by), *_events(state, command)]
-        if state.status == "failed":
-            raise Refused(f"The run has failed. To reopen it, retry a node: flowboard retry {state.id} NODE")
-        raise Refused(f"The run is {state.status}. Build on it with: flowboard fork {state.id}")
+        return _decide(state, command)
     except Refused as refused:
-        return refused.refusal
+        refusal = refused.refusal
+    if command.by == "supervisor":
+        return refusal.model_copy(update={"reason": refusal.words_for("supervisor")})
+    return refusal
+
+
+def _decide(state: RunState, command: cmd.Command) -> list[ev.Event]:
+    if command.by != "person" and isinstance(command, _PERSON_ONLY):
+        raise Refused(Message.of("person_only"))
+    if state.status not in ENDED or isinstance(command, cmd.Undo):
+        return _events(state, command)
+    if state.status != "failed":
+        raise Refused(Message.of("run_has_ended", status=state.status), NextAction("fork", state.id))
+    if not isinstance(command, _REOPENING):
+        raise Refused(Message.of("run_has_failed"), NextAction("retry", state.id, missing=("node",)))
+    return [ev.RunStatusChanged(to="active", by=command.by), *_events(state, command)]
 
 
 def _events(state: RunState, command: cmd.Command) -> list[ev.Event]:
@@ -38,7 +48,7 @@ def _events(state: RunState, command: cmd.Command) -> list[ev.Event]:
 
 def _pause(state: RunState, command: cmd.Pause) -> list[ev.Event]:
     if state.status == "paused" and state.cause != "waiting":
-        raise Refused("The run is paused already.")
+        raise Refused(Message.of("already_paused"))
     return [ev.RunStatusChanged(to="paused", by=command.by, cause="asked")]
 
 
@@ -50,7 +60,7 @@ def _resume(state: RunState, command: cmd.Resume) -> list[ev.Event]:
         given["sample"] = None
     settings = old.model_copy(update=given)
     if state.cause == "budget" and settings.budget == old.budget:
-        raise Refused(f"{state.reason} Raise the cap to go on: --max-cost, --max-tokens or --max-minutes.")
+        raise Refused(Message.of("budget_not_raised", pause=status_message(state)), pause_action(state))
     events: list[ev.Event] = []
     if settings != old or command.place:
         events.append(ev.RunAdjusted(settings=settings, place=command.place or state.place))
@@ -68,25 +78,23 @@ def _stop(state: RunState, command: cmd.Stop) -> list[ev.Event]:
 def _answer(state: RunState, command: cmd.Answer) -> list[ev.Event]:
     node = find_node(state, command.node, or_supervisor=command.by == "person")
     if node.question is None:
-        raise Refused(f"'{node.id}' has asked nothing.")
+        raise Refused(Message.of("no_question", node=node.id))
     if command.by != "person" and node.question.of == "person":
-        raise Refused(f"The question of '{node.id}' is with the person, and only they can answer it.")
-    text = require_text(command.text, "An answer")
+        raise Refused(Message.of("question_is_for_person", node=node.id))
+    text = require_text(command.text, "answer")
     return [ev.QuestionAnswered(node=node.id, text=text, by=command.by)]
 
 
 def _ask(state: RunState, command: cmd.Ask) -> list[ev.Event]:
-    text = require_text(command.text, "A question")
+    text = require_text(command.text, "question")
     if command.node is None:
         if state.supervisor.question:
-            raise Refused("Your last question is still open. End your round: the answer will wake you.")
+            raise Refused(Message.of("question_still_open"), NextAction("end_round", state.id))
         node_id, call = SUPERVISOR, ""
     else:
         node = find_node(state, command.node)
         if node.question is None or node.question.of == "person":
-            raise Refused(
-                f"'{node.id}' has no question for you to pass on. Leave `node` out to ask your own."
-            )
+            raise Refused(Message.of("no_question_to_forward", node=node.id))
         node_id, call = node.id, node.question.question.call
     question = Question(call=call, text=text, options=command.options)
     return [ev.QuestionAsked(node=node_id, question=question, of="person")]
@@ -96,12 +104,13 @@ def _steer(state: RunState, command: cmd.Steer) -> list[ev.Event]:
     node = find_node(state, command.node, or_supervisor=True)
     if node.id == SUPERVISOR:
         if not state.supervised:
-            raise Refused("This run has no supervisor. Send the message to a node.")
+            raise Refused(Message.of("no_supervisor"))
     elif not node.spec.traits.uses_model or node.spec.for_each is not None:
-        raise Refused(f"'{node.id}' is not an agent, so it reads no messages.")
+        raise Refused(Message.of("not_an_agent", node=node.id))
     elif node.status == "completed" or node.status in SETTLED:
-        raise Refused(f"'{node.id}' is {node.status}. Retry it with the message as feedback.")
-    return [ev.MessageSent(node=node.id, text=require_text(command.text, "A message"), by=command.by)]
+        retry = NextAction("retry", state.id, node.id, missing=("feedback",))
+        raise Refused(Message.of("too_late_for_message", node=node.id, status=node.status), retry)
+    return [ev.MessageSent(node=node.id, text=require_text(command.text, "message"), by=command.by)]
 
 
 _DECIDERS: dict[type, Callable[[RunState, Any], list[ev.Event]]] = {

@@ -6,28 +6,35 @@ from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.concerns import concerns, open_concerns
-from flowboard.domain.errors import listed, suggest
+from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.messages.actions import NextAction
+from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Failure
-from flowboard.domain.rules.admission import check_nodes, size_of, with_kinds
+from flowboard.domain.rules.admission import check_nodes, concern_hint, not_added, size_of, with_kinds
 from flowboard.domain.rules.errors import Refused, find_node, require_text
 from flowboard.domain.rules.interruption import cut_off
 from flowboard.domain.rules.lineage import reviews_of
+from flowboard.domain.rules.pauses import resume_action
 from flowboard.domain.state import RunState
 
 
 def add_nodes(state: RunState, command: cmd.AddNodes) -> list[ev.Event]:
     nodes = with_kinds(command.nodes, state.start.mode)
     if not nodes:
-        raise Refused("Give at least one node.")
+        raise Refused(Message.of("no_nodes_given"))
     if command.by == "person":
         _admit(state, nodes, "person")
         return _added(state, nodes, "person")
     whole = (*state.proposal, *nodes)
     _admit(state, whole, command.by)
-    if (size := len(state.nodes) + size_of(whole)) > (most := state.settings.max_nodes):
-        higher = HigherCap(name="nodes", value=max(size, most * 2))
-        raise Refused(f"The plan would pass {most} nodes, the cap of this run.", cap=higher)
+    size = len(state.nodes) + size_of(whole)
+    limit = state.settings.max_nodes
+    if size > limit:
+        higher = HigherCap(name="nodes", value=max(size, limit * 2))
+        raise Refused(
+            Message.of("node_cap_reached", limit=limit), resume_action(state.id, higher), cap=higher
+        )
     if state.settings.plan_review:
         return [ev.PlanProposed(nodes=nodes)]
     return _added(state, nodes, command.by)
@@ -37,7 +44,7 @@ def approve_plan(state: RunState, command: cmd.ApprovePlan) -> list[ev.Event]:
     _require_proposal(state)
     nodes = with_kinds(state.proposal if command.nodes is None else command.nodes, state.start.mode)
     if not nodes:
-        raise Refused("Every node is dropped. Send feedback instead, so that the supervisor plans again.")
+        raise Refused(Message.of("plan_empty"))
     # Approval is not authorship: the nodes keep the supervisor's limits, and its commands the sandbox.
     _admit(state, nodes, "supervisor")
     events: list[ev.Event] = [ev.PlanReviewed(approved=True, feedback=_changes(state.proposal, nodes))]
@@ -53,34 +60,34 @@ def revise_plan(state: RunState, command: cmd.RevisePlan) -> list[ev.Event]:
         f"{spec.id} ({spec.executor_name}): {(spec.task or spec.run or '')[:200]}"
         for spec in state.proposal[:20]
     )
-    said = require_text(command.feedback, "The feedback")
+    said = require_text(command.feedback, "feedback")
     return [ev.PlanReviewed(approved=False, feedback=f"{said}\n(They turned down this plan: {proposed})")]
 
 
 def record_decision(state: RunState, command: cmd.RecordDecision) -> list[ev.Event]:
     if command.kind == "waive" and command.by != "person":
-        raise Refused("Only a person can waive a check. Mend what it names, or use ask_user.")
+        raise Refused(Message.of("waiver_person_only"), NextAction("ask", state.id, missing=("text",)))
     closes_concern = command.by == "person" and command.kind == "resolved"
     if closes_concern or ":gap" in command.target or ":conflict" in command.target:
         known = [concern.id for concern in concerns(state)]
         if command.target not in known:
-            hint = suggest(command.target, known) or " Accept the result that raised it first."
-            raise Refused(f"No accepted result has a gap or conflict '{command.target}'.{hint}")
-    target, reason = require_text(command.target, "The target"), require_text(command.reason, "The reason")
+            hint = concern_hint(command.target, known)
+            raise Refused(Message.of("unknown_concern", target=command.target, hint=hint))
+    target, reason = require_text(command.target, "target"), require_text(command.reason, "reason")
     return [ev.DecisionRecorded(target=target, kind=command.kind, reason=reason, by=command.by)]
 
 
 def complete(state: RunState, command: cmd.Complete) -> list[ev.Event]:
     if not state.supervisor_planned:
-        raise Refused("A graph completes by itself once its nodes are accepted.")
+        raise Refused(Message.of("graph_completes_itself"))
     node = find_node(state, command.node)
-    found = unfinished(state)
+    found = completion_blockers(state)
     if node.status != "accepted":
-        found.insert(0, f"'{node.id}' is {node.status}: only an accepted node can be delivered")
+        found.insert(0, Message.of("result_not_accepted", node=node.id, status=node.status))
     if command.by == "supervisor" and state.last_message_seq > state.round_start_seq:
-        found.append("the person has just written to you: end your round to read it")
+        found.append(Message.of("unread_message"))
     if found:
-        raise Refused("Not complete yet:\n" + "\n".join(f"- {blocker}" for blocker in found))
+        raise Refused(Message.of("not_complete", blockers=found))
     completed = ev.RunStatusChanged(to="completed", by=command.by, deliver=node.id)
     if command.by == "person" and state.supervisor.mid_attempt:  # or it would spend on an ended run
         over = Failure(kind="cancelled", message="the person completed the run")
@@ -88,33 +95,41 @@ def complete(state: RunState, command: cmd.Complete) -> list[ev.Event]:
     return [completed]
 
 
-def unfinished(state: RunState) -> list[str]:
-    """What stands between a led run and its completion, each with its remedy."""
-    remedies: dict[ev.NodeStatus, str] = {
-        "completed": "unjudged, accept or reject",
-        "waiting": "waiting for an answer, reply or cancel",
-        "running": "running, wait or cancel",
-        "ready": "about to start, wait or cancel",
-        "pending": "not started, wait or cancel",
-    }
-    found = [
-        f"{what}: {listed(ids, 10)}" for status, what in remedies.items() if (ids := state.by_status[status])
-    ]
+def completion_blockers(state: RunState) -> list[Message]:
+    """What keeps a run that the supervisor plans from completing, each with its remedy."""
+    by_status = state.by_status
+    found = []
+    if by_status["completed"]:
+        found.append(Message.of("nodes_unjudged", nodes=list(by_status["completed"])))
+    if by_status["waiting"]:
+        found.append(Message.of("nodes_waiting", nodes=list(by_status["waiting"])))
+    if by_status["running"]:
+        found.append(Message.of("nodes_running", nodes=list(by_status["running"])))
+    if by_status["ready"]:
+        found.append(Message.of("nodes_ready", nodes=list(by_status["ready"])))
+    if by_status["pending"]:
+        found.append(Message.of("nodes_pending", nodes=list(by_status["pending"])))
     if state.proposal:
-        found.append("a plan waits for the person's review")
-    if conflicts := [concern.id for concern in open_concerns(state) if concern.kind == "conflict"]:
-        found.append(f"open conflicts, add a verifier or record a decision: {listed(conflicts, 10)}")
+        found.append(Message.of("plan_in_review"))
+    conflicts = [concern.id for concern in open_concerns(state) if concern.kind == "conflict"]
+    if conflicts:
+        found.append(Message.of("conflicts_open", conflicts=conflicts))
     return found
+
+
+def unfinished(state: RunState) -> list[str]:
+    """`completion_blockers` in words."""
+    return [blocker.text for blocker in completion_blockers(state)]
 
 
 def _require_proposal(state: RunState) -> None:
     if not state.proposal:
-        raise Refused("No plan waits for review.")
+        raise Refused(Message.of("no_plan"))
 
 
 def _admit(state: RunState, nodes: Sequence[NodeSpec], by: cmd.Actor) -> None:
     if problems := check_nodes(state, nodes, by):
-        raise Refused("No node was added:\n" + "\n".join(f"- {problem}" for problem in problems))
+        raise Refused(not_added(problems))
 
 
 def _added(state: RunState, nodes: tuple[NodeSpec, ...], by: cmd.Actor) -> list[ev.Event]:

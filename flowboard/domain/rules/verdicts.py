@@ -3,11 +3,13 @@
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
 from flowboard.domain.caps import HigherCap
-from flowboard.domain.errors import listed
+from flowboard.domain.messages.actions import NextAction
+from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.errors import Refused, find_node, require_text
 from flowboard.domain.rules.interruption import cut_off
 from flowboard.domain.rules.lineage import built_on, reviews_of
+from flowboard.domain.rules.pauses import resume_action
 from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
 
 
@@ -18,13 +20,16 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
         return [accepted] if node.status == "failed" else _accept_items(state, node, command)
     result = node.last.result if node.last else None  # with all its findings, which `keep` counts
     if result is None or node.status not in ("completed", "rejected"):
-        raise Refused(f"'{node.id}' is {node.status}, so it has no result that waits for a verdict.")
+        raise Refused(Message.of("no_result_to_accept", node=node.id, status=node.status))
     if node.status == "completed" and node.judge == "check":
-        raise Refused(f"The check of '{node.id}' has not finished yet.")
+        raise Refused(Message.of("check_not_finished", node=node.id))
     if command.by != "person" and node.last and node.last.check and not node.last.check.passed:
-        raise Refused(f"The check of '{node.id}' failed, which only a person can overrule. Retry it.")
-    if wrong := [str(n) for n in command.keep or () if not 1 <= n <= len(result.findings)]:
-        raise Refused(f"'{node.id}' has {len(result.findings)} findings, so there is no {listed(wrong)}.")
+        again = NextAction("retry", state.id, node.id, missing=("feedback",))
+        raise Refused(Message.of("check_failed", node=node.id), again)
+    count = len(result.findings)
+    unknown = [number for number in command.keep or () if not 1 <= number <= count]
+    if unknown:
+        raise Refused(Message.of("unknown_findings", node=node.id, count=count, numbers=unknown))
     if result.change:
         applying = ev.ChangeStatusChanged(
             node=node.id, to="applying", by=command.by, detail=command.reason, keep=command.keep
@@ -38,7 +43,7 @@ def _accept_items(state: RunState, parent: Node, command: cmd.Accept) -> list[ev
         item for item in _items(state, parent) if item.status == "completed" and item.judge == command.by
     ]
     if not waiting:
-        raise Refused(f"No item of '{parent.id}' waits for your verdict.")
+        raise Refused(Message.of("no_item_to_accept", node=parent.id))
     return [
         event for item in waiting for event in accept(state, command.model_copy(update={"node": item.id}))
     ]
@@ -47,10 +52,11 @@ def _accept_items(state: RunState, parent: Node, command: cmd.Accept) -> list[ev
 def reject(state: RunState, command: cmd.Reject) -> list[ev.Event]:
     node = _judgeable(state, command.node, command.by)
     if node.mid_attempt or node.status in ("pending", "ready"):
-        raise Refused(f"'{node.id}' is {node.status} and has no result yet. Cancel it instead.")
+        message = Message.of("no_result_to_reject", node=node.id, status=node.status)
+        raise Refused(message, NextAction("cancel", state.id, node.id))
     if node.status not in ("completed", "accepted", "failed"):
-        raise Refused(f"'{node.id}' is {node.status} already.")
-    reason = command.reason if command.by == "person" else require_text(command.reason, "The reason")
+        raise Refused(Message.of("already_settled", node=node.id, status=node.status))
+    reason = command.reason if command.by == "person" else require_text(command.reason, "reason")
     rejected = ev.NodeStatusChanged(node=node.id, to="rejected", by=command.by, reason=reason or None)
     return [rejected, *_withdrawn(state, node, command.by)]
 
@@ -60,12 +66,14 @@ def retry(state: RunState, command: cmd.Retry) -> list[ev.Event]:
     if node.spec.for_each is not None:
         return _retry_items(state, node, command)
     if node.status not in FAULTY and node.status not in ("completed", "accepted"):
-        raise Refused(f"'{node.id}' is {node.status}. Only a node that has finished can be retried.")
+        raise Refused(Message.of("not_finished", node=node.id, status=node.status))
     if command.by == "supervisor":
-        require_text(command.feedback, "The feedback")
-        if len(node.attempts) >= (most := state.settings.max_attempts):
+        require_text(command.feedback, "feedback")
+        limit = state.settings.max_attempts
+        if len(node.attempts) >= limit:
             higher = HigherCap(name="attempts", value=len(node.attempts) * 2)
-            raise Refused(f"'{node.id}' has had {most} attempts, the cap of this run.", cap=higher)
+            message = Message.of("attempt_cap_reached", node=node.id, limit=limit)
+            raise Refused(message, resume_action(state.id, higher), cap=higher)
     feedback = command.feedback or (node.reason if node.status == "rejected" else None)
     reopened = ev.NodeReopened(node=node.id, by=command.by, feedback=feedback or None)
     return [reopened, *_withdrawn(state, node, command.by), *_parent_reopened(state, node)]
@@ -75,8 +83,10 @@ def _retry_items(state: RunState, parent: Node, command: cmd.Retry) -> list[ev.E
     faulty = [item for item in _items(state, parent) if item.status in FAULTY]
     if not faulty and parent.status in ("cancelled", "rejected"):
         return [ev.NodeReopened(node=parent.id, by=command.by)]
+    if not faulty and parent.fault:
+        raise Refused(Message.of("expansion_failed", node=parent.id, error=parent.fault))
     if not faulty:
-        raise Refused(parent.fault or f"No item of '{parent.id}' has failed. Name the item to do again.")
+        raise Refused(Message.of("no_failed_item", node=parent.id))
     return [event for item in faulty for event in retry(state, command.model_copy(update={"node": item.id}))]
 
 
@@ -86,7 +96,7 @@ def _parent_reopened(state: RunState, item: Node) -> list[ev.Event]:
     if parent is None or parent.status not in SETTLED or parent.moved_by == "engine":
         return []
     if parent.status == "superseded":
-        raise Refused(f"'{parent.id}' was {parent.reason}.")
+        raise Refused(Message.of("node_replaced", node=parent.id, replacement=parent.replaced_by))
     return [ev.NodeStatusChanged(node=parent.id, to="pending"), *_withdrawn(state, parent, "engine")]
 
 
@@ -97,17 +107,19 @@ def retry_failed(state: RunState, command: cmd.RetryFailed) -> list[ev.Event]:
         for node in state.having("failed")
         if node.failure and wanted in f"{node.failure.cause}\n{node.failure.message}".casefold()
     ]
+    if not matching and wanted:
+        raise Refused(Message.of("no_matching_failure", text=command.cause))
     if not matching:
-        raise Refused(f"No failure mentions '{command.cause}'." if wanted else "No node has failed.")
+        raise Refused(Message.of("no_failed_node"))
     return [event for node in matching for event in retry(state, cmd.Retry(node=node.id))]
 
 
 def cancel(state: RunState, command: cmd.Cancel) -> list[ev.Event]:
     node = find_node(state, command.node)
     if node.status == "completed":
-        raise Refused(f"'{node.id}' has finished and waits for a verdict. Accept or reject it.")
+        raise Refused(Message.of("awaits_verdict", node=node.id))
     if node.status in SETTLED and not node.awaits_retry:
-        raise Refused(f"'{node.id}' is {node.status} already.")
+        raise Refused(Message.of("already_settled", node=node.id, status=node.status))
     failure = Failure(kind="cancelled", message=f"cancelled by the {command.by}")
     events: list[ev.Event] = []
     for each in (node, *_items(state, node)):
@@ -123,11 +135,9 @@ def cancel(state: RunState, command: cmd.Cancel) -> list[ev.Event]:
 def undo(state: RunState, command: cmd.Undo) -> list[ev.Event]:
     node = find_node(state, command.node)
     if node.last and node.last.carried and node.result and node.result.change:
-        raise Refused(
-            f"'{node.id}' was kept from {state.start.forked_from}. Undo it in the run that made it."
-        )
+        raise Refused(Message.of("change_from_fork", node=node.id, source=state.start.forked_from))
     if node.status != "accepted" or node.change is None or node.change.to != "applied":
-        raise Refused(f"'{node.id}' has no applied change to undo.")
+        raise Refused(Message.of("no_change_to_undo", node=node.id))
     return [ev.ChangeStatusChanged(node=node.id, to="undoing", by=command.by)]
 
 
@@ -138,25 +148,25 @@ def _items(state: RunState, parent: Node) -> list[Node]:
 def _judgeable(state: RunState, node_id: str, by: cmd.Actor) -> Node:
     node = find_node(state, node_id)
     if node.change and node.change.to in ("applying", "undoing"):
-        raise Refused(f"The change of '{node.id}' is being written to the project. Try again in a moment.")
+        raise Refused(Message.of("change_in_progress", node=node.id))
     if by == "supervisor":
         if node.status == "completed" and node.judge == "person":
-            raise Refused(f"The verdict on '{node.id}' is the person's. End your round and wait for it.")
+            raise Refused(
+                Message.of("verdict_is_for_person", node=node.id), NextAction("end_round", state.id)
+            )
         if node.status in ("rejected", "cancelled") and node.moved_by == "person":
-            raise Refused(f"The person has {node.status} '{node.id}'. Add a node that `replaces` it.")
+            message = Message.of("ended_by_person", node=node.id, status=node.status)
+            raise Refused(message, NextAction("add_nodes", state.id, missing=("nodes",)))
     return node
 
 
 def _withdrawn(state: RunState, node: Node, by: cmd.Actor) -> list[ev.Event]:
-    """What follows when a node loses its acceptance, if it may."""
+    """The events that follow when a node loses its acceptance. Refused if its result is in use."""
+    follow_up = NextAction("add_nodes", state.id, missing=("nodes",))
     if node.change and node.change.to == "applied":
-        remedy = (
-            f"Undo it first: flowboard undo {state.id} {node.id}" if by == "person" else "Add a follow-up."
-        )
-        raise Refused(f"The change of '{node.id}' is in the project. {remedy}")
-    if builders := built_on(state, node):
-        remedy = (
-            f"Use: flowboard fork {state.id} --redo {node.id}" if by == "person" else "Add a follow-up node."
-        )
-        raise Refused(f"{listed(builders)} built on '{node.id}' already. {remedy}")
+        action = NextAction("undo", state.id, node.id) if by == "person" else follow_up
+        raise Refused(Message.of("change_is_applied", node=node.id), action)
+    if dependants := built_on(state, node):
+        action = NextAction("fork", state.id, args={"redo": node.id}) if by == "person" else follow_up
+        raise Refused(Message.of("result_in_use", node=node.id, dependants=dependants), action)
     return [ev.NodeReopened(node=review, by=by) for review in reviews_of(state, node)]

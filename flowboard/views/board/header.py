@@ -4,7 +4,6 @@ from rich.cells import cell_len
 
 from flowboard.views import words
 from flowboard.views.board.model import BoardModel
-from flowboard.views.key_advice import with_keys, without_advice
 from flowboard.views.spans import Line, Span, by_rank, meter, notice, said, spread, width_of
 from flowboard.views.styles import FLAG, run_badge
 
@@ -38,7 +37,7 @@ def status_line(board_model: BoardModel, width: int) -> Line:
 def guidance_lines(board_model: BoardModel, width: int) -> list[Line]:
     """The same sentence as `flowboard status` gives, with keys in place of commands."""
     state = board_model.state
-    text = (without_advice if board_model.replay else with_keys)(board_model.guidance)
+    text = board_model.guidance
     if state.status == "completed":
         text = "Completed. Press R to read the result."
     status = words.shown_status(state, board_model.alive)

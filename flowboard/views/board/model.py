@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.messages.wording import Reader
 from flowboard.domain.state import FAULTY, SETTLED, Attempt, Node, RunState
 from flowboard.research.quality.assessment import has_research
 from flowboard.store.folder import RunFolder
@@ -46,9 +47,13 @@ class BoardModel:
         """Equal for as long as nothing has happened and the clock shows the same second."""
         return self.state.seq, self.alive, int(self.now)
 
+    @property
+    def reader(self) -> Reader:
+        return "plain" if self.replay else "board"
+
     @cached_property
     def needs(self) -> list[InboxItem]:
-        return inbox(self.state)
+        return inbox(self.state, self.reader)
 
     @cached_property
     def needy(self) -> set[str]:
@@ -56,7 +61,7 @@ class BoardModel:
 
     @cached_property
     def guidance(self) -> str:
-        return next_step(self.state, self.alive)
+        return next_step(self.state, self.alive, self.reader)
 
     @cached_property
     def researched(self) -> bool:

@@ -1,0 +1,251 @@
+"""The English catalogue. A code is stored in logs and read by programs, so it never changes its meaning.
+
+A field may name a format after a colon; `wording.py` lists them.
+"""
+
+_REFUSALS = {
+    # Any command
+    "person_only": "Only a person can do that.",
+    "run_has_failed": "The run has failed.",
+    "run_has_ended": "The run is {status}.",
+    "unknown_node": "There is no node '{node}'.{hint:optional}",
+    "node_only_proposed": "'{node}' is only proposed: the plan still waits for the person's review.",
+    "text_empty": "The {field} cannot be empty.",
+    "text_too_long": "The {field} can have at most {limit:,} characters. Put the rest in a file.",
+    # Pausing and resuming
+    "already_paused": "The run is paused already.",
+    "budget_not_raised": "{pause:message} Raise the cap to go on.",
+    "checkout_changed": "{changes:sentences}",
+    "folder_changed": "The run was in the folder {recorded}, and this is {current}.",
+    "branch_changed": "The run was on branch '{recorded}', and this is branch '{current}'.",
+    "branch_left": "The run was on branch '{recorded}', and this is no branch.",
+    "branch_entered": "The run was on no branch, and this is branch '{current}'.",
+    # Questions and messages
+    "no_question": "'{node}' has asked nothing.",
+    "question_is_for_person": "The question of '{node}' is for the person, and only they can answer it.",
+    "question_still_open": "Your last question is still open. The answer will start your next round.",
+    "no_question_to_forward": (
+        "'{node}' has no question for you to pass on. Leave `node` out to ask your own."
+    ),
+    "no_supervisor": "This run has no supervisor. Send the message to a node.",
+    "not_an_agent": "'{node}' is not an agent, so it reads no messages.",
+    "too_late_for_message": "'{node}' is {status}. Retry it with the message as feedback.",
+    # Verdicts
+    "no_result_to_accept": "'{node}' is {status}, so it has no result that waits for a verdict.",
+    "no_result_to_reject": "'{node}' is {status} and has no result yet. Cancel it instead.",
+    "no_item_to_accept": "No item of '{node}' waits for your verdict.",
+    "check_not_finished": "The check of '{node}' has not finished yet.",
+    "check_failed": "The check of '{node}' failed, which only a person can overrule.",
+    "unknown_findings": "'{node}' has {count:plural finding}, so there is no {numbers:list}.",
+    "already_settled": "'{node}' is {status} already.",
+    "verdict_is_for_person": "The verdict on '{node}' is the person's.",
+    "ended_by_person": "The person has {status} '{node}'. Only a node that `replaces` it can redo its work.",
+    "awaits_verdict": "'{node}' has finished and waits for a verdict. Accept or reject it.",
+    "result_in_use": "{dependants:list} built on '{node}' already.",
+    # Retries
+    "not_finished": "'{node}' is {status}. Only a node that has finished can be retried.",
+    "attempt_cap_reached": "'{node}' has had {limit} attempts, the cap of this run.",
+    "no_failed_item": "No item of '{node}' has failed. Name the item to do again.",
+    "expansion_failed": "'{node}' has no items to retry: {error}",
+    "node_replaced": "'{node}' was replaced by {replacement}.",
+    "no_failed_node": "No node has failed.",
+    "no_matching_failure": "No failure mentions '{text}'.",
+    # Changes
+    "change_in_progress": "The change of '{node}' is being written to the project. Try again in a moment.",
+    "change_is_applied": "The change of '{node}' is in the project.",
+    "change_from_fork": "'{node}' was kept from {source}. Undo it in the run that made it.",
+    "no_change_to_undo": "'{node}' has no applied change to undo.",
+    # Plans and decisions
+    "no_nodes_given": "Give at least one node.",
+    "nodes_not_added": "No node was added:\n{problems:bullets}",
+    "node_cap_reached": "The plan would pass {limit} nodes, the cap of this run.",
+    "no_plan": "No plan waits for review.",
+    "plan_empty": "Every node is dropped. Send feedback instead, so that the supervisor plans again.",
+    "waiver_person_only": "Only a person can waive a check. Fix what it names, or ask them.",
+    "unknown_concern": "No accepted result has a gap or conflict '{target}'.{hint:optional}",
+    "decision_not_allowed": "{problem}",
+    # Completion
+    "graph_completes_itself": "A graph completes by itself once its nodes are accepted.",
+    "not_complete": "Not complete yet:\n{blockers:bullets}",
+    "result_not_accepted": "'{node}' is {status}: only an accepted node can be delivered",
+    "unread_message": "the person has just written to you: end your round to read it",
+    "nodes_unjudged": "unjudged, accept or reject: {nodes:list 10}",
+    "nodes_waiting": "waiting for an answer, reply or cancel: {nodes:list 10}",
+    "nodes_running": "running, wait or cancel: {nodes:list 10}",
+    "nodes_ready": "about to start, wait or cancel: {nodes:list 10}",
+    "nodes_pending": "not started, wait or cancel: {nodes:list 10}",
+    "plan_in_review": "a plan waits for the person's review",
+    "conflicts_open": "open conflicts, add a verifier or record a decision: {conflicts:list 10}",
+    # Hints
+    "did_you_mean": "Did you mean '{name}'?",
+    "known_names": "Known: {names:list 12}.",
+    "known_names_and_more": "Known: {names:list 12} and {more} more.",
+    "accept_its_source": "Accept the result that raised it first.",
+}
+
+_NODE_PROBLEMS = {
+    "node_problems": "{problems:bullets}",
+    "node_problem": "node '{node}': {problem:message}",
+    "too_many_nodes": "a run holds at most {limit:,} nodes. Split the work.",
+    "dependency_cycle": "these nodes form a cycle: {nodes:path}. Remove one of the needs.",
+    "id_reserved": "the id '{id}' is reserved. Choose another.",
+    "id_duplicate": "duplicate id '{id}'. Give each node an id of its own.",
+    "dependency_unknown": "unknown node '{node}' in `{key}`.{hint:optional}",
+    "dependency_replaced": "'{node}' was replaced by {replacement}. Name that node instead.",
+    "resolves_unknown": "no accepted result has a gap or conflict '{target}'.{hint:optional}",
+    "replaces_unknown": "unknown node '{node}'.{hint:optional}",
+    "replaces_dependency": "it cannot need '{node}', which it replaces. Put what it must know in its task.",
+    "replaces_twice": "'{node}' is replaced already.",
+    "replaces_item": "'{node}' is an item. Retry it, or replace '{parent}'.",
+    "replaces_running": "'{node}' is still running. Cancel it first.",
+    "replaces_applied": "the change of '{node}' is in the project. Add a node that builds on it.",
+    "replaces_in_use": "{dependants:list} built on '{node}' already. Add a follow-up node instead.",
+    "shell_not_allowed": "commands need a run started with --allow shell. Give the work to a role.",
+    "step_not_allowed": "built-in steps are for graph files. Give the work to a role.",
+    "step_unknown": "unknown step '{step}'.{hint:optional}",
+    "role_unknown": "unknown role '{role}'.{hint:optional}",
+    "role_unusable": "the role '{role}' cannot be used: {problems:sentences}",
+    "limit_above_role": "`{name}` may be at most {limit:g}, the limit of its role.",
+    "model_has_no_price": (
+        "a cost cap cannot work, because {models:list} has no price. "
+        "Cap tokens instead (--max-tokens, or `tokens` in the budget), or give the model a `cost`."
+    ),
+}
+
+_PAUSES_AND_FAILURES = {
+    "paused_on_request": "Paused.",
+    "paused_for_person": "Paused.",
+    "minutes_cap_reached": (
+        "The minutes cap of {limit:g} is reached: the run has worked for {seconds:duration}."
+    ),
+    "cost_cap_reached": (
+        "The cost cap of {limit:money} has no room for the next request: {used:money} is used."
+    ),
+    "cost_cap_reached_with_held": (
+        "The cost cap of {limit:money} has no room for the next request: {used:money} is used, "
+        "and {held:money} is held for requests that were interrupted."
+    ),
+    "token_cap_reached": (
+        "The tokens cap of {limit:count} has no room for the next request: {used:count} is used."
+    ),
+    "token_cap_reached_with_held": (
+        "The tokens cap of {limit:count} has no room for the next request: {used:count} is used, "
+        "and {held:count} is held for requests that were interrupted."
+    ),
+    # The error comes from a provider, a runner or the system, and is a whole sentence.
+    "budget_exhausted": "{error}",
+    "provider_quota": "{error}",
+    "provider_auth": "{error}",
+    "disk_error": "{error}",
+    "supervisor_failed": "The supervisor failed: {error}",
+    "supervisor_stalled": (
+        "The supervisor has taken {limit} rounds in a row with no result accepted, the cap of this run. "
+        "Resume for {limit} more, after a message if it needs one."
+    ),
+    "repeated_failure": "{count} items in a row failed the same way: {cause}",
+    "quality_blocked": "{blockers:lines}",
+    "sample_finished": "{batches:sentences}",
+    "sample_time": (
+        "Sample of {node}: {accepted} of {tried} accepted. "
+        "Projected for all {total}: about {seconds:duration}."
+    ),
+    "sample_time_and_cost": (
+        "Sample of {node}: {accepted} of {tried} accepted. "
+        "Projected for all {total}: about {seconds:duration}, {usage:tokens} tokens, cost {usage:cost}."
+    ),
+    "run_failed": "{causes:sentences}",
+    "node_failed": "{node}: {error}.",
+    "more_nodes_failed": "Also {nodes:list}.",
+    "nodes_blocked": "Blocked: {nodes:list}.",
+}
+
+_INBOX_DETAILS = {
+    "inbox_budget": "{pause:message}",
+    "inbox_cap": "{pause:message}",
+    "inbox_provider": "{pause:message}",
+    "inbox_failures": "{pause:message}",
+    "inbox_sample": "{pause:message}",
+    "inbox_quality": "{pause:message}",
+    "inbox_disk": "{pause:message}",
+    "inbox_plan": "{nodes:lines}",
+    "planned_node": "{node} ({executor}): {task}",
+    "inbox_question": "{text}",
+    "inbox_approval": "{text}",
+    "inbox_verdict": "{summary}",
+    "inbox_change": "{summary}\nIt changes {files:list}.",
+    "inbox_merge_conflict": "{error}\nNothing was written. Accept again once that is fixed, or reject.",
+    "inbox_interrupted": (
+        "Its command was interrupted, and may have done part of its work. Retry it, or cancel it."
+    ),
+}
+
+# The title of an inbox item follows "Waiting for". It has the same params as the item's detail.
+TITLES = {
+    "inbox_budget": "a higher budget",
+    "inbox_cap": "your approval to go past a cap",
+    "inbox_provider": "a look at the model's failure",
+    "inbox_failures": "a look at the repeated failure",
+    "inbox_sample": "your approval to run the rest",
+    "inbox_quality": "the quality blockers",
+    "inbox_disk": "free disk space",
+    "inbox_plan": "your review of a plan of {count:plural node}",
+    "inbox_question": 'your answer to "{node}"',
+    "inbox_approval": 'your approval for "{node}"',
+    "inbox_verdict": 'your verdict on "{node}"',
+    "inbox_change": 'your verdict on "{node}"',
+    "inbox_merge_conflict": 'a merge conflict in the change of "{node}"',
+    "inbox_interrupted": 'your approval to run "{node}" again',
+}
+
+_NEXT_STEPS = {
+    "next_completed": "Completed. The result is in {path}",
+    "next_stopped": "Stopped.",
+    "next_failed": "Failed: {reason}",
+    "next_interrupted": "The engine is not running.",
+    "next_paused": "Paused.",
+    "next_pausing": "Paused, and {count:plural running node} will finish.",
+    "next_inbox_item": "Waiting for: {title}",
+    "next_inbox_items": "Waiting for: {title} (and {more} more)",
+    "next_with_reason": "{waiting}. {reason}",
+}
+
+TEMPLATES = _REFUSALS | _NODE_PROBLEMS | _PAUSES_AND_FAILURES | _INBOX_DETAILS | _NEXT_STEPS
+
+# The sentence that proposes an action, by its command. A reader who cannot take the action has no entry.
+ADVICE = {
+    "resume": {"terminal": "Go on with: {command}", "board": "Press {key} to resume."},
+    "accept": {
+        "terminal": "Accept it with: {command}",
+        "board": "Press {key} to accept it.",
+        "supervisor": "To accept it, call {tool} with node '{node}'.",
+    },
+    "retry": {
+        "terminal": "Try again with: {command}",
+        "board": "Press {key} to retry {node}.",
+        "supervisor": "To retry it, call {tool} with node '{node}' and your feedback.",
+    },
+    "retry_any": {
+        "terminal": "To reopen it, retry a node: {command}",
+        "board": "To reopen it, press {key} on a node.",
+    },
+    "retry_failed": {
+        "terminal": "Try again with: {command}",
+        "board": "Press t to retry a node, or {key} for all that failed.",
+    },
+    "cancel": {
+        "terminal": "Use: {command}",
+        "board": "Press {key} to cancel it.",
+        "supervisor": "Call {tool} with node '{node}'.",
+    },
+    "undo": {"terminal": "Undo it first: {command}", "board": "Press {key} to undo it first."},
+    "fork": {
+        "terminal": "Build on what was accepted with: {command}",
+        "board": "Press {key} to build on what was accepted.",
+    },
+    "fork_redo": {"terminal": "Use: {command}", "board": "Press {key} to fork the run and redo it."},
+    "show": {"terminal": "See the diff with: {command}"},
+    "export": {"terminal": "Read the draft with: {command}"},
+    "add_nodes": {"supervisor": "Add a follow-up node with {tool}."},
+    "ask": {"supervisor": "Call {tool} to ask."},
+    "end_round": {"supervisor": "End your round with {tool}, and wait."},
+}
