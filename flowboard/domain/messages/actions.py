@@ -21,21 +21,13 @@ class NextAction:
 
 KEYS = {
     "resume": "r",
-    "accept": "a",
-    "answer": "a",
-    "approve_plan": "a",
     "retry": "t",
     "retry_failed": "T",
     "cancel": "c",
     "undo": "u",
-    "add_nodes": "+",
     "fork": "F",
-    "waive": "Q",
-    "export": "R",
 }
 TOOLS = {
-    "accept": "accept",
-    "answer": "reply",
     "ask": "ask_user",
     "retry": "retry",
     "cancel": "cancel_node",

@@ -211,14 +211,9 @@ _NEXT_STEPS = {
 
 TEMPLATES = _REFUSALS | _NODE_PROBLEMS | _PAUSES_AND_FAILURES | _INBOX_DETAILS | _NEXT_STEPS
 
-# The sentence that proposes an action, by its command. A reader who cannot take the action has no entry.
+# The sentence that proposes an action, by its command. Some actions are not for every reader.
 ADVICE = {
     "resume": {"terminal": "Go on with: {command}", "board": "Press {key} to resume."},
-    "accept": {
-        "terminal": "Accept it with: {command}",
-        "board": "Press {key} to accept it.",
-        "supervisor": "To accept it, call {tool} with node '{node}'.",
-    },
     "retry": {
         "terminal": "Try again with: {command}",
         "board": "Press {key} to retry {node}.",
