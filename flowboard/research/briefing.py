@@ -6,6 +6,7 @@ from flowboard.domain.errors import listed
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
 from flowboard.research.material import citations_to_judge, reviewer_context, within, writer_context
+from flowboard.research.mode import mode_rules
 from flowboard.research.quality.assessment import assess
 from flowboard.research.quality.reviews import writer_under_review, writes_from_claims
 from flowboard.research.query_plan import query_plan
@@ -86,14 +87,14 @@ def _to_verify(state: RunState, node: Node) -> str:
 
 def supervisor_brief(state: RunState) -> str:
     """How to lead research. It is the same in every round, so that a provider can cache it."""
-    if state.start.mode != "research":
+    if not mode_rules(state).enforces_quality:
         return ""
     guide = (ROLES / "_research.md").read_text(encoding="utf-8")
     return f"{guide.strip()}\n\n{_reach(state)}"
 
 
 def supervisor_status(state: RunState) -> str:
-    if state.start.mode != "research":
+    if not mode_rules(state).enforces_quality:
         return ""
     quality = assess(state)
     research = quality.research

@@ -7,13 +7,14 @@ from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
 from flowboard.research.claims import Claim, accepted_research
 from flowboard.research.material import writer_context
+from flowboard.research.mode import mode_rules
 from flowboard.research.quality.assessment import assess
 
 
 def write_bundles(state: RunState, bundles: Path) -> None:
     """Does nothing for a run with no research. Blocks on the disk, so call it off the event loop."""
     claims = bundles / "accepted-claims.json"
-    if state.start.mode != "research" and not accepted_research(state) and not claims.exists():
+    if not mode_rules(state).requires_report and not accepted_research(state) and not claims.exists():
         return
     quality = assess(state)
     research = quality.research

@@ -94,7 +94,7 @@ def _concerns(research: ResearchState, room: int) -> list[str]:
 def _claims_for(research: ResearchState, writer: Node | None) -> list[Claim]:
     """Verifiers' claims first, as they settle the others; then each lane's best in turn, for a fair cut."""
     claims, nodes = list(research.ledger.claims), research.state.nodes
-    if writer and research.state.start.mode != "research":
+    if writer and not research.mode.writers_use_all_claims:
         behind = {node.id for node in upstream(research.state, writer)}
         claims = [claim for claim in claims if behind.intersection(claim.nodes)]
     turns: dict[str, int] = {}

@@ -5,27 +5,26 @@ from pathlib import Path
 
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.rules.policy import RunPolicy
-from flowboard.domain.settings import Mode
 from flowboard.domain.state import Node, RunState
 from flowboard.research import briefing, bundles
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.quality import gates
 
 
-class EvidencePolicy:
-    """Any run may have research nodes. Their claims are tracked, and nothing is held back for them."""
+class ResearchPolicy:
+    """Applies to every run, as any run may have research nodes. `research.mode` says what is enforced."""
 
     def node_problems(self, state: RunState, nodes: Sequence[NodeSpec]) -> list[tuple[str, str]]:
-        return []
+        return gates.admission_problems(state, nodes)
 
     def decision_problem(self, state: RunState, target: str, kind: str) -> str | None:
         return gates.decision_problem(state, target, kind)
 
     def held_back(self, state: RunState, node: Node) -> str | None:
-        return None
+        return gates.held_back(state, node)
 
     def blockers(self, state: RunState, deliver: str | None) -> list[str]:
-        return []
+        return gates.blockers(state, deliver)
 
     def briefing(self, state: RunState, node: Node) -> str:
         return briefing.briefing_for(state, node)
@@ -38,25 +37,8 @@ class EvidencePolicy:
             bundles.write_bundles(state, folder)
 
 
-class ResearchPolicy(EvidencePolicy):
-    """A research run must also pass the quality gates."""
-
-    def node_problems(self, state: RunState, nodes: Sequence[NodeSpec]) -> list[tuple[str, str]]:
-        return gates.admission_problems(state, nodes)
-
-    def held_back(self, state: RunState, node: Node) -> str | None:
-        return gates.held_back(state, node)
-
-    def blockers(self, state: RunState, deliver: str | None) -> list[str]:
-        return gates.blockers(state, deliver)
-
-
-_POLICIES: dict[Mode, RunPolicy] = {
-    "graph": EvidencePolicy(),
-    "swarm": EvidencePolicy(),
-    "research": ResearchPolicy(),
-}
+_POLICY = ResearchPolicy()
 
 
 def policy_for(state: RunState) -> RunPolicy:
-    return _POLICIES[state.start.mode]
+    return _POLICY

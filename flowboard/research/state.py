@@ -8,6 +8,7 @@ from flowboard.domain.concerns import Concern, concerns
 from flowboard.domain.state import Node, RunState
 from flowboard.research.claims import Ledger, ledger
 from flowboard.research.drafts import CLAIM_ID, URL, Citation, Draft, read_draft
+from flowboard.research.mode import ModeRules, mode_rules
 from flowboard.research.quality.policy import QualityPolicy, policy_of
 from flowboard.research.quality.reviews import (
     Judgement,
@@ -31,8 +32,12 @@ class ResearchState:
     deliver: str | None = None  # the node whose draft to look at; by default the newest
 
     @property
+    def mode(self) -> ModeRules:
+        return mode_rules(self.state)
+
+    @property
     def extractive(self) -> bool:
-        return self.state.start.mode == "research" and not self.state.supervisor_planned
+        return self.mode.extractive
 
     @cached_property
     def policy(self) -> QualityPolicy:
@@ -102,6 +107,8 @@ class ResearchState:
     @property
     def reviewable(self) -> bool:
         """Whether a model is to judge the draft. A graph file need not have a reviewer."""
-        if self.state.start.mode == "research":
-            return not self.extractive
+        if self.mode.requires_review:
+            return True
+        if self.extractive:
+            return False
         return any(writer_under_review(self.state, node) for node in self.state.nodes.values())

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
 from flowboard.research.claims import RESEARCH_KINDS
+from flowboard.research.mode import mode_rules
 from flowboard.research.quality.checks import MEASURES
 from flowboard.research.quality.policy import Rule
 from flowboard.research.state import ResearchState
@@ -103,7 +104,9 @@ def has_research(state: RunState) -> bool:
     """Whether there is anything to measure. A legacy run saved no sources to hold its quotes against."""
     if state.start.legacy:
         return False
-    return state.start.mode == "research" or any(n.spec.kind in RESEARCH_KINDS for n in state.nodes.values())
+    if mode_rules(state).requires_report:
+        return True
+    return any(node.spec.kind in RESEARCH_KINDS for node in state.nodes.values())
 
 
 def why_unmeasured(state: RunState) -> str:

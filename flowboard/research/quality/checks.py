@@ -136,11 +136,11 @@ def _open(research: ResearchState, kind: str) -> Reading:
 def _draft(research: ResearchState) -> Reading:
     state = research.state
     writer = research.writer or next((n for n in state.nodes.values() if is_writer(n.spec)), None)
-    if writer is None and state.start.mode != "research":
+    if writer is None and not research.mode.requires_report:
         return Reading(None, "the graph has no writer")
     if writer is None or writer.status in ("superseded", "skipped", "cancelled"):
         return Reading(0, "no writer has a draft", "Add a research-writer that needs the research.")
-    if not writes_from_claims(state, writer) and state.start.mode == "research":
+    if not writes_from_claims(state, writer) and research.mode.requires_report:
         return Reading(0, f"{writer.id} is not a writer", "Deliver the node of a research-writer.")
     action = {
         "completed": f"Accept {writer.id}, or retry it with feedback.",

@@ -7,6 +7,7 @@ from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.rules.capabilities import WEB_TOOLS
 from flowboard.domain.state import Node, RunState
 from flowboard.research.claims import RESEARCH_KINDS, WITHDRAW, accepted_research, ledger, research_under_way
+from flowboard.research.mode import mode_rules
 from flowboard.research.quality.assessment import assess, check
 from flowboard.research.quality.policy import DEFAULT_RULES
 from flowboard.research.quality.reviews import is_writer
@@ -18,7 +19,7 @@ _SEARCHING = (*WEB_TOOLS, "search_sources")
 
 def admission_problems(state: RunState, nodes: Sequence[NodeSpec]) -> list[tuple[str, str]]:
     """What is wrong with nodes that are to join a research run, by node id."""
-    if state.start.mode != "research" or not state.supervisor_planned:
+    if not mode_rules(state).enforces_workflow:
         return []
     specs = {node.id: node.spec for node in state.nodes.values()} | {spec.id: spec for spec in nodes}
     return [(spec.id, problem) for spec in nodes for problem in _problems(state, spec, specs)]
@@ -54,7 +55,7 @@ def decision_problem(state: RunState, target: str, kind: str) -> str | None:
 
 def held_back(state: RunState, node: Node) -> str | None:
     """Why a writer whose needs are accepted may not start yet."""
-    if not is_writer(node.spec) or state.start.mode != "research" or not state.supervisor_planned:
+    if not is_writer(node.spec) or not mode_rules(state).enforces_workflow:
         return None
     conflicts = check(ResearchState(state), "open-conflicts")
     if conflicts.standing == "blocked":
@@ -66,6 +67,6 @@ def held_back(state: RunState, node: Node) -> str | None:
 
 def blockers(state: RunState, deliver: str | None) -> list[str]:
     """Why the report may not be delivered, each with its next action."""
-    if state.start.mode != "research":
+    if not mode_rules(state).enforces_quality:
         return []
     return [blocker.complaint for blocker in assess(state, deliver).having("blocked")]

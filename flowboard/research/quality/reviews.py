@@ -9,6 +9,7 @@ from flowboard.domain.result import Result
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.value import Json
 from flowboard.research.claims import RESEARCH_KINDS
+from flowboard.research.mode import mode_rules
 
 VERDICTS = ("approve", "revise")
 _VERDICT_MEANT = {
@@ -55,9 +56,9 @@ def writes_from_claims(state: RunState, node: Node) -> bool:
         return False
     if not is_writer(node.spec) or node.spec.output_schema:
         return False
-    return state.start.mode == "research" or any(
-        each.spec.kind in RESEARCH_KINDS for each in upstream(state, node)
-    )
+    if mode_rules(state).writers_use_all_claims:
+        return True
+    return any(each.spec.kind in RESEARCH_KINDS for each in upstream(state, node))
 
 
 def writer_under_review(state: RunState, node: Node) -> Node | None:
@@ -69,7 +70,7 @@ def writer_under_review(state: RunState, node: Node) -> Node | None:
 def current_writer(state: RunState) -> Node | None:
     """The node to deliver, if the run names one; otherwise the writer with the newest draft."""
     named = state.nodes.get(state.deliver or "")
-    if named and (state.start.mode == "research" or writes_from_claims(state, named)):
+    if named and (mode_rules(state).requires_report or writes_from_claims(state, named)):
         return named
     drafted = [n for n in state.having("accepted", "completed") if n.result and writes_from_claims(state, n)]
     return max(drafted, key=lambda node: node.attempts[-1].ended_at or 0.0, default=None)
