@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from flowboard.domain.result import Confidence, Evidence, Finding, Result
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
-from flowboard.research.quality.policy import policy_of
+from flowboard.research.quality.settings import primary_hosts_of
 from flowboard.research.similar import Likeness
 from flowboard.research.sources.urls import is_url
 
@@ -121,7 +121,7 @@ def research_under_way(state: RunState) -> list[str]:
 
 
 def ledger(state: RunState) -> Ledger:
-    hosts = policy_of(state.start.snapshot).primary_hosts
+    hosts = primary_hosts_of(state.start.snapshot)
     results = {node.id: result for node in accepted_research(state) if (result := node.result)}
     findings = [(node_id, finding) for node_id, result in results.items() for finding in result.findings]
     claims = sorted(merge(findings, hosts), key=lambda claim: _strength(claim, hosts))

@@ -1,114 +1,23 @@
-"""All that a run's research amounts to at one moment: claims, concerns, the draft and its reviews."""
+"""A run's research results, together with the quality policy and the waivers that apply to them."""
 
-import re
-from dataclasses import dataclass
 from functools import cached_property
 
-from flowboard.domain.concerns import Concern, concerns
-from flowboard.domain.state import Node, RunState
-from flowboard.research.claims import Ledger, ledger
-from flowboard.research.drafts import CLAIM_ID, URL, Citation, Draft, read_draft
-from flowboard.research.mode import ModeRules, mode_rules
 from flowboard.research.quality.policy import QualityPolicy, policy_of
-from flowboard.research.quality.reviews import (
-    Judgement,
-    Review,
-    current_reviews,
-    current_writer,
-    judgements_of,
-    writer_under_review,
-)
-from flowboard.research.sources.urls import is_url
+from flowboard.research.results import ResearchResults
 
-WAIVE = "waive"  # the kind of decision by which a person lets a failed check pass
-_UNSETTLED = re.compile(r"\b(?:un|not|part|inconclusive|cannot)|未|无法|部分", re.IGNORECASE)
+WAIVE = "waive"  # the kind of decision with which the user lets a failed check pass
 
 
-@dataclass(frozen=True)
-class ResearchState:
-    """Each part is worked out from the state alone, once, when it is first asked for."""
-
-    state: RunState
-    deliver: str | None = None  # the node whose draft to look at; by default the newest
-
-    @property
-    def mode(self) -> ModeRules:
-        return mode_rules(self.state)
-
-    @property
-    def extractive(self) -> bool:
-        return self.mode.extractive
-
+class ResearchState(ResearchResults):
     @cached_property
     def policy(self) -> QualityPolicy:
         return policy_of(self.state.start.snapshot)
 
     @cached_property
-    def ledger(self) -> Ledger:
-        return ledger(self.state)
-
-    @cached_property
-    def concerns(self) -> list[Concern]:
-        """Those of the research. What a writer or a reviewer remarks on is answered by a new draft."""
-        decided = {decision.target for decision in self.state.decisions}
-        return [
-            each._replace(closed_by=None) if each.id not in decided and self.gave_up(each) else each
-            for each in concerns(self.state)
-            if each.node in self.ledger.results
-        ]
-
-    def gave_up(self, concern: Concern) -> bool:
-        """Whether its accepted verifier says that it did not settle everything."""
-        result = self.ledger.results.get(concern.verifier or "")
-        return bool(result and _UNSETTLED.search(result.verdict or ""))
-
-    def open(self, kind: str) -> list[Concern]:
-        return [each for each in self.concerns if each.kind == kind and not each.closed_by]
-
-    @cached_property
     def waivers(self) -> dict[str, str]:
-        by_person = (each for each in self.state.decisions if each.by == "person" and each.kind == WAIVE)
-        return {each.target: each.reason for each in by_person if each.target in self.policy.rules}
-
-    @cached_property
-    def writer(self) -> Node | None:
-        return self.state.nodes.get(self.deliver) if self.deliver else current_writer(self.state)
-
-    @cached_property
-    def draft(self) -> Draft | None:
-        result = self.writer.result if self.writer else None
-        return read_draft(result.text) if result else None
-
-    @cached_property
-    def citable(self) -> tuple[str, ...]:
-        """Claim ids, their sources' URLs, and the URLs and ids that a quote or the question spells out."""
-        evidence = [each for claim in self.ledger.claims for each in claim.evidence]
-        others = [each.source for each in evidence if is_url(each.source)]
-        for text in (self.state.goal, *(each.quote for each in evidence)):
-            others += URL.findall(text) + CLAIM_ID.findall(text)
-        return tuple(dict.fromkeys((*self.ledger.by_id, *others)))
-
-    @cached_property
-    def citations(self) -> list[Citation]:
-        """The draft's citations of accepted claims."""
-        every = self.draft.citations if self.draft else ()
-        return [citation for citation in every if citation.claim in self.ledger.by_id]
-
-    @cached_property
-    def reviews(self) -> dict[str, Review]:
-        return current_reviews(self.state, self.writer) if self.writer else {}
-
-    @cached_property
-    def judgements(self) -> dict[str, Judgement]:
-        """For each citation's label, whether its quote supports its sentence."""
-        judged = judgements_of(self.reviews)
-        return {citation.label: judged.get(citation.label, Judgement()) for citation in self.citations}
-
-    @property
-    def reviewable(self) -> bool:
-        """Whether a model is to judge the draft. A graph file need not have a reviewer."""
-        if self.mode.requires_review:
-            return True
-        if self.extractive:
-            return False
-        return any(writer_under_review(self.state, node) for node in self.state.nodes.values())
+        """The user's reason for each waived check. The supervisor cannot waive one."""
+        return {
+            decision.target: decision.reason
+            for decision in self.state.decisions
+            if decision.by == "person" and decision.kind == WAIVE and decision.target in self.policy.rules
+        }

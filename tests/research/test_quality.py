@@ -234,7 +234,7 @@ def test_the_plain_writer_role_and_a_bare_approval_pass_with_support_not_measure
 def test_while_research_is_under_way_the_next_action_is_not_to_add_more(project):
     run = ResearchLog(project)
     run.research("lane", finding(FLOW), to="completed")
-    assert checks(run)["evidence"].action == "Accept the result of lane when it is in."
+    assert checks(run)["evidence"].action == "Accept the result of lane when it is ready."
 
 
 def test_a_node_stands_for_its_concerns_and_a_new_attempt_opens_them_again(project):

@@ -1,1 +1,1 @@
-"""Quality checks. A new one is a measure in `checks` and a default threshold in `policy`."""
+"""Quality checks and the gates that enforce them. To add a check, add one function to `checks`."""

@@ -7,8 +7,7 @@ from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.mode import mode_rules
-from flowboard.research.quality.checks import MEASURES
-from flowboard.research.quality.policy import Rule
+from flowboard.research.quality.checks import MEASURES, Rule
 from flowboard.research.state import ResearchState
 
 Standing = Literal["passed", "blocked", "warning", "waived", "not measured"]

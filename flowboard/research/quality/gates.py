@@ -9,7 +9,7 @@ from flowboard.domain.state import Node, RunState
 from flowboard.research.claims import RESEARCH_KINDS, WITHDRAW, accepted_research, ledger, research_under_way
 from flowboard.research.mode import mode_rules
 from flowboard.research.quality.assessment import assess, check
-from flowboard.research.quality.policy import DEFAULT_RULES
+from flowboard.research.quality.checks import DEFAULT_RULES
 from flowboard.research.quality.reviews import is_writer
 from flowboard.research.state import WAIVE, ResearchState
 

@@ -1,0 +1,108 @@
+"""The results of a run's research so far: claims, gaps and conflicts, the draft and its reviews."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from flowboard.domain.concerns import Concern, concerns
+from flowboard.domain.state import Node, RunState
+from flowboard.research.claims import Ledger, ledger
+from flowboard.research.drafts import CLAIM_ID, URL, Citation, Draft, read_draft
+from flowboard.research.mode import ModeRules, mode_rules
+from flowboard.research.quality.reviews import (
+    Judgement,
+    Review,
+    current_reviews,
+    current_writer,
+    judgements_of,
+    writer_under_review,
+)
+from flowboard.research.quality.settings import primary_hosts_of
+from flowboard.research.sources.urls import is_url
+
+_UNSETTLED = re.compile(r"\b(?:un|not|part|inconclusive|cannot)|未|无法|部分", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class ResearchResults:
+    """What the quality checks measure. Each property is computed from the run's state on first use."""
+
+    state: RunState
+    deliver: str | None = None  # the node whose draft to look at; by default the newest
+
+    @property
+    def mode(self) -> ModeRules:
+        return mode_rules(self.state)
+
+    @property
+    def extractive(self) -> bool:
+        return self.mode.extractive
+
+    @cached_property
+    def primary_hosts(self) -> tuple[str, ...]:
+        return primary_hosts_of(self.state.start.snapshot)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return ledger(self.state)
+
+    @cached_property
+    def concerns(self) -> list[Concern]:
+        """Those of the research. What a writer or a reviewer remarks on is answered by a new draft."""
+        decided = {decision.target for decision in self.state.decisions}
+        return [
+            each._replace(closed_by=None) if each.id not in decided and self.gave_up(each) else each
+            for each in concerns(self.state)
+            if each.node in self.ledger.results
+        ]
+
+    def gave_up(self, concern: Concern) -> bool:
+        """Whether its accepted verifier says that it did not settle everything."""
+        result = self.ledger.results.get(concern.verifier or "")
+        return bool(result and _UNSETTLED.search(result.verdict or ""))
+
+    def open(self, kind: str) -> list[Concern]:
+        return [each for each in self.concerns if each.kind == kind and not each.closed_by]
+
+    @cached_property
+    def writer(self) -> Node | None:
+        return self.state.nodes.get(self.deliver) if self.deliver else current_writer(self.state)
+
+    @cached_property
+    def draft(self) -> Draft | None:
+        result = self.writer.result if self.writer else None
+        return read_draft(result.text) if result else None
+
+    @cached_property
+    def citable(self) -> tuple[str, ...]:
+        """Claim ids, their sources' URLs, and the URLs and ids that a quote or the question spells out."""
+        evidence = [each for claim in self.ledger.claims for each in claim.evidence]
+        others = [each.source for each in evidence if is_url(each.source)]
+        for text in (self.state.goal, *(each.quote for each in evidence)):
+            others += URL.findall(text) + CLAIM_ID.findall(text)
+        return tuple(dict.fromkeys((*self.ledger.by_id, *others)))
+
+    @cached_property
+    def citations(self) -> list[Citation]:
+        """The draft's citations of accepted claims."""
+        every = self.draft.citations if self.draft else ()
+        return [citation for citation in every if citation.claim in self.ledger.by_id]
+
+    @cached_property
+    def reviews(self) -> dict[str, Review]:
+        return current_reviews(self.state, self.writer) if self.writer else {}
+
+    @cached_property
+    def judgements(self) -> dict[str, Judgement]:
+        """For each citation's label, whether its quote supports its sentence."""
+        judged = judgements_of(self.reviews)
+        return {citation.label: judged.get(citation.label, Judgement()) for citation in self.citations}
+
+    @property
+    def reviewable(self) -> bool:
+        """Whether a model is to judge the draft. A graph file need not have a reviewer."""
+        if self.mode.requires_review:
+            return True
+        if self.extractive:
+            return False
+        return any(writer_under_review(self.state, node) for node in self.state.nodes.values())
