@@ -5,8 +5,13 @@ from flowboard.domain.concerns import raised_by
 from flowboard.domain.errors import listed
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
-from flowboard.research.material import citations_to_judge, reviewer_context, within, writer_context
 from flowboard.research.mode import mode_rules
+from flowboard.research.prompt_context import (
+    citations_to_judge,
+    reviewer_context,
+    take_within_tokens,
+    writer_context,
+)
 from flowboard.research.quality.assessment import assess
 from flowboard.research.quality.reviews import writer_under_review, writes_from_claims
 from flowboard.research.query_plan import query_plan
@@ -80,7 +85,7 @@ def _to_verify(state: RunState, node: Node) -> str:
         lines += [
             "",
             "The best of what the nodes that raised these have found:",
-            *within(known, _VERIFIER_TOKENS),
+            *take_within_tokens(known, _VERIFIER_TOKENS),
         ]
     return "\n".join(lines)
 
@@ -108,7 +113,7 @@ def supervisor_status(state: RunState) -> str:
     }
     lines = [f"# Research quality\nAccepted claims with a matched quote: {len(research.ledger.claims)}."]
     for title, entries in parts.items():
-        kept = within((one_line(entry, 700) for entry in entries), _STATUS_TOKENS)
+        kept = take_within_tokens((one_line(entry, 700) for entry in entries), _STATUS_TOKENS)
         if kept:
             lines += [title, *kept]
         if rest := len(entries) - len(kept):

@@ -6,8 +6,8 @@ from pathlib import Path
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
 from flowboard.research.claims import Claim, accepted_research
-from flowboard.research.material import writer_context
 from flowboard.research.mode import mode_rules
+from flowboard.research.prompt_context import writer_context
 from flowboard.research.quality.assessment import assess
 
 

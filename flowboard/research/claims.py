@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 from flowboard.domain.result import Confidence, Evidence, Finding, Result
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
+from flowboard.research.duplicates import ClaimGrouper
 from flowboard.research.quality.settings import primary_hosts_of
-from flowboard.research.similar import Likeness
 from flowboard.research.sources.urls import is_url
 
 RESEARCH_KINDS = ("research", "verification")
@@ -74,11 +74,11 @@ def matched(finding: Finding) -> tuple[Evidence, ...]:
 
 def merge(findings: Iterable[tuple[str, Finding]], primary_hosts: Sequence[str] = ()) -> list[Claim]:
     """One claim for each group of like findings that have a matched quote, in the first one's words."""
-    likeness = Likeness()
+    grouper = ClaimGrouper()
     groups: dict[int, list[tuple[str, Finding]]] = {}
     for node_id, finding in findings:
         if matched(finding):
-            groups.setdefault(likeness.group_of(finding.claim), []).append((node_id, finding))
+            groups.setdefault(grouper.group_of(finding.claim), []).append((node_id, finding))
     return [_claim(group, primary_hosts) for group in groups.values()]
 
 
@@ -114,7 +114,7 @@ def accepted_research(state: RunState) -> list[Node]:
     return [node for node in state.having("accepted") if node.spec.kind in RESEARCH_KINDS and node.result]
 
 
-def research_under_way(state: RunState) -> list[str]:
+def unfinished_research(state: RunState) -> list[str]:
     """Pending research is left out: it may itself be waiting for the writer."""
     started = state.having("ready", "running", "waiting", "completed")
     return [node.id for node in started if node.spec.kind in RESEARCH_KINDS]

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from flowboard.domain.words import one_line
+from flowboard.research.language import UNSPACED
+from flowboard.research.lexer import tokens
 from flowboard.research.sources.urls import normalise
-from flowboard.research.tokens import tokens
-from flowboard.research.wording import UNSPACED
 
 CLAIM_ID = re.compile(r"(?<![A-Za-z0-9_/-])c-[0-9a-f]{8}(?![A-Za-z0-9_-])")
 # One id or several, in the brackets that were asked for or in those that models also use.

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from flowboard.domain.words import one_line
 from flowboard.research.drafts import CLAIM_ID, URL
+from flowboard.research.language import HAN
 from flowboard.research.sources.passages import is_prose
-from flowboard.research.wording import HAN, as_markdown_code, as_markdown_text, escaped
+from flowboard.research.wording import as_markdown_code, as_markdown_text, escaped
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -34,14 +35,16 @@ def block_quote(text: str, source: str, citation: str) -> str:
     return "\n".join(f"> {line}".rstrip() for line in f"{quoted}{gap}[{citation}]".split("\n"))
 
 
-def plain(text: str) -> str:
+def inline_text(text: str) -> str:
     """One line of Markdown for a name or a heading, in which nothing reads as a citation or a link."""
     line = as_markdown_text(_CONTROL.sub("\ufffd", text))
     return _unlinked(CLAIM_ID.sub(lambda found: found[0].replace("-", "\\-"), line))
 
 
-def heading(title: str, source: str) -> str:
-    return plain(title.replace("`", "").replace("**", "") if source.lower().endswith(_MARKED_UP) else title)
+def heading_text(title: str, source: str) -> str:
+    return inline_text(
+        title.replace("`", "").replace("**", "") if source.lower().endswith(_MARKED_UP) else title
+    )
 
 
 def _unlinked(markdown: str) -> str:

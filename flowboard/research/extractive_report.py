@@ -8,10 +8,10 @@ from flowboard.domain.errors import listed
 from flowboard.domain.result import Finding
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id
-from flowboard.research.excerpts import block_quote, heading, plain
+from flowboard.research.excerpts import block_quote, heading_text, inline_text
 from flowboard.research.extractive import PLANS
+from flowboard.research.language import is_chinese
 from flowboard.research.sources.file_list import by_reason
-from flowboard.research.wording import is_chinese
 
 _MOST_REASONS = 8
 
@@ -57,11 +57,11 @@ def compose(question: str, lanes: Mapping[str, Sequence[Extract]], searched: Sea
     words = _CHINESE if chinese else _ENGLISH
     label = words.label if any(lanes.values()) else words.nothing
     parts = [
-        f"# {plain(question)}",
+        f"# {inline_text(question)}",
         label.format(count=searched.files, files=plural(searched.files, "file")),
     ]
     if searched.absent:
-        parts.append(words.absent.format(plain(searched.absent)))
+        parts.append(words.absent.format(inline_text(searched.absent)))
     for lane, extracts in lanes.items():
         if extracts:
             parts.append(f"## {PLANS[lane].chinese_label if chinese else PLANS[lane].label}")
@@ -77,14 +77,14 @@ def _passages(extracts: Sequence[Extract]) -> Iterator[str]:
     for finding, headings in extracts:
         sections.setdefault((finding.evidence[0].source, tuple(headings[-1:])), []).append(finding)
     for (source, titles), findings in sections.items():
-        under = [heading(one_line(title, 90), source) for title in titles]
-        yield "### " + " › ".join((plain(PurePosixPath(source).name), *under))
+        under = [heading_text(one_line(title, 90), source) for title in titles]
+        yield "### " + " › ".join((inline_text(PurePosixPath(source).name), *under))
         yield from (block_quote(each.evidence[0].quote, source, claim_id(each.claim)) for each in findings)
 
 
 def _skipped(skipped: Mapping[str, str]) -> Iterator[str]:
     reasons = list(by_reason(skipped.items()).items())
     for reason, sources in reasons[:_MOST_REASONS]:
-        yield f"- {plain(listed((PurePosixPath(source).name for source in sources), 3))}: {plain(reason)}"
+        yield f"- {inline_text(listed((PurePosixPath(source).name for source in sources), 3))}: {inline_text(reason)}"
     if others := [source for _, sources in reasons[_MOST_REASONS:] for source in sources]:
-        yield f"- {plain(listed((PurePosixPath(source).name for source in others), 3))}"
+        yield f"- {inline_text(listed((PurePosixPath(source).name for source in others), 3))}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from flowboard.domain.graph.templates import label_of, task_of
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.domain.words import one_line
-from flowboard.research.wording import is_chinese
+from flowboard.research.language import is_chinese
 
 _MAX_OTHER_LANES = 12
 _MAX_TERMS = 8

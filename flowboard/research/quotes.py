@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import accumulate, islice
 from typing import Literal, NamedTuple
 
+from flowboard.research.language import UNSPACED, is_negation
+from flowboard.research.lexer import Token, markup, tokens
 from flowboard.research.sources.urls import is_url
-from flowboard.research.tokens import Token, markup, tokens
-from flowboard.research.wording import UNSPACED, is_negation
 
 MAX_QUOTE = 4_000  # characters
 _MIN_LETTERS = 12  # a Chinese character counts for two

@@ -51,12 +51,12 @@ class ResearchResults:
         """Those of the research. What a writer or a reviewer remarks on is answered by a new draft."""
         decided = {decision.target for decision in self.state.decisions}
         return [
-            each._replace(closed_by=None) if each.id not in decided and self.gave_up(each) else each
+            each._replace(closed_by=None) if each.id not in decided and self.left_unresolved(each) else each
             for each in concerns(self.state)
             if each.node in self.ledger.results
         ]
 
-    def gave_up(self, concern: Concern) -> bool:
+    def left_unresolved(self, concern: Concern) -> bool:
         """Whether its accepted verifier says that it did not settle everything."""
         result = self.ledger.results.get(concern.verifier or "")
         return bool(result and _UNSETTLED.search(result.verdict or ""))

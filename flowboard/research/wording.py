@@ -1,31 +1,13 @@
-"""Small facts about English and Chinese text that claims, drafts and reports share."""
+"""Escaping text so that Markdown shows it literally."""
 
 import re
 
 from flowboard.domain.words import one_line
+from flowboard.research.language import is_chinese
 
-HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ffff"
-# Scripts that put no space between words: Han, kana, Thai, Lao, Burmese and Khmer.
-UNSPACED = HAN + "\u3040-\u30ff\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"
-HAN_DIGITS = "零〇一二两三四五六七八九十百千万亿兩萬億"
-NEGATIONS = frozenset(
-    {"no", "not", "never", "none", "nor", "neither", "without", "cannot", "nobody", "nothing"}
-    | {"hardly", "rarely", "seldom", "scarcely", "barely"}
-    | set("不没沒无無非未否勿莫")
-)
+__all__ = ["as_markdown_code", "as_markdown_text", "escaped", "is_chinese"]
 
-_HAN = re.compile(f"[{HAN}]")
-_LATIN_WORD = re.compile("[A-Za-z]+")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)](?= )")
-
-
-def is_negation(word: str) -> bool:
-    return word.casefold() in NEGATIONS or word.casefold().endswith(("n't", "n’t"))
-
-
-def is_chinese(text: str) -> bool:
-    """Chinese questions are full of English names, so a character counts for more than a word."""
-    return 1.5 * len(_HAN.findall(text)) > len(_LATIN_WORD.findall(text))
 
 
 def escaped(line: str) -> str:

@@ -5,13 +5,13 @@ import pytest
 from flowboard.domain import events as ev
 from flowboard.research.bundles import write_bundles
 from flowboard.research.claims import claim_id, is_primary, ledger
-from flowboard.research.similar import Likeness
+from flowboard.research.duplicates import ClaimGrouper
 from tests.support.research_log import FLOW, SEALS, ResearchLog, finding
 
 
 def merges(one, other):
-    likeness = Likeness()
-    return likeness.group_of(one) == likeness.group_of(other)
+    grouper = ClaimGrouper()
+    return grouper.group_of(one) == grouper.group_of(other)
 
 
 @pytest.mark.parametrize(

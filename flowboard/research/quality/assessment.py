@@ -31,11 +31,11 @@ class CheckResult(NamedTuple):
 
     @property
     def figure(self) -> str:
-        return "not measured" if self.value is None else shown(self.value, self.rule)
+        return "not measured" if self.value is None else format_value(self.value, self.rule)
 
     @property
     def wanted(self) -> str:
-        return f"{'≥' if self.rule.bound == 'min' else '≤'} {shown(self.rule.threshold, self.rule)}"
+        return f"{'≥' if self.rule.bound == 'min' else '≤'} {format_value(self.rule.threshold, self.rule)}"
 
     @property
     def complaint(self) -> str:
@@ -94,7 +94,7 @@ def _check_as_json(check: CheckResult) -> dict[str, Json]:
     }
 
 
-def shown(value: float, rule: Rule) -> str:
+def format_value(value: float, rule: Rule) -> str:
     """Rounded down, so that nothing short of all shows as 100%."""
     return f"{math.floor(value * 100 + 1e-9)}%" if rule.unit == "share" else f"{value:g}"
 

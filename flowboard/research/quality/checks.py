@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from flowboard.domain.errors import listed
 from flowboard.domain.words import one_line, plural
-from flowboard.research.claims import is_primary, matched, research_under_way
+from flowboard.research.claims import is_primary, matched, unfinished_research
 from flowboard.research.quality.reviews import is_writer, reviewers_of, writes_from_claims
 from flowboard.research.results import ResearchResults
 from flowboard.research.sources.urls import normalise
@@ -62,7 +62,7 @@ def _share(part: int, whole: int, what: str, action: str, empty: Reading = _NO_C
 @_check("evidence", Rule("Checked claims", "count", "min", 1, blocks=True))
 def _evidence(research: ResearchResults) -> Reading:
     count = len(research.ledger.claims)
-    unfinished = research_under_way(research.state)
+    unfinished = unfinished_research(research.state)
     if research.extractive:
         action = "Ask again in words that the files use, or with other --sources."
         if research.writer and research.writer.result:
@@ -168,7 +168,7 @@ def _open_concerns(research: ResearchResults, kind: str) -> Reading:
         return Reading(None, "no research is accepted yet")
     still_open = research.open(kind)
     unassigned = [each.id for each in still_open if not each.verifier]
-    unresolved = [each.id for each in still_open if research.gave_up(each)]
+    unresolved = [each.id for each in still_open if research.left_unresolved(each)]
     verifiers = [each.verifier for each in still_open if each.verifier and each.id not in unresolved]
     steps = []
     if unassigned:

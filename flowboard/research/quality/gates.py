@@ -6,7 +6,7 @@ from flowboard.domain.errors import listed, suggest
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.rules.capabilities import WEB_TOOLS
 from flowboard.domain.state import Node, RunState
-from flowboard.research.claims import RESEARCH_KINDS, WITHDRAW, accepted_research, ledger, research_under_way
+from flowboard.research.claims import RESEARCH_KINDS, WITHDRAW, accepted_research, ledger, unfinished_research
 from flowboard.research.mode import mode_rules
 from flowboard.research.quality.assessment import assess, check
 from flowboard.research.quality.checks import DEFAULT_RULES
@@ -60,7 +60,7 @@ def held_back(state: RunState, node: Node) -> str | None:
     conflicts = check(ResearchState(state), "open-conflicts")
     if conflicts.standing == "blocked":
         return f"open conflicts hold back the writer. {conflicts.action}"
-    if research := research_under_way(state):
+    if research := unfinished_research(state):
         return f"the writer waits for a verdict on the research of {listed(research)}."
     return None
 

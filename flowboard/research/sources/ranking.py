@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from flowboard.research.language import is_negation
 from flowboard.research.sources.index import SourceIndex
 from flowboard.research.sources.passages import Passage
 from flowboard.research.sources.terms import Term, indexed_form, spelled, terms_of
-from flowboard.research.wording import is_negation
 
 _CONSIDERED = 3_000  # passages that BM25 puts first
 _CANDIDATES = 200  # of those, the ones that are scored in full

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from flowboard.research.wording import HAN
+from flowboard.research.language import HAN
 
 MOST_TERMS = 48
 _PAIRED = f"{HAN}\u3040-\u30ff\uac00-\ud7af"

@@ -5,8 +5,8 @@ from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
-from flowboard.research.tokens import tokens
-from flowboard.research.wording import HAN_DIGITS, is_negation
+from flowboard.research.language import HAN_DIGITS, is_negation
+from flowboard.research.lexer import tokens
 
 _SHARED = 0.7  # of the longer claim's terms, the share that the shorter must have
 _FILLER = frozenset(
@@ -65,7 +65,7 @@ def _alike(one: _Gist, other: _Gist) -> bool:
     return any(all(term in rest for term in shorter) for rest in turned)
 
 
-class Likeness:
+class ClaimGrouper:
     """Sorts claims into groups as they come. A group is known by its first claim, and never changes it."""
 
     def __init__(self) -> None:

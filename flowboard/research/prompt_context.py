@@ -34,7 +34,7 @@ object, with every label in one of the two lists:
 {REVIEW_FORM}"""
 
 
-def within(entries: Iterable[str], most: int) -> list[str]:
+def take_within_tokens(entries: Iterable[str], most: int) -> list[str]:
     """The first entries that fit into about `most` tokens; always at least one."""
     kept: list[str] = []
     for entry in entries:
@@ -58,7 +58,7 @@ def _room(research: ResearchState, node: Node | None) -> int:
 
 
 def _section(title: str, entries: Sequence[str], most: int, rest: str = "") -> list[str]:
-    kept = within(entries, most)
+    kept = take_within_tokens(entries, most)
     cut = [f"({len(entries) - len(kept)} more were left out for length.{rest})"] * (len(kept) < len(entries))
     return ["\n".join([f"## {title}", *kept, *cut])] if entries else []
 
@@ -158,7 +158,9 @@ def citations_to_judge(research: ResearchState, reviewer: Node) -> list[Citation
     ordered = sorted(
         research.citations, key=lambda each: research.judgements[each.label].support != "not judged"
     )
-    return ordered[: len(within((_entry(research, each) for each in ordered), _room(research, reviewer)))]
+    return ordered[
+        : len(take_within_tokens((_entry(research, each) for each in ordered), _room(research, reviewer)))
+    ]
 
 
 def reviewer_context(research: ResearchState, reviewer: Node) -> str:

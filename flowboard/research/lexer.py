@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flowboard.research.wording import HAN_DIGITS, UNSPACED
+from flowboard.research.language import HAN_DIGITS, UNSPACED
 
 
 class Token(NamedTuple):
