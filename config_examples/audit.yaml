@@ -38,6 +38,6 @@ nodes:
     role: writer
     needs: [scan, findings]
     task: |
-      Write a one-page audit in Markdown: what was read, each fault with its file, line and remedy,
+      Write a one-page audit in Markdown: what was read, each defect with its file, line and fix,
       the worst first, and what was not checked.
     accept: human

@@ -28,12 +28,12 @@ nodes:
 
   - id: kinds
     group: Measure
-    label: Count files by ending
+    label: Count files by extension
     needs: files
     run: |
       sleep 2
       printf '%s\n' {{ nodes.files.output }} | sed -n 's/.*\(\.[^./]*\)$/\1/p' | sort | uniq -c | sort -rn |
-        head -n 5 | grep . || echo "No files with an ending."
+        head -n 5 | grep . || echo "No files with an extension."
 
   - id: folders
     group: Measure
@@ -50,8 +50,8 @@ nodes:
     needs: [kinds, folders, history, tools]
     run: |
       section() { printf '## %s\n\n```\n%s\n```\n\n' "$1" "$2"; }
-      section "Commonest endings, among up to 500 files" {{ nodes.kinds.output }}
-      section "Fullest folders" {{ nodes.folders.output }}
+      section "Most common extensions, among up to 500 files" {{ nodes.kinds.output }}
+      section "Folders with the most files" {{ nodes.folders.output }}
       section "Latest commits" {{ nodes.history.output }}
       listed=$(printf %s {{ nodes.tools.output }} | tr , '\n' | cut -d '"' -f 2)
       section "Tools" "$listed"

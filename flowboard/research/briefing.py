@@ -22,13 +22,13 @@ _VERIFIER_TOKENS = 2_500
 
 
 def briefing_for(state: RunState, node: Node) -> str:
-    """Empty for a node that has nothing to do with research."""
+    """The text to add to a node's first prompt. Empty for a node that is not part of research."""
     if not node.spec.traits.uses_model:
         return ""
     if node.spec.kind == "research":
-        parts = [_reach(state), query_plan(state, node)]
+        parts = [_available_sources(state), query_plan(state, node)]
     elif node.spec.kind == "verification":
-        parts = [_reach(state), _to_verify(state, node)]
+        parts = [_available_sources(state), _to_verify(state, node)]
     elif writes_from_claims(state, node):
         parts = [writer_context(ResearchState(state), node)]
     elif writer := writer_under_review(state, node):
@@ -47,19 +47,18 @@ def citable(state: RunState, node: Node) -> tuple[str, ...] | None:
     return None
 
 
-def _reach(state: RunState) -> str:
+def _available_sources(state: RunState) -> str:
     settings = state.settings
-    files = (
-        f"The person's files, which search_sources searches and read opens: {listed(settings.sources, 8)}."
-        if settings.sources
-        else "The project's files, which read opens."
-    )
-    web = (
-        "The web, which web_search searches and fetch_content opens."
-        if settings.web
-        else "The web is off in this run."
-    )
-    return f"## Sources within reach\n{files}\n{web}"
+    if settings.sources:
+        paths = listed(settings.sources, 8)
+        files = f"The person's files, which search_sources searches and read opens: {paths}."
+    else:
+        files = "The project's files, which read opens."
+    if settings.web:
+        web = "The web, which web_search searches and fetch_content opens."
+    else:
+        web = "The web is off in this run."
+    return f"## Available sources\n{files}\n{web}"
 
 
 def _to_verify(state: RunState, node: Node) -> str:
@@ -67,15 +66,15 @@ def _to_verify(state: RunState, node: Node) -> str:
     wanted = node.spec.resolves or [each.id for each in research.concerns if not each.closed_by]
     if not wanted:
         return "## To verify\nWhat your task names."
-    raisers = [
-        state.nodes[name]
-        for name in dict.fromkeys(each.rpartition(":")[0] for each in wanted)
-        if name in state.nodes
-    ]
+    node_ids = dict.fromkeys(concern_id.rpartition(":")[0] for concern_id in wanted)
+    reporters = [state.nodes[node_id] for node_id in node_ids if node_id in state.nodes]
     lines = ["## To verify"]
-    lines += [f"- {c.id}: {one_line(c.text, 1_000)}" for n in raisers for c in raised_by(n) if c.id in wanted]
-    # A node that it needs is among its inputs already.
-    unseen = {raiser.id for raiser in raisers}.difference(node.spec.needs)
+    for reporter in reporters:
+        lines += [
+            f"- {each.id}: {one_line(each.text, 1_000)}" for each in raised_by(reporter) if each.id in wanted
+        ]
+    # The results of the nodes in its `needs` are already among its inputs.
+    unseen = {reporter.id for reporter in reporters}.difference(node.spec.needs)
     known = [
         f"- {one_line(claim.text, 300)} ({claim.evidence[0].source}, {claim.evidence[0].locator})"
         for claim in research.ledger.claims
@@ -84,21 +83,22 @@ def _to_verify(state: RunState, node: Node) -> str:
     if known:
         lines += [
             "",
-            "The best of what the nodes that raised these have found:",
+            "The strongest findings of the nodes that reported these:",
             *take_within_tokens(known, _VERIFIER_TOKENS),
         ]
     return "\n".join(lines)
 
 
 def supervisor_brief(state: RunState) -> str:
-    """How to lead research. It is the same in every round, so that a provider can cache it."""
+    """The supervisor's guide to research. It is the same in every round, so that a provider can cache it."""
     if not mode_rules(state).enforces_quality:
         return ""
     guide = (ROLES / "_research.md").read_text(encoding="utf-8")
-    return f"{guide.strip()}\n\n{_reach(state)}"
+    return f"{guide.strip()}\n\n{_available_sources(state)}"
 
 
 def supervisor_status(state: RunState) -> str:
+    """The blockers and warnings, for the supervisor's briefing in each round."""
     if not mode_rules(state).enforces_quality:
         return ""
     quality = assess(state)
@@ -116,8 +116,8 @@ def supervisor_status(state: RunState) -> str:
         kept = take_within_tokens((one_line(entry, 700) for entry in entries), _STATUS_TOKENS)
         if kept:
             lines += [title, *kept]
-        if rest := len(entries) - len(kept):
-            lines.append(f"- and {rest} more")
+        if len(kept) < len(entries):
+            lines.append(f"- and {len(entries) - len(kept)} more")
     if quality.passed and research.writer:
         lines.append(f"Nothing blocks: call complete with the node {research.writer.id}.")
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""The claims of a run's accepted research: checked, merged, ranked, and each with an id that lasts."""
+"""Claims: the findings of accepted research that have a matched quote, merged and ranked, with stable ids."""
 
 import hashlib
 import re
@@ -30,8 +30,8 @@ class Claim(NamedTuple):
     text: str
     confidence: Confidence
     evidence: tuple[Evidence, ...]  # every quote was matched; the best comes first
-    nodes: tuple[str, ...]  # that found it
-    aliases: tuple[str, ...]  # the ids of like claims that were merged into it
+    nodes: tuple[str, ...]  # the nodes that found it
+    aliases: tuple[str, ...]  # the ids of the duplicates that were merged into it
 
     @property
     def origins(self) -> set[str]:
@@ -40,6 +40,8 @@ class Claim(NamedTuple):
 
 @dataclass(frozen=True)
 class Ledger:
+    """A run's accepted research results, and the claims that come from them."""
+
     results: dict[str, Result]  # of the accepted research and verification nodes
     claims: tuple[Claim, ...]  # the best first
     withdrawn: tuple[Claim, ...]
@@ -51,29 +53,30 @@ class Ledger:
 
 
 def claim_id(text: str) -> str:
-    """Made from the words alone, so that no later result, retry or fork can give it another meaning."""
+    """A hash of the text alone, so that no later result, retry or fork can give the id another meaning."""
     return "c-" + hashlib.sha256(one_line(text).encode("utf-8", "backslashreplace")).hexdigest()[:8]
 
 
 def origin_of(source: str) -> str:
-    """A site or a file. Two pages of one site are not two independent sources."""
+    """The source's site or file. Two pages of one site are not two independent sources."""
     return urlsplit(source).netloc.removeprefix("www.") if is_url(source) else source
 
 
 def is_primary(source: str, primary_hosts: Sequence[str]) -> bool:
-    """Judged by address: the person's own files, official and scholarly hosts, and those that they list."""
+    """Judged by address: local files, official and scholarly hosts, and those in `primary_hosts`."""
     if not is_url(source):
         return True
     host = urlsplit(source).hostname or ""
-    return bool(_PRIMARY_HOST.search(host)) or any(f".{host}".endswith(f".{own}") for own in primary_hosts)
+    return bool(_PRIMARY_HOST.search(host)) or any(f".{host}".endswith(f".{each}") for each in primary_hosts)
 
 
 def matched(finding: Finding) -> tuple[Evidence, ...]:
+    """The finding's evidence whose quote was found in a saved source."""
     return tuple(each for each in finding.evidence if each.locator and each.sha256)
 
 
 def merge(findings: Iterable[tuple[str, Finding]], primary_hosts: Sequence[str] = ()) -> list[Claim]:
-    """One claim for each group of like findings that have a matched quote, in the first one's words."""
+    """One claim for each group of duplicate findings that have a matched quote, worded as the first."""
     grouper = ClaimGrouper()
     groups: dict[int, list[tuple[str, Finding]]] = {}
     for node_id, finding in findings:
@@ -89,33 +92,33 @@ def _claim(group: list[tuple[str, Finding]], primary_hosts: Sequence[str]) -> Cl
         first,
         findings[0].claim,
         min((finding.confidence for finding in findings), key=CONFIDENCE_ORDER.index),
-        _ranked([each for finding in findings for each in matched(finding)], primary_hosts),
+        _rank_evidence([each for finding in findings for each in matched(finding)], primary_hosts),
         tuple(dict.fromkeys(node_id for node_id, _ in group)),
         tuple(aliases),
     )
 
 
-def _ranked(evidence: list[Evidence], primary_hosts: Sequence[str]) -> tuple[Evidence, ...]:
-    """One quote from each origin before a second from any; primary sources lead; repeats go."""
+def _rank_evidence(evidence: list[Evidence], primary_hosts: Sequence[str]) -> tuple[Evidence, ...]:
+    """One quote from each origin before a second from any; primary sources first; no duplicates."""
     distinct: dict[tuple[str, str], Evidence] = {}
     for each in evidence:
         distinct.setdefault((each.source, one_line(each.quote).rstrip(".。")), each)
-    turns: dict[str, int] = {}
+    counts: dict[str, int] = {}
     ranks = {}
     for each in distinct.values():
         origin = origin_of(each.source)
-        turns[origin] = turns.get(origin, 0) + 1
-        ranks[each] = (turns[origin], not is_primary(each.source, primary_hosts))
+        counts[origin] = counts.get(origin, 0) + 1
+        ranks[each] = (counts[origin], not is_primary(each.source, primary_hosts))
     return tuple(sorted(ranks, key=ranks.__getitem__))
 
 
 def accepted_research(state: RunState) -> list[Node]:
-    """In the order of their acceptance, so that an earlier claim keeps its id when a later one joins it."""
+    """In order of acceptance, so that a claim keeps its id when a later duplicate is merged into it."""
     return [node for node in state.having("accepted") if node.spec.kind in RESEARCH_KINDS and node.result]
 
 
 def unfinished_research(state: RunState) -> list[str]:
-    """Pending research is left out: it may itself be waiting for the writer."""
+    """Research nodes that are not accepted yet. Pending ones are left out: they may depend on the writer."""
     started = state.having("ready", "running", "waiting", "completed")
     return [node.id for node in started if node.spec.kind in RESEARCH_KINDS]
 
@@ -124,17 +127,19 @@ def ledger(state: RunState) -> Ledger:
     hosts = primary_hosts_of(state.start.snapshot)
     results = {node.id: result for node in accepted_research(state) if (result := node.result)}
     findings = [(node_id, finding) for node_id, result in results.items() for finding in result.findings]
-    claims = sorted(merge(findings, hosts), key=lambda claim: _strength(claim, hosts))
-    last_word = {decision.target: decision.kind for decision in state.decisions}
-    gone = {claim.id for claim in claims if WITHDRAW in map(last_word.get, (claim.id, *claim.aliases))}
+    claims = sorted(merge(findings, hosts), key=lambda claim: _claim_order(claim, hosts))
+    last_decision = {decision.target: decision.kind for decision in state.decisions}
+    withdrawn = {
+        claim.id for claim in claims if WITHDRAW in map(last_decision.get, (claim.id, *claim.aliases))
+    }
     return Ledger(
         results,
-        tuple(claim for claim in claims if claim.id not in gone),
-        tuple(claim for claim in claims if claim.id in gone),
+        tuple(claim for claim in claims if claim.id not in withdrawn),
+        tuple(claim for claim in claims if claim.id in withdrawn),
         tuple((node_id, finding) for node_id, finding in findings if not matched(finding)),
     )
 
 
-def _strength(claim: Claim, primary_hosts: Sequence[str]) -> tuple[int, int, bool]:
+def _claim_order(claim: Claim, primary_hosts: Sequence[str]) -> tuple[int, int, bool]:
     primary = is_primary(claim.evidence[0].source, primary_hosts)
     return CONFIDENCE_ORDER.index(claim.confidence), -len(claim.origins), not primary

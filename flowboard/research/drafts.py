@@ -1,4 +1,4 @@
-"""Reading a draft: its sentences, the claims that each cites, and what it cites that is no claim."""
+"""Parsing a draft into its sentences, the claims that each cites, and every other reference in it."""
 
 import re
 from collections import Counter
@@ -20,8 +20,8 @@ URL = re.compile(
     r"(?:[^\s<>()\[\]\"`|\\\u3000-\u303f\uff00-\uffef“”]|\([^\s()]*+\)|\\[_~*&])+(?<![.,;:!?*_'])",
     re.IGNORECASE,
 )
-# What only looks like a citation: [3], [^a], [c-12], [source 2], and a link to anything but a heading.
-_IMITATION = re.compile(
+# Text that only looks like a citation: [3], [^a], [c-12], [source 2], and a link to anything but a heading.
+_PSEUDO_CITATION = re.compile(
     r"(?<![A-Za-z0-9_\\])[\[【](?:\^\w++|(?:c-?|claim ?|source:? ?|ref ?|来源 ?)?[1-9]\d{0,2}"
     r"(?:[,，–-] ?[1-9]\d{0,2})*+)[\]】]|[\[【]c-\w++[\]】]"
     r"|(?<=\])\((?!#|<?https?:|www\.)(?=[^\s()]*[./])[^\s()]++(?: [\"'][^()]*+)?\)"
@@ -55,9 +55,10 @@ class Citation(NamedTuple):
 class Draft(NamedTuple):
     sentences: tuple[Sentence, ...]
     citations: tuple[Citation, ...]
-    references: tuple[str, ...]  # every claim id, URL and imitation of a citation
+    references: tuple[str, ...]  # every claim id, URL and pseudo-citation
 
     def strays(self, citable: Collection[str]) -> list[str]:
+        """The references that are not in `citable`."""
         known = set(map(normalise, citable))
         return [each for each in self.references if normalise(each.replace("\\", "")) not in known]
 
@@ -72,31 +73,35 @@ def read_draft(text: str) -> Draft:
     references = CLAIM_ID.findall(text) + URL.findall(text)
     for block, kind in _blocks(text):
         if kind != "quote" and kind != "code":
-            references += _IMITATION.findall(CITATION.sub(" ", _CODE.sub(" ", block)))
-        for part in _split(block) if kind in ("prose", "open") else [block]:
-            _add(sentences, part, kind)
+            references += _PSEUDO_CITATION.findall(CITATION.sub(" ", _CODE.sub(" ", block)))
+        parts = _split_sentences(block) if kind in ("prose", "open") else [block]
+        for part in parts:
+            _add_sentence(sentences, part, kind)
     uses: Counter[str] = Counter()
     citations = []
     for sentence in sentences:
         for claim in sentence.cites:
             uses[claim] += 1
-            citations.append(Citation(claim + (f"#{uses[claim]}" * (uses[claim] > 1)), claim, sentence.text))
+            label = claim if uses[claim] == 1 else f"{claim}#{uses[claim]}"
+            citations.append(Citation(label, claim, sentence.text))
     return Draft(tuple(sentences), tuple(citations), tuple(dict.fromkeys(references)))
 
 
-def _add(sentences: list[Sentence], part: str, kind: str) -> None:
-    text, cites = without_citations(part), tuple(dict.fromkeys(CLAIM_ID.findall(part)))
+def _add_sentence(sentences: list[Sentence], part: str, kind: str) -> None:
+    text = without_citations(part)
+    cites = tuple(dict.fromkeys(CLAIM_ID.findall(part)))
     words = [token.text for token in tokens(text) if token.text[-1].isalnum()]
-    if not words and sentences:  # a citation on a line of its own belongs to what it follows
+    if not words and sentences:  # a citation on a line of its own belongs to the sentence before it
         last = sentences[-1]
         sentences[-1] = last._replace(cites=tuple(dict.fromkeys(last.cites + cites)))
     elif words or cites:
         size = len(words) - len(re.findall(f"[{UNSPACED}]", text)) / 2
-        states = kind in ("prose", "quote", "row") and not text.rstrip("*").endswith((":", "：", "?", "？"))
-        sentences.append(Sentence(text, cites, kind == "quote", states and size >= _MIN_WORDS))
+        is_lead_in_or_question = text.rstrip("*").endswith((":", "：", "?", "？"))
+        is_statement = kind in ("prose", "quote", "row") and not is_lead_in_or_question
+        sentences.append(Sentence(text, cites, kind == "quote", is_statement and size >= _MIN_WORDS))
 
 
-def _split(paragraph: str) -> list[str]:
+def _split_sentences(paragraph: str) -> list[str]:
     ends = [found.end() for found in _SENTENCE_END.finditer(paragraph)]
     return [paragraph[start:end] for start, end in zip([0, *ends], [*ends, len(paragraph)], strict=True)]
 
@@ -105,20 +110,22 @@ def _blocks(text: str) -> Iterator[tuple[str, str]]:
     """Each block's text, and its kind: heading, code, quote, row, prose, or open (under Open questions)."""
     from markdown_it import MarkdownIt
 
-    parsed = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
-    within: Counter[str] = Counter()
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["inline", "reference"])
+    depth: Counter[str] = Counter()
     gathered: list[str] = []
     prose = "prose"
-    for token in parsed.parse(text):
+    for token in parser.parse(text):
         if token.nesting:
-            within[token.type.rpartition("_")[0]] += token.nesting
-        if token.content and (within["blockquote"] or within["tr"]):
+            depth[token.type.rpartition("_")[0]] += token.nesting
+        if token.content and (depth["blockquote"] or depth["tr"]):
             gathered.append(token.content)
-        elif token.type in ("blockquote_close", "tr_close") and not within["blockquote"]:
-            row = "heading" if within["thead"] else "row"
-            yield (" | ".join(gathered), row) if token.tag == "tr" else (" ".join(gathered), "quote")
+        elif token.type in ("blockquote_close", "tr_close") and not depth["blockquote"]:
+            if token.tag == "tr":
+                yield " | ".join(gathered), "heading" if depth["thead"] else "row"
+            else:
+                yield " ".join(gathered), "quote"
             gathered = []
-        elif token.content and within["heading"]:
+        elif token.content and depth["heading"]:
             prose = "open" if _OPEN_QUESTIONS.fullmatch(token.content.strip("*:： ")) else "prose"
             yield token.content, "heading"
         elif token.content:

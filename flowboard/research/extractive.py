@@ -10,33 +10,23 @@ from flowboard.research.sources.ranking import Hit, Query, distinct
 from flowboard.research.sources.terms import terms_of
 
 LEAST_COVERAGE = 0.6  # below this share of the question's weight, a passage is about something else
-_NEAR_BEST = 0.7  # of the best passage's score
+_NEAR_BEST = 0.7  # the minimum score, as a share of the best passage's
 _CAVEAT_WORDS = (
     *("never", "unless", "except", "however", "cannot", "warning", "caution", "deprecated", "instead"),
-    *(
-        "no longer",
-        "changed in",
-        "不能",
-        "不会",
-        "不得",
-        "不要",
-        "除非",
-        "但是",
-        "注意",
-        "警告",
-        "不再",
-        "弃用",
-    ),
+    *("no longer", "changed in"),
+    *("不能", "不会", "不得", "不要", "除非", "但是", "注意", "警告", "不再", "弃用"),
 )
 _CAVEATS = "body: (" + " OR ".join(f'"{word}"' for word in _CAVEAT_WORDS) + ")"
 
 
 class Plan(NamedTuple):
+    """How one lane selects passages."""
+
     label: str
     chinese_label: str
     method: str
-    most: int
-    within: Callable[[Query], str | None]
+    most: int  # passages
+    within: Callable[[Query], str | None]  # an FTS5 expression that a passage must also match
 
 
 # By node id. Each lane leaves out what those above it select.
@@ -107,17 +97,16 @@ class Selection(NamedTuple):
 
 
 def select(query: Query, lane: str) -> Selection:
-    """A lane works out for itself what the lanes above it take, so that none waits for another."""
+    """Select one lane's passages. It recomputes what earlier lanes take, so that lanes run in parallel."""
     everything = query.hits()
-    floor = _NEAR_BEST * max((hit.score for hit in everything), default=0)
+    min_score = _NEAR_BEST * max((hit.score for hit in everything), default=0)
     taken: list[Hit] = []
     for name, plan in PLANS.items():
         within = plan.within(query) if everything else None
         candidates = query.hits(within) if within else everything
-        strong = [hit for hit in candidates if hit.coverage >= LEAST_COVERAGE and hit.score >= floor]
-        if (
-            taken and taken[0].closeness
-        ):  # the files have the question's phrases, so scattered words add little
+        strong = [hit for hit in candidates if hit.coverage >= LEAST_COVERAGE and hit.score >= min_score]
+        if taken and taken[0].closeness:
+            # The files have the question's phrases, so passages with only scattered words add little.
             strong = [hit for hit in strong if hit.closeness]
         chosen = distinct(taken + strong, len(taken) + plan.most)[len(taken) :]
         if name == lane:

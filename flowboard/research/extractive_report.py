@@ -1,4 +1,4 @@
-"""The draft of an extractive report. Its only words of its own are headings and what was searched."""
+"""The draft of an extractive report. Apart from quotes, it has only headings and notes on the search."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
@@ -13,7 +13,7 @@ from flowboard.research.extractive import PLANS
 from flowboard.research.language import is_chinese
 from flowboard.research.sources.file_list import by_reason
 
-_MOST_REASONS = 8
+_MAX_REASONS = 8
 
 
 class Extract(NamedTuple):
@@ -24,17 +24,17 @@ class Extract(NamedTuple):
 class Searched(NamedTuple):
     files: int
     absent: str  # the question's words that no file has
-    skipped: Mapping[str, str]  # each source's reason
+    skipped: Mapping[str, str]  # the reason for each source that was not searched
 
 
-class _Words(NamedTuple):
+class _Phrases(NamedTuple):
     label: str
     nothing: str
     absent: str
     skipped: str
 
 
-_ENGLISH = _Words(
+_ENGLISH = _Phrases(
     "**Extractive report.** No language model was used. These passages were selected by their words from "
     "{files} and are quoted as they stand. Whether they answer the question is for you to judge.",
     "**Extractive report.** No passage in {files} holds enough of the question's words, so none is quoted. "
@@ -42,7 +42,7 @@ _ENGLISH = _Words(
     "No file has these words: {}.",
     "Files not searched",
 )
-_CHINESE = _Words(
+_CHINESE = _Phrases(
     "**摘录式报告**：未使用语言模型。以下段落按关键词从 {count} 个文件中选出，"
     "均为原文；是否回答了问题，请自行判断。",
     "**摘录式报告**：{count} 个文件中没有段落含有足够多的问题关键词，因此未作摘录。"
@@ -54,25 +54,25 @@ _CHINESE = _Words(
 
 def compose(question: str, lanes: Mapping[str, Sequence[Extract]], searched: Searched) -> str:
     chinese = is_chinese(question)
-    words = _CHINESE if chinese else _ENGLISH
-    label = words.label if any(lanes.values()) else words.nothing
+    phrases = _CHINESE if chinese else _ENGLISH
+    label = phrases.label if any(lanes.values()) else phrases.nothing
     parts = [
         f"# {inline_text(question)}",
         label.format(count=searched.files, files=plural(searched.files, "file")),
     ]
     if searched.absent:
-        parts.append(words.absent.format(inline_text(searched.absent)))
+        parts.append(phrases.absent.format(inline_text(searched.absent)))
     for lane, extracts in lanes.items():
         if extracts:
             parts.append(f"## {PLANS[lane].chinese_label if chinese else PLANS[lane].label}")
             parts += _passages(extracts)
     if searched.skipped:
-        parts += [f"## {words.skipped}", "\n".join(_skipped(searched.skipped))]
+        parts += [f"## {phrases.skipped}", "\n".join(_skipped(searched.skipped))]
     return "\n\n".join(parts) + "\n"
 
 
 def _passages(extracts: Sequence[Extract]) -> Iterator[str]:
-    """Passages of one section go under one title, at the place of the best of them."""
+    """Passages of one section go under one title, in the position of the best of them."""
     sections: dict[tuple[str, tuple[str, ...]], list[Finding]] = {}
     for finding, headings in extracts:
         sections.setdefault((finding.evidence[0].source, tuple(headings[-1:])), []).append(finding)
@@ -84,7 +84,12 @@ def _passages(extracts: Sequence[Extract]) -> Iterator[str]:
 
 def _skipped(skipped: Mapping[str, str]) -> Iterator[str]:
     reasons = list(by_reason(skipped.items()).items())
-    for reason, sources in reasons[:_MOST_REASONS]:
-        yield f"- {inline_text(listed((PurePosixPath(source).name for source in sources), 3))}: {inline_text(reason)}"
-    if others := [source for _, sources in reasons[_MOST_REASONS:] for source in sources]:
-        yield f"- {inline_text(listed((PurePosixPath(source).name for source in others), 3))}"
+    for reason, sources in reasons[:_MAX_REASONS]:
+        yield f"- {_file_names(sources)}: {inline_text(reason)}"
+    others = [source for _, sources in reasons[_MAX_REASONS:] for source in sources]
+    if others:
+        yield f"- {_file_names(others)}"
+
+
+def _file_names(sources: Sequence[str]) -> str:
+    return inline_text(listed((PurePosixPath(source).name for source in sources), 3))

@@ -1,4 +1,4 @@
-"""Text as the words, figures and marks that a quote must keep; white space and markup fall away."""
+"""Splitting text into words, numbers and punctuation for comparison. White space and markup are skipped."""
 
 import html
 import re
@@ -10,12 +10,12 @@ from flowboard.research.language import HAN_DIGITS, UNSPACED
 
 
 class Token(NamedTuple):
-    text: str  # with typography folded
+    text: str  # with typography normalised
     start: int
     end: int
 
 
-# One character for one, so that offsets hold. NFKC would not do: it makes 10² into 102.
+# Maps one character to one, so that offsets stay valid. NFKC is not used, because it turns 10² into 102.
 _FOLD = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"} | {
     ord(variant): ord(plain)
     for plain, variants in {"-": "‐‑‒–−﹣", "'": "‘’‚‛ʼ", '"': "“”„‟«»「」『』", "[": "【", "]": "】"}.items()
@@ -54,7 +54,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
-_JOINTS = re.compile(r"(?<=.)-|\s")
+_HYPHENS_AND_SPACES = re.compile(r"(?<=.)-|\s")
 
 
 def tokens(text: str) -> Iterator[Token]:
@@ -69,20 +69,24 @@ def tokens(text: str) -> Iterator[Token]:
 
 
 def markup(text: str) -> Iterator[str]:
-    """What `tokens` passes over, apart from white space."""
+    """What `tokens` skips, apart from white space."""
     found = _TOKEN.finditer(text.translate(_FOLD))
     return (text[each.start() : each.end()].strip() for each in found if each.lastgroup == "markup")
 
 
 def _word(raw: str) -> str:
-    """Hyphens go, because the end of a line may have put them there."""
-    return _JOINTS.sub("", unicodedata.normalize("NFC", raw.translate(_IN_WORD)))
+    """Normalise a word. Hyphens are removed, because line wrapping may have added them."""
+    return _HYPHENS_AND_SPACES.sub("", unicodedata.normalize("NFC", raw.translate(_IN_WORD)))
 
 
 def _mark(raw: str) -> str:
-    return "…" if raw == "..." else "-" if raw[0] in "-—―" else _MARKS.get(raw, raw)
+    if raw == "...":
+        return "…"
+    if raw[0] in "-—―":
+        return "-"
+    return _MARKS.get(raw, raw)
 
 
 def _entity(raw: str) -> Iterator[Token]:
-    meant = html.unescape(raw)
-    return iter([Token(raw, 0, 0)]) if meant == raw else tokens(meant)
+    decoded = html.unescape(raw)
+    return iter([Token(raw, 0, 0)]) if decoded == raw else tokens(decoded)

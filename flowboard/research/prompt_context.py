@@ -1,4 +1,4 @@
-"""What the writer and the reviewer are given, within a bound."""
+"""The instructions, claims and citations in a writer's or a reviewer's prompt, within a token limit."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,7 +12,7 @@ from flowboard.research.drafts import Citation
 from flowboard.research.quality.reviews import REVIEW_FORM, read_review, upstream, writer_under_review
 from flowboard.research.state import ResearchState
 
-_QUOTES_A_CLAIM = 3
+_QUOTES_PER_CLAIM = 3
 _QUOTE_CHARS = 1_200
 
 _WRITING_RULES = """\
@@ -21,7 +21,7 @@ Write from the accepted claims below and from nothing else. End every sentence t
 the id of the claim that supports it, in square brackets, like this: [{example}]. Write no URLs, links, \
 reference numbers or source list: the citations are numbered and the list is built for you, and a report \
 that cites anything else is refused. Put what could not be established under a last heading "Open \
-questions" (in Chinese, "未解决的问题"), where sentences need no citation. Hand in the whole report, as \
+questions" (in Chinese, "未解决的问题"), where sentences need no citation. Submit the whole report, as \
 Markdown, in `output`."""
 
 _REVIEWING_RULES = f"""\
@@ -45,28 +45,33 @@ def take_within_tokens(entries: Iterable[str], most: int) -> list[str]:
     return kept
 
 
-def _room(research: ResearchState, node: Node | None) -> int:
-    """Tokens for the main list: the policy's, or less if one of the node's models has a small window."""
-    most = research.policy.context_tokens
+def _token_limit(research: ResearchState, node: Node | None) -> int:
+    """The main list's limit: the policy's, or less if one of the node's models has a small context window."""
+    limit = research.policy.context_tokens
     if node is None or node.spec.role is None:
-        return most
+        return limit
     try:
         chain = route(research.state.start.snapshot, node.spec.role, node.spec.model, node.spec.thinking)
     except InputError:
-        return most  # the launch reports it
-    return min(most, *(link.model.context_window // 4 for link in chain))
+        return limit  # the error is reported when the node starts
+    return min(limit, *(link.model.context_window // 4 for link in chain))
 
 
-def _section(title: str, entries: Sequence[str], most: int, rest: str = "") -> list[str]:
-    kept = take_within_tokens(entries, most)
-    cut = [f"({len(entries) - len(kept)} more were left out for length.{rest})"] * (len(kept) < len(entries))
-    return ["\n".join([f"## {title}", *kept, *cut])] if entries else []
+def _section(title: str, entries: Sequence[str], limit: int, note_if_cut: str = "") -> list[str]:
+    """A list that holds the section's text, or an empty one if there are no entries."""
+    if not entries:
+        return []
+    kept = take_within_tokens(entries, limit)
+    lines = [f"## {title}", *kept]
+    if len(kept) < len(entries):
+        lines.append(f"({len(entries) - len(kept)} more were left out for length.{note_if_cut})")
+    return ["\n".join(lines)]
 
 
 def _quotes(claim: Claim) -> str:
     return "".join(
         f'\n  - {one_line(each.source, 200)}, {each.locator}: "{one_line(each.quote, _QUOTE_CHARS)}"'
-        for each in claim.evidence[:_QUOTES_A_CLAIM]
+        for each in claim.evidence[:_QUOTES_PER_CLAIM]
     )
 
 
@@ -84,97 +89,98 @@ def _concern(research: ResearchState, concern: Concern) -> str:
     return "\n".join(lines)
 
 
-def _concerns(research: ResearchState, room: int) -> list[str]:
-    entries = [
-        _concern(research, each) for each in sorted(research.concerns, key=lambda c: c.kind != "conflict")
-    ]
-    return _section("Gaps and conflicts, and what became of them", entries, room // 4)
+def _concerns(research: ResearchState, limit: int) -> list[str]:
+    conflicts_first = sorted(research.concerns, key=lambda each: each.kind != "conflict")
+    entries = [_concern(research, each) for each in conflicts_first]
+    return _section("Gaps and conflicts, and their outcomes", entries, limit // 4)
 
 
 def _claims_for(research: ResearchState, writer: Node | None) -> list[Claim]:
-    """Verifiers' claims first, as they settle the others; then each lane's best in turn, for a fair cut."""
+    """Verifiers' claims first, as they settle the others. Then each lane in turn, for a fair cutoff."""
     claims, nodes = list(research.ledger.claims), research.state.nodes
     if writer and not research.mode.writers_use_all_claims:
-        behind = {node.id for node in upstream(research.state, writer)}
-        claims = [claim for claim in claims if behind.intersection(claim.nodes)]
+        upstream_ids = {node.id for node in upstream(research.state, writer)}
+        claims = [claim for claim in claims if upstream_ids.intersection(claim.nodes)]
     turns: dict[str, int] = {}
     ranks = {}
     for claim in claims:
-        turns[claim.nodes[0]] = turn = turns.get(claim.nodes[0], 0) + 1
-        ranks[claim.id] = (all(nodes[node].spec.kind != "verification" for node in claim.nodes), turn)
+        lane = claim.nodes[0]
+        turns[lane] = turns.get(lane, 0) + 1
+        verified = any(nodes[node].spec.kind == "verification" for node in claim.nodes)
+        ranks[claim.id] = (not verified, turns[lane])
     return sorted(claims, key=lambda claim: ranks[claim.id])
 
 
-def _objections(research: ResearchState, writer: Node, room: int) -> list[str]:
-    """What reviewers said of this writer's last draft. Sending it back has reopened them."""
+def _objections(research: ResearchState, writer: Node, limit: int) -> list[str]:
+    """What reviewers said of this writer's last draft. Retrying the writer has reopened those nodes."""
     entries = []
     for node in research.state.nodes.values():
-        under = writer_under_review(research.state, node)
-        if under and under.id == writer.id and node.result:
+        reviewed = writer_under_review(research.state, node)
+        if reviewed and reviewed.id == writer.id and node.result:
             review = read_review(node.result)
-            doubts = {
-                label: each for label, each in review.judgements.items() if each.support == "unsupported"
-            }
-            entries += [
-                f"- {label} does not support its sentence: {each.reason}" for label, each in doubts.items()
-            ]
-            entries += [f"- {review.notes}"] * bool(review.notes)
+            for label, judgement in review.judgements.items():
+                if judgement.support == "unsupported":
+                    entries.append(f"- {label} does not support its sentence: {judgement.reason}")
+            if review.notes:
+                entries.append(f"- {review.notes}")
     title = "The review of your last draft (ID#2 is the second sentence that cites ID)"
-    return _section(title, [one_line(entry, 1_500) for entry in entries], room // 4)
+    return _section(title, [one_line(entry, 1_500) for entry in entries], limit // 4)
 
 
-def _last_draft(writer: Node, room: int) -> list[str]:
-    """For a writer that was sent back. It starts afresh, since the claims may have changed."""
+def _last_draft(writer: Node, limit: int) -> list[str]:
+    """For a retried writer, which starts a new conversation because the claims may have changed."""
     drafts = [attempt.result.text for attempt in writer.attempts if attempt.result]
     if not drafts or writer.status in ("completed", "accepted"):
         return []
-    return _section("Your last draft", [f"> {line}" for line in drafts[-1].split("\n")], room)
+    return _section("Your last draft", [f"> {line}" for line in drafts[-1].split("\n")], limit)
 
 
 def writer_context(research: ResearchState, writer: Node | None) -> str:
-    claims, room = _claims_for(research, writer), _room(research, writer)
+    claims, limit = _claims_for(research, writer), _token_limit(research, writer)
     entries = [
         f"- [{c.id}] ({c.confidence} confidence) {one_line(c.text, 1_000)}{_quotes(c)}" for c in claims
     ]
-    accepted = _section("Accepted claims", entries, room, " They rank lowest.")
+    accepted = _section("Accepted claims", entries, limit, " They rank lowest.")
     none = '## Accepted claims\nThere are none. Say, under "Open questions", that no evidence was found.'
-    return "\n\n".join(
-        [
-            _WRITING_RULES.format(example=claims[0].id if claims else "c-ID"),
-            *(accepted or [none]),
-            *_concerns(research, room),
-            *(_last_draft(writer, room) + _objections(research, writer, room) if writer else []),
-        ]
-    )
+    sections = [_WRITING_RULES.format(example=claims[0].id if claims else "c-ID")]
+    sections += accepted or [none]
+    sections += _concerns(research, limit)
+    if writer:
+        sections += _last_draft(writer, limit)
+        sections += _objections(research, writer, limit)
+    return "\n\n".join(sections)
 
 
-def _entry(research: ResearchState, citation: Citation) -> str:
+def _citation_entry(research: ResearchState, citation: Citation) -> str:
     claim = research.ledger.by_id[citation.claim]
     return f"- {citation.label}: {one_line(citation.sentence, 1_000)}{_quotes(claim)}"
 
 
 def citations_to_judge(research: ResearchState, reviewer: Node) -> list[Citation]:
-    """As many as fit. Those that no review has judged come first, so a second reviewer takes up the rest."""
+    """As many as fit. Those that no review has judged come first, so a second reviewer gets the rest."""
     ordered = sorted(
         research.citations, key=lambda each: research.judgements[each.label].support != "not judged"
     )
-    return ordered[
-        : len(take_within_tokens((_entry(research, each) for each in ordered), _room(research, reviewer)))
-    ]
+    entries = (_citation_entry(research, each) for each in ordered)
+    kept = take_within_tokens(entries, _token_limit(research, reviewer))
+    return ordered[: len(kept)]
 
 
 def reviewer_context(research: ResearchState, reviewer: Node) -> str:
-    listed, room = citations_to_judge(research, reviewer), _room(research, reviewer)
-    lines = [_entry(research, each) for each in listed] or ["The draft cites no accepted claim."]
-    if rest := len(research.citations) - len(listed):
+    listed, limit = citations_to_judge(research, reviewer), _token_limit(research, reviewer)
+    lines = [_citation_entry(research, each) for each in listed] or ["The draft cites no accepted claim."]
+    rest = len(research.citations) - len(listed)
+    if rest:
         lines.append(f"({rest} more were left out for length, and are for another reviewer.)")
     sentences = research.draft.sentences if research.draft else ()
-    bare = [f"- {one_line(each.text, 300)}" for each in sentences if each.needs_citation and not each.cites]
+    uncited = [
+        f"- {one_line(each.text, 300)}" for each in sentences if each.needs_citation and not each.cites
+    ]
     return "\n\n".join(
         [
             _REVIEWING_RULES,
             "\n".join(["## Citations to judge", *lines]),
-            *_section("Statements with no citation", bare, room // 8),
-            *_concerns(research, room),
+            *_section("Statements with no citation", uncited, limit // 8),
+            *_concerns(research, limit),
         ]
     )

@@ -11,7 +11,7 @@ from flowboard.research.language import is_chinese
 
 _MAX_OTHER_LANES = 12
 _MAX_TERMS = 8
-_ASKING = re.compile(
+_QUESTION_WORDS = re.compile(
     r"\b(?:an?|the|of|to|in|on|for|and|or|is|are|was|were|do|does|did|it|its|with|about|what|which|who|how|why"
     r"|long|many|much"
     r"|when|where|whether|find|out|look|up|into|research|investigate|check|search|establish|determine|please)\b"
@@ -21,12 +21,14 @@ _ASKING = re.compile(
 
 
 class Angle(NamedTuple):
+    """One way to search for a topic."""
+
     name: str
     english: str  # what a query adds to the lane's topic
     chinese: str
     on_the_web: str  # the kinds of source to look for
     in_files: str
-    narrows_files: bool = False
+    narrows_files: bool = False  # whether the added words also help in a search of local files
 
 
 ANGLES = (
@@ -59,7 +61,7 @@ ANGLES = (
 
 def query_plan(state: RunState, node: Node) -> str:
     lanes = [n for n in state.nodes.values() if n.spec.kind == "research" and n.spec.for_each is None]
-    turn = next((number for number, lane in enumerate(lanes) if lane.id == node.id), 0) % len(ANGLES)
+    first = next((number for number, lane in enumerate(lanes) if lane.id == node.id), 0) % len(ANGLES)
     topic = _topic(task_of(state, node) or label_of(state, node))
     year = datetime.fromtimestamp(state.start.at, UTC).year
     lines = [
@@ -67,10 +69,10 @@ def query_plan(state: RunState, node: Node) -> str:
         "Starting points; reword them as you learn the sources' own terms. The first angle is your lane's "
         "own, so spend most on it. Skip an angle once your question is answered and it has nothing to add.",
     ]
-    for angle in ANGLES[turn:] + ANGLES[:turn]:
+    for angle in ANGLES[first:] + ANGLES[:first]:
         added = (angle.chinese if is_chinese(topic) else angle.english).format(year=year)
         kinds = angle.on_the_web if state.settings.web else angle.in_files
-        # The person's files do not call themselves official, so such words would only blur a search of them.
+        # Local files do not call themselves official, so such words would only add noise to a search of them.
         query = f"{topic} {added}" if state.settings.web or angle.narrows_files else topic
         lines.append(f'- {angle.name}: "{query}". Look for {kinds}.')
     others = [lane for lane in lanes if lane.id != node.id and lane.status not in FAULTY | {"superseded"}]
@@ -81,10 +83,13 @@ def query_plan(state: RunState, node: Node) -> str:
 
 
 def _topic(task: str) -> str:
-    """The telling words of the task's first sentence."""
+    """The keywords of the task's first sentence."""
     sentence = re.split(r"[.?!:;](?:\s|$)|[。？！：；\n]", task.strip()[:400])[0]
-    words = [word.strip("\"',()") for word in sentence.split() if not _ASKING.fullmatch(word)]
-    terms = [
-        part for word in words for part in ([word] if word.isascii() else _ASKING.sub(" ", word).split())
-    ]
+    words = [word.strip("\"',()") for word in sentence.split() if not _QUESTION_WORDS.fullmatch(word)]
+    terms = []
+    for word in words:
+        if word.isascii():
+            terms.append(word)
+        else:
+            terms += _QUESTION_WORDS.sub(" ", word).split()
     return one_line(" ".join(terms[:_MAX_TERMS]) or sentence, 100)

@@ -1,4 +1,4 @@
-"""A draft as its reader gets it: citations numbered, the sources listed, and any waiver in plain sight."""
+"""Rendering a draft as a report, with numbered citations, a list of sources and any waived checks."""
 
 import re
 from collections.abc import Iterator
@@ -21,7 +21,9 @@ CLAIM_LINK = "claim:"
 _QUOTE_CHARS = 300
 
 
-class _Furniture(NamedTuple):
+class _Phrases(NamedTuple):
+    """The fixed text and punctuation of a report in one language."""
+
     sources: str
     draft: str
     blocked: str
@@ -34,7 +36,7 @@ class _Furniture(NamedTuple):
     colon: str
 
 
-_ENGLISH = _Furniture(
+_ENGLISH = _Phrases(
     "Sources",
     "**DRAFT.** This is not the delivered report.",
     "It is blocked by these checks",
@@ -46,7 +48,7 @@ _ENGLISH = _Furniture(
     ", ",
     ": ",
 )
-_CHINESE = _Furniture(
+_CHINESE = _Phrases(
     "来源",
     "**草稿**：这不是正式交付的报告。",
     "未通过的检查",
@@ -67,34 +69,34 @@ def cited_claims(research: ResearchState) -> list[Claim]:
 
 
 def render_report(state: RunState, node_id: str, *, draft: bool = False, links: bool = False) -> str:
-    """With `links`, each number links to `claim:ID`, for a reader that can open it."""
+    """With `links`, each number links to `claim:ID`, for a viewer that can open it."""
     output = state.output(node_id)
     text = "" if output is None else as_text(output)
-    words = _CHINESE if is_chinese(state.goal) else _ENGLISH
+    phrases = _CHINESE if is_chinese(state.goal) else _ENGLISH
     node = state.nodes[node_id]
     if node.spec.kind in RESEARCH_KINDS and not node.spec.output_schema and node.result:
-        text = "\n\n".join([text, *_findings(node.result, words)])
+        text = "\n\n".join([text, *_findings(node.result, phrases)])
     from_claims = writes_from_claims(state, node)
     if not from_claims and not (CLAIM_ID.search(text) and has_research(state)):
-        return f"> {words.draft}\n\n{text}" if draft else text
+        return f"> {phrases.draft}\n\n{text}" if draft else text
     quality = assess(state, node_id)
     claims = cited_claims(quality.research)
     if from_claims:
-        text = _without_strays(text, quality, words)
+        text = _without_strays(text, quality, phrases)
     parts = [
-        _draft_mark(quality, words) if draft else "",
-        _numbered(text, quality.research, words, links).strip(),
-        "\n".join(_sources(claims, words, quotes=not quality.research.extractive)),
-        "\n".join(_waivers(quality, words)),
+        _draft_banner(quality, phrases) if draft else "",
+        _numbered(text, quality.research, phrases, links).strip(),
+        "\n".join(_sources(claims, phrases, quotes=not quality.research.extractive)),
+        "\n".join(_waivers(quality, phrases)),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _without_strays(text: str, quality: Quality, words: _Furniture) -> str:
-    """Not even a marked draft or a waiver passes off an unrecorded URL as a source."""
+def _without_strays(text: str, quality: Quality, phrases: _Phrases) -> str:
+    """Remove unrecorded references, so that not even a draft or a waived report shows one as a source."""
     research = quality.research
     strays = set(research.draft.strays(research.citable) if research.draft else ())
-    removed = f"({words.unrecorded})"
+    removed = f"({phrases.unrecorded})"
     link = rf"\[([^\[\]]*+)\]\(({URL.pattern})\)|<?({URL.pattern})>?"
 
     def replace(found: re.Match[str]) -> str:
@@ -111,59 +113,67 @@ def _without_strays(text: str, quality: Quality, words: _Furniture) -> str:
     return text
 
 
-def _numbered(text: str, research: ResearchState, words: _Furniture, links: bool) -> str:
+def _numbered(text: str, research: ResearchState, phrases: _Phrases, links: bool) -> str:
     claims = cited_claims(research)
-    spelled_out = set(research.citable).difference(research.ledger.by_id)  # by a quote, so no citation
+    quoted_ids = set(research.citable).difference(research.ledger.by_id)  # part of a quote, not citations
     numbers = {name: n for n, claim in enumerate(claims, 1) for name in (claim.id, *claim.aliases)}
 
     def mark(number: int) -> str:
         if not number:
-            return f"({words.unrecorded})"
+            return f"({phrases.unrecorded})"
         return rf"[\[{number}\]]({CLAIM_LINK}{claims[number - 1].id})" if links else f"[{number}]"
 
     def replace(run: re.Match[str]) -> str:
-        if spelled_out.issuperset(CLAIM_ID.findall(run[0])):
+        if quoted_ids.issuperset(CLAIM_ID.findall(run[0])):
             return run[0]
         cited = dict.fromkeys(numbers.get(name, 0) for name in CLAIM_ID.findall(run[0]))
         # Markdown would read `[1](...)` as a link, and `[1]: ...` as the target of one.
-        return "".join(map(mark, cited)) + "\\" * text.startswith(("(", ":"), run.end())
+        escape = "\\" if text.startswith(("(", ":"), run.end()) else ""
+        return "".join(map(mark, cited)) + escape
 
     return re.sub(rf"(?:{CITATION.pattern})(?: ?(?:{CITATION.pattern}))*+", replace, text)
 
 
-def _sources(claims: list[Claim], words: _Furniture, *, quotes: bool) -> Iterator[str]:
+def _sources(claims: list[Claim], phrases: _Phrases, *, quotes: bool) -> Iterator[str]:
     if claims:
-        yield f"## {words.sources}\n"
+        yield f"## {phrases.sources}\n"
     for number, claim in enumerate(claims, 1):
-        first, *others = (_reference(each, words, quotes) for each in claim.evidence)
+        first, *others = (_reference(each, phrases, quotes) for each in claim.evidence)
         yield f"{number}. {first}"
         yield from (f"{' ' * len(str(number))}  - {other}" for other in others)
 
 
-def _findings(result: Result, words: _Furniture) -> Iterator[str]:
-    """For research that is delivered with no writer: what it found, as far as a quote bears it out."""
+def _findings(result: Result, phrases: _Phrases) -> Iterator[str]:
+    """For research that is delivered with no writer: the findings that have a matched quote."""
     for finding in filter(matched, result.findings):
-        references = (f"  - {_reference(each, words, with_quote=True)}" for each in matched(finding))
+        references = (f"  - {_reference(each, phrases, with_quote=True)}" for each in matched(finding))
         yield "\n".join([f"- {as_markdown_text(finding.claim)}", *references])
 
 
-def _reference(evidence: Evidence, words: _Furniture, with_quote: bool) -> str:
+def _reference(evidence: Evidence, phrases: _Phrases, with_quote: bool) -> str:
     source, locator = evidence.source, evidence.locator or ""
     name = f"<{quote(source, safe='%/:@!$&()*+,;=?#[]~')}>" if is_url(source) else as_markdown_code(source)
-    if words is _CHINESE:
+    if phrases is _CHINESE:
         unit, _, numbers = locator.partition(" ")
-        locator = (words.page if unit.startswith("page") else words.line).format(numbers)
-    quoted = words.quoted.format(as_markdown_text(one_line(evidence.quote, _QUOTE_CHARS)))
-    return name + words.comma + locator + (words.colon + quoted) * with_quote
+        locator = (phrases.page if unit.startswith("page") else phrases.line).format(numbers)
+    reference = name + phrases.comma + locator
+    if with_quote:
+        quoted = as_markdown_text(one_line(evidence.quote, _QUOTE_CHARS))
+        reference += phrases.colon + phrases.quoted.format(quoted)
+    return reference
 
 
-def _draft_mark(quality: Quality, words: _Furniture) -> str:
-    names = words.comma.join(check.name for check in quality.having("blocked"))
-    return f"> {words.draft}" + (f"\n>\n> {words.blocked}{words.colon}{names}" if names else "")
+def _draft_banner(quality: Quality, phrases: _Phrases) -> str:
+    names = phrases.comma.join(check.name for check in quality.having("blocked"))
+    banner = f"> {phrases.draft}"
+    if names:
+        banner += f"\n>\n> {phrases.blocked}{phrases.colon}{names}"
+    return banner
 
 
-def _waivers(quality: Quality, words: _Furniture) -> Iterator[str]:
-    if waived := quality.having("waived"):
-        yield f"## {words.waived}\n"
+def _waivers(quality: Quality, phrases: _Phrases) -> Iterator[str]:
+    waived = quality.having("waived")
+    if waived:
+        yield f"## {phrases.waived}\n"
     for check in waived:
-        yield f"- {check.name} ({check.figure}){words.colon}{as_markdown_text(check.waiver or '')}"
+        yield f"- {check.name} ({check.figure}){phrases.colon}{as_markdown_text(check.waiver or '')}"

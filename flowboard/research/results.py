@@ -28,7 +28,7 @@ class ResearchResults:
     """What the quality checks measure. Each property is computed from the run's state on first use."""
 
     state: RunState
-    deliver: str | None = None  # the node whose draft to look at; by default the newest
+    deliver: str | None = None  # the node whose draft is checked; by default the newest
 
     @property
     def mode(self) -> ModeRules:
@@ -48,13 +48,17 @@ class ResearchResults:
 
     @cached_property
     def concerns(self) -> list[Concern]:
-        """Those of the research. What a writer or a reviewer remarks on is answered by a new draft."""
+        """The gaps and conflicts of research nodes. A new draft answers a writer's or a reviewer's."""
         decided = {decision.target for decision in self.state.decisions}
-        return [
-            each._replace(closed_by=None) if each.id not in decided and self.left_unresolved(each) else each
-            for each in concerns(self.state)
-            if each.node in self.ledger.results
-        ]
+        found = []
+        for concern in concerns(self.state):
+            if concern.node not in self.ledger.results:
+                continue
+            if concern.id not in decided and self.left_unresolved(concern):
+                found.append(concern._replace(closed_by=None))
+            else:
+                found.append(concern)
+        return found
 
     def left_unresolved(self, concern: Concern) -> bool:
         """Whether its accepted verifier says that it did not settle everything."""
@@ -75,7 +79,7 @@ class ResearchResults:
 
     @cached_property
     def citable(self) -> tuple[str, ...]:
-        """Claim ids, their sources' URLs, and the URLs and ids that a quote or the question spells out."""
+        """Claim ids, their sources' URLs, and the URLs and ids that appear in a quote or the question."""
         evidence = [each for claim in self.ledger.claims for each in claim.evidence]
         others = [each.source for each in evidence if is_url(each.source)]
         for text in (self.state.goal, *(each.quote for each in evidence)):
@@ -100,7 +104,7 @@ class ResearchResults:
 
     @property
     def reviewable(self) -> bool:
-        """Whether a model is to judge the draft. A graph file need not have a reviewer."""
+        """Whether a model should review the draft. A graph file need not have a reviewer."""
         if self.mode.requires_review:
             return True
         if self.extractive:

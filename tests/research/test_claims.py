@@ -55,7 +55,7 @@ def test_claims_that_differ_in_a_figure_a_negation_or_a_word_stay_apart(one, oth
     assert not merges(one, other) and not merges(other, one)
 
 
-def test_an_id_outlasts_later_results_and_merges(project):
+def test_an_id_survives_later_results_and_merges(project):
     run = ResearchLog(project)
     run.library.save("https://docs.acme.example/p2", FLOW)
     run.add("slow", "research")
@@ -78,7 +78,7 @@ def test_evidence_is_ranked_primary_first_and_one_site_at_a_time(project):
     assert not is_primary("https://notacme.example/", ["acme.example"])
 
 
-def test_only_accepted_checked_and_standing_findings_are_claims(project):
+def test_a_claim_is_accepted_has_a_matched_quote_and_is_not_withdrawn(project):
     run = ResearchLog(project)
     run.add("unjudged", "research")
     run.finish("unjudged", to="completed", findings=(finding("Unjudged", FLOW),))

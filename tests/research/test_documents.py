@@ -15,7 +15,7 @@ def text_of(tmp_path):
     return read
 
 
-def test_a_page_keeps_its_structure_and_loses_its_furniture(text_of):
+def test_a_page_keeps_its_structure_and_loses_its_navigation_and_scripts(text_of):
     page = """<title>T</title><nav>Home</nav><main><h2>Limits<a href="#l">¶</a></h2><script>x()</script>
         <p>At most <b>10</b><sup>2</sup>\n rows &amp; 设计.</p><ul><li><p>one</p></li></ul>
         <pre>if a:\n    b</pre><table><tr><th>Plan</th><td><p>Free</p></td></tr></table></main><p>Legal</p>"""

@@ -28,13 +28,13 @@ def submit(**result):
     return say(calls=[call("submit_result", **{"summary": "Done."} | result)])
 
 
-async def to_its_end(project, graph):
+async def run_to_end(project, graph):
     async with running(project, graph) as run:
         await run.until(lambda state: state.status != "active")
     return run
 
 
-class Cast:
+class ScriptedRoles:
     """Each role answers from its request alone, as a model would have to."""
 
     def __init__(self, url):
@@ -127,7 +127,7 @@ async def test_a_conflict_a_gap_and_a_dead_link_yield_a_verifier_a_decision_and_
     project, monkeypatch
 ):
     pages = {"/guide": page(OLD), "/city": page(NEW, OPENED), "/erratum": page(FIX)}
-    with WebSite(pages) as site, ModelServer(cast := Cast(site.url)) as server:
+    with WebSite(pages) as site, ModelServer(roles := ScriptedRoles(site.url)) as server:
         hits = [
             {"url": site.url + path, "title": "Arden", "content": "A bridge."} for path in ("/guide", "/dead")
         ]
@@ -135,7 +135,7 @@ async def test_a_conflict_a_gap_and_a_dead_link_yield_a_verifier_a_decision_and_
         monkeypatch.setenv("SEARXNG_URL", site.url)
         monkeypatch.setenv("FLOWBOARD_ALLOWED_HOSTS", site.host)
         server.configure(project)
-        run = await to_its_end(
+        run = await run_to_end(
             project, RunRequest(mode="research", graph=Graph(goal="How long is the bridge?"))
         )
     state = run.state
@@ -152,7 +152,7 @@ async def test_a_conflict_a_gap_and_a_dead_link_yield_a_verifier_a_decision_and_
     }
     assert state.nodes["write"].attempts[0].started_at >= state.nodes["verify"].since
     assert [attempt.result.verdict for attempt in state.nodes["review"].attempts] == ["revise", "approve"]
-    assert "sentence-support is 50%" in cast.refusals[0]
+    assert "sentence-support is 50%" in roles.refusals[0]
 
     writing = [request for request in server.requests if request.prompt.startswith("@write")]
     assert all(request.tools == ["submit_result"] for request in writing)
@@ -190,7 +190,7 @@ async def test_a_graph_files_writer_gets_the_claims_and_its_citations_are_checke
 
     with ModelServer(script) as server:
         server.configure(project)
-        run = await to_its_end(project, GRAPH)
+        run = await run_to_end(project, GRAPH)
     assert (
         run.folder.final.read_text()
         == f"It opened in 1987 [1].\n\n## Sources\n\n1. `notes.md`, line 3: “{OPENED}”\n"
@@ -207,6 +207,6 @@ async def test_when_nothing_was_found_a_writer_that_cites_a_url_anyway_delivers_
 
     with ModelServer(script) as server:
         server.configure(project)
-        run = await to_its_end(project, GRAPH.replace("task: Write", "task: Write, attempts: 1"))
+        run = await run_to_end(project, GRAPH.replace("task: Write", "task: Write, attempts: 1"))
     assert run.state.status == "failed" and not run.folder.final.exists()
     assert "https://made.up/a" in run.state.nodes["report"].failure.message

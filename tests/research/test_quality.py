@@ -170,7 +170,7 @@ def test_a_plan_that_breaks_the_loop_is_refused(project, spec, problem):
         ({"contextTokens": 10}, "from 1000"),
     ],
 )
-def test_a_bad_policy_names_its_fault_and_its_file(quality, message):
+def test_a_bad_policy_names_the_error_and_its_file(quality, message):
     with pytest.raises(InputError, match=message) as raised:
         policy_of(Snapshot(research={"quality": [["mine.json", quality], ["project.json", {}]]}))
     assert "mine.json" in str(raised.value)
@@ -231,7 +231,7 @@ def test_the_plain_writer_role_and_a_bare_approval_pass_with_support_not_measure
     assert blockers(run.state, "writer") == [] and checks(run)["sentence-support"].value is None
 
 
-def test_while_research_is_under_way_the_next_action_is_not_to_add_more(project):
+def test_while_research_is_unfinished_the_next_action_is_not_to_add_more(project):
     run = ResearchLog(project)
     run.research("lane", finding(FLOW), to="completed")
     assert checks(run)["evidence"].action == "Accept the result of lane when it is ready."

@@ -34,7 +34,7 @@ from flowboard.research.quotes import QuoteMatch, find_quote, locate
         ("It is not safe for daily use. Later: safe for daily use.", "safe for daily use"),
     ],
 )
-def test_white_space_typography_and_markup_are_forgiven(source, quote):
+def test_white_space_typography_and_markup_may_differ(source, quote):
     assert isinstance(find_quote(source, quote), QuoteMatch)
 
 
@@ -76,7 +76,7 @@ def test_white_space_typography_and_markup_are_forgiven(source, quote):
         ("注册用户已经达到三百五十人。", "注册用户已经达到三百"),
     ],
 )
-def test_a_changed_word_figure_sign_or_negation_is_not(source, quote):
+def test_a_changed_word_figure_sign_or_negation_does_not_match(source, quote):
     assert find_quote(source, quote) in ("absent", "cut", "short")
     assert isinstance(find_quote(source, source), QuoteMatch)
 

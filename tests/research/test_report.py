@@ -21,7 +21,7 @@ def test_citations_are_numbered_in_order_and_only_cited_claims_are_listed(projec
     )
 
 
-def test_the_furniture_of_a_chinese_report_is_chinese(project):
+def test_the_fixed_text_of_a_chinese_report_is_chinese(project):
     run = ResearchLog(project, "P2 水泵的流量是多少？")
     run.research("lane", finding(FLOW), gaps=("价格",))
     run.write(f"流量是每分钟 40 升{cite(FLOW)}。")
@@ -46,7 +46,7 @@ def test_names_quotes_and_reasons_stay_text(project):
     assert "<code>odd `name` [x](y).md</code>" in html and html.count("<a ") == 1
 
 
-def test_not_even_a_draft_passes_off_an_unrecorded_source(project):
+def test_not_even_a_draft_shows_an_unrecorded_source(project):
     run = honest_run(project)
     run.write(f"True {cite(FLOW)}. See [a study](https://made.up/a), <https://made.up/b> [1] [c-0123abcd].")
     report = render_report(run.state, "writer", draft=True)
@@ -115,7 +115,7 @@ def test_the_writer_gets_accepted_claims_decisions_and_its_review(project):
     assert all(text in briefing for text in ("Nobody publishes it.", "Still open", "The quote says less."))
 
 
-def test_much_material_is_cut_fairly_and_a_second_reviewer_takes_the_rest(project):
+def test_a_long_context_is_truncated_fairly_and_a_second_reviewer_takes_the_rest(project):
     run = ResearchLog(project, quality={"contextTokens": 1_300})
     facts = [f"Station {n} pumps its water uphill all year round." for n in range(50)]
     run.library.save("stations.md", "\n".join(facts))

@@ -134,6 +134,6 @@ async def test_ddgs(keyless):
 
 
 @pytest.mark.parametrize("answers", [(NO_RESULTS, NO_RESULTS), (RatelimitException("slow down"),)])
-async def test_ddgs_being_turned_away_is_a_failure(keyless, answers):
+async def test_ddgs_being_blocked_is_a_failure(keyless, answers):
     with pytest.raises(WebError, match=r"ddgs: (its engines are refusing|slow down)"):
         await keyless(*answers).search("pumps")

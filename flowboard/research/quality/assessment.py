@@ -1,4 +1,4 @@
-"""A run's checks against its policy. It passes when none of them blocks."""
+"""Running the quality checks against a run's policy. The run passes when no check blocks."""
 
 import math
 from typing import Literal, NamedTuple
@@ -27,7 +27,7 @@ class CheckResult(NamedTuple):
     standing: Standing
     detail: str
     action: str  # empty unless it failed
-    waiver: str | None  # the person's reason
+    waiver: str | None  # the user's reason
 
     @property
     def figure(self) -> str:
@@ -35,7 +35,8 @@ class CheckResult(NamedTuple):
 
     @property
     def wanted(self) -> str:
-        return f"{'≥' if self.rule.bound == 'min' else '≤'} {format_value(self.rule.threshold, self.rule)}"
+        sign = "≥" if self.rule.bound == "min" else "≤"
+        return f"{sign} {format_value(self.rule.threshold, self.rule)}"
 
     @property
     def complaint(self) -> str:
@@ -58,7 +59,10 @@ class Quality(NamedTuple):
         others: tuple[Standing, ...] = ("warning", "waived", "not measured")
         counts = [f"{len(self.having(each))} {each}" for each in others if self.having(each)]
         verdict = "passed" if self.passed else f"blocked by {len(self.having('blocked'))}"
-        return ", ".join([verdict, *counts]) + (" (extractive: no model)" if self.research.extractive else "")
+        headline = ", ".join([verdict, *counts])
+        if self.research.extractive:
+            headline += " (extractive: no model)"
+        return headline
 
     def as_json(self) -> dict[str, Json]:
         return {
@@ -95,12 +99,12 @@ def _check_as_json(check: CheckResult) -> dict[str, Json]:
 
 
 def format_value(value: float, rule: Rule) -> str:
-    """Rounded down, so that nothing short of all shows as 100%."""
+    """Rounded down, so that only a full share shows as 100%."""
     return f"{math.floor(value * 100 + 1e-9)}%" if rule.unit == "share" else f"{value:g}"
 
 
 def has_research(state: RunState) -> bool:
-    """Whether there is anything to measure. A legacy run saved no sources to hold its quotes against."""
+    """Whether there is anything to measure. A legacy run saved no sources to check its quotes against."""
     if state.start.legacy:
         return False
     if mode_rules(state).requires_report:
@@ -109,12 +113,11 @@ def has_research(state: RunState) -> bool:
 
 
 def why_unmeasured(state: RunState) -> str:
-    lack = (
-        "was made by pi-agents-flow, which saves no sources"
-        if state.start.legacy
-        else "has no research nodes"
-    )
-    return f"The run '{state.id}' {lack}, so its quality is not measured."
+    if state.start.legacy:
+        reason = "was made by pi-agents-flow, which saves no sources"
+    else:
+        reason = "has no research nodes"
+    return f"The run '{state.id}' {reason}, so its quality is not measured."
 
 
 def assess(state: RunState, deliver: str | None = None) -> Quality:
@@ -128,8 +131,15 @@ def check(research: ResearchState, name: str) -> CheckResult:
     if value is None:
         return CheckResult(name, rule, None, "not measured", detail, "", None)
     value = int(value) if rule.unit == "count" else float(value)
-    if value >= rule.threshold if rule.bound == "min" else value <= rule.threshold:
+    passed = value >= rule.threshold if rule.bound == "min" else value <= rule.threshold
+    if passed:
         return CheckResult(name, rule, value, "passed", detail, "", None)
     waiver = research.waivers.get(name)
-    standing: Standing = "waived" if waiver is not None else "blocked" if rule.blocks else "warning"
+    standing: Standing
+    if waiver is not None:
+        standing = "waived"
+    elif rule.blocks:
+        standing = "blocked"
+    else:
+        standing = "warning"
     return CheckResult(name, rule, value, standing, detail, action, waiver)

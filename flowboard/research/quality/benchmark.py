@@ -13,7 +13,7 @@ UNLABELLED = "unlabelled"
 class Spread(NamedTuple):
     n: int  # the runs in which it was measured
     mean: float | None
-    stdev: float | None  # of the sample, so one run has none
+    stdev: float | None  # the sample standard deviation; None for a single run
 
 
 class Variant(NamedTuple):
@@ -41,7 +41,7 @@ def sample_of(state: RunState) -> Sample:
 
 
 def compare(samples: Iterable[Sample], label: str | None = None) -> dict[str, Variant]:
-    """By variant. `label` is that of the runs which were started without one."""
+    """Group the samples by variant. `label` names the runs that were started without a variant."""
     groups: dict[str, list[Sample]] = {}
     for sample in samples:
         groups.setdefault(sample.variant or label or UNLABELLED, []).append(sample)

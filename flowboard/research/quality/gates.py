@@ -1,4 +1,4 @@
-"""Where research may say no: to a plan, to starting the writer, and to delivering the report."""
+"""Quality gates: the reasons to refuse a plan or a decision, to delay the writer, or to block delivery."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,11 +14,11 @@ from flowboard.research.quality.reviews import is_writer
 from flowboard.research.state import WAIVE, ResearchState
 
 CHECK_NAMES = tuple(DEFAULT_RULES)
-_SEARCHING = (*WEB_TOOLS, "search_sources")
+_SEARCH_TOOLS = (*WEB_TOOLS, "search_sources")
 
 
 def admission_problems(state: RunState, nodes: Sequence[NodeSpec]) -> list[tuple[str, str]]:
-    """What is wrong with nodes that are to join a research run, by node id."""
+    """Why these nodes may not be added to a research run, as pairs of a node's id and a problem."""
     if not mode_rules(state).enforces_workflow:
         return []
     specs = {node.id: node.spec for node in state.nodes.values()} | {spec.id: spec for spec in nodes}
@@ -38,30 +38,39 @@ def _problems(state: RunState, spec: NodeSpec, specs: dict[str, NodeSpec]) -> It
     if is_writer(spec):
         if not needed.intersection(RESEARCH_KINDS) and not accepted_research(state):
             yield "a writer has only accepted claims to write from: put the research nodes in its `needs`."
-        role = state.start.snapshot.roles.get(spec.role or "")
-        tools = spec.tools if spec.tools is not None else role.tools if role else ()
-        if searching := [tool for tool in tools if tool in _SEARCHING]:
+        searching = [tool for tool in _tools_of(state, spec) if tool in _SEARCH_TOOLS]
+        if searching:
             yield f"a writer may not search, but this one has {listed(searching)}. Give it `tools: []`."
 
 
+def _tools_of(state: RunState, spec: NodeSpec) -> Sequence[str]:
+    if spec.tools is not None:
+        return spec.tools
+    role = state.start.snapshot.roles.get(spec.role or "")
+    return role.tools if role else ()
+
+
 def decision_problem(state: RunState, target: str, kind: str) -> str | None:
-    """A waiver or a withdrawal that names nothing would be on the record and do nothing."""
+    """Refuse a waiver or a withdrawal with an unknown target, which would be recorded but have no effect."""
     if kind == WAIVE and target not in CHECK_NAMES:
         return f"There is no check '{target}'.{suggest(target, CHECK_NAMES)}"
-    if kind == WITHDRAW and target not in (claims := ledger(state).by_id):
-        return f"No accepted claim has the id '{target}'.{suggest(target, claims)}"
+    if kind == WITHDRAW:
+        claims = ledger(state).by_id
+        if target not in claims:
+            return f"No accepted claim has the id '{target}'.{suggest(target, claims)}"
     return None
 
 
 def held_back(state: RunState, node: Node) -> str | None:
-    """Why a writer whose needs are accepted may not start yet."""
+    """Why a writer whose dependencies are accepted may not start yet."""
     if not is_writer(node.spec) or not mode_rules(state).enforces_workflow:
         return None
     conflicts = check(ResearchState(state), "open-conflicts")
     if conflicts.standing == "blocked":
         return f"open conflicts hold back the writer. {conflicts.action}"
-    if research := unfinished_research(state):
-        return f"the writer waits for a verdict on the research of {listed(research)}."
+    unfinished = unfinished_research(state)
+    if unfinished:
+        return f"the writer waits for a verdict on the research of {listed(unfinished)}."
     return None
 
 

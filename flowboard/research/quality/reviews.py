@@ -1,4 +1,4 @@
-"""Which node wrote the draft, and what independent reviews say of that very draft."""
+"""Finding the draft's writer and its reviewers, and parsing their reviews of the current draft."""
 
 import json
 from collections.abc import Iterator
@@ -12,13 +12,13 @@ from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.mode import mode_rules
 
 VERDICTS = ("approve", "revise")
-_VERDICT_MEANT = {
+_VERDICT_SYNONYMS = {
     **dict.fromkeys(("approved", "accept", "accepted", "pass", "passed", "ok", "通过"), "approve"),
     **dict.fromkeys(("reject", "rejected", "fail", "failed", "不通过"), "revise"),
 }
 REVIEW_FORM = (
     '{"supported": ["LABEL", ...], "unsupported": [{"citation": "LABEL", "reason": "..."}], '
-    '"notes": "anything else that the writer must mend"}'
+    '"notes": "anything else that the writer must fix"}'
 )
 
 Support = Literal["supported", "unsupported", "not judged"]
@@ -36,14 +36,14 @@ class Review(NamedTuple):
 
 
 def upstream(state: RunState, node: Node) -> Iterator[Node]:
-    """Every node that this one waits for, however indirectly; the nearest first."""
+    """The node's direct and indirect dependencies, nearest first."""
     queue, seen = list(node.dependencies), set(node.dependencies)
     for node_id in queue:
         if found := state.nodes.get(node_id):
             yield found
-            fresh = [gate for gate in found.dependencies if gate not in seen]
-            seen.update(fresh)
-            queue += fresh
+            unseen = [each for each in found.dependencies if each not in seen]
+            seen.update(unseen)
+            queue += unseen
 
 
 def is_writer(spec: NodeSpec) -> bool:
@@ -51,7 +51,7 @@ def is_writer(spec: NodeSpec) -> bool:
 
 
 def writes_from_claims(state: RunState, node: Node) -> bool:
-    """A writer with no research behind it is left alone, as is one of a legacy run."""
+    """Whether the node is given claims and has its citations checked. Never true in a legacy run."""
     if state.start.legacy:
         return False
     if not is_writer(node.spec) or node.spec.output_schema:
@@ -77,24 +77,30 @@ def current_writer(state: RunState) -> Node | None:
 
 
 def reviewers_of(state: RunState, writer: Node) -> list[Node]:
-    """Those that are not over and done with, whichever draft they saw."""
+    """The writer's reviewers that are accepted or may still be, whichever draft they saw."""
     live = state.having("accepted", "completed", "running", "waiting", "ready", "pending")
-    return [node for node in live if (under := writer_under_review(state, node)) and under.id == writer.id]
+    reviewers = []
+    for node in live:
+        reviewed = writer_under_review(state, node)
+        if reviewed and reviewed.id == writer.id:
+            reviewers.append(node)
+    return reviewers
 
 
 def current_reviews(state: RunState, writer: Node) -> dict[str, Review]:
     """The accepted reviews that began after the draft was finished. One of an older draft does not count."""
     written = writer.last.ended_at if writer.last else None
+    if written is None:
+        return {}
     return {
         node.id: read_review(node.result)
         for node in reviewers_of(state, writer)
-        if node.status == "accepted" and node.result and written is not None
-        if node.attempts[-1].started_at >= written
+        if node.status == "accepted" and node.result and node.attempts[-1].started_at >= written
     }
 
 
 def judgements_of(reviews: dict[str, Review]) -> dict[str, Judgement]:
-    """Where two reviews differ, the doubt stands."""
+    """Merge the reviews' judgements. Where they disagree, "unsupported" wins."""
     every = [pair for review in reviews.values() for pair in review.judgements.items()]
     return dict(sorted(every, key=lambda pair: pair[1].support == "unsupported"))
 
@@ -106,7 +112,7 @@ def read_review(result: Result) -> Review:
         reason = entry.get("reason") if isinstance(entry, dict) else None
         judgements[_label(entry)] = Judgement("unsupported", str(reason or ""))
     verdict = (result.verdict or "").strip(" .。\n").lower()
-    return Review(_VERDICT_MEANT.get(verdict, verdict), judgements, str(output.get("notes") or ""))
+    return Review(_VERDICT_SYNONYMS.get(verdict, verdict), judgements, str(output.get("notes") or ""))
 
 
 def _as_object(output: Json) -> dict[str, Json]:

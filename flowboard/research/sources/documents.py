@@ -19,7 +19,7 @@ _WORD_MARKS = {f"{_WORD}tab": " ", f"{_WORD}br": " ", f"{_WORD}cr": " ", f"{_WOR
 
 
 def is_document(path: Path) -> bool:
-    """Whether the file is of no use until it is converted."""
+    """Whether the file is a binary format that must be converted to text."""
     return path.suffix.lower() in (".pdf", ".docx")
 
 
@@ -28,7 +28,7 @@ def is_html(path: Path) -> bool:
 
 
 def document_text(path: Path) -> str:
-    """Raises InputError, with the reason, for a file that has no text to give."""
+    """Raises InputError, with the reason, if no text can be extracted."""
     limit = LARGEST_DOCUMENT if is_document(path) else LARGEST_TEXT
     with path.open("rb") as file:
         data = file.read(limit + 1)
@@ -43,7 +43,7 @@ def document_text(path: Path) -> str:
 
 
 def with_plain_line_ends(text: str) -> str:
-    """Form feeds go too: in saved text they mean a new page of a PDF."""
+    """Normalise line ends to LF. Form feeds become spaces, because in saved text they separate PDF pages."""
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", " ")
 
 
@@ -61,7 +61,7 @@ def pdf_text(data: bytes) -> str:
     """Pages are separated by form feeds."""
     import pypdf
 
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its remarks on odd files would reach the terminal
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # its warnings would be printed to the terminal
     deadline = time.monotonic() + PDF_SECONDS
     pages: list[str] = []
     try:
@@ -81,7 +81,7 @@ def pdf_text(data: bytes) -> str:
 
 
 def docx_text(data: bytes) -> str:
-    """A paragraph or a table row a line, and then the footnotes."""
+    """One line for each paragraph or table row, and then the footnotes."""
     from lxml import etree
 
     parser = etree.XMLParser(resolve_entities=False)
@@ -96,7 +96,7 @@ def docx_text(data: bytes) -> str:
             parts = [etree.fromstring(archive.read(name), parser) for name in names]
     except InputError:
         raise
-    except Exception as error:  # zipfile, zlib and lxml each have their own
+    except Exception as error:  # zipfile, zlib and lxml each raise their own types
         raise InputError("this is not a readable DOCX file. Save it again, with no password.") from error
     return "\n\n".join(line for part in parts for line in _word_lines(part) if line.strip("# |"))
 
@@ -110,4 +110,6 @@ def _word_lines(element: Any) -> list[str]:
     text = "".join(_WORD_MARKS.get(run.tag) or run.text or "" for run in runs).strip()
     style = element.find(f"{_WORD}pPr/{_WORD}pStyle")
     level = "" if style is None else style.get(f"{_WORD}val", "").lower().removeprefix("heading")
-    return ["#" * int(level) + " " + text if level in tuple("123456") else text]
+    if level in tuple("123456"):
+        return ["#" * int(level) + " " + text]
+    return [text]

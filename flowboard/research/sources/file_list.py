@@ -19,7 +19,7 @@ def source_name(path: Path, project: Path) -> str:
 
 
 def by_reason(skipped: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    """The rarest reason comes first: one unreadable PDF matters more than a hundred images."""
+    """Group sources by reason, rarest first: one unreadable PDF matters more than a hundred images."""
     sources: dict[str, list[str]] = {}
     for source, reason in skipped:
         sources.setdefault(reason, []).append(source)

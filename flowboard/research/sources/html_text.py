@@ -1,4 +1,4 @@
-"""An HTML page as lines of text: a paragraph a line, with Markdown's marks for headings, lists and code."""
+"""Converting HTML to text: one line for each paragraph, with Markdown for headings, lists and code."""
 
 import re
 import warnings
@@ -11,11 +11,11 @@ _Element: TypeAlias = Any  # lxml ships no types
 
 MOST_LINKS = 60
 _SHORT_PAGE = 6_000  # characters; below this, menus cost too little to risk losing content with them
-_UNREAD = {"head", "script", "style", "template", "svg", "nav", "button", "select", "iframe"}
+_SKIPPED_TAGS = {"head", "script", "style", "template", "svg", "nav", "button", "select", "iframe"}
 _HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
-# A term that is being defined, such as a function's signature, heads the text under it.
-_MARKS = _HEADINGS | {"li": "- ", "dt": "###### "}
-_BLOCKS = {*_MARKS, "p", "div", "section", "article", "header", "footer", "aside", "main", "blockquote"}
+# A term that is being defined, such as a function's signature, is the heading of the text under it.
+_PREFIXES = _HEADINGS | {"li": "- ", "dt": "###### "}
+_BLOCKS = {*_PREFIXES, "p", "div", "section", "article", "header", "footer", "aside", "main", "blockquote"}
 _BLOCKS |= {"ul", "ol", "dl", "dd", "table", "tr", "caption", "figure", "figcaption", "details", "summary"}
 _BLOCKS |= {"hr", "form", "address"}
 _DECLARES_CHARSET = re.compile(rb"<meta[^>]{0,200}charset", re.I)
@@ -28,23 +28,25 @@ def html_text(data: bytes) -> str:
 
 
 def web_page_text(data: bytes, charset: str | None, url: str) -> str:
-    """A fetched page without its menus, then where its links lead."""
+    """A fetched page without its menus, followed by a list of its links."""
     root = _parse(data, charset)
     main = _main_part(root)
     text = _Flattener().text_of(main)
     links = _links(main, url)
     if main is root and len(text) > _SHORT_PAGE:
-        warnings.filterwarnings("ignore", "SOCKS support")  # said on import, of a client that is not used
+        warnings.filterwarnings("ignore", "SOCKS support")  # warned on import, about an unused client
         import trafilatura
 
         text = trafilatura.extract(root, output_format="markdown", favor_recall=True) or text
-    return text + "\n\n## Links\n\n" + "\n".join(links) if text and links else text
+    if text and links:
+        text += "\n\n## Links\n\n" + "\n".join(links)
+    return text
 
 
 def _parse(data: bytes, charset: str | None) -> _Element:
     from lxml import etree, html
 
-    # Left to itself, libxml2 reads a page that declares nothing as Latin-1.
+    # By default, libxml2 reads a page that declares no encoding as Latin-1.
     declared = data.startswith((b"\xff\xfe", b"\xfe\xff")) or _DECLARES_CHARSET.search(data[:4096])
     if charset or not declared:
         data, charset = data.decode(charset or "utf-8-sig", "replace").encode(), "utf-8"
@@ -78,7 +80,7 @@ class _Flattener:
     def __init__(self) -> None:
         self._blocks: list[str] = []
         self._pieces: list[str] = []
-        self._mark = ""
+        self._prefix = ""
         self._cells = 0  # how many table cells enclose this point; a row stays on one line
 
     def text_of(self, element: _Element) -> str:
@@ -88,7 +90,7 @@ class _Flattener:
 
     def _visit(self, element: _Element) -> None:
         tag = element.tag
-        if tag in _UNREAD or (tag == "a" and element.text == "¶"):
+        if tag in _SKIPPED_TAGS or (tag == "a" and element.text == "¶"):
             return
         if tag == "pre":
             self._end_block()
@@ -97,21 +99,27 @@ class _Flattener:
             self._cell(element)
         elif tag in _BLOCKS and not self._cells:
             self._end_block()
-            self._mark = _MARKS.get(tag, self._mark)
+            self._prefix = _PREFIXES.get(tag, self._prefix)
             self._children(element)
             self._end_block()
-            self._mark = ""
+            self._prefix = ""
         else:
-            # Without the caret, ten squared would read as 102.
-            self._pieces.append(" " if tag in _BLOCKS or tag == "br" else "^" if tag == "sup" else "")
+            if tag in _BLOCKS or tag == "br":
+                self._pieces.append(" ")
+            elif tag == "sup":
+                self._pieces.append("^")  # without it, ten squared would read as 102
             self._children(element)
 
     def _cell(self, cell: _Element) -> None:
-        holds_layout = len(cell.findall("p")) > 2 or next(cell.iter("table", *_HEADINGS), None) is not None
-        self._pieces.append(" | " if cell.getprevious() is not None and not holds_layout else " ")
-        self._cells += not holds_layout
+        is_layout = len(cell.findall("p")) > 2 or next(cell.iter("table", *_HEADINGS), None) is not None
+        if is_layout:  # the table arranges the page, so the cell's blocks stay separate
+            self._pieces.append(" ")
+            self._children(cell)
+            return
+        self._pieces.append(" " if cell.getprevious() is None else " | ")
+        self._cells += 1
         self._children(cell)
-        self._cells -= not holds_layout
+        self._cells -= 1
 
     def _children(self, element: _Element) -> None:
         self._pieces.append(element.text or "")
@@ -120,7 +128,8 @@ class _Flattener:
             self._pieces.append(child.tail or "")
 
     def _end_block(self) -> None:
-        if text := " ".join("".join(self._pieces).split()):
-            self._blocks.append(self._mark + text)
-            self._mark = ""
+        text = " ".join("".join(self._pieces).split())
+        if text:
+            self._blocks.append(self._prefix + text)
+            self._prefix = ""
         self._pieces.clear()

@@ -26,9 +26,9 @@ _GENERATED_LINE = 1_000  # characters, on average
 @dataclass(frozen=True)
 class Indexed:
     files: int
-    read: int  # the other files were unchanged since the cache took them in
+    read: int  # the other files were unchanged since they were cached
     passages: int
-    skipped: dict[str, str]  # each source's reason
+    skipped: dict[str, str]  # the reason for each source that was not indexed
     seconds: float
 
 
@@ -43,7 +43,7 @@ class SourceIndex:
         """Bring the index up to date with the files."""
         started = time.monotonic()
         with self._lock:
-            read = self._update_somewhere(index_cache.cache_path(listing.roots), listing, progress)
+            read = self._update_cache_or_memory(index_cache.cache_path(listing.roots), listing, progress)
         problems = self._rows("SELECT path, problem FROM files WHERE problem IS NOT NULL")
         reasons = listing.skipped | {Path(path): problem for path, problem in problems}
         skipped = {self.name(path): reason for path, reason in sorted(reasons.items())}
@@ -79,7 +79,7 @@ class SourceIndex:
         return "".join(text for (text,) in self._rows("SELECT text FROM files WHERE path = ?", str(path)))
 
     def close(self) -> None:
-        """Indexing that is under way stops after its current file."""
+        """Indexing that is in progress stops after its current file."""
         self._closing = True
         with self._lock:
             if self._db:
@@ -90,7 +90,7 @@ class SourceIndex:
             assert self._db, "refresh comes first"
             return self._db.execute(query, values).fetchall()
 
-    def _update_somewhere(self, cache: Path, listing: FileList, progress: Progress) -> int:
+    def _update_cache_or_memory(self, cache: Path, listing: FileList, progress: Progress) -> int:
         try:
             return self._update(cache, listing, progress)
         except (OSError, sqlite3.OperationalError):  # read-only, full or locked
@@ -105,10 +105,11 @@ class SourceIndex:
             self._db.close()
         db = self._db = index_cache.connect(cache)
         stamps = dict(db.execute("SELECT path, stamp FROM files"))
-        for gone in stamps.keys() - set(map(str, listing.files)):
-            _forget(db, gone)
+        for removed in stamps.keys() - set(map(str, listing.files)):
+            _delete_file(db, removed)
         db.commit()
-        stale = [(path, stamp) for path in listing.files if (stamp := _stamp(path)) != stamps.get(str(path))]
+        current = {path: _stamp(path) for path in listing.files}
+        stale = [(path, stamp) for path, stamp in current.items() if stamp != stamps.get(str(path))]
         batch: list[tuple[Path, str, str, str | None]] = []
         due = time.monotonic() + _COMMIT_SECONDS
         for done, (path, stamp) in enumerate(stale):
@@ -116,7 +117,7 @@ class SourceIndex:
                 break
             progress(done, len(stale), self.name(path))
             batch.append((path, stamp, *_read(path)))
-            # Files are converted outside any transaction, so that another run never waits long for its turn.
+            # Files are converted outside any transaction, so that another run never waits long for the lock.
             if time.monotonic() > due or done + 1 == len(stale):
                 with db:
                     for entry in batch:
@@ -143,18 +144,20 @@ def _read(path: Path) -> tuple[str, str | None]:
         return "", f"cannot be read: {error.strerror}"
     if path.suffix in _GENERATED_SUFFIXES and len(text) > _GENERATED_LINE * (text.count("\n") + 1):
         return "", "minified or generated code"
-    return text, None if text.strip() else "holds no text"
+    if not text.strip():
+        return text, "holds no text"
+    return text, None
 
 
-def _forget(db: sqlite3.Connection, path: str) -> None:
-    its = "passages WHERE file = (SELECT id FROM files WHERE path = ?)"
-    db.execute(f"DELETE FROM words WHERE rowid IN (SELECT id FROM {its})", (path,))
-    db.execute(f"DELETE FROM {its}", (path,))
+def _delete_file(db: sqlite3.Connection, path: str) -> None:
+    its_passages = "passages WHERE file = (SELECT id FROM files WHERE path = ?)"
+    db.execute(f"DELETE FROM words WHERE rowid IN (SELECT id FROM {its_passages})", (path,))
+    db.execute(f"DELETE FROM {its_passages}", (path,))
     db.execute("DELETE FROM files WHERE path = ?", (path,))
 
 
 def _store(db: sqlite3.Connection, path: Path, stamp: str, text: str, problem: str | None) -> None:
-    _forget(db, str(path))
+    _delete_file(db, str(path))
     file = db.execute(
         "INSERT INTO files VALUES (NULL, ?, ?, ?, ?)", (str(path), stamp, problem, text)
     ).lastrowid

@@ -1,4 +1,4 @@
-"""The SQLite file behind an index. It is only a cache: when it cannot be used, it is made again."""
+"""The SQLite file behind an index. It is only a cache: when it cannot be used, it is rebuilt."""
 
 import hashlib
 import os
@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-_VERSION = 1  # raise it whenever the same file would be converted, cut or tokenised differently
+_VERSION = 1  # raise it whenever the same file would be converted, split or tokenised differently
 _KEPT_SECONDS = 30 * 24 * 3600
 _WAIT_SECONDS = 60  # for another run that is indexing the same folders
 _SCHEMA = """

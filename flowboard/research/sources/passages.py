@@ -1,11 +1,11 @@
-"""Cut a text into passages that can be read alone, each with the headings that it stands under."""
+"""Splitting a text into passages that can be read alone, each with the headings above it."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 LONGEST = 900  # characters
-_SHORT = 160  # a paragraph below this seldom stands alone, so it takes the next one with it
+_SHORT = 160  # a shorter paragraph seldom makes sense alone, so it is joined with the next
 _FENCED = r"^[ \t]*(?P<fence>```|~~~).*\n(?:(?![ \t]*(?P=fence)).*\n)*+[ \t]*(?P=fence)[`~]*[ \t]*$"
 _HASHES = r"^(?P<hashes>#{1,6}) +(?P<title>\S.{0,400})$"
 _UNDERLINED = r"^(?:[=*#-]{3,}\n)?(?P<underlined>\S.{0,200})\n(?P<rule>[=~^*#\"-])(?P=rule){2,}$"
@@ -21,7 +21,7 @@ _VISIBLE = re.compile(r"\S")
 _TABLE_HEADER = re.compile(r"\|(.{1,300})\n\| ?:?--")
 _INDENT = re.compile(r"\n([ \t]+)\Z")
 _ITEM = re.compile(r"\n(?= *([-*|]|\d+\.) (?!-))")
-# Where a long paragraph is best cut, in order: after a sentence, a line, a word.
+# Where a long paragraph is best split, in order: after a sentence, a line, a word.
 _BREAKS = tuple(map(re.compile, (r"[.!?]\s|[。！？；]", r"\n", r"[\s，]")))
 _RULE_LEVELS = {"#": 0, "*": 0, "=": 1, "-": 2}
 _TERM_LEVEL = 6
@@ -45,31 +45,35 @@ def is_prose(source: str) -> bool:
 
 
 def passages_of(text: str, source: str) -> Iterator[Passage]:
-    line, page, counted, paged = 1, 1, 0, source.lower().endswith(".pdf")
-    for start, end, headings in _joined(_paragraphs(text, is_prose(source)), text):
+    paged = source.lower().endswith(".pdf")
+    line, page = 1, 1
+    counted = 0  # the offset up to which lines and pages have been counted
+    for start, end, headings in _join_short(_paragraphs(text, is_prose(source)), text):
         line += text.count("\n", counted, start)
         page += text.count("\f", counted, start)
         counted = start
-        indent = _INDENT.search(text, max(0, start - 40), start)  # which code needs on its first line too
-        yield Passage(
-            (indent[1] if indent else "") + text[start:end].rstrip(), line, page if paged else None, headings
-        )
+        body = text[start:end].rstrip()
+        indent = _INDENT.search(text, max(0, start - 40), start)
+        if indent:  # code needs the indentation of its first line too
+            body = indent[1] + body
+        yield Passage(body, line, page if paged else None, headings)
 
 
 def _paragraphs(text: str, prose: bool) -> Iterator[_Span]:
-    trail: dict[int, str] = {}
+    open_headings: dict[int, str] = {}
     terms: list[str] = []  # several terms in a row, such as a function's signatures, share one text
     for block in (_PROSE if prose else _CODE).finditer(text):
-        if prose and (heading := _heading(block)):
+        heading = _heading(block) if prose else None
+        if heading:
             level, title = heading
             terms = [*terms[-7:], title] if level == _TERM_LEVEL else []
-            trail = {above: kept for above, kept in trail.items() if above < level}
-            trail[level] = "; ".join(terms) or title
+            open_headings = {above: kept for above, kept in open_headings.items() if above < level}
+            open_headings[level] = "; ".join(terms) or title
             continue
         if _MARKUP_ONLY.match(block[0]):
             continue
         terms = []
-        yield from _pieces(text, *block.span(), tuple(trail.values()))
+        yield from _pieces(text, *block.span(), tuple(open_headings.values()))
 
 
 def _pieces(text: str, start: int, end: int, headings: tuple[str, ...]) -> Iterator[_Span]:
@@ -78,7 +82,7 @@ def _pieces(text: str, start: int, end: int, headings: tuple[str, ...]) -> Itera
         columns = " · ".join(filter(None, map(str.strip, header[1].split("|"))))
         later = (*headings[:-1], " ".join((*headings[-1:], f"({columns})")))
     while first := _VISIBLE.search(text, start, end):
-        start = _cut(text, first.start(), end)
+        start = _piece_end(text, first.start(), end)
         yield _Span(first.start(), start, headings)
         headings = later
 
@@ -91,10 +95,13 @@ def _heading(block: re.Match[str]) -> tuple[int, str] | None:
     return (_TERM_LEVEL, block["term"]) if block["term"] else None
 
 
-def _cut(text: str, start: int, end: int) -> int:
-    """The items of a list and the rows of a table are about different things, so few go together."""
-    if end - start > 2 * _SHORT and (item := _ITEM.search(text, start + _SHORT, min(end, start + LONGEST))):
-        return item.end()
+def _piece_end(text: str, start: int, end: int) -> int:
+    """Where the piece that begins at `start` ends."""
+    if end - start > 2 * _SHORT:
+        # List items and table rows are about different things, so a piece holds only a few.
+        item = _ITEM.search(text, start + _SHORT, min(end, start + LONGEST))
+        if item:
+            return item.end()
     if end - start <= LONGEST:
         return end
     for pattern in _BREAKS:
@@ -103,18 +110,18 @@ def _cut(text: str, start: int, end: int) -> int:
     return start + LONGEST
 
 
-def _joined(spans: Iterator[_Span], text: str) -> Iterator[_Span]:
-    held = next(spans, None)
-    if held is None:
+def _join_short(spans: Iterator[_Span], text: str) -> Iterator[_Span]:
+    current = next(spans, None)
+    if current is None:
         return
     for span in spans:
-        so_far = text[held.start : held.end]
-        lists_on = text.startswith("- ", span.start) and ":\n\n- " in so_far
-        leads_on = len(so_far) < _SHORT or so_far.endswith((":", "：")) or lists_on
-        adjoins = span.headings == held.headings and not text[held.end : span.start].strip(" \t\n")
-        if leads_on and adjoins and span.end - held.start <= LONGEST:
-            held = held._replace(end=span.end)
+        so_far = text[current.start : current.end]
+        continues_list = text.startswith("- ", span.start) and ":\n\n- " in so_far
+        incomplete = len(so_far) < _SHORT or so_far.endswith((":", "：")) or continues_list
+        adjacent = span.headings == current.headings and not text[current.end : span.start].strip(" \t\n")
+        if incomplete and adjacent and span.end - current.start <= LONGEST:
+            current = current._replace(end=span.end)
         else:
-            yield held
-            held = span
-    yield held
+            yield current
+            current = span
+    yield current

@@ -11,9 +11,9 @@ from flowboard.research.sources.index import SourceIndex
 from flowboard.research.sources.passages import Passage
 from flowboard.research.sources.terms import Term, indexed_form, spelled, terms_of
 
-_CONSIDERED = 3_000  # passages that BM25 puts first
+_BM25_LIMIT = 3_000  # passages that BM25 puts first
 _CANDIDATES = 200  # of those, the ones that are scored in full
-_SAME_TEXT = 0.8  # the share of words in common from which one passage repeats another
+_SAME_TEXT = 0.8  # passages with this share of their words in common are duplicates
 
 
 @dataclass(frozen=True)
@@ -36,21 +36,21 @@ class Query:
     def __init__(self, index: SourceIndex, text: str) -> None:
         self._index = index
         self.terms = terms_of(text)
-        self._holders = {term: index.matching(term.expression) for term in self.terms}
+        self._matches = {term: index.matching(term.expression) for term in self.terms}
         size = index.size()
         self._weights = {
-            term: term.share * math.log(1 + (size + 1) / (len(holders) + 1))
-            for term, holders in self._holders.items()
+            term: term.share * math.log(1 + (size + 1) / (len(matches) + 1))
+            for term, matches in self._matches.items()
         }
         pairs = (f"NEAR({a.spellings[0]} {b.spellings[-1]}, 1)" for a, b in pairwise(self.terms))
         self._adjacent = [index.matching(pair) for pair in pairs]
-        self._strengths = index.ranked(_any_of(self.terms), _CONSIDERED) if self.terms else {}
-        self._strongest = max(self._strengths.values(), default=0.0)
+        self._bm25 = index.ranked(_any_of(self.terms), _BM25_LIMIT) if self.terms else {}
+        self._best_bm25 = max(self._bm25.values(), default=0.0)
 
     @property
     def absent(self) -> str:
-        """The words that no file has. A lone Chinese character may only lack its neighbours."""
-        words = spelled(term for term, holders in self._holders.items() if not holders)
+        """The words that no file has. A single Chinese character is left out: it may be in other pairs."""
+        words = spelled(term for term, matches in self._matches.items() if not matches)
         return ", ".join(word for word in words if len(word) > 1 or word.isascii())
 
     @property
@@ -60,17 +60,18 @@ class Query:
 
     def hits(self, within: str | None = None) -> list[Hit]:
         """Best first. `within` is an FTS5 expression, never the user's text, that a hit must also match."""
-        allowed = self._index.matching(within) if within else self._strengths
-        numbers = [number for number in self._strengths if number in allowed][:_CANDIDATES]
+        allowed = self._index.matching(within) if within else self._bm25
+        numbers = [number for number in self._bm25 if number in allowed][:_CANDIDATES]
         return sorted(filter(None, map(self._hit, numbers)), key=lambda hit: -hit.score)
 
     def _hit(self, number: int) -> Hit | None:
-        if not (found := self._index.passage(number)):
+        found = self._index.passage(number)
+        if not found:
             return None
-        held = sum(weight for term, weight in self._weights.items() if number in self._holders[term])
+        held = sum(weight for term, weight in self._weights.items() if number in self._matches[term])
         coverage = held / sum(self._weights.values())
-        closeness = sum(number in holders for holders in self._adjacent) / max(1, len(self._adjacent))
-        score = coverage + 0.6 * self._strengths[number] / self._strongest + 0.4 * closeness
+        closeness = sum(number in matches for matches in self._adjacent) / max(1, len(self._adjacent))
+        score = coverage + 0.6 * self._bm25[number] / self._best_bm25 + 0.4 * closeness
         return Hit(self._index.name(found[0]), *found, score, coverage, closeness)
 
 
@@ -79,18 +80,18 @@ def _any_of(terms: list[Term]) -> str:
 
 
 def distinct(hits: list[Hit], most: int) -> list[Hit]:
-    """The first `most`, without repeats such as a page and the text that it was built from."""
+    """The first `most`, without duplicates such as a page and the text that it was built from."""
     kept: list[tuple[Hit, set[str], set[str]]] = []
     for hit in hits:
         words = set(re.findall(r"[^\W_]+", indexed_form(hit.passage.text).lower()))
-        telling = {word for word in words if word.isdecimal() or is_negation(word)}
-        # Passages that differ in a figure or a negation may disagree, and the reader needs both.
-        if not any(telling == theirs and _alike(words, other) for _, other, theirs in kept):
-            kept.append((hit, words, telling))
+        numbers_and_negations = {word for word in words if word.isdecimal() or is_negation(word)}
+        # Passages that differ in a number or a negation may disagree, and the reader needs both.
+        if not any(numbers_and_negations == theirs and _same_text(words, other) for _, other, theirs in kept):
+            kept.append((hit, words, numbers_and_negations))
         if len(kept) == most:
             break
     return [hit for hit, _, _ in kept]
 
 
-def _alike(one: set[str], other: set[str]) -> bool:
+def _same_text(one: set[str], other: set[str]) -> bool:
     return len(one & other) >= _SAME_TEXT * len(one | other)

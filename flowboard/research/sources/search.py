@@ -29,7 +29,7 @@ Recency = Literal["day", "week", "month", "year"]
 
 SECONDS = 30.0
 MOST_RESULTS = 20
-# Between the starts of two searches. Brave's smallest plan allows one a second, and ddgs gets blocked.
+# The minimum time between two searches. Brave's smallest plan allows one a second, and ddgs gets blocked.
 GAP_SECONDS = {"brave": 1.1, "ddgs": 1.1}
 _REFUSED_KEY = "check the key in {variable}"
 _HINTS = {
@@ -56,15 +56,15 @@ class WebSearch:
         self._rate = RateLimit(settings.per_minute, "searches")
         self._next_start = 0.0
         self._answers: dict[tuple[str, Recency | None], list[WebHit]] = {}
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def search(self, query: str, recency: Recency | None = None) -> list[WebHit]:
         """Raises WebError when the search failed. Searches cost money, so each is made once."""
-        async with self._turns[query]:
+        async with self._locks[query]:
             if (query, recency) not in self._answers:
                 self._rate.take()
                 await self._wait_for_gap()
-                self._answers[query, recency] = await self._ask(query, recency)
+                self._answers[query, recency] = await self._request(query, recency)
             return self._answers[query, recency]
 
     async def _wait_for_gap(self) -> None:
@@ -73,20 +73,19 @@ class WebSearch:
         self._next_start = start + GAP_SECONDS.get(self._settings.provider, 0.0)
         await asyncio.sleep(start - now)
 
-    async def _ask(self, query: str, recency: Recency | None) -> list[WebHit]:
+    async def _request(self, query: str, recency: Recency | None) -> list[WebHit]:
         provider = self._settings.provider
-        ask = {"searxng": self._searxng, "brave": self._brave, "tavily": self._tavily, "ddgs": _ddgs}[
-            provider
-        ]
+        backends = {"searxng": self._searxng, "brave": self._brave, "tavily": self._tavily, "ddgs": _ddgs}
+        backend = backends[provider]
         try:
             async with asyncio.timeout(SECONDS):
-                return await ask(query, recency)
+                return await backend(query, recency)
         except WebError as error:
             raise WebError(f"{provider}: {error}", passing=error.passing) from error
         except (TimeoutError, httpx.TimeoutException) as error:
             raise WebError(f"{provider} did not answer within {SECONDS:g} seconds", passing=True) from error
         except httpx.HTTPError as error:
-            # Its own message may repeat a header, and so the key.
+            # The error's own message may include a header, and with it the key.
             raise WebError(
                 f"{provider} could not be reached ({type(error).__name__})", passing=True
             ) from error
@@ -97,10 +96,11 @@ class WebSearch:
         # To SearXNG, a word that starts with one of these picks an engine, a language or a timeout.
         parameters = {"q": re.sub(r"(?<!\S)[!:<]+", "", query), "format": "json"}
         if recency:
-            parameters["time_range"] = "month" if recency == "week" else recency  # it documents no week
+            parameters["time_range"] = "month" if recency == "week" else recency  # SearXNG has no "week"
         answer = await self._call("/search", {}, parameters=parameters)
-        if not answer["results"] and (silent := answer.get("unresponsive_engines")):
-            names = ", ".join(f"{engine} ({reason})" for engine, reason, *_ in silent[:5])
+        if not answer["results"] and answer.get("unresponsive_engines"):
+            unresponsive = answer["unresponsive_engines"][:5]
+            names = ", ".join(f"{engine} ({reason})" for engine, reason, *_ in unresponsive)
             raise WebError(f"no results, and these engines did not answer: {names}", passing=True)
         return _hits(answer["results"], "url", "content")
 
@@ -115,7 +115,9 @@ class WebSearch:
         return _hits(answer["web"]["results"], "url", "description")
 
     async def _tavily(self, query: str, recency: Recency | None) -> list[WebHit]:
-        body = {"query": query, "max_results": MOST_RESULTS} | ({"time_range": recency} if recency else {})
+        body = {"query": query, "max_results": MOST_RESULTS}
+        if recency:
+            body["time_range"] = recency
         answer = await self._call("/search", {"Authorization": f"Bearer {self._key()}"}, body=body)
         return _hits(answer["results"], "url", "content")
 
@@ -129,7 +131,8 @@ class WebSearch:
         self, path: str, headers: dict[str, str], parameters: dict[str, str] | None = None, body: Json = None
     ) -> Json:
         url = httpx.URL(self._settings.url.rstrip("/").removesuffix(path) + path)
-        method, headers = "POST" if body else "GET", headers | {"Accept": "application/json"}
+        method = "POST" if body else "GET"
+        headers = headers | {"Accept": "application/json"}
         async with (
             await open_client(proxy_for(url), SECONDS) as client,
             client.stream(method, url, params=parameters, json=body, headers=headers) as response,
@@ -142,7 +145,7 @@ class WebSearch:
 
 async def _ddgs(query: str, recency: Recency | None) -> list[WebHit]:
     rows = await asyncio.to_thread(_ddgs_rows, query, recency)
-    # ddgs also says "no results" when every engine has turned it away. A word that cannot miss tells which.
+    # ddgs also says "no results" when every engine blocks it. A query that always has results tells which.
     if not rows and not await asyncio.to_thread(_ddgs_rows, "weather forecast this week", None):
         raise WebError("its engines are refusing this machine; the user can set SEARXNG_URL", passing=True)
     return _hits(rows, "href", "body")
@@ -163,7 +166,8 @@ def _ddgs_rows(query: str, recency: Recency | None) -> list[Json]:
 def _hits(rows: list[Json], url_key: str, snippet_key: str) -> list[WebHit]:
     hits: dict[str, WebHit] = {}
     for row in rows:
-        if is_url(url := row.get(url_key) or ""):
+        url = row.get(url_key) or ""
+        if is_url(url):
             hits.setdefault(normalise(url), WebHit(url, _line(row.get("title")), _line(row.get(snippet_key))))
     return list(hits.values())
 

@@ -1,4 +1,4 @@
-"""The words of a text as the index takes them, and the terms of a query.
+"""Preparing text for the index, and splitting a query into terms.
 
 Chinese has no spaces, so it is indexed as overlapping pairs of characters.
 """
@@ -15,7 +15,7 @@ _PAIRED = f"{HAN}\u3040-\u30ff\uac00-\ud7af"
 _RUN = re.compile(f"[{_PAIRED}]+(?:\\n *[{_PAIRED}]+)*")  # a wrapped line may break inside a word
 _WORD = re.compile(f"[{_PAIRED}]+|[^\\W{_PAIRED}]+(?:\\.[^\\W{_PAIRED}]+)*")
 _ENDINGS = re.compile(r"n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|\bwork(?=\?|$)")  # as in "How does it work?"
-_ENGLISH_FILLER = """
+_ENGLISH_STOP_WORDS = """
     a about after all also am an and any anything are as at be because been before being between both but by
     can could did do does doing done each else exactly explain for from get gets had happen happens has have
     how i if in into is it its just kind know long many may me mean means might much must my no not of on or
@@ -23,13 +23,13 @@ _ENGLISH_FILLER = """
     they this those to us want was way we were what when where whether which while who whom whose why
     will with would you your
 """
-_FILLER = frozenset(_ENGLISH_FILLER.split())
-_CHINESE_FILLER = re.compile(
+_STOP_WORDS = frozenset(_ENGLISH_STOP_WORDS.split())
+_CHINESE_STOP_WORDS = re.compile(
     "(?:怎么|怎样|如何)(?:工作|运作)|"
     "为什么|是什么|有什么|什么时候|什么|怎么样|怎么办|怎么|怎样|如何|有哪些|哪些|哪个|哪里|是多少|多少|多久|是否|是不是|有没有"
     "|能不能|能否|可不可以|可以|应该|请问|一个|一下|我们|这个|那个|是谁|(?<!目)的|[吗呢吧啊]|了(?!解)|(?<![自忘])我"
 )
-# Mostly grammar, but also part of real words, so they count for little instead of being left out.
+# Mostly grammar, but also part of real words, so they get a low weight instead of being left out.
 _CHINESE_PARTICLES = frozenset("是在会被把将和与或及有能要对从到为就都也还该")
 
 
@@ -38,7 +38,7 @@ class Term(NamedTuple):
 
     word: str
     spellings: tuple[str, ...]
-    share: float = 1.0  # a Chinese character is about half a word
+    share: float = 1.0  # its weight; a Chinese character is about half a word
 
     @property
     def expression(self) -> str:
@@ -63,7 +63,7 @@ def _pairs(run: str) -> list[str]:
 def terms_of(query: str) -> list[Term]:
     """Only letters and digits get through, inside quotes, so nothing in a query is FTS5 syntax."""
     text = _ENDINGS.sub("", _folded(query).lower())
-    words = [word for word in _WORD.findall(_CHINESE_FILLER.sub(" ", text)) if word not in _FILLER]
+    words = [word for word in _WORD.findall(_CHINESE_STOP_WORDS.sub(" ", text)) if word not in _STOP_WORDS]
     terms = (term for word in words or _WORD.findall(text) if word.strip("_.") for term in _terms(word))
     return list(dict.fromkeys(terms))[:MOST_TERMS]
 

@@ -1,4 +1,4 @@
-"""One name for each source, however a model or a search service spells it."""
+"""Normalising URLs and paths, so that different spellings of one source compare equal."""
 
 import posixpath
 import re
@@ -32,7 +32,7 @@ def normalise(source: str) -> str:
 def _normal_path(path: str) -> str:
     if path.startswith("file://"):
         path = unquote(path.removeprefix("file://"))
-    # macOS hands out decomposed file names, and models write composed ones.
+    # macOS returns decomposed file names, and models write composed ones.
     return path and posixpath.normpath(unicodedata.normalize("NFC", _LINE_SUFFIX.sub("", path)))
 
 
@@ -54,8 +54,8 @@ def _key(pair: str) -> str:
 
 
 def _normal_escapes(text: str) -> str:
-    def respell(escape: re.Match[str]) -> str:
+    def normalise_escape(escape: re.Match[str]) -> str:
         character = unquote(escape[0])
         return character if _UNRESERVED.fullmatch(character) else escape[0].upper()
 
-    return _ESCAPE.sub(respell, quote(text, safe="%/:@!$&'()*+,;=?"))
+    return _ESCAPE.sub(normalise_escape, quote(text, safe="%/:@!$&'()*+,;=?"))
