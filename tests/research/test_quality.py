@@ -10,6 +10,7 @@ from flowboard.research.drafts import read_draft
 from flowboard.research.quality.assessment import assess
 from flowboard.research.quality.gates import admission_problems, blockers, decision_problem, held_back
 from flowboard.research.quality.policy import policy_of
+from flowboard.research.quality.settings import primary_hosts_of
 from flowboard.research.report import render_report
 from tests.support.research_log import FLOW, SEALS, ResearchLog, cite, finding, honest_run
 
@@ -182,6 +183,14 @@ def test_a_later_policy_changes_only_what_it_names():
     policy = policy_of(Snapshot(research={"quality": layers}))
     assert (policy.rules["review"].threshold, policy.rules["review"].blocks) == (3, False)
     assert policy.context_tokens == 2000
+
+
+def test_claims_are_ranked_with_the_same_primary_hosts_as_the_policy_has():
+    layers = [["a.json", {"primaryHosts": ["old.example"]}], ["b.json", {"primaryHosts": [" New.example"]}]]
+    snapshot = Snapshot(research={"quality": [*layers, ["c.json", None]]})
+    assert primary_hosts_of(snapshot) == policy_of(snapshot).primary_hosts == ("new.example",)
+    with pytest.raises(InputError, match="host names"):
+        primary_hosts_of(Snapshot(research={"quality": [["a.json", {"primaryHosts": "a.example"}]]}))
 
 
 @pytest.mark.parametrize(
