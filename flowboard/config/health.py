@@ -11,8 +11,9 @@ from flowboard.config.models.overview import Overview, overview
 from flowboard.config.paths import SCOPES, is_plain_file
 from flowboard.config.providers.pi_providers import logins_file
 from flowboard.config.research import research_settings
-from flowboard.domain.errors import InputError, listed, suggest
+from flowboard.domain.errors import InputError, listed
 from flowboard.domain.models.thinking import split_level
+from flowboard.domain.validation import did_you_mean
 
 
 class Diagnostic(NamedTuple):
@@ -44,12 +45,13 @@ def _files(whole: Overview) -> Iterator[Diagnostic]:
         "ok", "files", f"read {', '.join(present)}." if present else "none yet, and none is needed."
     )
     for scope in SCOPES:
-        for name in (name for name in config.files[scope].roles if name not in config.roles):
-            hint = suggest(name, config.roles)
-            message = f"{places.shown(places.models_file(scope))} sets '{name}', which is no role here."
-            yield Diagnostic(
-                "warning", "files", message + (hint if "Did you mean" in hint else " Create or remove it.")
-            )
+        for name in config.files[scope].roles:
+            if name not in config.roles:
+                message = (
+                    f"{places.shown(places.models_file(scope))} sets '{name}', but there is no such role."
+                )
+                hint = did_you_mean(name, config.roles) or " Create or remove it."
+                yield Diagnostic("warning", "files", message + hint)
 
 
 def _trust(whole: Overview) -> Iterator[Diagnostic]:

@@ -10,7 +10,7 @@ from typing import Self
 from pydantic import AliasChoices, Field, model_validator
 
 from flowboard.config.models.model_file import is_loopback
-from flowboard.config.parsing.json_file import Shape, read_json
+from flowboard.config.parsing.json_file import ConfigObject, read_json
 from flowboard.config.paths import ConfigPaths, Scope, agent_folder
 from flowboard.config.providers import value_forms
 from flowboard.config.secrets import child_environment, remember
@@ -19,7 +19,7 @@ from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.snapshot import Snapshot
 
 
-class Server(Shape):
+class Server(ConfigObject):
     type: str | None = None
     command: str | None = None
     args: list[str] = Field(default_factory=list)
@@ -54,7 +54,7 @@ class Server(Shape):
         return TrustRequest(f"{action}{details} as the MCP server '{name}'", self.model_dump())
 
 
-class _File(Shape):
+class _File(ConfigObject):
     servers: dict[str, Server] = Field(
         default_factory=dict, validation_alias=AliasChoices("mcpServers", "mcp-servers")
     )

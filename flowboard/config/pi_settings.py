@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from flowboard.config.models.model_file import matching
-from flowboard.config.parsing.json_file import Shape, read_json
+from flowboard.config.parsing.json_file import ConfigObject, read_json
 from flowboard.config.paths import SCOPES, ConfigPaths, Scope
 from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError
@@ -22,7 +22,7 @@ Family = Annotated[str, matching(r"[-A-Za-z0-9_]+", "should be a family's name, 
 _LIMITS = {"model_scope": "modelScope", "max_thinking": "maxThinking", "agent_overrides": "agentOverrides"}
 
 
-class RoleScope(Shape):
+class RoleScope(ConfigObject):
     allow: list[str] | None = None
     deny_families: list[Family] = Field(default_factory=list)
 
@@ -37,7 +37,7 @@ class ModelScope(RoleScope):
         return own if role == SUPERVISOR else [self, *own]
 
 
-class SettingsSection(Shape):
+class SettingsSection(ConfigObject):
     model_scope: ModelScope | None = None
     agent_overrides: dict[str, dict[str, Json]] | None = None
     default_model: str | None = None
@@ -47,7 +47,7 @@ class SettingsSection(Shape):
     agent_scan_dirs: list[str] | None = None
 
 
-class SettingsFile(Shape):
+class SettingsFile(ConfigObject):
     default_provider: str | None = None
     default_model: str | None = None
     default_thinking_level: Thinking | None = None

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
-from flowboard.config.parsing.json_file import ClosedShape, Shape, read_json
+from flowboard.config.parsing.json_file import ConfigObject, StrictConfigObject, read_json
 from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.addresses import AllowedHosts
@@ -42,19 +42,19 @@ def _host(entry: str) -> str:
     return entry.strip()
 
 
-class _Search(ClosedShape):
+class _Search(StrictConfigObject):
     provider: Annotated[str, AfterValidator(_provider)] | None = None
     url: Annotated[str, AfterValidator(_service_url)] | None = None
     per_minute: Annotated[int, Field(gt=0, le=100_000)] | None = None
 
 
-class _Research(ClosedShape):
+class _Research(StrictConfigObject):
     search: _Search = Field(default_factory=_Search)
     allowed_hosts: list[Annotated[str, AfterValidator(_host)]] = Field(default_factory=list)
     quality: dict[str, Json] = Field(default_factory=dict)
 
 
-class _File(Shape):
+class _File(ConfigObject):
     flowboard: _Research = Field(default_factory=_Research)
 
 

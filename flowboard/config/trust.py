@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from flowboard.config.parsing.json_file import Shape, read_json
+from flowboard.config.parsing.json_file import ConfigObject, read_json
 from flowboard.config.paths import agent_folder
 from flowboard.config.saving import bytes_of, save
 from flowboard.domain.value import Json
@@ -39,7 +39,7 @@ class TrustRequest:
         return f"this project is not trusted to {self.line}. Run `flowboard trust` to review that."
 
 
-class _Record(Shape):
+class _Record(ConfigObject):
     projects: dict[str, list[str]] = Field(default_factory=dict)
 
 

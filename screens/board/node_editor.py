@@ -15,7 +15,7 @@ from textual.widgets import Static, TextArea
 from flowboard.config.parsing.yaml_text import load_yaml
 from flowboard.domain.commands import AddNodes, Command, Refusal
 from flowboard.domain.errors import InputError, listed
-from flowboard.domain.graph.node_reader import ShapeError, parse_node
+from flowboard.domain.graph.node_reader import parse_node
 from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
 from flowboard.domain.messages.wording import sentence
 from flowboard.domain.rules.decide import decide
@@ -86,7 +86,7 @@ class NodeEditor(Dialog[NodeSpec | None]):
             spec = parse_node(load_yaml(self._editor.text, "line"))
             if isinstance(refusal := decide(self._state, self._command(spec)), Refusal):
                 raise InputError(_problems(refusal))
-        except (InputError, ShapeError) as error:
+        except InputError as error:
             self._verdict.update(literal(str(error)))
             return None
         self._verdict.update(literal("✓ This node can run.", "$text-success"))

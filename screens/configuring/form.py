@@ -13,6 +13,7 @@ from textual.widgets import Button, Label, Static
 
 from flowboard.config.saving import ChangedOutside, Seen
 from flowboard.domain.errors import InputError
+from flowboard.domain.validation import FieldError, Problem
 from flowboard.domain.value import Json
 from flowboard.screens.widgets.dialogs import ConfirmDialog, Dialog
 from flowboard.screens.widgets.literal import literal
@@ -80,8 +81,13 @@ class Form(Dialog[Path | None]):
             self.seen = None
             message = "The file was changed outside this form. Save again to put your changes on top of that."
             self.say(f"! {message}", "$text-warning")
+        except FieldError as error:
+            path, message = error.problems[0]
+            if path[:1] == ("value",):  # the edit request's wrapper, which the form does not show
+                path = path[1:]
+            self.say(f"✗ {Problem(path, message)}", "$text-error")
         except InputError as error:
-            self.say(f"✗ {error.message.removeprefix('value.')}", "$text-error")
+            self.say(f"✗ {error.message}", "$text-error")
 
     @work
     async def action_cancel(self) -> None:

@@ -15,10 +15,10 @@ from flowboard.config.models.first_model import local_model
 from flowboard.config.models.model_edits import save_model
 from flowboard.config.models.model_file import NO_KEY, CustomModel
 from flowboard.config.models.overview import Overview
-from flowboard.config.parsing.json_file import complaint
 from flowboard.config.paths import Scope
 from flowboard.domain.errors import InputError
 from flowboard.domain.models.model import Api
+from flowboard.domain.validation import to_problems
 from flowboard.domain.value import Json
 from flowboard.screens.configuring.form import Form, labelled
 from flowboard.screens.configuring.ticks import Tick
@@ -117,14 +117,16 @@ class ModelForm(Form):
         }
 
     def _faults(self) -> dict[str, str]:
-        """By the id of the input."""
+        """Each error message, by the id of its input."""
+        values = self.values()
         try:
-            key = CustomModel.model_validate(self.values()).key
+            key = CustomModel.model_validate(values).key
         except ValidationError as error:
-            places = (
-                (fault["loc"][-1 if fault["loc"][0] == "cost" else 0], fault) for fault in error.errors()
-            )
-            return {str(place): complaint(fault, CustomModel) for place, fault in places}
+            messages = {}
+            for path, message in to_problems(error.errors(), CustomModel, values):
+                input_id = path[-1] if path[0] == "cost" else path[0]
+                messages[str(input_id)] = message
+            return messages
         taken = not self.model and key in self.whole.config.files[self.scope].models
         return {"id": "is already defined here. Edit that one, or give another."} if taken else {}
 

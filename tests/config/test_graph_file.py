@@ -85,7 +85,7 @@ nodes:
         ("run: x", "not both"),
         ("accept: humen", "Did you mean 'human'?"),
         ("accept: {rn: x}", "Did you mean 'run'?"),
-        ("accept: {then: human}", "accept.run: this key is missing"),
+        ("accept: {then: human}", "accept.run: this field is required"),
         ("thinking: hgih", "Did you mean 'high'?"),
         ("kind: reserch", "Did you mean 'research'?"),
         ("when: a", "{node: tests, status: failed}"),
@@ -109,7 +109,7 @@ nodes:
         ("for_each: {node: scan, pth: output}", "Did you mean 'path'?"),
     ],
 )
-def test_a_fault_in_a_node_is_refused_with_its_line(load, rest, words):
+def test_an_error_in_a_node_is_refused_with_its_line(load, rest, words):
     with pytest.raises(InputError) as refusal:
         load(f"nodes:\n  - id: scan\n    role: scout\n    task: Look.\n    {rest}\n")
     assert refusal.value.line == 5
@@ -126,28 +126,28 @@ def test_a_fault_in_a_node_is_refused_with_its_line(load, rest, words):
         ("node: []", "Did you mean 'nodes'?"),
         ("nodes: {a: {run: x}}", "'- id: NAME'"),
         ("nodes: [echo]", "node 1: a node is a map"),
-        ("nodes: [{run: x}]", "id: this key is missing"),
+        ("nodes: [{run: x}]", "id: this field is required"),
         ("nodes: [{id: a}]", "say who does it"),
         ("nodes: [{id: a, role: scout}]", "needs a 'task'"),
         ("nodes: [{id: a, run: ' '}]", "command is empty"),
         ("nodes: [{id: a, run: x, model: p/m}]", "for agents"),
         ("nodes: [{id: ../a b, run: x}]", "Try 'a-b'"),
-        ("nodes: [{id: .., run: x}]", "will not do"),
+        ("nodes: [{id: .., run: x}]", "is not valid"),
         (f"nodes: [{{id: {'长' * 41}, run: x}}]", "120 bytes"),
         ("allow: [shell]\nnodes: [{id: a, run: x}]", "cannot grant itself"),
-        ("concurrency: 0\nnodes: [{id: a, run: x}]", "concurrency: must be greater"),
+        ("concurrency: 0\nnodes: [{id: a, run: x}]", "concurrency: should be greater"),
         ("budget: 5\nnodes: [{id: a, run: x}]", "any of cost, tokens, minutes"),
         ("inputs: {item: 1}\nnodes: [{id: a, run: x}]", "meaning of its own"),
         ("inputs: [target]\nnodes: [{id: a, run: x, for_each: '{{ target }}'}]", "--input target=VALUE"),
     ],
 )
-def test_a_fault_in_the_graph_is_refused(load, text, words):
+def test_an_error_in_the_graph_is_refused(load, text, words):
     with pytest.raises(InputError) as refusal:
         load(text)
     assert words in refusal.value.message
 
 
-def test_all_faults_are_reported_at_once_in_order(load):
+def test_all_errors_are_reported_at_once_in_order(load):
     text = GRAPH.replace("needs:", "nedds:").replace("2\n", "none\n").replace("scout", "[scout]")
     with pytest.raises(InputError) as refusal:
         load(text, tagret="lib")

@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flowboard.domain.graph.ids import id_problem
-from flowboard.domain.graph.node_reader import ShapeError, items_of, parse_node
+from flowboard.domain.graph.items import items_of
+from flowboard.domain.graph.node_reader import parse_node
+from flowboard.domain.validation import FieldError
 
 
 def ids(values):
@@ -17,7 +19,7 @@ def test_the_default_acceptance_is_the_callers():
 
 
 def test_outside_a_graph_file_for_each_reads_no_file():
-    with pytest.raises(ShapeError, match="names no node") as refusal:
+    with pytest.raises(FieldError, match="names no node") as refusal:
         parse_node({"id": "a", "role": "scout", "task": "Look.", "for_each": "src/*.py"})
     assert refusal.value.key_path == ("for_each",)
 

@@ -1,4 +1,4 @@
-"""Reading a graph file. Its shape is checked here; admission checks what it means."""
+"""Reading a graph file. Its syntax is checked here; admission checks it against the run."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -10,25 +10,17 @@ from flowboard.config.graphs.items import ItemSources
 from flowboard.config.parsing.document import Document
 from flowboard.config.parsing.yaml_text import parse_json, parse_yaml, read_text, unfenced, unix_lines
 from flowboard.domain.errors import InputError
+from flowboard.domain.graph.fields import parse_fields, parse_number, parse_object, parse_text
 from flowboard.domain.graph.node_reader import parse_node
 from flowboard.domain.graph.spec import NodeSpec
-from flowboard.domain.graph.validation import (
-    Fault,
-    ShapeError,
-    built,
-    fields_of,
-    number_of,
-    numbers_of,
-    shown,
-    text_of,
-)
 from flowboard.domain.settings import Budget, Graph, Settings
+from flowboard.domain.validation import FieldError, Problem, describe_value, validate
 from flowboard.domain.value import Json
 
 MAX_BYTES = 8 * 1024 * 1024
 MAX_NODES = 50_000
-_MOST_FAULTS = 20
-_MEANT = {
+_MAX_PROBLEMS = 20
+_SYNONYMS = {
     **dict.fromkeys(("steps", "jobs", "tasks"), "nodes"),
     **dict.fromkeys(("name", "title", "description"), "goal"),
     **dict.fromkeys(("vars", "variables", "params"), "inputs"),
@@ -37,23 +29,25 @@ _MEANT = {
 
 def _node_list(value: Json) -> list[Json]:
     if not isinstance(value, list):
-        raise ShapeError((), f"expected a list, with each node begun by '- id: NAME', not {shown(value)}.")
+        raise FieldError(
+            (), f"expected a list, with each node begun by '- id: NAME', not {describe_value(value)}."
+        )
     if len(value) > MAX_NODES:
-        raise ShapeError((), f"{len(value):,} nodes are over the limit of {MAX_NODES:,}. Use for_each.")
+        raise FieldError((), f"{len(value):,} nodes are over the limit of {MAX_NODES:,}. Use for_each.")
     return value
 
 
-_READERS: dict[str, Callable[[Json], Json]] = {
-    **dict.fromkeys(("goal", "deliver", "notify"), text_of),
-    **dict.fromkeys(("concurrency", "provider_concurrency"), number_of),
-    "budget": partial(numbers_of, Budget),
+_PARSERS: dict[str, Callable[[Json], Json]] = {
+    **dict.fromkeys(("goal", "deliver", "notify"), parse_text),
+    **dict.fromkeys(("concurrency", "provider_concurrency"), parse_number),
+    "budget": partial(parse_object, Budget),
     "inputs": declared_inputs,
     "nodes": _node_list,
 }
 
 
 class _GraphFile:
-    """A parsed file, and the faults found in it so far."""
+    """A parsed file, and the problems found in it so far."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -63,25 +57,25 @@ class _GraphFile:
         raw = self.document.data
         if not isinstance(raw, dict):
             raise InputError(
-                f"a graph is a map with 'goal' and 'nodes', not {shown(raw)}.", file=path, line=1
+                f"a graph is a map with 'goal' and 'nodes', not {describe_value(raw)}.", file=path, line=1
             )
         # Keys that begin with `x-` are free, as a place for anchors.
         own = {key: value for key, value in raw.items() if key != "allow" and not key.startswith("x-")}
-        self.fields, self.faults = fields_of(own, _READERS, _MEANT)
-        self._check_not_cut(("goal",), self.fields.get("goal"))
+        self.fields, self.problems = parse_fields(own, _PARSERS, _SYNONYMS)
+        self._check_not_truncated(("goal",), self.fields.get("goal"))
         if "allow" in raw:
             message = "a graph file cannot grant itself anything. Pass --allow when you run it."
-            self.faults.append(Fault(("allow",), message))
-        if not self.faults and not self.fields.get("nodes"):
-            self.faults.append(Fault(("nodes",), "a graph needs at least one node."))
+            self.problems.append(Problem(("allow",), message))
+        if not self.problems and not self.fields.get("nodes"):
+            self.problems.append(Problem(("nodes",), "a graph needs at least one node."))
 
     def settings(self) -> Settings:
         try:
-            return built(
+            return validate(
                 Settings, {key: self.fields[key] for key in Settings.model_fields.keys() & self.fields}
             )
-        except ShapeError as error:
-            self.faults += error.faults
+        except FieldError as error:
+            self.problems += error.problems
             return Settings()
 
     def nodes(self, inputs: Mapping[str, Json], project: Path) -> tuple[NodeSpec, ...]:
@@ -92,20 +86,20 @@ class _GraphFile:
         for index, raw in enumerate(raws):
             try:
                 nodes.append(parse_node(raw, source=partial(sources.items, node=raw)))
-                self._check_not_cut(("nodes", index, "task"), nodes[-1].task)
-                self._check_not_cut(("nodes", index, "label"), nodes[-1].label)
-            except ShapeError as error:
-                self.faults += error.under("nodes", index)
-            if len(self.faults) > _MOST_FAULTS:
+                self._check_not_truncated(("nodes", index, "task"), nodes[-1].task)
+                self._check_not_truncated(("nodes", index, "label"), nodes[-1].label)
+            except FieldError as error:
+                self.problems += error.under("nodes", index)
+            if len(self.problems) > _MAX_PROBLEMS:
                 break
         return tuple(nodes)
 
-    def _check_not_cut(self, path: tuple[str | int, ...], text: str | None) -> None:
-        """In `task: Fix bug #12`, YAML would silently drop the number."""
+    def _check_not_truncated(self, path: tuple[str | int, ...], text: str | None) -> None:
+        """In `task: Fix bug #12`, YAML would silently drop the number as a comment."""
         number = min(self.document.line_of(path), len(self._text_lines))
         if text and re.match(r"[^\s#]", self._text_lines[number - 1][:2000].partition(f": {text} #")[2]):
-            self.faults.append(
-                Fault(path, "YAML drops all from ' #' on as a comment. Put the text in quotes.")
+            self.problems.append(
+                Problem(path, "YAML drops all from ' #' on as a comment. Put the text in quotes.")
             )
 
     def lines(self, nodes: tuple[NodeSpec, ...]) -> dict[str, int]:
@@ -117,22 +111,25 @@ class _GraphFile:
                 lines["/".join((nodes[int(path[1])].id, *map(str, path[2:])))] = line
         return lines
 
-    def raise_faults(self) -> None:
-        found = sorted((self.document.line_of(fault.key_path), self._worded(fault)) for fault in self.faults)
+    def raise_problems(self) -> None:
+        found = sorted(
+            (self.document.line_of(problem.key_path), self._describe(problem)) for problem in self.problems
+        )
         if found:
-            (line, first), *rest = found[:_MOST_FAULTS]
+            (line, first), *rest = found[:_MAX_PROBLEMS]
             more = [f"{self.path}:{number}: {words}" for number, words in rest]
-            if len(found) > _MOST_FAULTS:
-                more.append("There are more faults. Mend these first.")
+            if len(found) > _MAX_PROBLEMS:
+                more.append("There are more errors. Fix these first.")
             raise InputError("\n".join([first, *more]), file=self.path, line=line)
 
-    def _worded(self, fault: Fault) -> str:
-        match fault.key_path:
+    def _describe(self, problem: Problem) -> str:
+        match problem.key_path:
             case ("nodes", int(index), *inner):
                 raw = self.fields["nodes"][index]
-                name = shown(raw["id"]) if isinstance(raw, dict) and "id" in raw else index + 1
-                return f"node {name}: {Fault(tuple(inner), fault.message)}"
-        return str(fault)
+                has_id = isinstance(raw, dict) and raw.get("id") is not None
+                name = describe_value(raw["id"]) if has_id else index + 1
+                return f"node {name}: {Problem(tuple(inner), problem.message)}"
+        return str(problem)
 
 
 def _parse(text: str, path: Path) -> Document:
@@ -144,17 +141,17 @@ def _parse(text: str, path: Path) -> Document:
 def graph_inputs(path: Path) -> dict[str, Json]:
     """The inputs that a graph declares, each with its default or None."""
     file = _GraphFile(path)
-    file.raise_faults()
+    file.raise_problems()
     return dict(file.fields.get("inputs", {}))
 
 
 def load_graph(path: Path, inputs: Mapping[str, Json], project: Path) -> Graph:
     file = _GraphFile(path)
     settings = file.settings()
-    values, input_faults = filled(file.fields.get("inputs", {}), inputs)
-    file.faults += input_faults
+    values, input_problems = filled(file.fields.get("inputs", {}), inputs)
+    file.problems += input_problems
     nodes = file.nodes(values, project)
-    file.raise_faults()
+    file.raise_problems()
     return Graph(
         goal=with_inputs(file.fields.get("goal", ""), values).strip() or path.stem,
         nodes=nodes,

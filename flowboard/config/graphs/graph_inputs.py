@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 from flowboard.config.parsing.yaml_text import parse_json
 from flowboard.domain.errors import InputError, suggest
-from flowboard.domain.graph.validation import Fault, ShapeError, names_of, refuse
+from flowboard.domain.graph.fields import parse_names
 from flowboard.domain.result import as_text
+from flowboard.domain.validation import FieldError, Problem, raise_problems
 from flowboard.domain.value import Json
 
 PLACEHOLDER = re.compile(r"\{\{\s*([\w-]+)\s*\}\}")
@@ -14,8 +15,8 @@ PLACEHOLDER = re.compile(r"\{\{\s*([\w-]+)\s*\}\}")
 
 def declared_inputs(value: Json) -> dict[str, Json]:
     """A map of names to defaults, or a list of names that have none."""
-    inputs = value if isinstance(value, dict) else dict.fromkeys(names_of(value))
-    refuse([Fault((name,), problem) for name in inputs if (problem := _name_problem(name))])
+    inputs = value if isinstance(value, dict) else dict.fromkeys(parse_names(value))
+    raise_problems([Problem((name,), problem) for name in inputs if (problem := _name_problem(name))])
     return inputs
 
 
@@ -27,20 +28,20 @@ def _name_problem(name: str) -> str | None:
     )
 
 
-def filled(declared: Mapping[str, Json], given: Mapping[str, Json]) -> tuple[dict[str, Json], list[Fault]]:
-    values, faults = dict(declared), []
+def filled(declared: Mapping[str, Json], given: Mapping[str, Json]) -> tuple[dict[str, Json], list[Problem]]:
+    values, problems = dict(declared), []
     for name, value in given.items():
         if name not in declared:
             hint = suggest(name, declared) or " It declares none under 'inputs'."
-            faults.append(Fault(("inputs",), f"this graph has no input '{name}'.{hint}"))
+            problems.append(Problem(("inputs",), f"this graph has no input '{name}'.{hint}"))
             continue
         try:
             values[name] = _like(declared[name], value)
-        except ShapeError as error:
-            faults += error.under("inputs", name)
+        except FieldError as error:
+            problems += error.under("inputs", name)
     for name in (name for name, value in values.items() if value is None):
-        faults.append(Fault(("inputs", name), f"it has no default. Pass --input {name}=VALUE."))
-    return values, faults
+        problems.append(Problem(("inputs", name), f"it has no default. Pass --input {name}=VALUE."))
+    return values, problems
 
 
 def _like(default: Json, value: Json) -> Json:
@@ -48,7 +49,7 @@ def _like(default: Json, value: Json) -> Json:
     if not isinstance(value, str) or not isinstance(default, list | dict):
         return value
     if isinstance(default, list) and not value.lstrip().startswith("["):
-        return list(names_of(value))
+        return list(parse_names(value))
     return json_value(value)
 
 
@@ -56,7 +57,7 @@ def json_value(text: str) -> Json:
     try:
         return parse_json(text, None).data
     except InputError as error:
-        raise ShapeError((), f"the value given for it must be JSON, but {error.message}") from error
+        raise FieldError((), f"the value given for it must be JSON, but {error.message}") from error
 
 
 def with_inputs(text: str, inputs: Mapping[str, Json]) -> str:

@@ -10,9 +10,8 @@ from flowboard.config.parsing.globs import matching_files
 from flowboard.config.parsing.rows import ENDINGS, read_rows
 from flowboard.config.parsing.table_layout import column_key
 from flowboard.domain.errors import InputError, suggest
-from flowboard.domain.graph.ids import items_of
-from flowboard.domain.graph.node_reader import MAX_ITEMS, Items, items_from, listed_items
-from flowboard.domain.graph.validation import ShapeError, shown
+from flowboard.domain.graph.items import MAX_ITEMS, Items, items_from, items_of, listed_items
+from flowboard.domain.validation import FieldError, describe_value
 from flowboard.domain.value import Json
 
 _JSON_LIST = re.compile(r'\s*\[\s*(?:["{\]]|[0-9]+\s*,)')  # and not a glob such as [0-9]*.txt
@@ -29,7 +28,7 @@ class ItemSources:
     def items(self, text: str, node: Mapping[str, Json]) -> Items:
         for name in PLACEHOLDER.findall(text):
             if name not in self.inputs:
-                raise ShapeError((), f"this graph has no input '{name}'.{suggest(name, self.inputs)}")
+                raise FieldError((), f"this graph has no input '{name}'.{suggest(name, self.inputs)}")
             if self.inputs[name] is None:
                 return ()  # reported with the inputs
         if (whole := PLACEHOLDER.fullmatch(text)) and isinstance(self.inputs[whole[1]], list):
@@ -42,9 +41,9 @@ class ItemSources:
         try:
             return self._from_disk(text, node)
         except InputError as error:
-            raise ShapeError((), str(error)) from error
+            raise FieldError((), str(error)) from error
         except (OSError, ValueError, RuntimeError) as error:
-            raise ShapeError((), f"{shown(text)} is no path that can be read.") from error
+            raise FieldError((), f"{describe_value(text)} is no path that can be read.") from error
 
     def _from_disk(self, text: str, node: Mapping[str, Json]) -> Items:
         paths = [folder / Path(text).expanduser() for folder in (self.project, self.graph_folder)]
@@ -58,16 +57,20 @@ class ItemSources:
     def _globbed(self, pattern: str) -> Items:
         files = matching_files(self.project, pattern, MAX_ITEMS)
         if not files:
-            raise InputError(f"no file that git does not ignore matches {shown(pattern)} in {self.project}.")
+            raise InputError(
+                f"no file that git does not ignore matches {describe_value(pattern)} in {self.project}."
+            )
         values = [{"path": file, "name": Path(file).name, "stem": Path(file).stem} for file in files]
         return items_of(values, identity=lambda value: value["path"])
 
     def _not_found(self, text: str, paths: list[Path]) -> str:
         if any(path.is_dir() for path in paths):
-            return f'{shown(text)} is a folder. For the files in it, write "{text.rstrip("/")}/**/*".'
+            return (
+                f'{describe_value(text)} is a folder. For the files in it, write "{text.rstrip("/")}/**/*".'
+            )
         if Path(text).suffix.lower() in ENDINGS:
             beside = {each.name for path in paths for each in path.parent.glob(f"*{path.suffix}")}
             hint = suggest(paths[0].name, beside)
-            return f"there is no file {shown(text)} in the project or beside the graph.{hint}"
+            return f"there is no file {describe_value(text)} in the project or beside the graph.{hint}"
         hint = " For a list, write [a, b]." if "," in text else suggest(text.partition(".")[0], self.node_ids)
-        return f"{shown(text)} is no node, file or glob.{hint}"
+        return f"{describe_value(text)} is no node, file or glob.{hint}"

@@ -14,6 +14,7 @@ from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.models.model import Api, AuthRef, ModelDef
 from flowboard.domain.usage import Prices
+from flowboard.domain.validation import did_you_mean
 from flowboard.domain.value import Json
 
 
@@ -80,16 +81,16 @@ class Catalogue:
 
     def _unknown(self, key: str, provider: str) -> str:
         own = [model.key for model in builtin_models(provider)] if provider in PROVIDERS else []
-        hint = suggest(key, [*self.declared, *own])
+        hint = did_you_mean(key, [*self.declared, *own])
         if provider.startswith("graph-"):
             remedy = "Define it with `flowboard models modelset`."
         elif provider in PROVIDERS or provider in self.providers:
             remedy = f"If it is new, add it under '{provider}' in {providers_file()}."
         else:
             close = get_close_matches(provider.lower(), [*PROVIDERS, *self.providers], 1, 0.8)
-            hint = suggest(provider, close) or hint
+            hint = did_you_mean(provider, close) or hint
             remedy = f"Its provider is not built in: declare it in {providers_file()}."
-        return f"the model '{key}' is unavailable.{hint if 'Did you mean' in hint else ''} {remedy}"
+        return f"the model '{key}' is unavailable.{hint} {remedy}"
 
     def meanings(self, name: str, providers: list[str]) -> list[str]:
         """The full names that a bare one could stand for."""

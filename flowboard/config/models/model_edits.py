@@ -19,7 +19,7 @@ from flowboard.config.models.model_file import (
     parse_models,
     read_models,
 )
-from flowboard.config.parsing.json_file import ClosedShape, JsonFile, read_json
+from flowboard.config.parsing.json_file import JsonFile, StrictConfigObject, read_json
 from flowboard.config.paths import SCOPES, ConfigPaths, Scope
 from flowboard.config.pi_settings import read_settings
 from flowboard.config.roles.discovery import read_roles
@@ -31,7 +31,7 @@ from flowboard.domain.value import Json
 Given = Mapping[str, Json]
 
 
-class Scoped(ClosedShape):
+class Scoped(StrictConfigObject):
     scope: Scope = "project"
 
 

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from flowboard.config.parsing.json_file import ClosedShape, JsonFile, read_json
+from flowboard.config.parsing.json_file import JsonFile, StrictConfigObject, read_json
 from flowboard.config.providers.builtin import NEVER_LENT, PROVIDERS
 from flowboard.domain.models.model import Api, AuthRef, ModelDef, Thinking
 from flowboard.domain.usage import Prices
@@ -66,7 +66,7 @@ Whole = BeforeValidator(
 Size = Annotated[int, Field(gt=0), Whole]
 
 
-class Profile(ClosedShape):
+class Profile(StrictConfigObject):
     model: ModelName | None = None
     fallback_models: Annotated[list[ModelName], Field(max_length=63), Distinct] | None = None
     thinking: Thinking | None = None
@@ -83,14 +83,14 @@ class RoleEntry(Profile):
     profile: Name | None = None
 
 
-class Cost(ClosedShape):
+class Cost(StrictConfigObject):
     input: Price
     output: Price
     cache_read: Price
     cache_write: Price
 
 
-class Auth(ClosedShape):
+class Auth(StrictConfigObject):
     type: Literal["env", "pi", "none"]
     variable: Annotated[str, matching(r"[A-Za-z_]\w*", "should be a variable's name, never the key")] = ""
     provider: Annotated[str, matching(r"\S+", "should be a provider's id")] = ""
@@ -118,7 +118,7 @@ class Auth(ClosedShape):
         return AuthRef(type=self.type, name=self.variable or self.provider)
 
 
-class CustomModel(ClosedShape):
+class CustomModel(StrictConfigObject):
     provider: Annotated[
         str,
         matching(r"graph-[a-z0-9][a-z0-9._-]*", "should be graph- and a lower-case name, as in graph-local"),
@@ -156,7 +156,7 @@ class CustomModel(ClosedShape):
         )
 
 
-class ModelsFile(ClosedShape):
+class ModelsFile(StrictConfigObject):
     version: Annotated[int, Field(ge=1, le=1), Whole]
     roles: dict[Name, RoleEntry]
     profiles: dict[Name, Profile]

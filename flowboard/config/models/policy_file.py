@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from flowboard.config.models.model_file import Distinct, Endpoint, ModelName, matching
 from flowboard.config.models.model_labels import IdForm, labels_of
-from flowboard.config.parsing.json_file import ClosedShape, JsonFile, Shape, read_json
+from flowboard.config.parsing.json_file import ConfigObject, JsonFile, StrictConfigObject, read_json
 from flowboard.config.paths import agent_folder
 from flowboard.domain.models.families import is_denied
 from flowboard.domain.models.model import Thinking
@@ -28,7 +28,7 @@ Level = Annotated[str, matching(r"L[0-9]{1,3}", "should be a level, such as L1")
 Modality = Literal["text", "image"]
 
 
-class MetadataSource(ClosedShape):
+class MetadataSource(StrictConfigObject):
     urls: list[Annotated[Endpoint, matching(r"https://.*", "should be https")]] = Field(
         min_length=1, max_length=8
     )
@@ -36,13 +36,13 @@ class MetadataSource(ClosedShape):
     validation_status: Literal["tool-protocol-verified", "declared-current-quota"]
 
 
-class Capabilities(Shape):
+class Capabilities(ConfigObject):
     input: list[Modality] | None = None
     tools: bool | None = None
     thinking_levels: list[Thinking] | None = None
 
 
-class PolicyCandidate(Shape):
+class PolicyCandidate(ConfigObject):
     model: ModelName
     level: Level
     thinking: Thinking | None = None
@@ -54,7 +54,7 @@ class PolicyCandidate(Shape):
     metadata_source: MetadataSource | None = None
 
 
-class Constraints(Shape):
+class Constraints(ConfigObject):
     required_input_modalities: list[Modality] = Field(default_factory=list)
     require_tool_calls: bool = False
     maximum_automatic_fallback: Level | None = None
@@ -62,11 +62,11 @@ class Constraints(Shape):
     producer_source: Literal["accepted_manifests", "active_main"] = "accepted_manifests"
 
 
-class SwitchBudget(Shape):
+class SwitchBudget(ConfigObject):
     model_degradations: int = Field(default=0, ge=0, le=63)
 
 
-class PolicyProfile(Shape):
+class PolicyProfile(ConfigObject):
     candidates: list[PolicyCandidate] = Field(min_length=1, max_length=64)
     roles: list[str] = Field(default_factory=list)
     budget: SwitchBudget = Field(default_factory=SwitchBudget)
@@ -78,14 +78,14 @@ class PolicyProfile(Shape):
     )
 
 
-class ModelIdForm(ClosedShape):
+class ModelIdForm(StrictConfigObject):
     form: Annotated[str, matching(r"[\w.-]*\{N(-N)?\}[\w.-]*", "should be an id with {N} for its version")]
     family: str
     tier: str
     version: str = "{N}"
 
 
-class PolicyFile(Shape):
+class PolicyFile(ConfigObject):
     schema_version: Literal[1]
     enforcement: Literal["graph-admission"]
     quarantined_provider_domains: list[str]
@@ -93,13 +93,13 @@ class PolicyFile(Shape):
     id_forms: list[ModelIdForm] = Field(default_factory=list)
 
 
-class Capability(Shape):
+class Capability(ConfigObject):
     capability_id: str
     agent: str
     routing_profile: str
 
 
-class CompanionFile(Shape):
+class CompanionFile(ConfigObject):
     schema_version: Literal[1]
     capabilities: list[Capability] = Field(min_length=1)
 

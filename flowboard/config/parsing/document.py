@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowboard.domain.errors import InputError
-from flowboard.domain.graph.validation import KeyPath
+from flowboard.domain.validation import KeyPath
 from flowboard.domain.value import Json
 
 MAX_DEPTH = 40

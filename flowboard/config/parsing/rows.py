@@ -6,8 +6,7 @@ from flowboard.config.parsing.table import read_table
 from flowboard.config.parsing.table_layout import column_key
 from flowboard.config.parsing.yaml_text import check_json_size, parse_json, read_text, unfenced, unix_lines
 from flowboard.domain.errors import InputError
-from flowboard.domain.graph.ids import own_id
-from flowboard.domain.graph.node_reader import MAX_ITEMS
+from flowboard.domain.graph.items import MAX_ITEMS, own_id
 from flowboard.domain.value import Json
 
 MAX_BYTES = 16 * 1024 * 1024

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from flowboard.config.parsing.table_layout import MOST_TITLE_ROWS, TableRow, best_layout
 from flowboard.domain.errors import InputError
-from flowboard.domain.graph.node_reader import MAX_ITEMS
+from flowboard.domain.graph.items import MAX_ITEMS
 from flowboard.domain.value import Json
 
 MAX_CELLS = 2_000_000

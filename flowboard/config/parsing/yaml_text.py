@@ -8,7 +8,7 @@ from typing import Any
 
 from flowboard.config.parsing.document import Builder, Document
 from flowboard.domain.errors import InputError
-from flowboard.domain.graph.validation import KeyPath
+from flowboard.domain.validation import KeyPath
 from flowboard.domain.value import Json
 
 _JSON_REMEDY = "JSON has double quotes only, no comments, and no comma after the last entry."

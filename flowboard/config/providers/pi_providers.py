@@ -5,19 +5,19 @@ from pathlib import Path
 from pydantic import Field
 
 from flowboard.config.models.model_file import Price, Size
-from flowboard.config.parsing.json_file import Shape, read_json
+from flowboard.config.parsing.json_file import ConfigObject, read_json
 from flowboard.config.paths import agent_folder
 from flowboard.domain.value import Json
 
 
-class PiCost(Shape):
+class PiCost(ConfigObject):
     input: Price | None = None
     output: Price | None = None
     cache_read: Price | None = None
     cache_write: Price | None = None
 
 
-class PiOverride(Shape):
+class PiOverride(ConfigObject):
     name: str | None = None
     api: str | None = None
     base_url: str | None = None
@@ -36,7 +36,7 @@ class PiModel(PiOverride):
     id: str
 
 
-class PiProvider(Shape):
+class PiProvider(ConfigObject):
     base_url: str | None = None
     api: str | None = None
     api_key: str | None = Field(default=None, repr=False)
@@ -58,11 +58,11 @@ class PiProvider(Shape):
         return [self.api_key or "", *(value for part in parts for value in part.headers.values())]
 
 
-class _Providers(Shape):
+class _Providers(ConfigObject):
     providers: dict[str, PiProvider] = Field(default_factory=dict)
 
 
-class Login(Shape):
+class Login(ConfigObject):
     type: str
     key: str = Field(default="", repr=False)
     env: dict[str, str] = Field(default_factory=dict, repr=False)
@@ -71,7 +71,7 @@ class Login(Shape):
     expires: float = 0  # epoch milliseconds
 
 
-class _Logins(Shape, extra="allow"):
+class _Logins(ConfigObject, extra="allow"):
     __pydantic_extra__: dict[str, Login]
 
 

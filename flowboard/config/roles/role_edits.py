@@ -8,7 +8,7 @@ from pydantic import Field
 from flowboard.config.models.model_edits import Given, Scoped, typed
 from flowboard.config.models.model_file import ModelName, Name, matching
 from flowboard.config.parsing import front_matter
-from flowboard.config.parsing.json_file import ClosedShape
+from flowboard.config.parsing.json_file import StrictConfigObject
 from flowboard.config.parsing.yaml_text import read_text
 from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.config.pi_settings import read_settings
@@ -34,7 +34,7 @@ NEW_ROLE: dict[str, Json] = {
 }
 
 
-class _Fields(ClosedShape):
+class _Fields(StrictConfigObject):
     """In an edit, null removes a field."""
 
     description: str | None = None

@@ -7,6 +7,7 @@ from flowboard.config.parsing.front_matter import folded
 from flowboard.config.roles.role_fields import RoleFields, is_unknown_restriction
 from flowboard.domain.errors import suggest
 from flowboard.domain.rules.capabilities import CHANGING_TOOLS, SUPERVISOR_TOOLS, TOOLS, WRITE_TOOLS
+from flowboard.domain.validation import did_you_mean
 from flowboard.domain.value import Json
 
 DEFAULT_TOOLS = ("read", "grep", "find", "ls", "write", "edit", "bash")
@@ -114,7 +115,7 @@ def _covered(written: str, found: Toolset) -> list[str]:
     whole_server = name.startswith("mcp:") and "/" in name and _path(name)[:1] in map(_path, found.tools)
     if "*" in name or whole_server:
         found.problems.append(f"the rule for '{written}' cannot be enforced. List the tools one by one.")
-    elif not _is_tool(base) and "Did you mean" in (hint := suggest(base, found.tools)):
+    elif not _is_tool(base) and (hint := did_you_mean(base, found.tools)):
         found.problems.append(f"the rule for '{written}' names no tool.{hint}")
     return [tool for tool in found.tools if _path(tool)[: len(_path(name))] == _path(name)]
 

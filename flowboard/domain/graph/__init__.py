@@ -1,1 +1,1 @@
-"""What a node is, how one is read from plain data, and the templates in its text."""
+"""Nodes: their fields (`spec`), the parser derived from those, their ids, items and text templates."""

@@ -1,11 +1,23 @@
-"""A node, as a graph file or the supervisor describes it."""
+"""A node, as a graph file or the supervisor describes it.
 
-from typing import Annotated, Literal
+To add a field, declare it here. Its parser and its entry in the supervisor's schema follow from its type
+and its `Authored` metadata.
+"""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field, model_validator
 
 from flowboard.domain.executors import EXECUTORS, Executor, ExecutorKind, selected_executors
+from flowboard.domain.graph.fields import Authored, parse_choice, parse_object, parse_text
+from flowboard.domain.graph.ids import parse_id
+from flowboard.domain.graph.items import Item as Item
+from flowboard.domain.graph.items import ItemsFrom as ItemsFrom
+from flowboard.domain.graph.items import parse_items
+from flowboard.domain.graph.output_schema import parse_schema
 from flowboard.domain.models.model import Thinking
+from flowboard.domain.validation import FieldError, describe_value
 from flowboard.domain.value import Json, Value
 
 SUPERVISOR = "supervisor"  # its role, and the reserved node id that its rounds are logged under
@@ -13,6 +25,8 @@ DEFAULT_ATTEMPTS = EXECUTORS["agent"].default_attempts
 
 Kind = Literal["work", "research", "verification", "writer", "reviewer"]
 Settled = Literal["accepted", "rejected", "failed", "cancelled", "skipped"]
+# `pick` is like `human`, but the person also selects which findings to keep.
+AcceptMode = Literal["auto", "human", "pick", "supervisor"]
 Count = Annotated[int, Field(gt=0)]
 Amount = Annotated[float, Field(gt=0)]
 
@@ -41,51 +55,133 @@ class When(Value):
     findings: bool | None = None  # also require that its result has findings, or has none
 
 
+def _parse_when(value: Json) -> When:
+    if not isinstance(value, Mapping):
+        raise FieldError(
+            (), f"expected a map such as {{node: tests, status: failed}}, not {describe_value(value)}."
+        )
+    return parse_object(When, value)
+
+
+def _parse_command(value: Json) -> str:
+    command = parse_text(value)
+    if not command.strip():
+        raise FieldError((), "the command is empty.")
+    if "\0" in command:
+        raise FieldError((), "a command cannot contain a NUL character.")
+    return command
+
+
 class Check(Value):
     """Acceptance by a command's exit code. With `then`, a pass still needs that verdict."""
 
-    run: str
+    run: Annotated[str, Authored(parse=_parse_command)]
     then: Literal["human", "supervisor"] | None = None
 
 
-class Item(Value):
-    id: str
-    value: Json = None
-
-
-class ItemsFrom(Value):
-    """`for_each` over a list in another node's result, such as `output.files` or `findings`."""
-
-    node: str
-    path: str = "output"
+def _parse_accept(value: Json) -> str | Check:
+    if isinstance(value, Mapping):
+        return parse_object(Check, value)
+    return parse_choice(value, get_args(AcceptMode))
 
 
 class NodeSpec(Value):
     """Exactly one of `role`, `run` and `step` is set. Text keeps its `{{ placeholders }}` until launch."""
 
-    id: str
-    executor: ExecutorKind = "agent"  # follows from which of `role`, `run` and `step` is given
-    label: str | None = None
-    group: str | None = None
+    id: Annotated[str, Authored(parse=parse_id, supervisor="Short and new to this run, such as read-parser.")]
+    # Follows from which executor's field is set; see `EXECUTORS`.
+    executor: Annotated[ExecutorKind, Authored(stored_only=True)] = "agent"
+    label: Annotated[
+        str | None,
+        Authored(synonyms=("name",), supervisor="A few words for the person, in the goal's language."),
+    ] = None
+    group: Annotated[
+        str | None, Authored(supervisor="The phase that it is listed under, in the goal's language.")
+    ] = None
     kind: Kind = "work"
-    role: str | None = None
-    run: str | None = None
+    role: Annotated[
+        str | None, Authored(synonyms=("agent",), supervisor="One of the roles in your briefing.")
+    ] = None
+    run: Annotated[
+        str | None,
+        Authored(
+            parse=_parse_command,
+            synonyms=("command", "cmd", "shell", "script"),
+            supervisor="A shell command in place of role and task, if your briefing allows commands.",
+        ),
+    ] = None
     step: str | None = None  # work that flowboard does itself, with no model
-    task: str | None = None
-    needs: tuple[str, ...] = ()
-    when: When | None = None
-    for_each: tuple[Item, ...] | ItemsFrom | None = None
-    # `pick` is `human`, where the person also ticks which findings to keep.
-    accept: Literal["auto", "human", "pick", "supervisor"] | Check = "auto"
-    model: str | None = None
-    thinking: Thinking | None = None
-    tools: tuple[str, ...] | None = None
-    skills: tuple[str, ...] | None = None
-    attempts: Annotated[int, Field(ge=1, le=20)] | None = None
-    limits: Limits | None = None
-    output_schema: dict[str, Json] | None = None
-    replaces: str | None = None
-    resolves: tuple[str, ...] | None = None  # ids of the gaps and conflicts that it looks into
+    task: Annotated[
+        str | None,
+        Authored(
+            synonyms=("prompt", "instructions", "objective"),
+            required_for={"agent": "an agent needs a 'task' that says what to do."},
+            supervisor="All that the agent must know: it sees neither the goal nor this conversation.",
+        ),
+    ] = None
+    needs: Annotated[
+        tuple[str, ...],
+        Authored(
+            synonyms=("depends_on", "dependsOn", "depends", "deps", "after", "requires"),
+            supervisor="Ids of nodes. It starts when all are accepted, and is given their results.",
+        ),
+    ] = ()
+    when: Annotated[When | None, Authored(parse=_parse_when, synonyms=("if",))] = None
+    for_each: Annotated[
+        tuple[Item, ...] | ItemsFrom | None,
+        Authored(
+            parse=parse_items,
+            synonyms=("matrix", "items"),
+            supervisor="One agent for each item, which the task names as {{ item }}.",
+            offered_as=tuple[str, ...],
+        ),
+    ] = None
+    accept: Annotated[
+        AcceptMode | Check,
+        Authored(
+            parse=_parse_accept,
+            supervisor="Who judges it: supervisor (the default), human, or auto for routine work.",
+            offered_as=str,
+        ),
+    ] = "auto"
+    model: Annotated[
+        str | None,
+        Authored(only_for=("agent",), supervisor="A model from your briefing. Leave out for the role's."),
+    ] = None
+    thinking: Annotated[
+        Thinking | None,
+        Authored(
+            only_for=("agent",),
+            supervisor="off, minimal, low, medium, high, xhigh or max. Leave out for the role's.",
+        ),
+    ] = None
+    tools: Annotated[
+        tuple[str, ...] | None,
+        Authored(
+            only_for=("agent",),
+            if_null="write [] for no tools, or leave the field out for the role's own.",
+            supervisor="Fewer of the role's tools. Leave out for all of them.",
+        ),
+    ] = None
+    skills: Annotated[
+        tuple[str, ...] | None, Authored(only_for=("agent",), supervisor="Skills from your briefing.")
+    ] = None
+    attempts: Annotated[int | None, Field(ge=1, le=20), Authored(synonyms=("retries", "retry"))] = None
+    limits: Annotated[
+        Limits | None,
+        Authored(
+            synonyms=("timeout",), suggest_as="limits: {minutes: N}", supervisor="Lower than the role's."
+        ),
+    ] = None
+    output_schema: Annotated[dict[str, Json] | None, Authored(parse=parse_schema)] = None
+    replaces: Annotated[
+        str | None,
+        Authored(supervisor="A node to take the place of. What needed that node needs this one instead."),
+    ] = None
+    resolves: Annotated[
+        tuple[str, ...] | None,
+        Authored(supervisor="Ids of the gaps and conflicts that it settles once it is accepted."),
+    ] = None
 
     @model_validator(mode="before")
     @classmethod

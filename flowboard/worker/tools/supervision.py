@@ -8,7 +8,9 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError
+from flowboard.domain.graph.fields import supervisor_schema
 from flowboard.domain.graph.node_reader import parse_node
+from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.rules.capabilities import CONTACT_TOOL, END_ROUND
 from flowboard.domain.value import Json
 from flowboard.worker.context import Context, ToolError
@@ -20,42 +22,6 @@ async def _send(context: Context, command: cmd.Command, *, ends_turn: bool = Fal
     if isinstance(answer, cmd.Refusal):
         return Output(f"Refused. {answer.reason}", error=True)
     return Output(answer, ends_turn=ends_turn)
-
-
-def _words(description: str) -> dict[str, Json]:
-    return {"type": "array", "items": {"type": "string"}, "description": description}
-
-
-def _text(description: str) -> dict[str, Json]:
-    return {"type": "string", "description": description}
-
-
-_NODE = {
-    "type": "object",
-    "required": ["id"],
-    "properties": {
-        "id": _text("Short and new to this run, such as read-parser."),
-        "role": _text("One of the roles in your briefing."),
-        "task": _text("All that the agent must know: it sees neither the goal nor this conversation."),
-        "needs": _words("Ids of nodes. It starts when all are accepted, and is given their results."),
-        "label": _text("A few words for the person, in the goal's language."),
-        "group": _text("The phase that it is listed under, in the goal's language."),
-        "replaces": _text("A node to take the place of. What needed that node needs this one instead."),
-        "resolves": _words("Ids of the gaps and conflicts that it settles once it is accepted."),
-        "tools": _words("Fewer of the role's tools. Leave out for all of them."),
-        "skills": _words("Skills from your briefing."),
-        "model": _text("A model from your briefing. Leave out for the role's."),
-        "thinking": _text("off, minimal, low, medium, high, xhigh or max. Leave out for the role's."),
-        "limits": {
-            "type": "object",
-            "description": "Lower than the role's.",
-            "properties": {name: {"type": "number"} for name in ("turns", "tool_calls", "tokens", "minutes")},
-        },
-        "for_each": _words("One agent for each item, which the task names as {{ item }}."),
-        "accept": _text("Who judges it: supervisor (the default), human, or auto for routine work."),
-        "run": _text("A shell command in place of role and task, if your briefing allows commands."),
-    },
-}
 
 
 def _unwrapped(value: Json) -> Json:
@@ -70,15 +36,15 @@ class _Nodes(BaseModel):
 @tool("add_nodes", _Nodes)
 async def _add_nodes(context: Context, arguments: _Nodes) -> Output:
     """Add nodes to the graph, all of them or none. Nodes that need nothing start at once, in parallel."""
-    specs, faults = [], []
+    specs, problems = [], []
     for position, raw in enumerate(arguments.nodes, 1):
         try:
             specs.append(parse_node(raw, accept="supervisor"))
         except InputError as error:
             name = raw.get("id") if isinstance(raw, dict) else None
-            faults.append(f"- node {repr(name) if name else position}: {error}")
-    if faults:
-        raise ToolError("\n".join(["Refused. No node was added:", *faults]))
+            problems.append(f"- node {repr(name) if name else position}: {error}")
+    if problems:
+        raise ToolError("\n".join(["Refused. No node was added:", *problems]))
     return await _send(context, cmd.AddNodes(nodes=tuple(specs)))
 
 
@@ -198,7 +164,7 @@ async def _contact_supervisor(context: Context, arguments: _Question) -> Output:
 _NODES_SCHEMA = {
     "type": "object",
     "required": ["nodes"],
-    "properties": {"nodes": {"type": "array", "items": _NODE}},
+    "properties": {"nodes": {"type": "array", "items": supervisor_schema(NodeSpec)}},
 }
 TOOLS = (
     replace(_add_nodes, parameters=_NODES_SCHEMA),
