@@ -61,9 +61,10 @@ class RolesTab(Tab):
         if (value := await ask_field(self.screen.app, self.whole, role, field, now)) is None:
             return
         await self.save(model_edits.set_role, scope, role=role, value=value, unset=[] if value else [field])
-        own = self.whole.config.files["project"].roles.get(role)
-        if scope == "global" and own and (own.profile or view.origin.get(field) == "project"):
-            self.screen.notify("In this project, its own file still decides that.", severity="warning")
+        entry = self.whole.config.files["project"].roles.get(role)
+        set_by_project = entry.model_dump(by_alias=True, exclude_none=True) if entry else {}
+        if scope == "global" and ("profile" in set_by_project or field in set_by_project):
+            self.screen.notify("This project's own file still overrides that.", severity="warning")
 
     async def _use_profile(self, role: str) -> None:
         scope, profiles = self.screen.scope, self.whole.profiles

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowboard.config.loaded import Config
-from flowboard.config.models.model_file import Profile, RoleEntry
-from flowboard.config.paths import SCOPES, agent_folder
+from flowboard.config.models.model_file import RoleEntry
+from flowboard.config.paths import SCOPES, Scope, agent_folder
 from flowboard.config.providers.builtin import PROVIDERS
-from flowboard.config.roles.role_file import RoleFile
+from flowboard.config.roles.role_file import RoleFile, RoleScope
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.models.thinking import split_level
@@ -19,8 +19,11 @@ _FIELDS = {"model": "model", "thinking": "thinking", "fallbackModels": "fallback
 
 
 class Found(NamedTuple):
+    """A setting's value, and where it was set."""
+
     value: Json = None
-    origin: str = ""
+    origin: str = ""  # for display only
+    scope: RoleScope | None = None  # None if it comes from no file
 
 
 @dataclass(frozen=True)
@@ -29,93 +32,119 @@ class Resolved:
     origin: dict[str, str] = field(default_factory=dict)  # by the field's name in graph-models.json
     profile: str | None = None
     problem: str | None = None
+    scopes: dict[str, RoleScope | None] = field(default_factory=dict)  # keyed like `origin`
 
 
 def resolve(config: Config, file: RoleFile) -> Resolved:
     entries = {scope: config.files[scope].roles.get(file.name) or RoleEntry.empty() for scope in SCOPES}
     profile = entries["project"].profile or entries["global"].profile
-    layers: dict[str, Profile] = {"project": entries["project"]}
-    # A project that picks a profile means that profile, not the user's own choices laid over it.
+    layers = [Found(entries["project"], "project", "project")]  # highest precedence first
+    # If the project picks a profile, the user's global entry must not override that profile.
     if not entries["project"].profile:
-        layers["global"] = entries["global"]
-    defined = [scope for scope in SCOPES if profile in config.files[scope].profiles]
-    layers |= {f"{scope} profile {profile}": config.files[scope].profiles[profile or ""] for scope in defined}
-    pinned = {name: found for name, attribute in _FIELDS.items() if (found := _first(layers, attribute))}
+        layers.append(Found(entries["global"], "global", "global"))
     problem = None
-    if profile and not defined:
-        known = [name for scope in SCOPES for name in config.files[scope].profiles]
-        problem = (
-            f"its entry in graph-models.json names an unknown profile, '{profile}'.{suggest(profile, known)}"
-        )
-    return Resolved(*_with_defaults(config, file, pinned), profile, problem)
+    if profile:
+        defined_in = [scope for scope in SCOPES if profile in config.files[scope].profiles]
+        for scope in defined_in:
+            layers.append(Found(config.files[scope].profiles[profile], f"{scope} profile {profile}", scope))
+        if not defined_in:
+            hint = suggest(profile, [name for scope in SCOPES for name in config.files[scope].profiles])
+            problem = f"its entry in graph-models.json names an unknown profile, '{profile}'.{hint}"
+    preference, sources = _with_defaults(config, file, _pinned(layers))
+    origins = {name: found.origin for name, found in sources.items() if found.origin}
+    scopes = {name: found.scope for name, found in sources.items()}
+    return Resolved(preference, origins, profile, problem, scopes)
 
 
-def _first(layers: dict[str, Profile], attribute: str) -> Found | None:
-    values = (Found(getattr(layer, attribute), origin) for origin, layer in layers.items())
-    return next((found for found in values if found.value is not None), None)
+def _pinned(layers: list[Found]) -> dict[str, Found]:
+    """The fields that graph-models.json sets, each from the first layer that has it."""
+    pinned: dict[str, Found] = {}
+    for name, attribute in _FIELDS.items():
+        for layer in layers:
+            value = getattr(layer.value, attribute)
+            if value is not None:
+                pinned.setdefault(name, layer._replace(value=value))
+    return pinned
+
+
+def _first_set(*candidates: Found) -> Found:
+    return next((found for found in candidates if found.value), Found())
 
 
 def _with_defaults(
     config: Config, file: RoleFile, pinned: dict[str, Found]
-) -> tuple[Preference, dict[str, str]]:
+) -> tuple[Preference, dict[str, Found]]:
     model = pinned.get("model") or _own_model(config, file)
     fallbacks = pinned.get("fallbackModels") or _own_fallbacks(file)
-    stated = pinned.get("thinking", Found())
-    suffix = Found(split_level(model.value or "")[1], model.origin)
-    own, liked = _own_thinking(config, file)
+    explicit = pinned.get("thinking", Found())
+    suffix = model._replace(value=split_level(model.value or "")[1])
+    required, preferred = _own_thinking(config, file)
     preference = Preference(
         model=model.value,
         provider=file.provider or _setting(config, "default_provider").value,
         fallbacks=tuple(fallbacks.value or ()),
-        thinking=stated.value,
-        role_thinking=own.value,
-        liked_thinking=liked.value,
+        thinking=explicit.value,
+        role_thinking=required.value,
+        liked_thinking=preferred.value,
         pinned=tuple(pinned),
     )
-    thinking = next((found for found in (stated, suffix, own, liked) if found.value), Found())
-    origins = {"model": model.origin, "thinking": thinking.origin, "fallbackModels": fallbacks.origin}
-    return preference, {name: origin for name, origin in origins.items() if origin}
+    thinking = _first_set(explicit, suffix, required, preferred)
+    return preference, {"model": model, "thinking": thinking, "fallbackModels": fallbacks}
 
 
 def role_origin(file: RoleFile, key: str) -> str:
+    return _from_role(file, key, None).origin
+
+
+def _from_role(file: RoleFile, key: str, value: Json) -> Found:
+    """A role's field is set in its own file, or by `agentOverrides` in settings.json."""
     written = file.fields.written.get(key)
     if written and written.file != file.path:
-        return f"{'global' if written.file.parent == agent_folder() else 'project'} settings"
-    return f"{file.scope} role"
+        return _from_settings("global" if written.file.parent == agent_folder() else "project", value)
+    return Found(value, f"{file.scope} role", file.scope)
+
+
+def _from_settings(scope: Scope, value: Json) -> Found:
+    return Found(value, f"{scope} settings", scope)
 
 
 def _setting(config: Config, key: str) -> Found:
-    return next((Found(value, f"{scope} settings") for scope, value in config.settings.found(key)), Found())
+    values = config.settings.found(key)
+    return _from_settings(*values[0]) if values else Found()
 
 
 def _own_model(config: Config, file: RoleFile) -> Found:
-    if file.models:
-        return Found() if file.models[0] == "inherit" else Found(file.models[0], role_origin(file, "model"))
-    return Found() if file.name == SUPERVISOR else _setting(config, "default_model")
+    if not file.models:
+        return Found() if file.name == SUPERVISOR else _setting(config, "default_model")
+    if file.models[0] == "inherit":
+        return Found()
+    return _from_role(file, "model", file.models[0])
 
 
 def _own_fallbacks(file: RoleFile) -> Found:
+    later_models = file.models[1:]
     if file.fallbacks is not None:
-        return Found((*file.models[1:], *file.fallbacks), role_origin(file, "fallbackModels"))
-    return Found(file.models[1:], role_origin(file, "model")) if file.models[1:] else Found()
+        return _from_role(file, "fallbackModels", (*later_models, *file.fallbacks))
+    return _from_role(file, "model", later_models) if later_models else Found()
 
 
 def _own_thinking(config: Config, file: RoleFile) -> tuple[Found, Found]:
-    """The level that someone insists on, and the one that is merely liked."""
-    own = Found(file.thinking, role_origin(file, "thinking"))
+    """The required level, and the preferred one, which applies only if the model has it."""
+    own = _from_role(file, "thinking", file.thinking)
     default = Found() if file.name == SUPERVISOR else _setting(config, "default_thinking")
-    default = Found("off" if default.value is False else default.value, default.origin)
-    general = config.settings.top("default_thinking_level")
-    liked = [Found(file.effort, role_origin(file, "effort"))]
-    liked += [Found(general[1], f"{general[0]} settings")] if general else []
-    # A built-in role has to work on whatever model a newcomer has.
-    if own.origin == "built-in role":
-        own, liked = Found(), [own, *liked]
-    return own if own.value else default, next((found for found in liked if found.value), Found())
+    if default.value is False:
+        default = default._replace(value="off")
+    preferred = [_from_role(file, "effort", file.effort)]
+    if general := config.settings.top("default_thinking_level"):
+        preferred.append(_from_settings(*general))
+    # A built-in role has to work on whatever model a new user has, so its level is only preferred.
+    if own.scope == "built-in":
+        return default, _first_set(own, *preferred)
+    return _first_set(own, default), _first_set(*preferred)
 
 
 def default_model(config: Config, given: str | None) -> Found:
-    """The supervisor's model, which is also that of every role that resolves to none."""
+    """The supervisor's model, which is also used by every role that has none of its own."""
     return next((found for found in _defaults(config, given) if found.value), Found())
 
 
@@ -123,11 +152,13 @@ def _defaults(config: Config, given: str | None) -> Iterator[Found]:
     yield Found(given, "--model")
     if supervisor := config.roles.get(SUPERVISOR):
         resolved = resolve(config, supervisor)
-        yield Found(resolved.preference.model, resolved.origin.get("model", ""))
-    if model := config.settings.top("default_model"):
-        provider = config.settings.top("default_provider")
-        yield Found(f"{provider[1]}/{model[1]}" if provider else model[1], f"{model[0]} settings")
-    # With several keys, which company is sent the project's files is for the person to say.
+        yield Found(resolved.preference.model, resolved.origin.get("model", ""), resolved.scopes["model"])
+    if setting := config.settings.top("default_model"):
+        scope, model = setting
+        if provider := config.settings.top("default_provider"):
+            model = f"{provider[1]}/{model}"
+        yield _from_settings(scope, model)
+    # With several keys, the user must choose which company receives the project's files.
     if len(ready := ready_providers(config)) == 1:
         yield Found(f"{ready[0]}/{PROVIDERS[ready[0]].first_model}", "the only key found")
 

@@ -61,18 +61,20 @@ def _freeze(config: Config, file: RoleFile, default: str | None, *, outright: bo
 
 
 def _exemption_request(config: Config, given: str | None) -> TrustRequest | None:
-    """The supervisor's model stands outside the general rules, so a project may not choose it unasked."""
+    """The supervisor's model is exempt from the general rules, so a project needs trust to choose it."""
     supervisor = config.roles.get(SUPERVISOR)
     resolved = resolve(config, supervisor) if supervisor else Resolved(Preference())
-    default, mine = default_model(config, given), config.settings.files["global"]
+    default = default_model(config, given)
     # A project can also point the supervisor at one of the user's own profiles.
     has_entry = SUPERVISOR in config.files["project"].roles
-    chosen = [default.value] if default.value and not given else []
-    chosen = chosen if has_entry or default.origin.startswith("project") else []
-    if has_entry or resolved.origin.get("fallbackModels", "").startswith("project"):
+    chosen: list[str] = []
+    if default.value and not given and (has_entry or default.scope == "project"):
+        chosen.append(default.value)
+    if has_entry or resolved.scopes.get("fallbackModels") == "project":
         chosen += resolved.preference.fallbacks
-    scope = mine.section.model_scope
-    denied = any(is_denied(name, mine.denied(ANY_ROLE)) for name in chosen)
+    user_settings = config.settings.files["global"]
+    scope = user_settings.section.model_scope
+    denied = any(is_denied(name, user_settings.denied(ANY_ROLE)) for name in chosen)
     if denied or (chosen and scope and scope.enforce):
         return TrustRequest(f"run the supervisor on {', '.join(chosen)}, whatever your own modelScope says")
     return None
