@@ -1,4 +1,4 @@
-"""Following the configuration from a screen, without holding up its first paint."""
+"""Watching the configuration from a screen, without delaying its first paint."""
 
 import asyncio
 from collections.abc import AsyncIterator

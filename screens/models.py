@@ -33,8 +33,8 @@ class ModelsScreen(ConfigScreen[None]):
         deed_key("c", "Test"),
         *(deed_key(key, "", show=False) for key in "pxdg"),
         *(Binding(str(tab + 1), f"show_tab({tab})", show=False) for tab in range(len(_TABS))),
-        Binding("right", "turn(1)", show=False),
-        Binding("left", "turn(-1)", show=False),
+        Binding("right", "move_tab(1)", show=False),
+        Binding("left", "move_tab(-1)", show=False),
     ]
 
     def __init__(self, project: Path) -> None:
@@ -52,7 +52,7 @@ class ModelsScreen(ConfigScreen[None]):
         self.tab = tab % len(_TABS)
         self.redraw()
 
-    def action_turn(self, step: int) -> None:
+    def action_move_tab(self, step: int) -> None:
         self.action_show_tab(self.tab + step)
 
     def rows(self, whole: Overview) -> tuple[Sequence[str], Sequence[Row]]:

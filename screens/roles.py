@@ -47,7 +47,7 @@ class RolesScreen(ConfigScreen[None]):
         where = "built in" if file.scope == "built-in" else whole.config.places.shown(file.path)
         title = Content.assemble(literal(role.name, "bold"), "  ", literal(where, "dim"))
         if file.broken:
-            return [title, *remarks(view), Content("Press o to mend it in your editor.")]
+            return [title, *remarks(view), Content("Press o to fix it in your editor.")]
         prompt = literal(f"\n{clip(role.prompt, 6000)}", "dim")
         return [title, *remarks(view), literal(clip(role.description, 600)), *facts(_facts(view)), prompt]
 
@@ -77,17 +77,22 @@ class RolesScreen(ConfigScreen[None]):
         return path.stem if path else None
 
     async def _edit(self, whole: Overview, listed: RoleFile, scope: Scope) -> None:
-        """From the file itself, without what settings lay over it."""
+        """Edits the file as it is written, without the overrides from settings.json."""
         seen = await asyncio.to_thread(bytes_of, listed.path)
         file = await asyncio.to_thread(read_role, listed.path, scope)
-        if not file.broken and (path := await self.app.push_screen_wait(RoleForm(whole, scope, file, seen))):
+        if file.broken:
+            return
+        if path := await self.app.push_screen_wait(RoleForm(whole, scope, file, seen)):
             self.saved(path)
 
     async def _copy(self, whole: Overview, file: RoleFile) -> str | None:
-        scope, same = self.scope, file.scope == self.scope
-        detail = "" if same else f"Under the same name, the {scope} copy is used in its place."
-        dialog = TextDialog("Name of the copy", value=file.name + "-copy" * same, detail=detail)
-        if not (name := await self.app.push_screen_wait(dialog)):
+        scope = self.scope
+        if file.scope == scope:
+            suggested, detail = f"{file.name}-copy", ""
+        else:
+            suggested, detail = file.name, f"Under the same name, the {scope} copy is used in its place."
+        name = await self.app.push_screen_wait(TextDialog("Name of the copy", value=suggested, detail=detail))
+        if not name:
             return None
         path = await asyncio.to_thread(
             copy_role, self.project, {"scope": scope, "name": file.name, "to": name}
@@ -97,11 +102,12 @@ class RolesScreen(ConfigScreen[None]):
         return name
 
     async def _delete(self, whole: Overview, file: RoleFile, scope: Scope) -> None:
-        beneath = [
+        hidden = [
             other for other in whole.config.role_files if other.name == file.name and other.path != file.path
         ]
         detail = f"This deletes {whole.config.places.shown(file.path)}."
-        detail += f" The {beneath[-1].scope} role of that name takes its place." if beneath else ""
+        if hidden:
+            detail += f" The {hidden[-1].scope} role of that name takes its place."
         if await self.app.push_screen_wait(
             ConfirmDialog(f"Delete the {scope} role {file.name}?", detail, "Delete")
         ):
@@ -111,8 +117,10 @@ class RolesScreen(ConfigScreen[None]):
 
 def _facts(view: RoleView) -> list[tuple[str, str, str]]:
     role = view.role
-    tools = ", ".join(tool + " (asks)" * (tool in role.ask_tools) for tool in role.tools)
-    inherited = [*(f"{scope} rules" for scope in role.context_scopes), *["skills"] * role.inherits_skills]
+    tools = ", ".join(f"{tool} (asks)" if tool in role.ask_tools else tool for tool in role.tools)
+    inherited = [f"{scope} rules" for scope in role.context_scopes]
+    if role.inherits_skills:
+        inherited.append("skills")
     rows: list[tuple[str, str, str]] = [
         ("tools", tools or "none", ""),
         ("model", view.model or "none", view.thinking or ""),

@@ -1,4 +1,4 @@
-"""First-run set-up: choosing the model that everything runs on until more is said."""
+"""First-run set-up: choosing the default model."""
 
 import asyncio
 from collections.abc import Sequence
@@ -77,22 +77,25 @@ class SetupScreen(ConfigScreen[bool]):
             raise InputError(_how_to_add(name))
         found = [offer for offer in await asyncio.to_thread(offers, whole) if offer.model.provider == name]
         usual = f"{name}/{PROVIDERS[name].first_model}" if name in PROVIDERS else None
-        if key := await self.app.push_screen_wait(
-            ModelPicker(f"A model of {name}", found, usual, inherit=False)
-        ):
+        picker = ModelPicker(f"A model of {name}", found, usual, inherit=False)
+        if key := await self.app.push_screen_wait(picker):
             self._finish(await asyncio.to_thread(first_model.use_by_default, self.project, key, self.scope))
 
     async def _local(self) -> None:
-        if not (server := await self._ask_server()):
+        server = await self._ask_server()
+        if not server:
             return
         address, served = server
-        choices = [Choice("", name) for name in served]
-        at = await self.app.push_screen_wait(ChoiceDialog("Which model?", choices)) if served[1:] else 0
-        if at is not None and (window := await self._ask_window(served[at])):
-            definition = first_model.local_model(address, served[at], window)
-            self._finish(
-                await asyncio.to_thread(first_model.use_local_model, self.project, definition, self.scope)
-            )
+        index: int | None = 0
+        if len(served) > 1:
+            choices = [Choice("", name) for name in served]
+            index = await self.app.push_screen_wait(ChoiceDialog("Which model?", choices))
+        if index is None:
+            return
+        if window := await self._ask_window(served[index]):
+            definition = first_model.local_model(address, served[index], window)
+            path = await asyncio.to_thread(first_model.use_local_model, self.project, definition, self.scope)
+            self._finish(path)
 
     async def _ask_server(self) -> tuple[str, list[str]] | None:
         from flowboard.llm.probe import served_models
@@ -123,7 +126,8 @@ class SetupScreen(ConfigScreen[bool]):
         return None
 
     async def _custom(self, whole: Overview) -> None:
-        if await self.app.push_screen_wait(form := ModelForm(whole, self.scope, None)):
+        form = ModelForm(whole, self.scope, None)
+        if await self.app.push_screen_wait(form):
             self._finish(
                 await asyncio.to_thread(first_model.use_by_default, self.project, form.key, self.scope)
             )

@@ -46,9 +46,9 @@ def doctor(as_json: JsonFlag = False) -> None:
 
 
 def trust(
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Nor is a script asked.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Implied without a terminal.")] = False,
     show: Annotated[bool, typer.Option("--list", help="Only show what the project asks for.")] = False,
-    revoke: Annotated[bool, typer.Option("--revoke", help="Take back all trust in this project.")] = False,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Revoke all trust in this project.")] = False,
 ) -> None:
     """Allow this project's own endpoints and commands."""
     from flowboard.config.approval import grant, requests_of
@@ -74,4 +74,4 @@ def trust(
         emit("Nothing was allowed.")
         raise typer.Exit(1)
     grant(project, asked.pending)
-    return emit("Trusted. `flowboard trust --revoke` takes it back.")
+    return emit("Trusted. `flowboard trust --revoke` undoes this.")

@@ -27,7 +27,7 @@ _Tools = Annotated[_Text, typer.Option("--tools", metavar="A,B", help="'none' fo
 
 
 def _request(text: str | None, value: dict[str, Any] | None = None, **flags: Any) -> dict[str, Any]:
-    """The JSON object with the flags laid over it."""
+    """The JSON object, with the flags overriding its fields."""
     from flowboard.config.parsing.json_file import MAX_BYTES, json_object
 
     text = sys.stdin.read(MAX_BYTES) if text == "-" else text
@@ -48,9 +48,9 @@ def _given(flags: dict[str, Any]) -> dict[str, Any]:
 def _names(text: str | None) -> list[str] | None:
     if text is None:
         return None
-    return (
-        [] if text in ("none", "[]") else [name.strip() for name in re.split("[,，]", text) if name.strip()]
-    )
+    if text in ("none", "[]"):
+        return []
+    return [name.strip() for name in re.split("[,，]", text) if name.strip()]
 
 
 def _choice(model: _Text, thinking: _Text, fallbacks: _Text) -> dict[str, Any]:
@@ -58,7 +58,7 @@ def _choice(model: _Text, thinking: _Text, fallbacks: _Text) -> dict[str, Any]:
 
 
 def report_saved(path: Path, role: str | None = None, done: str = "Saved") -> None:
-    """Say what the change came to, since another file may outrank it or its model may be unavailable."""
+    """Show the effect of the change, since another file may override it or its model may be unavailable."""
     from flowboard.cli.model_listing import after_change
 
     emit(after_change(Path.cwd(), path, role, done))
@@ -138,7 +138,9 @@ def modelset(
 
     value: dict[str, Any] = {"provider": provider, "id": model_id, "name": name, "api": api}
     value |= {"baseUrl": base_url, "contextWindow": context_window, "maxTokens": max_tokens}
-    value |= {"reasoning": reasoning, "input": None if images is None else ["text", *["image"] * images]}
+    value["reasoning"] = reasoning
+    if images is not None:
+        value["input"] = ["text", "image"] if images else ["text"]
     if key_variable or pi_provider:
         source = _given({"variable": key_variable, "provider": pi_provider})
         value["auth"] = {"type": "env" if key_variable else "pi", **source}

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
-from flowboard.config.models.overview import Overview, RoleView, overview
+from flowboard.config.models.overview import Overview, overview
 from flowboard.config.paths import ConfigPaths
 from flowboard.domain.errors import InputError, listed
-from flowboard.views.model_facts import HEADINGS, Offer, role_mark, role_settings
+from flowboard.views.model_facts import HEADINGS, Offer, role_mark, role_notices, role_settings
 from flowboard.views.words import printable
 
 
@@ -22,7 +22,7 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
 
 
 def listing(whole: Overview) -> str:
-    sections = [_roles(whole), _profiles(whole), _models(whole), list(_remarks(whole))]
+    sections = [_roles(whole), _profiles(whole), _models(whole), list(_notices(whole))]
     return printable("\n\n".join("\n".join(lines) for lines in sections if lines))
 
 
@@ -49,20 +49,16 @@ def _models(whole: Overview) -> list[str]:
     return table([HEADINGS, *rows]) if rows else []
 
 
-def _remarks(whole: Overview) -> Iterator[str]:
-    by_remark: dict[tuple[str, str], list[str]] = {}
+def _notices(whole: Overview) -> Iterator[str]:
+    roles_by_notice: dict[tuple[str, str], list[str]] = {}
     for view in whole.roles.values():
-        for remark in _remarks_on(view):
-            by_remark.setdefault(remark, []).append(view.name)
-    for (mark, text), names in by_remark.items():
+        for notice in role_notices(view):
+            roles_by_notice.setdefault(notice, []).append(view.name)
+    for (mark, text), names in roles_by_notice.items():
         yield f"{mark} {listed(names, 3)}: {text}"
-    said = "\n".join(text for _, text in by_remark)
-    yield from (f"! {request.refusal}" for request in whole.config.trust.pending if request.line not in said)
-
-
-def _remarks_on(view: RoleView) -> list[tuple[str, str]]:
-    notes = filter(None, [view.missing_key, *view.notes])
-    return [*(("✗", problem) for problem in view.problems), *(("!", note) for note in notes)]
+    for request in whole.config.trust.pending:
+        if not any(request.line in text for _, text in roles_by_notice):  # do not print it twice
+            yield f"! {request.refusal}"
 
 
 def after_change(project: Path, path: Path, role: str | None, done: str) -> str:
@@ -75,7 +71,7 @@ def after_change(project: Path, path: Path, role: str | None, done: str) -> str:
         lines += table(
             [(f"  {label}", value, origin and f"({origin})") for label, value, origin in role_settings(view)]
         )
-        lines += [f"{mark} {text}" for mark, text in _remarks_on(view)]
+        lines += [f"{mark} {text}" for mark, text in role_notices(view)]
     elif stuck := [view.name for view in views.values() if view.problems and (view.model or view.profile)]:
         lines.append(f"! {listed(stuck, 3)} cannot start. See: flowboard models list")
     return printable("\n".join(lines))

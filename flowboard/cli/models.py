@@ -1,4 +1,4 @@
-"""`flowboard models`: looking at the configuration, and choosing a first model."""
+"""`flowboard models`: showing the configuration, and choosing a first model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -34,11 +34,14 @@ def list_models(as_json: JsonFlag = False) -> None:
     from flowboard.config.models.overview import overview
 
     whole = overview(Path.cwd())
-    emit_json(whole.as_json()) if as_json else emit(listing(whole))
+    if as_json:
+        emit_json(whole.as_json())
+    else:
+        emit(listing(whole))
 
 
 def available(
-    search: Annotated[list[str] | None, typer.Argument(help="Words that the name must hold.")] = None,
+    search: Annotated[list[str] | None, typer.Argument(help="Words that the name must contain.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """List the models that you have a key for, or search all."""

@@ -1,1 +1,4 @@
-"""The files that people write: graphs, models, roles, credentials and policy."""
+"""Reading and editing the user's files: graphs, models, roles, credentials and policy.
+
+`loaded` reads them all, and `freeze` turns that into a run's snapshot.
+"""

@@ -1,4 +1,4 @@
-"""Giving and taking back trust in a project."""
+"""Listing and granting what a project asks to be trusted with."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +14,7 @@ from flowboard.domain.snapshot import Snapshot
 
 
 def requests_of(project: Path) -> Trust:
-    """With everything that the project's files ask for, as `pending` and `granted`."""
+    """Read all of the project's files, so that `pending` and `granted` list every request."""
     config = load(project)
     frozen_roles(config, None)
     return config.trust
@@ -26,11 +26,11 @@ def grant(project: Path, shown: Iterable[TrustRequest]) -> None:
 
 
 def check_endpoints(project: Path, snapshot: Snapshot) -> None:
-    """For a run from elsewhere. Its folder may have come with a clone, and can name any address and key."""
+    """Check a run that began elsewhere. Its folder may be part of a clone, and can name any URL and key."""
     catalogue = load(project).catalogue
     for key, model in snapshot.models.items():
-        own = model.auth.type == "pi" and is_official(model.auth.name, model.base_url)
-        if own or is_loopback(model.base_url):
+        official = model.auth.type == "pi" and is_official(model.auth.name, model.base_url)
+        if official or is_loopback(model.base_url):
             continue
         here = catalogue.find(key)
         if not isinstance(here, ModelDef) or (here.base_url, here.auth) != (model.base_url, model.auth):

@@ -1,4 +1,4 @@
-"""Which files the configuration is read from, so as to tell when it has changed."""
+"""The files that the configuration is read from, and a digest of them for detecting changes."""
 
 import hashlib
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from flowboard.domain.errors import InputError
 
 
 def source_folders(places: ConfigPaths) -> list[Path]:
-    """The folders that roles may be in, but for the built-in ones."""
+    """The folders that may contain roles, except the built-in one."""
     settings = None
     with suppress(InputError):
         settings = read_settings(places, Trust(places.project))
@@ -26,7 +26,7 @@ def source_folders(places: ConfigPaths) -> list[Path]:
 
 
 def source_files(places: ConfigPaths) -> list[Path]:
-    """Present or not."""
+    """Every file that would be read, whether or not it exists."""
     files = [*map(places.models_file, SCOPES), *map(places.settings_file, SCOPES), providers_file()]
     files += [*policy_files(), *server_files(places), *context_paths(places)]
     for folder in source_folders(places):
@@ -36,7 +36,7 @@ def source_files(places: ConfigPaths) -> list[Path]:
 
 
 def contents_digest(paths: Iterable[Path]) -> str:
-    """Of names and contents, so that moving a project or saving a file unchanged is no change."""
+    """A digest of names and contents, so that moving a project or saving a file unchanged keeps it."""
     digest = hashlib.sha256()
     for path in filter(is_plain_file, paths):
         with suppress(OSError), path.open("rb") as file:

@@ -24,7 +24,7 @@ from flowboard.domain.snapshot import FrozenRole, Snapshot
 
 
 def freeze(project: Path, *, model: str | None, wanted: Iterable[str] = (), web: bool = True) -> Snapshot:
-    """`model` is --model, and `wanted` are those that the graph names. A role's faults await its use."""
+    """`model` is --model; `wanted` are the graph's models. A role's problems are raised when it is used."""
     before = fingerprint(project)
     config = load(project)
     snapshot = snapshot_of(config if web else replace(config, research_requests=[]), model, wanted)
@@ -62,17 +62,17 @@ def _named_by(role: FrozenRole) -> list[str]:
     return [*filter(None, [role.preference.model]), *role.preference.fallbacks]
 
 
-def _look_up(config: Config, names: list[str], homes: list[str]) -> dict[str, ModelDef | str]:
-    """Each model, or why it is unavailable. A bare name brings in all that it could mean."""
+def _look_up(config: Config, names: list[str], role_providers: list[str]) -> dict[str, ModelDef | str]:
+    """Each model, or why it is unavailable. A name without a provider adds every model that it could mean."""
     catalogue = config.catalogue
     plain = list(dict.fromkeys(split_level(name)[0] for name in names))
     found = {name: catalogue.find(name) for name in plain if "/" in name}
     if bare := [name for name in plain if "/" not in name]:
-        near = {*homes, *ready_providers(config), *(key.partition("/")[0] for key in found)}
-        providers = [name for name in PROVIDERS if name in near]
+        in_use = {*role_providers, *ready_providers(config), *(key.partition("/")[0] for key in found)}
+        providers = [name for name in PROVIDERS if name in in_use]
         for name in bare:
-            meanings = catalogue.meanings(name, providers) or catalogue.meanings(name, list(PROVIDERS))
-            found |= {key: catalogue.find(key) for key in meanings}
+            keys = catalogue.meanings(name, providers) or catalogue.meanings(name, list(PROVIDERS))
+            found |= {key: catalogue.find(key) for key in keys}
             found[name] = catalogue.not_a_model(name, providers)
     return found
 
@@ -85,7 +85,7 @@ def _full_name(name: str, models: dict[str, ModelDef]) -> str:
 def _key_variables(config: Config) -> tuple[str, ...]:
     forms = [form for provider in config.catalogue.providers.values() for form in provider.values()]
     forms += [form for server in config.servers.usable.values() for form in server.headers.values()]
-    with suppress(InputError):  # reported when a key is wanted from that file
+    with suppress(InputError):  # reported when a key from that file is needed
         forms += [login.key for login in read_logins().values()]
     custom = (model for file in config.files.values() for model in file.models.values())
     names = {model.auth.variable for model in custom if model.auth.reference.type == "env"}
@@ -98,7 +98,7 @@ def fingerprint(project: Path) -> str:
 
 
 def denied_now(project: Path, role: str) -> tuple[str, ...]:
-    """The families that the files forbid at this moment, to be joined with the frozen ones."""
+    """The families that the files deny now. They are added to the frozen ones."""
     return denied_in_files(ConfigPaths(project.absolute()), role)
 
 
@@ -107,6 +107,6 @@ def has_model(project: Path) -> bool:
     try:
         config = load(project)
     except InputError:
-        return True  # set-up cannot mend a broken file, and starting a run names it
+        return True  # set-up cannot fix a broken file, and starting a run reports it
     chosen = (role.preference.model or role.routing for role in frozen_roles(config, None).values())
     return bool(default_model(config, None).value or any(chosen))

@@ -1,4 +1,4 @@
-"""The checks of the configuration that `flowboard doctor` makes. Each fault says how to mend it."""
+"""The configuration checks of `flowboard doctor`. Each problem comes with its remedy."""
 
 import os
 from collections.abc import Iterator
@@ -28,19 +28,19 @@ def check_configuration(project: Path) -> list[Diagnostic]:
         search = research_settings(project)["search"]
     except InputError as error:
         return [Diagnostic("error", "files", str(error))]
-    findings = [*_files(whole), *_trust(whole), *_roles(whole), *_keys(whole), *_extras(whole)]
-    if (variable := search["key_variable"]) and not os.environ.get(variable):
-        return [
-            *findings,
-            Diagnostic("warning", "search", f"{search['provider']} needs `export {variable}=…`."),
-        ]
-    return [*findings, Diagnostic("ok", "search", f"web searches go to {search['provider']}.")]
+    diagnostics = [*_files(whole), *_trust(whole), *_roles(whole), *_keys(whole), *_extras(whole)]
+    provider, variable = search["provider"], search["key_variable"]
+    if variable and not os.environ.get(variable):
+        diagnostics.append(Diagnostic("warning", "search", f"{provider} needs `export {variable}=…`."))
+    else:
+        diagnostics.append(Diagnostic("ok", "search", f"web searches go to {provider}."))
+    return diagnostics
 
 
 def _files(whole: Overview) -> Iterator[Diagnostic]:
     config, places = whole.config, whole.config.places
-    paths = [*map(places.models_file, SCOPES), *map(places.settings_file, SCOPES)]
-    present = [places.shown(path) for path in paths if is_plain_file(path)]
+    files = [*map(places.models_file, SCOPES), *map(places.settings_file, SCOPES)]
+    present = [places.shown(path) for path in files if is_plain_file(path)]
     yield Diagnostic(
         "ok", "files", f"read {', '.join(present)}." if present else "none yet, and none is needed."
     )
@@ -69,22 +69,24 @@ def _roles(whole: Overview) -> Iterator[Diagnostic]:
     for view in whole.roles.values():
         yield from (Diagnostic("warning", "roles", f"{view.name}: {note}") for note in view.notes)
     if ready := [view.name for view in whole.roles.values() if not view.problems]:
-        yield Diagnostic("ok", "roles", f"{len(ready)} of {len(whole.roles)} are in order.")
+        yield Diagnostic("ok", "roles", f"{len(ready)} of {len(whole.roles)} are ready.")
 
 
 def _keys(whole: Overview) -> Iterator[Diagnostic]:
     primaries = [view.model for view in whole.roles.values() if view.model]
     fallbacks = [split_level(name)[0] for view in whole.roles.values() for name in view.fallbacks]
     for key in dict.fromkeys([*primaries, *fallbacks]):
-        if not (model := whole.snapshot.models.get(key)):
+        model = whole.snapshot.models.get(key)
+        if not model:
             continue
         if reason := whole.missing_key(model):
             yield Diagnostic("error" if key in primaries else "warning", "keys", reason)
+        elif model.auth.type == "none":
+            yield Diagnostic("ok", "keys", f"{key} needs no key.")
         else:
-            yield Diagnostic(
-                "ok", "keys", f"{key} {'needs no' if model.auth.type == 'none' else 'has a'} key."
-            )
-    if is_plain_file(path := logins_file()) and path.stat().st_mode & 0o077:
+            yield Diagnostic("ok", "keys", f"{key} has a key.")
+    path = logins_file()
+    if is_plain_file(path) and path.stat().st_mode & 0o077:
         yield Diagnostic("warning", "keys", f"other users can read your keys. Run `chmod 600 {path}`.")
 
 

@@ -25,8 +25,8 @@ class Config:
     settings: PiSettings
     catalogue: Catalogue
     policy: RoutingPolicy
-    role_files: list[RoleFile]  # also those that are hidden
-    roles: dict[str, RoleFile]  # those in force, with the settings' overrides
+    role_files: list[RoleFile]  # including those that another of the same name hides
+    roles: dict[str, RoleFile]  # those in effect, with the settings' overrides
     contexts: Contexts
     skills: Skills
     own_skills: dict[str, Skills]  # from each role's `skillPath`

@@ -39,18 +39,20 @@ class Server(ConfigObject):
 
     @property
     def identity(self) -> str:
-        """What a run freezes. Keys are left out of it, so that they can be renewed."""
+        """The digest that a run freezes. It leaves out keys, so that they can be rotated."""
         return digest_of([self.command, self.args, self.cwd, self.url])
 
     def request(self, name: str) -> TrustRequest | None:
-        """What a project that defines this server asks for."""
+        """The trust that a project needs in order to define this server."""
         forms = self.env | self.headers
         active = {key: form for key, form in forms.items() if value_forms.is_command(form) or "$" in form}
         if self.url and is_loopback(self.url) and not active:
             return None
         action = f"run `{shlex.join([self.command, *self.args])}`" if self.command else f"call {self.url}"
         given = ", ".join(f"{key}={active.get(key, '…')}" for key in forms)
-        details = (f" in {self.cwd}" if self.cwd else "") + (f" with {given}" if given else "")
+        details = f" in {self.cwd}" if self.cwd else ""
+        if given:
+            details += f" with {given}"
         return TrustRequest(f"{action}{details} as the MCP server '{name}'", self.model_dump())
 
 
@@ -69,13 +71,15 @@ class Servers:
     def spelled(self, name: str) -> str:
         """`mcp__my_docs__find` is a tool of the server `my-docs`."""
         known = [*self.usable, *self.refused]
-        return (
-            name if name in known else next((each for each in known if each.replace("-", "_") == name), name)
-        )
+        if name in known:
+            return name
+        return next((each for each in known if each.replace("-", "_") == name), name)
 
     def problem(self, name: str) -> str | None:
-        if self.errors or name in self.refused:
-            return next(iter(self.errors), None) or self.refused[name]
+        if self.errors:
+            return self.errors[0]
+        if name in self.refused:
+            return self.refused[name]
         if name in self.usable:
             return None
         hint = suggest(name, self.usable) or " Add it to .pi/mcp.json."
@@ -94,7 +98,7 @@ class McpLaunch:
 
 
 def server_files(places: ConfigPaths) -> dict[Path, Scope]:
-    """The weakest first."""
+    """Lowest precedence first."""
     return {
         Path.home() / ".config/mcp/mcp.json": "global",
         agent_folder() / "mcp.json": "global",
@@ -108,18 +112,20 @@ def read_servers(places: ConfigPaths, trust: Trust) -> Servers:
     defined: dict[str, tuple[Server, Scope]] = {}
     for path, scope in server_files(places).items():
         try:
-            if (file := read_json(path)).data:
+            file = read_json(path)
+            if file.data:
                 defined |= {name: (server, scope) for name, server in file.parse(_File).servers.items()}
         except InputError as error:
             found.errors.append(str(error))
     for name, (server, scope) in defined.items():
+        request = server.request(name) if scope == "project" else None
         if server.disabled or not server.enabled:
             found.refused[name] = f"the server '{name}' is switched off in its mcp.json."
         elif server.type == "sse":
             found.refused[name] = (
                 f"the server '{name}' uses SSE; only stdio and streamable HTTP are supported."
             )
-        elif scope == "project" and (request := server.request(name)) and not trust.allows(request):
+        elif request and not trust.allows(request):
             found.refused[name] = request.refusal
         else:
             found.usable[name] = server
@@ -127,7 +133,7 @@ def read_servers(places: ConfigPaths, trust: Trust) -> Servers:
 
 
 async def launch_settings(project: Path, snapshot: Snapshot, server: str) -> McpLaunch:
-    """Read from the files again, since a run stores nothing that could hold a key."""
+    """Reads the files again, since a run stores nothing that could contain a key."""
     servers = await asyncio.to_thread(lambda: read_servers(ConfigPaths(project), Trust(project)))
     if problem := servers.problem(server):
         raise InputError(problem)

@@ -15,7 +15,7 @@ def agent_folder() -> Path:
 
 
 def is_plain_file(path: Path) -> bool:
-    """False also where the folder may not be entered."""
+    """Unlike `Path.is_file`, this is False if the folder may not be entered."""
     return os.path.isfile(path)  # noqa: PTH113
 
 
@@ -47,7 +47,7 @@ class ConfigPaths:
 
     @cached_property
     def repository(self) -> Path:
-        """The top of what may have been cloned from someone else."""
+        """The root of the git repository: everything under it may have been cloned from someone else."""
         folders = (folder for folder in self.upwards if folder != Path.home())
         return next((folder for folder in folders if os.path.lexists(folder / ".git")), self.project)
 
@@ -68,7 +68,7 @@ class ConfigPaths:
 
     @staticmethod
     def named(name: str, base: Path) -> Path:
-        """A path as a setting writes it."""
+        """Resolve a path from a setting, which may begin with `~`, against `base`."""
         return base / os.path.expanduser(name.replace("\0", ""))  # noqa: PTH111
 
     def shown(self, path: Path) -> str:

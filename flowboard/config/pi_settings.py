@@ -32,7 +32,7 @@ class ModelScope(RoleScope):
     agents: dict[str, RoleScope] = Field(default_factory=dict)
 
     def of(self, role: str) -> list[RoleScope]:
-        """The general rules are for nodes. The supervisor is bound only by rules that name it."""
+        """The rules for a role. The supervisor is exempt from the general ones."""
         own = [self.agents[role]] if role in self.agents else []
         return own if role == SUPERVISOR else [self, *own]
 
@@ -76,13 +76,13 @@ class PiSettings:
     kept: frozenset[str]  # the user's limits that the project has not been trusted to replace
 
     def found(self, key: str) -> list[tuple[Scope, Json]]:
-        """The values in force. The project's replaces the user's, unless that is a limit that is kept."""
+        """The values in effect. The project's replaces the user's, unless the user's is in `kept`."""
         values = [(scope, getattr(self.files[scope].section, key)) for scope in SCOPES]
         present = [(scope, value) for scope, value in values if value is not None]
         return present if key in self.kept else present[:1]
 
     def top(self, key: str) -> tuple[Scope, Json] | None:
-        """A key outside the sections."""
+        """A top-level setting, outside `subagents` and `graphAgents`."""
         return next(((scope, value) for scope in SCOPES if (value := getattr(self.files[scope], key))), None)
 
     def denied(self, role: str) -> tuple[str, ...]:
@@ -98,7 +98,7 @@ class PiSettings:
         return min(levels, key=LEVELS.index, default=None)
 
     def overrides(self, role: str) -> list[tuple[Scope, dict[str, Json]]]:
-        """The strongest last."""
+        """Highest precedence last."""
         return [(scope, by_role[role]) for scope, by_role in self.found("agent_overrides") if role in by_role]
 
 
@@ -107,9 +107,9 @@ def read_settings(places: ConfigPaths, trust: Trust) -> PiSettings:
     project, user = files["project"].section, files["global"].section
     kept = set()
     for key, name in _LIMITS.items():
-        ours, theirs = getattr(user, key), getattr(project, key)
-        binds = ours.enforce if isinstance(ours, ModelScope) else ours
-        if binds and theirs is not None and theirs != ours:
+        user_value, project_value = getattr(user, key), getattr(project, key)
+        restricts = user_value.enforce if isinstance(user_value, ModelScope) else user_value
+        if restricts and project_value is not None and project_value != user_value:
             text = f"replace your own {name} with the one in its .pi/settings.json"
             if not trust.allows(TrustRequest(text, project.model_dump(include={key}))):
                 kept.add(key)
@@ -120,7 +120,7 @@ _last_readable: dict[Path, SettingsFile] = {}
 
 
 def denied_in_files(places: ConfigPaths, role: str) -> tuple[str, ...]:
-    """A file that is broken just now, as in the middle of an edit, forbids what it last forbade."""
+    """A file that cannot be read, as in the middle of an edit, denies what it denied when last read."""
     families: set[str] = set()
     for path in map(places.settings_file, SCOPES):
         with suppress(InputError):

@@ -1,4 +1,4 @@
-"""Research settings: the `flowboard` object of settings.json, and the environment, which beats it."""
+"""Research settings: the `flowboard` object of settings.json, and the environment, which overrides it."""
 
 import os
 import re
@@ -74,16 +74,16 @@ def trust_entries(project: Path) -> list[str]:
 
 
 def research_settings(project: Path) -> dict[str, Json]:
-    """For `Snapshot.research`. What the project asks for and is not trusted with is left out."""
-    mine, own, trust = _read(project, "global"), _read(project, "project"), Trust(project)
+    """For `Snapshot.research`. Project settings that need trust and lack it are left out."""
+    user, local, trust = _read(project, "global"), _read(project, "project"), Trust(project)
     if not all(trust.allows(TrustRequest(entry)) for entry in trust_entries(project)):
-        own = own.model_copy(update={"search": _Search(), "allowed_hosts": []})
+        local = local.model_copy(update={"search": _Search(), "allowed_hosts": []})
     listed = re.findall(r"[^\s,;，]+", os.environ.get("FLOWBOARD_ALLOWED_HOSTS", ""))
     hosts = [_from_environment("FLOWBOARD_ALLOWED_HOSTS", _host, entry) for entry in listed]
-    layers: dict[Scope, Json] = {"global": mine.quality, "project": own.quality}
+    layers: dict[Scope, Json] = {"global": user.quality, "project": local.quality}
     return {
-        "search": _search(own.search, mine.search).model_dump(),
-        "allowed_hosts": list(dict.fromkeys((*hosts, *own.allowed_hosts, *mine.allowed_hosts))),
+        "search": _search(local.search, user.search).model_dump(),
+        "allowed_hosts": list(dict.fromkeys((*hosts, *local.allowed_hosts, *user.allowed_hosts))),
         "quality": [
             [str(ConfigPaths(project).settings_file(scope)), each] for scope, each in layers.items() if each
         ],

@@ -35,7 +35,7 @@ _resolved: set[str] = set()
 
 
 def remember(key: str, named: Mapping[str, str]) -> None:
-    """Hide from now on a key, and those headers or variables whose names say that they are secret."""
+    """Redact this key from now on, and also the headers or variables whose names suggest a secret."""
     _resolved.update([key, *_secret_values(named)])
 
 
@@ -51,7 +51,7 @@ def _key_variables(snapshot: Snapshot) -> set[str]:
 
 
 def child_environment(snapshot: Snapshot) -> dict[str, str]:
-    """This process's environment without the keys, under whatever name they stand."""
+    """This process's environment without any variable that has a key's name or a key's value."""
     names = _key_variables(snapshot)
     keys = _long_enough({os.environ.get(name, "") for name in names})
     return {name: value for name, value in os.environ.items() if name not in names and value not in keys}
@@ -83,7 +83,7 @@ def _written_keys(*_stamps: object) -> frozenset[str]:
 
 
 def _forms() -> Iterator[str]:
-    # A broken file is reported when a key is wanted from it.
+    # A broken file is reported when a key from it is needed.
     with suppress(InputError):
         for login in read_logins().values():
             yield from (login.key, login.access, login.refresh, *_secret_values(login.env))

@@ -20,7 +20,7 @@ def digest_of(value: Json) -> str:
 
 @dataclass(frozen=True)
 class TrustRequest:
-    """One thing that a project's files ask for. A change to either field asks again."""
+    """One permission that a project's files ask for. If either field changes, it must be granted again."""
 
     text: str  # what the person is shown
     content: Json = None
@@ -31,7 +31,7 @@ class TrustRequest:
 
     @property
     def line(self) -> str:
-        """Blank lines could push the telling part of a command out of sight."""
+        """The text on one line. Blank lines could push the dangerous part of a command off the screen."""
         return " ".join(self.text.split())
 
     @property
@@ -53,7 +53,7 @@ def _projects() -> dict[str, list[str]]:
 
 
 class Trust:
-    """Answers for one project, and remembers what was asked, so that `flowboard trust` can list it."""
+    """Checks one project's requests, and records them so that `flowboard trust` can list them."""
 
     def __init__(self, project: Path) -> None:
         self._granted = set(_projects().get(str(project.resolve()), ()))

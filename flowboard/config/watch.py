@@ -1,4 +1,4 @@
-"""Noticing edits to the configuration."""
+"""Watching the configuration for edits."""
 
 import asyncio
 import os
@@ -11,13 +11,13 @@ from flowboard.config.paths import ConfigPaths
 from flowboard.config.providers.pi_providers import logins_file
 from flowboard.config.trust import trust_file
 
-# Also look this often unprompted: an edit can fall between two watches, and network disks send no events.
+# Also poll at this interval: an edit can fall between two watches, and network disks send no events.
 _RECHECK_MS = 3000
 _STEP_MS = 150  # how often the watcher wakes, which is most of what an idle board costs
 
 
-def _survey(project: Path) -> tuple[str, set[Path]]:
-    """What the files hold, and the folders to watch. Editors save by renaming, which ends a file's watch."""
+def _scan(project: Path) -> tuple[str, set[Path]]:
+    """The files' digest, and the folders to watch. Editors save by renaming, which ends a file's watch."""
     places = ConfigPaths(project.absolute())
     files = [*source_files(places), logins_file(), trust_file()]
     wanted = {*source_folders(places), *(path.parent for path in files)}
@@ -27,18 +27,18 @@ def _survey(project: Path) -> tuple[str, set[Path]]:
 
 
 async def changes(project: Path, *, at_start: bool = False) -> AsyncIterator[None]:
-    """Yields after each change in what the files hold, also when a `.pi/` is made later.
+    """Yields after each change to the files' contents, including in a `.pi/` that is created later.
 
-    Whoever reads the files on the yield `at_start` can miss no edit between reading and watching.
+    With `at_start` it also yields once at first. A caller that reads the files then misses no edit.
     """
-    seen, folders = await asyncio.to_thread(_survey, project)
+    seen, folders = await asyncio.to_thread(_scan, project)
     if at_start:
         yield
     while True:
         watched = folders
         async with aclosing(_activity(watched)) as activity:
             async for _ in activity:
-                now, folders = await asyncio.to_thread(_survey, project)
+                now, folders = await asyncio.to_thread(_scan, project)
                 if now != seen:
                     seen = now
                     yield
@@ -60,7 +60,7 @@ async def _activity(folders: set[Path]) -> AsyncGenerator[None, None]:
             yield_on_timeout=True,
         ):
             yield
-    except (OSError, RuntimeError):  # a folder went just now, or the system has no watches left
+    except (OSError, RuntimeError):  # a folder was just removed, or the system has no watches left
         while True:
             yield
             await asyncio.sleep(_RECHECK_MS / 1000)

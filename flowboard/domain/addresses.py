@@ -20,7 +20,7 @@ def is_public(address: str) -> bool:
 
 
 def _unwrapped(address: str) -> IPv4Address | IPv6Address:
-    """An IPv6 address that only carries an IPv4 one is judged as that one."""
+    """An IPv6 address that wraps an IPv4 address is treated as that IPv4 address."""
     parsed = ip_address(address)
     if isinstance(parsed, IPv4Address):
         return parsed

@@ -15,7 +15,7 @@ class Skill(Value):
 
 
 class ContextFile(Value):
-    """An AGENTS.md or its like."""
+    """An AGENTS.md or similar file."""
 
     path: str
     text: str
@@ -28,10 +28,10 @@ class Preference(Value):
     model: str | None = None
     provider: str | None = None  # of a bare name
     fallbacks: tuple[str, ...] = ()
-    thinking: Thinking | None = None  # from graph-models.json: beats a `:LEVEL`
-    role_thinking: Thinking | None = None  # from the role file or settings: yields to a `:LEVEL`
-    liked_thinking: Thinking | None = None  # nobody insisted, so it is used only where the model has it
-    pinned: tuple[str, ...] = ()  # the fields that graph-models.json sets, which beat a routing profile
+    thinking: Thinking | None = None  # from graph-models.json: overrides a `:LEVEL`
+    role_thinking: Thinking | None = None  # from the role file or settings: a `:LEVEL` overrides it
+    liked_thinking: Thinking | None = None  # only a preference: used if the model has that level
+    pinned: tuple[str, ...] = ()  # the fields that graph-models.json sets, which override a routing profile
 
 
 class RoutedModel(Value):
@@ -62,7 +62,7 @@ class FrozenRole(Value):
     description: str = ""
     prompt: str = ""
     tools: tuple[str, ...] = ()  # flowboard's names, and `mcp:SERVER` or `mcp:SERVER/TOOL`
-    ask_tools: tuple[str, ...] = ()  # each call of these needs a person's yes
+    ask_tools: tuple[str, ...] = ()  # each call of these needs a person's approval
     limits: Limits = Limits()
     context: Literal["fresh", "fork"] = "fresh"
     problems: tuple[str, ...] = ()  # why the role may not be launched
@@ -74,7 +74,7 @@ class FrozenRole(Value):
     appends: bool = False  # its prompt follows the base prompt
     context_scopes: tuple[Literal["project", "global"], ...] = ()
     inherits_skills: bool = False
-    skills: tuple[Skill, ...] = ()  # those that it names or keeps for itself
+    skills: tuple[Skill, ...] = ()  # those that it names, and those from its own `skillPath`
     reads: tuple[str, ...] = ()  # files that it is told to read first
 
 

@@ -1,4 +1,4 @@
-"""What commands and screens say of a model, and the test of its connection."""
+"""Models and roles as commands and screens show them, and the connection test."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -21,7 +21,9 @@ class Offer(NamedTuple):
 
     @property
     def cells(self) -> tuple[str, str, str, str]:
-        key = "not needed" if self.model.auth.type == "none" else "✓ present" if self.has_key else "✗ missing"
+        key = "✓ present" if self.has_key else "✗ missing"
+        if self.model.auth.type == "none":
+            key = "not needed"
         return self.model.key, price(self.model), count(self.model.context_window), key
 
 
@@ -37,10 +39,10 @@ def offers(whole: Overview) -> list[Offer]:
     has_key: dict[object, bool] = {}
     found = []
     for model in models:
-        place = (model.provider, model.auth, model.base_url)
-        if place not in has_key:
-            has_key[place] = not whole.missing_key(model)
-        found.append(Offer(model, has_key[place]))
+        endpoint = (model.provider, model.auth, model.base_url)
+        if endpoint not in has_key:
+            has_key[endpoint] = not whole.missing_key(model)
+        found.append(Offer(model, has_key[endpoint]))
     return sorted(found, key=lambda offer: (not offer.has_key, offer.model.key not in whole.snapshot.models))
 
 
@@ -51,21 +53,28 @@ def matching(found: Iterable[Offer], search: str) -> list[Offer]:
 
 
 def role_mark(view: RoleView) -> str:
-    return "✗" if view.problems else "!" if view.missing_key else "✓"
+    if view.problems:
+        return "✗"
+    return "!" if view.missing_key else "✓"
+
+
+def role_notices(view: RoleView) -> list[tuple[str, str]]:
+    """The role's errors and then its warnings, each with its mark."""
+    warnings = filter(None, [view.missing_key, *view.notes])
+    return [*(("✗", problem) for problem in view.problems), *(("!", warning) for warning in warnings)]
 
 
 def role_settings(view: RoleView) -> list[tuple[str, str, str]]:
     """Each setting's label, value and origin."""
-    values = {
-        "model": view.model or "none",
-        "thinking": view.thinking or "the model's default",
-        "fallbackModels": " → ".join(view.fallbacks) or "none",
-    }
-    return [(key.replace("Models", "s"), value, view.origin.get(key, "")) for key, value in values.items()]
+    return [
+        ("model", view.model or "none", view.origin.get("model", "")),
+        ("thinking", view.thinking or "the model's default", view.origin.get("thinking", "")),
+        ("fallbacks", " → ".join(view.fallbacks) or "none", view.origin.get("fallbackModels", "")),
+    ]
 
 
 async def try_connection(model: ModelDef) -> tuple[bool, str]:
-    """Make one tiny real request. Gives whether it worked, and what to tell the person."""
+    """Make one tiny real request. Returns whether it worked, and a message for the user."""
     from flowboard.config.providers.credentials import resolve_credential
     from flowboard.llm.probe import probe
 

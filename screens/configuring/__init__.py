@@ -1,1 +1,1 @@
-"""The parts of the Models, Roles and set-up screens."""
+"""The tables, tabs, forms and dialogs that the Models, Roles and set-up screens are built from."""

@@ -22,6 +22,7 @@ from flowboard.screens.configuring.table import Row, Table
 from flowboard.screens.trust import review_trust
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 from flowboard.screens.widgets.literal import literal
+from flowboard.views.model_facts import role_notices
 
 _T = TypeVar("_T")
 
@@ -39,17 +40,16 @@ def deed_key(key: str, label: str, *, show: bool = True) -> Binding:
 
 
 def facts(rows: Iterable[tuple[str, str, str]]) -> list[Content]:
-    """Lines of a label, a value and a remark."""
+    """Lines of a label, a value and a note."""
     return [
-        Content.assemble((f"{label:<11}", "dim"), literal(value), "  ", literal(remark, "dim"))
-        for label, value, remark in rows
+        Content.assemble((f"{label:<11}", "dim"), literal(value), "  ", literal(note, "dim"))
+        for label, value, note in rows
     ]
 
 
 def remarks(view: RoleView) -> list[Content]:
-    notes = filter(None, [view.missing_key, *view.notes])
-    problems = [literal(f"✗ {problem}", "$text-error") for problem in view.problems]
-    return [*problems, *(literal(f"! {note}", "$text-warning") for note in notes)]
+    styles = {"✗": "$text-error", "!": "$text-warning"}
+    return [literal(f"{mark} {text}", styles[mark]) for mark, text in role_notices(view)]
 
 
 class ConfigScreen(Screen[_T]):
@@ -132,8 +132,8 @@ class ConfigScreen(Screen[_T]):
     def _banner(self) -> str:
         if self.broken:
             shown = " Below is what was last read." if self.whole else ""
-            fault = str(self.broken).replace(f"{self.project}/", "")
-            return f"✗ {fault}\nNo new run can start until it is mended; o opens the file.{shown}"
+            error = str(self.broken).replace(f"{self.project}/", "")
+            return f"✗ {error}\nNo new run can start until it is fixed; o opens the file.{shown}"
         pending = self.whole and self.whole.config.trust.pending
         return "! This project's files ask for your trust. Press T to review them." if pending else ""
 
@@ -173,31 +173,36 @@ class ConfigScreen(Screen[_T]):
     @work(group="deed")
     async def action_do(self, key: str | None) -> None:
         deeds = self._offered()
-        await self._do(
-            next((deed for deed in deeds if deed.key == key), None) if key else await self._pick(deeds)
-        )
+        if key:
+            await self._perform(next((deed for deed in deeds if deed.key == key), None))
+        else:
+            await self._perform(await self._pick(deeds))
 
     @work(group="deed")
     async def action_help(self) -> None:
         deeds = [deed for deed in self._offered() if deed.key]
-        await self._do(await self._menu("Keys", deeds, self.KEYS))
+        await self._perform(await self._menu("Keys", deeds, self.KEYS))
 
-    async def _do(self, deed: Deed | None) -> None:
+    async def _perform(self, deed: Deed | None) -> None:
+        """An action may return the key of the row to select afterwards."""
+        if deed is None:
+            return
         try:
-            select = await deed.do() if deed else None
+            select = await deed.do()
         except InputError as error:
             select = None
             self.notify(str(error), severity="error", timeout=12)
-        if deed:
-            await self.reload(select if isinstance(select, str) else None)
+        await self.reload(select if isinstance(select, str) else None)
 
     async def _pick(self, deeds: list[Deed]) -> Deed | None:
-        if deeds and not deeds[0].key:  # a row that stands for one thing to do
+        if not deeds:
+            return None
+        if not deeds[0].key:  # the row is itself an action, so it has no menu
             return deeds[0]
-        title = (
-            self.table.rows[self.table.options.highlighted or 0].cells[0] if self.table.rows else self.HEADING
-        )
-        return await self._menu(title, deeds) if deeds else None
+        title = self.HEADING
+        if self.table.rows:
+            title = self.table.rows[self.table.options.highlighted or 0].cells[0]
+        return await self._menu(title, deeds)
 
     async def _menu(self, title: str, deeds: list[Deed], detail: str = "") -> Deed | None:
         choices = [Choice(deed.key, deed.label) for deed in deeds]
@@ -205,4 +210,4 @@ class ConfigScreen(Screen[_T]):
         return None if at is None else deeds[at]
 
     def saved(self, path: Path, done: str = "Saved") -> None:
-        self.notify(f"{done} {ConfigPaths(self.project).shown(path)}. This holds for new runs.", timeout=3)
+        self.notify(f"{done} {ConfigPaths(self.project).shown(path)}. This applies to new runs.", timeout=3)

@@ -1,4 +1,4 @@
-"""Asking for one field of a role's entry or of a profile."""
+"""The dialogs that choose a model, a thinking level or a list of fallbacks, for a role or a profile."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from flowboard.config.models.overview import Overview
 from flowboard.domain.models.thinking import LEVELS, levels_of, split_level
 from flowboard.domain.value import Json
 from flowboard.screens.configuring.fallbacks import FallbackEditor
-from flowboard.screens.configuring.picker import pick_model
+from flowboard.screens.configuring.picker import INHERIT, pick_model
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 
 FIELDS = {
@@ -25,11 +25,15 @@ async def ask_field(
     model = split_level(now.get("model") or "")[0]
     if field == "model":
         name = await pick_model(app, whole, f"Model of {owner}", model, inherit=True)
-        return None if name is None else {field: name} if name else {}
+        if name is None:
+            return None
+        return {} if name == INHERIT else {field: name}
     if field == "thinking":
         return await _ask_level(app, whole, owner, model, now.get(field))
     models = await app.push_screen_wait(FallbackEditor(owner, whole, now.get(field) or ()))
-    return None if models is None else {} if models == "inherit" else {field: models}
+    if models is None:
+        return None
+    return {} if models == "inherit" else {field: models}
 
 
 async def _ask_level(
@@ -37,8 +41,12 @@ async def _ask_level(
 ) -> dict[str, Json] | None:
     model = whole.snapshot.models.get(key)
     levels = levels_of(model) if model else LEVELS
-    choices = [Choice(str(number), level, "now" * (level == now)) for number, level in enumerate(levels, 1)]
+    choices = [
+        Choice(str(number), level, "now" if level == now else "") for number, level in enumerate(levels, 1)
+    ]
     detail = f"These are the levels that {key} has." if model else ""
     dialog = ChoiceDialog(f"Thinking of {owner}", [*choices, Choice("i", "inherit", "not set here")], detail)
-    at = await app.push_screen_wait(dialog)
-    return None if at is None else {"thinking": levels[at]} if at < len(levels) else {}
+    index = await app.push_screen_wait(dialog)
+    if index is None:
+        return None
+    return {"thinking": levels[index]} if index < len(levels) else {}

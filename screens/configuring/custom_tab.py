@@ -1,4 +1,4 @@
-"""Custom models."""
+"""The Models screen's tab for custom models."""
 
 from functools import partial
 
@@ -26,7 +26,9 @@ class CustomTab(Tab):
         for scope in SCOPES:
             for key, model in self.whole.config.files[scope].models.items():
                 offer = Offer(model.definition(), not self.whole.missing_key(model.definition()))
-                mark = "✗" if key in self.whole.snapshot.unavailable else "✓" if offer.has_key else "!"
+                mark = "✓" if offer.has_key else "!"
+                if key in self.whole.snapshot.unavailable:
+                    mark = "✗"
                 rows.append(Row(f"{scope}:{key}", (key, scope, *offer.cells[1:]), mark))
         return rows
 
@@ -35,21 +37,19 @@ class CustomTab(Tab):
             return [Content("A custom model is one on your own server, or behind a relay. n defines one.")]
         scope, name = place_of(key)
         model = self.whole.config.files[scope].models[name].definition()
-        source = {"env": f"${model.auth.name}", "pi": f"Pi's {model.auth.name}", "none": "none"}[
-            model.auth.type
+        sources = {"env": f"${model.auth.name}", "pi": f"Pi's {model.auth.name}", "none": "none"}
+        rows = [
+            ("address", model.base_url, model.api),
+            ("key", sources[model.auth.type], ""),
+            ("used by", ", ".join(self._users(name)) or "no role", ""),
         ]
-        rows = [("address", model.base_url, model.api), ("key", source, "")]
-        rows.append(("used by", ", ".join(self._users(name)) or "no role", ""))
-        hidden = (
-            self.whole.config.catalogue.custom[name][0] != scope and "this project has its own of this name."
-        )
-        notes = filter(
-            None, [hidden, self.whole.snapshot.unavailable.get(name), self.whole.missing_key(model)]
-        )
+        notes = [self.whole.snapshot.unavailable.get(name), self.whole.missing_key(model)]
+        if self.whole.config.catalogue.custom[name][0] != scope:
+            notes.insert(0, "this project has its own model of this name.")
         return [
             literal(model.name, "bold"),
             *facts(rows),
-            *(literal(f"! {note}", "$text-warning") for note in notes),
+            *(literal(f"! {note}", "$text-warning") for note in notes if note),
         ]
 
     def deeds(self, key: str | None) -> list[Deed]:

@@ -18,7 +18,7 @@ from flowboard.domain.snapshot import Snapshot
 
 
 async def edit_file(app: App[Any], path: Path) -> bool:
-    """Whether the editor ended well. Nothing is drawn meanwhile, so this waits for it on the loop."""
+    """Returns whether the editor succeeded. Nothing is drawn meanwhile, so this blocks the event loop."""
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     try:
         with app.suspend():

@@ -34,7 +34,7 @@ class FallbackEditor(Dialog[list[str] | Literal["inherit"] | None]):
     def compose(self) -> ComposeResult:
         with self.frame():
             yield Static(literal(f"Fallbacks of {self.owner}"), classes="question")
-            yield Static("When a provider fails, the same attempt goes on with the next.", classes="detail")
+            yield Static("When a provider fails, the attempt continues with the next.", classes="detail")
             yield self.options
             yield Static(
                 "a add · d remove · shift+↑↓ or K J move · i inherit\nenter save · esc cancel", classes="hint"
@@ -50,7 +50,8 @@ class FallbackEditor(Dialog[list[str] | Literal["inherit"] | None]):
 
     @work
     async def action_add(self) -> None:
-        if (name := await pick_model(self.app, self.whole, "Add a fallback")) and name not in self.models:
+        name = await pick_model(self.app, self.whole, "Add a fallback")
+        if name and name not in self.models:
             self.models.append(name)
             self._show(len(self.models))
 

@@ -24,7 +24,7 @@ def labelled(label: str, *widgets: Widget) -> Horizontal:
 
 
 class Form(Dialog[Path | None]):
-    """Gives the file that it saved."""
+    """Dismisses with the path of the file that it saved."""
 
     DEFAULT_CSS = """
     Form .frame { width: 80; border-title-color: $foreground; border-title-style: bold; padding: 1 2 0 2; }

@@ -36,12 +36,12 @@ _LABELS = {
     "baseUrl": "Address",
     "auth": "Key name",
     "contextWindow": "Context",
-    "maxTokens": "Most output",
+    "maxTokens": "Max output",
 }
 
 
 def _number(text: str) -> Json:
-    """Text that is no number goes on as it is, to be refused with the rest."""
+    """Text that is not a number is returned unchanged, for validation to report."""
     with suppress(ValueError):
         return int(text) if text.isdigit() else float(text)
     return text
@@ -134,7 +134,7 @@ class ModelForm(Form):
     @on(Select.Changed)
     @on(DescendantFocus)
     def _check(self) -> None:
-        """An empty field is no fault until the person has tried to go on."""
+        """An empty field is not an error until the user has tried to save or test."""
         self.query_one("#auth").disabled = self.query_one("#kind", Select).value == "none"
         self._show({name: fault for name, fault in self._faults().items() if self.tried or self._text(name)})
 
@@ -142,7 +142,8 @@ class ModelForm(Form):
         for widget in self.query(Input):
             widget.set_class(widget.id in faults, "-wrong")
         focused = self.focused.id if self.focused else None
-        if name := focused if focused in faults else next(iter(faults), None):
+        name = focused if focused in faults else next(iter(faults), None)
+        if name:
             self.say(f"✗ {_LABELS.get(name, 'Price')}: {faults[name]}", "$text-error")
         else:
             self.say("tab moves on" if self._faults() else "✓ The definition is complete.")

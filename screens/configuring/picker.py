@@ -20,7 +20,7 @@ _MOST_SHOWN = 150
 
 
 class ModelPicker(Dialog[str | None]):
-    """Gives the model's full name, INHERIT, or None if the person cancelled."""
+    """Dismisses with the model's full name, INHERIT, or None if the user cancelled."""
 
     DEFAULT_CSS = """
     ModelPicker .frame { width: 100; height: 30; }

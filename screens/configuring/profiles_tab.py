@@ -1,4 +1,4 @@
-"""Profiles: named choices that roles share."""
+"""The Models screen's tab for profiles: named model settings that roles share."""
 
 from functools import partial
 
@@ -37,10 +37,12 @@ class ProfilesTab(Tab):
         return [name for name, view in self.whole.roles.items() if view.profile == place_of(key)[1]]
 
     def rows(self) -> list[Row]:
-        places = [(scope, name) for scope in SCOPES for name in self.whole.config.files[scope].profiles]
-        return [
-            Row(f"{scope}:{name}", (name, scope, *self._cells(f"{scope}:{name}"))) for scope, name in places
-        ]
+        rows = []
+        for scope in SCOPES:
+            for name in self.whole.config.files[scope].profiles:
+                key = f"{scope}:{name}"
+                rows.append(Row(key, (name, scope, *self._cells(key))))
+        return rows
 
     def details(self, key: str | None) -> list[Content]:
         if not key:
@@ -65,7 +67,8 @@ class ProfilesTab(Tab):
 
     async def _create(self) -> str | None:
         scope, app = self.screen.scope, self.screen.app
-        if not (name := await app.push_screen_wait(TextDialog("Name of the new profile", "such as cheap"))):
+        name = await app.push_screen_wait(TextDialog("Name of the new profile", "such as cheap"))
+        if not name:
             return None
         if name in self.whole.config.files[scope].profiles:
             raise InputError(f"there is already a {scope} profile '{name}'.")
@@ -74,10 +77,16 @@ class ProfilesTab(Tab):
         return f"{scope}:{name}"
 
     async def _set(self, key: str, field: str) -> None:
-        (scope, name), now = place_of(key), self._value(key)
-        if (change := await ask_field(self.screen.app, self.whole, name, field, now)) is not None:
-            value = now | change if change else {each: value for each, value in now.items() if each != field}
-            await self.save(model_edits.save_profile, scope, name=name, value=value)
+        scope, name = place_of(key)
+        value = self._value(key)
+        change = await ask_field(self.screen.app, self.whole, name, field, value)
+        if change is None:
+            return
+        if change:
+            value |= change
+        else:
+            value.pop(field, None)
+        await self.save(model_edits.save_profile, scope, name=name, value=value)
 
     async def _delete(self, key: str) -> None:
         scope, name = place_of(key)

@@ -90,13 +90,13 @@ class RoleForm(Form):
             boxes = (Tick(label, start[key], id=key, compact=True) for key, label in _INHERITED.items())
             yield labelled("Inherits", *boxes)
             with Horizontal(id="work"):
-                yield from self._work()
+                yield from self._tools_and_prompt()
             yield from self.footing(Button("$EDITOR (ctrl+o)", id="editor", compact=True))
 
     def _select(self, key: str, options: tuple[tuple[str, str], ...]) -> Select[str]:
         return Select(options, value=self.start[key], allow_blank=False, id=key, compact=True)
 
-    def _work(self) -> ComposeResult:
+    def _tools_and_prompt(self) -> ComposeResult:
         tools = Checklist(self.tools, self.start["tools"], "tools")
         prompt = TextArea(printable(self.start["prompt"]), id="prompt", placeholder="What the agent is told.")
         tools.border_title, prompt.border_title = "Tools (space)", "Prompt"
@@ -107,11 +107,10 @@ class RoleForm(Form):
         self.call_after_refresh(self.query_one("#description", Input).action_home)
         limits = ("excludeTools", "permission", "readonly")
         narrowed = [key for key in limits if self.file and key in self.file.fields]
-        self.say(
-            f"These tools are narrowed further by its {' and '.join(narrowed)}."
-            if narrowed
-            else "tab moves on"
-        )
+        if narrowed:
+            self.say(f"These tools are narrowed further by its {' and '.join(narrowed)}.")
+        else:
+            self.say("tab moves on")
 
     def values(self) -> dict[str, Json]:
         return {

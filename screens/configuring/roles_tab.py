@@ -1,4 +1,4 @@
-"""Each role's model, thinking level and fallbacks."""
+"""The Models screen's tab for each role's model, thinking level and fallbacks."""
 
 from functools import partial
 
@@ -15,7 +15,7 @@ from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.model_facts import role_mark, role_settings
 
-_ROOM_FOR_ORIGINS = 135
+_MIN_WIDTH_FOR_ORIGINS = 135
 
 
 class RolesTab(Tab):
@@ -29,17 +29,23 @@ class RolesTab(Tab):
 
     def _cells(self, view: RoleView) -> list[str]:
         """Where there is room, each value has its origin beside it."""
-        wide = self.screen.size.width >= _ROOM_FOR_ORIGINS
-        return [
-            "-" if not origin else f"{value} ({origin})" if wide else value
-            for _, value, origin in role_settings(view)
-        ]
+        wide = self.screen.size.width >= _MIN_WIDTH_FOR_ORIGINS
+        cells = []
+        for _, value, origin in role_settings(view):
+            if not origin:
+                cells.append("-")
+            elif wide:
+                cells.append(f"{value} ({origin})")
+            else:
+                cells.append(value)
+        return cells
 
     def details(self, key: str | None) -> list[Content]:
         if not (view := self.whole.roles.get(key or "")):
             return []
         rows = [(label, value, origin and f"← {origin}") for label, value, origin in role_settings(view)]
-        rows += [("profile", view.profile, "")] if view.profile else []
+        if view.profile:
+            rows.append(("profile", view.profile, ""))
         return [literal(view.name, "bold"), *facts(rows), *remarks(view)]
 
     def deeds(self, key: str | None) -> list[Deed]:
@@ -58,7 +64,8 @@ class RolesTab(Tab):
     async def _set(self, role: str, field: str) -> None:
         view, scope = self.whole.roles[role], self.screen.scope
         now = {"model": view.model, "thinking": view.thinking, "fallbackModels": view.fallbacks}
-        if (value := await ask_field(self.screen.app, self.whole, role, field, now)) is None:
+        value = await ask_field(self.screen.app, self.whole, role, field, now)
+        if value is None:
             return
         await self.save(model_edits.set_role, scope, role=role, value=value, unset=[] if value else [field])
         entry = self.whole.config.files["project"].roles.get(role)
@@ -72,9 +79,10 @@ class RolesTab(Tab):
         if not names:
             raise InputError("there is no profile yet. Press 2, then n, to make one.")
         choices = [Choice("", name, profiles[name].get("model", "")) for name in names]
-        dialog = ChoiceDialog(f"Profile of {role}", choices, "It takes the place of the role's own settings.")
-        if (at := await self.screen.app.push_screen_wait(dialog)) is not None:
-            await self.save(model_edits.use_profile, scope, role=role, profile=names[at])
+        dialog = ChoiceDialog(f"Profile of {role}", choices, "It replaces the role's own settings.")
+        index = await self.screen.app.push_screen_wait(dialog)
+        if index is not None:
+            await self.save(model_edits.use_profile, scope, role=role, profile=names[index])
 
     async def _clear(self, role: str) -> None:
         scope = self.screen.scope

@@ -1,4 +1,4 @@
-"""What the three lists of the Models screen share."""
+"""The base class of the Models screen's three tabs."""
 
 import asyncio
 from collections.abc import Callable, Sequence

@@ -30,11 +30,12 @@ class _Options(OptionList):
     def action_select(self) -> None:
         self.post_message(Table.Chosen())  # also when the list is empty, which has a menu too
 
-    async def _on_click(self, event: Click) -> None:
-        """One click only moves the cursor."""
+    def on_click(self, event: Click) -> None:
+        """A single click only moves the cursor."""
         event.prevent_default()
-        if (at := event.style.meta.get("option")) is not None:
-            self.highlighted = at
+        index = event.style.meta.get("option")
+        if index is not None:
+            self.highlighted = index
             if event.chain > 1 or not self.can_focus:
                 self.action_select()
 
@@ -82,13 +83,12 @@ class Table(Vertical):
         self._draw(self.options.highlighted or 0)
 
     def _draw(self, cursor: int) -> None:
-        marked = any(row.mark for row in self.rows)
+        mark_width = 2 if any(row.mark for row in self.rows) else 0
         lines = [[literal(" ".join(cell[:300].split())) for cell in row.cells] for row in self.rows]
-        widths = self._widths(lines, self.size.width - 1 - 2 * marked)
-        self._header.update(
-            "  " * marked + _joined(list(map(Content, self.headings)), widths) if lines else ""
-        )
-        marks = (Content.styled(f"{row.mark:2}" * marked, _MARKS.get(row.mark, "")) for row in self.rows)
+        widths = self._widths(lines, self.size.width - 1 - mark_width)
+        header = " " * mark_width + _joined(list(map(Content, self.headings)), widths)
+        self._header.update(header if lines else "")
+        marks = (Content.styled(row.mark.ljust(mark_width), _MARKS.get(row.mark, "")) for row in self.rows)
         self.options.set_options(
             mark + _joined(line, widths) for mark, line in zip(marks, lines, strict=True)
         )
@@ -100,7 +100,7 @@ class Table(Vertical):
             for column, heading in enumerate(self.headings)
         ]
         while widths and max(widths) > 3 and sum(widths) + _GAP * (len(widths) - 1) > room:
-            # The first two columns say most, so they give way last.
+            # The first two columns matter most, so they shrink last.
             column = max(range(len(widths)), key=lambda column: widths[column] * (1 if column < 2 else 2.4))
             widths[column] -= 1
         return widths

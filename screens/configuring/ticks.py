@@ -1,4 +1,4 @@
-"""Ticks that show by a glyph. Textual's own differ only in colour."""
+"""Checkboxes that show their state with a glyph. Textual's own differ only in colour."""
 
 from collections.abc import Collection, Sequence
 from typing import ClassVar

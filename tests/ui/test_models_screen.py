@@ -82,7 +82,7 @@ async def test_the_form_checks_as_you_type_tests_and_notices_an_outside_change(p
             await fill(seat, id="m", baseUrl="http://localhost/?a=b")
             await seat.shows("✗ Address: should have no user name")
             await fill(seat, baseUrl=server.base_url("openai-completions"), maxTokens="999,999")
-            await seat.shows("✗ Most output: should not be more")
+            await seat.shows("✗ Max output: should not be more")
             await fill(seat, maxTokens="900", name=AWKWARD)
             await seat.press("ctrl+s")
             await seat.shows("✗ Key name: should be a variable's name")

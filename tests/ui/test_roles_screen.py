@@ -91,7 +91,7 @@ async def test_a_role_that_breaks_is_listed_with_its_line(project, monkeypatch):
         await seat.shows("scout")
         role_file(project / ".pi", "scout", "thinking: hard")
         await go_to(seat, "scout")
-        await seat.shows("✗ scout", "scout.md:3", "Press o to mend it")
+        await seat.shows("✗ scout", "scout.md:3", "Press o to fix it")
         monkeypatch.setenv("OPENAI_API_KEY", "not-for-the-editor")
         as_editor(seat, monkeypatch, """printf -- '---\\n---\\nMended%s.' "$OPENAI_API_KEY" > "$1" """)
         await seat.press("o")

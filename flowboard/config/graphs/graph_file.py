@@ -59,7 +59,7 @@ class _GraphFile:
             raise InputError(
                 f"a graph is a map with 'goal' and 'nodes', not {describe_value(raw)}.", file=path, line=1
             )
-        # Keys that begin with `x-` are free, as a place for anchors.
+        # Keys that begin with `x-` are ignored, so that they can hold YAML anchors.
         own = {key: value for key, value in raw.items() if key != "allow" and not key.startswith("x-")}
         self.fields, self.problems = parse_fields(own, _PARSERS, _SYNONYMS)
         self._check_not_truncated(("goal",), self.fields.get("goal"))

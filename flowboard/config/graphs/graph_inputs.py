@@ -23,9 +23,9 @@ def declared_inputs(value: Json) -> dict[str, Json]:
 def _name_problem(name: str) -> str | None:
     if name in ("item", "nodes"):
         return f"{{{{ {name} }}}} has a meaning of its own. Give the input another name."
-    return (
-        None if re.fullmatch(r"[^\W\d][\w-]*", name) else "a name is a letter, then letters, digits, _ or -."
-    )
+    if not re.fullmatch(r"[^\W\d][\w-]*", name):
+        return "a name is a letter, then letters, digits, _ or -."
+    return None
 
 
 def filled(declared: Mapping[str, Json], given: Mapping[str, Json]) -> tuple[dict[str, Json], list[Problem]]:
@@ -36,7 +36,7 @@ def filled(declared: Mapping[str, Json], given: Mapping[str, Json]) -> tuple[dic
             problems.append(Problem(("inputs",), f"this graph has no input '{name}'.{hint}"))
             continue
         try:
-            values[name] = _like(declared[name], value)
+            values[name] = _coerce(declared[name], value)
         except FieldError as error:
             problems += error.under("inputs", name)
     for name in (name for name, value in values.items() if value is None):
@@ -44,7 +44,7 @@ def filled(declared: Mapping[str, Json], given: Mapping[str, Json]) -> tuple[dic
     return values, problems
 
 
-def _like(default: Json, value: Json) -> Json:
+def _coerce(default: Json, value: Json) -> Json:
     """The command line has only text, so the default says when a list or a map is meant."""
     if not isinstance(value, str) or not isinstance(default, list | dict):
         return value

@@ -1,4 +1,4 @@
-"""What a graph file's `for_each` names: a node, an input, a file of rows or a glob."""
+"""Resolving a graph file's `for_each`, which names a node, an input, a file of rows or a glob."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -31,12 +31,14 @@ class ItemSources:
                 raise FieldError((), f"this graph has no input '{name}'.{suggest(name, self.inputs)}")
             if self.inputs[name] is None:
                 return ()  # reported with the inputs
-        if (whole := PLACEHOLDER.fullmatch(text)) and isinstance(self.inputs[whole[1]], list):
-            return listed_items(self.inputs[whole[1]])
+        placeholder = PLACEHOLDER.fullmatch(text)
+        if placeholder and isinstance(self.inputs[placeholder[1]], list):
+            return listed_items(self.inputs[placeholder[1]])
         text = with_inputs(text, self.inputs)
-        if whole and _JSON_LIST.match(text):
+        if placeholder and _JSON_LIST.match(text):
             return listed_items(json_value(text))
-        if (source := items_from(text)) and (source.node in self.node_ids or text.startswith("{{")):
+        source = items_from(text)
+        if source and (source.node in self.node_ids or text.startswith("{{")):
             return source
         try:
             return self._from_disk(text, node)

@@ -14,10 +14,18 @@ class Abilities(NamedTuple):
 
     @property
     def thinking_map(self) -> dict[str, str]:
-        """Only what differs from the usual, which is every level up to `high`."""
-        has = self.levels.split()
-        unusual = (level for level in LEVELS if (level in has) == (level in ("xhigh", "max")))
-        return {level: level if level in has else "" for level in unusual} if has else {}
+        """Only the differences from the default, which is every level up to `high`."""
+        supported = self.levels.split()
+        if not supported:
+            return {}
+        differences: dict[str, str] = {}
+        for level in LEVELS:
+            by_default = level not in ("xhigh", "max")
+            if level in supported and not by_default:
+                differences[level] = level
+            elif by_default and level not in supported:
+                differences[level] = ""
+        return differences
 
 
 _ALWAYS = "minimal low medium high"  # its thinking cannot be turned off

@@ -35,7 +35,7 @@ def builtin_model(provider: str, model_id: str) -> ModelDef | None:
 
 
 def builtin_models(provider: str) -> list[ModelDef]:
-    """Those worth offering in a list, the later versions of a line first."""
+    """The models to offer in a list, later versions first."""
     if plan := PROVIDERS[provider].plan:
         return [model for model_id in plan if (model := builtin_model(provider, model_id))]
     return [

@@ -19,7 +19,7 @@ from flowboard.domain.value import Json
 
 
 def endpoint_request(model: CustomModel) -> TrustRequest | None:
-    """What a project that defines this model asks for."""
+    """The trust that a project needs in order to define this model."""
     if is_loopback(model.base_url):
         return None
     auth = model.auth.reference
@@ -47,7 +47,7 @@ class Catalogue:
 
     @property
     def declared(self) -> list[str]:
-        """The models that someone has written a definition of."""
+        """The models that are defined in graph-models.json or Pi's models.json."""
         from_pi = (f"{name}/{model.id}" for name, entry in self.providers.items() for model in entry.models)
         return list(dict.fromkeys([*self.custom, *from_pi]))
 
@@ -97,11 +97,11 @@ class Catalogue:
         return [model.key for model in self.offered(providers) if model.id == name]
 
     def not_a_model(self, name: str, providers: list[str]) -> str:
-        near = {model.provider for model in self.offered(providers)}
+        in_use = {model.provider for model in self.offered(providers)}
         models = [model for model in self.offered(list(PROVIDERS)) if name.lower() in model.key.lower()]
-        models.sort(key=lambda model: (model.provider not in near, "/" in model.id))
-        holding = [model.key for model in models]
-        hint = f" Nearest: {listed(holding, 3)}." if holding else suggest(name, self.declared)
+        models.sort(key=lambda model: (model.provider not in in_use, "/" in model.id))
+        similar = [model.key for model in models]
+        hint = f" Nearest: {listed(similar, 3)}." if similar else suggest(name, self.declared)
         return f"'{name}' is not a model's name; write it in full, as PROVIDER/ID.{hint}"
 
 
@@ -114,19 +114,22 @@ def _from_pi(provider: str, model_id: str, base: ModelDef | None, entry: PiProvi
     if row := PROVIDERS.get(provider):
         fields |= {"api": row.api, "base_url": row.base_url, "compat": row.compat}
     fields |= dict(base or {})
-    whole = PiOverride.model_construct(api=entry.api, base_url=entry.base_url, compat=entry.compat)
-    for layer in (whole, *entry.layers(model_id)):
+    provider_wide = PiOverride.model_construct(api=entry.api, base_url=entry.base_url, compat=entry.compat)
+    for layer in (provider_wide, *entry.layers(model_id)):
         _apply(layer, fields)
-    try:
-        if fields.get("api") not in get_args(Api):
-            raise InputError(
-                f"its api is '{fields.get('api', '')}', and should be one of {listed(get_args(Api), 7)}"
-            )
-        check_endpoint(fields.get("base_url", ""))
-    except (InputError, ValueError) as error:
-        fault = error if isinstance(error, InputError) else f"its baseUrl {error}"
-        return f"{providers_file()}: '{provider}/{model_id}' cannot be used: {fault}."
+    if problem := _definition_problem(fields):
+        return f"{providers_file()}: '{provider}/{model_id}' cannot be used: {problem}."
     return ModelDef(**fields)
+
+
+def _definition_problem(fields: dict[str, Json]) -> str | None:
+    if fields.get("api") not in get_args(Api):
+        return f"its api is '{fields.get('api', '')}', and should be one of {listed(get_args(Api), 7)}"
+    try:
+        check_endpoint(fields.get("base_url", ""))
+    except ValueError as error:
+        return f"its baseUrl {error}"
+    return None
 
 
 def _apply(layer: PiOverride, fields: dict[str, Json]) -> None:

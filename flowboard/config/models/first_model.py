@@ -11,7 +11,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.value import Json
 
-DEFAULT_WINDOW = 32_768  # modest, because a local server seldom says what it was started with
+DEFAULT_WINDOW = 32_768  # small, because a local server seldom reports its context size
 
 
 def server_address(typed: str) -> str:
@@ -44,7 +44,7 @@ def local_model(address: str, model_id: str, window: int = DEFAULT_WINDOW) -> di
 
 
 def use_by_default(project: Path, key: str, scope: Scope) -> Path:
-    """Every role without a model of its own follows the supervisor."""
+    """Sets the supervisor's model, which every role without its own also uses."""
     return set_role(project, {"scope": scope, "role": SUPERVISOR, "value": {"model": key}})
 
 
@@ -54,7 +54,7 @@ def use_local_model(project: Path, definition: dict[str, Json], scope: Scope) ->
 
 
 def starting_definition(project: Path, given: Given) -> dict[str, Json]:
-    """What flags are laid over: the model as that scope's file has it, or else the plainest of models."""
+    """The definition that flags are applied to: the model in that scope's file, or else a minimal one."""
     value, places = given["value"], ConfigPaths(project)
     models = read_models(places.models_file("global" if given.get("scope") == "global" else "project")).models
     if known := models.get(f"{value.get('provider')}/{value.get('id')}"):

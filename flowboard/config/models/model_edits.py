@@ -64,6 +64,7 @@ class _DeleteModel(Scoped):
 
 
 def typed(given: Given) -> JsonFile:
+    """Wrap an edit request, so that it is validated as a file is."""
     return JsonFile(None, dict(given))
 
 
@@ -87,7 +88,7 @@ def set_role(project: Path, given: Given, seen: Seen | None = None) -> Path:
 
 
 def use_profile(project: Path, given: Given, seen: Seen | None = None) -> Path:
-    """The role's own fields in that scope go, so that the profile takes effect."""
+    """Removes the role's own fields in that scope, so that the profile takes effect."""
     asked = typed(given).parse(_UseProfile)
     _require_role(project, asked.role)
     _require_profile(project, asked.profile, asked.scope)
@@ -117,7 +118,7 @@ def save_model(project: Path, given: Given, seen: Seen | None = None) -> Path:
         models[model.key] = models.get(model.key, {}) | given["value"]
 
     path = _edit(project, asked.scope, change, seen)
-    # Typing an address is a yes to it. Changing the price of a model that came with a clone is not.
+    # Typing an address grants trust in it. Changing the price of a model that came with a clone does not.
     earlier = endpoint_request(before) if before and before.base_url == model.base_url else None
     if asked.scope == "project" and (not earlier or trust.allows(earlier)):
         add_trusted(project, endpoint_request(read_models(path).models[model.key]))
@@ -153,11 +154,12 @@ def _require_profile(project: Path, name: str, scope: Scope) -> None:
     ]
     if name not in known:
         hint = suggest(name, known) or " Make one with `flowboard models profile`."
-        raise InputError(f"there is no {'global ' * (scope == 'global')}profile '{name}'.{hint}")
+        kind = "global profile" if scope == "global" else "profile"
+        raise InputError(f"there is no {kind} '{name}'.{hint}")
 
 
 def _edit(project: Path, scope: Scope, change: Callable[[dict[str, Json]], None], seen: Seen | None) -> Path:
-    """A broken file is never saved over."""
+    """Apply a change and save. A file that is invalid is never overwritten."""
     path = ConfigPaths(project).models_file(scope)
     seen = seen or bytes_of(path)
     file = read_json(path)

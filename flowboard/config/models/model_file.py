@@ -14,7 +14,7 @@ from flowboard.domain.models.model import Api, AuthRef, ModelDef, Thinking
 from flowboard.domain.usage import Prices
 from flowboard.domain.value import Json
 
-# Pi requires a variable for every custom model. This one stands for a server that wants no key.
+# Pi requires a variable for every custom model. This name means that the server needs no key.
 NO_KEY = "NO_API_KEY"
 EMPTY: dict[str, Json] = {"version": 1, "roles": {}, "profiles": {}}
 

@@ -1,4 +1,4 @@
-"""The family, tier and version of a fixed model id. Moving names, such as `-latest`, have none."""
+"""The family, tier and version of a fixed model id. Aliases that move, such as `-latest`, have none."""
 
 import re
 from collections.abc import Sequence

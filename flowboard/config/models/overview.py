@@ -124,9 +124,9 @@ def _view(whole: Overview, file: RoleFile) -> RoleView:
     if file.broken:
         return view
     routing = routing_of(whole.snapshot, role)
-    _as_written(whole, view)
+    _show_configured(whole, view)
     if routing.chain:
-        _as_routed(view, routing)
+        _show_routed(view, routing)
         view.missing_key = whole.missing_key(routing.chain[0].model)
     view.problems += filter(None, [routing.error])
     view.notes += [*file.notes, *(f"not a fallback: {reason}" for reason in routing.dropped)]
@@ -136,8 +136,8 @@ def _view(whole: Overview, file: RoleFile) -> RoleView:
     return view
 
 
-def _as_written(whole: Overview, view: RoleView) -> None:
-    """Shown also when the model is unavailable, since that is when a person needs to see it."""
+def _show_configured(whole: Overview, view: RoleView) -> None:
+    """Fill in the configured values. They are shown even if the model is unavailable, to help fix that."""
     resolved, preference = resolve(whole.config, view.file), view.role.preference
     view.profile = resolved.profile
     view.origin |= {"tools": role_origin(view.file, "tools"), **resolved.origin}
@@ -150,14 +150,14 @@ def _as_written(whole: Overview, view: RoleView) -> None:
     view.fallbacks = [each for each in preference.fallbacks if split_level(each)[0] != name]
 
 
-def _as_routed(view: RoleView, routing: Routing) -> None:
+def _show_routed(view: RoleView, routing: Routing) -> None:
     first, pinned = routing.chain[0], view.role.preference.pinned
     if view.role.routing:
         view.fallbacks = [candidate.model.key for candidate in routing.chain[1:]]
-        governed = ["model", "fallbackModels", *(["thinking"] if first.thinking != view.thinking else [])]
-        view.origin |= {
-            name: f"routing profile {view.role.routing}" for name in governed if name not in pinned
-        }
+        routed = ["model", "fallbackModels"]
+        if first.thinking != view.thinking:
+            routed.append("thinking")
+        view.origin |= {name: f"routing profile {view.role.routing}" for name in routed if name not in pinned}
     view.model, view.thinking = first.model.key, first.thinking
     if not first.thinking:
         view.origin.pop("thinking", None)

@@ -133,11 +133,13 @@ def read_policy() -> RoutingPolicy:
 
 
 def _companion_roles(policy: PolicyFile) -> dict[str, str]:
-    """A role that the companion file gives several profiles has none by its name alone."""
+    """Each role's profile in subagent-capabilities.json. A role with several profiles there gets none."""
     file = read_json(policy_files()[1])
+    if file.text is None:
+        return {}
     by_role: dict[str, set[str]] = {}
     ids: set[str] = set()
-    for index, entry in enumerate(file.parse(CompanionFile).capabilities if file.text is not None else ()):
+    for index, entry in enumerate(file.parse(CompanionFile).capabilities):
         if entry.capability_id in ids:
             raise file.error(["capabilities", index, "capabilityId"], "this id is used twice.")
         if entry.routing_profile not in policy.profiles:
@@ -161,15 +163,15 @@ def _check(file: JsonFile, name: str, profile: PolicyProfile, forms: list[IdForm
             raise file.error(["profiles", name, "approvedLatestIds", index], message)
     taken: dict[object, str] = {}
     for index, entry in enumerate(profile.candidates):
-        place = (entry.family, entry.tier) if approved else entry.model
-        fault = _fault(entry, approved, forms)
-        if fault or place in taken:
-            message = fault or f"'{taken[place]}' already has this place; keep one of a family and tier."
+        slot = (entry.family, entry.tier) if approved else entry.model
+        problem = _candidate_problem(entry, approved, forms)
+        if problem or slot in taken:
+            message = problem or f"'{taken[slot]}' already has this place; keep one of a family and tier."
             raise file.error(["profiles", name, "candidates", index], message)
-        taken[place] = entry.model
+        taken[slot] = entry.model
 
 
-def _fault(entry: PolicyCandidate, approved: list[str] | None, forms: list[IdForm]) -> str | None:
+def _candidate_problem(entry: PolicyCandidate, approved: list[str] | None, forms: list[IdForm]) -> str | None:
     given = (entry.family, entry.tier, entry.version)
     if approved and entry.model not in approved:
         return f"'{entry.model}' is not in approvedLatestIds."
@@ -180,7 +182,8 @@ def _fault(entry: PolicyCandidate, approved: list[str] | None, forms: list[IdFor
         return f"thinking '{entry.thinking}' is not among its capabilities.thinkingLevels."
     if not any(given):
         return None
-    if not (labels := labels_of(entry.model, forms)):
+    labels = labels_of(entry.model, forms)
+    if not labels:
         return f"'{entry.model}' is not a fixed id of a known form, so it can have no labels."
     if any(label and label != right for label, right in zip(given, labels, strict=True)):
         return (
@@ -209,9 +212,11 @@ def _frozen(name: str, profile: PolicyProfile, quarantined: list[str]) -> Routin
 
 
 def _routed(entry: PolicyCandidate) -> RoutedModel:
-    able = entry.capabilities
-    inputs = tuple(able.input) if able.input else None
-    level = int(entry.level[1:])
+    capabilities = entry.capabilities
     return RoutedModel(
-        model=entry.model, level=level, thinking=entry.thinking, tools=able.tools, inputs=inputs
+        model=entry.model,
+        level=int(entry.level[1:]),
+        thinking=entry.thinking,
+        tools=capabilities.tools,
+        inputs=tuple(capabilities.input) if capabilities.input else None,
     )

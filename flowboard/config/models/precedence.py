@@ -167,7 +167,7 @@ def ready_providers(config: Config) -> list[str]:
     try:
         return config.catalogue.keys.ready_providers()
     except InputError:
-        return []  # auth.json is broken, which is reported when a key is wanted from it
+        return []  # auth.json is broken, which is reported when a key from it is needed
 
 
 def no_model_advice(config: Config) -> str:

@@ -1,4 +1,4 @@
-"""Plain data built from a parser's events, so that limits bite before a file has been read to its end."""
+"""Plain data built from a parser's events, so that size limits apply before the whole file is parsed."""
 
 import math
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from flowboard.domain.validation import KeyPath
 from flowboard.domain.value import Json
 
 MAX_DEPTH = 40
-# With aliases written out. A value weighs as much as `_VALUE_WEIGHT` characters of text.
+# The size of a document with its aliases expanded. Each value counts as `_VALUE_WEIGHT` characters of text.
 MAX_WEIGHT = 48_000_000
 _VALUE_WEIGHT = 64
 _MERGE = "<<"
@@ -21,7 +21,7 @@ class Document:
     lines: dict[KeyPath, int] = field(default_factory=dict)  # of each key and list entry
 
     def line_of(self, path: KeyPath) -> int:
-        """The line of this key, or of the nearest thing around it."""
+        """The line of this key, or of its nearest ancestor that has one."""
         while path and path not in self.lines:
             path = path[:-1]
         return self.lines.get(path, 1)
@@ -46,7 +46,7 @@ class _Open:
 class Builder:
     def __init__(self, file: object) -> None:
         self.document = Document()
-        self.line = 1  # of the event at hand
+        self.line = 1  # of the current event
         self._file = file
         self._open: list[_Open] = []
         self._anchors: dict[str, _Anchored] = {}
@@ -69,7 +69,7 @@ class Builder:
 
     def scalar(self, value: Json, anchor: str | None = None) -> None:
         if isinstance(value, float) and not math.isfinite(value):
-            raise self.error(f"{value} is no number that JSON has. Write null, or put it in quotes.")
+            raise self.error(f"{value} is not a valid JSON number. Write null, or put it in quotes.")
         weight = _VALUE_WEIGHT + (len(value) if isinstance(value, str) else 0)
         self._weigh(weight, 0)
         if anchor:
@@ -105,7 +105,7 @@ class Builder:
     def _weigh(self, weight: int, height: int) -> None:
         self._weight += weight
         if self._weight > MAX_WEIGHT:
-            raise self.error("this file holds too much, counting each alias in full. Split it.")
+            raise self.error("this file is too large, counting each alias in full. Split it.")
         if len(self._open) + height > MAX_DEPTH:
             raise self.error(f"this nests more than {MAX_DEPTH} levels deep. Flatten it.")
 

@@ -65,28 +65,33 @@ class Markdown:
     def _entries(self) -> list[_Entry]:
         """Descriptions hold examples, whose unindented lines look like keys and are not."""
         starts: list[tuple[str, int]] = []
-        in_prose = spilled = False
+        in_description = False
+        unindented = False  # the description continues on unindented lines
         for number, line in enumerate(self.lines):
-            key = match[2] if (match := _KEY.match(line)) else None
-            if key and not (in_prose and spilled and not self.is_setting(key)):
+            match = _KEY.match(line)
+            key = match[2] if match else None
+            if key and not (in_description and unindented and not self.is_setting(key)):
                 starts.append((key, number))
-                in_prose, spilled = folded(key) == "description", "<example>" in line and "</ex" not in line
-            elif in_prose:
-                self._refuse_hidden_setting(number, self.lines[starts[-1][1]], spilled)
-                spilled = spilled or bool(line[:1].strip(" #"))
+                in_description = folded(key) == "description"
+                unindented = "<example>" in line and "</ex" not in line
+            elif in_description:
+                self._refuse_hidden_setting(number, self.lines[starts[-1][1]], unindented)
+                unindented = unindented or bool(line[:1].strip(" #"))
         ends = [number for _, number in starts[1:]] + [len(self.lines)]
         return [
             _Entry(key, start, self._trimmed(start, end))
             for (key, start), end in zip(starts, ends, strict=False)
         ]
 
-    def _refuse_hidden_setting(self, number: int, opening: str, spilled: bool) -> None:
+    def _refuse_hidden_setting(self, number: int, opening: str, unindented: bool) -> None:
         """A mistyped `tools:` below a description would become part of it, and so limit nothing."""
         line = self.lines[number]
         in_block = line[:1].isspace() and _BLOCK.match(opening.partition(":")[2].strip())
-        slip = re.match(r"\s*([\w-]+)\s*[:：=]", line) or (not spilled and re.match(r"([a-z][\w-]*) ", line))
-        if slip and not in_block and self.is_setting(slip[1]):
-            message = f"begin the line with `{slip[1]}: ` and an ASCII colon, or quote the description."
+        typo = re.match(r"\s*([\w-]+)\s*[:：=]", line)
+        if not typo and not unindented:
+            typo = re.match(r"([a-z][\w-]*) ", line)
+        if typo and not in_block and self.is_setting(typo[1]):
+            message = f"begin the line with `{typo[1]}: ` and an ASCII colon, or quote the description."
             raise InputError(message, file=self.path, line=self.first_line + number)
 
     def _trimmed(self, start: int, end: int) -> int:
@@ -98,10 +103,12 @@ class Markdown:
 
 def split(text: str, path: Path, is_setting: Callable[[str], bool]) -> Markdown:
     text = unix_lines(text)
-    if not (opening := _FIRST_LINE.match(text)):
+    opening = _FIRST_LINE.match(text)
+    if not opening:
         raise InputError("it should begin with a line of `---`, then its settings.", file=path, line=1)
     first_line = opening[0].count("\n") + 1
-    if not (closing := _LAST_LINE.search(text, opening.end())):
+    closing = _LAST_LINE.search(text, opening.end())
+    if not closing:
         raise InputError(
             "this `---` has no second `---` to end the settings.", file=path, line=first_line - 1
         )
@@ -112,7 +119,7 @@ def split(text: str, path: Path, is_setting: Callable[[str], bool]) -> Markdown:
 
 
 def _prose(lines: list[str]) -> str | None:
-    """An unquoted description, whole: YAML would stop at its first ` #` and refuse its first `: `."""
+    """The full text of an unquoted description. YAML would stop at its first ` #` and refuse a `: `."""
     parts = [lines[0].partition(":")[2], *(line for line in lines[1:] if not line.startswith("#"))]
     text = "\n".join(part.strip() for part in parts).strip()
     if _BLOCK.match(text):

@@ -1,4 +1,4 @@
-"""Globs and .gitignore rules, for code that walks folders."""
+"""Globs and .gitignore rules, and the project's files that match a glob."""
 
 import os
 import re
@@ -17,7 +17,7 @@ _MOST_ALTERNATIVES = 64
 
 @dataclass(frozen=True)
 class Glob:
-    """What is left of a pattern on the way down. It is matched name by name, so no pattern is slow."""
+    """The rest of a pattern during a folder walk. It is matched name by name, so no pattern is slow."""
 
     left: frozenset[tuple[str, ...]]
     dotfiles: bool  # if not, as in a shell, only a pattern's own dot matches a leading one
@@ -64,12 +64,13 @@ class Ignores:
     @classmethod
     def above(cls, path: Path, root: Path) -> "Ignores | None":
         """The rules from `path`'s repository, or else `root`, down to its parent. None if they ignore it."""
-        line = [path, *path.parents]
-        top = next((folder for folder in line if os.path.lexists(folder / ".git")), root)
+        lineage = [path, *path.parents]
+        top = next((folder for folder in lineage if os.path.lexists(folder / ".git")), root)
         ignores = cls()
-        for depth in range(line.index(top), 0, -1):
-            ignores = ignores.within(line[depth])
-            if ignores.cover(str(line[depth - 1]), folder=os.path.isdir(line[depth - 1])):  # noqa: PTH112
+        for depth in range(lineage.index(top), 0, -1):
+            ignores = ignores.within(lineage[depth])
+            child = lineage[depth - 1]
+            if ignores.cover(str(child), folder=os.path.isdir(child)):  # noqa: PTH112
                 return None
         return ignores
 
@@ -84,7 +85,9 @@ class Ignores:
         return Ignores((*self.rules, (f"{folder}/", GitIgnoreSpec.from_lines(filter(_is_rule, lines)))))
 
     def cover(self, path: str, *, folder: bool) -> bool:
-        path += "/" * folder
+        """Whether the rules ignore this path."""
+        if folder:
+            path += "/"
         verdicts = (spec.check_file(path.removeprefix(base)).include for base, spec in reversed(self.rules))
         return next((verdict for verdict in verdicts if verdict is not None), False)
 

@@ -55,7 +55,8 @@ def read_rows(path: Path, used: frozenset[str]) -> list[Json]:
     text = unfenced(unix_lines(read_text(path, MAX_BYTES)))
     if text.count("\n") > 10 * MAX_ITEMS:
         raise InputError(f"it has more than {10 * MAX_ITEMS:,} lines. Split it.", file=path)
-    if not (rows := _rows(text, path, used)):
+    rows = _rows(text, path, used)
+    if not rows:
         raise InputError("it has no rows, so there is nothing to run.", file=path)
     _check_ids(rows, path)
     return [value for _, value in rows]
@@ -74,7 +75,8 @@ def holds_any(path: Path, values: list[Json]) -> bool:
 def _check_ids(rows: _Rows, path: Path) -> None:
     seen: dict[str, int] = {}
     for line, value in rows:
-        if (row_id := own_id(value)) in seen:
+        row_id = own_id(value)
+        if row_id in seen:
             message = (
                 f"the id '{row_id}' is already on line {seen[row_id]}. Change one, or rename the column."
             )

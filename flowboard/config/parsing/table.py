@@ -1,4 +1,4 @@
-"""CSV and TSV as spreadsheets save them."""
+"""CSV and TSV as spreadsheets save them: finding the separator and the header, and reading the rows."""
 
 import csv
 import io
@@ -27,11 +27,16 @@ def read_table(text: str, path: Path, used: frozenset[str]) -> list[tuple[int, J
     csv.field_size_limit(_MAX_CELL)
     if declared := _SEP_LINE.match(text):
         text = text[declared.end() :]
-    separators = (declared[1],) if declared else ("\t",) if path.suffix.lower() == ".tsv" else _SEPARATORS
+    separators: tuple[str, ...] = _SEPARATORS
+    if declared:
+        separators = (declared[1],)
+    elif path.suffix.lower() == ".tsv":
+        separators = ("\t",)
     _check_cells(max(map(text.count, separators)), path)
     samples = {each: list(islice(_rows(text[:_SAMPLE_SIZE], each), _SAMPLE_ROWS)) for each in separators}
     separator, position = best_layout(samples, used)
-    if not (rows := _checked_rows(text, separator, path)[position:]):
+    rows = _checked_rows(text, separator, path)[position:]
+    if not rows:
         return []
     header, *body = rows
     _check_no_total(body, path)

@@ -9,8 +9,8 @@ MOST_TITLE_ROWS = 10
 
 class TableRow(NamedTuple):
     line: int
-    cells: list[str]  # at least one holds something
-    after_gap: bool  # an empty row stands above it
+    cells: list[str]  # at least one is not empty
+    after_gap: bool  # the row above it is empty
 
     @property
     def filled(self) -> int:
@@ -18,7 +18,7 @@ class TableRow(NamedTuple):
 
     @property
     def width(self) -> int:
-        """Up to its last cell that holds something."""
+        """The number of cells up to the last one that is not empty."""
         return max(position for position, cell in enumerate(self.cells, 1) if cell)
 
 
@@ -36,7 +36,8 @@ def best_layout(samples: Mapping[str, Sequence[TableRow]], used: frozenset[str])
         width = len(table[0].cells) if table else 0
         even = sum(len(row.cells) == width for row in table) if width > 1 else 0
         # A single column has no separator. A comma in it then shows as a ragged row, and is not guessed at.
-        layouts.append(((named is not None, even, width, not even and separator == ","), separator, position))
+        score = (named is not None, even, width, not even and separator == ",")
+        layouts.append((score, separator, position))
     _, separator, position = max(layouts, key=lambda layout: layout[0])
     return separator, position
 

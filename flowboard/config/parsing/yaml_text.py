@@ -1,4 +1,4 @@
-"""Reading YAML and JSON that people wrote: bounded, with lines, and with a remedy for each slip."""
+"""Reading hand-written YAML and JSON, with size limits, line numbers and a remedy for each syntax error."""
 
 import json
 import re
@@ -34,7 +34,7 @@ _REMEDIES = (
 
 
 def read_text(path: Path, limit: int) -> str:
-    """A UTF-8 file of at most `limit` bytes, without its BOM and with its own line ends."""
+    """A UTF-8 file of at most `limit` bytes. The BOM is dropped; line endings are kept."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -54,7 +54,7 @@ def unix_lines(text: str) -> str:
 
 
 def unfenced(text: str) -> str:
-    """Without the ``` lines that come along when a file is pasted from a chat. Lines keep their numbers."""
+    """Drop the ``` lines around a file that was pasted from a chat. Line numbers do not change."""
     found = _FENCED.fullmatch(text)
     return found[1] + found[2] if found else text
 
@@ -67,7 +67,7 @@ def load_yaml(text: str, file: object, first_line: int = 1) -> Json:
 def parse_yaml(
     text: str, file: object, first_line: int = 1, as_spelled: Callable[[KeyPath], bool] = lambda path: False
 ) -> Document:
-    """Where `as_spelled` holds, a number that would lose its spelling (007, 3.10) stays text."""
+    """Where `as_spelled` is true, a number that would lose its spelling (007, 3.10) stays text."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
@@ -112,31 +112,41 @@ def _build(
 def _plain(text: str, as_spelled: bool) -> Json:
     if text in _WORDS:
         return _WORDS[text]
-    number = int(text) if _INTEGER.fullmatch(text) else float(text) if _DECIMAL.fullmatch(text) else None
-    return text if number is None or (as_spelled and str(number) != text) else number
+    number: int | float
+    if _INTEGER.fullmatch(text):
+        number = int(text)
+    elif _DECIMAL.fullmatch(text):
+        number = float(text)
+    else:
+        return text
+    if as_spelled and str(number) != text:
+        return text
+    return number
 
 
 def _syntax_error(error: Exception, text: str, file: object, first_line: int) -> InputError:
-    marks = [mark.line for name in ("problem_mark", "context_mark") if (mark := getattr(error, name, None))]
     lines = text.split("\n")
-    marks = [min(mark, len(lines) - 1) for mark in marks] or [
-        text.count("\n", 0, getattr(error, "position", 0))
-    ]
+    positions = (getattr(error, name, None) for name in ("problem_mark", "context_mark"))
+    marks = [min(position.line, len(lines) - 1) for position in positions if position]
+    if not marks:
+        marks = [text.count("\n", 0, getattr(error, "position", 0))]
     problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+    # For an unclosed quote or a key without its colon, the mistake is where that began.
+    # ruamel.yaml has no error codes, so only its text tells these two from the rest.
     if "end of stream" in problem or "expected ':'" in problem:
-        marks.reverse()  # the slip is where the unfinished thing began
+        marks.reverse()
     remedy = next(words for pattern, words in _REMEDIES if re.search(pattern, lines[marks[0]][:500]))
     return InputError(f"this is not valid YAML: {problem}. {remedy}", file=file, line=marks[0] + first_line)
 
 
 def check_json_size(text: str, file: object) -> None:
-    """Before it is parsed, since `[],` takes twenty times as much memory as text."""
+    """Call this before parsing, since `[],` takes twenty times as much memory parsed as it does as text."""
     if sum(map(text.count, ",[{")) > _MAX_JSON_MARKS:
-        raise InputError("this JSON holds too many values. Split it.", file=file)
+        raise InputError("this JSON has too many values. Split it.", file=file)
 
 
 def parse_json(text: str, file: object, first_line: int = 1) -> Document:
-    """JSON under the same limits, with lines, and with a repeated key refused."""
+    """JSON under the same limits as YAML, with line numbers. A repeated key is an error."""
     builder = Builder(file)
     builder.line = first_line
     check_json_size(text, file)
@@ -148,7 +158,8 @@ def parse_json(text: str, file: object, first_line: int = 1) -> Document:
     except (RecursionError, ValueError) as error:
         raise builder.error("this JSON nests too deeply, or holds a number that is too long.") from error
     for match in _JSON_TOKEN.finditer(text):
-        if (token := match[0]) == "\n":
+        token = match[0]
+        if token == "\n":
             builder.line += 1
         elif token in ("{", "["):
             builder.open({} if token == "{" else [])

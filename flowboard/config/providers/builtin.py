@@ -12,9 +12,9 @@ class Provider:
     api: Api
     variable: str
     priced_as: str  # its id in genai-prices
-    first_model: str  # what someone who has its key and has chosen nothing gets
+    first_model: str  # the default for a user who has this provider's key and has chosen no model
     compat: dict[str, Json] = field(default_factory=dict)
-    # A plan that is paid by the month has no price a token. Its ids, each with its twin in genai-prices.
+    # A monthly plan has no per-token price. Maps each of its model ids to the same model in genai-prices.
     plan: dict[str, str] = field(default_factory=dict)
 
 

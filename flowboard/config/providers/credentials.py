@@ -1,4 +1,4 @@
-"""From a model's reference to its key. Keys are looked up when they are needed, and never stored."""
+"""Resolving a model's key reference. Keys are looked up when they are needed, and never stored."""
 
 import asyncio
 import os
@@ -35,7 +35,7 @@ class _Source:
 
 
 class Keys:
-    """Pi's key files, read once, for any number of questions."""
+    """Key lookups against Pi's files, which are read once."""
 
     def __init__(self) -> None:
         self._providers = read_providers()
@@ -62,7 +62,8 @@ class Keys:
         return [probe.provider for probe in probes if not self.missing(probe)]
 
     def headers(self, model: ModelDef) -> dict[str, str]:
-        if not (provider := self._providers.get(model.provider)):
+        provider = self._providers.get(model.provider)
+        if not provider:
             return {}
         layers = [provider.headers, *(layer.headers for layer in provider.layers(model.id))]
         return {name: form for layer in layers for name, form in layer.items()}
@@ -76,7 +77,7 @@ class Keys:
         declared = self._providers.get(name) or PiProvider.empty()
         from_file = _Source(declared.api_key, declared.auth_header) if declared.api_key else None
         if name in NEVER_LENT and not is_official(name, model.base_url):
-            if from_file and model.provider == name:  # a key that was written beside that very address
+            if from_file and model.provider == name:  # the user wrote this key beside this address
                 return from_file
             raise InputError(
                 f"the credentials of {name} go to its own endpoint only, not to {model.base_url}."
@@ -111,7 +112,7 @@ def _from_environment(name: str, model: ModelDef, declared: PiProvider) -> _Sour
 
 
 def missing_credential(model: ModelDef) -> str | None:
-    """Why there is no key for the model, and how to mend that. It runs no command."""
+    """Why there is no key for the model, and how to fix that. It runs no command."""
     try:
         return Keys().missing(model)
     except InputError as error:
@@ -133,7 +134,7 @@ async def resolve_credential(model: ModelDef) -> Credential:
         for name, form in keys.headers(model).items()
     }
     remember(key, headers)
-    # An HTTP library's complaint about such a value would quote it.
+    # An HTTP library's error about such a value would quote it.
     if not all(value.isascii() and value.isprintable() for value in (key, *headers.values())):
         raise InputError(
             f"the key or a header of {model.key} has a line break or a non-ASCII character in it."

@@ -47,10 +47,10 @@ class PiProvider(ConfigObject):
     model_overrides: dict[str, PiOverride] = Field(default_factory=dict)
 
     def layers(self, model_id: str) -> list[PiOverride]:
-        """What the file says of one model, the weakest first."""
+        """The file's entries for one model, lowest precedence first."""
         declared = [model for model in self.models if model.id == model_id]
         override = self.model_overrides.get(model_id)
-        return [*declared, *([override] if override else [])]
+        return [*declared, override] if override else [*declared]
 
     def values(self) -> list[str]:
         """Every key and header, unresolved."""

@@ -61,6 +61,6 @@ async def _output(command: str, what: str, cwd: Path | None) -> str:
         raise InputError(f"the command for {what} took more than {COMMAND_SECONDS} s.") from None
     value = output.decode(errors="replace").strip()
     if process.returncode or not value:
-        fault = f"ended with code {process.returncode}" if process.returncode else "printed nothing"
-        raise InputError(f"the command for {what} {fault}. Run it in a shell to see why.")
+        outcome = f"ended with code {process.returncode}" if process.returncode else "printed nothing"
+        raise InputError(f"the command for {what} {outcome}. Run it in a shell to see why.")
     return value

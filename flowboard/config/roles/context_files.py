@@ -1,4 +1,4 @@
-"""AGENTS.md and its like: standing instructions that roles may inherit."""
+"""AGENTS.md and similar files: standing instructions that roles may inherit."""
 
 import os
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class Contexts:
 
 
 def context_paths(places: ConfigPaths) -> dict[Path, Scope]:
-    """The user's first, then one from each folder from the top of the disk down to the project."""
+    """The user's file first, then one from each folder from the file system's root down to the project."""
     folders: dict[Path, Scope] = {agent_folder(): "global"}
     for folder in reversed(places.upwards):
         folders.setdefault(folder, "project")
@@ -42,8 +42,8 @@ def outside_request(places: ConfigPaths, path: Path) -> TrustRequest | None:
 def read_contexts(places: ConfigPaths, trust: Trust) -> Contexts:
     found = Contexts()
     for path, scope in context_paths(places).items():
-        supplied = scope == "project" and path.is_relative_to(places.repository)
-        request = outside_request(places, path) if supplied else None
+        from_project = scope == "project" and path.is_relative_to(places.repository)
+        request = outside_request(places, path) if from_project else None
         try:
             if request and not trust.allows(request):
                 raise InputError(request.refusal)

@@ -1,4 +1,4 @@
-"""Finding the roles. The project's beat the user's, and those beat the built-in ones."""
+"""Finding the roles. The project's override the user's, and those override the built-in ones."""
 
 import os
 from pathlib import Path
@@ -15,13 +15,14 @@ _EXTRA = ("PI_GRAPH_EXTRA_AGENT_DIRS", "PI_GRAPH_AGENT_DIRS", "PI_SUBAGENT_EXTRA
 
 
 def role_folders(places: ConfigPaths, settings: PiSettings | None) -> dict[Path, RoleScope]:
-    """The weakest first."""
+    """Lowest precedence first."""
     extra = next(filter(None, map(os.environ.get, _EXTRA)), "")
     folders: dict[Path, RoleScope] = {ROLES: "built-in"}
     folders |= {places.named(name, places.project): "global" for name in extra.split(os.pathsep) if name}
-    for scope, names in settings.found("agent_scan_dirs") if settings else ():
-        base = places.root if scope == "project" else agent_folder()
-        folders |= {places.named(name, base): scope for name in names}
+    if settings:
+        for scope, names in settings.found("agent_scan_dirs"):
+            base = places.root if scope == "project" else agent_folder()
+            folders |= {places.named(name, base): scope for name in names}
     folders |= {agent_folder() / "agents": "global", Path.home() / ".agents": "global"}
     for folder in (places.root / ".agents", places.root / ".pi/agents"):
         folders.setdefault(folder, "project")
@@ -42,13 +43,13 @@ def is_role_name(file_name: str) -> bool:
 
 
 def _is_role(path: Path) -> bool:
-    # A link to nothing is a broken role, and must not let one of the same name through.
+    # A dangling link counts as a broken role, so that another role of that name does not take its place.
     present = is_plain_file(path) or not os.path.exists(path)  # noqa: PTH110
     shared_text = path.parent == ROLES and path.name.startswith("_")
     return is_role_name(path.name) and present and not shared_text
 
 
 def read_roles(places: ConfigPaths, settings: PiSettings | None) -> list[RoleFile]:
-    """Every definition, the weakest first, also those that a later one hides."""
+    """Every definition, lowest precedence first, including those that a later one hides."""
     folders = role_folders(places, settings)
     return [read_role(path, scope) for folder, scope in folders.items() for path in role_paths(folder)]

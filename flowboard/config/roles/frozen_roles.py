@@ -1,4 +1,4 @@
-"""Each role joined with what the rest of the configuration says of it."""
+"""Combining each role's file with the models, limits, skills and servers that other files give it."""
 
 from flowboard.config.loaded import Config
 from flowboard.config.models.precedence import Resolved, default_model, resolve
@@ -21,13 +21,13 @@ def frozen_roles(config: Config, model: str | None) -> dict[str, FrozenRole]:
     }
     if (request := _exemption_request(config, model)) and not config.trust.allows(request):
         roles = {name: _without_exemption(config, role) for name, role in roles.items()}
-    claims: dict[str, list[str]] = {}
+    alias_owners: dict[str, list[str]] = {}
     for name, file in config.roles.items():
         for alias in file.aliases:
-            claims.setdefault(alias, []).append(name)
-    for alias, owners in claims.items():
-        shared = FrozenRole(name=alias, problems=(f"it is an alias of several roles: {listed(owners)}.",))
-        roles.setdefault(alias, roles[owners[0]] if len(owners) == 1 else shared)
+            alias_owners.setdefault(alias, []).append(name)
+    for alias, owners in alias_owners.items():
+        ambiguous = FrozenRole(name=alias, problems=(f"it is an alias of several roles: {listed(owners)}.",))
+        roles.setdefault(alias, roles[owners[0]] if len(owners) == 1 else ambiguous)
     return roles
 
 
@@ -91,10 +91,10 @@ def _without_exemption(config: Config, role: FrozenRole) -> FrozenRole:
 def _supervisors(preference: Preference, default: str, *, outright: bool) -> Preference:
     if not outright:
         return preference.model_copy(update={"model": default})
-    # A level that was chosen for another model must not stand in the way of --model.
-    liked = preference.thinking or preference.role_thinking or preference.liked_thinking
+    # A level that was chosen for another model must not make --model fail, so it becomes a preference.
+    preferred = preference.thinking or preference.role_thinking or preference.liked_thinking
     level = split_level(default)[1]
-    changes = {"model": default, "thinking": level, "role_thinking": None, "liked_thinking": liked}
+    changes = {"model": default, "thinking": level, "role_thinking": None, "liked_thinking": preferred}
     return preference.model_copy(update=changes)
 
 
@@ -122,6 +122,8 @@ def _skills(config: Config, file: RoleFile) -> tuple[tuple[Skill, ...], list[str
     skills = {name: known[name] for name in file.skills if name in known}
     if file.role.inherits_skills:
         skills |= own.usable
-    if file.skills and "read" not in file.role.tools:
+    if "read" in file.role.tools:
+        return tuple(skills.values()), problems
+    if file.skills:
         problems.append("it names skills, which are files, but lacks the tool 'read'.")
-    return tuple(skills.values()) if "read" in file.role.tools else (), problems
+    return (), problems

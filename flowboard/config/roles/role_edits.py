@@ -88,7 +88,7 @@ def edit_role(project: Path, given: Given, seen: Seen | None = None) -> Path:
 
 
 def copy_role(project: Path, given: Given) -> Path:
-    """Under its own name, the copy takes the place of the role that it was made from."""
+    """A copy with the same name overrides the role that it was made from."""
     asked = typed(given).parse(_Copy)
     roles = {file.name: file for file in _role_files(project)}
     if asked.name not in roles:
@@ -100,7 +100,7 @@ def copy_role(project: Path, given: Given) -> Path:
 
 
 def delete_role(project: Path, given: Given) -> Path:
-    """Of a link, only the link goes."""
+    """If the file is a link, only the link is deleted."""
     asked = typed(given).parse(_Existing)
     path = _own_file(project, asked.scope, asked.name).path
     try:
@@ -133,14 +133,12 @@ def _free_path(project: Path, scope: Scope, name: str) -> Path:
 
 
 def _own_file(project: Path, scope: Scope, name: str) -> RoleFile:
-    """Sought among the roles that were found, so that no name can lead to any other file."""
+    """Searches the discovered roles, so that no name can lead to any other file."""
     files = _role_files(project)
     own = [file for file in reversed(files) if file.scope == scope]
-    for file in (
-        *(file for file in own if file.name == name),
-        *(file for file in own if file.path.stem == name),
-    ):
-        return file
+    matches = [file for file in own if file.name == name] or [file for file in own if file.path.stem == name]
+    if matches:
+        return matches[0]
     scopes = [file.scope for file in files if file.name == name]
     if scopes == ["built-in"]:
         raise InputError(
@@ -153,8 +151,8 @@ def _own_file(project: Path, scope: Scope, name: str) -> RoleFile:
 def _save(path: Path, text: str, fields: dict[str, Json], prompt: str | None, seen: Seen) -> Path:
     if "tools" in fields:
         named = RoleFields({"tools": Written("tools", fields["tools"], path)})
-        for problem in toolset(named, supervises=path.stem == SUPERVISOR).problems:
-            raise InputError(f"tools: {problem}")
+        if problems := toolset(named, supervises=path.stem == SUPERVISOR).problems:
+            raise InputError(f"tools: {problems[0]}")
     text = front_matter.split(text, path, is_setting).edited(fields, prompt, canonical)
     if len(text.encode(errors="replace")) > front_matter.MAX_BYTES:
         raise InputError(f"a role may be at most {front_matter.MAX_BYTES // 1024} KB. Shorten its prompt.")

@@ -53,11 +53,11 @@ _SPELLINGS = {
     "maxToolCalls": "",
 }
 _CANONICAL = {folded(word): key for key, others in _SPELLINGS.items() for word in (key, *others.split())}
-# An unknown key is kept and ignored, unless it sounds as if it were meant to hold the role back.
+# An unknown key is kept and ignored, unless it looks like a restriction on the role.
 _RESTRICTING = re.compile(
     r"^(deny|denied|disallow|forbid|exclude|block|restrict|sandbox|permission|hooks|allowed(?!agents))|tools?$"
 )
-_LIMITING = ("tools", "excludetools", "disallowedtools", "readonly", "permission")  # lest one be misspelt
+_LIMITING = ("tools", "excludetools", "disallowedtools", "readonly", "permission")  # to catch misspellings
 _HARMLESS = {"mutationtools"}
 
 
@@ -100,12 +100,16 @@ class RoleFields:
         return InputError(f"{spelled}: {message}", file=file, line=line)
 
     def text(self, key: str) -> str | None:
-        if isinstance(value := self.raw(key), list | dict) or value is True:
+        value = self.raw(key)
+        if isinstance(value, list | dict) or value is True:
             raise self.error(key, "should be text.")
-        return None if value is None or value is False else str(value).strip() or None
+        if value is None or value is False:
+            return None
+        return str(value).strip() or None
 
     def flag(self, key: str, default: bool = False) -> bool:
-        if (value := self.raw(key)) is None:
+        value = self.raw(key)
+        if value is None:
             return default
         word = str(value).lower()
         if word not in ("true", "yes", "on", "false", "no", "off"):
@@ -113,7 +117,8 @@ class RoleFields:
         return word in ("true", "yes", "on")
 
     def choice(self, key: str, choices: tuple[_Choice, ...]) -> _Choice | None:
-        if (word := self.text(key)) is None:
+        word = self.text(key)
+        if word is None:
             return None
         for choice in choices:
             if choice == word.lower():

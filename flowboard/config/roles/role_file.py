@@ -25,7 +25,7 @@ class RoleFile:
 
     path: Path
     scope: RoleScope
-    role: FrozenRole  # all that the file alone decides
+    role: FrozenRole  # as far as this file alone defines it
     broken: bool = False
     fields: RoleFields = field(default_factory=RoleFields)
     aliases: tuple[str, ...] = ()
@@ -33,7 +33,7 @@ class RoleFile:
     provider: str | None = None
     fallbacks: tuple[str, ...] | None = None
     thinking: Thinking | None = None
-    effort: Thinking | None = None  # other programs' word for it, which is a wish and not a demand
+    effort: Thinking | None = None  # other programs' name for it; used only if the model has that level
     skills: tuple[str, ...] = ()
     skill_paths: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -62,7 +62,7 @@ def read_role(path: Path, scope: RoleScope) -> RoleFile:
         text = read_text(path, front_matter.MAX_BYTES)
         return parse_role(text, path, scope)
     except InputError as error:
-        return _broken(path, scope, _name_despite_fault(text, path), error)
+        return _broken(path, scope, _guess_name(text, path), error)
 
 
 def parse_role(text: str, path: Path, scope: RoleScope) -> RoleFile:
@@ -76,7 +76,9 @@ def parse_role(text: str, path: Path, scope: RoleScope) -> RoleFile:
     return _interpret(path, scope, fields, markdown.body.strip())
 
 
-def _name_despite_fault(text: str, path: Path) -> str:
+def _guess_name(text: str, path: Path) -> str:
+    """The role's name in a file that cannot be parsed."""
+
     def value(key: str) -> str | None:
         match = re.search(rf"""^{key} *[:：] *["']?([^"'#\r\n]+)""", text, re.MULTILINE | re.IGNORECASE)
         return match[1].strip() if match else None
@@ -101,7 +103,7 @@ def _interpret(path: Path, scope: RoleScope, fields: RoleFields, body: str) -> R
         ask_tools=tuple(tools.ask),
         limits=_limits(fields),
         context="fork" if forks else "fresh",
-        problems=(*tools.problems, *_refusals(fields)),
+        problems=(*tools.problems, *_unsupported(fields)),
         appends=fields.choice("systemPromptMode", ("replace", "append")) != "replace",
         context_scopes=_context_scopes(fields),
         inherits_skills=fields.flag("inheritSkills", all_skills is not False),
@@ -139,16 +141,17 @@ def _limits(fields: RoleFields) -> Limits:
     )
 
 
-def _refusals(fields: RoleFields) -> list[str]:
-    """What the file asks for that only another program can give."""
+def _unsupported(fields: RoleFields) -> list[str]:
+    """The problems of a role that is disabled, or that needs a feature of another program."""
     found = []
     runner = fields.raw("runner")
     kind = runner.get("type") if isinstance(runner, dict) else runner
     if runner and kind != "pi":
         found.append(fields.error("runner", f"the external runner '{kind}' is not supported."))
     for key in ("extensions", "subagentOnlyExtensions"):
-        for extension in () if fields.raw(key) is True else fields.names(key):
-            found.append(fields.error(key, f"flowboard cannot run the Pi extension '{extension}'."))
+        if fields.raw(key) is not True:
+            for extension in fields.names(key):
+                found.append(fields.error(key, f"flowboard cannot run the Pi extension '{extension}'."))
     if fields.flag("fast"):
         found.append(fields.error("fast", "this is not supported. Remove it."))
     if fields.flag("disabled"):

@@ -18,7 +18,7 @@ _NAMES = {folded(tool): tool for tool in TOOLS} | {
     "shell": "bash",
     "webfetch": "fetch_content",
 }
-# flowboard gives these itself, or has no use for them because it does the delegating and the planning.
+# flowboard provides these itself, or does not need them because it does the delegating and the planning.
 _NOT_NEEDED = re.compile(
     r"subagent.*|intercom.*|contactsupervisor|submitresult|task|agent|todo(read|write)|getsearchcontent"
 )
@@ -62,14 +62,15 @@ def toolset(fields: RoleFields, *, supervises: bool = False) -> Toolset:
 
 
 def declared_tools(fields: RoleFields) -> list[str]:
-    """What `tools` alone says, for a checklist. An entry that gives nothing stays as it was written."""
+    """The tools in `tools` alone, for a checklist. An entry that grants nothing is kept as written."""
     if "tools" not in fields or isinstance(fields.raw("tools"), dict):
         return toolset(
             RoleFields({key: each for key, each in fields.written.items() if key == "tools"})
         ).tools
     declared = []
     for written in fields.names("tools"):
-        _grant(written, found := Toolset())
+        found = Toolset()
+        _grant(written, found)
         declared += found.tools or [written]
     return list(dict.fromkeys(declared))
 
@@ -97,7 +98,10 @@ def _switch(fields: RoleFields, switches: dict[str, Json], found: Toolset) -> No
         raise fields.error("tools", "should be a list of names, or a map of names to true and false.")
     found.tools += DEFAULT_TOOLS
     for written, on in sorted(switches.items(), key=lambda switch: switch[0] != "*"):
-        (_grant if on else _withhold)(written, found)
+        if on:
+            _grant(written, found)
+        else:
+            _withhold(written, found)
 
 
 def _implied_exclusions(fields: RoleFields) -> tuple[str, ...]:
@@ -107,7 +111,7 @@ def _implied_exclusions(fields: RoleFields) -> tuple[str, ...]:
 
 
 def _covered(written: str, found: Toolset) -> list[str]:
-    """The tools that a rule is about. One about part of a tool, such as `Bash(rm:*)`, binds all of it."""
+    """The tools that a rule covers. A rule on part of a tool, such as `Bash(rm:*)`, covers all of it."""
     base = written.partition("(")[0].strip()
     name = tool_name(base) or base
     if name in ("*", "mcp:*"):

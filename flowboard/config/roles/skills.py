@@ -15,7 +15,7 @@ from flowboard.config.trust import Trust
 from flowboard.domain.errors import InputError
 from flowboard.domain.snapshot import Skill
 
-MAX_FOLDERS = 2000  # searched under any one place
+MAX_FOLDERS = 2000  # searched under any one root
 _KEYS = ("name", "description", "disablemodelinvocation")
 
 
@@ -27,7 +27,7 @@ class Skills:
     refused: dict[str, str] = field(default_factory=dict)  # why, by name
 
     def add_from(self, place: Path, *, by_project: bool) -> None:
-        """A later skill takes the place of an earlier one of the same name."""
+        """A later skill replaces an earlier one of the same name."""
         for path in _skill_files(place):
             name = path.parent.name if path.name == "SKILL.md" else path.stem
             request = outside_request(self.places, path) if by_project else None
@@ -42,14 +42,20 @@ class Skills:
 
 def read_skills(places: ConfigPaths, settings: PiSettings, trust: Trust) -> Skills:
     skills = Skills(places, trust)
-    inside = [folder for folder in places.upwards if folder.is_relative_to(places.repository)]
-    own = [Path.home() / ".agents/skills", agent_folder() / "skills"]
-    supplied = [*(folder / ".agents/skills" for folder in reversed(inside)), places.root / ".pi/skills"]
-    own[:0] = (places.named(name, agent_folder()) for name in settings.files["global"].skills)
-    supplied[:0] = (places.named(name, places.root / ".pi") for name in settings.files["project"].skills)
-    for place in dict.fromkeys([*own, *supplied]):
-        users = place in own or not (place.is_relative_to(places.repository) or places.root in inside)
-        skills.add_from(place, by_project=not users)
+    in_repository = [folder for folder in places.upwards if folder.is_relative_to(places.repository)]
+    user_roots = [
+        *(places.named(name, agent_folder()) for name in settings.files["global"].skills),
+        Path.home() / ".agents/skills",
+        agent_folder() / "skills",
+    ]
+    project_roots = [
+        *(places.named(name, places.root / ".pi") for name in settings.files["project"].skills),
+        *(folder / ".agents/skills" for folder in reversed(in_repository)),
+        places.root / ".pi/skills",
+    ]
+    for root in dict.fromkeys([*user_roots, *project_roots]):
+        may_be_cloned = root.is_relative_to(places.repository) or places.root in in_repository
+        skills.add_from(root, by_project=may_be_cloned and root not in user_roots)
     return skills
 
 
@@ -59,7 +65,8 @@ def _skill_files(place: Path) -> Iterator[Path]:
     waiting, seen = deque([place]), set[str]()
     while waiting and len(seen) < MAX_FOLDERS:
         folder = waiting.popleft()
-        if (real := os.path.realpath(folder)) in seen:
+        real = os.path.realpath(folder)
+        if real in seen:
             continue
         seen.add(real)
         if is_plain_file(folder / "SKILL.md"):

@@ -1,18 +1,18 @@
-"""How the shell quotes a given place in a command.
+"""Finding the quoting context of a position in a shell command.
 
-Safety does not rest on this: a misread changes how a variable is spelled, and the shell never runs a
-variable's value.
+Safety does not depend on this: a wrong answer only changes how a variable is quoted, and the shell never
+runs a variable's value.
 """
 
 import re
 from functools import lru_cache
 from typing import Literal
 
-Quoting = Literal["bare", "double", "single", "arithmetic", "sealed"]
+Quoting = Literal["bare", "double", "single", "arithmetic", "quoted_heredoc"]
 
 _TOKEN = re.compile(
     r"""\\.|\$?\(\(|\)\)|\$?\(|[)"'\n]|(?<!\S)\#[^\n]*"""
-    r"""|(?<!<)<<-?\ *(?P<seal>['"\\]?)(?P<word>[A-Za-z_]\w*)['"]?""",
+    r"""|(?<!<)<<-?\ *(?P<quote>['"\\]?)(?P<word>[A-Za-z_]\w*)['"]?""",
     re.DOTALL | re.VERBOSE,
 )
 
@@ -20,25 +20,25 @@ _TOKEN = re.compile(
 @lru_cache(maxsize=256)
 def quoting_at(command: str, place: int) -> Quoting:
     stack: list[Quoting] = ["bare"]
-    document: re.Match[str] | None = None
+    heredoc: re.Match[str] | None = None
     position = 0
     while token := _TOKEN.search(command, position, place):
         position = token.end()
         if stack[-1] != "bare" and token[0][0] in "#<":
             position = token.start() + 1
         elif token["word"]:
-            document = token
-        elif token[0] == "\n" and document and stack[-1] == "bare":
-            end = re.compile(rf"^\t*{document['word']}$", re.MULTILINE).search(command, position, place)
+            heredoc = token
+        elif token[0] == "\n" and heredoc and stack[-1] == "bare":
+            end = re.compile(rf"^\t*{heredoc['word']}$", re.MULTILINE).search(command, position, place)
             if not end:
-                return "sealed" if document["seal"] else "double"
-            document, position = None, end.end()
+                return "quoted_heredoc" if heredoc["quote"] else "double"
+            heredoc, position = None, end.end()
         else:
-            _follow(stack, token[0])
+            _update_stack(stack, token[0])
     return "arithmetic" if "arithmetic" in stack else stack[-1]
 
 
-def _follow(stack: list[Quoting], token: str) -> None:
+def _update_stack(stack: list[Quoting], token: str) -> None:
     inside = stack[-1]
     if inside == "single":
         if token.endswith("'"):

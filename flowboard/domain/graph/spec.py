@@ -20,7 +20,7 @@ from flowboard.domain.models.model import Thinking
 from flowboard.domain.validation import FieldError, describe_value
 from flowboard.domain.value import Json, Value
 
-SUPERVISOR = "supervisor"  # its role, and the reserved node id that its rounds are logged under
+SUPERVISOR = "supervisor"  # the name of its role, and the reserved node id that its rounds are logged under
 DEFAULT_ATTEMPTS = EXECUTORS["agent"].default_attempts
 
 Kind = Literal["work", "research", "verification", "writer", "reviewer"]
@@ -208,5 +208,5 @@ class NodeSpec(Value):
 
     @property
     def executor_name(self) -> str:
-        """What people are shown as doing the node: its role, its step, or `command`."""
+        """The name shown for what runs the node: its role, its step, or `command`."""
         return self.role or self.step or self.executor

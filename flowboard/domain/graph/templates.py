@@ -13,8 +13,8 @@ from flowboard.domain.value import Json
 # A name starts with a letter, so Go's `{{.Id}}` and GitHub's `${{ x }}` are left alone.
 _PLACEHOLDER = re.compile(r"\\\{\{|(?<!\$)\{\{ *([^\W\d][^{}\n]{0,200}?) *\}\}")
 _ESCAPE_HINT = r" For literal braces write \{{."
-_MAX_WORD_BYTES = 120_000  # Linux refuses a longer variable
-_SPELLING = {"bare": '"${%s}"', "double": "${%s}", "single": "'\"${%s}\"'", "arithmetic": "${%s}"}
+_MAX_VALUE_BYTES = 120_000  # Linux refuses a longer environment variable
+_VARIABLE_SYNTAX = {"bare": '"${%s}"', "double": "${%s}", "single": "'\"${%s}\"'", "arithmetic": "${%s}"}
 
 
 def placeholders(text: str) -> list[str]:
@@ -22,7 +22,7 @@ def placeholders(text: str) -> list[str]:
 
 
 def lookup(path: str, values: Json) -> Json:
-    """Follow a dotted path. Keys may hold dots themselves, and match in any letter case."""
+    """Follow a dotted path. Keys may contain dots themselves, and match in any letter case."""
     value, rest = values, path.split(".")
     while rest:
         if isinstance(value, Mapping):
@@ -35,13 +35,17 @@ def lookup(path: str, values: Json) -> Json:
 
 
 def _step_into(value: Mapping[str, Json], rest: list[str], path: str) -> tuple[Json, list[str]]:
-    if (whole := ".".join(rest)) in value:
-        return value[whole], []
+    remaining = ".".join(rest)
+    if remaining in value:
+        return value[remaining], []
     keys = {str(key).strip().casefold(): key for key in value}
     for length in range(len(rest), 0, -1):
-        if (key := keys.get(".".join(rest[:length]).strip().casefold())) is not None:
+        key = keys.get(".".join(rest[:length]).strip().casefold())
+        if key is not None:
             return value[key], rest[length:]
-    hint = suggest(rest[0], map(str, value)) + (_ESCAPE_HINT if whole == path else "")
+    hint = suggest(rest[0], map(str, value))
+    if remaining == path:
+        hint += _ESCAPE_HINT
     raise InputError(f"{{{{ {path} }}}} has no value: '{rest[0]}' is unknown.{hint}")
 
 
@@ -56,31 +60,31 @@ def render(text: str, values: Json) -> str:
 
 
 def render_shell(text: str, values: Json) -> Shell:
-    """Each value travels in a variable, and only that variable's name enters the command."""
+    """Each value is passed in an environment variable, and only the variable's name enters the command."""
     if "{{" not in text:
         return Shell(command=text)
     variables: dict[str, str] = {}
 
-    def spell(match: re.Match[str]) -> str:
+    def substitute(match: re.Match[str]) -> str:
         if not match[1]:
             return "{{"
-        word = _text(lookup(match[1], values))
+        value = _text(lookup(match[1], values))
         quoting = quoting_at(text, match.start())
-        _check_word(match[0], word, quoting)
+        _check_shell_value(match[0], value, quoting)
         name = f"FLOWBOARD_VALUE_{len(variables) + 1}"
-        variables[name] = word
-        return _SPELLING[quoting] % name
+        variables[name] = value
+        return _VARIABLE_SYNTAX[quoting] % name
 
-    return Shell(command=_PLACEHOLDER.sub(spell, text), variables=variables)
+    return Shell(command=_PLACEHOLDER.sub(substitute, text), variables=variables)
 
 
-def _check_word(placeholder: str, word: str, quoting: str) -> None:
-    if quoting == "sealed":
+def _check_shell_value(placeholder: str, value: str, quoting: str) -> None:
+    if quoting == "quoted_heredoc":
         raise InputError(f"{placeholder} cannot be filled in a quoted here-document. Write <<EOF unquoted.")
-    if quoting == "arithmetic" and not re.fullmatch(r"-?[0-9]+", word):
+    if quoting == "arithmetic" and not re.fullmatch(r"-?[0-9]+", value):
         raise InputError(f"{placeholder} is used in arithmetic, so it must be a whole number.")
-    if "\0" in word or len(word.encode("utf-8", "replace")) > _MAX_WORD_BYTES:
-        raise InputError(f"{placeholder} holds a NUL or over 120 kB, which no command can take. Use a file.")
+    if "\0" in value or len(value.encode("utf-8", "replace")) > _MAX_VALUE_BYTES:
+        raise InputError(f"{placeholder} has a NUL or is over 120 kB, which no command can take. Use a file.")
 
 
 def values_for(state: RunState, node: Node, text: str) -> dict[str, Json]:
@@ -88,7 +92,7 @@ def values_for(state: RunState, node: Node, text: str) -> dict[str, Json]:
     if node.item:
         values["item"] = node.item.value
     if "nodes." in text:
-        values["nodes"] = {gate: outcome_of(state, gate) for gate in node.spec.dependencies}
+        values["nodes"] = {node_id: outcome_of(state, node_id) for node_id in node.spec.dependencies}
     return values
 
 
@@ -124,8 +128,10 @@ def task_of(state: RunState, node: Node) -> str:
 
 def label_of(state: RunState, node: Node) -> str:
     label = node.spec.label
-    # A label that every item shares would not tell them apart, nor one with a hole describe their parent.
+    # A label without a placeholder would be the same for every item.
     if not label or (node.item and "{{" not in label):
         return node.id
-    shown = _for_display(state, node, label)
-    return node.id if node.spec.for_each is not None and "{{" in shown else shown
+    filled = _for_display(state, node, label)
+    if node.spec.for_each is not None and "{{" in filled:
+        return node.id  # the label is about one item, and this is their parent
+    return filled

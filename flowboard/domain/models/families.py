@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 _KIMI = re.compile(r"(kimi|k\d+)($|[-_.:])")
 _GPT = re.compile(r"(chat)?gpt($|[\d\-_.:])")
-# Relays and clouds put their own words first: `vendor/NAME`, `ft:NAME`, `us.vendor.NAME`, `~NAME`.
+# Proxies and cloud providers add prefixes: `vendor/NAME`, `ft:NAME`, `us.vendor.NAME`, `~NAME`.
 _PREFIX = re.compile(r"[/:~@\s]|(?<=[a-z])\.")
 
 

@@ -47,7 +47,7 @@ class ModelDef(Value):
 
 
 class Candidate(Value):
-    """One link of a fallback chain."""
+    """One entry of a fallback chain."""
 
     model: ModelDef
     thinking: Thinking | None = None  # None leaves it to the provider

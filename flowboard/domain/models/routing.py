@@ -1,4 +1,4 @@
-"""From a snapshot and a role to what an attempt is launched with: its chain of models and its prompt."""
+"""Building an attempt's fallback chain and system prompt from the snapshot and a role."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,8 +16,8 @@ _Check = Callable[[str], Candidate]
 @dataclass(frozen=True)
 class Routing:
     chain: tuple[Candidate, ...] = ()
-    error: str | None = None  # why the primary model cannot serve; no fallback steps in for it
-    dropped: tuple[str, ...] = ()  # why each fallback that is left out is left out
+    error: str | None = None  # why the primary model cannot be used; no fallback replaces it
+    dropped: tuple[str, ...] = ()  # the reason for each fallback that was left out
 
 
 def route(
@@ -27,11 +27,14 @@ def route(
     thinking: Thinking | None = None,
     producers: Sequence[str] = (),
 ) -> tuple[Candidate, ...]:
-    """The model to start on, then those to fall back to. `producers` made what this node is given."""
+    """The primary model, then its fallbacks. `producers` are the models that made this node's inputs."""
     frozen = _role(snapshot, role)
     routing = routing_of(snapshot, frozen, model, thinking, producers)
-    if faults := [*frozen.problems, *([routing.error, *routing.dropped] if routing.error else [])]:
-        raise InputError(f"the role '{role}' cannot start: " + "\n  also: ".join(faults))
+    problems = list(frozen.problems)
+    if routing.error:
+        problems += [routing.error, *routing.dropped]
+    if problems:
+        raise InputError(f"the role '{role}' cannot start: " + "\n  also: ".join(problems))
     return routing.chain
 
 
@@ -43,25 +46,29 @@ def routing_of(
     producers: Sequence[str] = (),
 ) -> Routing:
     preference = role.preference
-    stated = thinking or preference.thinking
-    model = snapshot.default_model if model == "inherit" else model
-    if policy := governed(snapshot, role, stated, producers):
+    level = thinking or preference.thinking
+    if model == "inherit":
+        model = snapshot.default_model
+    if router := governed(snapshot, role, level, producers):
+        pinned = preference.model if "model" in preference.pinned else None
         try:
-            primary = policy.primary(model or (preference.model if "model" in preference.pinned else None))
-            return _chain(primary, *policy.fallbacks(primary), policy.check)
+            primary = router.primary(model or pinned)
+            return _chain(primary, *router.fallbacks(primary), router.check)
         except InputError as error:
             return Routing(error=error.message)
-    if not (first := model or preference.model or snapshot.default_model):
+    first = model or preference.model or snapshot.default_model
+    if not first:
         return Routing(error=snapshot.no_model or "it has no model. Give one with --model PROVIDER/ID.")
-    check = partial(preflight, snapshot, role, stated=stated)
+    check = partial(preflight, snapshot, role, stated=level)
     try:
         return _chain(check(first), preference.fallbacks, len(preference.fallbacks), check)
     except InputError as error:
         others = [name for name in preference.fallbacks if name != first]
-        return Routing(error=error.message, dropped=_sift(others, check)[1])
+        return Routing(error=error.message, dropped=_check_each(others, check)[1])
 
 
-def _sift(names: Sequence[str], check: _Check) -> tuple[list[Candidate], tuple[str, ...]]:
+def _check_each(names: Sequence[str], check: _Check) -> tuple[list[Candidate], tuple[str, ...]]:
+    """The models that pass, and the reason for each that does not."""
     passed, reasons = [], []
     for name in names:
         try:
@@ -72,7 +79,7 @@ def _sift(names: Sequence[str], check: _Check) -> tuple[list[Candidate], tuple[s
 
 
 def _chain(primary: Candidate, fallbacks: Sequence[str], switches: int, check: _Check) -> Routing:
-    passed, dropped = _sift(fallbacks, check)
+    passed, dropped = _check_each(fallbacks, check)
     chain = {primary.model.key: primary}
     for candidate in passed:
         if primary.model.images and not candidate.model.images:
@@ -93,13 +100,15 @@ def denied_families(snapshot: Snapshot, role: str) -> tuple[str, ...]:
 
 
 def skills_of(snapshot: Snapshot, role: str, skills: Sequence[str] | None) -> list[Skill]:
-    """A node's list takes the place of the role's. Skills are files, so they need the `read` tool."""
+    """A node's list replaces the role's. Skills are files, so they need the `read` tool."""
     frozen = _role(snapshot, role)
     own = {skill.name: skill for skill in frozen.skills}
     known = snapshot.skills | own
     if skills is None:
-        inherited = snapshot.skills.items() if frozen.inherits_skills and "read" in frozen.tools else ()
-        return list(({name: skill for name, skill in inherited if not skill.hidden} | own).values())
+        inherited = {}
+        if frozen.inherits_skills and "read" in frozen.tools:
+            inherited = {name: skill for name, skill in snapshot.skills.items() if not skill.hidden}
+        return list((inherited | own).values())
     for name in skills:
         if name not in known:
             hint = suggest(name, known) or " A skill is a file .pi/skills/NAME/SKILL.md."

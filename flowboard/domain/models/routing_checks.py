@@ -1,4 +1,4 @@
-"""Whether one named model may serve a role."""
+"""Checking that a role may use a given model."""
 
 from fnmatch import fnmatchcase
 
@@ -11,7 +11,7 @@ from flowboard.domain.snapshot import FrozenRole, Snapshot
 
 
 def preflight(snapshot: Snapshot, role: FrozenRole, written: str, stated: Thinking | None) -> Candidate:
-    """The model and its level, or an InputError that says why not. `stated` beats a `:LEVEL`."""
+    """The model and its level, or an InputError that says why not. `stated` overrides a `:LEVEL`."""
     name, suffix = split_level(written)
     _check_family(role, name)
     model = find_model(snapshot, name, role.preference.provider)
@@ -21,17 +21,18 @@ def preflight(snapshot: Snapshot, role: FrozenRole, written: str, stated: Thinki
     if level:
         _check_level(role, model, level)
         return Candidate(model=model, thinking=level)
-    liked = role.preference.liked_thinking
-    fits = liked in levels_of(model) and liked and not is_above(liked, role.max_thinking)
-    return Candidate(model=model, thinking=liked if fits else None)
+    preferred = role.preference.liked_thinking
+    if preferred and preferred in levels_of(model) and not is_above(preferred, role.max_thinking):
+        return Candidate(model=model, thinking=preferred)
+    return Candidate(model=model)
 
 
 def find_model(snapshot: Snapshot, name: str, provider: str | None = None) -> ModelDef:
-    """A bare name is sought under `provider`, else under the supervisor's, and else must be unique."""
+    """A bare id is looked up under `provider`, or else under the supervisor's, or else must be unique."""
     if name in snapshot.models:
         return snapshot.models[name]
-    home = provider or (snapshot.default_model or "").partition("/")[0]
-    if model := snapshot.models.get(f"{home}/{name}"):
+    default_provider = provider or (snapshot.default_model or "").partition("/")[0]
+    if model := snapshot.models.get(f"{default_provider}/{name}"):
         return model
     matches = [] if provider else [model for model in snapshot.models.values() if model.id == name]
     if len(matches) == 1:
@@ -58,12 +59,13 @@ def _check_scope(snapshot: Snapshot, role: FrozenRole, key: str) -> None:
             permitted = listed(allowed) or "nothing"
             raise InputError(
                 f"'{key}' is outside modelScope.allow in settings.json, which has {permitted}. "
-                "Yours binds a project's choices until `flowboard trust`."
+                "Your own list also applies to a project's choices until you run `flowboard trust`."
             )
 
 
 def _check_level(role: FrozenRole, model: ModelDef, level: Thinking) -> None:
-    if level not in (levels := levels_of(model)):
+    levels = levels_of(model)
+    if level not in levels:
         raise InputError(
             f"'{model.key}' has no thinking level '{level}'; it has {', '.join(levels) or 'none'}. "
             f"Set one with `flowboard models set --role {role.name} --thinking LEVEL`."

@@ -1,4 +1,4 @@
-"""The chain of a role that a routing profile governs."""
+"""The fallback chain of a role that has a routing profile."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Governed:
     producers: Sequence[str]
 
     def primary(self, chosen: str | None) -> Candidate:
-        """The chosen model, which must be a candidate, or else the first candidate that may serve."""
+        """The chosen model, which must be a candidate, or else the first candidate that passes its checks."""
         if chosen:
             self._require_candidate(chosen)
             return self.check(chosen)
@@ -38,10 +38,12 @@ class Governed:
         """The models to fall back to, and how many switches are allowed."""
         preference, profile = self.role.preference, self.profile
         if "fallbackModels" in preference.pinned:
-            frozen_out = profile.approved is not None and not profile.switches
-            for name in preference.fallbacks if profile.approved is not None else ():
-                self._require_candidate(name)
-            return preference.fallbacks, 0 if frozen_out else len(preference.fallbacks)
+            if profile.approved is not None:
+                for name in preference.fallbacks:
+                    self._require_candidate(name)
+                if not profile.switches:
+                    return preference.fallbacks, 0
+            return preference.fallbacks, len(preference.fallbacks)
         if profile.whole_pool:
             return [entry.model for entry in profile.candidates if entry.tools], profile.switches
         names = [entry.model for entry in profile.candidates]
@@ -54,8 +56,8 @@ class Governed:
         if fixed and stated and fixed != stated:
             raise InputError(f"the routing profile fixes '{written}' at thinking '{fixed}', not '{stated}'.")
         candidate = preflight(self.snapshot, self.role, written, stated or fixed)
-        if fault := self._fault(candidate, entry):
-            raise InputError(f"'{candidate.model.key}' {fault}.")
+        if problem := self._problem(candidate, entry):
+            raise InputError(f"'{candidate.model.key}' {problem}.")
         return candidate
 
     def _entry(self, written: str) -> RoutedModel | None:
@@ -71,9 +73,11 @@ class Governed:
                 f"'{written}' is not {kind} of the routing profile '{self.profile.name}': {names}."
             )
 
-    def _fault(self, candidate: Candidate, entry: RoutedModel | None) -> str | None:
+    def _problem(self, candidate: Candidate, entry: RoutedModel | None) -> str | None:
         profile, model = self.profile, candidate.model
-        takes = entry.inputs if entry and entry.inputs else ("text", "image") if model.images else ("text",)
+        takes: tuple[str, ...] = ("text", "image") if model.images else ("text",)
+        if entry and entry.inputs:
+            takes = entry.inputs
         if model.provider in profile.quarantined:
             return "is from a quarantined provider"
         if lacking := [kind for kind in profile.inputs if kind not in takes]:

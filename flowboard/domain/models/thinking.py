@@ -15,7 +15,7 @@ def split_level(text: str) -> tuple[str, Thinking | None]:
 
 
 def levels_of(model: ModelDef) -> tuple[Thinking, ...]:
-    """It has the levels up to `high` unless it says otherwise, and the higher ones only if it says so."""
+    """By default a reasoning model has the levels up to `high`. `thinking_map` removes and adds levels."""
     if not model.reasoning:
         return ("off",)
     return tuple(level for level in LEVELS if model.thinking_map.get(level, level not in ("xhigh", "max")))

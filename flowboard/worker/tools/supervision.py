@@ -1,4 +1,4 @@
-"""The supervisor's tools, each one a command to the controller, and the tool that reaches it from below."""
+"""The supervisor's tools, each a command to the controller, and the tool with which agents contact it."""
 
 import json
 from dataclasses import replace
@@ -24,13 +24,13 @@ async def _send(context: Context, command: cmd.Command, *, ends_turn: bool = Fal
     return Output(answer, ends_turn=ends_turn)
 
 
-def _unwrapped(value: Json) -> Json:
-    """Some models send a list as a string that holds its JSON."""
+def _decode_json_text(value: Json) -> Json:
+    """Some models send a list as a string that contains its JSON."""
     return json.loads(value) if isinstance(value, str) else value
 
 
 class _Nodes(BaseModel):
-    nodes: Annotated[list[Json], BeforeValidator(_unwrapped)]
+    nodes: Annotated[list[Json], BeforeValidator(_decode_json_text)]
 
 
 @tool("add_nodes", _Nodes)
@@ -65,7 +65,7 @@ async def _accept(context: Context, arguments: _Verdict) -> Output:
 
 @tool("reject", _Verdict)
 async def _reject(context: Context, arguments: _Verdict) -> Output:
-    """Reject a result for good. What needs it stays blocked until you replace it or cancel them."""
+    """Reject a result permanently. Nodes that need it stay blocked until you replace it or cancel them."""
     return await _send(context, cmd.Reject(node=arguments.node, reason=arguments.reason))
 
 
@@ -86,7 +86,7 @@ async def _cancel_node(context: Context, arguments: _Node) -> Output:
 
 
 class _Page(_Node):
-    offset: int = Field(0, ge=0, description="In characters, to read on in a long result.")
+    offset: int = Field(0, ge=0, description="In characters, to continue reading a long result.")
 
 
 @tool("get_result", _Page, repeatable=True)
@@ -99,12 +99,12 @@ async def _get_result(context: Context, arguments: _Page) -> Output:
 class _Decision(BaseModel):
     target: str = Field(description="The id of a gap, a conflict, a claim or a node.")
     kind: str = Field(description="resolved, accepted-gap, out-of-scope, note, or withdraw for a claim.")
-    reason: str = Field(description="What holds, and why. Later agents and the person read this.")
+    reason: str = Field(description="What is decided, and why. Later agents and the person read this.")
 
 
 @tool("record_decision", _Decision)
 async def _record_decision(context: Context, arguments: _Decision) -> Output:
-    """Put a decision on the record. This closes the gap or conflict that it is about."""
+    """Record a decision. This closes the gap or conflict that it is about."""
     return await _send(context, cmd.RecordDecision(**arguments.model_dump()))
 
 
@@ -114,13 +114,13 @@ class _Reply(_Node):
 
 @tool("reply", _Reply)
 async def _reply(context: Context, arguments: _Reply) -> Output:
-    """Answer a node's question, so that it goes on."""
+    """Answer a node's question, so that it continues."""
     return await _send(context, cmd.Answer(node=arguments.node, text=arguments.text))
 
 
 class _Question(BaseModel):
     question: str
-    options: Annotated[tuple[str, ...], BeforeValidator(_unwrapped)] = Field(
+    options: Annotated[tuple[str, ...], BeforeValidator(_decode_json_text)] = Field(
         (), description="Likely answers."
     )
 
@@ -149,8 +149,8 @@ class _Note(BaseModel):
 @tool(END_ROUND, _Note, repeatable=True)
 async def _end_round(context: Context, arguments: _Note) -> Output:
     """Sleep until something needs you. Put it last among a turn's calls; if one of those is refused, the
-    round goes on so that you can mend it."""
-    return Output("Noted. If you are reading this, an earlier call failed: mend it, and end the round again.")
+    round continues so that you can fix it."""
+    return Output("Noted. If you are reading this, an earlier call failed: fix it, and end the round again.")
 
 
 @tool(CONTACT_TOOL, _Question, repeatable=True)
