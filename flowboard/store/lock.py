@@ -1,4 +1,4 @@
-"""A run's one owner. The kernel frees the lock when its holder dies, however it dies."""
+"""The lock that gives a run a single owner. The kernel releases it when the holder exits or is killed."""
 
 import fcntl
 import os
@@ -6,11 +6,11 @@ import time
 
 from flowboard.store.folder import RunFolder
 
-_TRIES = 5  # a reader that looks at the lock holds it, shared, for an instant
+_TRIES = 5  # `engine_alive` briefly holds the lock in shared mode
 
 
 def take_lock(folder: RunFolder) -> int | None:
-    """A descriptor that owns the run until it is closed, or None if another process does."""
+    """A descriptor that holds the lock until it is closed, or None if another process holds it."""
     descriptor = os.open(folder.lock, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     for _ in range(_TRIES):
         try:
@@ -24,7 +24,7 @@ def take_lock(folder: RunFolder) -> int | None:
 
 
 def engine_alive(folder: RunFolder) -> bool:
-    """Writes nothing, unlike a lock library's probe, so it works on a read-only copy."""
+    """Whether the lock is held. Unlike a lock library, this writes nothing, so a read-only copy works."""
     try:
         with folder.lock.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

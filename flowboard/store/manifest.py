@@ -1,4 +1,4 @@
-"""`manifest.json`: a cache of the run's status, believed only for the very log that it was made from."""
+"""`manifest.json`: a cache of the run's status, valid only for the exact log that it was made from."""
 
 import json
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from flowboard.store.files import write_atomically
 from flowboard.store.folder import RunFolder
 
+# Raise it with any new run or node status. An older release then reads the log and says to upgrade.
 _VERSION = 1
 
 

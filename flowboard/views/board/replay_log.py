@@ -1,90 +1,87 @@
-"""A run's events with the state that they lead to, and a cursor that can stand at any of them."""
+"""A run's events and state, with checkpoints from which a cursor can seek to any event."""
 
 import time
 from bisect import bisect_left, bisect_right
-from collections import deque
 from contextlib import suppress
-from pathlib import Path
 
 from flowboard.domain import events as ev
-from flowboard.domain.apply import apply, begin
+from flowboard.domain.apply import apply
 from flowboard.domain.errors import InputError
 from flowboard.domain.state import RunState
 from flowboard.store.folder import RunFolder
-from flowboard.store.lines import whole_lines
-from flowboard.store.log import apply_stored, parse_event
+from flowboard.store.log import LogFollower
 from flowboard.store.runs import read_events
 
-CHECKPOINT_EVERY = 1500  # events; a seek applies at most this many
+CHECKPOINT_EVERY = 1500  # events between checkpoints, until the state is large
 LONG_LOG = 2000  # events
-_FIRST_SLICE = 0.02  # seconds
+_FIRST_SLICE_SECONDS = 0.02
+# A checkpoint costs as much as the state is large, so a large state gets them further apart. All of them
+# together then hold at most this many entries for each event or node, and a seek stays linear in the state.
+_ENTRIES_PER_STEP = 8
 
 
 class ReplayLog:
-    """It only ever reads. `read` does the I/O and suits a thread; `fold` does the rest in short slices."""
+    """It never writes. `read` does the I/O and may run in a thread; `fold` applies events in time slices."""
 
     def __init__(self, folder: RunFolder, every: int = CHECKPOINT_EVERY) -> None:
         self.folder, self.every = folder, every
-        self._offset = 0
-        self._unread: deque[bytes | ev.Event] = deque(read_events(folder) if folder.legacy else ())
-        self.read()
-        first = self._parsed(self._unread.popleft(), 1) if self._unread else None
-        if not isinstance(first, ev.RunStarted):
-            raise InputError("the log is empty, so the run never started.", file=self._path)
-        self.state = begin(first)
-        self.events: list[ev.Event] = [first]
-        self.landmarks: list[int] = []  # the failures and the verdicts that someone gave
+        converted = read_events(folder) if folder.legacy else None
+        self._follower = LogFollower(folder.events, converted)
+        self.state = self._follower.state
+        self.events: list[ev.Event] = [self.state.start]
+        self.landmarks: list[int] = []  # the `seq` of each failure, and of each verdict that someone gave
         self._checkpoints = [self.state.copy()]
 
     @classmethod
     def opened(cls, folder: RunFolder) -> "ReplayLog":
-        """With a short log folded whole, and a long one begun."""
+        """Open a log and apply all of it, or only the beginning if it is long."""
         try:
-            history = cls(folder)
+            log = cls(folder)
         except OSError as error:
             raise InputError(f"the log cannot be read: {error.strerror}.", file=folder.events) from error
         with suppress(InputError):  # the next fold raises it again, for the screen to show
-            history.fold(_FIRST_SLICE if history.backlog > LONG_LOG else float("inf"))
-        return history
+            log.fold(_FIRST_SLICE_SECONDS if log.backlog > LONG_LOG else float("inf"))
+        return log
 
     @property
     def backlog(self) -> int:
-        """Events that are read and not folded yet."""
-        return len(self._unread)
-
-    @property
-    def _path(self) -> Path:
-        return self.folder.events
+        """The number of events that are read but not yet applied."""
+        return self._follower.backlog
 
     def read(self) -> None:
-        if not self.folder.legacy:
-            lines, self._offset = whole_lines(self._path, self._offset)
-            self._unread.extend(lines)
+        self._follower.read()
 
     def fold(self, seconds: float = float("inf")) -> None:
-        """A damaged line raises InputError each time, and all before it stays usable."""
+        """Apply the backlog for up to `seconds`. After an InputError, the earlier events stay usable."""
         deadline = time.monotonic() + seconds
-        while self._unread:
-            event = self._parsed(self._unread[0], len(self.events) + 1)
-            apply_stored(self.state, event, self._path)
-            self._unread.popleft()
+        for event in self._follower.apply_backlog():
             self.events.append(event)
             if is_landmark(event):
                 self.landmarks.append(event.seq)
-            if (event.seq - 1) % self.every == 0:
+            if self._checkpoint_is_due():
                 self._checkpoints.append(self.state.copy())
             if time.monotonic() > deadline:
                 return
 
     def checkpoint(self, seq: int) -> RunState:
         """The last saved state at or before `seq`. Copy it before applying anything."""
-        return self._checkpoints[(seq - 1) // self.every]
+        after = bisect_right(self._checkpoints, seq, key=lambda saved: saved.seq)
+        return self._checkpoints[after - 1]
 
-    def _parsed(self, entry: bytes | ev.Event, number: int) -> ev.Event:
-        return parse_event(entry, number, self._path) if isinstance(entry, bytes) else entry
+    def _checkpoint_is_due(self) -> bool:
+        state, last = self.state, self._checkpoints[-1]
+        # One event can add thousands of nodes, and each takes about as long to replay as an event.
+        steps = (state.seq - last.seq) + (len(state.nodes) - len(last.nodes))
+        return steps >= self.every and steps * _ENTRIES_PER_STEP >= _size(state)
+
+
+def _size(state: RunState) -> int:
+    """The number of entries in the parts of the state that grow with the run."""
+    return len(state.nodes) + len(state.decisions) + len(state.user_messages) + len(state.supervisor.attempts)
 
 
 def is_fault(event: ev.Event) -> bool:
+    """Whether the event records a failure, rejection, cancellation or merge conflict."""
     if isinstance(event, ev.AttemptFinished):
         return event.failure is not None
     if isinstance(event, ev.CheckFinished):
@@ -93,12 +90,12 @@ def is_fault(event: ev.Event) -> bool:
 
 
 def is_landmark(event: ev.Event) -> bool:
-    judged = isinstance(event, ev.NodeStatusChanged | ev.NodeReopened) and event.by != "engine"
-    return judged or is_fault(event)
+    is_verdict = isinstance(event, ev.NodeStatusChanged | ev.NodeReopened) and event.by != "engine"
+    return is_verdict or is_fault(event)
 
 
 class Cursor:
-    """The run as it stood at one event."""
+    """The state of the run at one event."""
 
     def __init__(self, history: ReplayLog) -> None:
         self.history = history
@@ -113,6 +110,10 @@ class Cursor:
             apply(self.state, event)
 
     def landmark(self, *, forward: bool) -> int | None:
-        marks = self.history.landmarks
-        at = bisect_right(marks, self.state.seq) if forward else bisect_left(marks, self.state.seq) - 1
-        return marks[at] if 0 <= at < len(marks) else None
+        """The `seq` of the next or the previous landmark."""
+        landmarks = self.history.landmarks
+        if forward:
+            index = bisect_right(landmarks, self.state.seq)
+        else:
+            index = bisect_left(landmarks, self.state.seq) - 1
+        return landmarks[index] if 0 <= index < len(landmarks) else None
