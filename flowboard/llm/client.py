@@ -1,7 +1,6 @@
 """The way in to every model. Importing a provider takes seconds, so it is done late and off the loop."""
 
 import asyncio
-import gc
 import importlib
 import threading
 from dataclasses import replace
@@ -38,7 +37,6 @@ def _load(api: Api) -> ModuleType:
         module = importlib.import_module(f"flowboard.llm.apis.{_MODULES[api][0]}")
         # pydantic-ai reads usage with these tables, and would otherwise load them on the loop.
         importlib.import_module("genai_prices.data_snapshot").get_snapshot()
-        gc.freeze()  # or each full collection stops the loop to walk the SDK's thousands of classes
         return module
 
 

@@ -21,7 +21,7 @@ class MalformedStream(Exception):
     pass
 
 
-async def mended(chunks: AsyncIterator[bytes], api: Api) -> AsyncIterator[bytes]:
+async def normalised_stream(chunks: AsyncIterator[bytes], api: Api) -> AsyncIterator[bytes]:
     """Each frame whole and in ASCII, as some SDKs end a line at U+2028. An error frame is raised."""
     mend = _mender(api)
     stray, framed = b"", False

@@ -37,10 +37,12 @@ async def served_models(base_url: str) -> list[str]:
 def _list_models(url: str) -> list[str]:
     import httpx2
 
-    from flowboard.llm.transport import USER_AGENT, proxy_for
+    from flowboard.llm.transport import USER_AGENT
+    from flowboard.network import proxy_for
 
     try:
-        proxy, headers = proxy_for(httpx2.URL(url)), {"user-agent": USER_AGENT}
+        proxy = proxy_for(httpx2.URL(url))
+        headers = {"user-agent": USER_AGENT}
         response = httpx2.get(url, headers=headers, proxy=proxy, trust_env=False, timeout=10)
         return [str(entry["id"]) for entry in response.raise_for_status().json()["data"] or ()]
     except httpx2.HTTPStatusError as error:

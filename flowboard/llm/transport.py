@@ -1,27 +1,29 @@
-"""The one way from a provider's SDK to the network.
+"""The HTTP transport under the providers' SDKs.
 
-The SDKs are given no real key, and here lose every header that they took from the environment. So an
-endpoint gets the credential that was configured for it, and nothing else.
+The SDKs are given no real key, and the transport drops every header that they took from the environment.
+An endpoint therefore receives its configured credential and nothing else.
 """
 
-import ipaddress
-import ssl
+import json
 from collections.abc import AsyncIterator, Callable
-from functools import cache
+from functools import partial
 from importlib.metadata import version
-from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
 from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import Api, ModelDef
+from flowboard.domain.value import Json
 from flowboard.llm.failures import ProviderError
-from flowboard.llm.frames import mended
+from flowboard.llm.frames import normalised_stream
+from flowboard.network import proxy_for, ssl_context
+
+BodyAdapter = Callable[[dict[str, Json]], None]  # changes a request's JSON body in place
 
 IDLE_SECONDS = 300.0
 CONNECT_SECONDS = 20.0
 USER_AGENT = f"flowboard/{version('flowboard')}"
-NO_KEY = "unused"  # what an SDK is told that its key is
+NO_KEY = "unused"  # the placeholder key that the SDKs are given
 
 _PROTOCOL_HEADERS = (
     "host",
@@ -39,8 +41,11 @@ _KEY_HEADERS: dict[Api, str] = {
 }
 
 
-def http_client(model: ModelDef, credential: Credential) -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(transport=_Transport(model, credential), trust_env=False, timeout=IDLE_SECONDS)
+def http_client(
+    model: ModelDef, credential: Credential, adapt_body: BodyAdapter | None = None
+) -> httpx2.AsyncClient:
+    transport = _Transport(model, credential, adapt_body)
+    return httpx2.AsyncClient(transport=transport, trust_env=False, timeout=IDLE_SECONDS)
 
 
 def host_of(model: ModelDef) -> str:
@@ -51,22 +56,7 @@ def uses_google_login(model: ModelDef, credential: Credential) -> bool:
     return model.api == "google-vertex" and not credential.key and host_of(model).endswith(".googleapis.com")
 
 
-def proxy_for(url: httpx2.URL) -> str | None:
-    try:
-        local = ipaddress.ip_address(url.host).is_loopback
-    except ValueError:
-        local = url.host == "localhost"
-    proxies = getproxies()
-    proxy = None if local or proxy_bypass(url.host) else proxies.get(url.scheme) or proxies.get("all")
-    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
-
-
-@cache
-def _trusted_certificates() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
-
-
-def _own_headers(api: Api, credential: Credential) -> httpx2.Headers:
+def _configured_headers(api: Api, credential: Credential) -> httpx2.Headers:
     headers = httpx2.Headers({"user-agent": USER_AGENT})
     if credential.key and (credential.bearer or api not in _KEY_HEADERS):
         headers["authorization"] = f"Bearer {credential.key}"
@@ -76,61 +66,80 @@ def _own_headers(api: Api, credential: Credential) -> httpx2.Headers:
     return headers
 
 
-class _Transport(httpx2.AsyncBaseTransport):
-    """A stack of one-connection pools: httpcore's own pool walks all its connections at each request."""
+def _adapted(request: httpx2.Request, adapt_body: BodyAdapter) -> httpx2.Request:
+    """A new request with the adapted body, and only the headers that describe it."""
+    body = json.loads(request.content)
+    adapt_body(body)
+    return httpx2.Request(request.method, request.url, json=body)
 
-    def __init__(self, model: ModelDef, credential: Credential) -> None:
+
+class _Transport(httpx2.AsyncBaseTransport):
+    """A stack of one-connection pools, because httpcore's pool scans all its connections for each request."""
+
+    def __init__(self, model: ModelDef, credential: Credential, adapt_body: BodyAdapter | None) -> None:
         self._api = model.api
-        self._headers = _own_headers(model.api, credential)
-        login = ("authorization", "x-goog-user-project") if uses_google_login(model, credential) else ()
-        self._kept = (*_PROTOCOL_HEADERS, *login)
+        self._adapt_body = adapt_body
+        self._headers = _configured_headers(model.api, credential)
+        self._allowed_headers = set(_PROTOCOL_HEADERS)
+        if uses_google_login(model, credential):
+            self._allowed_headers |= {"authorization", "x-goog-user-project"}
         self._proxy = proxy_for(httpx2.URL(model.base_url))
-        self._certificates = _trusted_certificates()
-        self._lanes: list[httpx2.AsyncHTTPTransport] = []
-        self._free: list[httpx2.AsyncHTTPTransport] = []
+        self._ssl_context = ssl_context()
+        self._connections: list[httpx2.AsyncHTTPTransport] = []
+        self._idle: list[httpx2.AsyncHTTPTransport] = []
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        kept = {name: value for name, value in request.headers.items() if name in self._kept}
-        request.headers = httpx2.Headers({**kept, **self._headers})
+        if self._adapt_body:
+            request = _adapted(request, self._adapt_body)
+        allowed = {name: value for name, value in request.headers.items() if name in self._allowed_headers}
+        request.headers = httpx2.Headers({**allowed, **self._headers})
         request.extensions["timeout"] = {
             "connect": CONNECT_SECONDS,
             "read": IDLE_SECONDS,
             "write": IDLE_SECONDS,
         }
-        lane = self._free.pop() if self._free else self._new_lane()
+        connection = self._take_connection()
+        release = partial(self._idle.append, connection)
         try:
-            response = await lane.handle_async_request(request)
+            response = await connection.handle_async_request(request)
         except BaseException:
-            self._free.append(lane)
+            release()
             raise
-        body = _Body(response, self._api, lambda: self._free.append(lane))
+        body = _ResponseBody(response, self._api, release)
         if 300 <= response.status_code < 400:
             await body.aclose()
             target = response.headers.get("location", "another address").partition("?")[0]
             reason = f"redirected to {target}. A key never follows a redirect: correct the base URL."
             raise ProviderError(response.status_code, reason)
-        for name in ("content-encoding", "content-length"):
-            body.headers.pop(name, None)
-        return httpx2.Response(response.status_code, headers=body.headers, stream=body)
+        headers = response.headers.copy()
+        for name in ("content-encoding", "content-length"):  # the body is decoded and rewritten
+            headers.pop(name, None)
+        return httpx2.Response(response.status_code, headers=headers, stream=body)
 
-    def _new_lane(self) -> httpx2.AsyncHTTPTransport:
+    def _take_connection(self) -> httpx2.AsyncHTTPTransport:
+        if self._idle:
+            return self._idle.pop()
         limits = httpx2.Limits(keepalive_expiry=30)
-        self._lanes.append(httpx2.AsyncHTTPTransport(self._certificates, limits=limits, proxy=self._proxy))
-        return self._lanes[-1]
+        connection = httpx2.AsyncHTTPTransport(self._ssl_context, limits=limits, proxy=self._proxy)
+        self._connections.append(connection)
+        return connection
 
     async def aclose(self) -> None:
-        for lane in self._lanes:
-            await lane.aclose()
+        for connection in self._connections:
+            await connection.aclose()
 
 
-class _Body(httpx2.AsyncByteStream):
+class _ResponseBody(httpx2.AsyncByteStream):
+    """Normalises a successful response's events, and releases the connection when it is closed."""
+
     def __init__(self, response: httpx2.Response, api: Api, release: Callable[[], None]) -> None:
         self._response, self._api, self._release = response, api, release
-        self.headers = response.headers.copy()
 
     def __aiter__(self) -> AsyncIterator[bytes]:
         chunks = self._response.aiter_bytes()
-        return mended(chunks, self._api) if self._response.is_success else chunks
+        if self._response.is_success:
+            return normalised_stream(chunks, self._api)
+        return chunks
 
     async def aclose(self) -> None:
         await self._response.aclose()

@@ -14,6 +14,7 @@ from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.transcript import Image, Reply, ToolCall, ToolResult
 from flowboard.domain.usage import Prices, Usage
+from flowboard.llm import client
 from flowboard.llm.client import Clients
 from flowboard.llm.probe import probe, served_models
 from flowboard.llm.request import CompletionRequest
@@ -138,6 +139,8 @@ async def test_a_redirect_is_not_followed(api):
 async def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "boto3", None)
     monkeypatch.setitem(sys.modules, "botocore", None)
+    monkeypatch.delitem(sys.modules, "flowboard.llm.apis.bedrock", raising=False)
+    client._load.cache_clear()
     failure = (await answer_to(say("ok"), "bedrock-converse-stream")).outcome
     assert not failure.retryable and "pip install '.[bedrock]'" in failure.message
 

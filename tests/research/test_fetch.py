@@ -102,7 +102,7 @@ async def test_a_certificate_is_checked_against_the_name(tmp_path, fetcher, look
     subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
-    monkeypatch.setattr(http, "_certificates", lambda: ssl.create_default_context(cafile=certificate))
+    monkeypatch.setattr(http, "ssl_context", lambda: ssl.create_default_context(cafile=certificate))
     with WebSite({"/": "<p>Sealed</p>"}, tls) as site:
         assert (await fetcher("wiki.test").fetch(f"https://wiki.test:{site.port}/")).text == "Sealed"
         with pytest.raises(WebError, match="mismatch"):
