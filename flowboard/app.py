@@ -1,7 +1,6 @@
 """The Textual app: which screen opens first, and what connects the screens to the engine."""
 
 import asyncio
-import gc
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -134,22 +133,19 @@ class FlowboardApp(App[None]):
         super().notify(text, title=title, severity=severity, timeout=timeout, markup=False)
 
     def _fatal_error(self) -> None:
-        """Textual's own report prints local variables, among which a key could be."""
+        """Replaces Textual's crash report, which prints local variables and so could print a key.
+
+        Textual has no public hook for this, so pyproject.toml caps its version.
+        """
+        from rich.console import Group
         from rich.traceback import Traceback
 
-        self.panic(
-            Traceback(show_locals=False), "The screen has failed, but no run has: open flowboard again."
-        )
+        advice = "The screen has failed, but no run has: open flowboard again."
+        self.panic(Group(Traceback(show_locals=False), advice))  # Textual prints only one renderable
 
 
 def _run(project: Path, first: FirstScreen, opening: str = "") -> None:
-    async def start(app: FlowboardApp) -> None:
-        await first(app)
-        gc.freeze()
-        gc.enable()
-
-    gc.disable()  # starting up makes much that lasts and little garbage
-    app = FlowboardApp(project, start, opening)
+    app = FlowboardApp(project, first, opening)
     app.run()
     if app.refused:
         raise app.refused

@@ -101,10 +101,13 @@ class TextDialog(Dialog[str | None]):
 
 
 class LineInput(Input):
-    """Textual's Input keeps only the first line of what is pasted."""
+    """Joins the lines of a paste, where Textual's Input keeps only the first."""
 
-    def _on_paste(self, event: events.Paste) -> None:
-        event.text = " ".join(event.text.splitlines())
+    def on_paste(self, event: events.Paste) -> None:
+        event.prevent_default()
+        event.stop()
+        if event.text:
+            self.replace(" ".join(event.text.splitlines()), *self.selection)
 
 
 class Choice(NamedTuple):

@@ -144,10 +144,8 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self._made.clear()
         self._heading = safely(lambda: list(self.heading(width)))
         self.cursor = max(0, min(self.cursor, count - 1))
-        if (size := Size(0, count + len(self._heading))) != self.virtual_size:
-            # Its own size does not depend on this, so the screen need not be laid out again.
-            self.set_reactive(Widget.virtual_size, size)
-            self._scroll_update(size)
+        self.virtual_size = Size(0, count + len(self._heading))
+        self.scroll_y = min(self.scroll_y, self.max_scroll_y)
         top = self.scroll_offset.y
         if reveal and self.size.height and not top <= self.cursor < top + self.page:
             top = self.cursor if self.cursor < top else self.cursor - self.page + 1
@@ -156,6 +154,10 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         changed = [y for y in range(self.size.height) if self._painted.get(y) != self._at(y, width)]
         if changed:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
+
+    def watch_show_vertical_scrollbar(self) -> None:
+        # Textual does not move a hidden scrollbar, and `redraw` may scroll before the layout shows it.
+        self.vertical_scrollbar.position = self.scroll_y
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._brush = self.inner_width, _palette(self), self.rich_style

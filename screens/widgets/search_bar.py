@@ -17,10 +17,10 @@ class SearchBar(ModalScreen[None]):
     """Enter keeps the text, and Esc clears it."""
 
     DEFAULT_CSS = """
-    Prompt { background: transparent; }
-    Prompt Horizontal { dock: bottom; height: 1; background: $panel; }
-    Prompt Static { width: auto; padding: 0 1; color: $text-primary; text-style: bold; }
-    Prompt Input, Prompt Input:focus { width: 1fr; background: $panel; background-tint: transparent; }
+    SearchBar { background: transparent; }
+    SearchBar Horizontal { dock: bottom; height: 1; background: $panel; }
+    SearchBar Static { width: auto; padding: 0 1; color: $text-primary; text-style: bold; }
+    SearchBar Input, SearchBar Input:focus { width: 1fr; background: $panel; background-tint: transparent; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "clear")]
 
