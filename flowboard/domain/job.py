@@ -1,17 +1,15 @@
-"""The seam between the controller and whatever does the work. All that crosses it can be serialised."""
+"""The values that pass between the engine and a runner. Each can be sent as JSON."""
 
-from typing import Literal, Protocol
+from typing import Literal
 
 from pydantic import model_validator
 
-from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.executors import ExecutorKind
 from flowboard.domain.graph.spec import Kind, Limits
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.question import Question
-from flowboard.domain.result import Failure, Result
+from flowboard.domain.result import Change, Failure, Result
 from flowboard.domain.settings import Grant
-from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json, Value
 
 
@@ -76,12 +74,14 @@ class Job(Value):
     item: Json = None
     briefing: str = ""  # more for the first prompt: the supervisor's view, a query plan, accepted claims
     continues: int | None = None  # the earlier attempt whose transcript this one starts from
-    feedback: str | None = None  # why that attempt's result was sent back; None if it was only cut off
-    answers: dict[str, str] = {}  # by tool call id, when a waiting attempt is taken up again
+    feedback: str | None = None  # why that attempt's result was sent back; None if it was only interrupted
+    answers: dict[str, str] = {}  # by tool call id, when a waiting attempt resumes
     attended: bool = True  # False when headless: nobody is there to approve a command
+    resume_token: str | None = None  # the last checkpoint of this attempt, or of the one that it continues
 
 
 Outcome = Result | Failure | Question
+LiveKind = Literal["text", "thought", "tool", "reset"]
 
 
 class LiveText(Value):
@@ -89,52 +89,44 @@ class LiveText(Value):
 
     node: str
     attempt: int
-    kind: Literal["text", "thought", "tool", "reset"]
+    kind: LiveKind
     text: str = ""
 
 
 class Reservation(Value):
-    """Leave to make one request."""
+    """A budget reservation for one request."""
 
     id: int
     max_output: int  # less than was asked for when the budget is nearly spent
 
 
-class Host(Protocol):
-    """What the controller does for one running attempt."""
+class PendingMessage(Value):
+    """A message that an agent has not been given yet."""
 
-    @property
-    def seq(self) -> int:
-        """The number of the run's last event."""
-
-    async def reserve(
-        self, candidate: Candidate, input_tokens: int, max_output: int
-    ) -> Reservation | Failure:
-        """Wait for the provider's turn and for room in the budget. A failure ends the attempt."""
-
-    async def settle(self, ticket: Reservation, usage: Usage) -> None:
-        """Record what a request used, also when it failed. On cancellation the controller does it."""
-
-    def back_off(self, provider: str, seconds: float) -> None:
-        """Hold every request of the run to this provider."""
-
-    async def switched(self, model: str, reason: str) -> None: ...
-
-    def messages(self) -> list[str]:
-        """Messages for this agent that it has not been given yet."""
-
-    async def delivered(self, count: int) -> None:
-        """The first `count` of `messages()` are now in the transcript."""
-
-    def live(self, kind: Literal["text", "thought", "tool", "reset"], text: str = "") -> None: ...
-
-    async def command(self, command: Command) -> Refusal | str:
-        """For the supervisor: send a command. The string says what came of it."""
-
-    async def describe(self, node: str, offset: int) -> Refusal | str:
-        """For the supervisor: a page of a node's whole result."""
+    id: int  # later messages have higher ids
+    text: str
 
 
-class Runner(Protocol):
-    async def run(self, job: Job, host: Host) -> Outcome:
-        """Do one attempt. Cancelling the task must end the work and every process that it started."""
+class SavedSource(Value):
+    """What a run has saved under one source's name. With no version and no failure, it is unknown."""
+
+    name: str
+    versions: tuple[str, ...] = ()  # hashes of its texts, newest first
+    failure: str | None = None  # why it cannot be fetched
+
+
+class CheckJob(Value):
+    """An acceptance check of one attempt's result."""
+
+    node: str
+    shell: Shell
+    stdin: str  # the result's text
+    minutes: float
+    confined: bool = False  # the supervisor wrote the command
+    writes: bool = False  # the node may have a worktree, and the check then runs there
+    change: Change | None = None
+
+
+class CheckOutcome(Value):
+    passed: bool
+    output: str

@@ -1,4 +1,4 @@
-"""The one door to a run. Commands and outcomes become events here, and events become work."""
+"""The controller of a run. Commands and outcomes become events here, and events become work."""
 
 import asyncio
 import time
@@ -9,19 +9,23 @@ from flowboard.domain import events as ev
 from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
-from flowboard.domain.job import LiveText, Runner
+from flowboard.domain.job import LiveText
 from flowboard.domain.rules.advance import advance
+from flowboard.domain.runner import AttemptRunner, Runner, SourceStore
 from flowboard.domain.state import ENDED
 from flowboard.engine import budget, completion, supervisor
 from flowboard.engine.checkout import link_out
 from flowboard.engine.command_checks import validate_command
+from flowboard.engine.error_log import ErrorLog
 from flowboard.engine.log_writer import EventLogWriter
 from flowboard.engine.notifier import Notifier
 from flowboard.engine.recovery import interruptions, recovery
-from flowboard.engine.tasks import TaskPool, failure_of
+from flowboard.engine.tasks import TaskPool
+from flowboard.engine.work import awaits_check
+from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
 from flowboard.worker.context import RunResources
-from flowboard.worker.runner import LocalRunner
+from flowboard.worker.runner import AttemptOnlyRunner, LocalRunner
 
 DISK_RETRY_SECONDS = 1.0
 
@@ -36,7 +40,7 @@ class Controller:
         *,
         attended: bool = True,
         works: bool = True,
-        runner: Callable[[RunResources], Runner] = LocalRunner,
+        runner: Callable[[RunResources], AttemptRunner] = LocalRunner,
     ) -> None:
         self.attended = attended  # whether anyone could be asked to approve a command
         self.works = works  # False for a command that only appends: it starts no attempt or check
@@ -47,12 +51,16 @@ class Controller:
         self.budget = budget.BudgetTracker(self.state)
         self.watchers: list[Callable[[LiveText], None]] = []
         self.on_trouble: Callable[[str], None] = lambda message: None  # for what the log cannot take
-        self._folder = folder
+        self.project, self.folder = project, folder
+        self.errors = ErrorLog(folder, self.state.start.snapshot)
+        self.sources: SourceStore = SourceLibrary(folder.sources)
         self._resources = RunResources(project, folder, self.state.settings, self.state.start.snapshot)
-        self._tasks = TaskPool(self, self._resources, runner(self._resources))
+        made = runner(self._resources)
+        whole = made if isinstance(made, Runner) else AttemptOnlyRunner(self._resources, made.run)
+        self._tasks = TaskPool(self, whole)
         self._notifier = Notifier(self.state, self._resources)
         self._touched: dict[str, None] = {}
-        self._looked: dict[str, int] = {}  # each node's last move that its dependants have been shown
+        self._propagated: dict[str, int] = {}  # each node's last change that has reached its dependants
         self._planned_at = 0.0
         self._woken = asyncio.Event()
         self.commit(recovery(self.state, self.log.set_aside), recheck=True)
@@ -61,7 +69,7 @@ class Controller:
 
     @property
     def idle(self) -> bool:
-        """Nothing is at work, and nothing will be until a command comes."""
+        """Nothing is running, and nothing will start until a command comes."""
         if self._touched or not self._tasks.idle:
             return False
         return not self.works or self.state.status != "active" or self._next_start() is None
@@ -73,13 +81,15 @@ class Controller:
         return refusal
 
     def submit(self, command: Command) -> Refusal | None:
-        ruling = validate_command(self.state, command)
-        if not isinstance(ruling, Refusal):
-            self.commit(ruling)
+        decision = validate_command(self.state, command)
+        if not isinstance(decision, Refusal):
+            self.commit(decision)
             return None
-        if ruling.cap and self.state.status == "active":
-            self.commit([ev.RunStatusChanged(to="paused", cause="cap", reason=ruling.reason, cap=ruling.cap)])
-        return ruling
+        if decision.cap and self.state.status == "active":
+            self.commit(
+                [ev.RunStatusChanged(to="paused", cause="cap", reason=decision.reason, cap=decision.cap)]
+            )
+        return decision
 
     def commit(self, events: Iterable[ev.Event], *, recheck: bool = False) -> None:
         """Record events, and all that the rules make of them."""
@@ -102,10 +112,21 @@ class Controller:
         self._woken.set()
 
     async def run(self, until: Callable[[], bool]) -> None:
+        """Do the run's work. `until` is asked whenever there is nothing more to start."""
+        try:
+            await self._tasks.open()
+            await self._loop(until)
+        except (InputError, OSError):
+            raise
+        except Exception as error:
+            self.errors.exception("the engine", error)
+            raise
+
+    async def _loop(self, until: Callable[[], bool]) -> None:
         loop = asyncio.get_running_loop()
         while True:
-            if self._tasks.fault:
-                raise self._tasks.fault
+            if self._tasks.error:
+                raise self._tasks.error
             before = self.state.seq
             touched = self._plan()
             # A start that fails at once can leave nothing running and yet more to plan.
@@ -113,7 +134,7 @@ class Controller:
             self._woken.clear()
             await self._sync()
             for node_id in touched:
-                self._tasks.call_off(self.state.node(node_id))
+                self._tasks.cancel_if_stale(self.state.node(node_id))
             self._notifier.check()
             if again or self._touched:
                 continue
@@ -127,25 +148,29 @@ class Controller:
                 timer.cancel()
 
     async def close(self, leave_as: ev.PauseCause | None = None) -> None:
-        """End all work and let go of the run's files. With `leave_as`, a run that is active is paused."""
+        """End all work and release the run's files. With `leave_as`, a run that is active is paused."""
         if leave_as and self.state.status == "active":
             self.commit([ev.RunStatusChanged(to="paused", cause=leave_as)])
         self.log.free_space()
         self.log.try_sync()
-        await self._tasks.dismiss()
-        self.commit(interruptions(self.state))
+        await self._tasks.shutdown()
+        self.commit(interruptions(self.state, self._tasks.detached))
         self.log.close()
         await self._notifier.finish()
-        await self._tasks.sweep()
-        await self._resources.aclose()
+        try:
+            await self._tasks.close()
+        finally:
+            await self._resources.aclose()
 
     def _record(self, event: ev.Event, moved: dict[str, None]) -> None:
         if isinstance(event, ev.RunStatusChanged) and event.to == "completed":
             # First, so that a completed run always has its result.
             try:
-                completion.deliver(self.state, self._folder, event.deliver)
+                completion.deliver(self.state, self.folder, event.deliver)
             except OSError as error:
-                event = ev.RunStatusChanged(to="paused", cause="disk", reason=failure_of(error).message)
+                event = ev.RunStatusChanged(
+                    to="paused", cause="disk", reason=self.errors.failure_of("the delivery", error).message
+                )
         self.log.record(event)
         if isinstance(event, ev.RequestFinished | ev.RunStatusChanged | ev.RunAdjusted):
             self.budget.notice()
@@ -160,7 +185,7 @@ class Controller:
                 moved.update(dict.fromkeys(self.state.nodes[node_id].children or ()))
 
     def _follow_up(self, moved: dict[str, None]) -> None:
-        """Each node comes to rest before its dependants are looked at."""
+        """Each node makes all its own transitions before its dependants are looked at."""
         state = self.state
         while moved:
             batch, moved = moved, {}
@@ -171,13 +196,13 @@ class Controller:
                 moved.pop(node_id, None)
                 node = state.node(node_id)
                 self._touched[node_id] = None
-                if node.seq > self._looked.get(node_id, 0):
-                    self._looked[node_id] = node.seq
+                if node.seq > self._propagated.get(node_id, 0):
+                    self._propagated[node_id] = node.seq
                     moved.update(dict.fromkeys(state.dependants.get(node_id, ())))
 
     def _plan(self) -> dict[str, None]:
         """Start all that may start. Returns the nodes whose state has changed since the last time."""
-        state, touched = self.state, self._attend()
+        state, touched = self.state, self._reconcile()
         self._planned_at = time.time()
         if self.works and state.status == "active":
             if (late := budget.out_of_time(state, time.time())) and self._has_work():
@@ -185,22 +210,25 @@ class Controller:
                     [ev.RunStatusChanged(to="paused", cause="budget", reason=late.message, cap=late.cap)]
                 )
             self._tasks.fill_slots()
-            touched |= self._attend()
+            touched |= self._reconcile()
             self._wake_supervisor()
         may_end = state.status == "active" or state.cause in ("waiting", "quality", "budget")
         end = completion.conclusion(state) if may_end and self._tasks.idle else None
         if end and (end.to, end.cause, end.reason) != (state.status, state.cause, state.reason):
             self.commit([end])
-        return touched | self._attend()
+        return touched | self._reconcile()
 
-    def _attend(self) -> dict[str, None]:
+    def _reconcile(self) -> dict[str, None]:
         touched, self._touched = self._touched, {}
         for node_id in touched:
-            self._tasks.attend(self.state.node(node_id))
+            self._tasks.reconcile(self.state.node(node_id))
         return touched
 
     def _has_work(self) -> bool:
-        return self.state.busy or bool(self.state.by_status["ready"]) or self.state.supervisor_planned
+        state = self.state
+        if state.busy or state.by_status["ready"] or state.supervisor_planned:
+            return True
+        return any(awaits_check(state, node) for node in state.having("completed"))
 
     def _wake_supervisor(self) -> None:
         state = self.state
@@ -222,7 +250,7 @@ class Controller:
         if not self.works or self.state.status != "active":
             return []
         start = self._next_start()
-        # A back-off that is over but finds no free slot is taken up when one comes free.
+        # A back-off that is over but finds no free slot is served when one comes free.
         overdue = start is not None and start <= self._planned_at and not self._tasks.idle
         return [None if overdue else start, budget.deadline(self.state)]
 

@@ -1,106 +1,231 @@
-"""The controller as one running attempt sees it."""
+"""The engine's side of the runner seam: what it does for one attempt. `domain.runner.Host` documents it."""
 
 import asyncio
+import hashlib
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from pathlib import Path
 
 from flowboard.domain import events as ev
+from flowboard.domain.caps import HigherCap
 from flowboard.domain.commands import AddNodes, Command, Refusal
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
-from flowboard.domain.job import LiveText, Reservation
+from flowboard.domain.job import LiveKind, LiveText, PendingMessage, Reservation, SavedSource
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.errors import Refused, find_node
-from flowboard.domain.usage import Usage
+from flowboard.domain.rules.interruption import abandon_requests
+from flowboard.domain.state import RunState
+from flowboard.domain.transcript import Entry
+from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.engine.budget import out_of_time
+from flowboard.engine.interface import Engine
+from flowboard.files import write_atomically
+from flowboard.store.folder import ARTIFACT_PATH
+from flowboard.store.transcripts import Transcript, read_transcript
 from flowboard.views.guidance import step_within_round
 from flowboard.views.text.results import result_page
 
-if TYPE_CHECKING:
-    from flowboard.engine.controller import Controller
-
 
 class AttemptHost:
-    def __init__(self, controller: "Controller", node: str, attempt: int) -> None:
-        self._controller, self._state = controller, controller.state
+    def __init__(self, controller: Engine, node: str, attempt: int) -> None:
+        self._engine, self._state = controller, controller.state
         self._node, self._attempt = node, attempt
-        # If the budget lowered the last request's output: the account of that, should the reply not fit.
+        self._transcript: Transcript | None = None
+        self._writing = asyncio.Lock()
+        self._inherited_requests = any(each.node == node for each in self._state.requests.values())
+        # Set when the budget lowered the last request's output limit: the failure, should the reply not fit.
         self.shortfall: Callable[[], Failure] | None = None
 
     @property
     def current(self) -> bool:
-        """False once the attempt has been ended from outside. It may then record nothing more."""
+        """False once the attempt has been ended from outside. It may then record no more events."""
         node = self._state.node(self._node)
         return node.status == "running" and len(node.attempts) == self._attempt
 
-    @property
-    def seq(self) -> int:
-        return self._state.seq
+    # Budget
 
     async def reserve(
         self, candidate: Candidate, input_tokens: int, max_output: int
     ) -> Reservation | Failure:
+        if self._inherited_requests:
+            # The last engine died before the runner heard of them, so they will never be settled.
+            self._inherited_requests = False
+            await self._record(*abandon_requests(self._state, self._node))
         if self._node == SUPERVISOR and self._state.status == "paused" and self._state.cause == "cap":
             return Failure(kind="budget", message=self._state.reason)
-        budget = self._controller.budget
+        budget = self._engine.budget
         granted = await budget.grant(self._node, candidate.model, input_tokens, max_output)
         if isinstance(granted, Failure):
             return granted
         if late := out_of_time(self._state, self._state.at):
             return late
-        lowered = granted.reserved.output < max_output
-        self.shortfall = (
-            partial(budget.shortfall, candidate.model, input_tokens, max_output) if lowered else None
-        )
+        self.shortfall = None
+        if granted.reserved.output < max_output:
+            self.shortfall = partial(budget.shortfall, candidate.model, input_tokens, max_output)
         reservation = Reservation(id=self._state.seq + 1, max_output=granted.reserved.output)
         await self._record(granted)
         return reservation
 
     async def settle(self, reservation: Reservation, usage: Usage) -> None:
-        if reservation.id in self._state.requests:
+        request = self._state.requests.get(reservation.id)
+        if request and request.node == self._node:
             await self._record(ev.RequestFinished(node=self._node, request=reservation.id, usage=usage))
 
-    def back_off(self, provider: str, seconds: float) -> None:
-        self._controller.budget.back_off(provider, seconds)
+    async def report_usage(self, model: str, total: Usage) -> Failure | None:
+        self._require_current()
+        reported = dict(self._state.node(self._node).attempts[-1].reported).get(model, NO_USAGE)
+        new = _beyond(total, reported)
+        if new.tokens or new.cost:
+            await self._record(ev.UsageReported(node=self._node, model=model, usage=new))
+        return _overspent(self._state) or out_of_time(self._state, self._state.at)
+
+    async def back_off(self, provider: str, seconds: float) -> None:
+        self._engine.budget.back_off(provider, seconds)
+
+    # Progress
 
     async def switched(self, model: str, reason: str) -> None:
         await self._record(ev.AttemptSwitched(node=self._node, model=model, reason=reason))
 
-    def messages(self) -> list[str]:
-        return [message.text for message in self._state.node(self._node).messages]
+    async def checkpoint(self, token: str) -> None:
+        self._require_current()
+        if self._state.node(self._node).attempts[-1].resume_token != token:
+            await self._record(ev.AttemptCheckpointed(node=self._node, token=token))
 
-    async def delivered(self, count: int) -> None:
-        await self._record(ev.MessagesDelivered(node=self._node, count=count))
+    async def messages(self) -> list[PendingMessage]:
+        return [PendingMessage(id=each.seq, text=each.text) for each in self._state.node(self._node).messages]
 
-    def live(self, kind: Literal["text", "thought", "tool", "reset"], text: str = "") -> None:
-        for watcher in self._controller.watchers:
+    async def delivered(self, last_id: int) -> None:
+        count = sum(each.seq <= last_id for each in self._state.node(self._node).messages)
+        if count:
+            await self._record(ev.MessagesDelivered(node=self._node, count=count))
+
+    async def live(self, kind: LiveKind, text: str = "") -> None:
+        for watcher in self._engine.watchers:
             watcher(LiveText(node=self._node, attempt=self._attempt, kind=kind, text=text))
+
+    async def report_error(self, traceback: str) -> None:
+        self._engine.errors.write(f"node {self._node}", traceback)
+
+    # Files
+
+    async def read_transcript(self, attempt: int) -> list[Entry]:
+        if attempt == self._attempt:
+            async with self._writing:
+                return list((await self._own_transcript()).entries)
+        entries, _ = await asyncio.to_thread(
+            read_transcript, self._engine.folder.transcript(self._node, attempt)
+        )
+        return entries
+
+    async def append_transcript(self, position: int, entries: list[Entry]) -> None:
+        async with self._writing:
+            transcript = await self._own_transcript()
+            stored = len(transcript.entries) - position
+            if stored < 0:
+                raise ValueError(f"a transcript of {len(transcript.entries)} has no position {position}")
+            if entries[stored:]:
+                await transcript.add(*map(self._stamped, entries[stored:]))
+
+    async def missing_artifacts(self, paths: list[str]) -> list[str]:
+        return await asyncio.to_thread(lambda: [path for path in paths if not self._artifact(path).exists()])
+
+    async def save_artifact(self, path: str, data: bytes) -> None:
+        await asyncio.to_thread(_save_artifact, self._artifact(path), data)
+
+    async def read_artifact(self, path: str) -> bytes | None:
+        try:
+            return await asyncio.to_thread(self._artifact(path).read_bytes)
+        except FileNotFoundError:
+            return None
+
+    async def save_source(self, source: str, text: str, aliases: list[str]) -> str:
+        return await self._engine.sources.save_source(source, text, aliases)
+
+    async def save_source_failure(self, source: str, reason: str) -> None:
+        await self._engine.sources.save_source_failure(source, reason)
+
+    async def find_source(self, source: str) -> SavedSource:
+        return await self._engine.sources.find_source(source)
+
+    async def read_source(self, sha256: str) -> str:
+        return await self._engine.sources.read_source(sha256)
+
+    # Supervision
 
     async def command(self, command: Command) -> Refusal | str:
         if self._node != SUPERVISOR:
             return Refusal(reason="Only the supervisor can do that.")
-        if refusal := await self._controller.send(command.model_copy(update={"by": "supervisor"})):
+        self._require_current()
+        if refusal := await self._engine.send(command.model_copy(update={"by": "supervisor"})):
             return refusal
         if self._state.status == "completed":
             return "The run is complete."
         done = "Done."
         if isinstance(command, AddNodes):
             names = listed((spec.id for spec in command.nodes), 20)
-            done = (
-                f"Proposed for the person's review: {names}." if self._state.proposal else f"Added {names}."
-            )
+            done = f"Added {names}."
+            if self._state.proposal:
+                done = f"Proposed for the person's review: {names}."
         return f"{done} Next: {step_within_round(self._state)}."
 
     async def describe(self, node: str, offset: int) -> Refusal | str:
+        if self._node != SUPERVISOR:
+            return Refusal(reason="Only the supervisor can do that.")
         try:
             return result_page(self._state, find_node(self._state, node), offset)
         except Refused as refused:
             return refused.refusal
 
-    async def _record(self, event: ev.Event) -> None:
+    def _require_current(self) -> None:
         if not self.current:
             raise asyncio.CancelledError
-        self._controller.commit([event])
-        await self._controller.synced()
+
+    async def _record(self, *events: ev.Event) -> None:
+        self._require_current()
+        self._engine.commit(events)
+        await self._engine.synced()
+
+    async def _own_transcript(self) -> Transcript:
+        if self._transcript is None:
+            path = self._engine.folder.transcript(self._node, self._attempt)
+            self._transcript = await asyncio.to_thread(Transcript, path)
+        return self._transcript
+
+    def _stamped(self, entry: Entry) -> Entry:
+        """An entry that is copied from an earlier attempt keeps its own stamp."""
+        return entry if entry.seq else entry.model_copy(update={"seq": self._state.seq})
+
+    def _artifact(self, path: str) -> Path:
+        if not ARTIFACT_PATH.fullmatch(path):
+            raise ValueError(f"{path!r} is not the path of an artifact")
+        return self._engine.folder.path / path
+
+
+def _overspent(state: RunState) -> Failure | None:
+    spent = state.usage + state.held
+    for name, used in (("cost", spent.cost), ("tokens", spent.tokens)):
+        cap = getattr(state.settings.budget, name)
+        if cap and used >= cap:
+            return Failure(
+                kind="budget", message=f"The {name} cap is reached.", cap=HigherCap(name=name, value=2 * used)
+            )
+    return None
+
+
+def _save_artifact(path: Path, data: bytes) -> None:
+    # A change's list of files is named after its patch. Every other artifact is named after its content.
+    if path.suffix != ".files" and not hashlib.sha256(data).hexdigest().startswith(path.stem):
+        raise ValueError(f"the content of {path.name} does not match its name")
+    write_atomically(path, data)
+
+
+def _beyond(total: Usage, reported: Usage) -> Usage:
+    """The part of a running total that is new. A total that falls gives nothing back."""
+    counts = {
+        name: max(0, getattr(total, name) - getattr(reported, name)) for name in ("input", "output", "cached")
+    }
+    cost = max(0.0, round(total.cost - reported.cost, 10))
+    return total.model_copy(update={**counts, "cost": cost})

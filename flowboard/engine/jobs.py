@@ -1,14 +1,15 @@
-"""Making the job for a node's next attempt."""
+"""Making the job for a node's next attempt, or for its check."""
 
 import hashlib
 import json
 from itertools import takewhile
+from typing import NamedTuple
 
-from flowboard.domain.graph.spec import SUPERVISOR
-from flowboard.domain.graph.templates import placeholders
-from flowboard.domain.job import Contract, Job
-from flowboard.domain.rules.contracts import contract_for, inputs_for
-from flowboard.domain.state import Node, RunState
+from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Check
+from flowboard.domain.graph.templates import placeholders, render_shell, values_for
+from flowboard.domain.job import CheckJob, Contract, Job
+from flowboard.domain.rules.contracts import changes_files, contract_for, inputs_for
+from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
 from flowboard.store.codec import encode
@@ -16,28 +17,50 @@ from flowboard.store.folder import RunFolder
 from flowboard.views.text.briefing import run_outline, supervisor_briefing
 
 # After these the conversation itself is sound, so paying for its turns again would be a waste.
-_CUT_OFF = {"interrupted", "budget", "disk", "quota", "auth", "model_missing"}
-_CUT_OFF |= {"rate_limit", "unavailable", "connection", "stream"}
+_OUTSIDE_FAILURES = {"interrupted", "budget", "disk", "quota", "auth", "model_missing"}
+_OUTSIDE_FAILURES |= {"rate_limit", "unavailable", "connection", "stream"}
+
+
+class _Predecessor(NamedTuple):
+    attempt: Attempt | None  # whose conversation the next one continues
+    feedback: str | None
 
 
 def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -> Job:
     """Raises InputError if the node cannot be launched."""
     contract = _contract(state, node, folder)
-    answers = dict(node.attempts[-1].answers) if node.mid_attempt else {}
-    if contract.shell:
-        return Job(contract=contract, answers=answers, attended=attended)
-    continues, feedback = _predecessor(node, contract, folder) if contract.role else (None, None)
-    if feedback and contract.citable is not None:
-        continues = None  # the claims or the draft have changed, and only a new briefing has them
-    return Job(
-        contract=contract,
-        inputs=inputs_for(state, node),
-        item=node.item.value if node.item and not _names_item(node.spec.task or "") else None,
-        briefing=_briefing(state, node, contract),
-        continues=continues,
-        feedback=feedback,
-        answers=answers,
-        attended=attended,
+    job = Job(contract=contract, attended=attended)
+    if node.mid_attempt:
+        attempt = node.attempts[-1]
+        job = job.model_copy(update={"answers": dict(attempt.answers), "resume_token": attempt.resume_token})
+    if node.spec.traits.runs_shell:  # its inputs are in its variables
+        return job
+    context: dict[str, object] = {
+        "inputs": inputs_for(state, node),
+        "briefing": _briefing(state, node, contract),
+    }
+    if node.item and not _names_item(node.spec.task or ""):
+        context["item"] = node.item.value
+    if node.spec.traits.uses_model and not node.mid_attempt:
+        earlier, feedback = _predecessor(node, contract, folder)
+        context["feedback"] = feedback
+        # After feedback the claims or the draft have changed, and only a new briefing has them.
+        if earlier and not (feedback and contract.citable is not None):
+            context |= {"continues": earlier.number, "resume_token": earlier.resume_token}
+    return job.model_copy(update=context)
+
+
+def check_job_for(state: RunState, node: Node) -> CheckJob:
+    check, result = node.spec.accept, node.result
+    assert isinstance(check, Check) and result is not None
+    return CheckJob(
+        node=node.id,
+        shell=render_shell(check.run, values_for(state, node, check.run)),
+        stdin=result.text,
+        minutes=(node.spec.limits or DEFAULT_LIMITS).over(DEFAULT_LIMITS).minutes or 0,
+        confined=node.added_by == "supervisor",
+        writes=changes_files(state, node),
+        change=result.change,
     )
 
 
@@ -54,50 +77,47 @@ def _names_item(task: str) -> bool:
 
 
 def _stored(folder: RunFolder, digest: str) -> Contract:
-    return Contract.model_validate(json.loads(folder.contract(digest).read_bytes()))
+    return Contract.model_validate(json.loads(folder.contract(digest).read_bytes()), extra="ignore")
 
 
 def _contract(state: RunState, node: Node, folder: RunFolder) -> Contract:
     if node.mid_attempt and (digest := node.attempts[-1].contract):
         return _stored(folder, digest)
     contract = contract_for(state, node)
-    return (
-        contract
-        if contract.shell
-        else contract.model_copy(update={"citable": policy_for(state).citable(state, node)})
-    )
+    if node.spec.traits.runs_shell:
+        return contract
+    return contract.model_copy(update={"citable": policy_for(state).citable(state, node)})
 
 
-def _predecessor(node: Node, contract: Contract, folder: RunFolder) -> tuple[int | None, str | None]:
-    """The attempt whose transcript the next one goes on from, and the feedback to add to it."""
+def _predecessor(node: Node, contract: Contract, folder: RunFolder) -> _Predecessor:
     feedback = node.feedback
     for attempt in reversed(node.attempts):
-        if attempt.status == "waiting":
-            return None, None
-        sound = attempt.failure.kind in _CUT_OFF if attempt.failure else feedback is not None
-        if not sound or (
-            contract.inputs
-            and attempt.contract
-            and _stored(folder, attempt.contract).inputs != contract.inputs
-        ):  # a need has been done again, and the transcript has its old result
+        sound = attempt.failure.kind in _OUTSIDE_FAILURES if attempt.failure else feedback is not None
+        if not sound or _had_other_inputs(attempt, contract, folder):
             break
         path = folder.transcript(node.id, attempt.number)
-        if path.exists() and path.stat().st_size:
-            return attempt.number, feedback
-        feedback = feedback or attempt.feedback  # it was cut off before it could pass that on
+        if attempt.resume_token or (path.exists() and path.stat().st_size):
+            return _Predecessor(attempt, feedback)
+        feedback = feedback or attempt.feedback  # it was interrupted before it could pass that on
     failed = takewhile(lambda attempt: attempt.failure, reversed(node.attempts))
-    return None, feedback or next((attempt.feedback for attempt in failed if attempt.feedback), None)
+    unread = next((attempt.feedback for attempt in failed if attempt.feedback), None)
+    return _Predecessor(None, feedback or unread)
+
+
+def _had_other_inputs(attempt: Attempt, contract: Contract, folder: RunFolder) -> bool:
+    """A dependency has been done again since, and the attempt's transcript has its old result."""
+    if not contract.inputs or not attempt.contract:
+        return False
+    return _stored(folder, attempt.contract).inputs != contract.inputs
 
 
 def _briefing(state: RunState, node: Node, contract: Contract) -> str:
     if node.id == SUPERVISOR:
         return supervisor_briefing(state, min(link.model.context_window for link in contract.chain))
-    forks = contract.role is not None and state.start.snapshot.roles[contract.role].context == "fork"
-    told = (
-        "\n\n".join(["# Messages to your earlier attempts", *node.delivered_messages])
-        if node.delivered_messages
-        else ""
-    )
-    return "\n\n".join(
-        filter(None, [run_outline(state) if forks else "", policy_for(state).briefing(state, node), told])
-    )
+    parts = []
+    if contract.role is not None and state.start.snapshot.roles[contract.role].context == "fork":
+        parts.append(run_outline(state))
+    parts.append(policy_for(state).briefing(state, node))
+    if node.delivered_messages:
+        parts += ["# Messages to your earlier attempts", *node.delivered_messages]
+    return "\n\n".join(filter(None, parts))

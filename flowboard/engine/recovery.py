@@ -1,22 +1,37 @@
-"""What a new owner records about the work that the last one left."""
+"""What a new engine records about the work that the last one left."""
 
+from collections.abc import Container
 from pathlib import Path
 
 from flowboard.domain import events as ev
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.interruption import cut_off
-from flowboard.domain.state import RunState
+from flowboard.domain.state import Node, RunState
 
-_INTERRUPTED = Failure(kind="interrupted", message="interrupted: the engine ended while this was running")
+INTERRUPTED = Failure(kind="interrupted", message="interrupted: the engine ended while this was running")
 
 
-def interruptions(state: RunState) -> list[ev.Event]:
-    running = [node for node in (*state.having("running"), state.supervisor) if node.status == "running"]
-    return [event for node in running for event in cut_off(state, node, _INTERRUPTED)]
+def _running(state: RunState) -> list[Node]:
+    return [node for node in (*state.having("running"), state.supervisor) if node.status == "running"]
+
+
+def attachable(state: RunState) -> dict[str, str]:
+    """The resume token of each running attempt that has one. Its work may have outlived the engine."""
+    tokens = {node.id: node.attempts[-1].resume_token for node in _running(state)}
+    return {node_id: token for node_id, token in tokens.items() if token is not None}
+
+
+def interruptions(state: RunState, spared: Container[str] = ()) -> list[ev.Event]:
+    """End every running check, and every running attempt but those of the `spared` nodes."""
+    events: list[ev.Event] = [ev.CheckInterrupted(node=node_id) for node_id in sorted(state.checking)]
+    for node in _running(state):
+        if node.id not in spared:
+            events += cut_off(state, node, INTERRUPTED)
+    return events
 
 
 def recovery(state: RunState, set_aside: Path | None) -> list[ev.Event]:
     if not state.busy and not set_aside:
         return []
     note = f"The log ended in a torn line, which was set aside in {set_aside.name}." if set_aside else ""
-    return [ev.RunRecovered(note=note), *interruptions(state)]
+    return [ev.RunRecovered(note=note), *interruptions(state, attachable(state))]

@@ -1,16 +1,18 @@
 """Checking a result before it is recorded: its quotes, or a draft's citations, or a review's form."""
 
+import asyncio
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from flowboard.domain.errors import listed
+from flowboard.domain.job import SavedSource
 from flowboard.domain.result import Evidence, Finding, Result
+from flowboard.domain.runner import SourceStore
 from flowboard.domain.words import one_line
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.drafts import CLAIM_ID, read_draft
 from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, read_review
 from flowboard.research.quotes import MAX_QUOTE, Miss, QuoteMatch, as_kept, find_quote, locate
-from flowboard.research.sources.library import SourceLibrary
 from flowboard.research.sources.urls import is_url
 
 _MAX_PROBLEMS = 20
@@ -25,12 +27,53 @@ _WHY: dict[Miss, str] = {
 
 class Checked(NamedTuple):
     result: Result  # with locators set, and the quotes that failed moved to `dropped`
-    problems: list[str]  # for the agent, which gets one chance to mend them
+    problems: list[str]  # for the agent, which gets one chance to fix them
     fatal: bool = False  # the result is of no use as it is
 
 
-def check_result(result: Result, library: SourceLibrary, citable: Sequence[str] | None, kind: str) -> Checked:
-    """Reads saved sources, so call it off the event loop."""
+class SourceTexts(Protocol):
+    def name_of(self, source: str) -> str: ...
+
+    def versions(self, source: str) -> list[str]: ...
+
+    def text(self, sha256: str) -> str: ...
+
+
+class _QuotedSources:
+    """The sources that one result quotes, in memory."""
+
+    def __init__(self) -> None:
+        self._saved: dict[str, SavedSource] = {}
+        self._texts: dict[str, str] = {}
+
+    async def load(self, store: SourceStore, source: str) -> None:
+        saved = await store.find_source(source)
+        self._saved[source] = saved
+        for sha256 in saved.versions:
+            if sha256 not in self._texts:
+                self._texts[sha256] = await store.read_source(sha256)
+
+    def name_of(self, source: str) -> str:
+        return self._saved[source].name
+
+    def versions(self, source: str) -> list[str]:
+        return list(self._saved[source].versions)
+
+    def text(self, sha256: str) -> str:
+        return self._texts[sha256]
+
+
+async def check_against_store(
+    result: Result, store: SourceStore, citable: Sequence[str] | None, kind: str
+) -> Checked:
+    sources = _QuotedSources()
+    for source in {each.source for finding in result.findings for each in finding.evidence}:
+        await sources.load(store, source)
+    return await asyncio.to_thread(check_result, result, sources, citable, kind)
+
+
+def check_result(result: Result, library: SourceTexts, citable: Sequence[str] | None, kind: str) -> Checked:
+    """Slow for long sources, so call it off the event loop."""
     result, problems = _check_findings(result, library, needs_evidence=kind in RESEARCH_KINDS)
     if len(problems) > _MAX_PROBLEMS:
         problems[_MAX_PROBLEMS:] = [f"{len(problems) - _MAX_PROBLEMS} more quotes failed in such ways."]
@@ -38,11 +81,11 @@ def check_result(result: Result, library: SourceLibrary, citable: Sequence[str] 
         return Checked(result, problems)
     if kind == "reviewer":
         return Checked(result, problems + _review_problems(result, citable), not _has_verdict(result))
-    fatal = _draft_faults(result, citable)
+    fatal = _draft_errors(result, citable)
     return Checked(result, problems + (fatal or _missing_citations(result, citable)), bool(fatal))
 
 
-def _check_findings(result: Result, library: SourceLibrary, needs_evidence: bool) -> tuple[Result, list[str]]:
+def _check_findings(result: Result, library: SourceTexts, needs_evidence: bool) -> tuple[Result, list[str]]:
     given = dict.fromkeys(each for finding in result.findings for each in finding.evidence)
     # Source by source, so that each is read into tokens once.
     outcomes = {each: _check_quote(each, library) for each in sorted(given, key=lambda each: each.source)}
@@ -62,10 +105,10 @@ def _check_findings(result: Result, library: SourceLibrary, needs_evidence: bool
     return result.model_copy(update={"findings": tuple(findings), "dropped": tuple(dropped)}), problems
 
 
-def _check_quote(evidence: Evidence, library: SourceLibrary) -> Evidence | str:
+def _check_quote(evidence: Evidence, library: SourceTexts) -> Evidence | str:
     """The evidence with its locator, or what is wrong with it."""
     source = library.name_of(evidence.source)
-    if not (versions := library.versions(source)):
+    if not (versions := library.versions(evidence.source)):
         tool = "fetch_content" if is_url(source) else "read"
         return (
             f"'{one_line(source, 200)}' was not opened in this run. If you did open it, name it exactly as "
@@ -96,7 +139,7 @@ def _nearest(text: str, quote: str) -> str:
     return f" The source has, nearest to it: …{passage}…"
 
 
-def _draft_faults(result: Result, citable: Sequence[str]) -> list[str]:
+def _draft_errors(result: Result, citable: Sequence[str]) -> list[str]:
     if not isinstance(result.output, str | None):
         return ["`output` must be the whole report as one Markdown string."]
     if strays := read_draft(result.text).strays(citable):

@@ -1,10 +1,13 @@
 """Where a run keeps its files. Imports nothing heavy, so that listing runs stays quick."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from flowboard.files import write_atomically
+
+ARTIFACT_PATH = re.compile(r"artifacts/[0-9a-f]{24}\.[a-z]{1,10}")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,10 @@ class RunFolder:
     @property
     def lock(self) -> Path:
         return self.path / "engine.lock"
+
+    @property
+    def engine_log(self) -> Path:
+        return self.path / "engine.log"
 
     @property
     def artifacts(self) -> Path:

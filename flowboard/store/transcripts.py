@@ -28,7 +28,7 @@ def read_transcript(path: Path, offset: int = 0) -> tuple[list[Entry], int]:
     entries = []
     for number, line in enumerate(lines, 1):
         try:
-            entries.append(_entries().validate_python(json.loads(line)))
+            entries.append(_entries().validate_python(json.loads(line), extra="ignore"))
         except (ValueError, RecursionError) as error:
             message = "this transcript is damaged. Delete it, and the next attempt starts afresh."
             raise InputError(message, file=path, line=None if offset else number) from error

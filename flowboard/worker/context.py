@@ -5,27 +5,31 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from flowboard.domain.job import Host, Job
+from flowboard.domain.job import Job
 from flowboard.domain.question import Question
+from flowboard.domain.runner import Host
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.store.folder import RunFolder
+from flowboard.worker.artifacts import Artifacts
 
 _T = TypeVar("_T")
 
 
 @dataclass
 class RunResources:
-    """What all the attempts of one run share on this machine."""
+    """What all the attempts of one run share on one machine."""
 
     project: Path
+    # The runner's own, for its copies of artifacts. Beside the engine it is the run folder, so that
+    # nothing is stored twice. Everything else of the run is reached through the Host.
     folder: RunFolder
     settings: Settings
     snapshot: Snapshot
     _shared: dict[object, Any] = field(default_factory=dict)
 
     def shared(self, make: "Callable[[RunResources], _T]") -> _T:
-        """The run's one `make(site)`, such as its source library. Its `aclose` is awaited at the end."""
+        """The run's one `make(resources)`, such as its index. Its `aclose` is awaited at the end."""
         if make not in self._shared:
             self._shared[make] = make(self)
         made: _T = self._shared[make]
@@ -51,7 +55,7 @@ class NeedsAnswer(Exception):
 
 @dataclass(frozen=True)
 class Context:
-    """One attempt's surroundings; for a tool, also the call being made."""
+    """One attempt's job, host and working folder. For a tool, also the call being made."""
 
     resources: RunResources
     job: Job
@@ -59,6 +63,11 @@ class Context:
     workspace: Path  # the project, or a writer's own worktree of it
     call: str = ""
     images: bool = False  # whether the current model takes them
+    unsent_artifacts: list[str] = field(default_factory=list)
+
+    @property
+    def artifacts(self) -> Artifacts:
+        return Artifacts(self.resources.folder, self.host, self.unsent_artifacts)
 
     def ask(self, text: str, options: tuple[str, ...] = (), *, approval: bool = False) -> str:
         if self.call in self.job.answers:

@@ -12,6 +12,7 @@ from flowboard.domain.settings import Budget
 from flowboard.engine.fork import prepare_fork
 from flowboard.engine.ipc.client import RunLink
 from flowboard.views.inbox import inbox
+from flowboard.worker.git.change_applier import ChangeApplier
 from flowboard.worker.git.worktrees import Worktrees
 from flowboard.worker.runner import LocalRunner
 from tests.support.kills import folder_of
@@ -63,10 +64,10 @@ async def test_a_message_that_comes_as_a_change_is_captured_is_read(project, mod
     commit_files(project, {".gitignore": ".pi/\n"})
     model.script, capture, messages = writing, Worktrees.capture, [cmd.Steer(node="a", text="One more.")]
 
-    async def steered(self, node):
+    async def steered(self, *arguments):
         if messages:
             await run.send(messages.pop())
-        return await capture(self, node)
+        return await capture(self, *arguments)
 
     monkeypatch.setattr(Worktrees, "capture", steered)
     async with running(project, WRITES, allow=("write",)) as run:
@@ -76,13 +77,13 @@ async def test_a_message_that_comes_as_a_change_is_captured_is_read(project, mod
 
 async def test_a_change_that_lands_as_the_run_is_stopped_can_be_undone(project, model, monkeypatch):
     commit_files(project, {".gitignore": ".pi/\n"})
-    model.script, apply = writing, Worktrees.apply
+    model.script, move, loop = writing, ChangeApplier.move, asyncio.get_running_loop()
 
-    async def stopped(self, change):
-        await run.send(cmd.Stop())
-        await apply(self, change)
+    def stopped(self, stage):
+        asyncio.run_coroutine_threadsafe(run.send(cmd.Stop()), loop).result()
+        move(self, stage)
 
-    monkeypatch.setattr(Worktrees, "apply", stopped)
+    monkeypatch.setattr(ChangeApplier, "move", stopped)
     async with running(project, WRITES, allow=("write",)) as run:
         await run.idle()
         assert (project / "new.txt").exists()
@@ -159,11 +160,11 @@ async def test_stopping_a_cloned_run_writes_no_change_that_its_log_has_ordered(p
     commit_files(project, {".gitignore": ".pi/\n"})
     model.script, clone = writing, project.parent / "clone"
 
-    async def cloned(self, change):
+    def cloned(self, stage):
         shutil.copytree(project, clone)
 
     with pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setattr(Worktrees, "apply", cloned)
+        monkeypatch.setattr(ChangeApplier, "move", cloned)
         run = await finished(project, WRITES, allow=("write",))
     assert await RunLink(clone, folder_of(clone, run.folder.id)).send(cmd.Stop()) is None
     assert not (clone / "new.txt").exists()

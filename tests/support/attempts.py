@@ -1,10 +1,9 @@
 """One agent attempt at the runner's seam, where a test chooses the job and can cut it off at will."""
 
 import asyncio
-from dataclasses import dataclass, field
 
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, Limits
-from flowboard.domain.job import Contract, Job, Reservation
+from flowboard.domain.job import Contract, Job, PendingMessage, Reservation
 from flowboard.domain.models.model import Candidate
 from flowboard.store.transcripts import read_transcript
 from flowboard.worker.context import Context
@@ -14,14 +13,15 @@ from tests.support.model_server import ModelServer
 from tests.support.workbench import WatchingHost, eventually, site_of
 
 
-@dataclass
 class RecordingHost(WatchingHost):
-    most_output: int = 1_000_000
-    reserved: list = field(default_factory=list)
-    settled: list = field(default_factory=list)
-    waits: list = field(default_factory=list)
-    switches: list = field(default_factory=list)
-    inbox: list = field(default_factory=list)
+    def __init__(self, site):
+        super().__init__(site)
+        self.most_output = 1_000_000
+        self.reserved, self.settled, self.waits, self.switches, self.inbox = [], [], [], [], []
+
+    def begin(self, attempt):
+        """Serve another attempt, or the same one after a restart."""
+        self._attempt, self._transcript = attempt, None
 
     async def reserve(self, candidate, input_tokens, max_output):
         self.reserved.append((input_tokens, max_output))
@@ -30,17 +30,17 @@ class RecordingHost(WatchingHost):
     async def settle(self, ticket, usage):
         self.settled.append(usage)
 
-    def back_off(self, provider, seconds):
+    async def back_off(self, provider, seconds):
         self.waits.append(seconds)
 
     async def switched(self, model, reason):
         self.switches.append(model)
 
-    def messages(self):
-        return self.inbox
+    async def messages(self):
+        return [PendingMessage(id=number, text=text) for number, text in enumerate(self.inbox, 1)]
 
-    async def delivered(self, count):
-        del self.inbox[:count]
+    async def delivered(self, last_id):
+        del self.inbox[:last_id]
 
 
 def in_turn(*answers):
@@ -54,7 +54,8 @@ class Attempts(ModelServer):
 
     def __init__(self, project, script, **model_fields):
         super().__init__(script)
-        self.site, self.host = site_of(project), RecordingHost()
+        self.site = site_of(project)
+        self.host = RecordingHost(self.site)
         self.chain = [model_at(self, **model_fields)]
 
     async def run(self, attempt=1, *, limits=None, **fields):
@@ -68,6 +69,7 @@ class Attempts(ModelServer):
             chain=tuple(Candidate(model=model) for model in self.chain),
             **fields,
         )
+        self.host.begin(attempt)
         try:
             return await run_agent(
                 Context(self.site, Job(contract=contract, **job), self.host, self.site.project)

@@ -3,23 +3,35 @@
 import asyncio
 import os
 import subprocess
-from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 from flowboard.domain.graph.spec import Limits
 from flowboard.domain.job import Contract, Job
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
+from flowboard.engine.error_log import ErrorLog
+from flowboard.engine.host import AttemptHost
+from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
 from flowboard.worker.context import Context, RunResources
 
 
-@dataclass
-class WatchingHost:
-    seq: int = 1
-    shown: list = field(default_factory=list)
+class WatchingHost(AttemptHost):
+    """The real host's files, with no controller behind them."""
 
-    def live(self, kind, text=""):
+    def __init__(self, site, node="n", attempt=1):
+        self.state = SimpleNamespace(seq=1, requests={})
+        errors = ErrorLog(site.folder, site.snapshot)
+        engine = SimpleNamespace(state=self.state, folder=site.folder, sources=library(site), errors=errors)
+        super().__init__(engine, node, attempt)
+        self.shown = []
+
+    async def live(self, kind, text=""):
         self.shown.append((kind, text))
+
+
+def library(site):
+    return SourceLibrary(site.folder.sources)
 
 
 def site_of(project, run="run1", **settings):
@@ -32,7 +44,14 @@ def site_of(project, run="run1", **settings):
 def context_of(site, *, workspace=None, images=False, attended=True, answers=None, **contract):
     contract = Contract(**{"node": "n", "attempt": 1, "limits": Limits(), **contract})
     job = Job(contract=contract, attended=attended, answers=answers or {})
-    return Context(site, job, WatchingHost(), workspace or site.project, call="call1", images=images)
+    return Context(
+        site,
+        job,
+        WatchingHost(site, contract.node, contract.attempt),
+        workspace or site.project,
+        call="call1",
+        images=images,
+    )
 
 
 async def use(context, name, /, **arguments):

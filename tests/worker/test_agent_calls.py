@@ -40,10 +40,9 @@ async def test_repeatable_calls_run_together_after_the_reply_is_saved_and_never_
     with Attempts(project, in_turn(say("Working", [call(name) for name in order]), say("Done."))) as agent:
         await agent.run(tools=("look", "change"))
     assert log == order
-    assert agent.host.shown[:2] == [("text", "Wor"), ("text", "king")] and agent.host.shown[-1] == (
-        "reset",
-        "",
-    )
+    streamed = agent.host.shown[: agent.host.shown.index(("reset", ""))]
+    assert "".join(text for kind, text in streamed if kind == "text") == "Working"
+    assert agent.host.shown[-1] == ("reset", "")
 
 
 async def test_at_the_time_limit_a_tool_is_stopped_and_the_work_wrapped_up(project, offer, monkeypatch):

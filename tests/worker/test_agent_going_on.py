@@ -94,7 +94,7 @@ async def test_a_message_during_the_last_request_gets_one_more_turn(project):
         return say(calls=[call("submit_result", summary="Fini." if request.turn else "Done.")])
 
     with Attempts(project, script) as agent:
-        agent.host.seq = 41
+        agent.host.state.seq = 41
         assert (await agent.run()).summary == "Fini."
     assert agent.requests[1].last == "In French, please." and not agent.host.inbox
     assert {entry.seq for entry in agent.transcript()} == {41}

@@ -5,8 +5,7 @@ import pytest
 
 from flowboard.worker.shell.output import MAX_BYTES
 from flowboard.worker.tools import searching
-from flowboard.worker.tools.sources import library
-from tests.support.workbench import context_of, site_of, use, write_files
+from tests.support.workbench import context_of, library, site_of, use, write_files
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 
@@ -23,7 +22,7 @@ async def test_read_shows_a_window_and_records_the_whole_file(project, context, 
     assert output.text == "二\u2028x\n\n[Lines 2-2 of 3. Go on with offset=3.]"
     (fact,) = output.facts
     assert (fact.kind, fact.subject) == ("opened", "docs/设计.md")
-    assert context.resources.shared(library).text(fact.detail).rstrip() == "one\n二\u2028x\nthree"
+    assert library(context.resources).text(fact.detail).rstrip() == "one\n二\u2028x\nthree"
 
 
 @pytest.mark.parametrize(("line", "shown"), [("x", 2000), ("设" * 33, 512)])

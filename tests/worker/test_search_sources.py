@@ -4,9 +4,9 @@ import pytest
 
 from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.research.evidence import check_result
-from flowboard.worker.tools.sources import LocalSources, library
+from flowboard.worker.tools.sources import LocalSources
 from tests.support.documents import docx, paragraph, pdf
-from tests.support.workbench import context_of, site_of, use, write_files
+from tests.support.workbench import context_of, library, site_of, use, write_files
 
 
 @pytest.fixture

@@ -3,10 +3,9 @@ import re
 import pytest
 
 from flowboard.domain.snapshot import Snapshot
-from flowboard.worker.tools.sources import library
 from tests.support.documents import pdf
 from tests.support.web_site import Reply, WebSite, as_json, redirect
-from tests.support.workbench import context_of, site_of, use
+from tests.support.workbench import context_of, library, site_of, use
 
 
 @pytest.fixture

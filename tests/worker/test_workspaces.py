@@ -11,6 +11,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.job import Shell
 from flowboard.worker.executors.command import run_check
 from flowboard.worker.git import trees
+from flowboard.worker.git.change_applier import ChangeApplier
 from flowboard.worker.git.merging import MergeConflict
 from flowboard.worker.git.worktrees import Worktrees
 from tests.support.workbench import (
@@ -29,6 +30,10 @@ LINES = "".join(f"line {number}\n" for number in range(1, 13))
 
 def change_line(path, number, text):
     path.write_bytes(path.read_bytes().replace(f"line {number}".encode(), text.encode(), 1))
+
+
+def move(project, change, stage):
+    ChangeApplier(project, site_of(project).folder, change).move(stage)
 
 
 async def change_of(project, work, node="fix"):
@@ -92,9 +97,9 @@ async def test_every_kind_of_change_is_applied_and_undone_even_after_gc(project)
     await spaces.discard("fix")
     git(project, "gc", "-q", "--prune=now")
 
-    for move, expected in [(spaces.apply, wanted), (spaces.undo, before), (spaces.apply, wanted)]:
+    for stage, expected in [("applied", wanted), ("undone", before), ("applied", wanted)]:
         for _ in range(2):
-            await move(change)
+            move(project, change, stage)
             assert files_in(project) == expected
     assert git_state(project) == state
 
@@ -122,17 +127,17 @@ async def test_a_kill_at_any_step_is_made_good_by_calling_again(project, monkeyp
     for name in ("replace", "unlink", "rmdir"):
         monkeypatch.setattr(os, name, mortal(getattr(os, name)))
     monkeypatch.setattr(os, "fsync", lambda _: None)
-    move, back, wanted = (
-        (spaces.apply, spaces.undo, after) if direction == "apply" else (spaces.undo, spaces.apply, before)
+    stage, back, wanted = (
+        ("applied", "undone", after) if direction == "apply" else ("undone", "applied", before)
     )
-    await spaces.apply(change)
+    move(project, change, "applied")
     for step in count(1):
         left[0] = -1
-        await back(change)
+        move(project, change, back)
         kills = 0
         for left[0] in (step, step // 2 + 1, -1):  # the second kill falls into the recovery from the first
             try:
-                await move(change)
+                move(project, change, stage)
             except Killed:
                 kills += 1
             else:
@@ -145,7 +150,7 @@ async def test_a_kill_at_any_step_is_made_good_by_calling_again(project, monkeyp
 
 async def test_a_full_disk_leaves_the_project_as_it_was(project, monkeypatch):
     commit_files(project, {"a": "old", "b": "old"})
-    spaces, change = await change_of(project, lambda tree: write_files(tree, {"a": "new", "b": "new"}))
+    _, change = await change_of(project, lambda tree: write_files(tree, {"a": "new", "b": "new"}))
     before, replace = files_in(project), os.replace
 
     def full(source, target):
@@ -155,7 +160,7 @@ async def test_a_full_disk_leaves_the_project_as_it_was(project, monkeypatch):
 
     monkeypatch.setattr(os, "replace", full)
     with pytest.raises(OSError, match="No space"):
-        await spaces.apply(change)
+        move(project, change, "applied")
     assert files_in(project) == before
 
 
@@ -168,10 +173,10 @@ async def test_edits_of_the_user_and_of_a_sibling_are_kept(project):
     change_line(project / "code", 11, "user")
     (project / "code").chmod(0o600)
     changes = [await spaces.capture(node) for node in ("first", "second")]
-    await asyncio.gather(*map(spaces.apply, changes))
+    await asyncio.gather(*(asyncio.to_thread(move, project, change, "applied") for change in changes))
     kept = LINES.replace("line 6", "second").replace("line 11", "user")
     assert (project / "code").read_text() == kept.replace("line 2", "first")
-    await spaces.undo(changes[0])
+    move(project, changes[0], "undone")
     assert files_in(project) == {"code": (kept.encode(), 0o100600)}
 
 
@@ -195,24 +200,24 @@ async def test_a_clash_overwrites_nothing(project, isolated, meanwhile, clashing
         change_line(tree / "code", 2, "theirs")
         (tree / "doomed").unlink()
 
-    spaces, change = await change_of(project, work)
+    _, change = await change_of(project, work)
     meanwhile(project, isolated)
     before = files_in(project)
     with pytest.raises(MergeConflict) as clash:
-        await spaces.apply(change)
+        move(project, change, "applied")
     assert (clash.value.files, files_in(project), files_in(isolated)) == ((clashing,), before, {})
 
 
 async def test_undo_clashes_with_a_later_edit_and_works_once_that_is_gone(project):
     commit_files(project, {"a": "old", "b": "old"})
-    spaces, change = await change_of(project, lambda tree: write_files(tree, {"a": "new", "b": "new"}))
+    _, change = await change_of(project, lambda tree: write_files(tree, {"a": "new", "b": "new"}))
     write_files(project, {"a": "new"})  # the user's own doing, which undo has to keep
-    await spaces.apply(change)
+    move(project, change, "applied")
     write_files(project, {"b": "later"})
     with pytest.raises(MergeConflict):
-        await spaces.undo(change)
+        move(project, change, "undone")
     write_files(project, {"b": "new"})
-    await spaces.undo(change)
+    move(project, change, "undone")
     assert [(project / name).read_text() for name in "ab"] == ["new", "old"]
 
 
@@ -222,8 +227,8 @@ async def test_a_file_keeps_its_line_ends_whatever_git_converts(project, autocrl
     git(project, "config", "core.autocrlf", autocrlf)
     text = LINES.replace("\n", ending)
     commit_files(project, {"code": text})
-    spaces, change = await change_of(project, lambda tree: change_line(tree / "code", 2, "new"))
-    await spaces.apply(change)
+    _, change = await change_of(project, lambda tree: change_line(tree / "code", 2, "new"))
+    move(project, change, "applied")
     assert (project / "code").read_bytes() == text.replace("line 2", "new").encode()
 
 
@@ -237,8 +242,8 @@ async def test_a_project_in_a_subfolder_of_a_repository_with_no_commits(project)
             tree, {"code": "new", "../top": "new", ".pi/agents/x.md": "", ".env": "", "__pycache__/x": ""}
         )
 
-    spaces, change = await change_of(project / "app [1]", work)
-    await spaces.apply(change)
+    _, change = await change_of(project / "app [1]", work)
+    move(project / "app [1]", change, "applied")
     patch = (project / "app [1]/.pi/agents-flow/runs/run1" / change.patch).read_text()
     assert (change.files, patch.count("diff --git"), "a/code b/code" in patch) == (("code",), 1, True)
     assert [(project / name).read_text() for name in ("top", "app [1]/code")] == ["old", "new"]

@@ -11,6 +11,7 @@ import httpx
 
 from flowboard.domain.addresses import AllowedHosts
 from flowboard.domain.errors import InputError
+from flowboard.domain.runner import SourceStore
 from flowboard.research.sources import documents
 from flowboard.research.sources.html_text import web_page_text
 from flowboard.research.sources.http import (
@@ -21,7 +22,6 @@ from flowboard.research.sources.http import (
     read_body,
     status_error,
 )
-from flowboard.research.sources.library import SourceLibrary
 from flowboard.research.sources.urls import normalise
 
 SECONDS = 45.0  # for all of one fetch, redirects included
@@ -45,14 +45,23 @@ class _Download:
     charset: str | None
 
 
+class FetchHistory:
+    """What the fetchers of one run share, so that each page is requested once and at a bounded rate."""
+
+    def __init__(self) -> None:
+        self.locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.failures: Counter[str] = Counter()
+        self.redirects: dict[httpx.URL, httpx.URL] = {}
+        self.rate = RateLimit(PER_MINUTE, "fetches")
+
+
 class Fetcher:
-    def __init__(self, library: SourceLibrary, allowed_hosts: Iterable[str] = ()) -> None:
+    def __init__(
+        self, library: SourceStore, allowed_hosts: Iterable[str] = (), history: FetchHistory | None = None
+    ) -> None:
         self._library = library
         self._allowed = AllowedHosts(allowed_hosts)
-        self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._failures: Counter[str] = Counter()
-        self._redirects: dict[httpx.URL, httpx.URL] = {}
-        self._rate = RateLimit(PER_MINUTE, "fetches")
+        self._history = history or FetchHistory()
 
     async def fetch(self, url: str) -> Page:
         """Raises WebError with the reason."""
@@ -65,32 +74,33 @@ class Fetcher:
                     raise WebError(f"it redirects more than {MOST_REDIRECTS} times")
         except WebError as error:
             if not error.passing:
-                await asyncio.to_thread(self._library.save_failure, url, str(error))
+                await self._library.save_source_failure(url, str(error))
             raise
-        await asyncio.to_thread(self._library.save, step.url, step.text, [url, *map(str, trail)])
+        await self._library.save_source(step.url, step.text, [url, *map(str, trail)])
         return step
 
     async def _step(self, url: httpx.URL, deadline: float) -> Page | httpx.URL:
         """The page at this URL, or where it redirects to. Callers take turns, so only the first asks."""
         identity = normalise(str(url))
-        async with self._turns[identity]:
-            if known := await asyncio.to_thread(self._saved, str(url)) or self._redirects.get(url):
+        async with self._history.locks[identity]:
+            if known := await self._saved(str(url)) or self._history.redirects.get(url):
                 return known
-            self._rate.take()
+            self._history.rate.take()
             try:
                 return await self._first_visit(url, deadline)
             except WebError as error:
-                self._failures[identity] += 1
-                error.passing &= self._failures[identity] < MOST_TRIES
+                self._history.failures[identity] += 1
+                error.passing &= self._history.failures[identity] < MOST_TRIES
                 if not error.passing:
-                    await asyncio.to_thread(self._library.save_failure, str(url), str(error))
+                    await self._library.save_source_failure(str(url), str(error))
                 raise
 
-    def _saved(self, url: str) -> Page | None:
-        if hashes := self._library.versions(url):
-            return Page(self._library.name_of(url), hashes[0], self._library.text(hashes[0]))
-        if reason := self._library.failure(url):
-            raise WebError(reason)
+    async def _saved(self, url: str) -> Page | None:
+        saved = await self._library.find_source(url)
+        if saved.versions:
+            return Page(saved.name, saved.versions[0], await self._library.read_source(saved.versions[0]))
+        if saved.failure:
+            raise WebError(saved.failure)
         return None
 
     async def _first_visit(self, url: httpx.URL, deadline: float) -> Page | httpx.URL:
@@ -103,9 +113,9 @@ class Fetcher:
             cause = str(error) or type(error).__name__
             raise WebError(f"the connection failed ({cause})", passing=True) from error
         if isinstance(reply, httpx.URL):
-            return self._redirects.setdefault(url, reply)
+            return self._history.redirects.setdefault(url, reply)
         text = await asyncio.to_thread(_text_of, reply, str(url))
-        return Page(str(url), await asyncio.to_thread(self._library.save, str(url), text), text)
+        return Page(str(url), await self._library.save_source(str(url), text, []), text)
 
     async def _request(self, url: httpx.URL) -> _Download | httpx.URL:
         proxy = proxy_for(url)

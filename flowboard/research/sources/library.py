@@ -1,5 +1,6 @@
 """The text of every source that a run has opened, kept by hash so that quotes can be checked against it."""
 
+import asyncio
 import hashlib
 import json
 import os
@@ -8,11 +9,15 @@ import threading
 from collections.abc import Iterable
 from pathlib import Path
 
+from flowboard.domain.job import SavedSource
 from flowboard.research.sources.urls import normalise
 
 
 class SourceLibrary:
-    """`HASH.txt` for each text, and `index.jsonl`, which says what each one is the text of."""
+    """`HASH.txt` for each text, and `index.jsonl`, which says what each one is the text of.
+
+    The plain methods block. The async ones make it a `SourceStore`.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -58,6 +63,22 @@ class SourceLibrary:
         """Lines end in LF, and a form feed separates the pages of a PDF."""
         return self._path(sha256).read_bytes().decode("utf-8", "replace")
 
+    async def save_source(self, source: str, text: str, aliases: list[str]) -> str:
+        return await asyncio.to_thread(self.save, source, text, aliases)
+
+    async def save_source_failure(self, source: str, reason: str) -> None:
+        await asyncio.to_thread(self.save_failure, source, reason)
+
+    async def find_source(self, source: str) -> SavedSource:
+        return await asyncio.to_thread(self._find, source)
+
+    async def read_source(self, sha256: str) -> str:
+        return await asyncio.to_thread(self.text, sha256)
+
+    def _find(self, source: str) -> SavedSource:
+        name = self.name_of(source)
+        return SavedSource(name=name, versions=tuple(self.versions(source)), failure=self.failure(source))
+
     def _path(self, sha256: str) -> Path:
         if not re.fullmatch(r"[0-9a-f]{64}", sha256):
             raise FileNotFoundError(f"no saved source has the hash {sha256!r}")
@@ -66,8 +87,10 @@ class SourceLibrary:
     def _append(self, entry: dict[str, object]) -> None:
         with self._lock:
             self._catch_up()
-            torn = self._index.exists() and self._index.stat().st_size > self._read
-            self._write(self._index, "ab", b"\n" * torn + json.dumps(entry).encode() + b"\n")
+            line = json.dumps(entry).encode() + b"\n"
+            if self._index.exists() and self._index.stat().st_size > self._read:
+                line = b"\n" + line  # a kill left the last line unfinished
+            self._write(self._index, "ab", line)
 
     def _write(self, path: Path, mode: str, data: bytes) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)

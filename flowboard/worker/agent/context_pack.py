@@ -9,8 +9,8 @@ from flowboard.domain.job import Input
 from flowboard.domain.result import Finding, Result, as_text
 from flowboard.domain.state import FAULTY
 from flowboard.llm.tokens import estimate
-from flowboard.store.folder import RunFolder
 from flowboard.worker.agent.shortening import shortened
+from flowboard.worker.artifacts import ArtifactFolder
 
 _LEAST_TOKENS = 60  # of each input that is shown; past that, fewer are shown
 _FRAME_TOKENS = 45  # its closing tag, and the words that say where the rest is
@@ -32,7 +32,7 @@ def _trouble(given: Input) -> str:
 
 
 def context_pack(
-    inputs: Sequence[Input], tokens: int, folder: RunFolder | None, *, claims: bool = True
+    inputs: Sequence[Input], tokens: int, folder: ArtifactFolder | None, *, claims: bool = True
 ) -> str:
     """What does not fit is saved in `folder`, given if the agent can read. Call it in a thread."""
     tags, bodies = [_tag(each) for each in inputs], [_body(each, claims) for each in inputs]

@@ -3,14 +3,11 @@
 The loop keeps no counters of its own. All is read from the entries, so a restart changes nothing.
 """
 
-import asyncio
-from pathlib import Path
 from typing import Literal
 
-from flowboard.domain.job import Host
 from flowboard.domain.transcript import Entry, Note, Prompt, Reply, ToolCall, ToolResult
 from flowboard.domain.value import Json
-from flowboard.store.transcripts import Transcript
+from flowboard.worker.transcript import AttemptTranscript
 
 SUBMIT = "submit_result"
 NOT_RUN = "Not run: "  # begins the result of a call that was turned away
@@ -38,18 +35,13 @@ def not_run(call: ToolCall, reason: str) -> ToolResult:
 
 
 class Conversation:
-    def __init__(self, transcript: Transcript, host: Host) -> None:
-        self._transcript, self._host = transcript, host
+    def __init__(self, transcript: AttemptTranscript) -> None:
+        self._transcript = transcript
         self.entries = transcript.entries
 
-    @classmethod
-    async def open(cls, path: Path, host: Host) -> "Conversation":
-        return cls(await asyncio.to_thread(Transcript, path), host)
-
-    async def add(self, *entries: Entry, after: list[Entry] | None = None) -> None:
-        """One write. `after` is history to copy in first, which keeps its own stamps."""
-        stamped = [entry.model_copy(update={"seq": self._host.seq}) for entry in entries]
-        await self._transcript.add(*(after or ()), *stamped)
+    async def add(self, *entries: Entry) -> None:
+        """The entries are stored in one write."""
+        await self._transcript.add(*entries)
 
     @property
     def counted(self) -> list[Entry]:

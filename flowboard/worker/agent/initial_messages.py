@@ -7,13 +7,13 @@ from flowboard.domain.job import Contract
 from flowboard.domain.result import as_text
 from flowboard.domain.transcript import Entry, Note, Prompt, ToolCall, ToolResult
 from flowboard.llm.tokens import estimate
-from flowboard.store.transcripts import read_transcript
 from flowboard.worker.agent.context_pack import context_pack
 from flowboard.worker.agent.context_window import room_for_input
 from flowboard.worker.agent.conversation import SUBMIT, Conversation, note, since, unanswered
 from flowboard.worker.agent.submission import takes_plain_answer
 from flowboard.worker.context import Context
 from flowboard.worker.tools.base import Tool
+from flowboard.worker.transcript import AttemptTranscript
 
 _PACK_SHARE = 0.45  # of the model's room; the rest is for the work itself
 _PACK_TOKENS = (300, 60_000)  # least and most. Each turn pays for it again.
@@ -43,19 +43,15 @@ def interrupted(call: ToolCall) -> ToolResult:
 
 
 async def open_conversation(context: Context, tools: Mapping[str, Tool]) -> Conversation:
-    job, folder = context.job, context.resources.folder
-    conversation = await Conversation.open(
-        folder.transcript(job.contract.node, job.contract.attempt), context.host
-    )
-    if conversation.entries:  # a waiting attempt, taken up again
+    job = context.job
+    conversation = Conversation(await AttemptTranscript.open(context))
+    if conversation.entries:  # a waiting attempt that resumes
         return conversation
     earlier: list[Entry] = []
     if job.continues is not None:
-        earlier, _ = await asyncio.to_thread(
-            read_transcript, folder.transcript(job.contract.node, job.continues)
-        )
+        earlier = await context.host.read_transcript(job.continues)
     if earlier:
-        await conversation.add(*_going_on(context, earlier, tools), after=earlier)
+        await conversation.add(*earlier, *_continuation(context, earlier, tools))
     else:
         feedback = [] if job.feedback is None else [_feedback(job.feedback)]
         await conversation.add(Prompt(text=await _first_prompt(context)), *feedback)
@@ -69,7 +65,7 @@ def _feedback(text: str) -> Prompt:
     )
 
 
-def _going_on(context: Context, earlier: list[Entry], tools: Mapping[str, Tool]) -> list[Entry]:
+def _continuation(context: Context, earlier: list[Entry], tools: Mapping[str, Tool]) -> list[Entry]:
     job = context.job
     gave_up = [
         entry for entry in since(earlier, "restart") if isinstance(entry, Note) and entry.topic == "gave-up"
@@ -105,7 +101,7 @@ async def _first_prompt(context: Context) -> str:
         room = room_for_input(model.context_window, model.max_tokens)
         spare = int((room - estimate(contract.system_prompt) - sum(map(estimate, sections))) * _PACK_SHARE)
         tokens = min(max(spare, _PACK_TOKENS[0]), _PACK_TOKENS[1])
-        folder = context.resources.folder if "read" in contract.tools else None
+        folder = context.artifacts if "read" in contract.tools else None
         # A research writer may use only the checked claims, which are in its briefing.
         claims = contract.citable is None or contract.kind == "reviewer"
         sections.append(await asyncio.to_thread(context_pack, job.inputs, tokens, folder, claims=claims))

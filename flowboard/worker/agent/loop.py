@@ -46,7 +46,7 @@ class AgentLoop:
         while True:
             if reply := self._conversation.open_turn:
                 outcome = await self._finish_turn(reply)
-                if outcome and not (isinstance(outcome, Result) and self._host.messages()):
+                if outcome and not (isinstance(outcome, Result) and await self._host.messages()):
                     return outcome
             if limit := limit_reached(self._contract.limits, self._conversation.counted, self._clock):
                 if self._supervising:
@@ -94,9 +94,9 @@ class AgentLoop:
             await self._conversation.add(note("wrap-up", f"Reached {limit}.", limit), prompt)
 
     async def _deliver_messages(self) -> None:
-        if messages := list(self._host.messages()):
-            await self._conversation.add(*(Prompt(origin="message", text=text) for text in messages))
-            await self._host.delivered(len(messages))
+        if messages := await self._host.messages():
+            await self._conversation.add(*(Prompt(origin="message", text=each.text) for each in messages))
+            await self._host.delivered(messages[-1].id)
 
     def _round_result(self) -> Result:
         texts = [entry.text.strip() for entry in self._conversation.counted if isinstance(entry, Reply)]

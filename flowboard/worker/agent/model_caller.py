@@ -5,7 +5,6 @@ import random
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 
 import aiofiles
 
@@ -23,6 +22,7 @@ from flowboard.worker.agent.conversation import Conversation, not_run, note
 from flowboard.worker.agent.fallback import FallbackChain
 from flowboard.worker.agent.initial_messages import system_prompt
 from flowboard.worker.agent.limits import Clock
+from flowboard.worker.agent.live import LiveRelay
 from flowboard.worker.context import Context, RunResources
 
 RETRY_DELAYS = (1.0, 2.0, 4.0)  # seconds before each retry on the same model
@@ -51,6 +51,7 @@ class ModelCaller:
             conversation,
             clock,
         )
+        self._artifacts = context.artifacts
         self._system = system_prompt(context.job.contract)
         self._window = ContextWindow(conversation.entries, context.job.contract.task)
         self._credentials: dict[str, Credential] = {}
@@ -64,11 +65,11 @@ class ModelCaller:
         preamble, tries = self._preambles[len(tools)], Counter[str]()
         try:
             while not await self._keep(await self._request(tools, preamble), preamble, tries):
-                self._host.live("reset")
+                await self._host.live("reset")
         except _Ended as ended:
             return ended.failure
         finally:
-            self._host.live("reset")
+            await self._host.live("reset")
         return None
 
     async def _keep(self, answer: Completion, preamble: int, tries: Counter[str]) -> bool:
@@ -111,7 +112,8 @@ class ModelCaller:
         request = CompletionRequest(
             candidate, self._system, entries, reservation.max_output, tools, images, self._clock.for_a_request
         )
-        answer = await self._resources.shared(_clients).ask(request, credential, self._host.live)
+        async with LiveRelay(self._host) as live:
+            answer = await self._resources.shared(_clients).ask(request, credential, live.write)
         await self._host.settle(reservation, answer.usage)
         if answer.cut and reservation.max_output < wanted:
             raise _Ended(
@@ -124,8 +126,9 @@ class ModelCaller:
     async def _images(self, entries: list[Said]) -> dict[str, bytes]:
         images = {}
         for image in (image for entry in entries if isinstance(entry, ToolResult) for image in entry.images):
-            with suppress(FileNotFoundError):  # the model is told that it cannot be shown
-                async with aiofiles.open(self._resources.folder.path / image.path, "rb") as file:
+            copy = await self._artifacts.local_copy(image.path)
+            if copy:  # otherwise the model is told that it cannot be shown
+                async with aiofiles.open(copy, "rb") as file:
                     images[image.path] = await file.read()
         return images
 
@@ -163,7 +166,7 @@ class ModelCaller:
             note("retry", f"Trying again in {seconds:.1f} s ({failure.kind}): {failure.message}")
         )
         if failure.retry_after or failure.kind == "rate_limit":
-            self._host.back_off(self.chain.current.model.provider, seconds)  # the next `reserve` waits
+            await self._host.back_off(self.chain.current.model.provider, seconds)  # the next `reserve` waits
         else:
             await asyncio.sleep(seconds)
 

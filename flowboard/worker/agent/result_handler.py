@@ -4,8 +4,7 @@ import asyncio
 
 from flowboard.domain.result import Failure, FailureKind, Result
 from flowboard.domain.transcript import Entry, Note, Prompt, Reply, ToolCall, ToolResult
-from flowboard.research.evidence import Checked, check_result
-from flowboard.research.sources.library import SourceLibrary
+from flowboard.research.evidence import Checked, check_against_store
 from flowboard.worker.agent.context_pack import missing_inputs
 from flowboard.worker.agent.conversation import (
     SUBMIT,
@@ -19,7 +18,6 @@ from flowboard.worker.agent.conversation import (
 )
 from flowboard.worker.agent.submission import InvalidSubmission, plain_result, submitted_result
 from flowboard.worker.context import Context
-from flowboard.worker.tools.sources import library
 
 MOST_NUDGES = 3
 
@@ -45,9 +43,7 @@ class ResultHandler:
         if sent_back or (reply.calls and not call and not wrapping_up):
             return None
         try:
-            checked = await asyncio.to_thread(
-                self._check, reply, call, self._context.resources.shared(library)
-            )
+            checked = await self._check(reply, call)
         except InvalidSubmission as fault:
             return await self._refuse(call, str(fault))
         problems = "\n".join(f"- {problem}" for problem in checked.problems)
@@ -64,14 +60,13 @@ class ResultHandler:
             await self._conversation.add(*self._tell(call, "Received.", error=False))
         return self._measured(checked.result)
 
-    def _check(self, reply: Reply, call: ToolCall | None, sources: SourceLibrary) -> Checked:
+    async def _check(self, reply: Reply, call: ToolCall | None) -> Checked:
         contract = self._contract
-        result = (
-            submitted_result(call.arguments, contract)
-            if call
-            else plain_result("" if reply.calls else reply.text, contract)
-        )
-        return check_result(result, sources, contract.citable, contract.kind)
+        if call:
+            result = await asyncio.to_thread(submitted_result, call.arguments, contract)
+        else:
+            result = await asyncio.to_thread(plain_result, "" if reply.calls else reply.text, contract)
+        return await check_against_store(result, self._context.host, contract.citable, contract.kind)
 
     async def _refuse(self, call: ToolCall | None, fault: str) -> Failure | None:
         told = self._tell(call, f"No result was recorded: {fault}")

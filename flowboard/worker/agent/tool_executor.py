@@ -35,7 +35,7 @@ class ToolExecutor:
                 stopped = [call for call in unanswered(self._conversation.entries) if call in batch]
                 await self._conversation.add(*map(interrupted, stopped))
                 questions = []
-            context.host.live("reset")  # what a tool showed as it ran is now in its result
+            await context.host.live("reset")  # what a tool showed as it ran is now in its result
             if questions:
                 return questions[0]
         return None

@@ -117,8 +117,8 @@ async def _result(context: Context, shell: Shell, text: str, stdout: Capture) ->
         return result.model_copy(update={"output": output, "summary": "exit code 0"})
     if (end := clip(text, "end", size=INLINE_BYTES, lines=INLINE_BYTES)) == text:
         return result
-    path = await asyncio.to_thread(resources.folder.save_artifact, text)
-    output = f"[The start is left out here. It is in {resources.folder.path / path}]\n{end}"
+    path = await asyncio.to_thread(context.artifacts.save_artifact, text)
+    output = f"[The start is left out here. It is in {context.artifacts.path / path}]\n{end}"
     return result.model_copy(update={"output": output, "artifacts": (Artifact(name="output", path=path),)})
 
 

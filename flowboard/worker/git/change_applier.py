@@ -92,7 +92,9 @@ class ChangeApplier:
                 sync_path(folder)
 
     def _load(self) -> _Journal:
-        return _Journal.model_validate(json.loads(self._path.read_bytes()) if self._path.exists() else {})
+        return _Journal.model_validate(
+            json.loads(self._path.read_bytes()) if self._path.exists() else {}, extra="ignore"
+        )
 
     def _save(self, journal: _Journal) -> _Journal:
         write_atomically(self._path, encode(journal))

@@ -11,7 +11,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.value import Value
 from flowboard.files import mode_of, write_atomically
 from flowboard.store.codec import plain
-from flowboard.store.folder import RunFolder
+from flowboard.worker.artifacts import ArtifactFolder
 
 DRAFT = ".flowboard-draft"  # always the same, so that the one a kill leaves can be found
 
@@ -44,7 +44,7 @@ def file_in_the_way(root: Path, name: str) -> str | None:
 
 
 class FileSnapshots:
-    def __init__(self, folder: RunFolder) -> None:
+    def __init__(self, folder: ArtifactFolder) -> None:
         self._folder = folder
 
     def content(self, version: FileSnapshot) -> bytes:
@@ -95,10 +95,15 @@ class FileSnapshots:
         except FileNotFoundError:
             message = "the files of this change are gone from the run's folder. Retry the node."
             raise InputError(message, file=self._moves_file(patch)) from None
-        return {name: FileChange.model_validate(move) for name, move in saved.items()}
+        return {name: FileChange.model_validate(move, extra="ignore") for name, move in saved.items()}
 
     def _moves_file(self, patch: str) -> Path:
-        return (self._folder.path / patch).with_suffix(".files")
+        return self._folder.path / changes_path(patch)
+
+
+def changes_path(patch: str) -> str:
+    """The artifact that lists a patch's files, each with its old and new snapshot."""
+    return Path(patch).with_suffix(".files").as_posix()
 
 
 def remove_empty_folders(root: Path, name: str) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.result import Change
 from flowboard.locations import STATE_FOLDER
-from flowboard.store.folder import RunFolder
+from flowboard.worker.artifacts import ArtifactFolder
 from flowboard.worker.git.client import PLAIN_DIFF, Git, nul_separated
 from flowboard.worker.git.file_snapshots import FileChange, FileSnapshots
 from flowboard.worker.protected import why_unreadable, why_unwritable
@@ -66,7 +66,9 @@ def _size(path: Path) -> int:
         return 0
 
 
-async def describe_change(git: Git, prefix: Path, base: str, head: str, folder: RunFolder) -> Change | None:
+async def describe_change(
+    git: Git, prefix: Path, base: str, head: str, folder: ArtifactFolder
+) -> Change | None:
     """Saves the patch, and both versions of each file, so that git may forget the two commits."""
     scope = [f"--relative={prefix}/"] if prefix.parts else []
     fields = await git.names("diff-tree", "-r", "-z", "--no-renames", *scope, base, head)
@@ -99,7 +101,7 @@ async def _check_out(git: Git, commit: str, names: list[str], into: Path) -> Non
     await git("checkout-index", f"--prefix={into}/", "-z", "--stdin", stdin=nul_separated(names))
 
 
-def _save(folder: RunFolder, patch: bytes, names: list[str], before: Path, after: Path) -> str:
+def _save(folder: ArtifactFolder, patch: bytes, names: list[str], before: Path, after: Path) -> str:
     versions = FileSnapshots(folder)
     moves = {
         name: FileChange(old=versions.keep(before, name), new=versions.keep(after, name)) for name in names

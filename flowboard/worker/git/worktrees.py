@@ -1,4 +1,4 @@
-"""A worktree for each writing node, and the way from there into the project and back."""
+"""A git worktree for each node that writes."""
 
 import asyncio
 import shutil
@@ -10,9 +10,10 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.result import Change
 from flowboard.files import write_atomically
 from flowboard.locations import WORKTREES_FOLDER
+from flowboard.worker.artifacts import Artifacts
 from flowboard.worker.context import RunResources
-from flowboard.worker.git.change_applier import ChangeApplier
 from flowboard.worker.git.client import GitError, Repository, find_repository
+from flowboard.worker.git.file_snapshots import changes_path
 from flowboard.worker.git.trees import describe_change, pass_over_secrets, snapshot
 
 _BASE = "@base"
@@ -62,14 +63,17 @@ class Worktrees:
             await asyncio.to_thread(write_atomically, self._marker(node), base)
         return self.path(node)
 
-    async def capture(self, node: str) -> Change | None:
+    async def capture(self, node: str, artifacts: Artifacts | None = None) -> Change | None:
         """All that the node has changed since its worktree was made, over all its attempts."""
         if not self.exists(node):
             return None
         git, prefix = self._repository.git(self.path(node)), self._repository.prefix
         base = await asyncio.to_thread(self._marker(node).read_text)
         head = await snapshot(git, base, f"The work of {node} in {self._resources.folder.id}", of_agent=True)
-        return await describe_change(git, prefix, base, head, self._resources.folder)
+        change = await describe_change(git, prefix, base, head, artifacts or self._resources.folder)
+        if change and artifacts:
+            artifacts.include(changes_path(change.patch))
+        return change
 
     async def discard(self, node: str) -> None:
         async with self._registering:
@@ -77,10 +81,15 @@ class Worktrees:
             with suppress(OSError):
                 self._home.rmdir()
 
+    def nodes(self) -> list[str]:
+        """Those that have a worktree, or what a kill has left of one."""
+        return sorted({entry.name.removesuffix(_BASE) for entry in self._home.glob("*")})
+
     async def sweep(self, keep: Collection[str]) -> None:
-        """Remove every worktree of the run but these, and what a kill has left of others."""
-        for node in {entry.name.removesuffix(_BASE) for entry in self._home.glob("*")} - set(keep):
-            await self.discard(node)
+        """Remove every worktree of the run but these."""
+        for node in self.nodes():
+            if node not in keep:
+                await self.discard(node)
 
     async def _remove(self, node: str) -> None:
         tree = self._home / node
@@ -89,13 +98,3 @@ class Worktrees:
             await asyncio.to_thread(shutil.rmtree, tree, ignore_errors=True)
             with suppress(InputError):  # not `prune`, which would take the user's own missing worktrees too
                 await self._repository.git()("worktree", "remove", "--force", "--force", str(tree))
-
-    async def apply(self, change: Change) -> None:
-        await asyncio.to_thread(
-            ChangeApplier(self._resources.project, self._resources.folder, change).move, "applied"
-        )
-
-    async def undo(self, change: Change) -> None:
-        await asyncio.to_thread(
-            ChangeApplier(self._resources.project, self._resources.folder, change).move, "undone"
-        )

@@ -4,10 +4,10 @@ import asyncio
 
 from flowboard.config.secrets import redact
 from flowboard.domain.transcript import Note
-from flowboard.store.transcripts import Transcript
 from flowboard.worker.context import Context
 from flowboard.worker.shell.output import Capture
 from flowboard.worker.shell.processes import GATE
+from flowboard.worker.transcript import AttemptTranscript
 
 LIVE_SECONDS = 0.1
 NOTE_SECONDS = 2.0
@@ -24,7 +24,7 @@ class CommandProgress:
         self._unshown, self._unnoted = Capture(_AT_ONCE), Capture(_IN_A_NOTE)
         self._open_line = b""
         self._noted = 0
-        self._transcript: Transcript | None = None
+        self._transcript: AttemptTranscript | None = None
         self._follower: asyncio.Task[None] | None = None
         self._ended = asyncio.Event()
 
@@ -44,7 +44,7 @@ class CommandProgress:
         await self._follower
         self._unshown(self._open_line)
         self._unnoted(self._open_line)
-        self._show()
+        await self._show()
         if failed or self._noted:
             await self._note()
 
@@ -52,7 +52,7 @@ class CommandProgress:
         clock = asyncio.get_running_loop().time
         due = clock() + NOTE_SECONDS
         while not await self._ends_within(LIVE_SECONDS):
-            self._show()
+            await self._show()
             if clock() >= due and self._noted < _IN_ALL_NOTES:
                 await self._note()
                 due = clock() + NOTE_SECONDS
@@ -64,20 +64,19 @@ class CommandProgress:
         except TimeoutError:
             return False
 
-    def _show(self) -> None:
+    async def _show(self) -> None:
         if text := self._unshown.text:
             self._unshown = Capture(_AT_ONCE)
-            self._context.host.live("text", redact(text, self._context.resources.snapshot))
+            await self._context.host.live("text", redact(text, self._context.resources.snapshot))
 
     async def _note(self) -> None:
         if not (text := self._unnoted.text):
             return
-        resources, host, contract = self._context.resources, self._context.host, self._context.job.contract
+        context = self._context
         self._unnoted = Capture(_IN_A_NOTE)
         self._noted += len(text)
-        self._transcript = self._transcript or Transcript(
-            resources.folder.transcript(contract.node, contract.attempt)
-        )
-        shown = redact(text, resources.snapshot).replace(GATE, "").removesuffix("\n")
-        await self._transcript.add(Note(text=shown, topic="output", seq=host.seq))
-        host.live("reset")
+        if self._transcript is None:
+            self._transcript = await AttemptTranscript.open(context)
+        shown = redact(text, context.resources.snapshot).replace(GATE, "").removesuffix("\n")
+        await self._transcript.add(Note(text=shown, topic="output"))
+        await context.host.live("reset")

@@ -8,25 +8,24 @@ from flowboard.domain.result import Evidence, Fact, Failure, Finding, Result
 from flowboard.domain.transcript import Note
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id, matched
-from flowboard.research.evidence import check_result
+from flowboard.research.evidence import check_against_store
 from flowboard.research.extractive import LEAST_COVERAGE, PLANS, Selection, select
 from flowboard.research.extractive_report import Extract, Searched, compose
 from flowboard.research.sources.index import Indexed
 from flowboard.research.sources.ranking import Hit, Query
 from flowboard.research.sources.terms import spelled
-from flowboard.store.transcripts import Transcript
 from flowboard.worker.context import Context
-from flowboard.worker.tools.sources import LocalSources, library, skipped_text
+from flowboard.worker.tools.sources import LocalSources, skipped_list, skipped_text
+from flowboard.worker.transcript import AttemptTranscript
 
 _SURE_COVERAGE = 0.9
 _NEAR_MISSES = 3
 
 
 async def _note(context: Context, text: str) -> None:
-    path = context.resources.folder.transcript(context.job.contract.node, context.job.contract.attempt)
-    transcript = await asyncio.to_thread(Transcript, path)
-    await transcript.add(Note(text=text, seq=context.host.seq))
-    context.host.live("reset")
+    transcript = await AttemptTranscript.open(context)
+    await transcript.add(Note(text=text))
+    await context.host.live("reset")
 
 
 async def _indexed(context: Context) -> Indexed:
@@ -47,7 +46,7 @@ async def index_sources(context: Context) -> Outcome:
     if indexed.skipped:
         await _note(context, skipped_text(indexed, "\n", 20))
     figures = {"files": indexed.files, "passages": indexed.passages, "skipped": len(indexed.skipped)}
-    artifacts = await asyncio.to_thread(context.resources.shared(LocalSources).skipped_list, indexed)
+    artifacts = await skipped_list(context, indexed)
     return Result(
         summary=summary, output=figures | {"seconds": round(indexed.seconds, 2)}, artifacts=artifacts
     )
@@ -61,8 +60,8 @@ async def extract_passages(context: Context) -> Outcome:
     await _note(context, f"Looking for {PLANS[lane].method}.\nWords: {', '.join(spelled(query.terms))}")
     selection = await asyncio.to_thread(select, query, lane)
     await _note(context, _account(query, selection))
-    context.host.live("text", "Checking each quote against its saved source…\n")
-    opened = await asyncio.to_thread(sources.open, selection.chosen)
+    await context.host.live("text", "Checking each quote against its saved source…\n")
+    opened = await sources.open(selection.chosen, context.host)
     findings = tuple(map(_finding, selection.chosen))
     searched = Fact(kind="searched", subject=question, detail=plural(len(selection.candidates), "result"))
     result = Result(
@@ -73,9 +72,7 @@ async def extract_passages(context: Context) -> Outcome:
         findings=findings,
         facts=(searched, *opened),
     )
-    checked = await asyncio.to_thread(
-        check_result, result, context.resources.shared(library), None, "research"
-    )
+    checked = await check_against_store(result, context.host, None, "research")
     await _note(
         context,
         f"{len(findings) - len(checked.result.dropped)} of {plural(len(findings), 'quote')} matched.",

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-import logging
+import traceback
 from dataclasses import replace
 
 from pydantic import ValidationError
@@ -29,6 +29,8 @@ async def call_tool(tool: Tool, context: Context, arguments: dict[str, Json]) ->
     except NeedsAnswer:
         raise
     except Exception as error:
+        if not isinstance(error, ToolError | InputError | ValidationError | OSError):
+            await context.host.report_error(redact(traceback.format_exc(), context.resources.snapshot))
         output = Output(_explain(tool, error), error=True)
     return await _capped(tool, context, _redacted(output, context))
 
@@ -53,7 +55,6 @@ def _explain(tool: Tool, error: Exception) -> str:
         return f"Wrong arguments for {tool.name}, which takes {takes}.\n" + "\n".join(faults)
     if isinstance(error, OSError):
         return f"{error.strerror or error}" + (f": {error.filename}" if error.filename else "")
-    logging.getLogger(__name__).debug("%s failed", tool.name, exc_info=error)
     return f"{tool.name} failed: {type(error).__name__}: {error}"
 
 
@@ -71,7 +72,7 @@ def _redacted(output: Output, context: Context) -> Output:
 async def _capped(tool: Tool, context: Context, output: Output) -> Output:
     if clip(output.text, size=MAX_BYTES + _NOTICE_BYTES, lines=MAX_LINES + _NOTICE_LINES) == output.text:
         return output
-    folder = context.resources.folder
+    folder = context.artifacts
     # A command's verdict comes last; anything else is best read from its start.
     shown = clip(output.text, "end" if tool.name == "bash" else "start")
     cut = f"Cut to {len(shown):,} of {len(output.text):,} characters."

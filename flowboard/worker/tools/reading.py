@@ -56,7 +56,7 @@ def shown_image(context: Context, data: bytes, kind: str, name: str) -> Output:
         return Output(f"{name} is an image, and this model does not take images.", error=True)
     if len(data) > LARGEST_IMAGE:
         return Output(f"{name} is an image of over {LARGEST_IMAGE:,} bytes, too large to send.", error=True)
-    image = Image(media_type=f"image/{kind}", path=context.resources.folder.save_artifact(data, f".{kind}"))
+    image = Image(media_type=f"image/{kind}", path=context.artifacts.save_artifact(data, f".{kind}"))
     return Output(f"{name} is attached as an image.", images=(image,))
 
 
@@ -123,7 +123,7 @@ async def read(context: Context, arguments: ReadArguments) -> Output:
 
     Shows at most 2000 lines or 50 KB at a time, and says how to go on.
     """
-    path, content = await asyncio.to_thread(_load, context, arguments.path)
+    path, content = await asyncio.to_thread(_load, context, await context.artifacts.resolve(arguments.path))
     if isinstance(content, Output):
         return content
     shown = await asyncio.to_thread(_window, content, arguments)

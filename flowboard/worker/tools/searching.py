@@ -100,6 +100,7 @@ def _files_to_search(context: Context, arguments: GrepArguments) -> list[tuple[s
 @tool("grep", GrepArguments, repeatable=True)
 async def grep(context: Context, arguments: GrepArguments) -> Output:
     """Search the text of files. Gives path:line: text. Binary files and what .gitignore lists are skipped."""
+    arguments.path = await context.artifacts.resolve(arguments.path)
     files = await asyncio.to_thread(_files_to_search, context, arguments)
     request = json.dumps(arguments.model_dump() | {"files": files}).encode()
     launch = Launch([sys.executable, "-I", "-S", "-Wignore", matcher.__file__], context.workspace, {})

@@ -1,7 +1,7 @@
-"""The run's saved sources, the index of its `--sources`, and `search_sources`."""
+"""The index of a run's `--sources`, the `search_sources` tool, and saving what agents read."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,72 +9,61 @@ from pydantic import BaseModel, Field
 
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.result import Artifact, Fact
+from flowboard.domain.runner import SourceStore
 from flowboard.domain.words import one_line, plural
 from flowboard.research.sources.documents import document_text, is_html
 from flowboard.research.sources.file_list import by_reason, source_name
 from flowboard.research.sources.index import Indexed, SourceIndex
-from flowboard.research.sources.library import SourceLibrary
 from flowboard.research.sources.ranking import Hit, Query, distinct
 from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.source_files import list_sources
 
 
-def library(resources: RunResources) -> SourceLibrary:
-    return SourceLibrary(resources.folder.sources)
-
-
 async def record_opened(context: Context, path: Path, text: str) -> Fact:
     """Save the whole text of a file that an agent has read."""
-    return await asyncio.to_thread(_save_file, context, context.resources.shared(library), path, text)
-
-
-def _save_file(context: Context, saved: SourceLibrary, path: Path, text: str) -> Fact:
-    workspace = context.workspace.resolve()
-    name = source_name(
-        path, workspace if path.is_relative_to(workspace) else context.resources.project.resolve()
-    )
+    name = await asyncio.to_thread(_name_of, context, path)
     if is_html(path):
         # Whether the agent was shown the markup or not, it may quote what a reader of the page sees.
         with suppress(InputError, OSError):
-            saved.save(name, document_text(path), [str(path)])
-    return Fact(kind="opened", subject=name, detail=saved.save(name, text, [str(path)]))
+            await context.host.save_source(name, await asyncio.to_thread(document_text, path), [str(path)])
+    return Fact(kind="opened", subject=name, detail=await context.host.save_source(name, text, [str(path)]))
+
+
+def _name_of(context: Context, path: Path) -> str:
+    workspace = context.workspace.resolve()
+    if path.is_relative_to(workspace):
+        return source_name(path, workspace)
+    return source_name(path, context.resources.project.resolve())
 
 
 class LocalSources:
-    """Indexed once in each life of the engine, when first needed. Get it by `site.shared(LocalSources)`."""
+    """Indexed once by each runner, when first needed. Get it with `resources.shared(LocalSources)`."""
 
     def __init__(self, resources: RunResources) -> None:
         self._resources = resources
-        self._library = resources.shared(library)
         self._task: asyncio.Task[Indexed] | None = None
         self._progress = (0, 0, "")
         self.index = SourceIndex(resources.project.resolve())
 
-    async def indexed(self, show: Callable[[str], None] | None = None) -> Indexed:
+    async def indexed(self, show: Callable[[str], Awaitable[None]] | None = None) -> Indexed:
         """Wait for the index, telling `show` how far it is. A cancelled caller leaves it to the others."""
         self._task = self._task or asyncio.create_task(asyncio.to_thread(self._refresh))
         shown = self._progress
         while not (await asyncio.wait([self._task], timeout=0.4))[0]:
             if show and shown != self._progress:
                 done, total, source = shown = self._progress
-                show(f"Indexing {done + 1:,} of {total:,}: {Path(source).name}\n")
+                await show(f"Indexing {done + 1:,} of {total:,}: {Path(source).name}\n")
         return self._task.result()
 
-    def open(self, hits: Iterable[Hit]) -> tuple[Fact, ...]:
-        """Save the files of these hits as they were indexed, so that the passages can be quoted. Blocks."""
+    async def open(self, hits: Iterable[Hit], store: SourceStore) -> tuple[Fact, ...]:
+        """Save the files of these hits as they were indexed, so that the passages can be quoted."""
         facts = []
         for path, source in {hit.path: hit.source for hit in hits}.items():
-            sha256 = self._library.save(source, self.index.text(path), [str(path)])
+            text = await asyncio.to_thread(self.index.text, path)
+            sha256 = await store.save_source(source, text, [str(path)])
             facts += [Fact(kind="found", subject=source), Fact(kind="opened", subject=source, detail=sha256)]
         return tuple(facts)
-
-    def skipped_list(self, indexed: Indexed) -> tuple[Artifact, ...]:
-        """Every skipped file with its reason, as a file of the run. Blocks."""
-        if not indexed.skipped:
-            return ()
-        text = "".join(f"{source}: {reason}\n" for source, reason in indexed.skipped.items())
-        return (Artifact(name="Skipped files", path=self._resources.folder.save_artifact(text)),)
 
     async def aclose(self) -> None:
         await asyncio.to_thread(self.index.close)
@@ -105,22 +94,33 @@ async def search_sources(context: Context, arguments: SourceSearchArguments) -> 
     except InputError as error:
         failed = Fact(kind="search_failed", subject=arguments.query, detail=str(error))
         return Output(f"The search failed: {error}", error=True, facts=(failed,))
-    return await asyncio.to_thread(_search, sources, indexed, arguments)
+    query = await asyncio.to_thread(Query, sources.index, arguments.query)
+    hits = await asyncio.to_thread(lambda: distinct(query.hits(), arguments.count))
+    searched = Fact(kind="searched", subject=arguments.query, detail=plural(len(hits), "result"))
+    return Output(
+        _results_text(query, hits, indexed),
+        facts=(searched, *await sources.open(hits, context.host)),
+        artifacts=await skipped_list(context, indexed),
+    )
 
 
-def _search(sources: LocalSources, indexed: Indexed, arguments: SourceSearchArguments) -> Output:
-    query = Query(sources.index, arguments.query)
-    hits = distinct(query.hits(), arguments.count)
+async def skipped_list(context: Context, indexed: Indexed) -> tuple[Artifact, ...]:
+    """Every skipped file with its reason, as an artifact."""
+    if not indexed.skipped:
+        return ()
+    text = "".join(f"{source}: {reason}\n" for source, reason in indexed.skipped.items())
+    path = await asyncio.to_thread(context.artifacts.save_artifact, text)
+    return (Artifact(name="Skipped files", path=path),)
+
+
+def _results_text(query: Query, hits: list[Hit], indexed: Indexed) -> str:
     parts = [f"{hit.source}, {hit.place}{_under(hit)}\n{hit.passage.text}" for hit in hits]
     if not hits:
         parts.append("The search worked and found nothing. Try other words.")
     if query.absent:
         parts.append(f"No file has: {query.absent}.")
     parts.append(f"[Searched {plural(indexed.files, 'file')}. {skipped_text(indexed, ' ', 3)}".strip() + "]")
-    searched = Fact(kind="searched", subject=arguments.query, detail=plural(len(hits), "result"))
-    return Output(
-        "\n\n".join(parts), facts=(searched, *sources.open(hits)), artifacts=sources.skipped_list(indexed)
-    )
+    return "\n\n".join(parts)
 
 
 def _under(hit: Hit) -> str:

@@ -12,10 +12,9 @@ from flowboard.domain.search_settings import SearchSettings
 from flowboard.research.sources.urls import normalise
 from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.tools.base import Output, tool
-from flowboard.worker.tools.sources import library
 
 if TYPE_CHECKING:
-    from flowboard.research.sources.fetch import Fetcher, Page
+    from flowboard.research.sources.fetch import Fetcher, FetchHistory, Page
     from flowboard.research.sources.search import WebSearch
 
 PART = 12_000  # characters of a page in one reply; in Chinese, three times as many bytes
@@ -45,18 +44,24 @@ def _web_search(resources: RunResources) -> "WebSearch":
     return WebSearch(SearchSettings.model_validate(resources.snapshot.research.get("search", {})))
 
 
-def _fetcher(resources: RunResources) -> "Fetcher":
+def _fetch_history(resources: RunResources) -> "FetchHistory":
+    from flowboard.research.sources.fetch import FetchHistory
+
+    return FetchHistory()
+
+
+def _fetcher(context: Context) -> "Fetcher":
     from flowboard.research.sources.fetch import Fetcher
 
-    return Fetcher(resources.shared(library), resources.snapshot.research.get("allowed_hosts", ()))
+    allowed_hosts = context.resources.snapshot.research.get("allowed_hosts", ())
+    return Fetcher(context.host, allowed_hosts, context.resources.shared(_fetch_history))
 
 
 async def _go_online(context: Context) -> None:
     if not context.resources.settings.web:
         raise ToolError("This run was started with --no-web.")
-    await asyncio.to_thread(
-        importlib.import_module, "flowboard.research.sources.http"
-    )  # httpx is slow to load
+    # httpx is slow to load.
+    await asyncio.to_thread(importlib.import_module, "flowboard.research.sources.http")
 
 
 @tool("web_search", WebSearchArguments, repeatable=True)
@@ -91,7 +96,7 @@ async def fetch_content(context: Context, arguments: FetchArguments) -> Output:
 
     url = arguments.url.strip("<>")
     try:
-        page = await context.resources.shared(_fetcher).fetch(url)
+        page = await _fetcher(context).fetch(url)
     except WebError as error:
         failed = Fact(kind="open_failed", subject=normalise(url), detail=str(error))
         advice = "It may work later." if error.passing else "Look for another source."

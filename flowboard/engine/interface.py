@@ -1,0 +1,34 @@
+"""What the engine's parts may ask of the controller, so that none of them imports it."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Protocol
+
+from flowboard.domain.commands import Command, Refusal
+from flowboard.domain.events import Event
+from flowboard.domain.job import LiveText
+from flowboard.domain.runner import SourceStore
+from flowboard.domain.state import RunState
+from flowboard.engine.budget import BudgetTracker
+from flowboard.engine.error_log import ErrorLog
+from flowboard.store.folder import RunFolder
+
+
+class Engine(Protocol):
+    project: Path
+    folder: RunFolder
+    state: RunState
+    budget: BudgetTracker
+    errors: ErrorLog
+    sources: SourceStore
+    watchers: list[Callable[[LiveText], None]]
+    attended: bool
+    works: bool
+
+    def commit(self, events: Iterable[Event]) -> None: ...
+
+    async def synced(self) -> None: ...
+
+    async def send(self, command: Command) -> Refusal | None: ...
+
+    def task_ended(self, node_id: str | None) -> None: ...

@@ -1,0 +1,129 @@
+"""What each kind of task does, and the events that record how it ended."""
+
+import asyncio
+from collections.abc import Awaitable
+from contextlib import suppress
+
+from flowboard.domain import events as ev
+from flowboard.domain.errors import InputError
+from flowboard.domain.job import Job, Outcome
+from flowboard.domain.question import Question
+from flowboard.domain.result import Failure
+from flowboard.domain.rules.interruption import abandon_requests, cut_off
+from flowboard.domain.runner import Runner
+from flowboard.domain.state import ENDED, Node, RunState
+from flowboard.engine.host import AttemptHost
+from flowboard.engine.interface import Engine
+from flowboard.engine.jobs import check_job_for, job_for
+from flowboard.engine.recovery import INTERRUPTED
+from flowboard.worker.git.change_applier import ChangeApplier
+from flowboard.worker.git.merging import MergeConflict
+
+
+async def run_attempt(engine: Engine, runner: Runner, job: Job) -> None:
+    host = AttemptHost(engine, job.contract.node, job.contract.attempt)
+    await _record_outcome(engine, job.contract.node, host, runner.run(job, host))
+
+
+async def attach_attempt(engine: Engine, runner: Runner, node: Node) -> None:
+    """Follow an attempt that an earlier engine started. One that is gone counts as interrupted."""
+    host = AttemptHost(engine, node.id, len(node.attempts))
+
+    async def attach() -> Outcome:
+        job = job_for(engine.state, node, engine.folder, attended=engine.attended)
+        return await runner.attach(job, host) or INTERRUPTED
+
+    await _record_outcome(engine, node.id, host, attach())
+
+
+async def _record_outcome(engine: Engine, node_id: str, host: AttemptHost, work: Awaitable[Outcome]) -> None:
+    try:
+        outcome = await work
+    except Exception as error:  # one node's error must not end the run
+        outcome = engine.errors.failure_of(f"node {node_id}", error)
+    except asyncio.CancelledError as error:
+        if not host.current or _cancelled_by_engine():
+            raise
+        outcome = engine.errors.failure_of(f"node {node_id}", error)
+    if host.current:
+        engine.commit(_outcome_events(engine.state, engine.state.node(node_id), outcome, host))
+
+
+def _cancelled_by_engine() -> bool:
+    """If not, a library let its own cancellation escape. Unrecorded, that work would never end."""
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
+def _outcome_events(state: RunState, node: Node, outcome: Outcome, host: AttemptHost) -> list[ev.Event]:
+    if isinstance(outcome, Question):
+        to_supervisor = state.supervisor_planned and outcome.kind == "question"
+        asked = ev.QuestionAsked(
+            node=node.id, question=outcome, of="supervisor" if to_supervisor else "person"
+        )
+        return [*abandon_requests(state, node.id), asked]
+    if not isinstance(outcome, Failure):
+        return [*abandon_requests(state, node.id), ev.AttemptFinished(node=node.id, result=outcome)]
+    if outcome.kind == "disk" and not node.spec.traits.restartable:
+        # It may have had its effect, so only a person starts it again.
+        pause = ev.RunStatusChanged(to="paused", cause="disk", reason=outcome.message)
+        return [pause, *cut_off(state, node, outcome.model_copy(update={"kind": "interrupted"}))]
+    if outcome.kind == "budget" and host.shortfall and not outcome.cap:
+        outcome = host.shortfall()
+    return cut_off(state, node, outcome)
+
+
+def awaits_check(state: RunState, node: Node) -> bool:
+    return node.status == "completed" and node.judge == "check" and state.status not in ENDED
+
+
+async def run_check(engine: Engine, runner: Runner, node: Node) -> None:
+    host = AttemptHost(engine, node.id, len(node.attempts))
+    try:
+        outcome = await runner.check(check_job_for(engine.state, node), host)
+        passed, output = outcome.passed, outcome.output
+    except (Exception, asyncio.CancelledError) as error:
+        if _cancelled_by_engine():
+            raise
+        passed, output = False, engine.errors.failure_of(f"the check of {node.id}", error).message
+    now = engine.state.nodes[node.id]
+    if awaits_check(engine.state, now) and len(now.attempts) == len(node.attempts):
+        engine.commit([ev.CheckFinished(node=node.id, passed=passed, output=output)])
+
+
+async def write_change(engine: Engine, runner: Runner, node: Node) -> None:
+    """Apply the node's change to the project, or undo it. The project is on the engine's machine."""
+    order, result = node.change, node.result
+    assert order is not None and result is not None and result.change is not None
+    applier = ChangeApplier(engine.project, engine.folder, result.change)
+    undoing = order.to == "undoing"
+    stage: ev.ChangeStage = "applied" if undoing else "clashed"  # unless it succeeds
+    try:
+        await asyncio.to_thread(applier.move, "undone" if undoing else "applied")
+    except MergeConflict as conflict:
+        detail = str(conflict)
+    except Exception as error:
+        detail = engine.errors.failure_of(f"the change of {node.id}", error).message
+    else:
+        stage, detail = "undone" if undoing else "applied", order.detail
+    # After a conflict too: another attempt must start from the files as they are now.
+    await release_worktree(engine, runner, node.id)
+    engine.commit(
+        [ev.ChangeStatusChanged(node=node.id, to=stage, by=order.by, detail=detail, keep=order.keep)]
+    )
+
+
+async def release_worktree(engine: Engine, runner: Runner, node_id: str) -> None:
+    """A worktree that cannot be removed is left for the next engine, and fails nothing."""
+    try:
+        with suppress(OSError, InputError):
+            await runner.release(node_id)
+    except Exception as error:
+        engine.errors.exception(f"removing the worktree of {node_id}", error)
+
+
+async def abandon_attempt(engine: Engine, runner: Runner, node_id: str, token: str) -> None:
+    try:
+        await runner.abandon(token)
+    except Exception as error:
+        engine.errors.exception(f"ending the attempt of {node_id}", error)

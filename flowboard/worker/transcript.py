@@ -1,0 +1,30 @@
+"""An attempt's transcript as its runner holds it."""
+
+import asyncio
+
+from flowboard.domain.transcript import Entry
+from flowboard.worker.context import Context
+
+
+class AttemptTranscript:
+    """Entries are added in memory at once, and reach the host in that order."""
+
+    def __init__(self, context: Context, entries: list[Entry]) -> None:
+        self._context = context
+        self.entries = entries
+        self._sent = len(entries)
+        self._sending = asyncio.Lock()
+
+    @classmethod
+    async def open(cls, context: Context) -> "AttemptTranscript":
+        return cls(context, await context.host.read_transcript(context.job.contract.attempt))
+
+    async def add(self, *entries: Entry) -> None:
+        """What a cancelled call left unsent goes with the next one."""
+        self.entries.extend(entries)
+        async with self._sending:
+            unsent = self.entries[self._sent :]
+            await self._context.artifacts.upload()
+            if unsent:
+                await self._context.host.append_transcript(self._sent, unsent)
+                self._sent += len(unsent)
