@@ -10,7 +10,7 @@ from textual.content import Content
 from flowboard.config.models.overview import Overview
 from flowboard.config.paths import is_plain_file
 from flowboard.domain.errors import InputError
-from flowboard.screens.configuring.base import ConfigScreen, Deed, deed_key
+from flowboard.screens.configuring.base import ConfigScreen, MenuAction, menu_binding
 from flowboard.screens.configuring.custom_tab import CustomTab
 from flowboard.screens.configuring.editor import edit_file
 from flowboard.screens.configuring.profiles_tab import ProfilesTab
@@ -25,13 +25,13 @@ class ModelsScreen(ConfigScreen[None]):
     HEADING = "Models"
     KEYS = f"1 2 3 ← → roles, profiles or custom models\n{ConfigScreen.KEYS}"
     BINDINGS: ClassVar[list[BindingType]] = [
-        deed_key("m", "Model"),
-        deed_key("t", "Thinking"),
-        deed_key("f", "Fallbacks"),
-        deed_key("e", "Edit"),
-        deed_key("n", "New"),
-        deed_key("c", "Test"),
-        *(deed_key(key, "", show=False) for key in "pxdg"),
+        menu_binding("m", "Model"),
+        menu_binding("t", "Thinking"),
+        menu_binding("f", "Fallbacks"),
+        menu_binding("e", "Edit"),
+        menu_binding("n", "New"),
+        menu_binding("c", "Test"),
+        *(menu_binding(key, "", show=False) for key in "pxdg"),
         *(Binding(str(tab + 1), f"show_tab({tab})", show=False) for tab in range(len(_TABS))),
         Binding("right", "move_tab(1)", show=False),
         Binding("left", "move_tab(-1)", show=False),
@@ -43,8 +43,8 @@ class ModelsScreen(ConfigScreen[None]):
 
     def heading(self) -> Content:
         tabs = (
-            Content.styled(f" {at + 1} {tab.TITLE} ", "bold reverse $primary" if at == self.tab else "")
-            for at, tab in enumerate(_TABS)
+            Content.styled(f" {index + 1} {tab.TITLE} ", "bold reverse $primary" if index == self.tab else "")
+            for index, tab in enumerate(_TABS)
         )
         return Content.assemble(super().heading(), "  ", *tabs)
 
@@ -55,18 +55,20 @@ class ModelsScreen(ConfigScreen[None]):
     def action_move_tab(self, step: int) -> None:
         self.action_show_tab(self.tab + step)
 
-    def rows(self, whole: Overview) -> tuple[Sequence[str], Sequence[Row]]:
-        return _TABS[self.tab].HEADINGS, _TABS[self.tab](self, whole).rows()
+    def rows(self, overview: Overview) -> tuple[Sequence[str], Sequence[Row]]:
+        return _TABS[self.tab].HEADINGS, _TABS[self.tab](self, overview).rows()
 
-    def details(self, whole: Overview, key: str | None) -> list[Content]:
-        return _TABS[self.tab](self, whole).details(key)
+    def details(self, overview: Overview, key: str | None) -> list[Content]:
+        return _TABS[self.tab](self, overview).details(key)
 
-    def deeds(self, whole: Overview, key: str | None) -> list[Deed]:
-        path = whole.config.places.models_file(self.scope)
+    def menu_actions(self, overview: Overview, key: str | None) -> list[MenuAction]:
+        path = overview.config.paths.models_file(self.scope)
         return [
-            *_TABS[self.tab](self, whole).deeds(key),
-            Deed("g", "Guided set-up of the default model", self._set_up),
-            Deed("o", f"Open {whole.config.places.shown(path)} in your editor", lambda: self._open(path)),
+            *_TABS[self.tab](self, overview).menu_actions(key),
+            MenuAction("g", "Guided set-up of the default model", self._set_up),
+            MenuAction(
+                "o", f"Open {overview.config.paths.shown(path)} in your editor", lambda: self._open(path)
+            ),
         ]
 
     async def _set_up(self) -> None:

@@ -13,79 +13,91 @@ from flowboard.config.paths import Scope
 from flowboard.config.roles.role_edits import copy_role, delete_role
 from flowboard.config.roles.role_file import RoleFile, read_role
 from flowboard.config.saving import bytes_of
-from flowboard.screens.configuring.base import ConfigScreen, Deed, deed_key, facts, remarks
+from flowboard.screens.configuring.base import (
+    ConfigScreen,
+    MenuAction,
+    detail_lines,
+    menu_binding,
+    notice_lines,
+)
 from flowboard.screens.configuring.editor import edit_file
 from flowboard.screens.configuring.role_form import RoleForm
 from flowboard.screens.configuring.table import Row
 from flowboard.screens.widgets.dialogs import ConfirmDialog, TextDialog
 from flowboard.screens.widgets.literal import literal
-from flowboard.views.model_facts import role_mark
+from flowboard.views.model_display import role_mark
 from flowboard.views.words import clip
 
 
 class RolesScreen(ConfigScreen[None]):
     HEADING = "Roles"
     BINDINGS: ClassVar[list[BindingType]] = [
-        deed_key("n", "New"),
-        deed_key("e", "Edit"),
-        deed_key("c", "Copy"),
-        deed_key("d", "Delete"),
-        deed_key("o", "$EDITOR"),
+        menu_binding("n", "New"),
+        menu_binding("e", "Edit"),
+        menu_binding("c", "Copy"),
+        menu_binding("d", "Delete"),
+        menu_binding("o", "$EDITOR"),
     ]
 
-    def rows(self, whole: Overview) -> tuple[Sequence[str], Sequence[Row]]:
+    def rows(self, overview: Overview) -> tuple[Sequence[str], Sequence[Row]]:
         rows = [
             Row(name, (name, view.file.scope, view.role.description or "-"), role_mark(view))
-            for name, view in whole.roles.items()
+            for name, view in overview.roles.items()
         ]
         return ("Role", "From", "Description"), rows
 
-    def details(self, whole: Overview, key: str | None) -> list[Content]:
-        if not (view := whole.roles.get(key or "")):
+    def details(self, overview: Overview, key: str | None) -> list[Content]:
+        if not (view := overview.roles.get(key or "")):
             return []
         role, file = view.role, view.file
-        where = "built in" if file.scope == "built-in" else whole.config.places.shown(file.path)
+        where = "built in" if file.scope == "built-in" else overview.config.paths.shown(file.path)
         title = Content.assemble(literal(role.name, "bold"), "  ", literal(where, "dim"))
         if file.broken:
-            return [title, *remarks(view), Content("Press o to fix it in your editor.")]
+            return [title, *notice_lines(view), Content("Press o to fix it in your editor.")]
         prompt = literal(f"\n{clip(role.prompt, 6000)}", "dim")
-        return [title, *remarks(view), literal(clip(role.description, 600)), *facts(_facts(view)), prompt]
+        return [
+            title,
+            *notice_lines(view),
+            literal(clip(role.description, 600)),
+            *detail_lines(_detail_rows(view)),
+            prompt,
+        ]
 
-    def deeds(self, whole: Overview, key: str | None) -> list[Deed]:
-        new = Deed("n", "New role", partial(self._create, whole))
-        if not (view := whole.roles.get(key or "")):
+    def menu_actions(self, overview: Overview, key: str | None) -> list[MenuAction]:
+        new = MenuAction("n", "New role", partial(self._create, overview))
+        if not (view := overview.roles.get(key or "")):
             return [new]
         file = view.file
-        copy = Deed("c", "Copy it", partial(self._copy, whole, file))
+        copy = MenuAction("c", "Copy it", partial(self._copy, overview, file))
         if file.scope == "built-in":
             return [copy._replace(key="e", label="Copy it, to change it"), copy, new]
-        by_hand = Deed("o", "Open its file in your editor", partial(edit_file, self.app, file.path))
-        delete = Deed("d", "Delete it", partial(self._delete, whole, file, file.scope))
+        open_file = MenuAction("o", "Open its file in your editor", partial(edit_file, self.app, file.path))
+        delete = MenuAction("d", "Delete it", partial(self._delete, overview, file, file.scope))
         if file.broken:
-            return [by_hand, new, delete]
+            return [open_file, new, delete]
         return [
-            Deed("e", "Edit it", partial(self._edit, whole, file, file.scope)),
-            by_hand,
+            MenuAction("e", "Edit it", partial(self._edit, overview, file, file.scope)),
+            open_file,
             copy,
             new,
             delete,
         ]
 
-    async def _create(self, whole: Overview) -> str | None:
-        if path := await self.app.push_screen_wait(RoleForm(whole, self.scope, None, None)):
+    async def _create(self, overview: Overview) -> str | None:
+        if path := await self.app.push_screen_wait(RoleForm(overview, self.scope, None, None)):
             self.saved(path)
         return path.stem if path else None
 
-    async def _edit(self, whole: Overview, listed: RoleFile, scope: Scope) -> None:
+    async def _edit(self, overview: Overview, listed: RoleFile, scope: Scope) -> None:
         """Edits the file as it is written, without the overrides from settings.json."""
         seen = await asyncio.to_thread(bytes_of, listed.path)
         file = await asyncio.to_thread(read_role, listed.path, scope)
         if file.broken:
             return
-        if path := await self.app.push_screen_wait(RoleForm(whole, scope, file, seen)):
+        if path := await self.app.push_screen_wait(RoleForm(overview, scope, file, seen)):
             self.saved(path)
 
-    async def _copy(self, whole: Overview, file: RoleFile) -> str | None:
+    async def _copy(self, overview: Overview, file: RoleFile) -> str | None:
         scope = self.scope
         if file.scope == scope:
             suggested, detail = f"{file.name}-copy", ""
@@ -98,14 +110,16 @@ class RolesScreen(ConfigScreen[None]):
             copy_role, self.project, {"scope": scope, "name": file.name, "to": name}
         )
         self.saved(path)
-        await self._edit(whole, await asyncio.to_thread(read_role, path, scope), scope)
+        await self._edit(overview, await asyncio.to_thread(read_role, path, scope), scope)
         return name
 
-    async def _delete(self, whole: Overview, file: RoleFile, scope: Scope) -> None:
+    async def _delete(self, overview: Overview, file: RoleFile, scope: Scope) -> None:
         hidden = [
-            other for other in whole.config.role_files if other.name == file.name and other.path != file.path
+            other
+            for other in overview.config.role_files
+            if other.name == file.name and other.path != file.path
         ]
-        detail = f"This deletes {whole.config.places.shown(file.path)}."
+        detail = f"This deletes {overview.config.paths.shown(file.path)}."
         if hidden:
             detail += f" The {hidden[-1].scope} role of that name takes its place."
         if await self.app.push_screen_wait(
@@ -115,7 +129,7 @@ class RolesScreen(ConfigScreen[None]):
             self.saved(await asyncio.to_thread(delete_role, self.project, given), "Deleted")
 
 
-def _facts(view: RoleView) -> list[tuple[str, str, str]]:
+def _detail_rows(view: RoleView) -> list[tuple[str, str, str]]:
     role = view.role
     tools = ", ".join(f"{tool} (asks)" if tool in role.ask_tools else tool for tool in role.tools)
     inherited = [f"{scope} rules" for scope in role.context_scopes]

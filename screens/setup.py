@@ -14,13 +14,13 @@ from flowboard.config.models.overview import Overview
 from flowboard.config.models.precedence import ready_providers
 from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.domain.errors import InputError
-from flowboard.screens.configuring.base import ConfigScreen, Deed
+from flowboard.screens.configuring.base import ConfigScreen, MenuAction
 from flowboard.screens.configuring.model_form import ModelForm
 from flowboard.screens.configuring.picker import ModelPicker
 from flowboard.screens.configuring.table import Row
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog, TextDialog
 from flowboard.screens.widgets.literal import literal
-from flowboard.views.model_facts import offers
+from flowboard.views.model_display import offers
 
 _LOCAL, _CUSTOM = ":local", ":custom"
 _WELCOME = "Pick the model that agents run on. Later, the Models screen can give each role its own."
@@ -41,12 +41,14 @@ class SetupScreen(ConfigScreen[bool]):
     def __init__(self, project: Path) -> None:
         super().__init__(project, "global")
 
-    def _ready(self, whole: Overview) -> list[str]:
-        declared = (model for model in whole.snapshot.models.values() if not whole.missing_key(model))
-        return list(dict.fromkeys([*ready_providers(whole.config), *(model.provider for model in declared)]))
+    def _ready(self, overview: Overview) -> list[str]:
+        declared = (model for model in overview.snapshot.models.values() if not overview.missing_key(model))
+        return list(
+            dict.fromkeys([*ready_providers(overview.config), *(model.provider for model in declared)])
+        )
 
-    def rows(self, whole: Overview) -> tuple[Sequence[str], Sequence[Row]]:
-        ready = self._ready(whole)
+    def rows(self, overview: Overview) -> tuple[Sequence[str], Sequence[Row]]:
+        ready = self._ready(overview)
         return ("Provider", ""), [
             *(Row(name, (name, "ready to use"), "✓") for name in ready),
             Row(_LOCAL, ("A local server…", "you give its address"), "+"),
@@ -58,24 +60,24 @@ class SetupScreen(ConfigScreen[bool]):
             ),
         ]
 
-    def details(self, whole: Overview, key: str | None) -> list[Content]:
-        if key in PROVIDERS and key and key not in self._ready(whole):
+    def details(self, overview: Overview, key: str | None) -> list[Content]:
+        if key in PROVIDERS and key and key not in self._ready(overview):
             about = literal(_how_to_add(key), "$text-warning")
         else:
             about = literal(_ABOUT.get(key or "", f"Enter lists the models of {key}, with their prices."))
         return [Content(_WELCOME), Content(), about]
 
-    def deeds(self, whole: Overview, key: str | None) -> list[Deed]:
+    def menu_actions(self, overview: Overview, key: str | None) -> list[MenuAction]:
         if key == _LOCAL:
-            return [Deed("", "", self._local)]
+            return [MenuAction("", "", self._local)]
         if key == _CUSTOM:
-            return [Deed("", "", partial(self._custom, whole))]
-        return [Deed("", "", partial(self._provider, whole, key))] if key else []
+            return [MenuAction("", "", partial(self._custom, overview))]
+        return [MenuAction("", "", partial(self._provider, overview, key))] if key else []
 
-    async def _provider(self, whole: Overview, name: str) -> None:
-        if name not in self._ready(whole):
+    async def _provider(self, overview: Overview, name: str) -> None:
+        if name not in self._ready(overview):
             raise InputError(_how_to_add(name))
-        found = [offer for offer in await asyncio.to_thread(offers, whole) if offer.model.provider == name]
+        found = [offer for offer in await asyncio.to_thread(offers, overview) if offer.model.provider == name]
         usual = f"{name}/{PROVIDERS[name].first_model}" if name in PROVIDERS else None
         picker = ModelPicker(f"A model of {name}", found, usual, inherit=False)
         if key := await self.app.push_screen_wait(picker):
@@ -125,8 +127,8 @@ class SetupScreen(ConfigScreen[bool]):
             typed, detail = answer, "✗ Give a whole number of tokens, at least 1024."
         return None
 
-    async def _custom(self, whole: Overview) -> None:
-        form = ModelForm(whole, self.scope, None)
+    async def _custom(self, overview: Overview) -> None:
+        form = ModelForm(overview, self.scope, None)
         if await self.app.push_screen_wait(form):
             self._finish(
                 await asyncio.to_thread(first_model.use_by_default, self.project, form.key, self.scope)

@@ -24,22 +24,24 @@ def doctor(as_json: JsonFlag = False) -> None:
     from flowboard.views.words import printable
     from flowboard.worker.shell.sandbox import sandbox_problem
 
-    findings = check_configuration(Path.cwd())
+    diagnostics = check_configuration(Path.cwd())
     if problem := sandbox_problem():
-        findings.append(
+        diagnostics.append(
             Diagnostic("warning", "sandbox", f"{problem} Until then, agents ask before each command.")
         )
     else:
-        findings.append(Diagnostic("ok", "sandbox", "agents' commands are sandboxed."))
+        diagnostics.append(Diagnostic("ok", "sandbox", "agents' commands are sandboxed."))
     if not which("git"):
-        findings.append(Diagnostic("warning", "git", "install it, so that agents who write get a copy each."))
-    healthy = all(finding.status != "error" for finding in findings)
+        diagnostics.append(
+            Diagnostic("warning", "git", "install it, so that agents who write get a copy each.")
+        )
+    healthy = all(diagnostic.status != "error" for diagnostic in diagnostics)
     if as_json:
-        emit_json({"ok": healthy, "checks": [finding._asdict() for finding in findings]})
+        emit_json({"ok": healthy, "checks": [diagnostic._asdict() for diagnostic in diagnostics]})
     else:
         emit(
             printable(
-                "\n".join(f"{_MARKS[status]} {subject:<8} {text}" for status, subject, text in findings)
+                "\n".join(f"{_MARKS[status]} {subject:<8} {text}" for status, subject, text in diagnostics)
             )
         )
     raise typer.Exit(0 if healthy else BAD_INPUT)

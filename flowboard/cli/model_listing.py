@@ -5,10 +5,10 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
-from flowboard.config.models.overview import Overview, overview
+from flowboard.config.models.overview import Overview, load_overview
 from flowboard.config.paths import ConfigPaths
 from flowboard.domain.errors import InputError, listed
-from flowboard.views.model_facts import HEADINGS, Offer, role_mark, role_notices, role_settings
+from flowboard.views.model_display import HEADINGS, Offer, role_mark, role_notices, role_settings
 from flowboard.views.words import printable
 
 
@@ -21,14 +21,14 @@ def table(rows: Sequence[Sequence[str]]) -> list[str]:
     ]
 
 
-def listing(whole: Overview) -> str:
-    sections = [_roles(whole), _profiles(whole), _models(whole), list(_notices(whole))]
+def listing(overview: Overview) -> str:
+    sections = [_roles(overview), _profiles(overview), _models(overview), list(_notices(overview))]
     return printable("\n\n".join("\n".join(lines) for lines in sections if lines))
 
 
-def _roles(whole: Overview) -> list[str]:
+def _roles(overview: Overview) -> list[str]:
     rows = [("  Role", "Model", "Thinking", "Fallbacks")]
-    for view in whole.roles.values():
+    for view in overview.roles.values():
         model, thinking, fallbacks = (
             f"{value} ({origin})" if origin else "-" for _, value, origin in role_settings(view)
         )
@@ -36,27 +36,29 @@ def _roles(whole: Overview) -> list[str]:
     return table(rows)
 
 
-def _profiles(whole: Overview) -> list[str]:
+def _profiles(overview: Overview) -> list[str]:
     rows = [
         (name, each.get("model", "-"), each.get("thinking", "-"), " → ".join(each.get("fallbackModels", "-")))
-        for name, each in whole.profiles.items()
+        for name, each in overview.profiles.items()
     ]
     return table([("Profile", "Model", "Thinking", "Fallbacks"), *rows]) if rows else []
 
 
-def _models(whole: Overview) -> list[str]:
-    rows = [Offer(model, not whole.missing_key(model)).cells for model in whole.snapshot.models.values()]
+def _models(overview: Overview) -> list[str]:
+    rows = [
+        Offer(model, not overview.missing_key(model)).cells for model in overview.snapshot.models.values()
+    ]
     return table([HEADINGS, *rows]) if rows else []
 
 
-def _notices(whole: Overview) -> Iterator[str]:
+def _notices(overview: Overview) -> Iterator[str]:
     roles_by_notice: dict[tuple[str, str], list[str]] = {}
-    for view in whole.roles.values():
+    for view in overview.roles.values():
         for notice in role_notices(view):
             roles_by_notice.setdefault(notice, []).append(view.name)
     for (mark, text), names in roles_by_notice.items():
         yield f"{mark} {listed(names, 3)}: {text}"
-    for request in whole.config.trust.pending:
+    for request in overview.config.trust.pending:
         if not any(request.line in text for _, text in roles_by_notice):  # do not print it twice
             yield f"! {request.refusal}"
 
@@ -64,7 +66,7 @@ def _notices(whole: Overview) -> Iterator[str]:
 def after_change(project: Path, path: Path, role: str | None, done: str) -> str:
     lines = [f"{done} {ConfigPaths(project).shown(path)}. Runs that have already begun are not affected."]
     try:
-        views = overview(project).roles
+        views = load_overview(project).roles
     except InputError as error:
         return printable(f"{lines[0]}\n✗ {error}")
     if view := views.get(role or ""):

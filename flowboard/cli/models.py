@@ -31,13 +31,13 @@ def _list_by_default(context: typer.Context) -> None:
 def list_models(as_json: JsonFlag = False) -> None:
     """Show each role's models, and where each was set."""
     from flowboard.cli.model_listing import listing
-    from flowboard.config.models.overview import overview
+    from flowboard.config.models.overview import load_overview
 
-    whole = overview(Path.cwd())
+    overview = load_overview(Path.cwd())
     if as_json:
-        emit_json(whole.as_json())
+        emit_json(overview.as_json())
     else:
-        emit(listing(whole))
+        emit(listing(overview))
 
 
 def available(
@@ -46,13 +46,13 @@ def available(
 ) -> None:
     """List the models that you have a key for, or search all."""
     from flowboard.cli.model_listing import table
-    from flowboard.config.models.overview import overview
-    from flowboard.views.model_facts import HEADINGS, matching, offers
+    from flowboard.config.models.overview import load_overview
+    from flowboard.views.model_display import HEADINGS, matching, offers
 
-    whole = overview(Path.cwd())
-    found = [offer for offer in matching(offers(whole), " ".join(search or ())) if search or offer.has_key]
+    overview = load_overview(Path.cwd())
+    found = [offer for offer in matching(offers(overview), " ".join(search or ())) if search or offer.has_key]
     if as_json:
-        emit_json({offer.model.key: whole.model_json(offer.model) for offer in found})
+        emit_json({offer.model.key: overview.model_json(offer.model) for offer in found})
     elif found:
         emit("\n".join(table([HEADINGS, *(offer.cells for offer in found)])))
     else:
@@ -101,7 +101,7 @@ def test(name: Annotated[str, typer.Argument(metavar="[ROLE | PROVIDER/ID]")] = 
     from flowboard.config.freeze import freeze
     from flowboard.domain.models.routing import route
     from flowboard.domain.models.routing_checks import find_model
-    from flowboard.views.model_facts import try_connection
+    from flowboard.views.model_display import try_connection
     from flowboard.views.words import printable
 
     snapshot = freeze(Path.cwd(), model=None, wanted=[name] if "/" in name else [])

@@ -17,19 +17,19 @@ from flowboard.config.trust import Trust
 from flowboard.domain.errors import InputError
 
 
-def source_folders(places: ConfigPaths) -> list[Path]:
+def source_folders(paths: ConfigPaths) -> list[Path]:
     """The folders that may contain roles, except the built-in one."""
     settings = None
     with suppress(InputError):
-        settings = read_settings(places, Trust(places.project))
-    return [folder for folder, scope in role_folders(places, settings).items() if scope != "built-in"]
+        settings = read_settings(paths, Trust(paths.project))
+    return [folder for folder, scope in role_folders(paths, settings).items() if scope != "built-in"]
 
 
-def source_files(places: ConfigPaths) -> list[Path]:
+def source_files(paths: ConfigPaths) -> list[Path]:
     """Every file that would be read, whether or not it exists."""
-    files = [*map(places.models_file, SCOPES), *map(places.settings_file, SCOPES), providers_file()]
-    files += [*policy_files(), *server_files(places), *context_paths(places)]
-    for folder in source_folders(places):
+    files = [*map(paths.models_file, SCOPES), *map(paths.settings_file, SCOPES), providers_file()]
+    files += [*policy_files(), *server_files(paths), *context_paths(paths)]
+    for folder in source_folders(paths):
         with suppress(InputError):
             files += role_paths(folder)
     return files

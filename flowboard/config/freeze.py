@@ -71,15 +71,15 @@ def _look_up(config: Config, names: list[str], role_providers: list[str]) -> dic
         in_use = {*role_providers, *ready_providers(config), *(key.partition("/")[0] for key in found)}
         providers = [name for name in PROVIDERS if name in in_use]
         for name in bare:
-            keys = catalogue.meanings(name, providers) or catalogue.meanings(name, list(PROVIDERS))
+            keys = catalogue.full_names(name, providers) or catalogue.full_names(name, list(PROVIDERS))
             found |= {key: catalogue.find(key) for key in keys}
             found[name] = catalogue.not_a_model(name, providers)
     return found
 
 
 def _full_name(name: str, models: dict[str, ModelDef]) -> str:
-    meanings = [key for key, model in models.items() if model.id == name]
-    return meanings[0] if name not in models and len(meanings) == 1 else name
+    full_names = [key for key, model in models.items() if model.id == name]
+    return full_names[0] if name not in models and len(full_names) == 1 else name
 
 
 def _key_variables(config: Config) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from flowboard.config.trust import Trust, TrustRequest
 
 @dataclass(frozen=True)
 class Config:
-    places: ConfigPaths
+    paths: ConfigPaths
     trust: Trust
     files: dict[Scope, ModelsFile]
     settings: PiSettings
@@ -36,13 +36,13 @@ class Config:
 
 def load(project: Path) -> Config:
     """A broken file that every role depends on is an InputError. A broken role is that role's problem."""
-    places, trust = ConfigPaths(project.absolute()), Trust(project)
-    files = {scope: read_models(places.models_file(scope)) for scope in SCOPES}
-    settings = read_settings(places, trust)
-    role_files = read_roles(places, settings)
-    roles = {file.name: _overridden(file, places, settings) for file in role_files}
+    paths, trust = ConfigPaths(project.absolute()), Trust(project)
+    files = {scope: read_models(paths.models_file(scope)) for scope in SCOPES}
+    settings = read_settings(paths, trust)
+    role_files = read_roles(paths, settings)
+    roles = {file.name: _overridden(file, paths, settings) for file in role_files}
     return Config(
-        places=places,
+        paths=paths,
         trust=trust,
         files=files,
         settings=settings,
@@ -50,25 +50,25 @@ def load(project: Path) -> Config:
         policy=read_policy(),
         role_files=role_files,
         roles=dict(sorted(roles.items())),
-        contexts=read_contexts(places, trust),
-        skills=read_skills(places, settings, trust),
-        own_skills={name: _own_skills(file, places, trust) for name, file in roles.items()},
-        servers=read_servers(places, trust),
+        contexts=read_contexts(paths, trust),
+        skills=read_skills(paths, settings, trust),
+        own_skills={name: _own_skills(file, paths, trust) for name, file in roles.items()},
+        servers=read_servers(paths, trust),
         research_requests=[
             each for each in map(TrustRequest, trust_entries(project)) if not trust.allows(each)
         ],
     )
 
 
-def _overridden(file: RoleFile, places: ConfigPaths, settings: PiSettings) -> RoleFile:
+def _overridden(file: RoleFile, paths: ConfigPaths, settings: PiSettings) -> RoleFile:
     overrides = settings.overrides(file.name)
-    return file.overridden([(places.settings_file(scope), values) for scope, values in overrides])
+    return file.overridden([(paths.settings_file(scope), values) for scope, values in overrides])
 
 
-def _own_skills(file: RoleFile, places: ConfigPaths, trust: Trust) -> Skills:
-    skills = Skills(places, trust)
+def _own_skills(file: RoleFile, paths: ConfigPaths, trust: Trust) -> Skills:
+    skills = Skills(paths, trust)
     for name in file.skill_paths:
         set_in = file.fields.written["skillPath"].file
-        by_project = file.scope == "project" or set_in == places.settings_file("project")
-        skills.add_from(places.named(name, file.path.parent), by_project=by_project)
+        by_project = file.scope == "project" or set_in == paths.settings_file("project")
+        skills.add_from(paths.named(name, file.path.parent), by_project=by_project)
     return skills

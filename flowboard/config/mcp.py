@@ -68,7 +68,7 @@ class Servers:
     refused: dict[str, str] = field(default_factory=dict)  # why, by name
     errors: list[str] = field(default_factory=list)  # any server might be defined in a file that is broken
 
-    def spelled(self, name: str) -> str:
+    def canonical_name(self, name: str) -> str:
         """`mcp__my_docs__find` is a tool of the server `my-docs`."""
         known = [*self.usable, *self.refused]
         if name in known:
@@ -97,20 +97,20 @@ class McpLaunch:
     timeout: float
 
 
-def server_files(places: ConfigPaths) -> dict[Path, Scope]:
+def server_files(paths: ConfigPaths) -> dict[Path, Scope]:
     """Lowest precedence first."""
     return {
         Path.home() / ".config/mcp/mcp.json": "global",
         agent_folder() / "mcp.json": "global",
-        places.project / ".mcp.json": "project",
-        places.project / ".pi/mcp.json": "project",
+        paths.project / ".mcp.json": "project",
+        paths.project / ".pi/mcp.json": "project",
     }
 
 
-def read_servers(places: ConfigPaths, trust: Trust) -> Servers:
+def read_servers(paths: ConfigPaths, trust: Trust) -> Servers:
     found = Servers()
     defined: dict[str, tuple[Server, Scope]] = {}
-    for path, scope in server_files(places).items():
+    for path, scope in server_files(paths).items():
         try:
             file = read_json(path)
             if file.data:

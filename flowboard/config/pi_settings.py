@@ -102,8 +102,8 @@ class PiSettings:
         return [(scope, by_role[role]) for scope, by_role in self.found("agent_overrides") if role in by_role]
 
 
-def read_settings(places: ConfigPaths, trust: Trust) -> PiSettings:
-    files = {scope: _read(places.settings_file(scope)) for scope in SCOPES}
+def read_settings(paths: ConfigPaths, trust: Trust) -> PiSettings:
+    files = {scope: _read(paths.settings_file(scope)) for scope in SCOPES}
     project, user = files["project"].section, files["global"].section
     kept = set()
     for key, name in _LIMITS.items():
@@ -119,10 +119,10 @@ def read_settings(places: ConfigPaths, trust: Trust) -> PiSettings:
 _last_readable: dict[Path, SettingsFile] = {}
 
 
-def denied_in_files(places: ConfigPaths, role: str) -> tuple[str, ...]:
+def denied_in_files(paths: ConfigPaths, role: str) -> tuple[str, ...]:
     """A file that cannot be read, as in the middle of an edit, denies what it denied when last read."""
     families: set[str] = set()
-    for path in map(places.settings_file, SCOPES):
+    for path in map(paths.settings_file, SCOPES):
         with suppress(InputError):
             _last_readable[path] = _read(path)
         if path in _last_readable:

@@ -18,9 +18,9 @@ _STEP_MS = 150  # how often the watcher wakes, which is most of what an idle boa
 
 def _scan(project: Path) -> tuple[str, set[Path]]:
     """The files' digest, and the folders to watch. Editors save by renaming, which ends a file's watch."""
-    places = ConfigPaths(project.absolute())
-    files = [*source_files(places), logins_file(), trust_file()]
-    wanted = {*source_folders(places), *(path.parent for path in files)}
+    paths = ConfigPaths(project.absolute())
+    files = [*source_files(paths), logins_file(), trust_file()]
+    wanted = {*source_folders(paths), *(path.parent for path in files)}
     wanted |= {Path(os.path.realpath(path)).parent for path in files}
     nearest = (next(filter(os.path.isdir, (folder, *folder.parents))) for folder in wanted)
     return contents_digest(files), set(nearest)

@@ -13,7 +13,7 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Footer, OptionList, Static
 
-from flowboard.config.models.overview import Overview, RoleView, overview
+from flowboard.config.models.overview import Overview, RoleView, load_overview
 from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.config.watch import changes
 from flowboard.domain.errors import InputError
@@ -22,24 +22,24 @@ from flowboard.screens.configuring.table import Row, Table
 from flowboard.screens.trust import review_trust
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 from flowboard.screens.widgets.literal import literal
-from flowboard.views.model_facts import role_notices
+from flowboard.views.model_display import role_notices
 
 _T = TypeVar("_T")
 
 
-class Deed(NamedTuple):
+class MenuAction(NamedTuple):
     """One entry of the menu. Its key also works without the menu."""
 
     key: str
     label: str
-    do: Callable[[], Awaitable[object]]
+    run: Callable[[], Awaitable[object]]
 
 
-def deed_key(key: str, label: str, *, show: bool = True) -> Binding:
-    return Binding(key, f"do('{key}')", label, show=show)
+def menu_binding(key: str, label: str, *, show: bool = True) -> Binding:
+    return Binding(key, f"menu('{key}')", label, show=show)
 
 
-def facts(rows: Iterable[tuple[str, str, str]]) -> list[Content]:
+def detail_lines(rows: Iterable[tuple[str, str, str]]) -> list[Content]:
     """Lines of a label, a value and a note."""
     return [
         Content.assemble((f"{label:<11}", "dim"), literal(value), "  ", literal(note, "dim"))
@@ -47,7 +47,7 @@ def facts(rows: Iterable[tuple[str, str, str]]) -> list[Content]:
     ]
 
 
-def remarks(view: RoleView) -> list[Content]:
+def notice_lines(view: RoleView) -> list[Content]:
     styles = {"✗": "$text-error", "!": "$text-warning"}
     return [literal(f"{mark} {text}", styles[mark]) for mark, text in role_notices(view)]
 
@@ -60,8 +60,8 @@ class ConfigScreen(Screen[_T]):
         Binding("escape", "dismiss", "Back"),
         Binding("s", "switch_scope", "Scope"),
         Binding("question_mark", "help", "Help", key_display="?"),
-        deed_key("T", "Trust", show=False),
-        deed_key("o", "Open file", show=False),
+        menu_binding("T", "Trust", show=False),
+        menu_binding("o", "Open file", show=False),
     ]
     HEADING = ""
     KEYS = (
@@ -72,18 +72,18 @@ class ConfigScreen(Screen[_T]):
         super().__init__()
         self.project = project
         self.scope: Scope = scope
-        self.whole: Overview | None = None  # the last that could be read
+        self.overview: Overview | None = None  # the last that could be read
         self.broken: InputError | None = None
         self.table = Table(classes="pane")
         self._reading = asyncio.Lock()
 
-    def rows(self, whole: Overview) -> tuple[Sequence[str], Sequence[Row]]:
+    def rows(self, overview: Overview) -> tuple[Sequence[str], Sequence[Row]]:
         raise NotImplementedError
 
-    def details(self, whole: Overview, key: str | None) -> list[Content]:
+    def details(self, overview: Overview, key: str | None) -> list[Content]:
         raise NotImplementedError
 
-    def deeds(self, whole: Overview, key: str | None) -> list[Deed]:
+    def menu_actions(self, overview: Overview, key: str | None) -> list[MenuAction]:
         raise NotImplementedError
 
     def compose(self) -> ComposeResult:
@@ -107,7 +107,7 @@ class ConfigScreen(Screen[_T]):
     async def reload(self, select: str | None = None) -> None:
         async with self._reading:
             try:
-                self.whole, self.broken = await asyncio.to_thread(overview, self.project), None
+                self.overview, self.broken = await asyncio.to_thread(load_overview, self.project), None
             except InputError as error:
                 self.broken = error
             self.redraw(select)
@@ -125,16 +125,16 @@ class ConfigScreen(Screen[_T]):
         banner.update(literal(text))
         banner.display = bool(text)
         banner.set_class(bool(self.broken), "-broken")
-        if self.whole:
-            self.table.show(*self.rows(self.whole), select)
+        if self.overview:
+            self.table.show(*self.rows(self.overview), select)
         self._show_details()
 
     def _banner(self) -> str:
         if self.broken:
-            shown = " Below is what was last read." if self.whole else ""
+            shown = " Below is what was last read." if self.overview else ""
             error = str(self.broken).replace(f"{self.project}/", "")
             return f"✗ {error}\nNo new run can start until it is fixed; o opens the file.{shown}"
-        pending = self.whole and self.whole.config.trust.pending
+        pending = self.overview and self.overview.config.trust.pending
         return "! This project's files ask for your trust. Press T to review them." if pending else ""
 
     def on_resize(self) -> None:
@@ -143,7 +143,7 @@ class ConfigScreen(Screen[_T]):
     @on(OptionList.OptionHighlighted)
     def _show_details(self) -> None:
         waiting = [] if self.broken else [Content.styled("Reading the configuration…", "dim")]
-        lines = self.details(self.whole, self.table.selected) if self.whole else waiting
+        lines = self.details(self.overview, self.table.selected) if self.overview else waiting
         self.query_one("#detail", Static).update(Content("\n").join(lines))
         self.query_one("#details").scroll_home(animate=False)
         self.refresh_bindings()
@@ -152,62 +152,64 @@ class ConfigScreen(Screen[_T]):
         self.scope = "global" if self.scope == "project" else "project"
         self.redraw()
 
-    def _offered(self) -> list[Deed]:
+    def _available_actions(self) -> list[MenuAction]:
         if self.broken:
             path = Path(str(self.broken.file or ConfigPaths(self.project).models_file(self.scope)))
-            return [Deed("o", "Open the broken file in your editor", lambda: edit_file(self.app, path))]
-        deeds = self.deeds(self.whole, self.table.selected) if self.whole else []
-        if self.whole and self.whole.config.trust.pending:
-            deeds.append(
-                Deed("T", "Review what this project asks for", lambda: review_trust(self.app, self.project))
+            return [MenuAction("o", "Open the broken file in your editor", lambda: edit_file(self.app, path))]
+        menu_actions = self.menu_actions(self.overview, self.table.selected) if self.overview else []
+        if self.overview and self.overview.config.trust.pending:
+            menu_actions.append(
+                MenuAction(
+                    "T", "Review what this project asks for", lambda: review_trust(self.app, self.project)
+                )
             )
-        return deeds
+        return menu_actions
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "do" or any(deed.key == parameters[0] for deed in self._offered())
+        return action != "menu" or any(item.key == parameters[0] for item in self._available_actions())
 
     @on(Table.Chosen)
     def _open_menu(self) -> None:
-        self.action_do(None)
+        self.action_menu(None)
 
-    @work(group="deed")
-    async def action_do(self, key: str | None) -> None:
-        deeds = self._offered()
+    @work(group="menu")
+    async def action_menu(self, key: str | None) -> None:
+        menu_actions = self._available_actions()
         if key:
-            await self._perform(next((deed for deed in deeds if deed.key == key), None))
+            await self._perform(next((item for item in menu_actions if item.key == key), None))
         else:
-            await self._perform(await self._pick(deeds))
+            await self._perform(await self._pick(menu_actions))
 
-    @work(group="deed")
+    @work(group="menu")
     async def action_help(self) -> None:
-        deeds = [deed for deed in self._offered() if deed.key]
-        await self._perform(await self._menu("Keys", deeds, self.KEYS))
+        menu_actions = [item for item in self._available_actions() if item.key]
+        await self._perform(await self._menu("Keys", menu_actions, self.KEYS))
 
-    async def _perform(self, deed: Deed | None) -> None:
+    async def _perform(self, item: MenuAction | None) -> None:
         """An action may return the key of the row to select afterwards."""
-        if deed is None:
+        if item is None:
             return
         try:
-            select = await deed.do()
+            select = await item.run()
         except InputError as error:
             select = None
             self.notify(str(error), severity="error", timeout=12)
         await self.reload(select if isinstance(select, str) else None)
 
-    async def _pick(self, deeds: list[Deed]) -> Deed | None:
-        if not deeds:
+    async def _pick(self, menu_actions: list[MenuAction]) -> MenuAction | None:
+        if not menu_actions:
             return None
-        if not deeds[0].key:  # the row is itself an action, so it has no menu
-            return deeds[0]
+        if not menu_actions[0].key:  # the row is itself an action, so it has no menu
+            return menu_actions[0]
         title = self.HEADING
         if self.table.rows:
             title = self.table.rows[self.table.options.highlighted or 0].cells[0]
-        return await self._menu(title, deeds)
+        return await self._menu(title, menu_actions)
 
-    async def _menu(self, title: str, deeds: list[Deed], detail: str = "") -> Deed | None:
-        choices = [Choice(deed.key, deed.label) for deed in deeds]
-        at = await self.app.push_screen_wait(ChoiceDialog(title, choices, detail))
-        return None if at is None else deeds[at]
+    async def _menu(self, title: str, menu_actions: list[MenuAction], detail: str = "") -> MenuAction | None:
+        choices = [Choice(item.key, item.label) for item in menu_actions]
+        index = await self.app.push_screen_wait(ChoiceDialog(title, choices, detail))
+        return None if index is None else menu_actions[index]
 
     def saved(self, path: Path, done: str = "Saved") -> None:
         self.notify(f"{done} {ConfigPaths(self.project).shown(path)}. This applies to new runs.", timeout=3)

@@ -6,12 +6,12 @@ from textual.content import Content
 
 from flowboard.config.models import model_edits
 from flowboard.config.paths import SCOPES, Scope
-from flowboard.screens.configuring.base import Deed, facts
+from flowboard.screens.configuring.base import MenuAction, detail_lines
 from flowboard.screens.configuring.model_form import ModelForm
-from flowboard.screens.configuring.tab import Tab, place_of
+from flowboard.screens.configuring.tab import Tab, split_row_key
 from flowboard.screens.configuring.table import Row
 from flowboard.screens.widgets.literal import literal
-from flowboard.views.model_facts import HEADINGS, Offer
+from flowboard.views.model_display import HEADINGS, Offer
 
 
 class CustomTab(Tab):
@@ -19,15 +19,15 @@ class CustomTab(Tab):
     HEADINGS = (HEADINGS[0], "Scope", *HEADINGS[1:])
 
     def _users(self, key: str) -> list[str]:
-        return [name for name, view in self.whole.roles.items() if key in (view.model, *view.fallbacks)]
+        return [name for name, view in self.overview.roles.items() if key in (view.model, *view.fallbacks)]
 
     def rows(self) -> list[Row]:
         rows = []
         for scope in SCOPES:
-            for key, model in self.whole.config.files[scope].models.items():
-                offer = Offer(model.definition(), not self.whole.missing_key(model.definition()))
+            for key, model in self.overview.config.files[scope].models.items():
+                offer = Offer(model.definition(), not self.overview.missing_key(model.definition()))
                 mark = "✓" if offer.has_key else "!"
-                if key in self.whole.snapshot.unavailable:
+                if key in self.overview.snapshot.unavailable:
                     mark = "✗"
                 rows.append(Row(f"{scope}:{key}", (key, scope, *offer.cells[1:]), mark))
         return rows
@@ -35,37 +35,37 @@ class CustomTab(Tab):
     def details(self, key: str | None) -> list[Content]:
         if not key:
             return [Content("A custom model is one on your own server, or behind a relay. n defines one.")]
-        scope, name = place_of(key)
-        model = self.whole.config.files[scope].models[name].definition()
+        scope, name = split_row_key(key)
+        model = self.overview.config.files[scope].models[name].definition()
         sources = {"env": f"${model.auth.name}", "pi": f"Pi's {model.auth.name}", "none": "none"}
         rows = [
             ("address", model.base_url, model.api),
             ("key", sources[model.auth.type], ""),
             ("used by", ", ".join(self._users(name)) or "no role", ""),
         ]
-        notes = [self.whole.snapshot.unavailable.get(name), self.whole.missing_key(model)]
-        if self.whole.config.catalogue.custom[name][0] != scope:
+        notes = [self.overview.snapshot.unavailable.get(name), self.overview.missing_key(model)]
+        if self.overview.config.catalogue.custom[name][0] != scope:
             notes.insert(0, "this project has its own model of this name.")
         return [
             literal(model.name, "bold"),
-            *facts(rows),
+            *detail_lines(rows),
             *(literal(f"! {note}", "$text-warning") for note in notes if note),
         ]
 
-    def deeds(self, key: str | None) -> list[Deed]:
-        new = Deed("n", "New custom model", partial(self._edit, self.screen.scope, None))
+    def menu_actions(self, key: str | None) -> list[MenuAction]:
+        new = MenuAction("n", "New custom model", partial(self._edit, self.screen.scope, None))
         if not key:
             return [new]
         return [
-            Deed("e", "Edit it", partial(self._edit, *place_of(key))),
-            Deed("c", "Test the connection", partial(self.test, place_of(key)[1])),
+            MenuAction("e", "Edit it", partial(self._edit, *split_row_key(key))),
+            MenuAction("c", "Test the connection", partial(self.test, split_row_key(key)[1])),
             new,
-            Deed("d", "Delete it", partial(self._delete, *place_of(key))),
+            MenuAction("d", "Delete it", partial(self._delete, *split_row_key(key))),
         ]
 
     async def _edit(self, scope: Scope, name: str | None) -> str:
-        model = self.whole.config.files[scope].models.get(name or "")
-        form = ModelForm(self.whole, scope, model)
+        model = self.overview.config.files[scope].models.get(name or "")
+        form = ModelForm(self.overview, scope, model)
         if path := await self.screen.app.push_screen_wait(form):
             self.screen.saved(path)
         return f"{scope}:{form.key}"

@@ -57,7 +57,7 @@ class Form(Dialog[Path | None]):
         """Runs in a thread."""
         raise NotImplementedError
 
-    def footing(self, *more: Button) -> ComposeResult:
+    def compose_footer(self, *more: Button) -> ComposeResult:
         yield Static(id="status")
         with Horizontal(classes="buttons"):
             yield from more
@@ -67,7 +67,7 @@ class Form(Dialog[Path | None]):
     def on_mount(self) -> None:
         self.initial = self.values()
 
-    def say(self, text: str, style: str = "dim") -> None:
+    def set_status(self, text: str, style: str = "dim") -> None:
         self.query_one("#status", Static).update(literal(text, style))
 
     @on(Button.Pressed)
@@ -80,14 +80,14 @@ class Form(Dialog[Path | None]):
         except ChangedOutside:
             self.seen = None
             message = "The file was changed outside this form. Save again to put your changes on top of that."
-            self.say(f"! {message}", "$text-warning")
+            self.set_status(f"! {message}", "$text-warning")
         except FieldError as error:
             path, message = error.problems[0]
             if path[:1] == ("value",):  # the edit request's wrapper, which the form does not show
                 path = path[1:]
-            self.say(f"✗ {Problem(path, message)}", "$text-error")
+            self.set_status(f"✗ {Problem(path, message)}", "$text-error")
         except InputError as error:
-            self.say(f"✗ {error.message}", "$text-error")
+            self.set_status(f"✗ {error.message}", "$text-error")
 
     @work
     async def action_cancel(self) -> None:

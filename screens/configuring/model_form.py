@@ -20,11 +20,11 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.models.model import Api
 from flowboard.domain.validation import to_problems
 from flowboard.domain.value import Json
+from flowboard.screens.configuring.checkboxes import GlyphCheckbox
 from flowboard.screens.configuring.form import Form, labelled
-from flowboard.screens.configuring.ticks import Tick
 from flowboard.screens.widgets.dialogs import LineInput
 from flowboard.screens.widgets.literal import literal
-from flowboard.views.model_facts import try_connection
+from flowboard.views.model_display import try_connection
 from flowboard.views.words import printable
 
 _PRICES = {"input": "in", "output": "out", "cacheRead": "cached", "cacheWrite": "to cache"}
@@ -51,9 +51,9 @@ class ModelForm(Form):
     AUTO_FOCUS = "Input:enabled"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+t", "test", "Test connection")]
 
-    def __init__(self, whole: Overview, scope: Scope, model: CustomModel | None) -> None:
-        super().__init__(whole.seen[scope])
-        self.whole, self.model, self.key = whole, model, model.key if model else ""
+    def __init__(self, overview: Overview, scope: Scope, model: CustomModel | None) -> None:
+        super().__init__(overview.seen[scope])
+        self.overview, self.model, self.key = overview, model, model.key if model else ""
         self.scope: Scope = scope
         self.tried = False
         blank = local_model("", "", 128_000) | {"provider": "graph-custom", "auth": {"type": "env"}}
@@ -90,11 +90,13 @@ class ModelForm(Form):
                 for name, word in _PRICES.items()
             )
             yield labelled("$ a million", *(widget for pair in prices for widget in pair))
-            images = Tick("Takes images", "image" in start["input"], id="images", compact=True)
+            images = GlyphCheckbox("Takes images", "image" in start["input"], id="images", compact=True)
             yield labelled(
-                "Abilities", images, Tick("Reasons", start["reasoning"], id="reasoning", compact=True)
+                "Abilities",
+                images,
+                GlyphCheckbox("Reasons", start["reasoning"], id="reasoning", compact=True),
             )
-            yield from self.footing(Button("Test (ctrl+t)", id="test", compact=True))
+            yield from self.compose_footer(Button("Test (ctrl+t)", id="test", compact=True))
 
     def _text(self, name: str) -> str:
         return self.query_one(f"#{name}", Input).value.strip()
@@ -116,7 +118,7 @@ class ModelForm(Form):
             "auth": {"type": "pi", "provider": source} if kind == "pi" else auth,
         }
 
-    def _faults(self) -> dict[str, str]:
+    def _errors(self) -> dict[str, str]:
         """Each error message, by the id of its input."""
         values = self.values()
         try:
@@ -127,7 +129,7 @@ class ModelForm(Form):
                 input_id = path[-1] if path[0] == "cost" else path[0]
                 messages[str(input_id)] = message
             return messages
-        taken = not self.model and key in self.whole.config.files[self.scope].models
+        taken = not self.model and key in self.overview.config.files[self.scope].models
         return {"id": "is already defined here. Edit that one, or give another."} if taken else {}
 
     @on(Input.Changed)
@@ -136,22 +138,22 @@ class ModelForm(Form):
     def _check(self) -> None:
         """An empty field is not an error until the user has tried to save or test."""
         self.query_one("#auth").disabled = self.query_one("#kind", Select).value == "none"
-        self._show({name: fault for name, fault in self._faults().items() if self.tried or self._text(name)})
+        self._show({name: error for name, error in self._errors().items() if self.tried or self._text(name)})
 
-    def _show(self, faults: dict[str, str]) -> None:
+    def _show(self, errors: dict[str, str]) -> None:
         for widget in self.query(Input):
-            widget.set_class(widget.id in faults, "-wrong")
+            widget.set_class(widget.id in errors, "-wrong")
         focused = self.focused.id if self.focused else None
-        name = focused if focused in faults else next(iter(faults), None)
+        name = focused if focused in errors else next(iter(errors), None)
         if name:
-            self.say(f"✗ {_LABELS.get(name, 'Price')}: {faults[name]}", "$text-error")
+            self.set_status(f"✗ {_LABELS.get(name, 'Price')}: {errors[name]}", "$text-error")
         else:
-            self.say("tab moves on" if self._faults() else "✓ The definition is complete.")
+            self.set_status("tab moves on" if self._errors() else "✓ The definition is complete.")
 
     def _complete(self) -> bool:
         self.tried = True
-        self._show(faults := self._faults())
-        return not faults
+        self._show(errors := self._errors())
+        return not errors
 
     async def action_save(self) -> None:
         if self._complete():
@@ -159,7 +161,9 @@ class ModelForm(Form):
             await super().action_save()
 
     def store(self, values: dict[str, Json]) -> Path:
-        return save_model(self.whole.config.places.project, {"scope": self.scope, "value": values}, self.seen)
+        return save_model(
+            self.overview.config.paths.project, {"scope": self.scope, "value": values}, self.seen
+        )
 
     @work(exclusive=True, group="test")
     async def action_test(self) -> None:
@@ -168,10 +172,12 @@ class ModelForm(Form):
         model = CustomModel.model_validate(self.values())
         try:
             if self.model and self.model.base_url == model.base_url and self.scope == "project":
-                self.whole.config.catalogue.require(self.model.key)  # the address may have come with a clone
+                self.overview.config.catalogue.require(
+                    self.model.key
+                )  # the address may have come with a clone
         except InputError as error:
-            self.say(f"✗ {error}", "$text-error")
+            self.set_status(f"✗ {error}", "$text-error")
             return
-        self.say(f"Asking {model.key}…")
+        self.set_status(f"Asking {model.key}…")
         worked, message = await try_connection(model.definition())
-        self.say(f"{'✓' if worked else '✗'} {message}", "$text-success" if worked else "$text-error")
+        self.set_status(f"{'✓' if worked else '✗'} {message}", "$text-success" if worked else "$text-error")

@@ -13,10 +13,10 @@ from flowboard.config.models.overview import Overview
 from flowboard.screens.configuring.table import Row, Table
 from flowboard.screens.widgets.dialogs import Dialog, LineInput
 from flowboard.screens.widgets.literal import literal
-from flowboard.views.model_facts import HEADINGS, Offer, matching, offers
+from flowboard.views.model_display import HEADINGS, Offer, matching, offers
 
 INHERIT = ""
-_MOST_SHOWN = 150
+_MAX_SHOWN = 150
 
 
 class ModelPicker(Dialog[str | None]):
@@ -61,14 +61,14 @@ class ModelPicker(Dialog[str | None]):
 
     def _search(self, text: str) -> None:
         found = sorted(matching(self.found, text), key=lambda offer: offer.model.key != text)
-        rows = [Row(offer.model.key, offer.cells) for offer in found[:_MOST_SHOWN]]
+        rows = [Row(offer.model.key, offer.cells) for offer in found[:_MAX_SHOWN]]
         best = rows[0].key if rows else None
         if self.inherit and not text:
             rows.insert(0, Row(INHERIT, ("(not set here: inherit)", "", "", "")))
         if "/" in text.strip("/") and " " not in text and best != text:
             rows.append(Row(text, (f"{text} (as typed)", "", "", "")))
         self.table.show(HEADINGS, rows, best)
-        counted = f"{min(len(found), _MOST_SHOWN)} of {len(found)}" if found else "no match"
+        counted = f"{min(len(found), _MAX_SHOWN)} of {len(found)}" if found else "no match"
         self.query_one(".hint", Static).update(f"{counted} · ↑↓ move · enter choose · esc cancel")
 
     async def action_move(self, action: str) -> None:
@@ -82,7 +82,7 @@ class ModelPicker(Dialog[str | None]):
 
 
 async def pick_model(
-    app: App[Any], whole: Overview, title: str, current: str | None = None, *, inherit: bool = False
+    app: App[Any], overview: Overview, title: str, current: str | None = None, *, inherit: bool = False
 ) -> str | None:
-    found = await asyncio.to_thread(offers, whole)
+    found = await asyncio.to_thread(offers, overview)
     return await app.push_screen_wait(ModelPicker(title, found, current, inherit=inherit))

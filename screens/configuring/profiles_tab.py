@@ -8,10 +8,10 @@ from flowboard.config.models import model_edits
 from flowboard.config.paths import SCOPES
 from flowboard.domain.errors import InputError
 from flowboard.domain.value import Json
-from flowboard.screens.configuring.base import Deed, facts
+from flowboard.screens.configuring.base import MenuAction, detail_lines
 from flowboard.screens.configuring.choices import FIELDS, ask_field
 from flowboard.screens.configuring.picker import pick_model
-from flowboard.screens.configuring.tab import Tab, place_of
+from flowboard.screens.configuring.tab import Tab, split_row_key
 from flowboard.screens.configuring.table import Row
 from flowboard.screens.widgets.dialogs import TextDialog
 from flowboard.screens.widgets.literal import literal
@@ -22,8 +22,8 @@ class ProfilesTab(Tab):
     HEADINGS = ("Profile", "Scope", "Model", "Thinking", "Fallbacks")
 
     def _value(self, key: str) -> dict[str, Json]:
-        scope, name = place_of(key)
-        return self.whole.config.files[scope].profiles[name].model_dump(by_alias=True, exclude_none=True)
+        scope, name = split_row_key(key)
+        return self.overview.config.files[scope].profiles[name].model_dump(by_alias=True, exclude_none=True)
 
     def _cells(self, key: str) -> tuple[str, str, str]:
         value = self._value(key)
@@ -34,12 +34,12 @@ class ProfilesTab(Tab):
         )
 
     def _users(self, key: str) -> list[str]:
-        return [name for name, view in self.whole.roles.items() if view.profile == place_of(key)[1]]
+        return [name for name, view in self.overview.roles.items() if view.profile == split_row_key(key)[1]]
 
     def rows(self) -> list[Row]:
         rows = []
         for scope in SCOPES:
-            for name in self.whole.config.files[scope].profiles:
+            for name in self.overview.config.files[scope].profiles:
                 key = f"{scope}:{name}"
                 rows.append(Row(key, (name, scope, *self._cells(key))))
         return rows
@@ -49,20 +49,20 @@ class ProfilesTab(Tab):
             return [Content("A profile is a model, a level and fallbacks that roles share. n makes one.")]
         values = (*self._cells(key), ", ".join(self._users(key)) or "no role")
         rows = zip(("model", "thinking", "fallbacks", "used by"), values, [""] * 4, strict=True)
-        return [literal(place_of(key)[1], "bold"), *facts(rows)]
+        return [literal(split_row_key(key)[1], "bold"), *detail_lines(rows)]
 
-    def deeds(self, key: str | None) -> list[Deed]:
-        new = Deed("n", "New profile", self._create)
+    def menu_actions(self, key: str | None) -> list[MenuAction]:
+        new = MenuAction("n", "New profile", self._create)
         if not key:
             return [new]
         return [
             *(
-                Deed(letter, label, partial(self._set, key, field))
+                MenuAction(letter, label, partial(self._set, key, field))
                 for letter, (field, label) in FIELDS.items()
             ),
-            Deed("c", "Test the connection", partial(self.test, self._value(key).get("model"))),
+            MenuAction("c", "Test the connection", partial(self.test, self._value(key).get("model"))),
             new,
-            Deed("d", "Delete it", partial(self._delete, key)),
+            MenuAction("d", "Delete it", partial(self._delete, key)),
         ]
 
     async def _create(self) -> str | None:
@@ -70,16 +70,16 @@ class ProfilesTab(Tab):
         name = await app.push_screen_wait(TextDialog("Name of the new profile", "such as cheap"))
         if not name:
             return None
-        if name in self.whole.config.files[scope].profiles:
+        if name in self.overview.config.files[scope].profiles:
             raise InputError(f"there is already a {scope} profile '{name}'.")
-        if model := await pick_model(app, self.whole, f"Model of {name}"):
+        if model := await pick_model(app, self.overview, f"Model of {name}"):
             await self.save(model_edits.save_profile, scope, name=name, value={"model": model})
         return f"{scope}:{name}"
 
     async def _set(self, key: str, field: str) -> None:
-        scope, name = place_of(key)
+        scope, name = split_row_key(key)
         value = self._value(key)
-        change = await ask_field(self.screen.app, self.whole, name, field, value)
+        change = await ask_field(self.screen.app, self.overview, name, field, value)
         if change is None:
             return
         if change:
@@ -89,6 +89,6 @@ class ProfilesTab(Tab):
         await self.save(model_edits.save_profile, scope, name=name, value=value)
 
     async def _delete(self, key: str) -> None:
-        scope, name = place_of(key)
+        scope, name = split_row_key(key)
         if await self.confirm_delete(f"the {scope} profile {name}", self._users(key)):
             await self.save(model_edits.delete_profile, scope, name=name)

@@ -17,9 +17,9 @@ from flowboard.config.saving import Seen
 from flowboard.domain.errors import InputError
 from flowboard.domain.rules.capabilities import TOOLS
 from flowboard.domain.value import Json
+from flowboard.screens.configuring.checkboxes import Checklist, GlyphCheckbox
 from flowboard.screens.configuring.editor import edit_text
 from flowboard.screens.configuring.form import Form, labelled
-from flowboard.screens.configuring.ticks import Checklist, Tick
 from flowboard.screens.widgets.dialogs import LineInput
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
@@ -65,13 +65,13 @@ class RoleForm(Form):
     AUTO_FOCUS = "Input:enabled"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+o", "editor", "$EDITOR")]
 
-    def __init__(self, whole: Overview, scope: Scope, file: RoleFile | None, seen: Seen | None) -> None:
+    def __init__(self, overview: Overview, scope: Scope, file: RoleFile | None, seen: Seen | None) -> None:
         super().__init__(seen)
-        self.whole, self.file = whole, file
+        self.overview, self.file = overview, file
         self.scope: Scope = scope
         blank = {"name": "", "description": "", "prompt": "", "defaultContext": "fresh"}
         self.start: dict[str, Json] = _values_of(file) if file else blank | NEW_ROLE
-        servers = (f"mcp:{name}" for name in whole.config.servers.usable)
+        servers = (f"mcp:{name}" for name in overview.config.servers.usable)
         self.tools = list(dict.fromkeys([*TOOLS, *servers, *self.start["tools"]]))
 
     def compose(self) -> ComposeResult:
@@ -87,11 +87,13 @@ class RoleForm(Form):
             yield labelled("Description", description)
             yield labelled("Prompt is", self._select("systemPromptMode", _MODES))
             yield labelled("Starts with", self._select("defaultContext", _CONTEXTS))
-            boxes = (Tick(label, start[key], id=key, compact=True) for key, label in _INHERITED.items())
+            boxes = (
+                GlyphCheckbox(label, start[key], id=key, compact=True) for key, label in _INHERITED.items()
+            )
             yield labelled("Inherits", *boxes)
             with Horizontal(id="work"):
                 yield from self._tools_and_prompt()
-            yield from self.footing(Button("$EDITOR (ctrl+o)", id="editor", compact=True))
+            yield from self.compose_footer(Button("$EDITOR (ctrl+o)", id="editor", compact=True))
 
     def _select(self, key: str, options: tuple[tuple[str, str], ...]) -> Select[str]:
         return Select(options, value=self.start[key], allow_blank=False, id=key, compact=True)
@@ -108,15 +110,15 @@ class RoleForm(Form):
         limits = ("excludeTools", "permission", "readonly")
         narrowed = [key for key in limits if self.file and key in self.file.fields]
         if narrowed:
-            self.say(f"These tools are narrowed further by its {' and '.join(narrowed)}.")
+            self.set_status(f"These tools are narrowed further by its {' and '.join(narrowed)}.")
         else:
-            self.say("tab moves on")
+            self.set_status("tab moves on")
 
     def values(self) -> dict[str, Json]:
         return {
             **{widget.id or "": widget.value.strip() for widget in self.query(Input)},
             "prompt": self.query_one(TextArea).text,
-            "tools": self.query_one(Checklist).ticked,
+            "tools": self.query_one(Checklist).checked,
             **{widget.id or "": widget.value for widget in self.query(Select)},
             **{widget.id or "": widget.value for widget in self.query(Checkbox)},
         }
@@ -128,7 +130,7 @@ class RoleForm(Form):
             await super().action_save()
 
     def store(self, values: dict[str, Json]) -> Path:
-        project = self.whole.config.places.project
+        project = self.overview.config.paths.project
         if not self.file:
             return create_role(project, {"scope": self.scope, **values})
         changed = {key: value for key, value in values.items() if value != self.initial[key]}
@@ -139,4 +141,4 @@ class RoleForm(Form):
         try:
             prompt.text = printable(await edit_text(self.app, prompt.text))
         except InputError as error:
-            self.say(f"✗ {error}", "$text-error")
+            self.set_status(f"✗ {error}", "$text-error")

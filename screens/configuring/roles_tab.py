@@ -7,13 +7,13 @@ from textual.content import Content
 from flowboard.config.models import model_edits
 from flowboard.config.models.overview import RoleView
 from flowboard.domain.errors import InputError
-from flowboard.screens.configuring.base import Deed, facts, remarks
+from flowboard.screens.configuring.base import MenuAction, detail_lines, notice_lines
 from flowboard.screens.configuring.choices import FIELDS, ask_field
 from flowboard.screens.configuring.tab import Tab
 from flowboard.screens.configuring.table import Row
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 from flowboard.screens.widgets.literal import literal
-from flowboard.views.model_facts import role_mark, role_settings
+from flowboard.views.model_display import role_mark, role_settings
 
 _MIN_WIDTH_FOR_ORIGINS = 135
 
@@ -24,7 +24,8 @@ class RolesTab(Tab):
 
     def rows(self) -> list[Row]:
         return [
-            Row(name, (name, *self._cells(view)), role_mark(view)) for name, view in self.whole.roles.items()
+            Row(name, (name, *self._cells(view)), role_mark(view))
+            for name, view in self.overview.roles.items()
         ]
 
     def _cells(self, view: RoleView) -> list[str]:
@@ -41,41 +42,41 @@ class RolesTab(Tab):
         return cells
 
     def details(self, key: str | None) -> list[Content]:
-        if not (view := self.whole.roles.get(key or "")):
+        if not (view := self.overview.roles.get(key or "")):
             return []
         rows = [(label, value, origin and f"← {origin}") for label, value, origin in role_settings(view)]
         if view.profile:
             rows.append(("profile", view.profile, ""))
-        return [literal(view.name, "bold"), *facts(rows), *remarks(view)]
+        return [literal(view.name, "bold"), *detail_lines(rows), *notice_lines(view)]
 
-    def deeds(self, key: str | None) -> list[Deed]:
-        if key not in self.whole.roles or not key:
+    def menu_actions(self, key: str | None) -> list[MenuAction]:
+        if key not in self.overview.roles or not key:
             return []
         return [
             *(
-                Deed(letter, label, partial(self._set, key, field))
+                MenuAction(letter, label, partial(self._set, key, field))
                 for letter, (field, label) in FIELDS.items()
             ),
-            Deed("p", "Use a profile", partial(self._use_profile, key)),
-            Deed("c", "Test the connection", partial(self.test, self.whole.roles[key].model)),
-            Deed("x", f"Clear its {self.screen.scope} settings", partial(self._clear, key)),
+            MenuAction("p", "Use a profile", partial(self._use_profile, key)),
+            MenuAction("c", "Test the connection", partial(self.test, self.overview.roles[key].model)),
+            MenuAction("x", f"Clear its {self.screen.scope} settings", partial(self._clear, key)),
         ]
 
     async def _set(self, role: str, field: str) -> None:
-        view, scope = self.whole.roles[role], self.screen.scope
-        now = {"model": view.model, "thinking": view.thinking, "fallbackModels": view.fallbacks}
-        value = await ask_field(self.screen.app, self.whole, role, field, now)
+        view, scope = self.overview.roles[role], self.screen.scope
+        current = {"model": view.model, "thinking": view.thinking, "fallbackModels": view.fallbacks}
+        value = await ask_field(self.screen.app, self.overview, role, field, current)
         if value is None:
             return
         await self.save(model_edits.set_role, scope, role=role, value=value, unset=[] if value else [field])
-        entry = self.whole.config.files["project"].roles.get(role)
+        entry = self.overview.config.files["project"].roles.get(role)
         set_by_project = entry.model_dump(by_alias=True, exclude_none=True) if entry else {}
         if scope == "global" and ("profile" in set_by_project or field in set_by_project):
             self.screen.notify("This project's own file still overrides that.", severity="warning")
 
     async def _use_profile(self, role: str) -> None:
-        scope, profiles = self.screen.scope, self.whole.profiles
-        names = list(profiles if scope == "project" else self.whole.config.files[scope].profiles)
+        scope, profiles = self.screen.scope, self.overview.profiles
+        names = list(profiles if scope == "project" else self.overview.config.files[scope].profiles)
         if not names:
             raise InputError("there is no profile yet. Press 2, then n, to make one.")
         choices = [Choice("", name, profiles[name].get("model", "")) for name in names]
@@ -86,7 +87,7 @@ class RolesTab(Tab):
 
     async def _clear(self, role: str) -> None:
         scope = self.screen.scope
-        if role not in self.whole.config.files[scope].roles:
+        if role not in self.overview.config.files[scope].roles:
             raise InputError(f"the {scope} file sets nothing for {role}. s switches the scope.")
         if await self.confirm_delete(f"the {scope} settings of {role}", []):
             fields = ["profile", *(field for field, _ in FIELDS.values())]

@@ -15,15 +15,15 @@ from flowboard.config.saving import Seen
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.models.thinking import split_level
 from flowboard.domain.value import Json
-from flowboard.screens.configuring.base import ConfigScreen, Deed
+from flowboard.screens.configuring.base import ConfigScreen, MenuAction
 from flowboard.screens.configuring.table import Row
 from flowboard.screens.widgets.dialogs import ConfirmDialog
-from flowboard.views.model_facts import try_connection
+from flowboard.views.model_display import try_connection
 
 _Edit = Callable[[Path, Given, Seen | None], Path]
 
 
-def place_of(key: str) -> tuple[Scope, str]:
+def split_row_key(key: str) -> tuple[Scope, str]:
     """A profile's or a model's row is keyed `SCOPE:NAME`, since both files may have the name."""
     scope, _, name = key.partition(":")
     return "global" if scope == "global" else "project", name
@@ -32,7 +32,7 @@ def place_of(key: str) -> tuple[Scope, str]:
 @dataclass
 class Tab:
     screen: ConfigScreen[None]
-    whole: Overview
+    overview: Overview
     TITLE: ClassVar[str]
     HEADINGS: ClassVar[Sequence[str]]
 
@@ -42,11 +42,11 @@ class Tab:
     def details(self, key: str | None) -> list[Content]:
         raise NotImplementedError
 
-    def deeds(self, key: str | None) -> list[Deed]:
+    def menu_actions(self, key: str | None) -> list[MenuAction]:
         raise NotImplementedError
 
     async def save(self, edit: _Edit, scope: Scope, **given: Json) -> None:
-        request, seen = {"scope": scope, **given}, self.whole.seen[scope]
+        request, seen = {"scope": scope, **given}, self.overview.seen[scope]
         self.screen.saved(await asyncio.to_thread(edit, self.screen.project, request, seen))
 
     async def confirm_delete(self, what: str, users: list[str]) -> bool:
@@ -56,7 +56,7 @@ class Tab:
     async def test(self, key: str | None) -> None:
         if not key:
             raise InputError("there is no model to test. Pick one first.")
-        model = await asyncio.to_thread(self.whole.config.catalogue.require, split_level(key)[0])
+        model = await asyncio.to_thread(self.overview.config.catalogue.require, split_level(key)[0])
         self.screen.notify(f"Asking {model.key}…", timeout=2)
         worked, message = await try_connection(model)
         self.screen.notify(message, severity="information" if worked else "error", timeout=10)

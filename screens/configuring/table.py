@@ -69,8 +69,8 @@ class Table(Vertical):
 
     @property
     def selected(self) -> str | None:
-        at = self.options.highlighted
-        return self.rows[at].key if at is not None and at < len(self.rows) else None
+        index = self.options.highlighted
+        return self.rows[index].key if index is not None and index < len(self.rows) else None
 
     def show(self, headings: Sequence[str], rows: Sequence[Row], select: str | None = None) -> None:
         """The cursor goes to `select`, or else stays on its row."""

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from flowboard.config.models.model_edits import save_model, save_profile, set_role, use_profile
-from flowboard.config.models.overview import overview
+from flowboard.config.models.overview import load_overview
 from flowboard.config.roles.role_edits import copy_role, create_role, delete_role, edit_role
 from flowboard.config.saving import ChangedOutside, bytes_of
 from flowboard.domain.errors import InputError
@@ -106,12 +106,12 @@ def test_a_built_in_role_is_changed_through_a_copy(project):
     for change, given in ((edit_role, {"value": {"prompt": "x"}}), (delete_role, {})):
         with pytest.raises(InputError, match="rolecopy"):
             change(project, given | {"name": "scout"})
-    original = overview(project).roles["scout"].role
+    original = load_overview(project).roles["scout"].role
     copy_role(project, {"name": "scout"})
-    copy = overview(project).roles["scout"]
+    copy = load_overview(project).roles["scout"]
     assert (copy.role, copy.file.scope) == (original, "project")
     delete_role(project, {"name": "scout"})
-    assert overview(project).roles["scout"].file.scope == "built-in"
+    assert load_overview(project).roles["scout"].file.scope == "built-in"
 
 
 def test_a_misspelt_tool_is_not_saved(project):

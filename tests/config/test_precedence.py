@@ -1,6 +1,6 @@
 import pytest
 
-from flowboard.config.models.overview import overview
+from flowboard.config.models.overview import load_overview
 from flowboard.domain.errors import InputError
 from tests.support.configs import (
     chain,
@@ -75,7 +75,7 @@ def test_precedence(project, case):
     models_file(project / ".pi", **own)
     assert chain(project, "reader", **asked) == [f"{model}:{level}" for model in models]
     if not asked:
-        view = overview(project).roles["reader"]
+        view = load_overview(project).roles["reader"]
         assert ([view.model, *view.fallbacks], view.thinking) == (models, level)
 
 
@@ -102,7 +102,7 @@ def test_a_broken_file_is_not_an_empty_one(project):
 def test_each_value_has_its_origin(project):
     models_file(home_folder(), **file(entry(profile="thrift"), thrift=entry(fallbacks=[SPARE])))
     models_file(project / ".pi", **file(entry(TEAM)))
-    assert overview(project).roles["reader"].origin == {
+    assert load_overview(project).roles["reader"].origin == {
         "role": "project",
         "tools": "project role",
         "model": "project",
@@ -116,7 +116,7 @@ def test_fallbacks_keep_their_own_suffix_and_the_unusable_are_dropped(project):
     fallbacks = ["gone/x", SPARE, "seeing/two:low", "seeing/two:max", "seeing/three"]
     models_file(project / ".pi", **file(entry("seeing/one:high", fallbacks=fallbacks)))
     assert chain(project, "reader") == ["seeing/one:high", "seeing/two:low", "seeing/three:medium"]
-    assert len(overview(project).roles["reader"].notes) == 3
+    assert len(load_overview(project).roles["reader"].notes) == 3
 
 
 def test_the_supervisors_model_is_a_default_and_never_a_fallback(project):
@@ -170,7 +170,7 @@ def test_a_level_that_the_model_lacks_is_an_error_unless_nobody_stated_it(projec
 def test_a_projects_model_replaces_the_users_whole(project):
     models_file(home_folder(), models=[custom(input=["text", "image"])])
     models_file(project / ".pi", models=[custom(baseUrl="http://localhost:9/v1", auth={"type": "none"})])
-    model = overview(project).snapshot.models["graph-lab/m"]
+    model = load_overview(project).snapshot.models["graph-lab/m"]
     assert (model.base_url, model.auth.type, model.images) == ("http://localhost:9/v1", "none", False)
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from flowboard.bundled import EXAMPLES
 from flowboard.config.freeze import freeze
-from flowboard.config.models.overview import overview
+from flowboard.config.models.overview import load_overview
 from flowboard.config.roles.role_tools import DEFAULT_TOOLS
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import Limits
@@ -20,7 +20,7 @@ def view(project):
 
     def of(header, body="Do the task."):
         role_file(project / ".pi", "r", header, body)
-        return overview(project).roles["r"]
+        return load_overview(project).roles["r"]
 
     return of
 
@@ -200,7 +200,7 @@ def test_a_run_in_a_subfolder_does_not_hide_the_roles_above(project):
 def test_the_examples_work_once_copied(project):
     write(home_folder() / "graph-models.json", (EXAMPLES / "graph-models.json").read_text())
     write(project / ".pi/agents/test-writer.md", (EXAMPLES / "agents/test-writer.md").read_text())
-    whole = overview(project)
+    whole = load_overview(project)
     assert not [remark for view in whole.roles.values() for remark in (*view.problems, *view.notes)]
     assert whole.roles["test-writer"].role.ask_tools == ("bash",)
     assert chain(project, "scout") == ["graph-office/coder-32b", "deepseek/deepseek-flash"]

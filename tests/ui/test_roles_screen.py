@@ -1,5 +1,5 @@
 from flowboard.bundled import ROLES
-from flowboard.config.models.overview import overview
+from flowboard.config.models.overview import load_overview
 from flowboard.screens.roles import RolesScreen
 from tests.support.boards import seated
 from tests.support.configs import as_editor, home_folder, role_file, write
@@ -32,7 +32,7 @@ async def test_a_role_is_created_by_keys_and_never_over_another(project, monkeyp
         seat.screen.query_one("#name").value = "校对员"
         await seat.press("ctrl+s")
         await seat.shows(".pi/agents/校对员.md", without=["New role"])
-    role = overview(project).roles["校对员"].role
+    role = load_overview(project).roles["校对员"].role
     assert (role.description, role.prompt, role.tools) == ("找错", "逐字核对。", ("grep", "find", "ls"))
     assert taken.read_text().endswith("Do the task.\n")
 

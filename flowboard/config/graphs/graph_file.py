@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from flowboard.config.graphs.graph_inputs import declared_inputs, filled, with_inputs
+from flowboard.config.graphs.graph_inputs import declared_inputs, resolve_inputs, with_inputs
 from flowboard.config.graphs.items import ItemSources
 from flowboard.config.parsing.document import Document
 from flowboard.config.parsing.yaml_text import parse_json, parse_yaml, read_text, unfenced, unix_lines
@@ -148,7 +148,7 @@ def graph_inputs(path: Path) -> dict[str, Json]:
 def load_graph(path: Path, inputs: Mapping[str, Json], project: Path) -> Graph:
     file = _GraphFile(path)
     settings = file.settings()
-    values, input_problems = filled(file.fields.get("inputs", {}), inputs)
+    values, input_problems = resolve_inputs(file.fields.get("inputs", {}), inputs)
     file.problems += input_problems
     nodes = file.nodes(values, project)
     file.raise_problems()

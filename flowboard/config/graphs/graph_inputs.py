@@ -28,7 +28,9 @@ def _name_problem(name: str) -> str | None:
     return None
 
 
-def filled(declared: Mapping[str, Json], given: Mapping[str, Json]) -> tuple[dict[str, Json], list[Problem]]:
+def resolve_inputs(
+    declared: Mapping[str, Json], given: Mapping[str, Json]
+) -> tuple[dict[str, Json], list[Problem]]:
     values, problems = dict(declared), []
     for name, value in given.items():
         if name not in declared:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flowboard.config.graphs.graph_inputs import PLACEHOLDER, json_value, with_inputs
-from flowboard.config.parsing.globs import matching_files
+from flowboard.config.parsing.patterns import matching_files
 from flowboard.config.parsing.rows import ENDINGS, read_rows
-from flowboard.config.parsing.table_layout import column_key
+from flowboard.config.parsing.table import column_key
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.graph.items import MAX_ITEMS, Items, items_from, items_of, listed_items
 from flowboard.domain.validation import FieldError, describe_value

@@ -92,7 +92,7 @@ class Catalogue:
             remedy = f"Its provider is not built in: declare it in {providers_file()}."
         return f"the model '{key}' is unavailable.{hint} {remedy}"
 
-    def meanings(self, name: str, providers: list[str]) -> list[str]:
+    def full_names(self, name: str, providers: list[str]) -> list[str]:
         """The full names that a bare one could stand for."""
         return [model.key for model in self.offered(providers) if model.id == name]
 

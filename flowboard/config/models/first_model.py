@@ -55,8 +55,8 @@ def use_local_model(project: Path, definition: dict[str, Json], scope: Scope) ->
 
 def starting_definition(project: Path, given: Given) -> dict[str, Json]:
     """The definition that flags are applied to: the model in that scope's file, or else a minimal one."""
-    value, places = given["value"], ConfigPaths(project)
-    models = read_models(places.models_file("global" if given.get("scope") == "global" else "project")).models
+    value, paths = given["value"], ConfigPaths(project)
+    models = read_models(paths.models_file("global" if given.get("scope") == "global" else "project")).models
     if known := models.get(f"{value.get('provider')}/{value.get('id')}"):
         return known.model_dump(by_alias=True, exclude_unset=True)
     return local_model("", value.get("id", ""), value.get("contextWindow", DEFAULT_WINDOW))

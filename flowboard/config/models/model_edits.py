@@ -63,72 +63,74 @@ class _DeleteModel(Scoped):
     id: str
 
 
-def typed(given: Given) -> JsonFile:
+def as_request(given: Given) -> JsonFile:
     """Wrap an edit request, so that it is validated as a file is."""
     return JsonFile(None, dict(given))
 
 
 def set_role(project: Path, given: Given, seen: Seen | None = None) -> Path:
     """Merge fields into the role's entry."""
-    asked = typed(given).parse(_Set)
-    if not (given.get("value") or asked.unset):
+    request = as_request(given).parse(_Set)
+    if not (given.get("value") or request.unset):
         raise InputError("there is nothing to set. Give a model, thinking, fallbackModels or profile.")
     if given.get("value"):
-        _require_role(project, asked.role)
-    if asked.value.profile:
-        _require_profile(project, asked.value.profile, asked.scope)
+        _require_role(project, request.role)
+    if request.value.profile:
+        _require_profile(project, request.value.profile, request.scope)
 
     def change(data: dict[str, Json]) -> None:
-        entry = data["roles"].get(asked.role, {}) | given.get("value", {})
-        data["roles"][asked.role] = {key: value for key, value in entry.items() if key not in asked.unset}
-        if not data["roles"][asked.role]:
-            del data["roles"][asked.role]
+        entry = data["roles"].get(request.role, {}) | given.get("value", {})
+        data["roles"][request.role] = {key: value for key, value in entry.items() if key not in request.unset}
+        if not data["roles"][request.role]:
+            del data["roles"][request.role]
 
-    return _edit(project, asked.scope, change, seen)
+    return _edit(project, request.scope, change, seen)
 
 
 def use_profile(project: Path, given: Given, seen: Seen | None = None) -> Path:
     """Removes the role's own fields in that scope, so that the profile takes effect."""
-    asked = typed(given).parse(_UseProfile)
-    _require_role(project, asked.role)
-    _require_profile(project, asked.profile, asked.scope)
-    entry = {asked.role: {"profile": asked.profile}}
-    return _edit(project, asked.scope, lambda data: data["roles"].update(entry), seen)
+    request = as_request(given).parse(_UseProfile)
+    _require_role(project, request.role)
+    _require_profile(project, request.profile, request.scope)
+    entry = {request.role: {"profile": request.profile}}
+    return _edit(project, request.scope, lambda data: data["roles"].update(entry), seen)
 
 
 def save_profile(project: Path, given: Given, seen: Seen | None = None) -> Path:
-    asked = typed(given).parse(_SaveProfile)
+    request = as_request(given).parse(_SaveProfile)
     return _edit(
-        project, asked.scope, lambda data: data["profiles"].update({asked.name: given["value"]}), seen
+        project, request.scope, lambda data: data["profiles"].update({request.name: given["value"]}), seen
     )
 
 
 def delete_profile(project: Path, given: Given, seen: Seen | None = None) -> Path:
-    asked = typed(given).parse(_Named)
-    return _edit(project, asked.scope, lambda data: _remove(data, "profiles", asked.name, asked.scope), seen)
+    request = as_request(given).parse(_Named)
+    return _edit(
+        project, request.scope, lambda data: _remove(data, "profiles", request.name, request.scope), seen
+    )
 
 
 def save_model(project: Path, given: Given, seen: Seen | None = None) -> Path:
-    asked = typed(given).parse(_SaveModel)
-    model, trust = asked.value, Trust(project)
-    before = read_models(ConfigPaths(project).models_file(asked.scope)).models.get(model.key)
+    request = as_request(given).parse(_SaveModel)
+    model, trust = request.value, Trust(project)
+    before = read_models(ConfigPaths(project).models_file(request.scope)).models.get(model.key)
 
     def change(data: dict[str, Json]) -> None:
         models = data.setdefault("models", {})
         models[model.key] = models.get(model.key, {}) | given["value"]
 
-    path = _edit(project, asked.scope, change, seen)
+    path = _edit(project, request.scope, change, seen)
     # Typing an address grants trust in it. Changing the price of a model that came with a clone does not.
     earlier = endpoint_request(before) if before and before.base_url == model.base_url else None
-    if asked.scope == "project" and (not earlier or trust.allows(earlier)):
+    if request.scope == "project" and (not earlier or trust.allows(earlier)):
         add_trusted(project, endpoint_request(read_models(path).models[model.key]))
     return path
 
 
 def delete_model(project: Path, given: Given, seen: Seen | None = None) -> Path:
-    asked = typed(given).parse(_DeleteModel)
-    key = f"{asked.provider}/{asked.id}"
-    return _edit(project, asked.scope, lambda data: _remove(data, "models", key, asked.scope), seen)
+    request = as_request(given).parse(_DeleteModel)
+    key = f"{request.provider}/{request.id}"
+    return _edit(project, request.scope, lambda data: _remove(data, "models", key, request.scope), seen)
 
 
 def _remove(data: dict[str, Json], section: str, key: str, scope: Scope) -> None:
@@ -140,8 +142,8 @@ def _remove(data: dict[str, Json], section: str, key: str, scope: Scope) -> None
 
 
 def _require_role(project: Path, name: str) -> None:
-    places = ConfigPaths(project)
-    known = [file.name for file in read_roles(places, read_settings(places, Trust(project)))]
+    paths = ConfigPaths(project)
+    known = [file.name for file in read_roles(paths, read_settings(paths, Trust(project)))]
     if name not in known:
         raise InputError(f"there is no role '{name}'.{suggest(name, known)}")
 

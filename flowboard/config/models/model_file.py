@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from flowboard.config.parsing.json_file import JsonFile, StrictConfigObject, read_json
-from flowboard.config.providers.builtin import NEVER_LENT, PROVIDERS
+from flowboard.config.providers.builtin import OWN_ENDPOINT_ONLY, PROVIDERS
 from flowboard.domain.models.model import Api, AuthRef, ModelDef, Thinking
 from flowboard.domain.usage import Prices
 from flowboard.domain.value import Json
@@ -60,10 +60,10 @@ ModelName = Annotated[
 ]
 Endpoint = Annotated[str, AfterValidator(check_endpoint)]
 Price = Annotated[float, Field(ge=0)]
-Whole = BeforeValidator(
+WholeNumber = BeforeValidator(
     lambda value: int(value) if isinstance(value, float) and value.is_integer() else value
 )
-Size = Annotated[int, Field(gt=0), Whole]
+Size = Annotated[int, Field(gt=0), WholeNumber]
 
 
 class Profile(StrictConfigObject):
@@ -106,7 +106,7 @@ class Auth(StrictConfigObject):
     def _complete(self) -> Self:
         if (bool(self.variable), bool(self.provider)) != (self.type == "env", self.type == "pi"):
             raise ValueError("type 'env' takes a variable, and type 'pi' a provider")
-        for provider in NEVER_LENT:
+        for provider in OWN_ENDPOINT_ONLY:
             if self.provider.lower() == provider or self.variable == PROVIDERS[provider].variable:
                 raise ValueError(f"the credentials of {provider} never go to a custom endpoint")
         return self
@@ -157,7 +157,7 @@ class CustomModel(StrictConfigObject):
 
 
 class ModelsFile(StrictConfigObject):
-    version: Annotated[int, Field(ge=1, le=1), Whole]
+    version: Annotated[int, Field(ge=1, le=1), WholeNumber]
     roles: dict[Name, RoleEntry]
     profiles: dict[Name, Profile]
     models: dict[str, CustomModel] = Field(default_factory=dict)

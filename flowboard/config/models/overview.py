@@ -109,7 +109,7 @@ def _role_json(view: RoleView) -> dict[str, Json]:
     }
 
 
-def overview(project: Path) -> Overview:
+def load_overview(project: Path) -> Overview:
     seen = {scope: bytes_of(ConfigPaths(project).models_file(scope)) for scope in SCOPES}
     config = load(project)
     result = Overview(config, snapshot_of(config), {}, seen)
@@ -118,32 +118,32 @@ def overview(project: Path) -> Overview:
     return result
 
 
-def _view(whole: Overview, file: RoleFile) -> RoleView:
-    role = whole.snapshot.roles[file.name]
+def _view(overview: Overview, file: RoleFile) -> RoleView:
+    role = overview.snapshot.roles[file.name]
     view = RoleView(file, role, origin={"role": file.scope}, problems=list(role.problems))
     if file.broken:
         return view
-    routing = routing_of(whole.snapshot, role)
-    _show_configured(whole, view)
+    routing = routing_of(overview.snapshot, role)
+    _show_configured(overview, view)
     if routing.chain:
         _show_routed(view, routing)
-        view.missing_key = whole.missing_key(routing.chain[0].model)
+        view.missing_key = overview.missing_key(routing.chain[0].model)
     view.problems += filter(None, [routing.error])
     view.notes += [*file.notes, *(f"not a fallback: {reason}" for reason in routing.dropped)]
-    for other in whole.config.role_files:
+    for other in overview.config.role_files:
         if other.name == file.name and other.path != file.path and other.scope != "built-in":
-            view.notes.append(f"it hides {whole.config.places.shown(other.path)}.")
+            view.notes.append(f"it hides {overview.config.paths.shown(other.path)}.")
     return view
 
 
-def _show_configured(whole: Overview, view: RoleView) -> None:
+def _show_configured(overview: Overview, view: RoleView) -> None:
     """Fill in the configured values. They are shown even if the model is unavailable, to help fix that."""
-    resolved, preference = resolve(whole.config, view.file), view.role.preference
+    resolved, preference = resolve(overview.config, view.file), view.role.preference
     view.profile = resolved.profile
     view.origin |= {"tools": role_origin(view.file, "tools"), **resolved.origin}
-    name, level = split_level(preference.model or whole.snapshot.default_model or "")
+    name, level = split_level(preference.model or overview.snapshot.default_model or "")
     if name and "model" not in view.origin:
-        source = default_model(whole.config, None).origin
+        source = default_model(overview.config, None).origin
         view.origin["model"] = source if view.name == SUPERVISOR else "the supervisor's"
     view.model = name or None
     view.thinking = preference.thinking or level or preference.role_thinking

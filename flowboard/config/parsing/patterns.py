@@ -2,8 +2,10 @@
 
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +14,8 @@ from flowboard.domain.errors import InputError
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-_MOST_ALTERNATIVES = 64
+_MAX_ALTERNATIVES = 64
+_SKIPPED_FOLDERS = (".git", ".pi")
 
 
 @dataclass(frozen=True)
@@ -52,8 +55,8 @@ def _alternatives(pattern: str) -> list[str]:
     for position, part in enumerate(re.split(r"\{([^{},]*,[^{}]*)\}", pattern)):
         choices = part.split(",") if position % 2 else [part]
         patterns = [start + choice for start in patterns for choice in choices]
-        if len(patterns) > _MOST_ALTERNATIVES:
-            raise InputError(f"a glob has at most {_MOST_ALTERNATIVES} alternatives in braces.")
+        if len(patterns) > _MAX_ALTERNATIVES:
+            raise InputError(f"a glob has at most {_MAX_ALTERNATIVES} alternatives in braces.")
     return patterns
 
 
@@ -101,3 +104,27 @@ def _is_rule(line: str) -> bool:
     except (ValueError, re.error):
         return False
     return True
+
+
+def matching_files(project: Path, pattern: str, most: int) -> list[str]:
+    """Sorted paths from the project's root, without those that git ignores."""
+    relative = Path(pattern.removeprefix(f"{project}/"))
+    if relative.is_absolute() or ".." in relative.parts or pattern.startswith("~"):
+        raise InputError("a glob stays inside the project. For other files, list their paths in a file.")
+    files = list(islice(_walk(project, Glob.parse(str(relative)), Ignores()), most + 1))
+    if len(files) > most:
+        raise InputError(f"more than {most:,} files match '{pattern}'. Narrow it.")
+    return sorted(file.removeprefix(f"{project}/") for file in files)
+
+
+def _walk(folder: Path, glob: Glob, ignores: Ignores) -> Iterator[str]:
+    ignores = ignores.within(folder)
+    with os.scandir(folder) as found:
+        entries = [entry for entry in found if entry.name not in _SKIPPED_FOLDERS]
+    for entry in entries:
+        left = glob.after(entry.name)
+        if entry.is_dir(follow_symlinks=False):
+            if left.goes_deeper and not ignores.cover(entry.path, folder=True):
+                yield from _walk(Path(entry.path), left, ignores)
+        elif left.matched and entry.is_file() and not ignores.cover(entry.path, folder=False):
+            yield entry.path

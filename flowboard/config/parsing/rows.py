@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from flowboard.config.parsing.table import read_table
-from flowboard.config.parsing.table_layout import column_key
+from flowboard.config.parsing.table import column_key, read_table
 from flowboard.config.parsing.yaml_text import check_json_size, parse_json, read_text, unfenced, unix_lines
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.items import MAX_ITEMS, own_id

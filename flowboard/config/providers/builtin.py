@@ -88,7 +88,7 @@ PROVIDERS = {
     ),
 }
 
-NEVER_LENT = ("xai", "kimi-coding")  # subscriptions, whose credentials go to their own endpoint only
+OWN_ENDPOINT_ONLY = ("xai", "kimi-coding")  # subscriptions, whose credentials go to their own endpoint only
 ANTHROPIC_TOKEN = "ANTHROPIC_AUTH_TOKEN"
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from flowboard.config.models.model_file import is_loopback
 from flowboard.config.providers import value_forms
-from flowboard.config.providers.builtin import ANTHROPIC_TOKEN, NEVER_LENT, PROVIDERS, is_official
+from flowboard.config.providers.builtin import ANTHROPIC_TOKEN, OWN_ENDPOINT_ONLY, PROVIDERS, is_official
 from flowboard.config.providers.pi_providers import (
     Login,
     PiProvider,
@@ -76,7 +76,7 @@ class Keys:
         name = model.auth.name
         declared = self._providers.get(name) or PiProvider.empty()
         from_file = _Source(declared.api_key, declared.auth_header) if declared.api_key else None
-        if name in NEVER_LENT and not is_official(name, model.base_url):
+        if name in OWN_ENDPOINT_ONLY and not is_official(name, model.base_url):
             if from_file and model.provider == name:  # the user wrote this key beside this address
                 return from_file
             raise InputError(

@@ -20,10 +20,10 @@ class Contexts:
     problems: list[tuple[Scope, str]] = field(default_factory=list)  # of the roles that inherit that scope
 
 
-def context_paths(places: ConfigPaths) -> dict[Path, Scope]:
+def context_paths(paths: ConfigPaths) -> dict[Path, Scope]:
     """The user's file first, then one from each folder from the file system's root down to the project."""
     folders: dict[Path, Scope] = {agent_folder(): "global"}
-    for folder in reversed(places.upwards):
+    for folder in reversed(paths.upwards):
         folders.setdefault(folder, "project")
     firsts = {
         folder: next(filter(is_plain_file, (folder / name for name in _NAMES)), None) for folder in folders
@@ -31,24 +31,24 @@ def context_paths(places: ConfigPaths) -> dict[Path, Scope]:
     return {path: folders[folder] for folder, path in firsts.items() if path}
 
 
-def outside_request(places: ConfigPaths, path: Path) -> TrustRequest | None:
+def outside_request(paths: ConfigPaths, path: Path) -> TrustRequest | None:
     """A project could link its AGENTS.md to a file of keys, and so have that sent to a model."""
     target = Path(os.path.realpath(path))
-    if target.suffix.lower() == ".md" and not places.leaves_repository(path):
+    if target.suffix.lower() == ".md" and not paths.leaves_repository(path):
         return None
-    return TrustRequest(f"give agents {target}, which its {places.shown(path)} leads to")
+    return TrustRequest(f"give agents {target}, which its {paths.shown(path)} leads to")
 
 
-def read_contexts(places: ConfigPaths, trust: Trust) -> Contexts:
+def read_contexts(paths: ConfigPaths, trust: Trust) -> Contexts:
     found = Contexts()
-    for path, scope in context_paths(places).items():
-        from_project = scope == "project" and path.is_relative_to(places.repository)
-        request = outside_request(places, path) if from_project else None
+    for path, scope in context_paths(paths).items():
+        from_project = scope == "project" and path.is_relative_to(paths.repository)
+        request = outside_request(paths, path) if from_project else None
         try:
             if request and not trust.allows(request):
                 raise InputError(request.refusal)
             if text := unix_lines(read_text(path, MAX_BYTES)).strip():
-                found.files.append(ContextFile(path=places.shown(path), text=text, scope=scope))
+                found.files.append(ContextFile(path=paths.shown(path), text=text, scope=scope))
         except InputError as error:
             found.problems.append((scope, str(error)))
     return found

@@ -14,17 +14,17 @@ MAX_ROLES = 2000
 _EXTRA = ("PI_GRAPH_EXTRA_AGENT_DIRS", "PI_GRAPH_AGENT_DIRS", "PI_SUBAGENT_EXTRA_AGENT_DIRS")
 
 
-def role_folders(places: ConfigPaths, settings: PiSettings | None) -> dict[Path, RoleScope]:
+def role_folders(paths: ConfigPaths, settings: PiSettings | None) -> dict[Path, RoleScope]:
     """Lowest precedence first."""
     extra = next(filter(None, map(os.environ.get, _EXTRA)), "")
     folders: dict[Path, RoleScope] = {ROLES: "built-in"}
-    folders |= {places.named(name, places.project): "global" for name in extra.split(os.pathsep) if name}
+    folders |= {paths.named(name, paths.project): "global" for name in extra.split(os.pathsep) if name}
     if settings:
         for scope, names in settings.found("agent_scan_dirs"):
-            base = places.root if scope == "project" else agent_folder()
-            folders |= {places.named(name, base): scope for name in names}
+            base = paths.root if scope == "project" else agent_folder()
+            folders |= {paths.named(name, base): scope for name in names}
     folders |= {agent_folder() / "agents": "global", Path.home() / ".agents": "global"}
-    for folder in (places.root / ".agents", places.root / ".pi/agents"):
+    for folder in (paths.root / ".agents", paths.root / ".pi/agents"):
         folders.setdefault(folder, "project")
     return folders
 
@@ -49,7 +49,7 @@ def _is_role(path: Path) -> bool:
     return is_role_name(path.name) and present and not shared_text
 
 
-def read_roles(places: ConfigPaths, settings: PiSettings | None) -> list[RoleFile]:
+def read_roles(paths: ConfigPaths, settings: PiSettings | None) -> list[RoleFile]:
     """Every definition, lowest precedence first, including those that a later one hides."""
-    folders = role_folders(places, settings)
+    folders = role_folders(paths, settings)
     return [read_role(path, scope) for folder, scope in folders.items() for path in role_paths(folder)]

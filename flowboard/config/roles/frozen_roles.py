@@ -16,9 +16,7 @@ from flowboard.domain.snapshot import FrozenRole, Preference, Skill
 def frozen_roles(config: Config, model: str | None) -> dict[str, FrozenRole]:
     """By name and by alias. `model` is --model."""
     default = default_model(config, model).value
-    roles = {
-        name: _freeze(config, file, default, outright=bool(model)) for name, file in config.roles.items()
-    }
+    roles = {name: _freeze(config, file, default, forced=bool(model)) for name, file in config.roles.items()}
     if (request := _exemption_request(config, model)) and not config.trust.allows(request):
         roles = {name: _without_exemption(config, role) for name, role in roles.items()}
     alias_owners: dict[str, list[str]] = {}
@@ -31,12 +29,12 @@ def frozen_roles(config: Config, model: str | None) -> dict[str, FrozenRole]:
     return roles
 
 
-def _freeze(config: Config, file: RoleFile, default: str | None, *, outright: bool) -> FrozenRole:
+def _freeze(config: Config, file: RoleFile, default: str | None, *, forced: bool) -> FrozenRole:
     if file.broken:
         return file.role
     resolved, role, supervises = resolve(config, file), file.role, file.name == SUPERVISOR
     skills, skill_problems = _skills(config, file)
-    tools = {tool: _spelled(config, tool) for tool in role.tools}
+    tools = {tool: _canonical_tool(config, tool) for tool in role.tools}
     problems = [*role.problems, *filter(None, [resolved.problem]), *skill_problems]
     problems += _server_problems(config, list(tools.values()))
     problems += [problem for scope, problem in config.contexts.problems if scope in role.context_scopes]
@@ -44,14 +42,14 @@ def _freeze(config: Config, file: RoleFile, default: str | None, *, outright: bo
         problems += [request.refusal for request in config.research_requests]
     preference = resolved.preference
     if supervises and default:
-        preference = _supervisors(preference, default, outright=outright)
+        preference = _supervisor_preference(preference, default, forced=forced)
     return role.model_copy(
         update={
             "tools": tuple(dict.fromkeys(tools.values())),
             "ask_tools": tuple(tools[tool] for tool in role.ask_tools),
             "problems": tuple(problems),
             "preference": preference,
-            "routing": None if supervises and outright else config.policy.of_role.get(role.name),
+            "routing": None if supervises and forced else config.policy.of_role.get(role.name),
             "deny_families": config.settings.denied(role.name),
             "allow": config.settings.allowed(role.name),
             "max_thinking": None if supervises else config.settings.max_thinking,
@@ -88,8 +86,8 @@ def _without_exemption(config: Config, role: FrozenRole) -> FrozenRole:
     return role.model_copy(update={"allow": allow, "deny_families": denied})
 
 
-def _supervisors(preference: Preference, default: str, *, outright: bool) -> Preference:
-    if not outright:
+def _supervisor_preference(preference: Preference, default: str, *, forced: bool) -> Preference:
+    if not forced:
         return preference.model_copy(update={"model": default})
     # A level that was chosen for another model must not make --model fail, so it becomes a preference.
     preferred = preference.thinking or preference.role_thinking or preference.liked_thinking
@@ -98,11 +96,11 @@ def _supervisors(preference: Preference, default: str, *, outright: bool) -> Pre
     return preference.model_copy(update=changes)
 
 
-def _spelled(config: Config, tool: str) -> str:
+def _canonical_tool(config: Config, tool: str) -> str:
     if not tool.startswith("mcp:"):
         return tool
     server, slash, name = tool.removeprefix("mcp:").partition("/")
-    return f"mcp:{config.servers.spelled(server)}{slash}{name}"
+    return f"mcp:{config.servers.canonical_name(server)}{slash}{name}"
 
 
 def _server_problems(config: Config, tools: list[str]) -> list[str]:

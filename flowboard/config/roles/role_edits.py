@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from flowboard.config.models.model_edits import Given, Scoped, typed
+from flowboard.config.models.model_edits import Given, Scoped, as_request
 from flowboard.config.models.model_file import ModelName, Name, matching
 from flowboard.config.parsing import front_matter
 from flowboard.config.parsing.json_file import StrictConfigObject
@@ -23,7 +23,7 @@ from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.models.model import Thinking
 from flowboard.domain.value import Json
 
-Words = Annotated[str, matching(r"(?s)\s*\S.*", "should not be blank")]
+NonBlank = Annotated[str, matching(r"(?s)\s*\S.*", "should not be blank")]
 # Spelled out in a new file, because Pi's extensions disagree on what their absence means.
 NEW_ROLE: dict[str, Json] = {
     "tools": ["read", "grep", "find", "ls"],
@@ -38,7 +38,7 @@ class _Fields(StrictConfigObject):
     """In an edit, null removes a field."""
 
     description: str | None = None
-    prompt: Words = ""
+    prompt: NonBlank = ""
     tools: list[str] = Field(default_factory=list)
     model: Annotated[str, matching(r"inherit|[^\s/]+/\S+", "should be PROVIDER/ID, or inherit")] | None = None
     thinking: Thinking | None = None
@@ -53,8 +53,8 @@ class _Fields(StrictConfigObject):
 
 class _Create(Scoped, _Fields):
     name: Name
-    description: Words
-    prompt: Words
+    description: NonBlank
+    prompt: NonBlank
 
 
 class _Existing(Scoped):
@@ -70,39 +70,39 @@ class _Copy(_Existing):
 
 
 def create_role(project: Path, given: Given) -> Path:
-    asked = typed(given).parse(_Create)
-    path = _free_path(project, asked.scope, asked.name)
-    fields = {"name": asked.name, "description": asked.description} | NEW_ROLE | _header(given)
-    return _save(path, "---\n---\n", fields, asked.prompt, Seen(None))
+    request = as_request(given).parse(_Create)
+    path = _free_path(project, request.scope, request.name)
+    fields = {"name": request.name, "description": request.description} | NEW_ROLE | _header(given)
+    return _save(path, "---\n---\n", fields, request.prompt, Seen(None))
 
 
 def edit_role(project: Path, given: Given, seen: Seen | None = None) -> Path:
     """Only the lines of the fields that are given change."""
-    asked = typed(given).parse(_Edit)
+    request = as_request(given).parse(_Edit)
     if not given["value"]:
         raise InputError("there is nothing to change. Give a prompt, tools or another field.")
-    path = _own_file(project, asked.scope, asked.name).path
+    path = _own_file(project, request.scope, request.name).path
     seen = seen or bytes_of(path)
     text = read_text(path, front_matter.MAX_BYTES)
-    return _save(path, text, _header(given["value"]), asked.value.prompt or None, seen)
+    return _save(path, text, _header(given["value"]), request.value.prompt or None, seen)
 
 
 def copy_role(project: Path, given: Given) -> Path:
     """A copy with the same name overrides the role that it was made from."""
-    asked = typed(given).parse(_Copy)
+    request = as_request(given).parse(_Copy)
     roles = {file.name: file for file in _role_files(project)}
-    if asked.name not in roles:
-        raise InputError(f"there is no role '{asked.name}'.{suggest(asked.name, roles)}")
-    name = typed({"to": asked.to or asked.name, "name": asked.name}).parse(_Copy).to or ""
-    text = read_text(roles[asked.name].path, front_matter.MAX_BYTES)
+    if request.name not in roles:
+        raise InputError(f"there is no role '{request.name}'.{suggest(request.name, roles)}")
+    name = as_request({"to": request.to or request.name, "name": request.name}).parse(_Copy).to or ""
+    text = read_text(roles[request.name].path, front_matter.MAX_BYTES)
     fields = {"name": name, "package": None, "aliases": None}
-    return _save(_free_path(project, asked.scope, name), text, fields, None, Seen(None))
+    return _save(_free_path(project, request.scope, name), text, fields, None, Seen(None))
 
 
 def delete_role(project: Path, given: Given) -> Path:
     """If the file is a link, only the link is deleted."""
-    asked = typed(given).parse(_Existing)
-    path = _own_file(project, asked.scope, asked.name).path
+    request = as_request(given).parse(_Existing)
+    path = _own_file(project, request.scope, request.name).path
     try:
         path.unlink()
     except OSError as error:
@@ -115,8 +115,8 @@ def _header(given: Given) -> dict[str, Json]:
 
 
 def _role_files(project: Path) -> list[RoleFile]:
-    places = ConfigPaths(project)
-    return read_roles(places, read_settings(places, Trust(project)))
+    paths = ConfigPaths(project)
+    return read_roles(paths, read_settings(paths, Trust(project)))
 
 
 def _free_path(project: Path, scope: Scope, name: str) -> Path:

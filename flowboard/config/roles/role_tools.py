@@ -52,7 +52,7 @@ def toolset(fields: RoleFields, *, supervises: bool = False) -> Toolset:
                 _grant(written, found)
     found.tools = list(dict.fromkeys(found.tools))
     for written in (*fields.names("excludeTools"), *_implied_exclusions(fields)):
-        _withhold(written, found)
+        _exclude(written, found)
     _apply_permissions(fields, found)
     for key in filter(is_unknown_restriction, fields.written):
         found.problems.append(
@@ -101,7 +101,7 @@ def _switch(fields: RoleFields, switches: dict[str, Json], found: Toolset) -> No
         if on:
             _grant(written, found)
         else:
-            _withhold(written, found)
+            _exclude(written, found)
 
 
 def _implied_exclusions(fields: RoleFields) -> tuple[str, ...]:
@@ -129,7 +129,7 @@ def _path(tool: str) -> list[str]:
     return tool.replace("-", "_").split("/", 1)
 
 
-def _withhold(written: str, found: Toolset) -> None:
+def _exclude(written: str, found: Toolset) -> None:
     for tool in _covered(written, found):
         found.tools.remove(tool)
 

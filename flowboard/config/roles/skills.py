@@ -21,7 +21,7 @@ _KEYS = ("name", "description", "disablemodelinvocation")
 
 @dataclass
 class Skills:
-    places: ConfigPaths
+    paths: ConfigPaths
     trust: Trust
     usable: dict[str, Skill] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)  # why, by name
@@ -30,7 +30,7 @@ class Skills:
         """A later skill replaces an earlier one of the same name."""
         for path in _skill_files(place):
             name = path.parent.name if path.name == "SKILL.md" else path.stem
-            request = outside_request(self.places, path) if by_project else None
+            request = outside_request(self.paths, path) if by_project else None
             try:
                 if request and not self.trust.allows(request):
                     raise InputError(request.refusal)
@@ -40,21 +40,21 @@ class Skills:
                 self.refused[name] = str(error)
 
 
-def read_skills(places: ConfigPaths, settings: PiSettings, trust: Trust) -> Skills:
-    skills = Skills(places, trust)
-    in_repository = [folder for folder in places.upwards if folder.is_relative_to(places.repository)]
+def read_skills(paths: ConfigPaths, settings: PiSettings, trust: Trust) -> Skills:
+    skills = Skills(paths, trust)
+    in_repository = [folder for folder in paths.upwards if folder.is_relative_to(paths.repository)]
     user_roots = [
-        *(places.named(name, agent_folder()) for name in settings.files["global"].skills),
+        *(paths.named(name, agent_folder()) for name in settings.files["global"].skills),
         Path.home() / ".agents/skills",
         agent_folder() / "skills",
     ]
     project_roots = [
-        *(places.named(name, places.root / ".pi") for name in settings.files["project"].skills),
+        *(paths.named(name, paths.root / ".pi") for name in settings.files["project"].skills),
         *(folder / ".agents/skills" for folder in reversed(in_repository)),
-        places.root / ".pi/skills",
+        paths.root / ".pi/skills",
     ]
     for root in dict.fromkeys([*user_roots, *project_roots]):
-        may_be_cloned = root.is_relative_to(places.repository) or places.root in in_repository
+        may_be_cloned = root.is_relative_to(paths.repository) or paths.root in in_repository
         skills.add_from(root, by_project=may_be_cloned and root not in user_roots)
     return skills
 

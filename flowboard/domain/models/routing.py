@@ -7,7 +7,7 @@ from functools import partial
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.models.model import Candidate, Thinking
 from flowboard.domain.models.routing_checks import preflight
-from flowboard.domain.models.routing_policy import governed
+from flowboard.domain.models.routing_policy import profile_router
 from flowboard.domain.snapshot import FrozenRole, Skill, Snapshot
 
 _Check = Callable[[str], Candidate]
@@ -49,7 +49,7 @@ def routing_of(
     level = thinking or preference.thinking
     if model == "inherit":
         model = snapshot.default_model
-    if router := governed(snapshot, role, level, producers):
+    if router := profile_router(snapshot, role, level, producers):
         pinned = preference.model if "model" in preference.pinned else None
         try:
             primary = router.primary(model or pinned)

@@ -12,7 +12,7 @@ from flowboard.domain.snapshot import FrozenRole, RoutedModel, RoutingProfile, S
 
 
 @dataclass(frozen=True)
-class Governed:
+class ProfileRouter:
     snapshot: Snapshot
     role: FrozenRole
     profile: RoutingProfile
@@ -96,11 +96,11 @@ class Governed:
         return self.producers if self.profile.other_family_than else ()
 
 
-def governed(
+def profile_router(
     snapshot: Snapshot, role: FrozenRole, thinking: Thinking | None, producers: Sequence[str]
-) -> Governed | None:
+) -> ProfileRouter | None:
     """None for a role with no profile, and for a cross-family reviewer that has nothing to review."""
     profile = snapshot.routing.get(role.routing or "")
     if not profile or (profile.other_family_than == "producers" and not producers and not profile.approved):
         return None
-    return Governed(snapshot, role, profile, thinking, producers)
+    return ProfileRouter(snapshot, role, profile, thinking, producers)

@@ -33,17 +33,19 @@ def price(model: ModelDef) -> str:
     return "free" if model.prices.free else f"{model.prices.input:.3g}, {model.prices.output:.3g}"
 
 
-def offers(whole: Overview) -> list[Offer]:
+def offers(overview: Overview) -> list[Offer]:
     """Every model that can be picked: those with a key first, and among them those already in use."""
-    models = whole.config.catalogue.offered(list(PROVIDERS))
+    models = overview.config.catalogue.offered(list(PROVIDERS))
     has_key: dict[object, bool] = {}
     found = []
     for model in models:
         endpoint = (model.provider, model.auth, model.base_url)
         if endpoint not in has_key:
-            has_key[endpoint] = not whole.missing_key(model)
+            has_key[endpoint] = not overview.missing_key(model)
         found.append(Offer(model, has_key[endpoint]))
-    return sorted(found, key=lambda offer: (not offer.has_key, offer.model.key not in whole.snapshot.models))
+    return sorted(
+        found, key=lambda offer: (not offer.has_key, offer.model.key not in overview.snapshot.models)
+    )
 
 
 def matching(found: Iterable[Offer], search: str) -> list[Offer]:
