@@ -105,3 +105,15 @@ async def test_help_lists_the_keys_and_runs_them(project):
         await seat.shows("save to this project, or to all", "Copy it")
         await seat.press("n")
         await seat.shows("New role (project)")
+
+
+async def test_one_click_selects_a_row_and_two_open_its_menu(project):
+    role_file(project / ".pi", "clicked")
+    async with at_roles(project, (140, 40)) as seat:
+        await seat.shows("clicked")
+        roles = seat.screen
+        await seat.click("clicked")
+        await seat.shows(".pi/agents/clicked.md")
+        assert (seat.screen, roles.table.selected) == (roles, "clicked")
+        await seat.click("clicked", times=2)
+        await seat.shows("Open its file in your editor")
