@@ -137,7 +137,7 @@ def test_trust_lists_grants_and_takes_back(project):
     assert listed()["untrusted"]
 
 
-def test_doctor_says_how_to_mend_each_fault(project, monkeypatch):
+def test_doctor_says_how_to_fix_each_problem(project, monkeypatch):
     def faults():
         printed = cli("doctor", "--json")
         checks = json.loads(printed.stdout)["checks"]

@@ -38,7 +38,7 @@ async def key_of(project, name):
     return (await resolve_credential(model(project, name))).key
 
 
-async def test_auth_json_beats_models_json_beats_the_environment(project, monkeypatch):
+async def test_auth_json_overrides_models_json_overrides_the_environment(project, monkeypatch):
     assert "export ANTHROPIC_API_KEY=" in missing_credential(model(project, CLAUDE))
     monkeypatch.setenv("ANTHROPIC_API_KEY", "from-environment\n")
     assert await key_of(project, CLAUDE) == "from-environment"

@@ -80,7 +80,7 @@ ALIAS_BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n
 @pytest.mark.parametrize(
     ("header", "said"),
     [
-        (ALIAS_BOMB, "too much"),
+        (ALIAS_BOMB, "too large"),
         ("a: " + "[" * 5000, "deep"),
         ("a: " + "x" * 300_000, "limit"),
         ("#\n" * 3000, "lines"),

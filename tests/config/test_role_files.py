@@ -183,7 +183,7 @@ def test_packages_and_aliases(project):
     assert "kit.a" in roles["both"].problems[0]
 
 
-def test_project_beats_user_beats_built_in(project, monkeypatch):
+def test_project_overrides_user_overrides_built_in(project, monkeypatch):
     monkeypatch.setenv("PI_GRAPH_EXTRA_AGENT_DIRS", str(project / "extra"))
     folders = [project / "extra", home_folder() / "agents", Path.home() / ".agents"]
     for folder in (*folders, project / ".agents", project / ".pi/agents"):

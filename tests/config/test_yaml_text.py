@@ -62,7 +62,7 @@ def test_merge_keys_yield_to_own_keys():
         ("a: 1\nb: \x01", 2, "not valid YAML"),
     ],
 )
-def test_a_slip_is_named_with_its_line_and_remedy(text, line, words):
+def test_a_syntax_error_is_named_with_its_line_and_remedy(text, line, words):
     with pytest.raises(InputError) as refusal:
         load_yaml(text, "f", first_line=11)
     assert refusal.value.line == line + 10
@@ -71,7 +71,11 @@ def test_a_slip_is_named_with_its_line_and_remedy(text, line, words):
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [('{"a": 1,\n"a": 2}', "already on line 1"), ("[1,\nNaN]", "no number"), ("[1,\n2,]", "not valid JSON")],
+    [
+        ('{"a": 1,\n"a": 2}', "already on line 1"),
+        ("[1,\nNaN]", "not a valid JSON number"),
+        ("[1,\n2,]", "not valid JSON"),
+    ],
 )
 def test_bad_json_is_named_with_its_line(text, words):
     with pytest.raises(InputError, match=f"f:2: .*{words}"):
@@ -143,7 +147,7 @@ for name, text in {
 def test_bombs_are_refused_under_a_memory_cap(project):
     done = subprocess.run([sys.executable, "-c", BOMBS], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    expected = [*["too much"] * 3, *["levels deep"] * 2, "too deeply", "too many values", "over the limit"]
+    expected = [*["too large"] * 3, *["levels deep"] * 2, "too deeply", "too many values", "over the limit"]
     expected += ["cells", "lines", "too deeply", "alternatives"]
     for words, message in zip(expected, done.stdout.splitlines(), strict=True):
         assert words in message

@@ -103,7 +103,7 @@ async def test_the_form_checks_as_you_type_tests_and_notices_an_outside_change(p
     assert saved(project / ".pi")["models"] == {}
 
 
-async def test_a_broken_edit_shows_as_a_banner_until_it_is_mended(project, monkeypatch):
+async def test_a_broken_edit_shows_as_a_banner_until_it_is_fixed(project, monkeypatch):
     declare("lab/one", "lab/two")
     async with at_models(project) as seat:
         await seat.shows("supervisor")

@@ -112,8 +112,8 @@ async def test_one_click_selects_a_row_and_two_open_its_menu(project):
     async with at_roles(project, (140, 40)) as seat:
         await seat.shows("clicked")
         roles = seat.screen
-        await seat.click("clicked")
+        await seat.click("✗ clicked")
         await seat.shows(".pi/agents/clicked.md")
         assert (seat.screen, roles.table.selected) == (roles, "clicked")
-        await seat.click("clicked", times=2)
+        await seat.click("✗ clicked", times=2)
         await seat.shows("Open its file in your editor")
