@@ -57,6 +57,8 @@ def test_merge_keys_yield_to_own_keys():
         ("a: 1\nb: !!python/object/apply:os.getcwd []", 2, "in quotes"),
         ('a: 1\nb: "open\nc: 2\n', 2, "in quotes"),
         ("a: 1\ngoal：中文\nc: 2\n", 2, "ASCII colon"),
+        ("a:\xa01\nb: 2\n", 1, "no-break"),
+        ("a:\n  - b:\u3000x\n    c: 2\n", 2, "full-width space"),
         ("a: &a [*a]", 1, "no anchor"),
         ("a: 1\n---\nb: 2", 3, "second document"),
         ("a: 1\nb: \x01", 2, "not valid YAML"),

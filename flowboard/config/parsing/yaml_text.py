@@ -22,6 +22,7 @@ _INTEGER = re.compile(r"[-+]?[0-9](?:_?[0-9]){0,30}")
 _DECIMAL = re.compile(r"[-+]?(?:[0-9]{1,30}(?:\.[0-9]{0,30})?|\.[0-9]{1,30})(?:[eE][-+]?[0-9]{1,2})?")
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
 _FENCED = re.compile(r"(\n*+)```\w*+(\n.*\n)```\s*+", re.DOTALL)
+_WIDE_SPACE_AFTER_KEY = re.compile(r"[ -]*+\w+:[\xa0\u3000]")
 _REMEDIES = (
     (r"^ *\t", "Indent with spaces, not tabs."),
     (r"\xa0|\u3000", "This line has a no-break or full-width space. Type plain spaces."),
@@ -135,8 +136,12 @@ def _syntax_error(error: Exception, text: str, file: object, first_line: int) ->
     # ruamel.yaml has no error codes, so only its text tells these two from the rest.
     if "end of stream" in problem or "expected ':'" in problem:
         marks.reverse()
-    remedy = next(words for pattern, words in _REMEDIES if re.search(pattern, lines[marks[0]][:500]))
-    return InputError(f"this is not valid YAML: {problem}. {remedy}", file=file, line=marks[0] + first_line)
+    line = marks[0]
+    # A key with a wide space after its colon is read as text, and the parser only fails on the next line.
+    if line > 0 and _WIDE_SPACE_AFTER_KEY.match(lines[line - 1]):
+        line -= 1
+    remedy = next(words for pattern, words in _REMEDIES if re.search(pattern, lines[line][:500]))
+    return InputError(f"this is not valid YAML: {problem}. {remedy}", file=file, line=line + first_line)
 
 
 def check_json_size(text: str, file: object) -> None:
