@@ -4,6 +4,7 @@ from flowboard.config.approval import check_endpoints, grant, requests_of
 from flowboard.config.freeze import freeze
 from flowboard.config.mcp import launch_settings
 from flowboard.config.models.model_edits import save_model
+from flowboard.config.parsing.json_file import read_json
 from flowboard.domain.errors import InputError
 from tests.support.configs import (
     chain,
@@ -140,6 +141,25 @@ def test_a_project_cannot_use_the_supervisors_exemption(project, scope, role):
     assert ASKS in refused(project, role, None)
     trust(project)
     assert chain(project, role) == ["lab/gpt-5"]
+
+
+@pytest.mark.parametrize(
+    "choose",
+    [
+        lambda folder: write(folder / "settings.json", {"defaultModel": "lab/gpt-5"}),
+        lambda folder: role_file(folder, "supervisor", "model: lab/gpt-5"),
+        lambda folder: role_file(folder, "supervisor", "fallbackModels: lab/gpt-5"),
+    ],
+    ids=["settings", "role", "fallback"],
+)
+def test_a_denied_model_for_the_supervisor_needs_trust_only_if_the_project_chose_it(project, choose):
+    choose(home_folder())
+    settings = home_folder() / "settings.json"
+    chosen = read_json(settings).data
+    write(settings, chosen | {"subagents": {"modelScope": {"denyFamilies": ["gpt"]}}})
+    assert requests_of(project).pending == []
+    choose(project / ".pi")
+    assert ["run the supervisor on lab/gpt-5" in each.text for each in requests_of(project).pending] == [True]
 
 
 @pytest.mark.parametrize("target", ["../private.md", ".env"])
