@@ -11,7 +11,7 @@ from flowboard.screens.keys import Action
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.lines import Rows
 from flowboard.views.spans import Line, Span, fitted
-from flowboard.views.styles import TONES
+from flowboard.views.styles import STYLES
 from flowboard.views.words import GLYPHS
 
 _MOVING = {"↑ ↓ j k": "Move", "pgup pgdn": "Move by a page", "g G": "Go to the first or the last line"}
@@ -46,12 +46,12 @@ def _help(actions: Sequence[Action[Any]]) -> Iterator[Line]:
     yield from _title("States of a node")
     for status, glyph in GLYPHS.items():
         meaning = f": {_MEANINGS[status]}" if status in _MEANINGS else ""
-        yield _entry(glyph, status + meaning, TONES.get(status, "muted"))
+        yield _entry(glyph, status + meaning, STYLES.get(status, "muted"))
 
 
 def _title(text: str) -> list[Line]:
     return [[], [Span(text, "strong")]]
 
 
-def _entry(key: str, text: str, tone: str = "strong accent") -> Line:
-    return [Span(f"{key:>9}  ", tone), Span(text)]
+def _entry(key: str, text: str, style: str = "strong accent") -> Line:
+    return [Span(f"{key:>9}  ", style), Span(text)]

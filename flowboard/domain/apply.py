@@ -75,7 +75,7 @@ def _with_last(node: Node, **changes: Any) -> Node:
 
 
 def _recount(state: RunState, node: Node) -> None:
-    statuses = [state.nodes[gate].status for gate in node.dependencies]
+    statuses = [state.nodes[dependency].status for dependency in node.dependencies]
     state.nodes[node.id] = node._replace(
         unmet=sum(status != "accepted" for status in statuses),
         unsettled=sum(status not in SETTLED for status in statuses),
@@ -87,10 +87,10 @@ def _insert(state: RunState, nodes: Sequence[Node]) -> None:
     for node in nodes:
         state.nodes[node.id] = node
         state.by_status["pending"][node.id] = None
-        for gate in node.dependencies:
-            waiting[gate].append(node.id)
-    for gate, node_ids in waiting.items():
-        state.dependants[gate] = (*state.dependants.get(gate, ()), *node_ids)
+        for dependency in node.dependencies:
+            waiting[dependency].append(node.id)
+    for dependency, node_ids in waiting.items():
+        state.dependants[dependency] = (*state.dependants.get(dependency, ()), *node_ids)
     for node in nodes:
         _recount(state, node)
 
@@ -106,24 +106,24 @@ def _redirected(spec: NodeSpec, old: str, new: str) -> NodeSpec:
 
 def _supersede(state: RunState, old: str, new: str) -> None:
     _move(state, state.nodes[old], "superseded", reason=f"replaced by {new}", replaced_by=new, question=None)
-    followers = state.dependants.pop(old, ())
-    state.dependants[new] = tuple(dict.fromkeys((*state.dependants.get(new, ()), *followers)))
-    for follower_id in followers:
-        follower = state.nodes[follower_id]
-        _recount(state, follower._replace(spec=_redirected(follower.spec, old, new)))
+    dependants = state.dependants.pop(old, ())
+    state.dependants[new] = tuple(dict.fromkeys((*state.dependants.get(new, ()), *dependants)))
+    for dependant_id in dependants:
+        dependant = state.nodes[dependant_id]
+        _recount(state, dependant._replace(spec=_redirected(dependant.spec, old, new)))
     if state.deliver == old:
         state.deliver = new
 
 
-def _tell_supervisor(state: RunState, heard: str | None = None) -> None:
+def _notify_supervisor(state: RunState, text: str | None = None) -> None:
     state.last_message_seq = state.seq
-    if heard:
-        state.user_messages = (*state.user_messages, heard)
+    if text:
+        state.user_messages = (*state.user_messages, text)
         state.idle_rounds = 0
 
 
 @_on(ev.RunStatusChanged)
-def _run_moved(state: RunState, event: ev.RunStatusChanged) -> None:
+def _run_status_changed(state: RunState, event: ev.RunStatusChanged) -> None:
     state.status, state.cause, state.cap, state.reason = event.to, event.cause, event.cap, event.reason
     state.code, state.params = event.code, event.params
     state.deliver = event.deliver or state.deliver
@@ -160,7 +160,7 @@ def _plan_proposed(state: RunState, event: ev.PlanProposed) -> None:
 def _plan_reviewed(state: RunState, event: ev.PlanReviewed) -> None:
     state.proposal = ()
     if event.feedback:
-        _tell_supervisor(state, event.feedback)
+        _notify_supervisor(state, event.feedback)
 
 
 @_on(ev.NodeExpanded)
@@ -184,7 +184,7 @@ def _node_expanded(state: RunState, event: ev.NodeExpanded) -> None:
 
 
 @_on(ev.NodeStatusChanged)
-def _node_moved(state: RunState, event: ev.NodeStatusChanged) -> None:
+def _node_status_changed(state: RunState, event: ev.NodeStatusChanged) -> None:
     node = state.nodes[event.node]
     _move(state, node, event.to, moved_by=event.by, reason=event.reason, keep=event.keep)
     if event.to == "accepted":
@@ -314,7 +314,7 @@ def _check_finished(state: RunState, event: ev.CheckFinished) -> None:
 
 
 @_on(ev.ChangeStatusChanged)
-def _change_moved(state: RunState, event: ev.ChangeStatusChanged) -> None:
+def _change_status_changed(state: RunState, event: ev.ChangeStatusChanged) -> None:
     _put(state, state.nodes[event.node]._replace(change=event))
 
 
@@ -334,7 +334,7 @@ def _question_answered(state: RunState, event: ev.QuestionAnswered) -> None:
     question = node.question.question
     if node.id == SUPERVISOR:
         _put(state, node._replace(question=None))
-        _tell_supervisor(state, f'Asked "{question.text}", they answered: {event.text}')
+        _notify_supervisor(state, f'Asked "{question.text}", they answered: {event.text}')
     else:
         answers = (*node.attempts[-1].answers, (question.call, event.text))
         _move(state, _with_last(node, answers=answers), "ready", question=None)
@@ -344,7 +344,7 @@ def _question_answered(state: RunState, event: ev.QuestionAnswered) -> None:
 @_on(ev.MessageSent)
 def _message_sent(state: RunState, event: ev.MessageSent) -> None:
     if event.node == SUPERVISOR:
-        _tell_supervisor(state, event.text)
+        _notify_supervisor(state, event.text)
     else:
         node = state.nodes[event.node]
         _put(state, node._replace(messages=(*node.messages, event)))
@@ -361,4 +361,4 @@ def _messages_delivered(state: RunState, event: ev.MessagesDelivered) -> None:
 def _decision_recorded(state: RunState, event: ev.DecisionRecorded) -> None:
     state.decisions = (*state.decisions, event)
     if event.by == "person" and state.supervisor_planned:
-        _tell_supervisor(state)
+        _notify_supervisor(state)

@@ -63,8 +63,8 @@ class Node(NamedTuple):
     moved_by: Actor = "engine"
     reason: str | None = None  # given with the verdict, the skip or the cancellation
     keep: tuple[int, ...] | None = None
-    unmet: int = 0  # gates that are not accepted
-    unsettled: int = 0  # gates that may still change
+    unmet: int = 0  # dependencies that are not accepted
+    unsettled: int = 0  # dependencies that may still change
     spent_attempts: int = 0  # since a person or the supervisor last reopened it
     not_before: float = 0.0
     feedback: str | None = None  # for the next attempt

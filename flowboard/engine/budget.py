@@ -17,7 +17,7 @@ from flowboard.domain.state import RunState
 from flowboard.domain.usage import Usage
 
 # Below this a reply is of no use, so the run pauses rather than pay for a stump.
-_LEAST_OUTPUT = 256
+_MIN_OUTPUT = 256
 _Cap = Literal["cost", "tokens"]
 
 
@@ -37,11 +37,11 @@ def deadline(state: RunState) -> float | None:
 class BudgetTracker:
     def __init__(self, state: RunState) -> None:
         self._state = state
-        self._quiet_until: dict[str, float] = {}
+        self._backoff_until: dict[str, float] = {}
         self._changed = asyncio.Event()
 
     def back_off(self, provider: str, seconds: float) -> None:
-        self._quiet_until[provider] = max(self._quiet_until.get(provider, 0), time.monotonic() + seconds)
+        self._backoff_until[provider] = max(self._backoff_until.get(provider, 0), time.monotonic() + seconds)
 
     def notice(self) -> None:
         """A request has ended, or the run's status or limits have changed."""
@@ -55,18 +55,18 @@ class BudgetTracker:
         while True:
             if self._state.cause in ("budget", "disk"):
                 return paused_failure(self._state)
-            quiet = self._quiet_until.get(model.provider, 0) - time.monotonic()
-            if quiet <= 0 and self._has_turn(model.provider):
+            backoff = self._backoff_until.get(model.provider, 0) - time.monotonic()
+            if backoff <= 0 and self._has_slot(model.provider):
                 affordable, _ = self._affordable(model, input_tokens)
                 if affordable >= wanted:
                     return _reservation(node, model, input_tokens, wanted)
                 # Requests in flight mostly use less than they reserved, so it pays to wait for them.
                 if not self._state.requests:
-                    if affordable >= _LEAST_OUTPUT:
+                    if affordable >= _MIN_OUTPUT:
                         return _reservation(node, model, input_tokens, int(affordable))
                     return self.shortfall(model, input_tokens, wanted)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), quiet if quiet > 0 else None)
+                await asyncio.wait_for(self._changed.wait(), backoff if backoff > 0 else None)
 
     def shortfall(self, model: ModelDef, input_tokens: int, wanted: int) -> Failure:
         """Which cap cannot pay for this request in full, and a value for it that could."""
@@ -82,7 +82,7 @@ class BudgetTracker:
         higher = 2 * limit if least < 2 * limit else 2 * least
         return _budget_failure(message, HigherCap(name=cap, value=higher))
 
-    def _has_turn(self, provider: str) -> bool:
+    def _has_slot(self, provider: str) -> bool:
         most = self._state.settings.provider_concurrency
         if most is None:
             return True
@@ -93,16 +93,16 @@ class BudgetTracker:
     def _affordable(self, model: ModelDef, input_tokens: int) -> tuple[float, _Cap]:
         """How many output tokens the budget can still pay for, and which cap says so."""
         state, budget = self._state, self._state.settings.budget
-        rooms: list[tuple[float, _Cap]] = [(float("inf"), "tokens")]
+        limits: list[tuple[float, _Cap]] = [(float("inf"), "tokens")]
         if not (budget.tokens or budget.cost):
-            return rooms[0]
-        claims = [state.usage, state.held, *(each.reserved for each in state.requests.values())]
+            return limits[0]
+        committed = [state.usage, state.held, *(each.reserved for each in state.requests.values())]
         if budget.tokens:
-            rooms.append((budget.tokens - sum(claim.tokens for claim in claims) - input_tokens, "tokens"))
+            limits.append((budget.tokens - sum(usage.tokens for usage in committed) - input_tokens, "tokens"))
         if budget.cost and model.prices and not model.prices.free:
-            left = budget.cost - sum(claim.cost for claim in claims) - _input_cost(model, input_tokens)
-            rooms.append((left / max(model.prices.output / 1e6, 1e-15), "cost"))
-        return min(rooms)
+            left = budget.cost - sum(usage.cost for usage in committed) - _input_cost(model, input_tokens)
+            limits.append((left / max(model.prices.output / 1e6, 1e-15), "cost"))
+        return min(limits)
 
 
 def _budget_failure(message: Message, cap: HigherCap) -> Failure:

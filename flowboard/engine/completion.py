@@ -37,9 +37,9 @@ def conclusion(state: RunState) -> ev.RunStatusChanged | None:
 
 def _handled(state: RunState, node: Node) -> bool:
     """A node whose `when` asked for this very ending has dealt with it."""
-    followers = (state.nodes[each] for each in state.dependants.get(node.id, ()))
+    dependants = (state.nodes[each] for each in state.dependants.get(node.id, ()))
     return any(
-        each.status == "accepted" and each.spec.when and each.spec.when.node == node.id for each in followers
+        each.status == "accepted" and each.spec.when and each.spec.when.node == node.id for each in dependants
     )
 
 

@@ -7,7 +7,7 @@ from flowboard.domain.state import Node, RunState
 from flowboard.views.inbox import inbox
 
 
-def _is_its_business(state: RunState, node: Node) -> bool:
+def _concerns_supervisor(state: RunState, node: Node) -> bool:
     if node.status in ("completed", "waiting"):
         return node.awaits_supervisor
     return state.supervisor_planned and node.moved_by != "supervisor" and not node.awaits_retry
@@ -18,22 +18,22 @@ def round_is_due(state: RunState, *, quiet: bool) -> bool:
     supervisor = state.supervisor
     if state.last_message_seq > state.last_seen_seq or supervisor.failure:
         return True
-    theirs = [
+    relevant = [
         node
         for node in state.having("completed", "waiting", "failed", "rejected", "cancelled")
-        if _is_its_business(state, node)
+        if _concerns_supervisor(state, node)
     ]
-    if any(node.seq > state.last_seen_seq for node in theirs):
+    if any(node.seq > state.last_seen_seq for node in relevant):
         return True
-    undone = any(node.status in ("completed", "waiting") for node in theirs)
+    unhandled = any(node.status in ("completed", "waiting") for node in relevant)
     if (
-        undone and state.last_verdict_seq > state.last_seen_seq
+        unhandled and state.last_verdict_seq > state.last_seen_seq
     ):  # it is working through more than one briefing holds
         return True
     if not quiet or state.proposal or supervisor.question:
         return False
     # Nothing else will move the run, so it is woken again for what it has left undone.
-    return undone or (state.supervisor_planned and not inbox(state))
+    return unhandled or (state.supervisor_planned and not inbox(state))
 
 
 def stalled(state: RunState) -> ev.RunStatusChanged | None:

@@ -39,9 +39,9 @@ def spending(state: RunState) -> list[CostRow]:
     for node in nodes:
         by_role[node.spec.executor_name].append(by_node[node.id])
     sections = {
-        "By model": [CostRow(*entry) for entry in _dearest_first(state.usage_by_model)],
-        "By role": [CostRow(*entry) for entry in _dearest_first({r: total(u) for r, u in by_role.items()})],
-        "By node": [CostRow(node_id, usage, node_id) for node_id, usage in _dearest_first(by_node)],
+        "By model": [CostRow(*entry) for entry in _costliest_first(state.usage_by_model)],
+        "By role": [CostRow(*entry) for entry in _costliest_first({r: total(u) for r, u in by_role.items()})],
+        "By node": [CostRow(node_id, usage, node_id) for node_id, usage in _costliest_first(by_node)],
         "Cut off, and perhaps billed": [CostRow("held against the budget", state.held)]
         * bool(state.held.tokens),
     }
@@ -65,13 +65,13 @@ def spend_line(state: RunState, spend: CostRow, width: int) -> Line:
     )
 
 
-def _cells(name: Line, figures: tuple[str, ...], bar: Line, width: int, tone: str) -> Line:
+def _cells(name: Line, figures: tuple[str, ...], bar: Line, width: int, style: str) -> Line:
     read, cached, written, cost = figures
     text = f"{read:>7}{cached:>8}" if width >= 56 else f"{read:>7}"
-    right = [Span(f"{text}{written:>7}{cost:>13}", tone)]
+    right = [Span(f"{text}{written:>7}{cost:>13}", style)]
     return spread(name, [*right, Span("  "), *bar] if width >= 68 else right, width)
 
 
-def _dearest_first(usages: Mapping[str, Usage]) -> list[tuple[str, Usage]]:
+def _costliest_first(usages: Mapping[str, Usage]) -> list[tuple[str, Usage]]:
     spent = [(name, usage) for name, usage in usages.items() if usage.tokens]
     return sorted(spent, key=lambda entry: (-entry[1].cost, -entry[1].tokens))

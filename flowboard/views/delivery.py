@@ -16,7 +16,7 @@ def final_nodes(state: RunState, chosen: str | None = None) -> list[Node]:
         return [state.nodes[chosen]]
     results = [node for node in state.nodes.values() if node.status == "accepted"]
     results = [node for node in results if writer_under_review(state, node) is None]
-    used = {gate for node in results for gate in node.dependencies}
+    used = {dependency for node in results for dependency in node.dependencies}
     return [node for node in results if node.id not in used]
 
 

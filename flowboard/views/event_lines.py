@@ -5,7 +5,7 @@ from flowboard.domain.errors import listed
 from flowboard.views import words
 from flowboard.views.board.replay_log import is_fault
 from flowboard.views.spans import Line, Span, fitted, said
-from flowboard.views.styles import TONES
+from flowboard.views.styles import STYLES
 
 
 def node_of(event: ev.Event) -> str | None:
@@ -17,16 +17,16 @@ def event_line(event: ev.Event, started_at: float, width: int) -> Line:
     minutes, seconds = divmod(max(0.0, event.at - started_at), 60)
     stamp = [Span(f"{event.seq:>5} {int(minutes):>3}:{seconds:04.1f} ", "faint")] if width >= 50 else []
     node = fitted([said(node_of(event) or "run", "" if node_of(event) else "muted")], min(16, width // 5))
-    what = [Span(" "), said(verb, _tone(event)), Span(" "), said(detail, "muted")]
+    what = [Span(" "), said(verb, _style(event)), Span(" "), said(detail, "muted")]
     return fitted([*stamp, *node, *what], width)
 
 
 def describe(event: ev.Event) -> tuple[str, str]:
     """What happened, and any more that there is to say of it."""
-    return _of_run(event) or _of_node(event) or _of_work(event) or _of_talk(event) or (event.type, "")
+    return _of_run(event) or _of_node(event) or _of_attempt(event) or _of_messages(event) or (event.type, "")
 
 
-def _tone(event: ev.Event) -> str:
+def _style(event: ev.Event) -> str:
     if is_fault(event):
         return "bad"
     if isinstance(event, ev.RunStatusChanged) and event.to == "completed":
@@ -35,7 +35,7 @@ def _tone(event: ev.Event) -> str:
         return "warn"
     if isinstance(event, ev.RequestStarted | ev.RequestFinished | ev.UsageReported):
         return "muted"
-    return TONES.get(getattr(event, "to", ""), "")
+    return STYLES.get(getattr(event, "to", ""), "")
 
 
 def _by(actor: str) -> str:
@@ -85,7 +85,7 @@ def _of_node(event: ev.Event) -> tuple[str, str] | None:
     return None
 
 
-def _of_work(event: ev.Event) -> tuple[str, str] | None:
+def _of_attempt(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.AttemptStarted():
             return f"attempt {event.attempt}", event.model or ""
@@ -108,7 +108,7 @@ def _of_work(event: ev.Event) -> tuple[str, str] | None:
     return None
 
 
-def _of_talk(event: ev.Event) -> tuple[str, str] | None:
+def _of_messages(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.QuestionAsked():
             return "asked you" if event.of == "person" else "asked the supervisor", event.question.text

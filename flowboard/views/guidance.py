@@ -145,16 +145,18 @@ def why_not_running(state: RunState, node_id: str) -> str:
 def _why_pending(state: RunState, node: Node) -> str:
     if outside_sample(state, node):
         return "It is outside the sample. Resume the run to do the rest."
-    open_gates = [
-        state.nodes[gate] for gate in node.spec.dependencies if state.nodes[gate].status != "accepted"
+    unaccepted = [
+        state.nodes[dependency]
+        for dependency in node.spec.dependencies
+        if state.nodes[dependency].status != "accepted"
     ]
-    if not open_gates and node.children:
+    if not unaccepted and node.children:
         counts = Counter(state.nodes[child].status for child in node.children)
         return f"It waits for its items: {', '.join(f'{n} {status}' for status, n in counts.items())}."
-    named = listed(f"{gate.id} ({gate.status})" for gate in open_gates)
-    if any(gate.status in FAULTY for gate in open_gates):
+    named = listed(f"{dependency.id} ({dependency.status})" for dependency in unaccepted)
+    if any(dependency.status in FAULTY for dependency in unaccepted):
         return f"It is blocked until these are retried and accepted: {named}."
-    return f"It needs {named} to be accepted first." if open_gates else "It is about to be ready."
+    return f"It needs {named} to be accepted first." if unaccepted else "It is about to be ready."
 
 
 def _why_ready(state: RunState, node: Node) -> str:

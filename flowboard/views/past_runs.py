@@ -31,7 +31,7 @@ class PastRuns:
         for folder in folders:
             self.summaries[folder] = summarise(folder)
 
-    def sift(self) -> None:
+    def apply_search(self) -> None:
         self.shown = (
             [folder for folder in self.folders if self._matches(folder)] if self.text else self.folders
         )
@@ -63,11 +63,11 @@ def _needs_you(summary: Summary) -> bool:
     return bool(summary.needs) and summary.status != "interrupted"
 
 
-def _cells(state: Line, goal: Span, figures: tuple[str, ...], tone: str, width: int) -> Line:
+def _cells(state: Line, goal: Span, figures: tuple[str, ...], style: str, width: int) -> Line:
     run, nodes, old, cost = figures
-    right = [Span(f"{old:>6}{cost:>13}", tone)] if width >= 50 else []
+    right = [Span(f"{old:>6}{cost:>13}", style)] if width >= 50 else []
     if width >= 70:
-        right = [Span(f" {nodes:>8}", tone), *right]
+        right = [Span(f" {nodes:>8}", style), *right]
     if width >= 100:
-        right = [Span("  "), *fitted([said(run, tone)], 29), *right]
+        right = [Span("  "), *fitted([said(run, style)], 29), *right]
     return spread([*fitted(state, 15 if width >= 30 else 2), goal], right, width)

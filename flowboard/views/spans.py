@@ -1,4 +1,4 @@
-"""Lines of toned text, measured in terminal cells. A screen turns each tone into a colour."""
+"""Lines of styled text, measured in terminal cells. A screen turns each style into a colour."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,16 +12,16 @@ from flowboard.views.words import printable
 
 class Span(NamedTuple):
     text: str  # printable, and on one line
-    tone: str = ""  # names from the screen's palette, such as "bad" or "strong accent"
+    style: str = ""  # names from the screen's palette, such as "bad" or "strong accent"
     link: str = ""  # the action that a click on it runs
 
 
 Line = list[Span]
 
 
-def said(text: str, tone: str = "", link: str = "") -> Span:
+def said(text: str, style: str = "", link: str = "") -> Span:
     """A span of text that someone else wrote, on one line."""
-    return Span(printable(" ".join(text[:1000].split())), tone, link)
+    return Span(printable(" ".join(text[:1000].split())), style, link)
 
 
 def width_of(line: Iterable[Span]) -> int:
@@ -66,9 +66,9 @@ def by_rank(parts: Sequence[tuple[int, Line]], width: int, gap: str = "  ") -> L
     return [span for position in sorted(shown) for span in (Span(gap), *parts[position][1])][1:]
 
 
-def meter(share: float, width: int, tone: str = "good") -> Line:
+def meter(share: float, width: int, style: str = "good") -> Line:
     full = min(width, int(share * width))
-    return [Span("━" * full, tone), Span("─" * (width - full), "faint")]
+    return [Span("━" * full, style), Span("─" * (width - full), "faint")]
 
 
 def wrapped(text: str, width: int) -> list[str]:
@@ -98,18 +98,18 @@ def _broken(line: str, width: int) -> list[str]:
     return [*pieces, current]
 
 
-def notice(text: str, tone: str, width: int, most: int = 2) -> list[Line]:
+def notice(text: str, style: str, width: int, most: int = 2) -> list[Line]:
     """A sentence in at most this many lines."""
     lines = wrapped(" ".join(text[:2000].split()), width)
     kept = [*lines[: most - 1], " ".join(lines[most - 1 :])] if len(lines) > most else lines
-    return [fitted([Span(line, tone)], width) for line in kept]
+    return [fitted([Span(line, style)], width) for line in kept]
 
 
 def marked(line: Sequence[Span], needle: str) -> Line:
-    """The line with each place that holds `needle` in the tone of a search hit."""
+    """The line with each place that holds `needle` in the style of a search hit."""
     pattern = re.compile(f"({re.escape(needle)})", re.IGNORECASE)
     return [
-        span._replace(text=piece, tone="hit" if position % 2 else span.tone)
+        span._replace(text=piece, style="hit" if position % 2 else span.style)
         for span in line
         for position, piece in enumerate(pattern.split(span.text))
     ]

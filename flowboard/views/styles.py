@@ -1,10 +1,10 @@
-"""The tone of each status. It always comes with a glyph, so that colour is never the only sign."""
+"""The style of each status. It always comes with a glyph, so that colour is never the only sign."""
 
 from flowboard.views.spans import Span
 from flowboard.views.words import GLYPHS, RUN_GLYPHS
 
 FLAG = "⚑"  # something needs a person
-TONES = {
+STYLES = {
     "accepted": "good",
     **dict.fromkeys(("running", "active"), "busy"),
     **dict.fromkeys(("waiting", "completed", "paused", "interrupted"), "warn"),
@@ -13,10 +13,10 @@ TONES = {
 
 
 def badge(status: str) -> Span:
-    return Span(f"{GLYPHS[status]} {status}", TONES.get(status, "muted"))
+    return Span(f"{GLYPHS[status]} {status}", STYLES.get(status, "muted"))
 
 
 def run_badge(status: str) -> Span:
     # A completed run is done, while a completed node still needs a verdict.
-    tone = "good" if status == "completed" else TONES.get(status, "muted")
-    return Span(f"{RUN_GLYPHS.get(status, '?')} {status}", tone)
+    style = "good" if status == "completed" else STYLES.get(status, "muted")
+    return Span(f"{RUN_GLYPHS.get(status, '?')} {status}", style)

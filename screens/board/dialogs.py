@@ -27,30 +27,30 @@ _CANCEL = Binding("escape", "dismiss(None)", "Cancel")
 class InboxDialog(Dialog[InboxItem | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,i", "dismiss(None)", "Close")]
 
-    def __init__(self, needs: Sequence[InboxItem]) -> None:
+    def __init__(self, items: Sequence[InboxItem]) -> None:
         super().__init__()
-        self._needs = needs
+        self._items = items
 
     def compose(self) -> ComposeResult:
         with self.frame():
-            yield Static(f"Inbox: {len(self._needs)} waiting for you", classes="question")
-            yield OptionList(*map(_need_prompt, self._needs))
+            yield Static(f"Inbox: {len(self._items)} waiting for you", classes="question")
+            yield OptionList(*map(_item_prompt, self._items))
             yield Static(id="detail", classes="detail")
             yield Static("enter deal with it · esc close", classes="hint")
 
     @on(OptionList.OptionHighlighted)
     def _highlighted(self, event: OptionList.OptionHighlighted) -> None:
-        lines = clip(self._needs[event.option_index].detail, 400).split("\n")
+        lines = clip(self._items[event.option_index].detail, 400).split("\n")
         self.query_one("#detail", Static).update(literal("\n".join(lines[:5])))
 
     @on(OptionList.OptionSelected)
     def _selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(self._needs[event.option_index])
+        self.dismiss(self._items[event.option_index])
 
 
-def _need_prompt(need: InboxItem) -> Content:
+def _item_prompt(item: InboxItem) -> Content:
     return Content.assemble(
-        (f" {need.kind:<9}", "$text-warning"), literal(need.title[:1].upper() + need.title[1:])
+        (f" {item.kind:<9}", "$text-warning"), literal(item.title[:1].upper() + item.title[1:])
     )
 
 
@@ -107,7 +107,7 @@ async def answer(board: "LiveBoard", node: Node) -> None:
     if now is not None and now.question != asked.question:
         board.notify("That was answered meanwhile, and it now asks something else.", severity="warning")
     else:
-        await board.order(Answer(node=node.id, text=text))
+        await board.send_or_explain(Answer(node=node.id, text=text))
 
 
 class PickDialog(Dialog[tuple[int, ...] | None]):

@@ -33,7 +33,7 @@ class Inspector(Lines):
         self._seeking = False
         self._stale = asyncio.Event()
         self.current = asyncio.Event()  # the page in hand is the one last asked for
-        self._made_from: object = None
+        self._cache_key: object = None
         self._shown: object = None
         self._titled: object = None
 
@@ -42,7 +42,7 @@ class Inspector(Lines):
         return self._placed[self.cursor].block if self.cursor < len(self._placed) else None
 
     def on_mount(self) -> None:
-        self._keep_up()
+        self._refresh_loop()
 
     def show(self, board_model: BoardModel, row: OutlineRow | None) -> None:
         if self.subject and (row is None or row.key != self.subject.row.key):
@@ -50,8 +50,8 @@ class Inspector(Lines):
         self._board_model = board_model
         self.subject = subject = row and pages.subject_of(board_model, row, self.attempt, self.tab)
         version = subject and pages.version(board_model, subject)
-        if (made_from := (version, self.inner_width, self.needle, dict(self._folds))) != self._made_from:
-            self._made_from = made_from
+        if (cache_key := (version, self.inner_width, self.needle, dict(self._folds))) != self._cache_key:
+            self._cache_key = cache_key
             self._stale.set()
             self.current.clear()
 
@@ -100,7 +100,7 @@ class Inspector(Lines):
             self._at_end = False
 
     @work
-    async def _keep_up(self) -> None:
+    async def _refresh_loop(self) -> None:
         while await self._stale.wait():
             self._stale.clear()
             board_model, subject = self._board_model, self.subject
@@ -128,7 +128,7 @@ class Inspector(Lines):
             blocks = pages.page(board_model, subject, self._reader)
             return blocks, lay_out(blocks, width, folds, self.needle)
         except Exception as error:
-            return [], lay_out([Block(body=f"{CANNOT_DRAW}: {error!r}", tone="bad")], width, {})
+            return [], lay_out([Block(body=f"{CANNOT_DRAW}: {error!r}", style="bad")], width, {})
 
     def _present(self, subject: pages.Subject | None, turned: bool) -> None:
         live = subject is not None and subject.tab == "Live" and subject.attempt is not None
@@ -138,7 +138,7 @@ class Inspector(Lines):
             self.cursor, self._at_end = hits[0], False
         elif self._at_end and live:
             self.cursor = self.count() - 1
-        self._entitle(subject)
+        self._update_title(subject)
         self.redraw(reveal=turned or self._seeking or (self._at_end and live))
         self._seeking = False
 
@@ -148,7 +148,7 @@ class Inspector(Lines):
             at for at, each in enumerate(self._placed) if needle and needle in text_of(each.line).casefold()
         ]
 
-    def _entitle(self, subject: pages.Subject | None) -> None:
+    def _update_title(self, subject: pages.Subject | None) -> None:
         found = f"/{self.needle} · {len(self._hits())} found" if self.needle else ""
         if (
             titled := (subject and (subject.tabs, subject.tab), found, self.outer_size.width)

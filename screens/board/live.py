@@ -29,16 +29,16 @@ STREAM_SECONDS = 0.1  # between drawings of streamed text, which nobody reads fa
 REPORT_DELAY = 1.0  # seconds in which to see the graph finish
 
 
-def _told_apart(needs: list[InboxItem]) -> set[object]:
-    return {(need.kind, need.node, need.detail) for need in needs}
+def _keys_of(items: list[InboxItem]) -> set[object]:
+    return {(item.kind, item.node, item.detail) for item in items}
 
 
 class LiveBoard(Board):
     ACTIONS = (
-        *node_actions.JUDGING,
-        *run_actions.STEERING,
+        *node_actions.NODE_ACTIONS,
+        *run_actions.RUN_ACTIONS,
         *view_actions.LOOKING,
-        *selection_actions.SELECTING,
+        *selection_actions.SELECTION_ACTIONS,
         *view_actions.TAKING,
         *GENERAL,
         *run_actions.LEAVING,
@@ -61,7 +61,7 @@ class LiveBoard(Board):
         self.config_changed = False
         self._wake, self._grown = asyncio.Event(), asyncio.Event()
         self._reading = asyncio.Lock()
-        self._needs: set[object] | None = None  # None until the log has been read once
+        self._inbox_keys: set[object] | None = None  # None until the log has been read once
         self.awaits_report = history.state.status not in ENDED and not history.backlog
 
     def on_mount(self) -> None:
@@ -76,11 +76,11 @@ class LiveBoard(Board):
 
     def node_to_follow(self) -> str | None:
         state, node = self.state, self.node
-        if node and node.id in self.board_model.needy:
+        if node and node.id in self.board_model.inbox_nodes:
             return None
-        if self.board_model.needy:
+        if self.board_model.inbox_nodes:
             return next(
-                need.node or SUPERVISOR for need in self.board_model.needs if need.node or need.kind == "plan"
+                item.node or SUPERVISOR for item in self.board_model.inbox if item.node or item.kind == "plan"
             )
         if state.status in ENDED:
             last = next(reversed(state.by_status["accepted"]), None)
@@ -97,19 +97,19 @@ class LiveBoard(Board):
         return [*super().header(width), *(notice(text, "muted", width) if changed else [])]
 
     def guidance(self, width: int) -> list[Line]:
-        if (left := self.history.backlog) and self._needs is None and not self.damage:
+        if (left := self.history.backlog) and self._inbox_keys is None and not self.damage:
             return notice(f"Reading the log: {left:,} events to go", "busy", width, 1)
         return super().guidance(width)
 
     def flush(self) -> None:
         super().flush()
-        if self._needs is None:
+        if self._inbox_keys is None:
             return
         self._clock.resume() if self._alive and self.state.busy else self._clock.pause()
-        needs = _told_apart(self.board_model.needs)
-        if needs - self._needs:
+        items = _keys_of(self.board_model.inbox)
+        if items - self._inbox_keys:
             self.app.bell()
-        self._needs = needs
+        self._inbox_keys = items
         if self.awaits_report and self.state.status == "completed":
             self.awaits_report = False
             self.set_timer(REPORT_DELAY, self._present_report)
@@ -122,11 +122,11 @@ class LiveBoard(Board):
         self.following = False  # or a key pressed twice could land on another node
         refusal = await self.control().send(command)
         self._wake.set()
-        await self._look()
+        await self._refresh_state()
         self.flush()
         return refusal
 
-    async def order(self, command: Command) -> bool:
+    async def send_or_explain(self, command: Command) -> bool:
         """Send a command, and show the reason if it is refused."""
         if refusal := await self.send(command):
             self.explain(refusal)
@@ -135,7 +135,7 @@ class LiveBoard(Board):
     def explain(self, refusal: Refusal) -> None:
         self.notify(refusal.words_for("board"), severity="warning", timeout=10)
 
-    async def _look(self) -> None:
+    async def _refresh_state(self) -> None:
         # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.
         alive = await asyncio.to_thread(engine_alive, self.history.folder)
         await self.catch_up()
@@ -146,8 +146,8 @@ class LiveBoard(Board):
 
     @work
     async def _follow(self) -> None:
-        await self._look()
-        self._needs = _told_apart(self.current_scene().needs)
+        await self._refresh_state()
+        self._inbox_keys = _keys_of(self.current_scene().inbox)
         self.flush()
         if self.state.status not in ENDED:
             self._watch_config()
@@ -155,11 +155,11 @@ class LiveBoard(Board):
         while not self.damage:
             if self._alive:
                 await self._listen()
-                await self._look()
+                await self._refresh_state()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wake.wait(), 0.1 if self._alive else POLL_SECONDS)
             self._wake.clear()
-            await self._look()
+            await self._refresh_state()
 
     async def _listen(self) -> None:
         self._grown.set()  # for what was logged before the link was made

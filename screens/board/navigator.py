@@ -57,7 +57,7 @@ class Navigator(Lines):
             self._keep_to_a_row()
         elif self.cursor < listing.count() and listing.key_at(self.cursor):
             self._find_selected()
-        self._entitle()
+        self._update_title()
         self.redraw(reveal=reveal or self.cursor != before)
 
     def switch(self, view: str, *, following: bool) -> None:
@@ -71,8 +71,8 @@ class Navigator(Lines):
         """Select a node, and unfold whatever hides it."""
         self.choices.selected = node_id
         if self.graph.index_of(node_id) is None:
-            holders = self.graph.outline.holders(self.graph.board_model.state.node(node_id))
-            self.choices.folds |= dict.fromkeys(holders, False)
+            enclosing_rows = self.graph.outline.enclosing_rows(self.graph.board_model.state.node(node_id))
+            self.choices.folds |= dict.fromkeys(enclosing_rows, False)
 
     def filter(self, text: str) -> None:
         """The selection stays if it matches, and otherwise goes to the first node that does."""
@@ -112,12 +112,14 @@ class Navigator(Lines):
         if self._find_selected():
             return
         node = self.graph.board_model.state.nodes.get(self.choices.selected or "")
-        holders = self.graph.outline.holders(node) if node and not self.choices.filtering else []
-        shown = [index for key in holders if (index := self.graph.index_of(key)) is not None]
+        enclosing_rows = (
+            self.graph.outline.enclosing_rows(node) if node and not self.choices.filtering else []
+        )
+        shown = [index for key in enclosing_rows if (index := self.graph.index_of(key)) is not None]
         self.cursor = shown[-1] if shown else max(0, min(self.cursor, self.count() - 1))
         self.choices.selected = self.graph.key_at(self.cursor) if self.count() else None
 
-    def _entitle(self) -> None:
+    def _update_title(self) -> None:
         choices = self.choices
         notes = [
             f"/{choices.text}" * bool(choices.text),

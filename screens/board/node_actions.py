@@ -15,7 +15,7 @@ from flowboard.views.words import one_line, plural
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
 
-JUDGING: KeySection["LiveBoard"] = KeySection("Nodes")
+NODE_ACTIONS: KeySection["LiveBoard"] = KeySection("Nodes")
 _Make = Callable[..., cmd.Command]  # given `node=`
 _ASKED_FOR_FOOTER = 50  # marked nodes
 
@@ -96,7 +96,9 @@ def _picks(node: Node) -> bool:
     return node.spec.accept == "pick" and bool(node.last and node.last.result and node.last.result.findings)
 
 
-@JUDGING.key("a", _accept_label, lambda board: _reviews(board) or _asks(board) or _applies(cmd.Accept)(board))
+@NODE_ACTIONS.key(
+    "a", _accept_label, lambda board: _reviews(board) or _asks(board) or _applies(cmd.Accept)(board)
+)
 async def accept(board: "LiveBoard") -> None:
     """Accept the result and apply its change, or answer the node."""
     from flowboard.screens.board import dialogs, plan_review
@@ -122,7 +124,7 @@ def _reject_label(board: "LiveBoard") -> str:
     )
 
 
-@JUDGING.key("x", _reject_label, _applies(cmd.Reject))
+@NODE_ACTIONS.key("x", _reject_label, _applies(cmd.Reject))
 async def reject(board: "LiveBoard") -> None:
     """Reject the result and its change, or overrule its acceptance."""
     from flowboard.screens.widgets.dialogs import TextDialog
@@ -133,7 +135,7 @@ async def reject(board: "LiveBoard") -> None:
             await _send_all(board, [cmd.Reject(node=node.id, reason=reason) for node in nodes])
 
 
-@JUDGING.key("t", "retry", _applies(cmd.Retry))
+@NODE_ACTIONS.key("t", "retry", _applies(cmd.Retry))
 async def retry(board: "LiveBoard") -> None:
     """Retry the node, with feedback if it has a result."""
     from flowboard.screens.widgets.dialogs import TextDialog
@@ -151,7 +153,9 @@ async def retry(board: "LiveBoard") -> None:
         await _send_all(board, [cmd.Retry(node=node.id, feedback=feedback) for node in nodes])
 
 
-@JUDGING.key("T", "retry failed", lambda board: board.board_model.causes and board.state.status != "stopped")
+@NODE_ACTIONS.key(
+    "T", "retry failed", lambda board: board.board_model.causes and board.state.status != "stopped"
+)
 async def retry_by_cause(board: "LiveBoard") -> None:
     """List the failures by cause, and retry all of one."""
     from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
@@ -163,10 +167,10 @@ async def retry_by_cause(board: "LiveBoard") -> None:
     for number, (cause, ids) in enumerate(causes.items(), 1):
         choices.append(Choice(str(number) * (number < 10), f"{len(ids)} × {one_line(cause)}", listed(ids, 3)))
     if (chosen := await board.ask(ChoiceDialog("Retry which failures?", choices))) is not None:
-        await board.order(cmd.RetryFailed(cause=["", *causes][chosen]))
+        await board.send_or_explain(cmd.RetryFailed(cause=["", *causes][chosen]))
 
 
-@JUDGING.key("c", "cancel", _applies(cmd.Cancel))
+@NODE_ACTIONS.key("c", "cancel", _applies(cmd.Cancel))
 async def cancel(board: "LiveBoard") -> None:
     """Cancel the node and end its processes; the others go on."""
     from flowboard.screens.widgets.dialogs import ConfirmDialog
@@ -177,7 +181,7 @@ async def cancel(board: "LiveBoard") -> None:
             await _send_all(board, [cmd.Cancel(node=node.id) for node in nodes])
 
 
-@JUDGING.key("u", "undo", _applies(cmd.Undo))
+@NODE_ACTIONS.key("u", "undo", _applies(cmd.Undo))
 async def undo(board: "LiveBoard") -> None:
     """Undo the node's applied change."""
     from flowboard.screens.widgets.dialogs import ConfirmDialog
@@ -194,13 +198,13 @@ def _steer(node: str) -> cmd.Steer:
     return cmd.Steer(node=node, text="…")
 
 
-@JUDGING.key("m", "message", _applies(_steer))
+@NODE_ACTIONS.key("m", "message", _applies(_steer))
 async def message_node(board: "LiveBoard") -> None:
     """Send the agent a message, which it reads before its next turn."""
     await _message(board, _targets(board, _steer))
 
 
-@JUDGING.key("M", applies=lambda board: allowed(board, _steer(SUPERVISOR)))
+@NODE_ACTIONS.key("M", applies=lambda board: allowed(board, _steer(SUPERVISOR)))
 async def message_supervisor(board: "LiveBoard") -> None:
     """Send the supervisor a message."""
     if would_pass(board, _steer(SUPERVISOR)):

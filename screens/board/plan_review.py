@@ -24,7 +24,7 @@ REVIEW: KeySection["PlanScreen"] = KeySection("Plan review")
 @REVIEW.key("a", lambda screen: f"approve {len(screen.draft.nodes())}")
 async def approve(screen: "PlanScreen", always: bool = False) -> None:
     """Approve the ticked nodes, which then start."""
-    await screen.settle(ApprovePlan(nodes=screen.draft.nodes(), always=always))
+    await screen.submit(ApprovePlan(nodes=screen.draft.nodes(), always=always))
 
 
 @REVIEW.key("space d", lambda screen: "keep" if screen.at in screen.draft.dropped else "drop")
@@ -50,7 +50,7 @@ async def edit(screen: "PlanScreen") -> None:
 async def send_feedback(screen: "PlanScreen") -> None:
     """Turn the plan down, and tell the supervisor what to change."""
     if text := await screen.ask(TextDialog("What should the supervisor change?")):
-        await screen.settle(RevisePlan(feedback=text))
+        await screen.submit(RevisePlan(feedback=text))
 
 
 @REVIEW.key("A", "approve, ask no more")
@@ -116,17 +116,17 @@ class PlanScreen(KeyedScreen):
         self._details.border_title = literal(self.draft.specs[self.at].id)
         redraw(self._list, self._details, *self._bars)
 
-    async def settle(self, command: ApprovePlan | RevisePlan) -> None:
+    async def submit(self, command: ApprovePlan | RevisePlan) -> None:
         shown, now = self.draft.state.proposal, self._board.history.state
         if now.proposal != shown and now.proposal:
-            self._take_up(PlanDraft(now.copy()), shown == now.proposal[: len(shown)])
+            self._reload(PlanDraft(now.copy()), shown == now.proposal[: len(shown)])
             return
         if refusal := await self._board.send(command):
             self._problem = refusal.words_for("plain")
         else:
             self.dismiss()
 
-    def _take_up(self, fresh: PlanDraft, extended: bool) -> None:
+    def _reload(self, fresh: PlanDraft, extended: bool) -> None:
         """Nobody may approve nodes that they have not been shown."""
         if extended:
             fresh.specs[: len(self.draft.specs)], fresh.dropped = self.draft.specs, self.draft.dropped
@@ -138,12 +138,12 @@ class PlanScreen(KeyedScreen):
 
     def _header(self, width: int) -> list[Line]:
         title = [Span("Plan review  ", "strong accent"), said(self.draft.state.goal, "strong")]
-        calm = (
+        summary = (
             f"The supervisor proposes {plural(len(self.draft.specs), 'node')}. None starts until you approve."
         )
         return [
             fitted(title, width),
-            *notice(self._problem or calm, "bad" if self._problem else "muted", width, 4),
+            *notice(self._problem or summary, "bad" if self._problem else "muted", width, 4),
         ]
 
 
@@ -151,4 +151,4 @@ async def review_plan(board: "LiveBoard") -> None:
     if board.state.proposal:
         await board.ask(PlanScreen(board))
         # On to the new nodes, unless `a` pressed once too often would then judge something.
-        board.following |= not board.board_model.needs
+        board.following |= not board.board_model.inbox

@@ -16,7 +16,7 @@ from flowboard.views.words import plural, shown_status
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
 
-STEERING: KeySection["LiveBoard"] = KeySection("Run")
+RUN_ACTIONS: KeySection["LiveBoard"] = KeySection("Run")
 LEAVING: KeySection["LiveBoard"] = KeySection("General")
 
 
@@ -24,31 +24,31 @@ def _status(board: "LiveBoard") -> str:
     return shown_status(board.state, board.board_model.alive)
 
 
-def _open(board: "LiveBoard") -> bool:
+def _is_open(board: "LiveBoard") -> bool:
     return board.state.status not in ENDED
 
 
-@STEERING.key("i", "inbox", lambda board: board.board_model.needs)
+@RUN_ACTIONS.key("i", "inbox", lambda board: board.board_model.inbox)
 async def inbox(board: "LiveBoard") -> None:
     """Open the inbox: all that needs you."""
     from flowboard.screens.board.dialogs import InboxDialog
 
-    if not board.board_model.needs:
+    if not board.board_model.inbox:
         board.notify("Nothing needs you.")
-    elif need := await board.ask(InboxDialog(board.board_model.needs)):
-        await _settle(board, need)
+    elif item := await board.ask(InboxDialog(board.board_model.inbox)):
+        await _open_item(board, item)
 
 
-async def _settle(board: "LiveBoard", need: InboxItem) -> None:
+async def _open_item(board: "LiveBoard", item: InboxItem) -> None:
     from flowboard.screens.board import dialogs, plan_review
 
-    if need.node:
-        board.go_to(need.node)
-    if need.kind == "plan":
+    if item.node:
+        board.go_to(item.node)
+    if item.kind == "plan":
         await plan_review.review_plan(board)
-    elif need.node and need.kind in ("question", "approval"):
-        await dialogs.answer(board, board.state.node(need.node))
-    elif need.node:
+    elif item.node and item.kind in ("question", "approval"):
+        await dialogs.answer(board, board.state.node(item.node))
+    elif item.node:
         board.inspect(True)
     elif board.state.cause == "quality":
         await show_quality(board)
@@ -58,14 +58,14 @@ async def _settle(board: "LiveBoard", need: InboxItem) -> None:
         await resume(board)
 
 
-@STEERING.key("n", applies=lambda board: board.board_model.needs or board.inspector.needle)
-def next_need(board: "LiveBoard") -> None:
+@RUN_ACTIONS.key("n", applies=lambda board: board.board_model.inbox or board.inspector.needle)
+def next_inbox_item(board: "LiveBoard") -> None:
     """Go to the next thing that needs you, or the next search hit."""
     _cycle(board, 1)
 
 
-@STEERING.key("N", applies=lambda board: board.board_model.needs or board.inspector.needle)
-def previous_need(board: "LiveBoard") -> None:
+@RUN_ACTIONS.key("N", applies=lambda board: board.board_model.inbox or board.inspector.needle)
+def previous_inbox_item(board: "LiveBoard") -> None:
     """Go to the previous thing that needs you, or search hit."""
     _cycle(board, -1)
 
@@ -73,35 +73,35 @@ def previous_need(board: "LiveBoard") -> None:
 def _cycle(board: "LiveBoard", by: int) -> None:
     if board.inspecting and board.inspector.needle:
         return board.inspector.next_hit(by)
-    ids = [node_id for node_id in (SUPERVISOR, *board.state.nodes) if node_id in board.board_model.needy][
-        ::by
-    ]
+    ids = [
+        node_id for node_id in (SUPERVISOR, *board.state.nodes) if node_id in board.board_model.inbox_nodes
+    ][::by]
     if not ids:
         return board.notify(
-            "Press i for what the run needs." if board.board_model.needs else "Nothing needs you."
+            "Press i for what the run needs." if board.board_model.inbox else "Nothing needs you."
         )
     here = board.navigator.choices.selected
     return board.go_to(ids[(ids.index(here) + 1) % len(ids)] if here in ids else ids[0])
 
 
-@STEERING.key("p", "pause", lambda board: _status(board) == "active", pinned=True)
+@RUN_ACTIONS.key("p", "pause", lambda board: _status(board) == "active", pinned=True)
 async def pause(board: "LiveBoard") -> None:
     """Pause: start nothing new, and let what runs finish."""
-    await board.order(cmd.Pause())
+    await board.send_or_explain(cmd.Pause())
 
 
-@STEERING.key("r", "resume", lambda board: _status(board) in ("paused", "interrupted"), pinned=True)
+@RUN_ACTIONS.key("r", "resume", lambda board: _status(board) in ("paused", "interrupted"), pinned=True)
 async def resume(board: "LiveBoard") -> None:
     """Resume a paused run, or one whose engine has died."""
     if _status(board) == "active":
         board.notify("The run is going already.")
     elif board.state.cause in ("budget", "cap"):
         await change_limits(board)
-    elif would_pass(board, cmd.Resume()) and (command := await _placed(board)):
-        await board.order(command)
+    elif would_pass(board, cmd.Resume()) and (command := await _confirmed_resume(board)):
+        await board.send_or_explain(command)
 
 
-async def _placed(board: "LiveBoard") -> cmd.Resume | None:
+async def _confirmed_resume(board: "LiveBoard") -> cmd.Resume | None:
     """A Resume that agrees to this folder and branch, or None if the person does not."""
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
@@ -117,7 +117,7 @@ async def _placed(board: "LiveBoard") -> cmd.Resume | None:
     return cmd.Resume(place=here) if agreed else None
 
 
-@STEERING.key("s", "stop", _open, pinned=True)
+@RUN_ACTIONS.key("s", "stop", _is_open, pinned=True)
 async def stop(board: "LiveBoard") -> None:
     """Stop the run for good; its history is kept."""
     from flowboard.screens.widgets.dialogs import ConfirmDialog
@@ -126,21 +126,21 @@ async def stop(board: "LiveBoard") -> None:
     cut = f"This ends {plural(running, 'running node')} now. " * bool(running)
     detail = f"{cut}A stopped run cannot be resumed. Its results are kept, and a fork can build on them."
     if would_pass(board, cmd.Stop()) and await board.ask(ConfirmDialog("Stop the run?", detail, "Stop")):
-        await board.order(cmd.Stop())
+        await board.send_or_explain(cmd.Stop())
 
 
-@STEERING.key("b", applies=_open)
+@RUN_ACTIONS.key("b", applies=_is_open)
 async def change_limits(board: "LiveBoard") -> None:
     """Change the budget, the concurrency or a cap."""
     from flowboard.screens.board.limits import limits_form
 
-    if not _open(board):
+    if not _is_open(board):
         would_pass(board, cmd.Resume())
-    elif agreed := cmd.Resume() if _status(board) == "active" else await _placed(board):
+    elif agreed := cmd.Resume() if _status(board) == "active" else await _confirmed_resume(board):
         await board.ask(limits_form(board.state, agreed, board.send))
 
 
-@STEERING.key("+", applies=lambda board: _open(board) or board.state.status == "failed")
+@RUN_ACTIONS.key("+", applies=lambda board: _is_open(board) or board.state.status == "failed")
 async def add_node(board: "LiveBoard") -> None:
     """Add a node by hand."""
     from flowboard.screens.board.node_editor import new_node_editor
@@ -149,11 +149,11 @@ async def add_node(board: "LiveBoard") -> None:
         would_pass(board, cmd.AddNodes(nodes=()))
         return
     spec = await board.ask(new_node_editor(board.state, board.node))
-    if spec and await board.order(cmd.AddNodes(nodes=(spec,))) and spec.id in board.state.nodes:
+    if spec and await board.send_or_explain(cmd.AddNodes(nodes=(spec,))) and spec.id in board.state.nodes:
         board.go_to(spec.id)
 
 
-@STEERING.key("Q", "quality", lambda board: board.board_model.researched)
+@RUN_ACTIONS.key("Q", "quality", lambda board: board.board_model.researched)
 async def show_quality(board: "LiveBoard") -> None:
     """Show the quality checks and what blocks delivery."""
     from flowboard.screens.quality import QualityScreen
@@ -161,13 +161,13 @@ async def show_quality(board: "LiveBoard") -> None:
     await board.ask(QualityScreen(board.state.copy(), board.board_model.folder, board.control()))
 
 
-@STEERING.key("H", lambda board: "replay" * (not _open(board)))
+@RUN_ACTIONS.key("H", lambda board: "replay" * (not _is_open(board)))
 async def replay(board: "LiveBoard") -> None:
     """Replay the run's history."""
     await board.replay()
 
 
-@STEERING.key("F", lambda board: "fork" * (not _open(board)))
+@RUN_ACTIONS.key("F", lambda board: "fork" * (not _is_open(board)))
 async def fork(board: "LiveBoard") -> None:
     """Start a new run from this one, under today's config."""
     await offer_fork(board, None)
@@ -190,7 +190,7 @@ async def leave(board: "LiveBoard") -> None:
         if (
             chosen
             and _status(board) == "active"
-            and not await board.order((cmd.Pause(), cmd.Stop())[chosen - 1])
+            and not await board.send_or_explain((cmd.Pause(), cmd.Stop())[chosen - 1])
         ):
             return
     board.dismiss()

@@ -9,10 +9,10 @@ from flowboard.screens.keys import KeySection
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
 
-SELECTING: KeySection["LiveBoard"] = KeySection("Select")
+SELECTION_ACTIONS: KeySection["LiveBoard"] = KeySection("Select")
 
 
-@SELECTING.key("space", lambda board: "mark" * (not board.inspecting))
+@SELECTION_ACTIONS.key("space", lambda board: "mark" * (not board.inspecting))
 def mark(board: "LiveBoard") -> None:
     """Mark the node or the task, to act on several at once."""
     navigator = board.navigator
@@ -26,7 +26,7 @@ def mark(board: "LiveBoard") -> None:
         navigator.action_step(1)
 
 
-@SELECTING.key("ctrl+a", applies=lambda board: not board.inspecting)
+@SELECTION_ACTIONS.key("ctrl+a", applies=lambda board: not board.inspecting)
 def mark_all(board: "LiveBoard") -> None:
     """Mark every node that the filter lets through."""
     choices = board.navigator.choices
@@ -34,7 +34,7 @@ def mark_all(board: "LiveBoard") -> None:
     choices.marks = {node.id for node in board.state.nodes.values() if not node.children and keep(node.id)}
 
 
-@SELECTING.key("right l")
+@SELECTION_ACTIONS.key("right l")
 def go_right(board: "LiveBoard") -> None:
     """Unfold; in the inspector, turn to the next page."""
     row = board.navigator.row
@@ -46,7 +46,7 @@ def go_right(board: "LiveBoard") -> None:
         board.inspect(True)
 
 
-@SELECTING.key("left h")
+@SELECTION_ACTIONS.key("left h")
 def go_left(board: "LiveBoard") -> None:
     """Fold; in the inspector, turn to the previous page."""
     row = board.navigator.row

@@ -138,7 +138,7 @@ async def find(board: Board) -> None:
 
 
 @LOOKING.key("f", lambda board: "faults" * bool(board.board_model.causes))
-def faults_only(board: Board) -> None:
+def failures_only(board: Board) -> None:
     """Show only what failed, was rejected or was cancelled."""
     board.navigator.choices.faults ^= True
     board.following = False

@@ -19,7 +19,7 @@ async def choose(home: "HomeScreen") -> None:
     """Open the run, or take the way to start."""
     if home.run:
         await home.open_board(home.run)
-    elif home.focused is home.start and (pending := home.ways[home.start.cursor].run(home)):
+    elif home.focused is home.start and (pending := home.start_actions[home.start.cursor].run(home)):
         await pending
 
 

@@ -41,18 +41,18 @@ class HomeScreen(KeyedScreen):
         self.listed: PastRuns = PastRuns()
         self.has_model: bool | None = None  # None until the config has been read
         self.wants_trust: bool = False
-        self._trouble = ""
+        self._error = ""
         self._loaded = self._touched = False
         self._stale = asyncio.Event()
         self._bars = [Bar(self._header, "header"), Bar(self.footer, "footer")]
-        self.start = Rows("start", lambda: len(self.ways), self._way_line, moved=self._moved)
+        self.start = Rows("start", lambda: len(self.start_actions), self._start_line, moved=self._moved)
         self.runs: Rows = Rows(
             "runs", lambda: len(self.listed.shown), self._run_line, self._run_titles, self._moved
         )
 
     @property
-    def ways(self) -> list[Action["HomeScreen"]]:
-        return [way for way in START if way.applies is None or way.applies(self)]
+    def start_actions(self) -> list[Action["HomeScreen"]]:
+        return [action for action in START if action.applies is None or action.applies(self)]
 
     @property
     def run(self) -> RunFolder | None:
@@ -62,11 +62,11 @@ class HomeScreen(KeyedScreen):
 
     def compose(self) -> ComposeResult:
         self.start.border_title, self.runs.border_title = "Start", "Runs"
-        self.start.styles.height = len(self.ways) + 2
+        self.start.styles.height = len(self.start_actions) + 2
         yield from (self._bars[0], self.start, self.runs, self._bars[1])
 
     def on_mount(self) -> None:
-        self.call_after_refresh(self._keep_up)
+        self.call_after_refresh(self._refresh_loop)
         self.set_interval(REFRESH_SECONDS, self.reload)
         self.watch(self.runs, "scroll_y", self.reload, init=False)
 
@@ -93,16 +93,16 @@ class HomeScreen(KeyedScreen):
     def _draw(self) -> None:
         if not self.runs.is_attached:
             return
-        self.listed.sift()
+        self.listed.apply_search()
         text, count = self.listed.text, len(self.listed.shown)
         self.runs.border_subtitle = (
             literal(f"/{text} · {count} found", "bold $text-warning") if text else None
         )
-        self.start.styles.height = len(self.ways) + 2
+        self.start.styles.height = len(self.start_actions) + 2
         redraw(self.start, self.runs, *self._bars)
 
     @work
-    async def _keep_up(self) -> None:
+    async def _refresh_loop(self) -> None:
         while True:
             self._stale.clear()
             await self._read_runs()
@@ -119,11 +119,11 @@ class HomeScreen(KeyedScreen):
         try:
             folders = await asyncio.to_thread(list_runs, self.project)
         except OSError as error:
-            self._trouble, folders = f"The runs cannot be listed: {error}", []
+            self._error, folders = f"The runs cannot be listed: {error}", []
         # A run that has appeared above the cursor must not slip under it.
         chosen = listed.shown[self.runs.cursor] if self.runs.cursor and listed.shown else None
         listed.folders = folders
-        listed.sift()
+        listed.apply_search()
         self.runs.cursor = listed.shown.index(chosen) if chosen in listed.shown else self.runs.cursor
         await asyncio.to_thread(listed.read, listed.wanted(self.runs.scroll_offset.y, self.app.size.height))
 
@@ -145,14 +145,14 @@ class HomeScreen(KeyedScreen):
             except InputError as error:
                 return has_model(self.project), str(error), False
 
-        self.has_model, self._trouble, self.wants_trust = await asyncio.to_thread(read)
+        self.has_model, self._error, self.wants_trust = await asyncio.to_thread(read)
         self._draw()
 
     def _header(self, width: int) -> list[Line]:
         folder = str(self.project).replace(f"{Path.home()}/", "~/", 1)
         title = fitted([Span("flowboard  ", "strong accent"), said(folder, "muted")], width)
-        if self._trouble:
-            return [title, *notice(self._trouble, "bad", width, 3)]
+        if self._error:
+            return [title, *notice(self._error, "bad", width, 3)]
         if self.wants_trust:
             text = "This project's files ask for something that needs your yes. Press t to see what."
             return [title, *notice(text, "warn", width)]
@@ -166,11 +166,11 @@ class HomeScreen(KeyedScreen):
             *notice("Run graphs of agents, and watch and steer them as they work.", "muted", width, 1),
         ]
 
-    def _way_line(self, index: int, width: int) -> Line:
-        way = self.ways[index]
-        name, _, about = way.help.partition(": ")
+    def _start_line(self, index: int, width: int) -> Line:
+        action = self.start_actions[index]
+        name, _, about = action.help.partition(": ")
         return fitted(
-            [Span(f"{way.key}  ", "strong accent"), Span(f"{name:<21}"), Span(about, "muted")], width
+            [Span(f"{action.key}  ", "strong accent"), Span(f"{name:<21}"), Span(about, "muted")], width
         )
 
     def _run_titles(self, width: int) -> list[Line]:

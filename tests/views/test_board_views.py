@@ -1,4 +1,4 @@
-"""Rows, lanes, the timeline, costs and text, with no screen."""
+"""Rows, columns, the timeline, costs and text, with no screen."""
 
 from typing import get_args
 
@@ -10,6 +10,7 @@ from rich.cells import cell_len
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import Item
+from flowboard.domain.usage import Usage
 from flowboard.views.amounts import amount, whole
 from flowboard.views.board.gutter import COLUMNS, Gutter
 from flowboard.views.board.model import BoardModel
@@ -74,7 +75,7 @@ def test_rows_follow_their_needs_and_light_exactly_their_kin(tmp_path_factory, d
     for name in ids:
         ancestors[name] = {name}.union(*(ancestors[need] for need in needs[name]))
     gutter, chosen = outline.gutter(rows), data.draw(st.sampled_from(ids))
-    gutter.light(at[chosen])
+    gutter.highlight(at[chosen])
     assert gutter.ancestors == {at[name] for name in ancestors[chosen]}
     assert gutter.descendants == {at[name] for name in ids if chosen in ancestors[name]}
     assert {width_of(gutter.line(row)) for row in range(len(rows))} == {gutter.width}
@@ -156,6 +157,8 @@ def test_every_type_of_event_has_words(project):
             "target": "",
             "kind": "",
             "reason": "",
+            "model": "m",
+            "usage": Usage(),
             "settings": known[ev.RunStarted].settings,
         }
         event = known.get(kind) or kind.model_construct(**fields, **extra)

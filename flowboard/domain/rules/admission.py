@@ -114,7 +114,7 @@ class Admission:
     def cycle(self) -> list[Problem]:
         successor = {spec.replaces: spec.id for spec in self._new.values() if spec.replaces}
         graph = {
-            node_id: [successor.get(gate, gate) for gate in spec.dependencies]
+            node_id: [successor.get(dependency, dependency) for dependency in spec.dependencies]
             for node_id, spec in self._specs.items()
         }
         try:
@@ -242,7 +242,9 @@ class Admission:
         values: dict[str, Json] = dict(self._state.start.inputs)
         for path in placeholders(text):
             root, _, rest = path.partition(".")
-            if root == "nodes" and not any(f"{rest}.".startswith(f"{gate}.") for gate in spec.dependencies):
+            if root == "nodes" and not any(
+                f"{rest}.".startswith(f"{dependency}.") for dependency in spec.dependencies
+            ):
                 raise InputError(f"{{{{ {path} }}}} must name a node that is in `needs`.")
             if root == "nodes" or (root == "item" and isinstance(spec.for_each, ItemsFrom)):
                 values[path] = "0"  # not known until launch

@@ -26,7 +26,7 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
     if node.spec.for_each is not None:
         return _fan_out(state, node)
     if node.status in ("pending", "ready", "skipped") and not node.mid_attempt:
-        return _towards(node, *_readiness(state, node))
+        return _move_to(node, *_readiness(state, node))
     if node.status == "completed":
         return _verdict(node)
     if node.status == "failed":
@@ -44,7 +44,7 @@ def outside_sample(state: RunState, node: Node) -> bool:
     return sample is not None and node.parent is not None and node.position >= sample
 
 
-def _towards(node: Node, to: ev.NodeStatus, reason: str | None) -> list[ev.Event]:
+def _move_to(node: Node, to: ev.NodeStatus, reason: str | None) -> list[ev.Event]:
     return [] if to == node.status else [ev.NodeStatusChanged(node=node.id, to=to, reason=reason)]
 
 
@@ -64,9 +64,9 @@ def _readiness(state: RunState, node: Node) -> tuple[Literal["pending", "ready",
     if not unmet:
         return ("pending" if outside_sample(state, node) else "ready"), None
     if not node.unsettled:
-        for gate in spec.dependencies:
-            if state.nodes[gate].status == "skipped" and not (when and gate == when.node):
-                return "skipped", f"{gate} is skipped"
+        for dependency in spec.dependencies:
+            if state.nodes[dependency].status == "skipped" and not (when and dependency == when.node):
+                return "skipped", f"{dependency} is skipped"
     return "pending", None
 
 
@@ -82,26 +82,26 @@ def _fan_out(state: RunState, node: Node) -> list[ev.Event]:
     if node.children is None:
         return _expansion(state, node)
     if node.unsettled:
-        return _towards(node, "pending", None)
-    gate, reason = _readiness(state, node)
-    faulty = [state.nodes[child] for child in node.children if state.nodes[child].status in FAULTY]
-    if gate != "ready" or any(child.awaits_retry for child in faulty):
-        return _towards(node, "skipped" if gate == "skipped" else "pending", reason)
-    if faulty:
-        names = listed(child.id for child in faulty)
-        return _towards(
-            node, "failed", f"{len(faulty)} of {len(node.children)} items have no result: {names}"
+        return _move_to(node, "pending", None)
+    readiness, reason = _readiness(state, node)
+    failed = [state.nodes[child] for child in node.children if state.nodes[child].status in FAULTY]
+    if readiness != "ready" or any(child.awaits_retry for child in failed):
+        return _move_to(node, "skipped" if readiness == "skipped" else "pending", reason)
+    if failed:
+        names = listed(child.id for child in failed)
+        return _move_to(
+            node, "failed", f"{len(failed)} of {len(node.children)} items have no result: {names}"
         )
-    return _towards(node, "accepted", None)
+    return _move_to(node, "accepted", None)
 
 
 def _expansion(state: RunState, node: Node) -> list[ev.Event]:
     source = node.spec.for_each
     if not isinstance(source, ItemsFrom):
         return [ev.NodeExpanded(node=node.id, items=source or ())]
-    gate, reason = _readiness(state, node)
-    if gate != "ready":
-        return _towards(node, gate, reason)
+    readiness, reason = _readiness(state, node)
+    if readiness != "ready":
+        return _move_to(node, readiness, reason)
     try:
         values = lookup(source.path, outcome_of(state, source.node))
         if isinstance(values, str) and state.nodes[source.node].spec.traits.runs_shell:
@@ -117,7 +117,7 @@ def _expansion(state: RunState, node: Node) -> list[ev.Event]:
         if taken := [item.id for item in items if f"{node.id}.{item.id}" in state.nodes]:
             raise InputError(f"a node called '{node.id}.{taken[0]}' exists already.")
     except InputError as error:
-        return _towards(node, "failed", f"for_each: {error.message}")
+        return _move_to(node, "failed", f"for_each: {error.message}")
     return [ev.NodeStatusChanged(node=node.id, to="pending"), ev.NodeExpanded(node=node.id, items=items)]
 
 

@@ -28,7 +28,7 @@ SUPERVISOR_TOOLS = (
 STEPS = ("merge-findings", "index-sources", "extract-passages", "compose-extracts")
 
 
-def _withheld(tool: str, settings: Settings) -> str | None:
+def _missing_permission(tool: str, settings: Settings) -> str | None:
     """What the run lacks for this tool, if anything."""
     if tool in WRITE_TOOLS and "write" not in settings.allow:
         return "a run started with --allow write"
@@ -51,10 +51,10 @@ def tools_of(spec: NodeSpec, role: FrozenRole, settings: Settings, *, by_person:
         if not _offered(tool, role):
             hint = suggest(tool, role.tools) or " It has no tools."
             raise InputError(f"the role '{role.name}' has no tool '{tool}', and a node cannot add one.{hint}")
-        if lack := _withheld(tool, settings):
-            raise InputError(f"the tool '{tool}' needs {lack}.")
+        if missing := _missing_permission(tool, settings):
+            raise InputError(f"the tool '{tool}' needs {missing}.")
     wanted = role.tools if spec.tools is None else spec.tools
-    tools = [tool for tool in wanted if not _withheld(tool, settings)]
+    tools = [tool for tool in wanted if not _missing_permission(tool, settings)]
     # A page can carry instructions, so only a person may let its reader change things.
     if any(tool in WEB_TOOLS for tool in tools) and not (by_person and spec.tools):
         tools = [tool for tool in tools if tool not in CHANGING_TOOLS]

@@ -12,7 +12,7 @@ from flowboard.domain.rules.capabilities import (
 )
 from flowboard.domain.state import Node, RunState
 
-_LEADING_TOOLS = ("add_nodes", "complete")
+_PLANNING_TOOLS = ("add_nodes", "complete")
 _NO_LIMITS = Limits()
 
 
@@ -43,8 +43,8 @@ def contract_for(state: RunState, node: Node) -> Contract:
 
 def _for_agent(state: RunState, node: Node, contract: Contract) -> Contract:
     snapshot, spec, name = state.start.snapshot, node.spec, node.spec.executor_name
-    given = [each for each in _given(state, node) if each.last]
-    producers = list(dict.fromkeys(each.last.model for each in given if each.last and each.last.model))
+    sources = [each for each in _input_nodes(state, node) if each.last]
+    producers = list(dict.fromkeys(each.last.model for each in sources if each.last and each.last.model))
     chain = route(snapshot, name, spec.model, spec.thinking, producers)
     role = snapshot.roles[name]
     skill_folders = [skill.path.rpartition("/")[0] for skill in skills_of(snapshot, name, spec.skills)]
@@ -58,7 +58,7 @@ def _for_agent(state: RunState, node: Node, contract: Contract) -> Contract:
             "ask_tools": role.ask_tools,
             "readable": (*contract.readable, *skill_folders),
             "limits": contract.limits.over(role.limits.over(DEFAULT_LIMITS)),
-            "inputs": tuple(f"{each.id}:{len(each.attempts)}" for each in given),
+            "inputs": tuple(f"{each.id}:{len(each.attempts)}" for each in sources),
         }
     )
 
@@ -70,7 +70,7 @@ def tools_for(state: RunState, node: Node) -> tuple[str, ...]:
     tools = tools_of(node.spec, role, state.settings, by_person=node.added_by == "person")
     if node.id != SUPERVISOR:
         return (*tools, CONTACT_TOOL) if tools else ()
-    own = [tool for tool in SUPERVISOR_TOOLS if state.supervisor_planned or tool not in _LEADING_TOOLS]
+    own = [tool for tool in SUPERVISOR_TOOLS if state.supervisor_planned or tool not in _PLANNING_TOOLS]
     return (*own, *(tool for tool in tools if tool not in CHANGING_TOOLS))
 
 
@@ -81,13 +81,13 @@ def changes_files(state: RunState, node: Node) -> bool:
     return any(tool in CHANGING_TOOLS for tool in tools_for(state, node))
 
 
-def _given(state: RunState, node: Node) -> list[Node]:
+def _input_nodes(state: RunState, node: Node) -> list[Node]:
     """The nodes whose outcome it is told. A `for_each` node stands for its items."""
-    gates = [state.nodes[gate] for gate in node.spec.dependencies]
+    dependencies = [state.nodes[dependency] for dependency in node.spec.dependencies]
     return [
         state.nodes[node_id]
-        for gate in gates
-        for node_id in ((gate.id,) if gate.children is None else gate.children)
+        for dependency in dependencies
+        for node_id in ((dependency.id,) if dependency.children is None else dependency.children)
     ]
 
 
@@ -101,5 +101,5 @@ def inputs_for(state: RunState, node: Node) -> tuple[Input, ...]:
             result=each.result if each.status == "accepted" else None,
             error=each.fault,
         )
-        for each in _given(state, node)
+        for each in _input_nodes(state, node)
     )

@@ -10,31 +10,31 @@ def _took_items(node: Node) -> bool:
     return node.children is not None and isinstance(node.spec.for_each, ItemsFrom)
 
 
-def _users(state: RunState, node: Node) -> Iterator[Node]:
+def _consumers(state: RunState, node: Node) -> Iterator[Node]:
     """The nodes that are using the node's accepted result, or have made something of it."""
     if node.status != "accepted":
         return
     for dependant in (state.nodes[node_id] for node_id in state.dependants.get(node.id, ())):
         if dependant.id == node.parent:
-            yield from _users(state, dependant)
+            yield from _consumers(state, dependant)
         elif dependant.mid_attempt or dependant.status in ("completed", "accepted") or _took_items(dependant):
             yield dependant
 
 
 def _only_reviewed(state: RunState, node: Node) -> bool:
     return node.spec.kind == "reviewer" and not (
-        node.mid_attempt or node.children or node.change or any(_users(state, node))
+        node.mid_attempt or node.children or node.change or any(_consumers(state, node))
     )
 
 
 def built_on(state: RunState, node: Node) -> list[str]:
     """What would be left standing on nothing if the node lost its acceptance."""
-    return [user.id for user in _users(state, node) if not _only_reviewed(state, user)]
+    return [consumer.id for consumer in _consumers(state, node) if not _only_reviewed(state, consumer)]
 
 
 def reviews_of(state: RunState, node: Node) -> list[str]:
     """Finished reviews build nothing: they are done again when what they reviewed is."""
-    return [user.id for user in _users(state, node) if _only_reviewed(state, user)]
+    return [consumer.id for consumer in _consumers(state, node) if _only_reviewed(state, consumer)]
 
 
 def downstream(state: RunState, roots: Iterable[str]) -> set[str]:

@@ -80,14 +80,14 @@ def retry(state: RunState, command: cmd.Retry) -> list[ev.Event]:
 
 
 def _retry_items(state: RunState, parent: Node, command: cmd.Retry) -> list[ev.Event]:
-    faulty = [item for item in _items(state, parent) if item.status in FAULTY]
-    if not faulty and parent.status in ("cancelled", "rejected"):
+    failed = [item for item in _items(state, parent) if item.status in FAULTY]
+    if not failed and parent.status in ("cancelled", "rejected"):
         return [ev.NodeReopened(node=parent.id, by=command.by)]
-    if not faulty and parent.fault:
+    if not failed and parent.fault:
         raise Refused(Message.of("expansion_failed", node=parent.id, error=parent.fault))
-    if not faulty:
+    if not failed:
         raise Refused(Message.of("no_failed_item", node=parent.id))
-    return [event for item in faulty for event in retry(state, command.model_copy(update={"node": item.id}))]
+    return [event for item in failed for event in retry(state, command.model_copy(update={"node": item.id}))]
 
 
 def _parent_reopened(state: RunState, item: Node) -> list[ev.Event]:

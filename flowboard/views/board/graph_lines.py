@@ -60,7 +60,7 @@ def column_titles(sizes: Columns) -> Line:
     return _cells(sizes, [Span("  NODE", "faint")], "ROLE", ("TIME", "TOKENS", "COST"), Span(""), "faint")
 
 
-def row_name(board_model: BoardModel, row: OutlineRow, tone: str = "") -> Line:
+def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
     fold = Span("▸ " if row.folded else "▾ ", "muted", f"fold({row.key!r})")
     if row.task is not None:
         return [fold, said(row.task, "strong"), *_tally(board_model, row.members)]
@@ -71,7 +71,7 @@ def row_name(board_model: BoardModel, row: OutlineRow, tone: str = "") -> Line:
         indent,
         board_model.glyph(node),
         Span(" "),
-        said(label_of(board_model.state, node), "muted" if dead else tone),
+        said(label_of(board_model.state, node), "muted" if dead else style),
     ]
     if row.members:
         return [*name, Span(" "), fold._replace(text=fold.text[0]), *_tally(board_model, row.members)]
@@ -89,8 +89,8 @@ def workers(board_model: BoardModel, row: OutlineRow, *, folded_only: bool = Fal
     return [state.nodes[each] for member in row.members for each in state.nodes[member].children or (member,)]
 
 
-def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, tone: str = "") -> Line:
-    name = row_name(board_model, row, tone)
+def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, style: str = "") -> Line:
+    name = row_name(board_model, row, style)
     if row.task is not None and not row.folded:
         return name
     figures = _figures(board_model, [node for node in workers(board_model, row) if node.attempts])
@@ -100,10 +100,10 @@ def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, tone: s
     return _cells(sizes, name, node.spec.executor_name, figures, _note(board_model, node), "muted")
 
 
-def _cells(sizes: Columns, name: Line, role: str, figures: Sequence[str], note: Span, tone: str) -> Line:
-    line = [*fitted(name, sizes.name), *fitted([Span(" "), said(role, tone)], sizes.role)]
+def _cells(sizes: Columns, name: Line, role: str, figures: Sequence[str], note: Span, style: str) -> Line:
+    line = [*fitted(name, sizes.name), *fitted([Span(" "), said(role, style)], sizes.role)]
     for text, size in zip(figures, (sizes.time, sizes.tokens, sizes.cost), strict=True):
-        line += spread([], [Span(text, tone)], size) if size else []
+        line += spread([], [Span(text, style)], size) if size else []
     return [*line, *fitted([Span("  "), note], sizes.note)]
 
 
@@ -121,11 +121,11 @@ def _tally(board_model: BoardModel, members: Sequence[str]) -> Line:
     by_status = board_model.state.by_status
     inside = set(members)
     counts = {status: len(by_status[status].keys() & inside) for status in SETTLED}
-    faults = sum(counts[status] for status in FAULTY)
-    done = sum(counts[status] for status in SETTLED) - faults
+    failed = sum(counts[status] for status in FAULTY)
+    done = sum(counts[status] for status in SETTLED) - failed
     line = [Span(f" {done}/{len(members)}", "good" if done == len(members) else "muted")]
-    extras = (words.GLYPHS["failed"], faults, "bad"), (FLAG, len(board_model.needy & inside), "warn")
-    return line + [Span(f" {glyph} {count}", tone) for glyph, count, tone in extras if count]
+    extras = (words.GLYPHS["failed"], failed, "bad"), (FLAG, len(board_model.inbox_nodes & inside), "warn")
+    return line + [Span(f" {glyph} {count}", style) for glyph, count, style in extras if count]
 
 
 def _note(board_model: BoardModel, node: Node) -> Span:
@@ -133,7 +133,7 @@ def _note(board_model: BoardModel, node: Node) -> Span:
         return said(node.question.question.text, "warn")
     if node.status == "running":
         switched = node.last and node.last.switches and f"now on {node.last.model}"
-        return said(board_model.streams.last_words(node) or switched or "", "busy")
+        return said(board_model.streams.last_line(node) or switched or "", "busy")
     if node.failure and not node.reason:
         return said(node.failure.message, "bad")
     if node.status in ("accepted", "completed") and node.result:

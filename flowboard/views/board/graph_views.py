@@ -33,7 +33,7 @@ class Choices:
     def keeps(self, board_model: BoardModel) -> Callable[[str], bool]:
         def keep(node_id: str) -> bool:
             node = board_model.state.node(node_id)
-            if self.faults and not board_model.faulty(node):
+            if self.faults and not board_model.has_problem(node):
                 return False
             spec, model = node.spec, node.last and node.last.model
             label = label_of(board_model.state, node)
@@ -62,21 +62,21 @@ class GraphView:
         self.board_model, self.choices = board_model, choices
         self.outline = Outline(board_model.state)
         self.rows: list[OutlineRow] = []
-        self._made_from: object = None
-        self._lit: int | None = None
-        self._kept: dict[str, tuple[object, Line]] = {}
+        self._cache_key: object = None
+        self._highlighted: int | None = None
+        self._cache: dict[str, tuple[object, Line]] = {}
         self.update(board_model)
 
     def update(self, board_model: BoardModel) -> None:
         self.board_model, choices = board_model, self.choices
         if not self.outline.fits(board_model.state):
             self.outline = Outline(board_model.state)
-        sieve = (choices.text, choices.faults, board_model.state.seq) if choices.filtering else None
-        if (made_from := (self.outline, dict(choices.folds), sieve)) != self._made_from:
-            self._made_from, self._lit = made_from, None
-            self.rows = self.outline.rows(choices.folds, choices.keeps(board_model) if sieve else None)
+        criteria = (choices.text, choices.faults, board_model.state.seq) if choices.filtering else None
+        if (cache_key := (self.outline, dict(choices.folds), criteria)) != self._cache_key:
+            self._cache_key, self._highlighted = cache_key, None
+            self.rows = self.outline.rows(choices.folds, choices.keeps(board_model) if criteria else None)
             self._at = {row.key: index for index, row in enumerate(self.rows)}
-            self._gutter = self.outline.gutter([] if sieve else self.rows)
+            self._gutter = self.outline.gutter([] if criteria else self.rows)
             self.longest = graph_lines.longest(board_model, self.rows)
 
     def count(self) -> int:
@@ -96,38 +96,40 @@ class GraphView:
         row, gutter = self.rows[index], self._gutter
         selected = None if self.choices.filtering else self._at.get(self.choices.selected or "")
         chosen = self.rows[selected] if selected is not None else None
-        lit = self._at[chosen.under] if chosen and chosen.kind == "item" and chosen.under else selected
-        if lit != self._lit:
-            self._lit = lit
-            gutter.light(lit)
-        related = index != lit and (index in gutter.ancestors or index in gutter.descendants)
-        kin = Span(("↑" if index in gutter.ancestors else "↓") if related else " ", "accent")
+        highlighted = (
+            self._at[chosen.under] if chosen and chosen.kind == "item" and chosen.under else selected
+        )
+        if highlighted != self._highlighted:
+            self._highlighted = highlighted
+            gutter.highlight(highlighted)
+        related = index != highlighted and (index in gutter.ancestors or index in gutter.descendants)
+        relation = Span(("↑" if index in gutter.ancestors else "↓") if related else " ", "accent")
         sizes = self._columns(width - gutter.width - 1)
-        tone = "accent" if related else "strong" if index == selected else ""
+        style = "accent" if related else "strong" if index == selected else ""
         return [
-            self.mark(row) or kin,
+            self.mark(row) or relation,
             *gutter.line(index),
-            *self._cells(row, sizes, tone),
+            *self._cells(row, sizes, style),
         ]
 
-    def _cells(self, row: OutlineRow, sizes: graph_lines.Columns, tone: str) -> Line:
+    def _cells(self, row: OutlineRow, sizes: graph_lines.Columns, style: str) -> Line:
         """Nodes are immutable, so a row keeps its line until its node, its clock or its words change."""
         board_model = self.board_model
         node = None if row.members else board_model.state.node(row.key)
         moving = node is None or node.status == "running" or node is board_model.state.supervisor
-        streamed = node and board_model.streams.last_words(node)[: sizes.note]
-        made_from = (
+        streamed = node and board_model.streams.last_line(node)[: sizes.note]
+        cache_key = (
             row,
             sizes,
-            tone,
+            style,
             node,
-            row.key in board_model.needy,
+            row.key in board_model.inbox_nodes,
             moving and board_model.moment,
             streamed,
         )
-        if self._kept.get(row.key, (None,))[0] != made_from:
-            self._kept[row.key] = made_from, graph_lines.graph_line(board_model, row, sizes, tone)
-        return self._kept[row.key][1]
+        if self._cache.get(row.key, (None,))[0] != cache_key:
+            self._cache[row.key] = cache_key, graph_lines.graph_line(board_model, row, sizes, style)
+        return self._cache[row.key][1]
 
     def mark(self, row: OutlineRow) -> Span | None:
         marks = self.choices.marks
@@ -144,11 +146,11 @@ class TimelineView:
     def __init__(self, graph: GraphView) -> None:
         self._graph = graph
         self.count, self.key_at, self.index_of = graph.count, graph.key_at, graph.index_of
-        self._made_from: object = None
+        self._cache_key: object = None
 
     def update(self, board_model: BoardModel) -> None:
-        if (made_from := board_model.moment) != self._made_from:
-            self._made_from, self._timeline = made_from, Timeline(board_model)
+        if (cache_key := board_model.moment) != self._cache_key:
+            self._cache_key, self._timeline = cache_key, Timeline(board_model)
 
     def heading(self, width: int) -> list[Line]:
         names = self._names(width)

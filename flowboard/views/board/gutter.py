@@ -1,7 +1,7 @@
 """The gutter that draws a graph's edges beside its rows.
 
-Nodes that feed the same set of rows share one lane, so a fan of any width needs three columns. What still
-does not fit goes into one dashed lane.
+Nodes that feed the same set of rows share one bundle, so a fan of any width needs three columns. What still
+does not fit goes into one dashed bundle.
 """
 
 from collections import defaultdict
@@ -18,7 +18,7 @@ _JOINTS = {(True, True): "│┤├┼", (True, False): "│╯╰┴", (False, 
 
 
 @dataclass(eq=False)
-class _Lane:
+class _Bundle:
     column: int
     end: int  # its last row
     sources: set[int] = field(default_factory=set)
@@ -28,8 +28,8 @@ class _Lane:
 class _Crossing(NamedTuple):
     """What is in the gutter at one row."""
 
-    above: tuple[_Lane | None, ...]
-    below: tuple[_Lane | None, ...]
+    above: tuple[_Bundle | None, ...]
+    below: tuple[_Bundle | None, ...]
     dot: int | None = None
     feeds: int | None = None  # the column that carries this row's result
 
@@ -42,41 +42,41 @@ class Gutter:
         for row, sources in enumerate(needs):
             for source in sources or ():
                 self._feeds[source].append(row)
-        self._open: list[_Lane | None] = [None] * COLUMNS
-        self._shared: dict[tuple[int, ...], _Lane] = {}
+        self._open: list[_Bundle | None] = [None] * COLUMNS
+        self._shared: dict[tuple[int, ...], _Bundle] = {}
         self._columns = 0
         self._crossings = [self._cross(row) for row in range(len(needs))] if self._feeds else []
-        self.light(None)
+        self.highlight(None)
 
     @property
     def width(self) -> int:
         return self._columns * 2
 
-    def light(self, row: int | None) -> None:
+    def highlight(self, row: int | None) -> None:
         """Find the rows that this one waits for, and those that wait for it, at any distance."""
         self._row = row
         self.ancestors = self._reach(row, up=True)
         self.descendants = self._reach(row, up=False)
-        self._lit: dict[_Lane, bool] = {}
+        self._highlighted: dict[_Bundle, bool] = {}
 
     def line(self, row: int) -> Line:
         if not self._crossings:
             return []
         above, below, dot, feeds = self._crossings[row]
-        joined = [lane.column for lane in above if lane and row in lane.targets]
+        joined = [bundle.column for bundle in above if bundle and row in bundle.targets]
         ends = [column for column in (*joined, dot, feeds) if column is not None]
         first, last = min(ends, default=0), max(ends, default=0)
         own = "accent" if row in self.ancestors or row in self.descendants else "faint"
         line: Line = []
         for column in range(self._columns):
-            lane = above[column] or below[column]
+            bundle = above[column] or below[column]
             if column == dot:
                 line.append(Span("●" if self._needs[row] else "◆", own if own == "accent" else "muted"))
-            elif lane and column in ends:
+            elif bundle and column in ends:
                 joints = _JOINTS[above[column] is not None, below[column] is not None]
-                line.append(Span(joints[(column > first) + 2 * (column < last)], self._tone(lane)))
-            elif lane:
-                line.append(Span("┊" if column == _DASHED else "│", self._tone(lane)))
+                line.append(Span(joints[(column > first) + 2 * (column < last)], self._style(bundle)))
+            elif bundle:
+                line.append(Span("┊" if column == _DASHED else "│", self._style(bundle)))
             else:
                 line.append(Span("─" if first < column < last else " ", own))
             line.append(Span(_between(column, dot, feeds) if first <= column < last else " ", own))
@@ -93,17 +93,17 @@ class Gutter:
                     frontier.append(other)
         return found
 
-    def _tone(self, lane: _Lane) -> str:
-        if lane not in self._lit:
-            leads_here = not self.ancestors.isdisjoint(lane.targets)
-            self._lit[lane] = leads_here or not self.descendants.isdisjoint(lane.sources)
-        return "accent" if self._lit[lane] else "faint"
+    def _style(self, bundle: _Bundle) -> str:
+        if bundle not in self._highlighted:
+            leads_here = not self.ancestors.isdisjoint(bundle.targets)
+            self._highlighted[bundle] = leads_here or not self.descendants.isdisjoint(bundle.sources)
+        return "accent" if self._highlighted[bundle] else "faint"
 
     def _cross(self, row: int) -> _Crossing:
         above = tuple(self._open)
         if not self._needs[row] and row not in self._feeds:
             return _Crossing(above, above)
-        ending = [lane.column for lane in above if lane and lane.end == row]
+        ending = [bundle.column for bundle in above if bundle and bundle.end == row]
         for column in ending:
             self._open[column] = None
         free = (column for column in range(_DASHED) if above[column] is None)
@@ -114,16 +114,16 @@ class Gutter:
 
     def _feed(self, row: int, dot: int) -> int:
         targets = tuple(self._feeds[row])
-        lane = self._shared.get(targets) or self._open[dot] or _Lane(dot, row)
-        lane.sources.add(row)
-        lane.targets.update(targets)
-        lane.end = max(lane.end, targets[-1])
-        self._open[lane.column] = self._shared[targets] = lane
-        return lane.column
+        bundle = self._shared.get(targets) or self._open[dot] or _Bundle(dot, row)
+        bundle.sources.add(row)
+        bundle.targets.update(targets)
+        bundle.end = max(bundle.end, targets[-1])
+        self._open[bundle.column] = self._shared[targets] = bundle
+        return bundle.column
 
 
 def _between(column: int, dot: int | None, feeds: int | None) -> str:
-    """The cell right of `column`. An arrow tells a result that joins a lane from a need that leaves it."""
+    """The cell right of `column`. An arrow tells a result that joins a bundle from a need that leaves it."""
     if dot is None or feeds is None:
         return "─"
     return "▸" if dot <= column == feeds - 1 else "◂" if column == feeds < dot else "─"

@@ -13,7 +13,7 @@ _LEAST_FOR_GOAL = 14
 def status_line(board_model: BoardModel, width: int) -> Line:
     state = board_model.state
     done, total, left = board_model.progress
-    count = len(board_model.needs)
+    count = len(board_model.inbox)
     needs = f"{FLAG} {count} need{'s' if count == 1 else ''} you"
     brand = (
         Span(" REPLAY ", "strong code reverse") if board_model.replay else Span("flowboard", "strong accent")
@@ -41,11 +41,11 @@ def guidance_lines(board_model: BoardModel, width: int) -> list[Line]:
     if state.status == "completed":
         text = "Completed. Press R to read the result."
     status = words.shown_status(state, board_model.alive)
-    tone = {"completed": "good", "failed": "bad", "active": "warn" if board_model.needs else "muted"}.get(
+    style = {"completed": "good", "failed": "bad", "active": "warn" if board_model.inbox else "muted"}.get(
         status, "warn"
     )
     # While all goes well it changes often, and a second line would make the panes jump.
-    return notice(text, tone, width, 1 if status == "active" else 3)
+    return notice(text, style, width, 1 if status == "active" else 3)
 
 
 def _tokens(board_model: BoardModel) -> Line:

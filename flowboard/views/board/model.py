@@ -13,7 +13,7 @@ from flowboard.views.board.streams import Streams
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.spans import Span
-from flowboard.views.styles import FLAG, TONES
+from flowboard.views.styles import FLAG, STYLES
 from flowboard.views.words import GLYPHS, RUN_GLYPHS
 
 _ENOUGH_TO_PROJECT = 3  # finished items
@@ -52,12 +52,12 @@ class BoardModel:
         return "plain" if self.replay else "board"
 
     @cached_property
-    def needs(self) -> list[InboxItem]:
+    def inbox(self) -> list[InboxItem]:
         return inbox(self.state, self.reader)
 
     @cached_property
-    def needy(self) -> set[str]:
-        return {need.node or SUPERVISOR for need in self.needs if need.node or need.kind == "plan"}
+    def inbox_nodes(self) -> set[str]:
+        return {item.node or SUPERVISOR for item in self.inbox if item.node or item.kind == "plan"}
 
     @cached_property
     def guidance(self) -> str:
@@ -90,12 +90,12 @@ class BoardModel:
         return Progress(done, len(state.nodes), turns * sum(spent) / len(spent))
 
     def glyph(self, node: Node) -> Span:
-        if node.id in self.needy:
+        if node.id in self.inbox_nodes:
             return Span(FLAG, "warn")
         status = self.status(node)
         if status == "completed":  # the verdict is not the person's to give
             return Span(FLAG, "muted")
-        return Span(GLYPHS.get(status) or RUN_GLYPHS[status], TONES.get(status, "muted"))
+        return Span(GLYPHS.get(status) or RUN_GLYPHS[status], STYLES.get(status, "muted"))
 
     def status(self, node: Node) -> str:
         """As a person would put it, where the stored status would mislead."""
@@ -115,6 +115,6 @@ class BoardModel:
         """When it ended, or how far it has got. The clock stands while it waits for an answer."""
         return attempt.ended_at or (self.now if attempt.status == "running" else node.since)
 
-    def faulty(self, node: Node) -> bool:
+    def has_problem(self, node: Node) -> bool:
         clashed = node.change is not None and node.change.to == "clashed"
         return node.status in FAULTY or clashed or (node.failure is not None and node.status == "pending")

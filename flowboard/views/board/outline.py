@@ -47,24 +47,26 @@ class Outline:
     def __init__(self, state: RunState) -> None:
         nodes = state.nodes
         self.size = len(nodes)
-        self._led = _has_supervisor(state)
+        self._supervised = _has_supervisor(state)
         self._groups = {node_id: node.spec.group for node_id, node in nodes.items() if not node.parent}
         self._items: dict[str, list[str]] = {}
         for node_id, node in nodes.items():
             if node.parent:
                 self._items.setdefault(node.parent, []).append(node_id)
         self._needs = {
-            node_id: [nodes[gate].parent or gate for gate in nodes[node_id].spec.dependencies]
+            node_id: [
+                nodes[dependency].parent or dependency for dependency in nodes[node_id].spec.dependencies
+            ]
             for node_id in self._groups
         }
         self._order = self._by_task()
 
     def fits(self, state: RunState) -> bool:
-        return self.size == len(state.nodes) and self._led == _has_supervisor(state)
+        return self.size == len(state.nodes) and self._supervised == _has_supervisor(state)
 
     def rows(self, folds: Mapping[str, bool], keep: Callable[[str], bool] | None = None) -> list[OutlineRow]:
         """`folds` holds the person's choices by row key. With `keep`, only its nodes show, unfolded."""
-        rows = [OutlineRow("node", SUPERVISOR)] if self._led and (not keep or keep(SUPERVISOR)) else []
+        rows = [OutlineRow("node", SUPERVISOR)] if self._supervised and (not keep or keep(SUPERVISOR)) else []
         for task, run in groupby(self._order, self._groups.__getitem__):
             members = tuple(run)
             key = None if task is None else f"task {members[0]}"
@@ -77,12 +79,12 @@ class Outline:
 
     def gutter(self, rows: list[OutlineRow]) -> Gutter:
         """A folded task stands in for its nodes."""
-        stands_for = [
+        row_nodes = [
             (row.members if row.folded else ()) if row.kind == "task" else (row.key,) for row in rows
         ]
-        at = {node_id: position for position, ids in enumerate(stands_for) for node_id in ids}
+        at = {node_id: position for position, ids in enumerate(row_nodes) for node_id in ids}
         needs: list[Collection[int] | None] = []
-        for position, ids in enumerate(stands_for):
+        for position, ids in enumerate(row_nodes):
             if not ids or ids[0] not in self._needs:
                 needs.append(None)
             else:
@@ -90,7 +92,7 @@ class Outline:
                 needs.append({source for source in sources if source < position})
         return Gutter(needs)
 
-    def holders(self, node: Node) -> list[str]:
+    def enclosing_rows(self, node: Node) -> list[str]:
         """The keys of the rows that must be unfolded for this node to show."""
         top = node.parent or node.id
         tasks = (row.key for row in self.rows({}) if row.kind == "task" and top in row.members)

@@ -9,7 +9,7 @@ from flowboard.views.board.inspector.blocks import GAP, Block
 from flowboard.views.board.inspector.record import policy
 from flowboard.views.spans import Line, Span, fitted, said
 
-_ONLY_LOOK = ("read", "grep", "find", "ls", "git")
+_READ_ONLY = ("read", "grep", "find", "ls", "git")
 
 
 class PlanDraft:
@@ -34,14 +34,14 @@ class PlanDraft:
     def line(self, index: int, width: int) -> Line:
         spec, dropped = self.specs[index], index in self.dropped
         name = ("[ ] " if dropped else "[x] ") + spec.id + " (edited)" * (spec != self.state.proposal[index])
-        models, tools = self._means(spec)
+        models, tools = self._models_and_tools(spec)
         return _cells(
             name, spec.executor_name, models[0] if models else "", tools, "muted strike" * dropped, width
         )
 
     def details(self, index: int) -> list[Block]:
         spec = self.specs[index]
-        models, tools = self._means(spec)
+        models, tools = self._models_and_tools(spec)
         limits = spec.limits.model_dump(exclude_none=True) if spec.limits else {}
         fields = {
             "label": spec.label,
@@ -54,10 +54,10 @@ class PlanDraft:
             "items": str(len(spec.for_each)) if isinstance(spec.for_each, tuple) else "",
             "accept": policy(spec),
         }
-        described = [Block(label=name, body=value, tone="muted") for name, value in fields.items() if value]
+        described = [Block(label=name, body=value, style="muted") for name, value in fields.items() if value]
         return [Block(body=spec.task or spec.run or ""), GAP, *described]
 
-    def _means(self, spec: NodeSpec) -> tuple[list[str], str]:
+    def _models_and_tools(self, spec: NodeSpec) -> tuple[list[str], str]:
         """Its chain of models, and its tools."""
         if not spec.traits.uses_model:
             return [], "runs a command" if spec.traits.runs_shell else ""
@@ -68,15 +68,15 @@ class PlanDraft:
         except InputError as error:
             return [], str(error)
         models = [link.model.key + (f":{link.thinking}" if link.thinking else "") for link in chain]
-        riskiest_first = sorted(tools, key=lambda tool: tool in _ONLY_LOOK)  # a narrow column cuts the last
+        riskiest_first = sorted(tools, key=lambda tool: tool in _READ_ONLY)  # a narrow column cuts the last
         return models, ", ".join(riskiest_first) or "none"
 
 
-def _cells(name: str, role: str, model: str, tools: str, tone: str, width: int) -> Line:
+def _cells(name: str, role: str, model: str, tools: str, style: str, width: int) -> Line:
     sizes = min(28, width * 3 // 10), min(18, width // 6), min(32, width // 4)
     indent = Span(name[: len(name) - len(name.lstrip())])
-    cells = [[indent, said(name, tone)], [said(role, tone or "muted")], [said(model, tone or "accent")]]
+    cells = [[indent, said(name, style)], [said(role, style or "muted")], [said(model, style or "accent")]]
     line = [
         span for cell, size in zip(cells, sizes, strict=True) for span in (*fitted(cell, size), Span(" "))
     ]
-    return fitted([*line, said(tools, tone or "muted")], width)
+    return fitted([*line, said(tools, style or "muted")], width)

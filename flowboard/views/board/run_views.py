@@ -18,17 +18,17 @@ class EventView:
 
     def __init__(self, events: Sequence[Event], choices: Choices) -> None:
         self._events, self._choices = events, choices
-        self._sieve: object = None
+        self._criteria: object = None
         self._kept: list[int] = []
-        self._sifted = self._count = 0
+        self._filtered = self._count = 0
 
     def update(self, board_model: BoardModel) -> None:
         choices, seq = self._choices, board_model.state.seq
-        if (sieve := (choices.text, choices.faults)) != self._sieve:
-            self._sieve, self._kept, self._sifted = sieve, [], 0
-        new = range(self._sifted, seq)
+        if (criteria := (choices.text, choices.faults)) != self._criteria:
+            self._criteria, self._kept, self._filtered = criteria, [], 0
+        new = range(self._filtered, seq)
         self._kept += filter(self._keeps, new) if choices.filtering else new
-        self._sifted, self._count = max(self._sifted, seq), bisect_left(self._kept, seq)
+        self._filtered, self._count = max(self._filtered, seq), bisect_left(self._kept, seq)
 
     def event_at(self, index: int) -> Event:
         return self._events[self._kept[index]]
@@ -65,12 +65,12 @@ class _Keyed:
     def __init__(self, choices: Choices) -> None:
         self._choices = choices
         self._keys: list[str | None] = []
-        self._made_from: object = None
+        self._cache_key: object = None
 
     def update(self, board_model: BoardModel) -> None:
         self._board_model, choices = board_model, self._choices
-        if (made_from := (board_model.state.seq, choices.text, choices.faults)) != self._made_from:
-            self._made_from = made_from
+        if (cache_key := (board_model.state.seq, choices.text, choices.faults)) != self._cache_key:
+            self._cache_key = cache_key
             self._keys = self._make(choices.keeps(board_model) if choices.filtering else lambda node_id: True)
 
     def _make(self, keep: Callable[[str], bool]) -> list[str | None]:

@@ -33,6 +33,6 @@ class Streams:
     def of(self, node: Node) -> tuple[Piece, ...]:
         return self._pieces.get((node.id, len(node.attempts)), ()) if node.status == "running" else ()
 
-    def last_words(self, node: Node) -> str:
+    def last_line(self, node: Node) -> str:
         pieces = self.of(node)
         return pieces[-1][1][-400:].rstrip().rpartition("\n")[2] if pieces else ""

@@ -10,7 +10,7 @@ from flowboard.views.spans import Line, Span
 
 LONGEST_GAP = 20.0  # seconds with nothing running; a longer gap, such as a night's pause, is cut out
 QUEUED, RUNNING, CRITICAL, CUT = "┄", "▬", "▇", "≈"
-_TONES = {"running": "busy", "waiting": "warn", "completed": "good", "failed": "bad", "cancelled": "muted"}
+_STYLES = {"running": "busy", "waiting": "warn", "completed": "good", "failed": "bad", "cancelled": "muted"}
 
 
 def critical_path(state: RunState) -> list[str]:
@@ -30,7 +30,9 @@ def critical_path(state: RunState) -> list[str]:
     while node and node.id not in path:
         path[node.id] = None
         node = max(
-            filter(worked, (state.nodes[gate] for gate in node.dependencies)), key=freed_at, default=None
+            filter(worked, (state.nodes[dependency] for dependency in node.dependencies)),
+            key=freed_at,
+            default=None,
         )
     return list(reversed(path))
 
@@ -86,9 +88,9 @@ class Timeline:
                 paint(node.since, self._board_model.now, Span(QUEUED, "muted"))
         for node in sorted(nodes, key=lambda node: node.id in self.critical):
             for attempt in node.attempts:
-                end, tone = self._board_model.end(node, attempt), _TONES[attempt.status]
+                end, style = self._board_model.end(node, attempt), _STYLES[attempt.status]
                 glyph = CRITICAL if node.id in self.critical else RUNNING
-                paint(attempt.started_at, end, Span(glyph, tone))
+                paint(attempt.started_at, end, Span(glyph, style))
                 if attempt.failure:
                     paint(end, end, Span(words.GLYPHS["failed"], "bad"))
         return cells

@@ -63,7 +63,7 @@ def _run(state: RunState, status: str) -> dict[str, Json]:
 
 
 def _node(state: RunState, node: Node) -> dict[str, Json]:
-    said = {"summary", "findings", "gaps", "conflicts", "verdict", "partial"}
+    fields = {"summary", "findings", "gaps", "conflicts", "verdict", "partial"}
     return {
         "label": label_of(state, node),
         "task": node.spec.group,
@@ -74,7 +74,7 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
         **({"item": node.item.value} if node.item else {}),
         **({} if node.children is None else {"items": node.children}),
         "output": state.output(node.id),
-        **(node.result.model_dump(include=said) if node.result else {}),
+        **(node.result.model_dump(include=fields) if node.result else {}),
         "usage": node.usage.model_dump(),
         "attempts": list(map(_attempt, node.attempts)),
     }

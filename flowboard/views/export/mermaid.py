@@ -7,7 +7,7 @@ from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.views.words import GLYPHS, one_line, printable
 
-_STYLES = {
+_CSS = {
     "good": "fill:#dcfce7,stroke:#15803d,color:#14532d",
     "bad": "fill:#fee2e2,stroke:#b91c1c,color:#7f1d1d",
     "busy": "fill:#fef3c7,stroke:#b45309,color:#78350f",
@@ -15,7 +15,7 @@ _STYLES = {
 }
 
 
-def tone_of(status: str) -> str:
+def style_of(status: str) -> str:
     if status == "accepted":
         return "good"
     return "bad" if status in FAULTY else "busy" if status in ("running", "waiting", "completed") else "idle"
@@ -35,15 +35,15 @@ def as_mermaid(state: RunState) -> str:
     groups: dict[str | None, list[str]] = defaultdict(list)
     for node in nodes:
         label = f"{GLYPHS[node.status]} {_text(label_of(state, node))}<br>{_text(caption_of(state, node))}"
-        groups[node.spec.group].append(f'{names[node.id]}["{label}"]:::{tone_of(node.status)}')
+        groups[node.spec.group].append(f'{names[node.id]}["{label}"]:::{style_of(node.status)}')
     lines = groups.pop(None, [])
     for number, (group, boxes) in enumerate(groups.items()):
         lines += [f'subgraph t{number}["{_text(group or "") or " "}"]', *(f"  {box}" for box in boxes), "end"]
     for node in nodes:
-        for gate in node.spec.dependencies:
-            arrow = "-.->" if node.spec.when and gate == node.spec.when.node else "-->"
-            lines.append(f"{names[state.nodes[gate].parent or gate]} {arrow} {names[node.id]}")
-    lines += [f"classDef {tone} {style}" for tone, style in _STYLES.items()]
+        for dependency in node.spec.dependencies:
+            arrow = "-.->" if node.spec.when and dependency == node.spec.when.node else "-->"
+            lines.append(f"{names[state.nodes[dependency].parent or dependency]} {arrow} {names[node.id]}")
+    lines += [f"classDef {name} {css}" for name, css in _CSS.items()]
     return "flowchart LR\n" + "".join(f"  {line}\n" for line in lines)
 
 

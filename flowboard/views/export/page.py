@@ -9,13 +9,13 @@ from string import Template
 from flowboard.domain.graph.templates import label_of, task_of
 from flowboard.domain.result import Finding
 from flowboard.domain.state import Attempt, Node, RunState
-from flowboard.views.export.mermaid import tone_of
+from flowboard.views.export.mermaid import style_of
 from flowboard.views.export.picture import as_svg
 from flowboard.views.export.report import report_of
 from flowboard.views.words import GLYPHS, RUN_GLYPHS, clip, cost, duration, printable, tokens
 
 _MAX_TASK = 4_000
-_RUN_TONES = {"completed": "good", "failed": "bad", "stopped": "idle"}
+_RUN_STYLES = {"completed": "good", "failed": "bad", "stopped": "idle"}
 
 
 def as_html(state: RunState, status: str) -> str:
@@ -25,7 +25,7 @@ def as_html(state: RunState, status: str) -> str:
         goal=_text(state.goal),
         id=_text(state.id),
         started=f"{datetime.fromtimestamp(state.start.at, UTC):%Y-%m-%d %H:%M} UTC",
-        status=f'<b class="pill {_RUN_TONES.get(status, "busy")}">{RUN_GLYPHS[status]} {status}</b>',
+        status=f'<b class="pill {_RUN_STYLES.get(status, "busy")}">{RUN_GLYPHS[status]} {status}</b>',
         reason=_text(state.reason),
         figures="".join(
             f"<div><dt>{name}</dt><dd>{_text(value)}</dd></div>" for name, value in _figures(state)
@@ -73,7 +73,7 @@ def _row(state: RunState, node: Node, anchor: str) -> str:
     used = node.usage.tokens
     cells = {
         "name item" if node.parent else "name": _text(label_of(state, node)),
-        tone_of(node.status): f"{GLYPHS[node.status]} {node.status}",
+        style_of(node.status): f"{GLYPHS[node.status]} {node.status}",
         "note wide": _text(node.spec.executor_name),
         "track wide": "".join(_bar(state, attempt) for attempt in node.attempts),
         "figure": duration(seconds) if node.attempts else "",
@@ -89,8 +89,8 @@ def _bar(state: RunState, attempt: Attempt) -> str:
     span = max(state.at - state.start.at, 0.001)
     left = (attempt.started_at - state.start.at) / span
     width = ((attempt.ended_at or state.at) - attempt.started_at) / span
-    tone = "good" if attempt.status == "completed" else tone_of(attempt.status)
-    return f'<i class="{tone}" style="left:{left:.2%};width:{width:.2%}"></i>'
+    style = "good" if attempt.status == "completed" else style_of(attempt.status)
+    return f'<i class="{style}" style="left:{left:.2%};width:{width:.2%}"></i>'
 
 
 def _sections(state: RunState, node: Node) -> Iterator[tuple[str, str]]:

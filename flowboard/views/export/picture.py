@@ -8,7 +8,7 @@ from rich.cells import cell_len, set_cell_size
 
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
-from flowboard.views.export.mermaid import caption_of, tone_of
+from flowboard.views.export.mermaid import caption_of, style_of
 from flowboard.views.words import GLYPHS, one_line, printable
 
 MAX_BOXES = 60
@@ -21,7 +21,10 @@ def as_svg(state: RunState, anchors: dict[str, str]) -> str:
     nodes = [node for node in state.nodes.values() if not node.parent]
     if not 1 < len(nodes) <= MAX_BOXES:
         return ""
-    needs = {node.id: [state.nodes[gate].parent or gate for gate in node.spec.dependencies] for node in nodes}
+    needs = {
+        node.id: [state.nodes[dependency].parent or dependency for dependency in node.spec.dependencies]
+        for node in nodes
+    }
     places, routes = _layout(needs)
     width = max(x for x, _ in places.values()) + _WIDTH + 4
     height = max(y for route in [*routes, list(places.values())] for _, y in route) + _HEIGHT + 4
@@ -67,7 +70,7 @@ def _fitted(text: str, cells: int) -> str:
 def _box(state: RunState, node: Node, place: _Place, anchor: str) -> str:
     label = label_of(state, node)
     return (
-        f'<a href="#{anchor}"><g class="{tone_of(node.status)}" transform="translate{place}">'
+        f'<a href="#{anchor}"><g class="{style_of(node.status)}" transform="translate{place}">'
         f'<title>{_fitted(label, 160)}</title><rect width="{_WIDTH}" height="{_HEIGHT}" rx="7"/>'
         f'<text x="10" y="19">{GLYPHS[node.status]} {_fitted(label, 22)}</text>'
         f'<text x="10" y="36" class="note">{_fitted(caption_of(state, node), 30)}</text></g></a>'

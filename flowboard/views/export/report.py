@@ -35,5 +35,5 @@ def _furthest(state: RunState) -> list[Node]:
         drafts := [node for node in done.values() if node.spec.kind == "writer"]
     ):
         return drafts[-1:]
-    used = {gate for node in done.values() for gate in node.spec.dependencies}
+    used = {dependency for node in done.values() for dependency in node.spec.dependencies}
     return [node for node in done.values() if node.id not in used]

@@ -30,11 +30,11 @@ def supervisor_briefing(state: RunState, window: int) -> str:
     room = min(_MOST_CHARACTERS, int(window * 0.4))
     parts = [
         f"# Goal\n{clip(state.goal, room // 2)}",
-        _means(state, room // 5) if state.supervisor_planned else _JUDGE_ONLY,
+        _resources(state, room // 5) if state.supervisor_planned else _JUDGE_ONLY,
         supervisor_brief(state),
         _section(
             "From the person",
-            (clip(said, 2000) for said in reversed(state.user_messages)),
+            (clip(text, 2000) for text in reversed(state.user_messages)),
             room // 8,
             "older",
         ),
@@ -43,7 +43,7 @@ def supervisor_briefing(state: RunState, window: int) -> str:
         _section("Nodes", _rows(state), room // 6, "more; get_result reads any node", _tally(state)),
         _section("Open gaps and conflicts", _concerns(state), room // 12, "more"),
         _section("Questions for you", _questions(state), room // 12, "more"),
-        _section("With the person", (need.title for need in inbox(state)), 400, "more"),
+        _section("With the person", (item.title for item in inbox(state)), 400, "more"),
         _results(state, int(room * 0.4)),
         supervisor_status(state),
         f"# Now\n{_spend(state)}\nNext: {supervisor_step(state)}.",
@@ -56,7 +56,7 @@ def run_outline(state: RunState) -> str:
     parts = [
         f"# The run that you are part of\nIts goal: {clip(state.goal, 2000)}",
         _section(
-            "From the person", (clip(said, 600) for said in reversed(state.user_messages)), 1200, "older"
+            "From the person", (clip(text, 600) for text in reversed(state.user_messages)), 1200, "older"
         ),
         _section("The supervisor's notes", _notes(state), 1200, "older"),
         _section("Decisions", _decisions(state), 800, "older"),
@@ -81,7 +81,7 @@ def _section(title: str, lines: Iterable[str], room: int, rest: str, lead: str =
     return "\n".join(filter(None, [f"# {title}", lead, *kept, *tail])) if kept else ""
 
 
-def _means(state: RunState, room: int) -> str:
+def _resources(state: RunState, room: int) -> str:
     snapshot, settings = state.start.snapshot, state.settings
     lines = [_section("Roles", _roles(state), room, "more")]
     if snapshot.models.keys() - {snapshot.default_model} and len(snapshot.models) > 1:

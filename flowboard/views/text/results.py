@@ -11,7 +11,7 @@ from flowboard.views.words import one_line, plural
 PAGE = 6000
 
 
-def what_it_did(node: Node, result: Result) -> str:
+def measured_actions(node: Node, result: Result) -> str:
     parts = []
     if node.spec.traits.uses_model and not result.tool_calls:
         parts.append("called no tool")
@@ -49,7 +49,7 @@ def account(state: RunState, node: Node) -> str:
         items = (state.nodes[child] for child in node.children)
         lines += [f"- {item.id} ({item.status}): {_gist(item)}" for item in items]
     if result := node.result:
-        lines.append(f"Measured: {what_it_did(node, result)}")
+        lines.append(f"Measured: {measured_actions(node, result)}")
         lines += [f"Summary: {one_line(result.summary, 600)}"] if result.text != result.summary else []
         lines += [f"Verdict: {result.verdict}"] if result.verdict else []
         lines += [f"{concern.id}: {concern.text}" for concern in raised_by(node)]

@@ -17,7 +17,7 @@ Form = Literal["plain", "markdown", "diff"]
 class Block(NamedTuple):
     head: tuple[Span, ...] = ()  # one line
     body: str | Path = ""  # a file is read only once its block is open
-    tone: str = ""
+    style: str = ""
     form: Form = "plain"
     key: str = ""  # a block with a key folds
     open: bool = True
@@ -80,7 +80,7 @@ def lay_out(blocks: Sequence[Block], width: int, folds: Mapping[str, bool], need
 
 def _indented(block: Block, width: int) -> list[Placed]:
     margin = _LABEL_WIDTH if block.label else block.indent + 2 * bool(block.head)
-    first, *rest = _body(body_of(block), block.form, block.tone, width - margin) or [[]]
+    first, *rest = _body(body_of(block), block.form, block.style, width - margin) or [[]]
     label, blank = fitted([said(block.label, "muted")], margin), Span(" " * margin)
     return [Placed([*label, *first], block), *(Placed([blank, *line], block) for line in rest)]
 
@@ -92,10 +92,10 @@ def _head(block: Block, is_open: bool, width: int) -> Line:
 
 
 @lru_cache(maxsize=512)
-def _body(text: str, form: Form, tone: str, width: int) -> list[Line]:
+def _body(text: str, form: Form, style: str, width: int) -> list[Line]:
     if len(text) > MOST_CHARACTERS:
         cut = f"… {len(text) - MOST_CHARACTERS:,} more characters. Press w to save all of it."
-        return [*_body(text[:MOST_CHARACTERS], form, tone, width), *_body(cut, "plain", "warn", width)]
+        return [*_body(text[:MOST_CHARACTERS], form, style, width), *_body(cut, "plain", "warn", width)]
     if form == "markdown" and len(text) <= MOST_MARKDOWN:
         from flowboard.views.board.inspector.markdown import markdown_lines
 
@@ -103,12 +103,12 @@ def _body(text: str, form: Form, tone: str, width: int) -> list[Line]:
     if form == "diff":
         lines = text.rstrip("\n").split("\n")
         return [
-            [Span(piece, _diff_tone(line))] for line in lines for piece in wrapped(line.rstrip("\r"), width)
+            [Span(piece, _diff_style(line))] for line in lines for piece in wrapped(line.rstrip("\r"), width)
         ]
-    return [[Span(line, tone)] for line in wrapped(text.rstrip(), width)]
+    return [[Span(line, style)] for line in wrapped(text.rstrip(), width)]
 
 
-def _diff_tone(line: str) -> str:
+def _diff_style(line: str) -> str:
     if line.startswith(("diff ", "index ", "--- a/", "+++ b/", "--- /dev/null", "+++ /dev/null")):
         return "faint"
     return {"+": "good", "-": "bad", "@": "busy"}.get(line[:1], "")

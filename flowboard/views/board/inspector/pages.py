@@ -14,7 +14,7 @@ from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
 from flowboard.views.guidance import why_not_running
 from flowboard.views.spans import Line, Span, by_rank, fitted, said, width_of
-from flowboard.views.styles import FLAG, TONES
+from flowboard.views.styles import FLAG, STYLES
 
 Tab = Literal["Live", "Result", "Diff", "Inputs", "Contract", "Attempts", "Nodes", "Items"]
 
@@ -80,11 +80,11 @@ def heading(board_model: BoardModel, subject: Subject, width: int) -> list[Line]
         status = {"pending": "waiting for news", "accepted": "done", "running": "thinking"}.get(
             status, status
         )
-    said_status = "needs a verdict" if status == "completed" else status
+    shown_status = "needs a verdict" if status == "completed" else status
     model, name = attempt.model if attempt else None, [said(label, "strong")]
     parts: list[tuple[int, Line]] = [
         (0, [board_model.glyph(node), Span(" "), *fitted(name, min(width_of(name), width // 2))]),
-        (1, [Span(said_status, TONES.get(board_model.status(node), "muted"))]),
+        (1, [Span(shown_status, STYLES.get(board_model.status(node), "muted"))]),
         (5, [said(node.id, "muted")] if label != node.id else []),
         (
             2,
@@ -111,17 +111,19 @@ def page(board_model: BoardModel, subject: Subject, reader: TranscriptReader) ->
     if tab == "Items":
         return _items(board_model, node)
     if attempt is None:
-        return [*_standing(board_model, node), *record.task_blocks(board_model, node)]
+        return [*_status_blocks(board_model, node), *record.task_blocks(board_model, node)]
     if tab == "Diff" and attempt.result and attempt.result.change:
         return change_blocks(board_model, node, attempt, attempt.result.change)
-    switched = [Block(body=record.switch_text(attempt), tone="warn"), GAP] * bool(attempt.switches)
-    standing = _standing(board_model, node) if attempt is node.last else []
+    switched = [Block(body=record.switch_text(attempt), style="warn"), GAP] * bool(attempt.switches)
+    status = _status_blocks(board_model, node) if attempt is node.last else []
     if tab == "Result":
-        result = result_blocks(board_model, node, attempt) or [Block(body="No result yet.", tone="muted")]
-        return [*standing, *[GAP] * bool(standing), *switched, *result]
-    talk = transcript_blocks(board_model, node, attempt, reader) or _no_transcript(board_model, node, attempt)
-    ending = [*failure_blocks(attempt), *standing]
-    return [*switched, *talk, *[GAP] * bool(ending), *ending]
+        result = result_blocks(board_model, node, attempt) or [Block(body="No result yet.", style="muted")]
+        return [*status, *[GAP] * bool(status), *switched, *result]
+    transcript = transcript_blocks(board_model, node, attempt, reader) or _no_transcript(
+        board_model, node, attempt
+    )
+    ending = [*failure_blocks(attempt), *status]
+    return [*switched, *transcript, *[GAP] * bool(ending), *ending]
 
 
 def _numbered(board_model: BoardModel, node: Node, attempt: Attempt) -> str:
@@ -133,18 +135,18 @@ def _numbered(board_model: BoardModel, node: Node, attempt: Attempt) -> str:
     return f"attempt {attempt.number}" + f" of {most}" * (most > attempt.number)
 
 
-def _standing(board_model: BoardModel, node: Node) -> list[Block]:
+def _status_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     """Its question, the verdict on it, or why it is not running."""
     if asked := node.question:
         whom = "you" if asked.of == "person" else "the supervisor"
         options = "".join(f"\n• {option}" for option in asked.question.options)
         return [Block((Span(f"{FLAG} It asks {whom}", "strong warn"),), asked.question.text + options)]
     if node is board_model.state.supervisor:
-        plan = next((need.detail for need in board_model.needs if need.kind == "plan"), None)
+        plan = next((item.detail for item in board_model.inbox if item.kind == "plan"), None)
         if plan:
             return [Block((Span(f"{FLAG} It proposes a plan", "strong warn"),), plan)]
         why = node.failure.message if node.failure else "" if node.attempts else "It has not been needed yet."
-        return [Block(body=why, tone="bad" if node.failure else "muted")] * bool(why)
+        return [Block(body=why, style="bad" if node.failure else "muted")] * bool(why)
     if node.change and node.change.to == "clashed":
         return [Block((Span(f"{FLAG} Its change clashes", "strong bad"),), node.change.detail)]
     if node.status in ("pending", "ready"):
@@ -155,26 +157,28 @@ def _standing(board_model: BoardModel, node: Node) -> list[Block]:
         ]
     if node.reason:
         who = {"person": " by you", "supervisor": " by the supervisor"}.get(node.moved_by, "")
-        tone = f"strong {TONES.get(node.status, 'muted')}"
-        return [Block((Span(node.status.capitalize() + who, tone),), node.reason)]
+        style = f"strong {STYLES.get(node.status, 'muted')}"
+        return [Block((Span(node.status.capitalize() + who, style),), node.reason)]
     return []
 
 
 def _no_transcript(board_model: BoardModel, node: Node, attempt: Attempt) -> list[Block]:
     if attempt.ended_at is None:
-        waiting = Block(body="Nothing has come from it yet.", tone="muted")
+        waiting = Block(body="Nothing has come from it yet.", style="muted")
         return [waiting] * (node.status == "running") + record.task_blocks(board_model, node)
-    return [Block(body="This attempt has no transcript.", tone="muted")]
+    return [Block(body="This attempt has no transcript.", style="muted")]
 
 
 def _items(board_model: BoardModel, node: Node) -> list[Block]:
     if node.children is None:
-        return [*_standing(board_model, node), *record.task_blocks(board_model, node)]
+        return [*_status_blocks(board_model, node), *record.task_blocks(board_model, node)]
     by_status, inside = board_model.state.by_status, set(node.children)
     counts = {status: len(ids.keys() & inside) for status, ids in by_status.items()}
     tally = "  ".join(f"{words.GLYPHS[status]} {count} {status}" for status, count in counts.items() if count)
     causes = {cause: len(inside.intersection(ids)) for cause, ids in board_model.causes.items()}
-    failures = [Block(label=f"{count} ×", body=cause, tone="bad") for cause, count in causes.items() if count]
+    failures = [
+        Block(label=f"{count} ×", body=cause, style="bad") for cause, count in causes.items() if count
+    ]
     return [
         Block(body=tally or "It has no items."),
         *section("Failures by cause", *failures),

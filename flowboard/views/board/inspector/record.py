@@ -26,7 +26,7 @@ def listing(board_model: BoardModel, node_ids: Iterable[str], *, summaries: bool
         aside = (Span(board_model.status(node), "muted"),)
         blocks.append(Block(head, body * summaries, "muted", aside=aside, goes_to=(node.id, None)))
     more = len(every) - len(blocks)
-    return blocks + [Block(body=f"and {more} more", tone="muted")] * bool(more)
+    return blocks + [Block(body=f"and {more} more", style="muted")] * bool(more)
 
 
 def task_blocks(board_model: BoardModel, node: Node) -> list[Block]:
@@ -56,12 +56,12 @@ def contract_blocks(board_model: BoardModel, node: Node, attempt: Attempt | None
             if node.spec.traits.uses_model and not attempt
             else ""
         )
-        return [*[Block(body=later, tone="muted"), GAP] * bool(later), *_fields(_planned(node.spec))]
+        return [*[Block(body=later, style="muted"), GAP] * bool(later), *_fields(_planned(node.spec))]
     path = board_model.folder.contract(attempt.contract)
     try:
         contract = Contract.model_validate(json.loads(path.read_bytes()))
     except (OSError, ValueError):
-        return [Block(body=f"The contract {path} is missing or damaged.", tone="bad")]
+        return [Block(body=f"The contract {path} is missing or damaged.", style="bad")]
     schema = as_text(contract.output_schema) if contract.output_schema else ""
     texts = {"System prompt": contract.system_prompt, "Task": contract.task, "Output schema": schema}
     folded = [
@@ -83,8 +83,8 @@ def attempt_blocks(board_model: BoardModel, node: Node) -> list[Block]:
         ran = board_model.end(node, attempt) - attempt.started_at
         times = f"ran {words.duration(ran)}, queued {words.duration(attempt.started_at - attempt.queued_at)}"
         blocks += [Block(head, aside=(Span(times, "muted"),), goes_to=(node.id, attempt.number))]
-        blocks += [*(block._replace(indent=2) for block in _account(attempt)), GAP]
-    return blocks or [Block(body="No attempt yet.", tone="muted")]
+        blocks += [*(block._replace(indent=2) for block in _attempt_details(attempt)), GAP]
+    return blocks or [Block(body="No attempt yet.", style="muted")]
 
 
 def policy(spec: NodeSpec) -> str:
@@ -100,13 +100,13 @@ def switch_text(attempt: Attempt) -> str:
     return f"Asked for {attempt.requested_model}, ran on {attempt.model}: {'; '.join(attempt.switches)}"
 
 
-def _account(attempt: Attempt) -> Iterable[Block]:
+def _attempt_details(attempt: Attempt) -> Iterable[Block]:
     if attempt.model:
         spent = f"{words.tokens(attempt.usage)} tok · {words.cost(attempt.usage)}"
-        yield Block(body=f"{attempt.model} · {spent}", tone="muted")
-    yield Block(body=switch_text(attempt), tone="warn")
+        yield Block(body=f"{attempt.model} · {spent}", style="muted")
+    yield Block(body=switch_text(attempt), style="warn")
     if attempt.failure:
-        yield Block(body=f"{attempt.failure.kind}: {attempt.failure.message}", tone="bad")
+        yield Block(body=f"{attempt.failure.kind}: {attempt.failure.message}", style="bad")
     elif attempt.result:
         yield Block(body=attempt.result.summary[:600])
 

@@ -11,7 +11,7 @@ from flowboard.views.board.model import BoardModel
 from flowboard.views.spans import Span, said
 from flowboard.views.words import plural
 
-_DID = {
+_FACT_VERBS = {
     "ran": "ran",
     "changed": "changed",
     "opened": "opened",
@@ -40,9 +40,9 @@ def failure_blocks(attempt: Attempt) -> list[Block]:
 def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list[Block]:
     blocks = failure_blocks(attempt)
     if result := attempt.result:
-        blocks += [Block(body=text, tone="warn") for text in _cautions(node, attempt)]
-        blocks += [Block(body=f"Measured: {_counted(result)}.", tone="muted")] * bool(result.tool_calls)
-        blocks += [GAP] * bool(blocks) + _said(node, result)
+        blocks += [Block(body=text, style="warn") for text in _warnings(node, attempt)]
+        blocks += [Block(body=f"Measured: {_counted(result)}.", style="muted")] * bool(result.tool_calls)
+        blocks += [GAP] * bool(blocks) + _output_blocks(node, result)
         keep = node.keep if attempt is node.last else None
         blocks += section("Findings", *_findings(result.findings, keep))
         blocks += section("Gaps", *_numbered(f"{node.id}:gap", result.gaps))
@@ -58,7 +58,7 @@ def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list
     return blocks
 
 
-def _cautions(node: Node, attempt: Attempt) -> list[str]:
+def _warnings(node: Node, attempt: Attempt) -> list[str]:
     if (result := attempt.result) is None:
         return []
     dropped = len(result.dropped)
@@ -76,19 +76,19 @@ def _cautions(node: Node, attempt: Attempt) -> list[str]:
 def _counted(result: Result) -> str:
     """The measured facts in one line."""
     counts: Counter[str] = Counter(fact.kind for fact in result.facts)
-    parts = [f"{_DID[kind]} {counts[kind]}" for kind in _DID if counts[kind]]
+    parts = [f"{_FACT_VERBS[kind]} {counts[kind]}" for kind in _FACT_VERBS if counts[kind]]
     none_ran = ["ran no command"] * (not counts["ran"])
     return ", ".join([plural(result.tool_calls, "tool call"), *parts, *none_ran])
 
 
 def change_blocks(board_model: BoardModel, node: Node, attempt: Attempt, change: Change) -> list[Block]:
-    moved = node.change if attempt is node.last else None
-    text, tone = _STAGES[moved.to if moved else None]
-    if not moved and (attempt is not node.last or node.status != "completed"):
-        text, tone = "Discarded: it was never applied to the project.", "muted"
+    event = node.change if attempt is node.last else None
+    text, style = _STAGES[event.to if event else None]
+    if not event and (attempt is not node.last or node.status != "completed"):
+        text, style = "Discarded: it was never applied to the project.", "muted"
     patch = body_of(Block(body=stored(board_model.folder, change.patch)))
     files = [part for part in re.split(r"(?m)^(?=diff --git )", patch) if part]
-    state = Block(body=f"{text} {moved.detail if moved else ''}", tone=tone)
+    state = Block(body=f"{text} {event.detail if event else ''}", style=style)
     return [state, GAP, *(_file(part, len(files) <= _OPEN_FILES) for part in files)]
 
 
@@ -99,7 +99,7 @@ def _file(diff: str, is_open: bool) -> Block:
     return Block((said(name, "strong"),), diff, form="diff", key=first_line, open=is_open, aside=counts)
 
 
-def _said(node: Node, result: Result) -> list[Block]:
+def _output_blocks(node: Node, result: Result) -> list[Block]:
     blocks = [Block((Span("Verdict: ", "muted"), said(result.verdict, "strong")))] if result.verdict else []
     if node.spec.traits.runs_shell:
         return [*blocks, Block(body=result.text or "It printed nothing.")]
@@ -114,7 +114,7 @@ def _findings(findings: Iterable[Finding], keep: tuple[int, ...] | None) -> Iter
     for number, finding in enumerate(findings, 1):
         kept = keep is None or number in keep
         note = f"{finding.confidence} confidence" if kept else "not kept"
-        yield Block(body=f"{number}. {finding.claim} ({note})", tone="" if kept else "muted strike")
+        yield Block(body=f"{number}. {finding.claim} ({note})", style="" if kept else "muted strike")
         yield from (_quote(evidence) for evidence in finding.evidence)
 
 
@@ -130,17 +130,19 @@ def _numbered(prefix: str, texts: Iterable[str]) -> Iterable[Block]:
 
 def _measured(facts: Sequence[Fact]) -> list[Block]:
     """Commands and edits are always in view; a long list of what was only looked at folds."""
-    acts = [Block(body=_fact(fact)) for fact in facts if fact.kind in ("ran", "changed")]
-    looks = [_fact(fact) for fact in facts if fact.kind not in ("ran", "changed")]
-    if len(looks) <= 8:
-        return acts + [Block(body=look, tone="muted") for look in looks]
-    head = (Span(f"{len(looks)} reads and searches"),)
-    return [*acts, Block(head, "\n".join(looks), "muted", key="facts", open=False)]
+    effects = [Block(body=_fact(fact)) for fact in facts if fact.kind in ("ran", "changed")]
+    reads = [_fact(fact) for fact in facts if fact.kind not in ("ran", "changed")]
+    if len(reads) <= 8:
+        return effects + [Block(body=read, style="muted") for read in reads]
+    head = (Span(f"{len(reads)} reads and searches"),)
+    return [*effects, Block(head, "\n".join(reads), "muted", key="facts", open=False)]
 
 
 def _fact(fact: Fact) -> str:
     detail = f" ({fact.detail})" if fact.detail and fact.kind != "opened" else ""
-    return f"{_DID[fact.kind]} {fact.subject}{f' (exit {fact.detail})' if fact.kind == 'ran' else detail}"
+    return (
+        f"{_FACT_VERBS[fact.kind]} {fact.subject}{f' (exit {fact.detail})' if fact.kind == 'ran' else detail}"
+    )
 
 
 def _artifacts(board_model: BoardModel, result: Result) -> Iterable[Block]:

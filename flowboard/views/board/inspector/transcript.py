@@ -39,7 +39,7 @@ def transcript_blocks(
     try:
         entries = reader.entries(board_model.folder.transcript(node.id, attempt.number))
     except InputError as error:
-        return [Block(body=str(error), tone="bad")]
+        return [Block(body=str(error), style="bad")]
     if board_model.replay and attempt.ended_at is None:
         entries = [entry for entry in entries if entry.seq <= board_model.state.seq]
     results = {entry.call: entry for entry in entries if isinstance(entry, ToolResult)}
@@ -66,7 +66,7 @@ def _entry(entry: Entry, key: str, results: dict[str, ToolResult]) -> Sequence[B
             parts = (_part(part, f"{key}.{at}", results) for at, part in enumerate(entry.parts))
             return [block for block in parts if block.head or block.body]
         case Note():
-            return [Block(body=entry.text, tone="" if entry.topic == "output" else "warn")]
+            return [Block(body=entry.text, style="" if entry.topic == "output" else "warn")]
     return ()
 
 
@@ -97,4 +97,4 @@ def _arguments(written: str) -> tuple[str, str]:
 
 def _streaming(piece: Piece) -> Block:
     kind, text = piece
-    return Block(body=text.strip("\n"), tone={"thought": "muted italic", "tool": "code"}.get(kind, ""))
+    return Block(body=text.strip("\n"), style={"thought": "muted italic", "tool": "code"}.get(kind, ""))
