@@ -59,7 +59,7 @@ def entries_of(research: ResearchState) -> Iterator[ClaimRow]:
     yield from (entry(claim, "", " · not cited") for claim in ledger.claims if claim.id not in uses)
     yield from (entry(claim, "", " · withdrawn") for claim in ledger.withdrawn)
     for node, finding in ledger.unsupported:
-        yield ClaimRow("", finding.claim, f"from {node} · kept from the writer")
+        yield ClaimRow("", finding.claim, f"from {node} · not shown to the writer")
     for node, result in ledger.results.items():
         yield from (
             ClaimRow("", f"“{e.quote}”", f"dropped: {node} credited it to {e.source}") for e in result.dropped
@@ -104,10 +104,12 @@ def passage(folder: RunFolder, evidence: Evidence) -> tuple[Content, Content, Co
     after = text[span.end : span.end + _AROUND].replace("\f", "\n")
     lead, tail = before.rpartition("\n")[2][-_OF_ITS_LINE:], after.partition("\n")[0][: _OF_ITS_LINE * 4]
     quoted = literal(text[span.start : span.end].replace("\f", "\n"), "bold $text on $warning 35%")
+    cut_before = "…" if span.start > _AROUND else ""
+    cut_after = "…" if len(text) > span.end + _AROUND else ""
     return (
-        literal("…" * (span.start > _AROUND) + before.removesuffix(lead).removesuffix("\n")),
+        literal(cut_before + before.removesuffix(lead).removesuffix("\n")),
         Content.assemble(literal(lead), quoted, literal(tail)),
-        literal(after.removeprefix(tail).removeprefix("\n") + "…" * (len(text) > span.end + _AROUND)),
+        literal(after.removeprefix(tail).removeprefix("\n") + cut_after),
     )
 
 
@@ -185,11 +187,16 @@ class ClaimsScreen(ReadingScreen):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("next_quote", "step") and not self.entries:
             return False
-        return action != "next_quote" or len(self.entry.evidence) > 1 or None
+        if action == "next_quote" and len(self.entry.evidence) <= 1:
+            return None
+        return True
 
     def action_step(self, by: int) -> None:
         claims = self.query_one(OptionList)
-        claims.action_cursor_down() if by > 0 else claims.action_cursor_up()
+        if by > 0:
+            claims.action_cursor_down()
+        else:
+            claims.action_cursor_up()
 
     def action_next_quote(self) -> None:
         self._quote = (self._quote + 1) % len(self.entry.evidence)

@@ -14,7 +14,7 @@ from flowboard.views.spans import Line, Span, by_rank
 _S = TypeVar("_S")
 _T = TypeVar("_T")
 _F = TypeVar("_F", bound=Callable[[Any], Awaitable[None] | None])
-_BUSY_SECONDS = 1.5  # a slower action, such as a command to an engine that hangs, holds up no key
+_BUSY_SECONDS = 1.5  # a slower action, such as a command to an engine that hangs, delays no key press
 _SHOWN = {"escape": "esc", "left": "←", "right": "→", "shift+left": "⇧←", "shift+right": "⇧→"}
 _NAMED = {"?": "question_mark", "/": "slash", ":": "colon", "+": "plus", "-": "minus", "=": "equals_sign"}
 _NAMED |= {"[": "left_square_bracket", "]": "right_square_bracket", ",": "comma", ".": "full_stop"}
@@ -92,17 +92,18 @@ class KeyedScreen(Screen[None]):
 
     @property
     def busy(self) -> bool:
-        """An action is under way, and may be about to open a dialog."""
+        """An action is running, and may be about to open a dialog."""
         return time.monotonic() < self._busy_until
 
     def offered(self) -> Iterator[Action[Any]]:
         return (action for action in self.ACTIONS if action.applies is None or action.applies(self))
 
     def footer(self, width: int) -> list[Line]:
-        """The keys that apply now. Where they do not all fit, the earlier in the table stay."""
+        """The keys that apply now. If they do not all fit, the earlier ones in the table stay."""
         parts = []
         for rank, action in enumerate(self.offered()):
-            if label := action.label if isinstance(action.label, str) else action.label(self):
+            label = action.label if isinstance(action.label, str) else action.label(self)
+            if label:
                 part = hint(action.key, label, f"do({action.name!r})")
                 parts.append((-1 if action.pinned else rank, part))
         return [by_rank(parts, width)]
@@ -113,7 +114,7 @@ class KeyedScreen(Screen[None]):
         return answer
 
     def acted(self) -> None:
-        """An action has run, or has begun to."""
+        """Called when an action has started, and again when it has finished."""
 
     def action_do(self, name: str) -> None:
         pending = next(action for action in self.ACTIONS if action.name == name).run(self)

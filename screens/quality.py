@@ -85,13 +85,14 @@ def _details(quality: Quality, chosen: CheckResult) -> Iterator[Content]:
     for blocker in quality.having("blocked"):
         if blocker != chosen:
             yield from (Content(), *_explanation(blocker))
-    if concerns := sorted(quality.research.concerns, key=lambda each: bool(each.closed_by)):
+    concerns = sorted(quality.research.concerns, key=lambda each: bool(each.closed_by))
+    if concerns:
         yield Content.styled("\nGaps and conflicts", "bold")
     for concern in concerns[:_MOST_CONCERNS]:
         mark = ("✓ ", "$text-success") if concern.closed_by else ("○ ", "$text-warning")
         yield Content.assemble(mark, literal(f"{concern.id}  {one_line(concern.text, 400)}"))
-        under_way = f"open, with {concern.verifier}" if concern.verifier else "open"
-        yield literal(f"  {one_line(concern.closed_by or under_way, 400)}", MUTED)
+        status = f"open, with {concern.verifier}" if concern.verifier else "open"
+        yield literal(f"  {one_line(concern.closed_by or status, 400)}", MUTED)
     if len(concerns) > _MOST_CONCERNS:
         yield Content(f"and {len(concerns) - _MOST_CONCERNS} more: see flowboard quality --json")
 
@@ -177,12 +178,19 @@ class QualityScreen(ReadingScreen):
             return False
         if action == "waive":
             allowed = self.control is not None and self.state.start.mode == "research"
-            return allowed and self.state.status not in ENDED and (self.chosen.standing == "blocked" or None)
-        return (self.quality.research.draft is not None or None) if action == "export" else True
+            if not allowed or self.state.status in ENDED:
+                return False
+            return True if self.chosen.standing == "blocked" else None
+        if action == "export" and self.quality.research.draft is None:
+            return None
+        return True
 
     def action_step(self, by: int) -> None:
         checks = self.query_one(OptionList)
-        checks.action_cursor_down() if by > 0 else checks.action_cursor_up()
+        if by > 0:
+            checks.action_cursor_down()
+        else:
+            checks.action_cursor_up()
 
     def action_report(self) -> None:
         self.app.push_screen(ReportScreen(self.state, self.folder))

@@ -27,9 +27,9 @@ from flowboard.store.folder import RunFolder
 from flowboard.views.delivery import final_nodes
 from flowboard.views.words import printable
 
-# The reader makes a widget of each block, so a very long text would hold up the app.
+# The reader makes a widget of each block, so a very long text would block the app.
 _MOST_LINES, _MOST_CHARS = 1_000, 200_000
-_HEADING = re.compile(r"#{1,3} .+\n\n")  # a command whose output begins so has written Markdown
+_HEADING = re.compile(r"#{1,3} .+\n\n")  # a command whose output starts like this has written Markdown
 
 
 def report_text(research: ResearchState, *, links: bool) -> str:
@@ -51,17 +51,17 @@ def _section(state: RunState, node: Node, links: bool) -> str:
     text = render_report(
         state, node.id, draft=state.status != "completed" and has_research(state), links=links
     )
-    if (node.spec.traits.runs_shell and not _HEADING.match(text)) or not isinstance(
-        state.output(node.id), str
-    ):
+    is_plain_output = node.spec.traits.runs_shell and not _HEADING.match(text)
+    if is_plain_output or not isinstance(state.output(node.id), str):
         return "\n".join(f"    {line}" for line in text.split("\n"))  # not Markdown, so shown as code
     return text
 
 
 def _bounded(text: str, folder: RunFolder) -> str:
     shown = "\n".join(text[:_MOST_CHARS].split("\n")[:_MOST_LINES])
-    rest = f"\n\n*The rest is not shown here. See: flowboard export {as_markdown_text(folder.id)}*"
-    return printable(shown + rest * (shown != text))
+    if shown != text:
+        shown += f"\n\n*The rest is not shown here. See: flowboard export {as_markdown_text(folder.id)}*"
+    return printable(shown)
 
 
 async def export_draft(screen: Screen[None], research: ResearchState) -> None:
@@ -69,7 +69,8 @@ async def export_draft(screen: Screen[None], research: ResearchState) -> None:
     assert research.writer is not None
     detail = "It is marked as a draft, and names the checks that block it."
     dialog = TextDialog("Export the draft to", value=f"{research.state.id}-draft.md", detail=detail)
-    if not (name := await screen.app.push_screen_wait(dialog)):
+    name = await screen.app.push_screen_wait(dialog)
+    if not name:
         return
     text = render_report(research.state, research.writer.id, draft=True)
     try:
@@ -118,7 +119,7 @@ class ReportScreen(ReadingScreen):
     def _followed(self, event: Markdown.LinkClicked) -> None:
         if event.href.startswith(CLAIM_LINK):
             self.action_claims(event.href.removeprefix(CLAIM_LINK))
-        else:  # a model chose this address, so it is not opened unseen
+        else:  # a model chose this address, so it is copied rather than opened
             self.app.copy_to_clipboard(event.href)
             self.notify(f"Copied {event.href}")
 

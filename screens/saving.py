@@ -8,7 +8,7 @@ from flowboard.domain.errors import InputError
 
 
 async def save_new(name: str, text: str) -> Path:
-    """Never over a file that exists."""
+    """Write a new file. An existing file is never overwritten."""
     try:
         path = Path(name).expanduser().absolute()
         async with aiofiles.open(path, "x", encoding="utf-8", errors="backslashreplace", newline="") as file:

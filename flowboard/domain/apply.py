@@ -247,15 +247,15 @@ def _attempt_checkpointed(state: RunState, event: ev.AttemptCheckpointed) -> Non
 @_on(ev.AttemptFinished)
 def _attempt_finished(state: RunState, event: ev.AttemptFinished) -> None:
     failure = event.failure
-    to: ev.NodeStatus = (
-        "completed" if not failure else "cancelled" if failure.kind == "cancelled" else "failed"
-    )
+    to: ev.NodeStatus = "completed"
+    if failure:
+        to = "cancelled" if failure.kind == "cancelled" else "failed"
     node = _with_last(
         state.node(event.node), status=to, ended_at=event.at, result=event.result, failure=failure
     )
-    # An attempt that a kill or a pause cut short was not the node's fault.
+    # An attempt that a kill or a pause interrupted does not count against the node.
     free = failure is not None and (failure.pauses_run or failure.kind == "interrupted")
-    spent = node.spent_attempts + (not free)
+    spent = node.spent_attempts if free else node.spent_attempts + 1
     if node.id == SUPERVISOR:
         _move(state, node, to, spent_attempts=spent if failure else 0)
         if not failure:

@@ -6,7 +6,7 @@ from flowboard.domain.value import Value
 
 
 class HigherCap(Value):
-    """A value for the cap that was reached, with which the run could go on."""
+    """A value for the cap that was reached, with which the run could continue."""
 
     name: Literal["cost", "tokens", "minutes", "nodes", "attempts"]
     value: float

@@ -1,4 +1,4 @@
-"""Everything that the keyboard, the command line and the supervisor can ask of a run."""
+"""The commands that the board, the command line and the supervisor send to a run."""
 
 from typing import Annotated, Literal
 
@@ -48,14 +48,14 @@ class Pause(_Command):
 
 
 class Resume(_Command):
-    """Go on, with any limits given here in place of the old ones."""
+    """Resume the run. Limits that are given here replace the old ones."""
 
     type: Literal["resume"] = "resume"
     budget: Budget = Budget()
     concurrency: Concurrency | None = None
     max_nodes: Count | None = None
     max_attempts: Count | None = None
-    place: Checkout | None = None  # the person agrees to go on in this other folder or branch
+    place: Checkout | None = None  # the person agrees to continue in this other folder or branch
 
 
 class Stop(_Command):
@@ -84,7 +84,7 @@ class Retry(_Command):
 
 
 class RetryFailed(_Command):
-    """Retry every failed node whose `Failure.cause` or message holds this text."""
+    """Retry every failed node whose `Failure.cause` or message contains this text."""
 
     type: Literal["retry_failed"] = "retry_failed"
     cause: str = ""
@@ -96,7 +96,7 @@ class Cancel(_Command):
 
 
 class Undo(_Command):
-    """Take a node's applied change out of the project again."""
+    """Revert a node's applied change."""
 
     type: Literal["undo"] = "undo"
     node: str
@@ -130,8 +130,8 @@ class AddNodes(_Command):
 
 class ApprovePlan(_Command):
     type: Literal["approve_plan"] = "approve_plan"
-    nodes: tuple[NodeSpec, ...] | None = None  # the proposal as the person edited it; None takes it whole
-    always: bool = False  # and review no later plan of this run
+    nodes: tuple[NodeSpec, ...] | None = None  # the proposal as the person edited it; None approves all of it
+    always: bool = False  # also approve every later plan of this run
 
 
 class RevisePlan(_Command):
@@ -140,7 +140,7 @@ class RevisePlan(_Command):
 
 
 class RecordDecision(_Command):
-    """With the kind `waive`, which is a person's alone, `target` is a quality check."""
+    """With the kind `waive`, which only a person may use, `target` is a quality check."""
 
     type: Literal["record_decision"] = "record_decision"
     target: str

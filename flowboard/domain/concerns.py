@@ -1,4 +1,4 @@
-"""The gaps and conflicts that accepted results have named, and what has closed them."""
+"""The gaps and conflicts that accepted results report, and what has closed them."""
 
 from typing import Literal, NamedTuple
 
@@ -15,13 +15,22 @@ class Concern(NamedTuple):
 
 
 def raised_by(node: Node) -> list[Concern]:
-    if (result := node.result) is None:
+    result = node.result
+    if result is None:
         return []
     gaps = [Concern(f"{node.id}:gap{n}", "gap", node.id, text) for n, text in enumerate(result.gaps, 1)]
-    return gaps + [
+    conflicts = [
         Concern(f"{node.id}:conflict{n}", "conflict", node.id, text)
         for n, text in enumerate(result.conflicts, 1)
     ]
+    return gaps + conflicts
+
+
+def _verifier_targets(node: Node) -> tuple[str, ...]:
+    """A verifier that names no concern covers all those of its dependencies."""
+    if node.spec.resolves:
+        return node.spec.resolves
+    return node.spec.needs if node.spec.kind == "verification" else ()
 
 
 def concerns(state: RunState) -> list[Concern]:
@@ -30,12 +39,11 @@ def concerns(state: RunState) -> list[Concern]:
         target: node
         for node in state.nodes.values()
         if node.status not in FAULTY and node.status not in ("superseded", "skipped")
-        # One that names no concern looks into all those of the nodes that it needs.
-        for target in node.spec.resolves or (node.spec.needs if node.spec.kind == "verification" else ())
+        for target in _verifier_targets(node)
     }
     found = []
     for node in state.having("accepted"):
-        # A new attempt numbers its concerns afresh, so what was said of an earlier one closes none.
+        # Each attempt numbers its concerns from 1, so decisions about an earlier attempt close none.
         began = node.attempts[-1].started_at if node.attempts else 0.0
         for concern in raised_by(node):
             decision = decisions.get(concern.id) or decisions.get(node.id)

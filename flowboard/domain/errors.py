@@ -1,11 +1,11 @@
-"""The error for bad input, and help in wording it."""
+"""The error for bad input, and helpers for its messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
 
 
 class InputError(Exception):
-    """Bad input or configuration. Shown as it is, without a traceback; the exit code is 2."""
+    """Bad input or configuration. Shown as is, without a traceback; the exit code is 2."""
 
     def __init__(self, message: str, *, file: object = None, line: int | None = None) -> None:
         self.message, self.file, self.line = message, file, line

@@ -30,13 +30,14 @@ NodeStatus = Literal[
     "superseded",
     "skipped",
 ]
-# `waiting`: a headless run left off because only a person could move it on.
+# `waiting`: a headless run exited because only a person could make progress.
 PauseCause = Literal["asked", "waiting", "budget", "provider", "cap", "failures", "sample", "quality", "disk"]
+# `clashed`: the change has a merge conflict, and nothing was written.
 ChangeStage = Literal["applying", "applied", "clashed", "undoing", "undone"]
 
 
 class BaseEvent(Value):
-    # The controller stamps both as it appends.
+    # The controller sets both as it appends.
     seq: int = 0  # from 1, and equal to the line number
     at: float = 0.0  # Unix time
 
@@ -77,7 +78,7 @@ class RunAdjusted(BaseEvent):
 
 
 class RunRecovered(BaseEvent):
-    """An engine took over from one that died. The time between them is not the run's."""
+    """An engine took over from one that died. The time between them does not count as run time."""
 
     type: Literal["run.recovered"] = "run.recovered"
     note: str = ""
@@ -109,7 +110,7 @@ class NodeExpanded(BaseEvent):
 
 
 class NodeStatusChanged(BaseEvent):
-    """Every change of a node's status that is not an attempt's doing: readiness, verdicts, endings."""
+    """A status change that does not come from an attempt: readiness, a verdict, a cancellation."""
 
     type: Literal["node.moved"] = "node.moved"
     node: str
@@ -188,7 +189,7 @@ class RequestFinished(BaseEvent):
     node: str
     request: int
     usage: Usage
-    held: Usage | None = None  # what a request that was cut off may have used besides
+    held: Usage | None = None  # what an interrupted request may have used in addition
 
 
 class UsageReported(BaseEvent):

@@ -1,4 +1,4 @@
-"""Something that an agent needs answered before it can go on."""
+"""A question that an agent needs answered before it can continue."""
 
 from typing import Literal
 

@@ -30,7 +30,7 @@ class Artifact(Value):
 
 
 class Fact(Value):
-    """Something that a tool really did, recorded by the tool and never by the model."""
+    """An action of a tool. The tool records it, never the model."""
 
     kind: Literal["opened", "open_failed", "searched", "search_failed", "found", "ran", "changed"]
     subject: str  # the source, query, command or path
@@ -38,7 +38,7 @@ class Fact(Value):
 
 
 class Change(Value):
-    """What a writer did in its own worktree."""
+    """The edits that a writer made in its own worktree."""
 
     base: str  # git object that the worktree started from
     head: str  # git object of the worktree when the attempt ended
@@ -53,8 +53,8 @@ class Result(Value):
     gaps: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
     verdict: str | None = None
-    # From here on the engine measures.
-    partial: bool = False  # a limit cut the work short
+    # The engine measures the remaining fields.
+    partial: bool = False  # a limit ended the work early
     dropped: tuple[Evidence, ...] = ()  # quotes that were not in their source
     facts: tuple[Fact, ...] = ()
     tool_calls: int = 0
@@ -77,7 +77,7 @@ FailureKind = Literal[
     "unavailable",  # the provider is down or overloaded
     "model_missing",
     "connection",
-    "stream",  # cut, silent or malformed
+    "stream",  # truncated, silent or malformed
     "overflow",
     "bad_request",
     "refused",  # by the model or a content filter
@@ -117,6 +117,6 @@ class Failure(Value):
 
     @property
     def cause(self) -> str:
-        """The failure without its ids and long numbers, so that like failures group together."""
+        """The failure without its ids and long numbers, so that similar failures group together."""
         first_line = self.message.partition("\n")[0]
         return f"{self.kind}: " + re.sub(r"\b(?=[\w-]*\d)[\w-]{4,}", "…", first_line[:160])

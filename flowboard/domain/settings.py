@@ -1,4 +1,4 @@
-"""What a run is started with."""
+"""The settings, graph and request that a run starts with."""
 
 from typing import Annotated, Literal
 
@@ -7,7 +7,7 @@ from pydantic import Field
 from flowboard.domain.graph.spec import Amount, Count, NodeSpec
 from flowboard.domain.value import Json, Value
 
-# `network` opens the sandbox's network; `unsandboxed` runs `bash` unasked where there is no sandbox.
+# `network` opens the sandbox's network; `unsandboxed` runs `bash` without approval if there is no sandbox.
 Grant = Literal["write", "shell", "network", "unsandboxed"]
 Mode = Literal["graph", "swarm", "research"]
 Concurrency = Annotated[int, Field(ge=1, le=512)]
@@ -21,12 +21,12 @@ class Budget(Value):
 
 class Settings(Value):
     concurrency: Concurrency = 4
-    provider_concurrency: Concurrency | None = None  # requests in flight to any one provider
+    provider_concurrency: Concurrency | None = None  # concurrent requests to any one provider
     budget: Budget = Budget()
     allow: tuple[Grant, ...] = ()
     plan_review: bool = False
     max_nodes: Count = 256  # that the supervisor may add
-    max_attempts: Count = 6  # of one node, when the supervisor keeps sending it back
+    max_attempts: Count = 6  # of one node, when the supervisor keeps retrying it
     max_idle_rounds: Count = 8  # supervisor rounds in a row that accept nothing
     sources: tuple[str, ...] = ()  # absolute paths that agents may search and read
     web: bool = True
@@ -49,7 +49,7 @@ class Graph(Value):
     settings: Settings = Settings()  # only the fields that the file sets are in `model_fields_set`
     deliver: str | None = None  # the node whose output is the result; by default every final node
     file: str | None = None
-    lines: dict[str, int] = {}  # where `NODE` and `NODE/KEY` stand in the file, for error messages
+    lines: dict[str, int] = {}  # where `NODE` and `NODE/KEY` are in the file, for error messages
 
 
 class RunRequest(Value):
@@ -61,4 +61,4 @@ class RunRequest(Value):
     model: str | None = None
     extractive: bool = False
     opened: dict[str, str] = {}  # texts by project path, saved as sources so that findings can quote them
-    settings: Settings = Settings()  # the fields that are set here beat the graph's
+    settings: Settings = Settings()  # the fields that are set here override the graph's

@@ -1,6 +1,6 @@
-"""A run as its events have left it.
+"""The state of a run, built from its events.
 
-Nodes and attempts are immutable, so `copy` is shallow, and a view can tell a changed node by identity.
+Nodes and attempts are immutable, so `copy` is shallow, and a view can detect a changed node by identity.
 """
 
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ class Attempt(NamedTuple):
     ended_at: float | None = None
     requested_model: str | None = None
     model: str | None = None
-    switches: tuple[str, ...] = ()  # why each fallback stepped in
+    switches: tuple[str, ...] = ()  # why each fallback model was used
     contract: str | None = None
     usage: Usage = NO_USAGE
     result: Result | None = None
@@ -70,7 +70,7 @@ class Node(NamedTuple):
     feedback: str | None = None  # for the next attempt
     question: QuestionAsked | None = None
     messages: tuple[MessageSent, ...] = ()  # not delivered yet
-    delivered_messages: tuple[str, ...] = ()  # those that were, for an attempt that starts afresh
+    delivered_messages: tuple[str, ...] = ()  # those that were, for an attempt that starts a new conversation
     change: ChangeStatusChanged | None = None
     parent: str | None = None  # of an item: its `for_each` node, its value and its position
     item: Item | None = None
@@ -100,7 +100,7 @@ class Node(NamedTuple):
         kept = tuple(found for number, found in enumerate(result.findings, 1) if number in self.keep)
         if len(kept) == len(result.findings):
             return result
-        # Its own words tell of them all, and would bring the others back in.
+        # The summary and output describe all the findings, and would reintroduce the dropped ones.
         summary = f"{len(kept)} of {len(result.findings)} findings were kept."
         output = "\n".join(f"- {found.claim}" for found in kept) or None
         return result.model_copy(update={"findings": kept, "summary": summary, "output": output})
@@ -111,7 +111,7 @@ class Node(NamedTuple):
 
     @property
     def awaits_retry(self) -> bool:
-        """A command that was cut off may have had its effect, so only a person starts it again."""
+        """An interrupted command may have had its effect, so only a person restarts it."""
         return self.status == "failed" and self.failure is not None and self.failure.kind == "interrupted"
 
     @property
@@ -126,10 +126,12 @@ class Node(NamedTuple):
 
     @property
     def fault(self) -> str | None:
-        """What went wrong, in the words of the verdict or else of the last attempt."""
+        """The error: the verdict's reason, or else the last attempt's failure."""
         if self.status not in FAULTY:
             return None
-        return self.reason or (self.failure.message if self.failure else self.status)
+        if self.reason:
+            return self.reason
+        return self.failure.message if self.failure else self.status
 
     @property
     def usage(self) -> Usage:
@@ -140,8 +142,10 @@ class Node(NamedTuple):
     @property
     def judge(self) -> Literal["auto", "check", "person", "supervisor"]:
         """Whose verdict a completed node waits for."""
-        if self.change and self.change.to in ("applying", "clashed"):
-            return "person" if self.change.to == "clashed" else "auto"
+        if self.change and self.change.to == "clashed":
+            return "person"
+        if self.change and self.change.to == "applying":
+            return "auto"
         policy = self.spec.accept
         if isinstance(policy, Check):
             if not (self.last and self.last.check):
@@ -165,25 +169,25 @@ class RunState:
     reason: str = ""
     deliver: str | None = None
     nodes: dict[str, Node] = field(default_factory=dict)
-    # Ordered sets. Nodes are told apart by status without a walk over all of them.
+    # Ordered sets, to find the nodes with a status without scanning all of them.
     by_status: dict[NodeStatus, dict[str, None]] = field(
         default_factory=lambda: {status: {} for status in get_args(NodeStatus)}
     )
     dependants: dict[str, tuple[str, ...]] = field(default_factory=dict)
     supervisor: Node = field(default_factory=lambda: Node(NodeSpec(id=SUPERVISOR, role=SUPERVISOR)))
-    supervised: bool = False  # it leads the run, or judges some node
+    supervised: bool = False  # it plans the run, or judges some node
     proposal: tuple[NodeSpec, ...] = ()  # awaits plan review
     decisions: tuple[DecisionRecorded, ...] = ()
     user_messages: tuple[str, ...] = ()  # what the person has told the supervisor, oldest first
-    last_message_seq: int = 0  # the last event in which the person spoke to it
+    last_message_seq: int = 0  # the last event in which the person sent it a message
     round_start_seq: int = 0  # the event with which its latest round began
-    last_seen_seq: int = 0  # the same, of its last round that ended well
+    last_seen_seq: int = 0  # the same, for its last successful round
     last_verdict_seq: int = 0  # the last event in which it judged a node
     idle_rounds: int = 0
     usage: Usage = NO_USAGE
     usage_by_model: dict[str, Usage] = field(default_factory=dict)
-    held: Usage = NO_USAGE  # may have been used by requests that were cut off; counts against the budget
-    requests: dict[int, RequestStarted] = field(default_factory=dict)  # in flight
+    held: Usage = NO_USAGE  # may have been used by interrupted requests; counts against the budget
+    requests: dict[int, RequestStarted] = field(default_factory=dict)  # started and not finished
     checking: set[str] = field(default_factory=set)  # the nodes whose acceptance check is running
     busy_seconds: float = 0.0  # time in which anything ran, up to the last event
     streak: tuple[str, int] = ("", 0)  # the cause of the latest item failures, and how many in a row
@@ -208,7 +212,9 @@ class RunState:
         return bool(self.by_status["running"] or self.checking) or self.supervisor.status == "running"
 
     def elapsed(self, now: float) -> float:
-        return self.busy_seconds + (max(0.0, now - self.at) if self.busy else 0.0)
+        if not self.busy:
+            return self.busy_seconds
+        return self.busy_seconds + max(0.0, now - self.at)
 
     def node(self, node_id: str) -> Node:
         """A node of the graph, or the supervisor, whose attempts are its rounds."""
@@ -222,7 +228,8 @@ class RunState:
         node = self.nodes[node_id]
         if node.children is not None:
             return [self.output(child) for child in node.children]
-        if (result := node.result) is None:
+        result = node.result
+        if result is None:
             return None
         return result.summary if result.output is None else result.output
 

@@ -1,4 +1,4 @@
-"""Tokens and money."""
+"""Token counts, costs and prices."""
 
 from flowboard.domain.value import Value
 
@@ -8,8 +8,8 @@ class Usage(Value):
     output: int = 0
     cached: int = 0
     cost: float = 0.0  # USD, of the requests whose price is known
-    estimated: bool = False  # some counts are ours, because the provider sent none
-    unpriced: bool = False  # some requests have no known price, so `cost` is not the whole
+    estimated: bool = False  # some counts are estimates, because the provider sent none
+    unpriced: bool = False  # some requests have no known price, so `cost` is a lower bound
 
     @property
     def tokens(self) -> int:

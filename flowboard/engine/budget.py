@@ -1,4 +1,4 @@
-"""Leave to make a request: the run's budget, and each provider's limit and back-off."""
+"""Budget reservations for requests, and each provider's concurrency limit and back-off."""
 
 import asyncio
 import time
@@ -16,7 +16,7 @@ from flowboard.domain.rules.pauses import paused_failure
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import Usage
 
-# Below this a reply is of no use, so the run pauses rather than pay for a stump.
+# A reply with fewer tokens is of no use, so the run pauses rather than pay for it.
 _MIN_OUTPUT = 256
 _Cap = Literal["cost", "tokens"]
 
@@ -44,14 +44,14 @@ class BudgetTracker:
         self._backoff_until[provider] = max(self._backoff_until.get(provider, 0), time.monotonic() + seconds)
 
     def notice(self) -> None:
-        """A request has ended, or the run's status or limits have changed."""
+        """Wake the waiting requests: one has ended, or the run's status or limits have changed."""
         self._changed.set()
         self._changed = asyncio.Event()
 
     async def grant(
         self, node: str, model: ModelDef, input_tokens: int, wanted: int
     ) -> RequestStarted | Failure:
-        """The event that reserves the worst case, to be recorded at once; or why there is no room."""
+        """The event that reserves the worst case, which the caller records at once; or the failure."""
         while True:
             if self._state.cause in ("budget", "disk"):
                 return paused_failure(self._state)
@@ -60,7 +60,7 @@ class BudgetTracker:
                 affordable, _ = self._affordable(model, input_tokens)
                 if affordable >= wanted:
                     return _reservation(node, model, input_tokens, wanted)
-                # Requests in flight mostly use less than they reserved, so it pays to wait for them.
+                # Running requests mostly use less than they reserved, so wait for them first.
                 if not self._state.requests:
                     if affordable >= _MIN_OUTPUT:
                         return _reservation(node, model, input_tokens, int(affordable))
@@ -69,7 +69,7 @@ class BudgetTracker:
                 await asyncio.wait_for(self._changed.wait(), backoff if backoff > 0 else None)
 
     def shortfall(self, model: ModelDef, input_tokens: int, wanted: int) -> Failure:
-        """Which cap cannot pay for this request in full, and a value for it that could."""
+        """The failure that names the cap that is too low for this request, and a higher value."""
         state, cap = self._state, self._affordable(model, input_tokens)[1]
         needed = state.usage + state.held + _reservation("", model, input_tokens, wanted).reserved
         limit = getattr(state.settings.budget, cap)
@@ -86,12 +86,11 @@ class BudgetTracker:
         most = self._state.settings.provider_concurrency
         if most is None:
             return True
-        return (
-            Counter(each.model.partition("/")[0] for each in self._state.requests.values())[provider] < most
-        )
+        running = Counter(each.model.partition("/")[0] for each in self._state.requests.values())
+        return running[provider] < most
 
     def _affordable(self, model: ModelDef, input_tokens: int) -> tuple[float, _Cap]:
-        """How many output tokens the budget can still pay for, and which cap says so."""
+        """How many output tokens the budget can still pay for, and which cap sets that limit."""
         state, budget = self._state, self._state.settings.budget
         limits: list[tuple[float, _Cap]] = [(float("inf"), "tokens")]
         if not (budget.tokens or budget.cost):

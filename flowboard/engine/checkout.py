@@ -5,27 +5,29 @@ from pathlib import Path
 
 from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Checkout
+from flowboard.locations import WORKTREES_FOLDER
 from flowboard.store.folder import RunFolder
 
 
 def checkout_of(project: Path) -> Checkout:
     command = ["git", "symbolic-ref", "--quiet", "--short", "HEAD"]
     try:
-        asked = subprocess.run(command, cwd=project, capture_output=True, text=True, errors="replace")
+        result = subprocess.run(command, cwd=project, capture_output=True, text=True, errors="replace")
     except FileNotFoundError:  # git is optional
         return Checkout(folder=str(project))
-    detached = "a detached HEAD" if asked.returncode == 1 else None
-    return Checkout(folder=str(project), branch=asked.stdout.strip() or detached)
+    detached = "a detached HEAD" if result.returncode == 1 else None
+    return Checkout(folder=str(project), branch=result.stdout.strip() or detached)
 
 
 def elsewhere(project: Path, recorded: Checkout) -> Checkout | None:
+    """The current folder and branch, if they differ from the recorded ones."""
     here = checkout_of(project)
     return None if here == recorded else here
 
 
 def link_out(project: Path, folder: RunFolder) -> Path | None:
-    """flowboard makes no links in these places. One that came with a clone could point at any files."""
-    worktrees = project / ".pi" / "agents-flow" / "worktrees"
+    """A symlink among the run's files. flowboard makes none; one from a clone could point anywhere."""
+    worktrees = project / WORKTREES_FOLDER
     places = (worktrees, worktrees / folder.id, *folder.path.iterdir())
     return next((path for path in places if path.is_symlink()), None)
 

@@ -16,7 +16,7 @@ _MOST_EXPLAINED = 3  # failed nodes whose error is part of the run's reason
 
 
 def conclusion(state: RunState) -> ev.RunStatusChanged | None:
-    """For a run in which nothing is at work. None while someone still has a say."""
+    """How a run ends once nothing is running. None while a person or the supervisor can still act."""
     by_status = state.by_status
     if by_status["ready"] or by_status["running"] or by_status["waiting"] or by_status["completed"]:
         return None
@@ -36,7 +36,7 @@ def conclusion(state: RunState) -> ev.RunStatusChanged | None:
 
 
 def _handled(state: RunState, node: Node) -> bool:
-    """A node whose `when` asked for this very ending has dealt with it."""
+    """A failure is handled if an accepted node's `when` was waiting for it."""
     dependants = (state.nodes[each] for each in state.dependants.get(node.id, ()))
     return any(
         each.status == "accepted" and each.spec.when and each.spec.when.node == node.id for each in dependants

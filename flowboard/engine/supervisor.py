@@ -14,7 +14,7 @@ def _concerns_supervisor(state: RunState, node: Node) -> bool:
 
 
 def round_is_due(state: RunState, *, quiet: bool) -> bool:
-    """`quiet` says that no node is at work or about to be."""
+    """`quiet` says that no node is running or about to start."""
     supervisor = state.supervisor
     if state.last_message_seq > state.last_seen_seq or supervisor.failure:
         return True
@@ -26,13 +26,12 @@ def round_is_due(state: RunState, *, quiet: bool) -> bool:
     if any(node.seq > state.last_seen_seq for node in relevant):
         return True
     unhandled = any(node.status in ("completed", "waiting") for node in relevant)
-    if (
-        unhandled and state.last_verdict_seq > state.last_seen_seq
-    ):  # it is working through more than one briefing holds
+    # One briefing did not hold all the results, and it has judged those that it was shown.
+    if unhandled and state.last_verdict_seq > state.last_seen_seq:
         return True
     if not quiet or state.proposal or supervisor.question:
         return False
-    # Nothing else will move the run, so it is woken again for what it has left undone.
+    # Nothing else will advance the run, so it gets another round for what it has not handled.
     return unhandled or (state.supervisor_planned and not inbox(state))
 
 

@@ -1,1 +1,1 @@
-"""Read-only projections of a run's state, free of any toolkit."""
+"""Read-only projections of a run's state, independent of the UI toolkit."""

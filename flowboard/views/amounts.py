@@ -13,17 +13,17 @@ _LARGEST = 1e12
 
 
 def amount(text: str, name: str, *, multiples: bool = False) -> float | None:
-    """None for an empty field. Only with `multiples` is `30m` a number: for minutes it would be a trap."""
-    if not (typed := unicodedata.normalize("NFKC", text).strip().lower()):
+    """None for an empty field. Only with `multiples` is `30m` a number: as minutes it would be misread."""
+    typed = unicodedata.normalize("NFKC", text).strip().lower()
+    if not typed:
         return None
     found = _AMOUNT.fullmatch(typed)
     if found and (found[1] or found[2]) and (multiples or not found[3]):
         value = float(re.sub(r"\D", "", found[1]) + (found[2] or "")) * _TIMES[found[3]]
         if 0 < value <= _LARGEST:
             return value
-    raise InputError(
-        f"{name}: '{text}' is not a number above zero, such as {'500k' if multiples else '2.5'}."
-    )
+    example = "500k" if multiples else "2.5"
+    raise InputError(f"{name}: '{text}' is not a number above zero, such as {example}.")
 
 
 def whole(text: str, name: str, most: int = int(_LARGEST)) -> int | None:

@@ -1,4 +1,4 @@
-"""Where the tokens and the money went: by model, by role and by node."""
+"""Tokens and cost by model, by role and by node."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -42,9 +42,9 @@ def spending(state: RunState) -> list[CostRow]:
         "By model": [CostRow(*entry) for entry in _costliest_first(state.usage_by_model)],
         "By role": [CostRow(*entry) for entry in _costliest_first({r: total(u) for r, u in by_role.items()})],
         "By node": [CostRow(node_id, usage, node_id) for node_id, usage in _costliest_first(by_node)],
-        "Cut off, and perhaps billed": [CostRow("held against the budget", state.held)]
-        * bool(state.held.tokens),
     }
+    if state.held.tokens:
+        sections["Interrupted, and perhaps billed"] = [CostRow("held against the budget", state.held)]
     return [row for title, rows in sections.items() if rows for row in (CostRow(title), *rows)]
 
 
@@ -53,12 +53,13 @@ def spend_titles(width: int) -> Line:
 
 
 def spend_line(state: RunState, spend: CostRow, width: int) -> Line:
-    if (usage := spend.usage) is None:
+    usage = spend.usage
+    if usage is None:
         return [Span(spend.name, "strong")]
     whole = state.usage
     share = usage.cost / whole.cost if whole.cost else usage.tokens / max(1, whole.tokens)
     about = "~" if usage.estimated else ""
-    counts = [about * bool(count) + words.count(count) for count in (usage.input, usage.cached, usage.output)]
+    counts = [about + words.count(n) if n else "0" for n in (usage.input, usage.cached, usage.output)]
     name = label_of(state, state.node(spend.node)) if spend.node else spend.name
     return _cells(
         [Span("  "), said(name)], (*counts, words.cost(usage)), meter(share, 10, "accent"), width, ""

@@ -38,17 +38,18 @@ def final_text(state: RunState, chosen: str | None = None) -> str:
 
 
 def _left_out(state: RunState, members: list[Node]) -> str:
-    """What the result lacks is said with it, whether or not its author did."""
+    """Lists what the result does not cover, whether or not its author says so."""
     if state.start.mode == "research":
         return ""
     decided = {decision.target for decision in state.decisions}
-    lost = (
-        state.having("failed")
-        if state.supervisor_planned
-        else (node for node in members if node.status in FAULTY)
-    )
+    if state.supervisor_planned:
+        lost = list(state.having("failed"))
+    else:
+        lost = [node for node in members if node.status in FAULTY]
     lines = [f"{label_of(state, node)}: {node.fault}" for node in lost if node.id not in decided]
     if state.supervisor_planned:
         lines += [concern.text for concern in open_concerns(state)]
+    if not lines:
+        return ""
     title = "未覆盖的部分" if is_chinese(state.goal) else "Not covered"
-    return f"## {title}\n\n" + "\n".join(f"- {one_line(line, 300)}" for line in lines) if lines else ""
+    return f"## {title}\n\n" + "\n".join(f"- {one_line(line, 300)}" for line in lines)

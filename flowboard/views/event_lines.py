@@ -2,10 +2,19 @@
 
 from flowboard.domain import events as ev
 from flowboard.domain.errors import listed
+from flowboard.domain.messages.message import Message
 from flowboard.views import words
 from flowboard.views.board.replay_log import is_fault
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.styles import STYLES
+
+_CHANGE_STAGES = {
+    "applying": "change applying",
+    "applied": "change applied",
+    "clashed": "merge conflict",
+    "undoing": "change undoing",
+    "undone": "change undone",
+}
 
 
 def node_of(event: ev.Event) -> str | None:
@@ -22,7 +31,7 @@ def event_line(event: ev.Event, started_at: float, width: int) -> Line:
 
 
 def describe(event: ev.Event) -> tuple[str, str]:
-    """What happened, and any more that there is to say of it."""
+    """What happened, and its detail."""
     return _of_run(event) or _of_node(event) or _of_attempt(event) or _of_messages(event) or (event.type, "")
 
 
@@ -47,7 +56,8 @@ def _of_run(event: ev.Event) -> tuple[str, str] | None:
         case ev.RunStarted():
             return f"forked from {event.forked_from}" if event.forked_from else "started", event.goal
         case ev.RunStatusChanged():
-            return ("resumed" if event.to == "active" else event.to) + _by(event.by), event.reason
+            verb = "resumed" if event.to == "active" else event.to
+            return verb + _by(event.by), Message.stored(event.reason, event.code, event.params).text
         case ev.RunAdjusted():
             caps = event.settings.budget.model_dump(exclude_none=True)
             limits = {**caps, "concurrency": event.settings.concurrency}
@@ -81,7 +91,7 @@ def _of_node(event: ev.Event) -> tuple[str, str] | None:
         case ev.CheckFinished():
             return "check passed" if event.passed else "check failed", event.output[-300:]
         case ev.ChangeStatusChanged():
-            return f"change {event.to}", event.detail
+            return _CHANGE_STAGES[event.to], event.detail
     return None
 
 
@@ -92,7 +102,7 @@ def _of_attempt(event: ev.Event) -> tuple[str, str] | None:
         case ev.AttemptSwitched():
             return f"switched to {event.model}", event.reason
         case ev.AttemptResumed():
-            return "went on", ""
+            return "resumed", ""
         case ev.AttemptCheckpointed():
             return "checkpoint saved", ""
         case ev.AttemptFinished(failure=failure) if failure:

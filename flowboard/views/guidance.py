@@ -1,4 +1,4 @@
-"""What a run is waiting for and what to do next, worked out from its state alone."""
+"""What a run is waiting for and what to do next, derived from its state alone."""
 
 from collections import Counter
 
@@ -9,6 +9,7 @@ from flowboard.domain.rules.advance import outside_sample
 from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.rules.planning import unfinished
 from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.locations import RUNS_FOLDER
 from flowboard.research.quality.gates import blockers, held_back
 from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.words import duration, one_line, plural
@@ -19,7 +20,7 @@ _WAIT = "wait for the running nodes"
 def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") -> str:
     """One line that says how the run stands and what to do next."""
     if state.status == "completed":
-        return sentence("next_completed", path=f".pi/agents-flow/runs/{state.id}/delivery/final.md")
+        return sentence("next_completed", path=str(RUNS_FOLDER / state.id / "delivery" / "final.md"))
     if state.status == "stopped":
         text = sentence("next_stopped")
     elif state.status == "failed":
@@ -70,47 +71,55 @@ def _retry_action(state: RunState) -> NextAction:
 
 def _work_in_progress(state: RunState) -> str:
     parts = []
-    if running := state.by_status["running"]:
-        parts.append(f"{listed(running, 3)} to finish")
-    if checked := [node.id for node in state.having("completed") if node.judge == "check"]:
+    if state.by_status["running"]:
+        parts.append(f"{listed(state.by_status['running'], 3)} to finish")
+    checked = [node.id for node in state.having("completed") if node.judge == "check"]
+    if checked:
         parts.append(f"the check of {listed(checked, 3)}")
     if state.supervised and (state.supervisor.status == "running" or not parts):
         parts.append(f"the supervisor to {supervisor_step(state)}")
-    if not parts and (ready := next(state.having("ready"), None)):
+    ready = next(state.having("ready"), None)
+    if ready and not parts:
         parts.append(f"{ready.id}. {why_not_running(state, ready.id)}")
     return "; ".join(parts) or "the next node to start"
 
 
 def supervisor_step(state: RunState) -> str:
-    """The most pressing thing for the supervisor to do, as a phrase that follows "to"."""
-    if asking := [node.id for node in state.having("waiting") if node.awaits_supervisor]:
+    """The supervisor's most urgent task, as a phrase that follows "to"."""
+    asking = [node.id for node in state.having("waiting") if node.awaits_supervisor]
+    if asking:
         return f"answer {listed(asking, 3)}"
-    if unjudged := [node.id for node in state.having("completed") if node.judge == "supervisor"]:
+    unjudged = [node.id for node in state.having("completed") if node.judge == "supervisor"]
+    if unjudged:
         return f"judge {listed(unjudged, 3)}"
     if not state.nodes and not state.proposal:
-        return "investigate and lay out the first nodes"
-    if stuck := [node.id for node in state.having(*sorted(FAULTY)) if _blocks_something(state, node)]:
+        return "investigate and plan the first nodes"
+    stuck = [node.id for node in state.having(*sorted(FAULTY)) if _blocks_something(state, node)]
+    if stuck:
         return f"retry or replace {listed(stuck, 3)}, or cancel what waits for it"
-    if held := [node.id for node in state.having("ready") if held_back(state, node)]:
+    held = [node.id for node in state.having("ready") if held_back(state, node)]
+    if held:
         return f"close the conflicts or finish the research that holds back {listed(held, 3)}"
     if state.by_status["running"] or state.by_status["ready"] or inbox(state):
         return _WAIT
     if remaining := unfinished(state):
-        return f"settle what is open ({remaining[0]})"
+        return f"finish what is open ({remaining[0]})"
     if not state.by_status["accepted"]:
         return "plan again, as nothing is accepted yet"
     if lacking := blockers(state, None):
-        return f"clear what blocks the report ({one_line(lacking[0], 240)})"
+        return f"fix what blocks the report ({one_line(lacking[0], 240)})"
     return "complete the run, or add what the goal still lacks"
 
 
 def step_within_round(state: RunState) -> str:
-    """The same for a round in progress, whose briefing knows nothing of what has come in since."""
-    theirs = [node for node in state.having("waiting", "completed") if node.awaits_supervisor]
-    if unjudged := [node.id for node in theirs if node.seq < state.round_start_seq]:
-        return f"{listed(unjudged, 3)} still {'wait' if unjudged[1:] else 'waits'} for you"
-    if theirs:
-        return f"end your round, and you will be shown {listed((node.id for node in theirs), 3)}"
+    """The same for a round in progress, whose briefing lacks the results that arrived since."""
+    waiting = [node for node in state.having("waiting", "completed") if node.awaits_supervisor]
+    unjudged = [node.id for node in waiting if node.seq < state.round_start_seq]
+    if unjudged:
+        verb = "waits" if len(unjudged) == 1 else "wait"
+        return f"{listed(unjudged, 3)} still {verb} for you"
+    if waiting:
+        return f"end your round, and you will be shown {listed((node.id for node in waiting), 3)}"
     step = supervisor_step(state)
     return "end your round" if step == _WAIT else step
 
@@ -122,7 +131,7 @@ def _blocks_something(state: RunState, node: Node) -> bool:
 def why_not_running(state: RunState, node_id: str) -> str:
     node = state.node(node_id)
     if node_id not in state.nodes:
-        return "It is at work." if node.status == "running" else "It sleeps until something needs it."
+        return "It is running." if node.status == "running" else "It is idle until something needs it."
     match node.status:
         case "pending":
             return _why_pending(state, node)
@@ -139,17 +148,13 @@ def why_not_running(state: RunState, node_id: str) -> str:
             )
         case _:
             why = node.fault or node.reason
-            return f"It is {node.status}{': ' + one_line(why, 300) if why else '.'}"
+            return f"It is {node.status}: {one_line(why, 300)}" if why else f"It is {node.status}."
 
 
 def _why_pending(state: RunState, node: Node) -> str:
     if outside_sample(state, node):
         return "It is outside the sample. Resume the run to do the rest."
-    unaccepted = [
-        state.nodes[dependency]
-        for dependency in node.spec.dependencies
-        if state.nodes[dependency].status != "accepted"
-    ]
+    unaccepted = [each for each in map(state.node, node.spec.dependencies) if each.status != "accepted"]
     if not unaccepted and node.children:
         counts = Counter(state.nodes[child].status for child in node.children)
         return f"It waits for its items: {', '.join(f'{n} {status}' for status, n in counts.items())}."
@@ -170,4 +175,4 @@ def _why_ready(state: RunState, node: Node) -> str:
         )
     if len(state.by_status["running"]) >= state.settings.concurrency:
         return f"No slot is free: the run does {plural(state.settings.concurrency, 'node')} at once."
-    return "It starts as soon as a slot is free; outside git, writers go one at a time."
+    return "It starts as soon as a slot is free; outside git, writers run one at a time."

@@ -27,14 +27,15 @@ class PastRuns:
         return changing + [run for run in self.folders if self.text and run not in self.summaries]
 
     def read(self, folders: Iterable[RunFolder]) -> None:
-        """It reads files, and suits a thread."""
+        """Reads files, so call it in a thread."""
         for folder in folders:
             self.summaries[folder] = summarise(folder)
 
     def apply_search(self) -> None:
-        self.shown = (
-            [folder for folder in self.folders if self._matches(folder)] if self.text else self.folders
-        )
+        if self.text:
+            self.shown = [folder for folder in self.folders if self._matches(folder)]
+        else:
+            self.shown = self.folders
 
     def titles(self, width: int) -> Line:
         return _cells(
@@ -43,7 +44,8 @@ class PastRuns:
 
     def line(self, index: int, width: int, now: float) -> Line:
         folder = self.shown[index]
-        if (summary := self.summaries.get(folder)) is None:
+        summary = self.summaries.get(folder)
+        if summary is None:
             return _cells([], Span("…", "muted"), (folder.id, "", "", ""), "muted", width)
         state = [
             Span(f"{FLAG} needs you", "strong warn") if _needs_you(summary) else run_badge(summary.status)
@@ -64,8 +66,8 @@ def _needs_you(summary: Summary) -> bool:
 
 
 def _cells(state: Line, goal: Span, figures: tuple[str, ...], style: str, width: int) -> Line:
-    run, nodes, old, cost = figures
-    right = [Span(f"{old:>6}{cost:>13}", style)] if width >= 50 else []
+    run, nodes, age, cost = figures
+    right = [Span(f"{age:>6}{cost:>13}", style)] if width >= 50 else []
     if width >= 70:
         right = [Span(f" {nodes:>8}", style), *right]
     if width >= 100:

@@ -1,4 +1,4 @@
-"""What screens may ask of the engine, which they cannot import. A replay is given none of these."""
+"""The engine's interfaces for screens, which may not import it. A replay is given none of them."""
 
 from collections.abc import AsyncIterator, Sequence
 from typing import Protocol

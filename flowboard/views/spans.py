@@ -20,7 +20,7 @@ Line = list[Span]
 
 
 def said(text: str, style: str = "", link: str = "") -> Span:
-    """A span of text that someone else wrote, on one line."""
+    """A span of untrusted text, made printable and put on one line."""
     return Span(printable(" ".join(text[:1000].split())), style, link)
 
 
@@ -34,14 +34,16 @@ def text_of(line: Iterable[Span]) -> str:
 
 def fitted(line: Sequence[Span], width: int) -> Line:
     """Exactly `width` cells: padded, or cut with an ellipsis."""
-    if (spare := width - width_of(line)) >= 0:
+    spare = width - width_of(line)
+    if spare >= 0:
         return [*line, Span(" " * spare)]
     if width <= 0:
         return []
     kept: Line = []
     room = width - 1
     for span in line:
-        if (size := cell_len(span.text)) > room:
+        size = cell_len(span.text)
+        if size > room:
             kept.append(span._replace(text=set_cell_size(span.text, room) + "…"))
             break
         kept.append(span)
@@ -55,7 +57,7 @@ def spread(left: Sequence[Span], right: Sequence[Span], width: int) -> Line:
 
 
 def by_rank(parts: Sequence[tuple[int, Line]], width: int, gap: str = "  ") -> Line:
-    """The parts in their order, without those of the highest rank numbers where they do not all fit."""
+    """The parts in order. If they do not all fit, those with the highest rank numbers are dropped."""
     shown: set[int] = set()
     room = width + len(gap)
     for position in sorted(range(len(parts)), key=lambda position: parts[position][0]):
@@ -72,7 +74,7 @@ def meter(share: float, width: int, style: str = "good") -> Line:
 
 
 def wrapped(text: str, width: int) -> list[str]:
-    """Someone else's text as printable lines, broken at spaces where it has any."""
+    """Untrusted text as printable lines, broken at spaces where it has any."""
     width = max(width, 2)
     lines = printable(text.expandtabs(4)).split("\n")
     return [piece for line in lines for piece in _broken(line, width)]
@@ -106,7 +108,7 @@ def notice(text: str, style: str, width: int, most: int = 2) -> list[Line]:
 
 
 def marked(line: Sequence[Span], needle: str) -> Line:
-    """The line with each place that holds `needle` in the style of a search hit."""
+    """The line with each occurrence of `needle` in the style of a search hit."""
     pattern = re.compile(f"({re.escape(needle)})", re.IGNORECASE)
     return [
         span._replace(text=piece, style="hit" if position % 2 else span.style)

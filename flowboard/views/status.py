@@ -10,7 +10,7 @@ from flowboard.views.inbox import inbox
 
 
 def status_of(state: RunState) -> dict[str, Json]:
-    """As it stands if an engine is alive; `summary.current_status` knows whether one is."""
+    """Assumes that an engine is alive; `summary.current_status` knows whether one is."""
     return {
         "id": state.id,
         "status": state.status,

@@ -29,11 +29,11 @@ class Summary(NamedTuple):
     mode: str = "graph"
     accepted: int = 0
     nodes: int = 0
-    needs: int = 0  # things that wait for a person
+    needs: int = 0  # inbox items
 
 
 def current_status(folder: RunFolder) -> dict[str, Any]:
-    # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.
+    # Checked first, so that a run that ends meanwhile is not mistaken for an interrupted one.
     alive = engine_alive(folder)
     status = read_manifest(folder)
     if status is None or "pause" not in status:  # the first release's manifest lacks some keys

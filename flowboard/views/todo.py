@@ -44,12 +44,11 @@ def todo_markdown(state: RunState) -> str:
         nodes = phase["nodes"]
         lines += ["", f"## {_plain(phase['name'])} ({sum(node['done'] for node in nodes)}/{len(nodes)})", ""]
         for node in nodes:
-            status = (
-                ""
-                if node["status"] in ("accepted", "pending")
-                else f" ({_WORDS.get(node['status'], node['status'])})"
-            )
-            lines.append(f"- [{'x' if node['done'] else ' '}] {_plain(node['label'])}{status}")
+            box = "[x]" if node["done"] else "[ ]"
+            line = f"- {box} {_plain(node['label'])}"
+            if node["status"] not in ("accepted", "pending"):
+                line += f" ({_WORDS.get(node['status'], node['status'])})"
+            lines.append(line)
     return "\n".join(lines) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""How figures and states are written, the same everywhere. Imports nothing heavy."""
+"""Glyphs and formats for figures and statuses. Imports nothing heavy."""
 
 import re
 from typing import TYPE_CHECKING

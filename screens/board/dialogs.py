@@ -1,4 +1,4 @@
-"""Dialogs for what needs a person: the inbox, a question, and findings to tick."""
+"""Dialogs for the inbox, a question, and findings to pick."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
@@ -36,7 +36,7 @@ class InboxDialog(Dialog[InboxItem | None]):
             yield Static(f"Inbox: {len(self._items)} waiting for you", classes="question")
             yield OptionList(*map(_item_prompt, self._items))
             yield Static(id="detail", classes="detail")
-            yield Static("enter deal with it · esc close", classes="hint")
+            yield Static("enter open · esc close", classes="hint")
 
     @on(OptionList.OptionHighlighted)
     def _highlighted(self, event: OptionList.OptionHighlighted) -> None:
@@ -49,13 +49,13 @@ class InboxDialog(Dialog[InboxItem | None]):
 
 
 def _item_prompt(item: InboxItem) -> Content:
-    return Content.assemble(
-        (f" {item.kind:<9}", "$text-warning"), literal(item.title[:1].upper() + item.title[1:])
-    )
+    kind = "merge" if item.kind == "clash" else item.kind
+    title = item.title[:1].upper() + item.title[1:]
+    return Content.assemble((f" {kind:<9}", "$text-warning"), literal(title))
 
 
 class QuestionDialog(Dialog[str | None]):
-    """Its options, and a line for any other answer. It is shown whole, since it may hold a command."""
+    """A question with its options and a text field. It is shown in full, as it may contain a command."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         _CANCEL,
@@ -99,9 +99,11 @@ class QuestionDialog(Dialog[str | None]):
 
 
 async def answer(board: "LiveBoard", node: Node) -> None:
-    if (asked := node.question) is None or not (
-        text := await board.ask(QuestionDialog(node.id, asked.question))
-    ):
+    asked = node.question
+    if asked is None:
+        return
+    text = await board.ask(QuestionDialog(node.id, asked.question))
+    if not text:
         return
     now = board.state.node(node.id).question
     if now is not None and now.question != asked.question:
@@ -111,7 +113,7 @@ async def answer(board: "LiveBoard", node: Node) -> None:
 
 
 class PickDialog(Dialog[tuple[int, ...] | None]):
-    """Gives the numbers of the findings to keep."""
+    """Returns the numbers of the findings to keep."""
 
     DEFAULT_CSS = "PickDialog .frame { width: 100; }"
     BINDINGS: ClassVar[list[BindingType]] = [

@@ -1,4 +1,4 @@
-"""Making a new run from the one on the board, which stays as it is."""
+"""The dialog that forks the run on the board. That run does not change."""
 
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.screens.board.screen import Board
@@ -18,6 +18,6 @@ async def offer_fork(board: Board, at: int | None) -> None:
     redo = [node.id] if node and node.id != SUPERVISOR and node.status == "accepted" else []
     choices += [Choice("r", f"Fork and redo {node_id}", "and all that builds on it") for node_id in redo]
     question = f"Start a new run from event {at}?" if at else "Start a new run from this one?"
-    detail = "It uses today's models and roles. What it keeps costs nothing, and this run does not change."
+    detail = "It uses the current models and roles. Kept results cost nothing. This run does not change."
     if (chosen := await board.ask(ChoiceDialog(question, choices, detail))) is not None:
         await board.fork(at, redo if chosen else [])

@@ -16,7 +16,7 @@ from flowboard.views.spans import Line, marked, text_of
 
 
 class Inspector(Lines):
-    """Pages are made in a thread, so that a long one never holds up a key."""
+    """Pages are built in a thread, so that a long one never delays a key press."""
 
     def __init__(self) -> None:
         super().__init__("inspector")
@@ -32,10 +32,10 @@ class Inspector(Lines):
         self._at_end = True
         self._seeking = False
         self._stale = asyncio.Event()
-        self.current = asyncio.Event()  # the page in hand is the one last asked for
+        self.current = asyncio.Event()  # the page that is shown is the one last requested
         self._cache_key: object = None
         self._shown: object = None
-        self._titled: object = None
+        self._title_key: object = None
 
     @property
     def block(self) -> Block | None:
@@ -50,7 +50,8 @@ class Inspector(Lines):
         self._board_model = board_model
         self.subject = subject = row and pages.subject_of(board_model, row, self.attempt, self.tab)
         version = subject and pages.version(board_model, subject)
-        if (cache_key := (version, self.inner_width, self.needle, dict(self._folds))) != self._cache_key:
+        cache_key = (version, self.inner_width, self.needle, dict(self._folds))
+        if cache_key != self._cache_key:
             self._cache_key = cache_key
             self._stale.set()
             self.current.clear()
@@ -82,7 +83,10 @@ class Inspector(Lines):
     def heading(self, width: int) -> list[Line]:
         if self._board_model is None or self.subject is None:
             return []
-        return pages.heading(self._board_model, self.subject, width) + [[]] * (self.size.height > 14)
+        lines = pages.heading(self._board_model, self.subject, width)
+        if self.size.height > 14:
+            lines.append([])
+        return lines
 
     def line(self, index: int, width: int) -> Line:
         line = self._placed[index].line
@@ -105,19 +109,19 @@ class Inspector(Lines):
             self._stale.clear()
             board_model, subject = self._board_model, self.subject
             shown = subject and (subject.row.key, subject.attempt and subject.attempt.number, subject.tab)
-            turned = shown != self._shown
-            if turned:
+            page_changed = shown != self._shown
+            if page_changed:
                 self._shown, self._folds = shown, {}
             if board_model and subject and self.inner_width:
-                # The thread gets a state that the log cannot change under it.
-                still = replace(board_model, state=board_model.state.copy())
+                # The thread gets a copy, which new events cannot change.
+                snapshot = replace(board_model, state=board_model.state.copy())
                 made = await asyncio.to_thread(
-                    self._make, still, subject, self.inner_width, dict(self._folds)
+                    self._make, snapshot, subject, self.inner_width, dict(self._folds)
                 )
             else:
                 made = [], []
             self.blocks, self._placed = made
-            self._present(subject, turned)
+            self._present(subject, page_changed)
             if not self._stale.is_set():
                 self.current.set()
 
@@ -130,16 +134,16 @@ class Inspector(Lines):
         except Exception as error:
             return [], lay_out([Block(body=f"{CANNOT_DRAW}: {error!r}", style="bad")], width, {})
 
-    def _present(self, subject: pages.Subject | None, turned: bool) -> None:
+    def _present(self, subject: pages.Subject | None, page_changed: bool) -> None:
         live = subject is not None and subject.tab == "Live" and subject.attempt is not None
-        if turned:
+        if page_changed:
             self.cursor, self._at_end = 0, live
         if self._seeking and (hits := self._hits()):
             self.cursor, self._at_end = hits[0], False
         elif self._at_end and live:
             self.cursor = self.count() - 1
         self._update_title(subject)
-        self.redraw(reveal=turned or self._seeking or (self._at_end and live))
+        self.redraw(reveal=page_changed or self._seeking or (self._at_end and live))
         self._seeking = False
 
     def _hits(self) -> list[int]:
@@ -150,9 +154,8 @@ class Inspector(Lines):
 
     def _update_title(self, subject: pages.Subject | None) -> None:
         found = f"/{self.needle} · {len(self._hits())} found" if self.needle else ""
-        if (
-            titled := (subject and (subject.tabs, subject.tab), found, self.outer_size.width)
-        ) != self._titled:
-            self._titled = titled
+        title_key = (subject and (subject.tabs, subject.tab), found, self.outer_size.width)
+        if title_key != self._title_key:
+            self._title_key = title_key
             self.border_title = subject and tab_title(subject.tabs, subject.tab, "tab", self.outer_size.width)
             self.border_subtitle = literal(found, "bold $text-warning") if found else None

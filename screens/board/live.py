@@ -1,4 +1,4 @@
-"""The board of a run as it goes. It follows the log, and reaches the engine only through its control."""
+"""The board of a live run. It follows the log, and reaches the engine only through its control."""
 
 import asyncio
 import time
@@ -24,7 +24,7 @@ from flowboard.views.inbox import InboxItem
 from flowboard.views.ports import RunControl
 from flowboard.views.spans import Line, notice
 
-POLL_SECONDS = 1.0  # with no engine to say when the log has grown
+POLL_SECONDS = 1.0  # when there is no engine to say that the log has grown
 STREAM_SECONDS = 0.1  # between drawings of streamed text, which nobody reads faster
 REPORT_DELAY = 1.0  # seconds in which to see the graph finish
 
@@ -54,7 +54,7 @@ class LiveBoard(Board):
         fork: Fork,
         replay: Callable[[], Awaitable[None]],
     ) -> None:
-        """`control` is not called before the first paint, since it brings the engine's imports along."""
+        """`control` is not called before the first paint, since it imports the engine."""
         self._streams, self._alive = Streams(), alive
         super().__init__(history, self._board_model(history), fork)
         self.project, self.control, self.replay = project, control, replay
@@ -93,11 +93,12 @@ class LiveBoard(Board):
 
     def header(self, width: int) -> list[Line]:
         changed = self.config_changed and self.state.status not in ENDED
-        text = "The config has changed since this run began. It keeps the old one; F forks it under the new."
+        text = "The config has changed since this run began. It keeps the old one; F forks it with the new."
         return [*super().header(width), *(notice(text, "muted", width) if changed else [])]
 
     def guidance(self, width: int) -> list[Line]:
-        if (left := self.history.backlog) and self._inbox_keys is None and not self.damage:
+        left = self.history.backlog
+        if left and self._inbox_keys is None and not self.damage:
             return notice(f"Reading the log: {left:,} events to go", "busy", width, 1)
         return super().guidance(width)
 
@@ -105,7 +106,10 @@ class LiveBoard(Board):
         super().flush()
         if self._inbox_keys is None:
             return
-        self._clock.resume() if self._alive and self.state.busy else self._clock.pause()
+        if self._alive and self.state.busy:
+            self._clock.resume()
+        else:
+            self._clock.pause()
         items = _keys_of(self.board_model.inbox)
         if items - self._inbox_keys:
             self.app.bell()
@@ -136,7 +140,7 @@ class LiveBoard(Board):
         self.notify(refusal.words_for("board"), severity="warning", timeout=10)
 
     async def _refresh_state(self) -> None:
-        # Asked first, so that a run that ends meanwhile is not taken for an interrupted one.
+        # Checked first, so that a run that ends meanwhile is not mistaken for an interrupted one.
         alive = await asyncio.to_thread(engine_alive, self.history.folder)
         await self.catch_up()
         if alive != self._alive:

@@ -31,7 +31,7 @@ class Navigator(Lines):
         self.view = VIEWS[0]
         self._picked = picked
         self._at_end = True  # of the event list, which it then follows
-        self._titled: object = None
+        self._title_key: object = None
 
     @property
     def listing(self) -> graph_views.BoardView:
@@ -50,11 +50,12 @@ class Navigator(Lines):
         listing, before = self.listing, self.cursor
         listing.update(board_model)
         if listing is self.log_view:
-            self.cursor = listing.count() - 1 if self._at_end else self.cursor
+            if self._at_end:
+                self.cursor = listing.count() - 1
             if self.choices.filtering and 0 <= self.cursor < listing.count():
                 self.choices.selected = listing.key_at(self.cursor) or self.choices.selected
         elif self.view in ("Graph", "Timeline"):
-            self._keep_to_a_row()
+            self._sync_selection()
         elif self.cursor < listing.count() and listing.key_at(self.cursor):
             self._find_selected()
         self._update_title()
@@ -104,31 +105,33 @@ class Navigator(Lines):
 
     def _find_selected(self) -> bool:
         index = self.listing.index_of(self.choices.selected or "")
-        self.cursor = self.cursor if index is None else index
+        if index is not None:
+            self.cursor = index
         return index is not None
 
-    def _keep_to_a_row(self) -> None:
+    def _sync_selection(self) -> None:
         """In the graph the cursor is the selection, so that a key never acts on a node out of sight."""
         if self._find_selected():
             return
         node = self.graph.board_model.state.nodes.get(self.choices.selected or "")
-        enclosing_rows = (
-            self.graph.outline.enclosing_rows(node) if node and not self.choices.filtering else []
-        )
-        shown = [index for key in enclosing_rows if (index := self.graph.index_of(key)) is not None]
+        keys = self.graph.outline.enclosing_rows(node) if node and not self.choices.filtering else []
+        shown = [index for index in map(self.graph.index_of, keys) if index is not None]
         self.cursor = shown[-1] if shown else max(0, min(self.cursor, self.count() - 1))
         self.choices.selected = self.graph.key_at(self.cursor) if self.count() else None
 
     def _update_title(self) -> None:
         choices = self.choices
-        notes = [
-            f"/{choices.text}" * bool(choices.text),
-            "faults only" * choices.faults,
-            f"{len(choices.marks)} marked" * bool(choices.marks),
-        ]
-        note = " · ".join(filter(None, notes))
-        if (titled := (self.view, note, self.outer_size.width)) != self._titled:
-            self._titled = titled
+        notes = []
+        if choices.text:
+            notes.append(f"/{choices.text}")
+        if choices.faults:
+            notes.append("failures only")
+        if choices.marks:
+            notes.append(f"{len(choices.marks)} marked")
+        note = " · ".join(notes)
+        title_key = (self.view, note, self.outer_size.width)
+        if title_key != self._title_key:
+            self._title_key = title_key
             self.border_title = tab_title(VIEWS, self.view, "view", self.outer_size.width or 80)
             run_id = literal(self.graph.board_model.state.id)
             self.border_subtitle = literal(note, "bold $text-warning") if note else run_id

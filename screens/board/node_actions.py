@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 NODE_ACTIONS: KeySection["LiveBoard"] = KeySection("Nodes")
 _Make = Callable[..., cmd.Command]  # given `node=`
-_ASKED_FOR_FOOTER = 50  # marked nodes
+_CHECKED_FOR_FOOTER = 50  # marked nodes that decide whether the footer shows a key
 
 
 def allowed(board: "LiveBoard", command: cmd.Command) -> bool:
@@ -25,26 +25,28 @@ def allowed(board: "LiveBoard", command: cmd.Command) -> bool:
 
 
 def would_pass(board: "LiveBoard", command: cmd.Command) -> bool:
-    """Say now why a command would be refused, not after the person has filled in a dialog."""
-    if isinstance(refusal := decide(board.state, command), cmd.Refusal):
-        board.explain(refusal)
-    return not isinstance(refusal, cmd.Refusal)
+    """Show a refusal now, rather than after the person has filled in a dialog."""
+    decision = decide(board.state, command)
+    if isinstance(decision, cmd.Refusal):
+        board.explain(decision)
+        return False
+    return True
 
 
 def _applies(make: _Make) -> Callable[["LiveBoard"], bool]:
     def applies(board: "LiveBoard") -> bool:
         ids = board.navigator.choices.marks or ([board.node.id] if board.node else [])
-        return any(allowed(board, make(node=node_id)) for node_id in islice(ids, _ASKED_FOR_FOOTER))
+        return any(allowed(board, make(node=node_id)) for node_id in islice(ids, _CHECKED_FOR_FOOTER))
 
     return applies
 
 
 def _targets(board: "LiveBoard", make: _Make) -> list[Node]:
-    """Those for which the command would pass. If there are none, the person is told why."""
+    """The nodes for which the command would pass. If there are none, the person is told why."""
     marks = board.navigator.choices.marks
-    nodes = [node for node in board.state.nodes.values() if node.id in marks] or (
-        [board.node] if board.node else []
-    )
+    nodes = [node for node in board.state.nodes.values() if node.id in marks]
+    if not nodes and board.node:
+        nodes = [board.node]
     able = [node for node in nodes if allowed(board, make(node=node.id))]
     if not nodes:
         board.notify("Select a node, or mark a whole task with space.", severity="warning")
@@ -54,18 +56,19 @@ def _targets(board: "LiveBoard", make: _Make) -> list[Node]:
 
 
 def _named(nodes: Sequence[Node]) -> str:
-    return (
-        nodes[0].id if len(nodes) == 1 else f"{len(nodes)} nodes ({listed((node.id for node in nodes), 4)})"
-    )
+    if len(nodes) == 1:
+        return nodes[0].id
+    return f"{len(nodes)} nodes ({listed((node.id for node in nodes), 4)})"
 
 
 async def _send_all(board: "LiveBoard", commands: Sequence[cmd.Command]) -> None:
     marked = len(board.navigator.choices.marks)
     board.navigator.choices.marks.clear()
-    refusals = [refusal for command in commands if (refusal := await board.send(command))]
+    answers = [await board.send(command) for command in commands]
+    refusals = [refusal for refusal in answers if refusal]
     done = len(commands) - len(refusals)
     if marked > 1:
-        rest = f" It did not apply to the other {marked - done}." * (marked > done)
+        rest = f" It did not apply to the other {marked - done}." if marked > done else ""
         board.notify(f"Done for {plural(done, 'node')}.{rest}")
     if refusals:
         board.explain(refusals[0])
@@ -85,20 +88,26 @@ def _reviews(board: "LiveBoard") -> bool:
 
 def _accept_label(board: "LiveBoard") -> str:
     node = board.node
-    if _reviews(board) or _asks(board):
-        return "review plan" if _reviews(board) else "answer"
+    if _reviews(board):
+        return "review plan"
+    if _asks(board):
+        return "answer"
     if node is None or board.navigator.choices.marks:
         return "accept"
-    return "apply" if _has_change(node) else "pick findings" if _picks(node) else "accept"
+    if _has_change(node):
+        return "apply"
+    return "pick findings" if _picks(node) else "accept"
+
+
+def _can_accept(board: "LiveBoard") -> bool:
+    return _reviews(board) or _asks(board) or _applies(cmd.Accept)(board)
 
 
 def _picks(node: Node) -> bool:
     return node.spec.accept == "pick" and bool(node.last and node.last.result and node.last.result.findings)
 
 
-@NODE_ACTIONS.key(
-    "a", _accept_label, lambda board: _reviews(board) or _asks(board) or _applies(cmd.Accept)(board)
-)
+@NODE_ACTIONS.key("a", _accept_label, _can_accept)
 async def accept(board: "LiveBoard") -> None:
     """Accept the result and apply its change, or answer the node."""
     from flowboard.screens.board import dialogs, plan_review
@@ -117,11 +126,14 @@ async def accept(board: "LiveBoard") -> None:
 
 
 def _reject_label(board: "LiveBoard") -> str:
-    if (node := board.node) is None or board.navigator.choices.marks:
+    node = board.node
+    if node is None or board.navigator.choices.marks:
         return "reject"
-    return {"accepted": "overrule", "failed": ""}.get(
-        node.status, "discard" if _has_change(node) else "reject"
-    )
+    if node.status == "accepted":
+        return "overrule"
+    if node.status == "failed":
+        return ""
+    return "discard" if _has_change(node) else "reject"
 
 
 @NODE_ACTIONS.key("x", _reject_label, _applies(cmd.Reject))
@@ -143,19 +155,18 @@ async def retry(board: "LiveBoard") -> None:
     nodes = _targets(board, cmd.Retry)
     feedback: str | None = ""
     if any(node.result for node in nodes):
-        hint = (
-            "What should be different (optional)"
-            if any(node.spec.traits.uses_model for node in nodes)
-            else ""
-        )
+        has_agent = any(node.spec.traits.uses_model for node in nodes)
+        hint = "What should be different (optional)" if has_agent else ""
         feedback = await board.ask(TextDialog(f"Do {_named(nodes)} again?", hint))
     if feedback is not None:
         await _send_all(board, [cmd.Retry(node=node.id, feedback=feedback) for node in nodes])
 
 
-@NODE_ACTIONS.key(
-    "T", "retry failed", lambda board: board.board_model.causes and board.state.status != "stopped"
-)
+def _has_failures(board: "LiveBoard") -> bool:
+    return bool(board.board_model.causes) and board.state.status != "stopped"
+
+
+@NODE_ACTIONS.key("T", "retry failed", _has_failures)
 async def retry_by_cause(board: "LiveBoard") -> None:
     """List the failures by cause, and retry all of one."""
     from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
@@ -165,18 +176,20 @@ async def retry_by_cause(board: "LiveBoard") -> None:
     causes = board.board_model.causes
     choices = [Choice("a", f"All {sum(map(len, causes.values()))} that failed")]
     for number, (cause, ids) in enumerate(causes.items(), 1):
-        choices.append(Choice(str(number) * (number < 10), f"{len(ids)} × {one_line(cause)}", listed(ids, 3)))
-    if (chosen := await board.ask(ChoiceDialog("Retry which failures?", choices))) is not None:
+        key = str(number) if number < 10 else ""
+        choices.append(Choice(key, f"{len(ids)} × {one_line(cause)}", listed(ids, 3)))
+    chosen = await board.ask(ChoiceDialog("Retry which failures?", choices))
+    if chosen is not None:
         await board.send_or_explain(cmd.RetryFailed(cause=["", *causes][chosen]))
 
 
 @NODE_ACTIONS.key("c", "cancel", _applies(cmd.Cancel))
 async def cancel(board: "LiveBoard") -> None:
-    """Cancel the node and end its processes; the others go on."""
+    """Cancel the node and end its processes; the others continue."""
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
     if nodes := _targets(board, cmd.Cancel):
-        detail = "What needs it waits until you retry it. All else goes on."
+        detail = "Its dependants wait until you retry it. Other nodes continue."
         if await board.ask(ConfirmDialog(f"Cancel {_named(nodes)}?", detail)):
             await _send_all(board, [cmd.Cancel(node=node.id) for node in nodes])
 

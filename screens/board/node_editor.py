@@ -94,7 +94,8 @@ class NodeEditor(Dialog[NodeSpec | None]):
 
 
 def new_node_editor(state: RunState, after: Node | None) -> NodeEditor:
-    free = next(name for number in count(1) if (name := f"extra-{number}") not in state.nodes)
+    names = (f"extra-{number}" for number in count(1))
+    free = next(name for name in names if name not in state.nodes)
     needs = (after.id,) if after and after.id != SUPERVISOR else ()
     agents = bool(state.usage.tokens or any(node.spec.traits.uses_model for node in state.nodes.values()))
     start = as_yaml(NodeSpec(id=free, needs=needs, role="scout" if agents else None))

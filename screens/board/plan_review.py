@@ -1,4 +1,4 @@
-"""The supervisor's plan, before any of it spends."""
+"""The screen on which a person reviews the supervisor's plan before it runs."""
 
 from typing import TYPE_CHECKING, ClassVar
 
@@ -29,7 +29,7 @@ async def approve(screen: "PlanScreen", always: bool = False) -> None:
 
 @REVIEW.key("space d", lambda screen: "keep" if screen.at in screen.draft.dropped else "drop")
 def drop(screen: "PlanScreen") -> None:
-    """Drop the node, or take it back."""
+    """Drop the node, or keep it again."""
     screen.draft.dropped ^= {screen.at}
 
 
@@ -43,12 +43,13 @@ async def edit(screen: "PlanScreen") -> None:
     text, title = as_yaml(draft.specs[at]), f"Edit {draft.specs[at].id}"
     editor = NodeEditor(title, text, draft.state, lambda spec: ApprovePlan(nodes=draft.nodes((at, spec))))
     edited = await screen.ask(editor)
-    draft.specs[at] = draft.specs[at] if edited is None else edited
+    if edited is not None:
+        draft.specs[at] = edited
 
 
 @REVIEW.key("m", "send feedback")
 async def send_feedback(screen: "PlanScreen") -> None:
-    """Turn the plan down, and tell the supervisor what to change."""
+    """Reject the plan, and tell the supervisor what to change."""
     if text := await screen.ask(TextDialog("What should the supervisor change?")):
         await screen.submit(RevisePlan(feedback=text))
 
@@ -150,5 +151,6 @@ class PlanScreen(KeyedScreen):
 async def review_plan(board: "LiveBoard") -> None:
     if board.state.proposal:
         await board.ask(PlanScreen(board))
-        # On to the new nodes, unless `a` pressed once too often would then judge something.
-        board.following |= not board.board_model.inbox
+        # Follow the new nodes, unless an extra press of `a` would then accept something.
+        if not board.board_model.inbox:
+            board.following = True

@@ -30,7 +30,7 @@ def _is_open(board: "LiveBoard") -> bool:
 
 @RUN_ACTIONS.key("i", "inbox", lambda board: board.board_model.inbox)
 async def inbox(board: "LiveBoard") -> None:
-    """Open the inbox: all that needs you."""
+    """Open the inbox: everything that needs you."""
     from flowboard.screens.board.dialogs import InboxDialog
 
     if not board.board_model.inbox:
@@ -73,9 +73,8 @@ def previous_inbox_item(board: "LiveBoard") -> None:
 def _cycle(board: "LiveBoard", by: int) -> None:
     if board.inspecting and board.inspector.needle:
         return board.inspector.next_hit(by)
-    ids = [
-        node_id for node_id in (SUPERVISOR, *board.state.nodes) if node_id in board.board_model.inbox_nodes
-    ][::by]
+    waiting = board.board_model.inbox_nodes
+    ids = [node_id for node_id in (SUPERVISOR, *board.state.nodes) if node_id in waiting][::by]
     if not ids:
         return board.notify(
             "Press i for what the run needs." if board.board_model.inbox else "Nothing needs you."
@@ -94,7 +93,7 @@ async def pause(board: "LiveBoard") -> None:
 async def resume(board: "LiveBoard") -> None:
     """Resume a paused run, or one whose engine has died."""
     if _status(board) == "active":
-        board.notify("The run is going already.")
+        board.notify("The run is active already.")
     elif board.state.cause in ("budget", "cap"):
         await change_limits(board)
     elif would_pass(board, cmd.Resume()) and (command := await _confirmed_resume(board)):
@@ -109,7 +108,8 @@ async def _confirmed_resume(board: "LiveBoard") -> cmd.Resume | None:
         return place.folder + (f", on {place.branch}" if place.branch else "")
 
     recorded = board.state.place
-    if (here := await asyncio.to_thread(board.control().elsewhere, recorded)) is None:
+    here = await asyncio.to_thread(board.control().elsewhere, recorded)
+    if here is None:
         return cmd.Resume()
     what = "folder" if here.folder != recorded.folder else "branch"
     detail = f"It was in {named(recorded)}\nThis is {named(here)}\n\nIts nodes will work on the files here."
@@ -119,11 +119,11 @@ async def _confirmed_resume(board: "LiveBoard") -> cmd.Resume | None:
 
 @RUN_ACTIONS.key("s", "stop", _is_open, pinned=True)
 async def stop(board: "LiveBoard") -> None:
-    """Stop the run for good; its history is kept."""
+    """Stop the run permanently; its history is kept."""
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
     running = len(board.state.by_status["running"])
-    cut = f"This ends {plural(running, 'running node')} now. " * bool(running)
+    cut = f"This ends {plural(running, 'running node')} now. " if running else ""
     detail = f"{cut}A stopped run cannot be resumed. Its results are kept, and a fork can build on them."
     if would_pass(board, cmd.Stop()) and await board.ask(ConfirmDialog("Stop the run?", detail, "Stop")):
         await board.send_or_explain(cmd.Stop())
@@ -136,13 +136,15 @@ async def change_limits(board: "LiveBoard") -> None:
 
     if not _is_open(board):
         would_pass(board, cmd.Resume())
-    elif agreed := cmd.Resume() if _status(board) == "active" else await _confirmed_resume(board):
+        return
+    agreed = cmd.Resume() if _status(board) == "active" else await _confirmed_resume(board)
+    if agreed:
         await board.ask(limits_form(board.state, agreed, board.send))
 
 
 @RUN_ACTIONS.key("+", applies=lambda board: _is_open(board) or board.state.status == "failed")
 async def add_node(board: "LiveBoard") -> None:
-    """Add a node by hand."""
+    """Add a node."""
     from flowboard.screens.board.node_editor import new_node_editor
 
     if board.state.status in ("completed", "stopped"):
@@ -161,36 +163,33 @@ async def show_quality(board: "LiveBoard") -> None:
     await board.ask(QualityScreen(board.state.copy(), board.board_model.folder, board.control()))
 
 
-@RUN_ACTIONS.key("H", lambda board: "replay" * (not _is_open(board)))
+@RUN_ACTIONS.key("H", lambda board: "" if _is_open(board) else "replay")
 async def replay(board: "LiveBoard") -> None:
     """Replay the run's history."""
     await board.replay()
 
 
-@RUN_ACTIONS.key("F", lambda board: "fork" * (not _is_open(board)))
+@RUN_ACTIONS.key("F", lambda board: "" if _is_open(board) else "fork")
 async def fork(board: "LiveBoard") -> None:
-    """Start a new run from this one, under today's config."""
+    """Start a new run from this one, with the current config."""
     await offer_fork(board, None)
 
 
 @LEAVING.key("q ctrl+c", "leave", pinned=True)
 async def leave(board: "LiveBoard") -> None:
-    """Leave, and keep the run going, pause it or stop it."""
+    """Leave, and keep the run active, pause it or stop it."""
     from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 
     if _status(board) == "active":
         choices = [
             Choice("k", "Keep it running", f"come back with: flowboard board {board.state.id}"),
             Choice("p", "Pause it", "what runs will finish, and nothing new starts"),
-            Choice("s", "Stop it", "for good; its results are kept"),
+            Choice("s", "Stop it", "permanently; its results are kept"),
         ]
-        chosen = await board.ask(ChoiceDialog("The run is still going.", choices))
+        chosen = await board.ask(ChoiceDialog("The run is still active.", choices))
         if chosen is None:
             return
-        if (
-            chosen
-            and _status(board) == "active"
-            and not await board.send_or_explain((cmd.Pause(), cmd.Stop())[chosen - 1])
-        ):
+        command = (None, cmd.Pause(), cmd.Stop())[chosen]
+        if command and _status(board) == "active" and not await board.send_or_explain(command):
             return
     board.dismiss()

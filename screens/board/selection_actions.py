@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 SELECTION_ACTIONS: KeySection["LiveBoard"] = KeySection("Select")
 
 
-@SELECTION_ACTIONS.key("space", lambda board: "mark" * (not board.inspecting))
+@SELECTION_ACTIONS.key("space", lambda board: "" if board.inspecting else "mark")
 def mark(board: "LiveBoard") -> None:
     """Mark the node or the task, to act on several at once."""
     navigator = board.navigator
@@ -22,13 +22,16 @@ def mark(board: "LiveBoard") -> None:
         keep = navigator.choices.keeps(board.board_model)
         ids = {each for each in row.members if keep(each)} or {row.key} & board.state.nodes.keys()
         marks = navigator.choices.marks
-        marks.difference_update(ids) if ids <= marks else marks.update(ids)
+        if ids <= marks:
+            marks.difference_update(ids)
+        else:
+            marks.update(ids)
         navigator.action_step(1)
 
 
 @SELECTION_ACTIONS.key("ctrl+a", applies=lambda board: not board.inspecting)
 def mark_all(board: "LiveBoard") -> None:
-    """Mark every node that the filter lets through."""
+    """Mark every node that matches the filter."""
     choices = board.navigator.choices
     keep = choices.keeps(board.board_model)
     choices.marks = {node.id for node in board.state.nodes.values() if not node.children and keep(node.id)}
@@ -52,5 +55,7 @@ def go_left(board: "LiveBoard") -> None:
     row = board.navigator.row
     if board.inspecting:
         view_actions.turn_page(board, -1)
-    elif row and (key := row.key if row.members and not row.folded else row.under):
-        board.action_fold(key)
+    elif row and row.members and not row.folded:
+        board.action_fold(row.key)
+    elif row and row.under:
+        board.action_fold(row.under)

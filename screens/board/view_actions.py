@@ -1,4 +1,4 @@
-"""The keys that only look, which the live board and a replay share."""
+"""The read-only keys, which the live board and a replay share."""
 
 import asyncio
 
@@ -7,8 +7,8 @@ from flowboard.screens.board.screen import Board
 from flowboard.screens.keys import Action, KeySection
 from flowboard.views.board.inspector.blocks import as_plain_text
 
-LOOKING: KeySection[Board] = KeySection("Look")
-TAKING: KeySection[Board] = KeySection("Take away")
+LOOKING: KeySection[Board] = KeySection("View")
+TAKING: KeySection[Board] = KeySection("Export")
 _EXPORTED = {
     "json": "every node's result, for a program",
     "csv": "a row for each node, or for each item of a batch",
@@ -21,17 +21,23 @@ _EXPORTED = {
 def _choose_label(board: Board) -> str:
     if board.inspecting:
         block = board.inspector.block
-        return "" if block is None else "fold" if block.key else "go to" if block.goes_to else ""
+        if block and block.key:
+            return "fold"
+        return "go to" if block and block.goes_to else ""
     row = board.navigator.row
-    return "" if row is None else "fold" if row.members else "inspect"
+    if row is None:
+        return ""
+    return "fold" if row.members else "inspect"
 
 
 @LOOKING.key("enter", _choose_label)
 def choose(board: Board) -> None:
     """Inspect the node, fold a task or tool call, or follow a name."""
     block, row = board.inspector.block, board.navigator.row
-    if not board.inspecting:
-        fold(board) if row and row.members else board.inspect(True)
+    if not board.inspecting and row and row.members:
+        fold(board)
+    elif not board.inspecting:
+        board.inspect(True)
     elif block and block.goes_to:
         board.go_to(*block.goes_to)
     else:
@@ -46,8 +52,10 @@ def _can_go_back(board: Board) -> bool:
 def back(board: Board) -> None:
     """Clear the search, marks or filter, or leave the inspector."""
     choices = board.navigator.choices
-    if board.inspecting:
-        board.inspector.search("") if board.inspector.needle else board.inspect(False)
+    if board.inspecting and board.inspector.needle:
+        board.inspector.search("")
+    elif board.inspecting:
+        board.inspect(False)
     elif choices.marks:
         choices.marks.clear()
     elif choices.filtering:
@@ -100,7 +108,7 @@ def _has_history(board: Board) -> bool:
     return board.node is not None and len(board.node.attempts) > 1
 
 
-@LOOKING.key(",", lambda board: "earlier" * board.inspecting, _has_history)
+@LOOKING.key(",", lambda board: "earlier" if board.inspecting else "", _has_history)
 def earlier_attempt(board: Board) -> None:
     """Inspect the attempt before."""
     _change_attempt(board, -1)
@@ -113,9 +121,11 @@ def later_attempt(board: Board) -> None:
 
 
 def _change_attempt(board: Board, by: int) -> None:
-    if (node := board.node) and node.attempts:
+    node = board.node
+    if node and node.attempts:
         number = max(1, (board.inspector.attempt or len(node.attempts)) + by)
-        board.following, board.inspector.attempt = False, number if number < len(node.attempts) else None
+        board.following = False
+        board.inspector.attempt = number if number < len(node.attempts) else None
 
 
 @LOOKING.key("/", lambda board: "search" if board.inspecting else "filter")
@@ -137,7 +147,7 @@ async def find(board: Board) -> None:
     await board.ask(SearchBar(label, value, typed))
 
 
-@LOOKING.key("f", lambda board: "faults" * bool(board.board_model.causes))
+@LOOKING.key("f", lambda board: "failures" if board.board_model.causes else "")
 def failures_only(board: Board) -> None:
     """Show only what failed, was rejected or was cancelled."""
     board.navigator.choices.faults ^= True
@@ -147,10 +157,13 @@ def failures_only(board: Board) -> None:
 @LOOKING.key("z")
 def fold(board: Board) -> None:
     """Fold or unfold."""
+    row = board.navigator.row
     if board.inspecting:
         board.inspector.fold()
-    elif (row := board.navigator.row) and (key := row.key if row.members else row.under):
-        board.action_fold(key)
+    elif row and row.members:
+        board.action_fold(row.key)
+    elif row and row.under:
+        board.action_fold(row.under)
 
 
 @LOOKING.key("Z")
@@ -173,7 +186,7 @@ async def read_report(board: Board) -> None:
     await board.ask(ReportScreen(board.state.copy(), board.board_model.folder))
 
 
-@TAKING.key("y", lambda board: "copy" * board.inspecting)
+@TAKING.key("y", lambda board: "copy" if board.inspecting else "")
 async def copy_page(board: Board) -> None:
     """Copy the inspector's page to the clipboard, also over SSH."""
     text = await _page_text(board)
@@ -181,7 +194,7 @@ async def copy_page(board: Board) -> None:
     board.notify(f"Sent {len(text):,} characters to the terminal's clipboard.")
 
 
-@TAKING.key("w", lambda board: "save" * board.inspecting)
+@TAKING.key("w", lambda board: "save" if board.inspecting else "")
 async def save_page(board: Board) -> None:
     """Save the inspector's page to a file."""
     if subject := board.inspector.subject:
@@ -196,7 +209,8 @@ async def export_run(board: Board) -> None:
     from flowboard.views.export.formats import FORMATS, export
 
     choices = [Choice(str(number), name, _EXPORTED[name]) for number, name in enumerate(FORMATS, 1)]
-    if (chosen := await board.ask(ChoiceDialog("Export the run as", choices))) is not None:
+    chosen = await board.ask(ChoiceDialog("Export the run as", choices))
+    if chosen is not None:
         form = choices[chosen].label
         text = await asyncio.to_thread(export, board.state.copy(), board.board_model.folder, form)
         await _save(board, "Export the run", f"{board.state.id}{FORMATS[form][0]}", text)

@@ -16,7 +16,7 @@ LEAVING: KeySection["HomeScreen"] = KeySection("General")
 
 @RUNS.key("enter", lambda home: "open" if home.run else "choose")
 async def choose(home: "HomeScreen") -> None:
-    """Open the run, or take the way to start."""
+    """Open the run, or choose how to start one."""
     if home.run:
         await home.open_board(home.run)
     elif home.focused is home.start and (pending := home.start_actions[home.start.cursor].run(home)):
@@ -35,10 +35,12 @@ async def delete(home: "HomeScreen") -> None:
     """Delete the run, with its transcripts and results."""
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
-    if (run := home.run) is None:
+    run = home.run
+    if run is None:
         return
-    goal = summary.goal[:300] if (summary := home.listed.summaries.get(run)) else ""
-    detail = f"{goal}\n\nIts log, transcripts and results go for good. The project's files stay."
+    summary = home.listed.summaries.get(run)
+    goal = summary.goal[:300] if summary else ""
+    detail = f"{goal}\n\nIts log, transcripts and results are deleted permanently. The project's files stay."
     if run.legacy or await home.ask(ConfirmDialog(f"Delete the run {run.id}?", detail.strip(), "Delete")):
         await home.launcher().delete(run)
         home.listed.summaries.pop(run, None)
@@ -168,5 +170,5 @@ async def trust(home: "HomeScreen") -> None:
 
 @LEAVING.key("q ctrl+c", "quit", pinned=True)
 def leave(home: "HomeScreen") -> None:
-    """Quit; runs that are going keep going."""
+    """Quit; active runs keep running."""
     home.app.exit()

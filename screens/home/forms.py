@@ -87,24 +87,27 @@ def graph_form(
 
     async def submit(typed: Answers) -> RunFolder:
         changed = {name: typed[f"input {name}"] for name in inputs if typed[f"input {name}"] != shown[name]}
-        if missing := [name for name, value in inputs.items() if value is None and name not in changed]:
+        missing = [name for name, value in inputs.items() if value is None and name not in changed]
+        if missing:
             raise InputError(f"Fill in {missing[0]}: it has no default.")
         graph = await asyncio.to_thread(load_graph, path, changed, project)
         settings = _settings(typed, own.budget, plan_review=True) if agents else Settings()
         return await launcher.start(RunRequest(mode="graph", graph=graph, settings=settings))
 
     agents = preview is None or any(spec.traits.uses_model for spec in preview.nodes)
-    fields = [Field(f"input {name}", name, value, "required" * (not value)) for name, value in shown.items()]
-    fields += [*_GRANTS, *budget_fields(own.budget)] if agents else []
-    commands = preview and any(spec.traits.runs_shell for spec in preview.nodes)
-    detail = (preview.goal if preview else "") + "\nIts commands run as written, in this folder." * bool(
-        commands
-    )
+    fields = [
+        Field(f"input {name}", name, value, "" if value else "required") for name, value in shown.items()
+    ]
+    if agents:
+        fields += [*_GRANTS, *budget_fields(own.budget)]
+    detail = preview.goal if preview else ""
+    if preview and any(spec.traits.runs_shell for spec in preview.nodes):
+        detail += "\nIts commands run as written, in this folder."
     return FormDialog(f"Run {path.name}", fields, submit, "Start", detail)
 
 
 def _review() -> Field:
-    return Field("review", "Plan review", True, "show me each plan before it spends")
+    return Field("review", "Plan review", True, "show me each plan before it runs")
 
 
 def _goal(typed: Answers, what: str) -> Graph:
@@ -119,12 +122,12 @@ def _settings(typed: Answers, old: Budget, **more: object) -> Settings:
 
 
 def typed_path(project: Path, typed: str) -> Path:
-    """A terminal puts quotes or backslashes round a path that is dragged into it."""
+    """A terminal puts quotes or backslashes around a path that is dragged into it."""
     forms = (typed, typed.strip("'\""), typed.replace("\\ ", " "))
     for path in (project / os.path.expanduser(form) for form in forms):  # noqa: PTH111 (Path's raises)
         if os.path.exists(path):  # noqa: PTH110
             return path.resolve()
-    raise InputError(f"There is no '{typed}'. Give a path from {project}, or a whole one.")
+    raise InputError(f"There is no '{typed}'. Give a path from {project}, or an absolute one.")
 
 
 async def _sources(project: Path, typed: str) -> tuple[str, ...]:

@@ -77,11 +77,9 @@ async def file_form(home: "HomeScreen") -> FormDialog[RunFolder] | None:
     choices = [
         Choice(_numbered(number), str(path.relative_to(home.project))) for number, path in enumerate(found, 1)
     ]
-    chosen = (
-        await home.ask(ChoiceDialog("Run which graph?", [*choices, Choice("o", "Another file…")]))
-        if found
-        else 0
-    )
+    chosen: int | None = 0
+    if found:
+        chosen = await home.ask(ChoiceDialog("Run which graph?", [*choices, Choice("o", "Another file…")]))
     if chosen is None:
         return None
     if chosen < len(found):

@@ -1,4 +1,4 @@
-"""Home: the ways to start a run, above the runs that there are."""
+"""Home: the ways to start a run, above the list of runs."""
 
 import asyncio
 import time
@@ -120,11 +120,12 @@ class HomeScreen(KeyedScreen):
             folders = await asyncio.to_thread(list_runs, self.project)
         except OSError as error:
             self._error, folders = f"The runs cannot be listed: {error}", []
-        # A run that has appeared above the cursor must not slip under it.
+        # A run that has appeared above the cursor must not change the selection.
         chosen = listed.shown[self.runs.cursor] if self.runs.cursor and listed.shown else None
         listed.folders = folders
         listed.apply_search()
-        self.runs.cursor = listed.shown.index(chosen) if chosen in listed.shown else self.runs.cursor
+        if chosen in listed.shown:
+            self.runs.cursor = listed.shown.index(chosen)
         await asyncio.to_thread(listed.read, listed.wanted(self.runs.scroll_offset.y, self.app.size.height))
 
     @work
@@ -154,7 +155,7 @@ class HomeScreen(KeyedScreen):
         if self._error:
             return [title, *notice(self._error, "bad", width, 3)]
         if self.wants_trust:
-            text = "This project's files ask for something that needs your yes. Press t to see what."
+            text = "This project's files ask for something that needs your approval. Press t to see what."
             return [title, *notice(text, "warn", width)]
         if self.has_model is False:
             return [
@@ -176,12 +177,11 @@ class HomeScreen(KeyedScreen):
     def _run_titles(self, width: int) -> list[Line]:
         if self.listed.shown:
             return [self.listed.titles(width)]
-        none = (
-            "No run matches. Press esc to see all."
-            if self.listed.text
-            else "No runs here yet. Choose a way to start, above."
-        )
-        return notice(none, "muted", width) if self._loaded else []
+        if not self._loaded:
+            return []
+        if self.listed.text:
+            return notice("No run matches. Press esc to see all.", "muted", width)
+        return notice("No runs here yet. Choose a way to start, above.", "muted", width)
 
     def _run_line(self, index: int, width: int) -> Line:
         return self.listed.line(index, width, time.time())

@@ -137,11 +137,11 @@ async def test_a_broken_config_is_named_and_a_projects_requests_are_reviewed(pro
         await seat.until(lambda: "graph-models.json:1" in "".join(line.strip() for line in seat.lines))
         with ModelServer(say) as server:
             server.configure(project, baseUrl="https://models.example.org/v1")
-        await seat.shows("needs your yes", without=["graph-models.json:1"])
+        await seat.shows("needs your approval", without=["graph-models.json:1"])
         await seat.press("t")
         await seat.shows("models.example.org")
         await seat.press("y")
-        await seat.shows("Start", without=["needs your yes"])
+        await seat.shows("Start", without=["needs your approval"])
 
 
 async def test_research_without_the_web_needs_a_folder(project):

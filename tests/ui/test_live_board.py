@@ -131,7 +131,7 @@ async def test_failures_are_filtered_marked_and_retried_by_cause(project):
     async with running(project, graph) as run, at_board(project, run.folder) as seat:
         await seat.shows("0/3 ✗ 3", "✗ lone", "⚑ fine")
         await seat.press("f")
-        await seat.shows("faults only", "rows.a", without=["⚑ fine"])
+        await seat.shows("failures only", "rows.a", without=["⚑ fine"])
         await seat.press("escape", "/", *"nothing", "enter")
         await seat.shows("Nothing matches")
         write_files(project, {"rows": "", "lone": ""})
@@ -156,7 +156,7 @@ async def test_failures_are_filtered_marked_and_retried_by_cause(project):
         ]
 
 
-async def test_a_change_is_shown_clashes_is_applied_and_undone(project):
+async def test_a_change_is_shown_conflicts_is_applied_and_undone(project):
     git(project, "init", "-q")
     commit_files(project, {"sum.py": "total = a - b\n"})
     edit = call("edit", path="sum.py", oldText="a - b", newText="a + b")
@@ -174,9 +174,9 @@ async def test_a_change_is_shown_clashes_is_applied_and_undone(project):
             assert colours["+"] != colours["-"]
             write_files(project, {"sum.py": "total = b - a\n"})
             await seat.press("a")
-            await seat.shows("It clashes")
+            await seat.shows("It has a merge conflict")
             await seat.press("i")
-            await seat.shows("A clash in the change of")
+            await seat.shows("A merge conflict in the change of")
             write_files(project, {"sum.py": "total = a - b\n"})
             await seat.press("enter", "a")
             await seat.shows("✓ completed", "u undo")
@@ -252,7 +252,7 @@ async def test_the_board_outlives_its_engine_and_asks_before_resuming_on_another
             await seat.press("r")
             await seat.shows("Resume in another branch?", "on main", "on other")
             await seat.press("y")
-            await seat.shows('your word to run "first" again')
+            await seat.shows('your approval to run "first" again')
             (project / "go").touch()
             await seat.press("t")
             await seat.shows("✓ completed")

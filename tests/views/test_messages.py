@@ -18,9 +18,11 @@ from flowboard.engine.completion import conclusion
 from flowboard.store.codec import encode
 from flowboard.store.manifest import write_manifest
 from flowboard.store.runs import read_state
+from flowboard.views.event_lines import describe
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import inbox
 from flowboard.views.status import status_of
+from flowboard.views.text.progress import progress_line
 from tests.support.runs import cli
 from tests.support.story import Story, agent
 
@@ -211,3 +213,13 @@ def test_text_in_params_stays_text(story, text, reader):
 def test_a_value_in_a_command_line_is_one_shell_word(text):
     line = command_line(NextAction("fork", text, args={"redo": text}))
     assert shlex.split(line) == ["flowboard", "fork", text, "--redo", text]
+
+
+def test_a_merge_conflict_is_stored_as_clashed_and_shown_by_its_plain_name(story):
+    story.finish("a", accept=False)
+    event = ev.ChangeStatusChanged(node="a", to="clashed", detail="x.py")
+    story.log(event)
+    (item,) = inbox(story.state)
+    assert (item.kind, item.code) == ("clash", "inbox_merge_conflict")
+    for shown in (item.title, describe(event)[0], progress_line(story.state, event)):
+        assert "merge conflict" in shown and "clash" not in shown

@@ -1,4 +1,4 @@
-"""Whether nodes may join a run. They are admitted all together or not at all."""
+"""Validates new nodes. They join a run all together or not at all."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -106,9 +106,9 @@ class Admission:
         yield from self._text(spec)
 
     def chain(self, spec: NodeSpec) -> tuple[Candidate, ...]:
-        """The models that an agent node would run on, as far as can be known before its needs finish."""
+        """The models that an agent node would run on, as far as is known before its inputs are ready."""
         assert spec.role is not None
-        producers = [model for need in spec.needs if (model := self._model_of(need))]
+        producers = [model for model in map(self._model_of, spec.needs) if model]
         return route(self._state.start.snapshot, spec.role, spec.model, spec.thinking, producers)
 
     def cycle(self) -> list[Problem]:
@@ -242,9 +242,8 @@ class Admission:
         values: dict[str, Json] = dict(self._state.start.inputs)
         for path in placeholders(text):
             root, _, rest = path.partition(".")
-            if root == "nodes" and not any(
-                f"{rest}.".startswith(f"{dependency}.") for dependency in spec.dependencies
-            ):
+            names_dependency = any(f"{rest}.".startswith(f"{each}.") for each in spec.dependencies)
+            if root == "nodes" and not names_dependency:
                 raise InputError(f"{{{{ {path} }}}} must name a node that is in `needs`.")
             if root == "nodes" or (root == "item" and isinstance(spec.for_each, ItemsFrom)):
                 values[path] = "0"  # not known until launch

@@ -1,4 +1,4 @@
-"""What the rules do to a node unasked. They look only at the state, so they also mend a torn batch."""
+"""Automatic state transitions. They depend only on the state, so they also finish a partly written batch."""
 
 from typing import Literal
 
@@ -19,7 +19,8 @@ MAX_STREAK = 10
 
 def advance(state: RunState, node: Node) -> list[ev.Event]:
     """The node's next step, if one is due. Call again until there is none."""
-    if state.status in ENDED:  # a change that was being written as the run was stopped is in the project
+    if state.status in ENDED:
+        # A change that was being applied as the run was stopped is in the project, so it is accepted.
         return _verdict(node) if node.status == "completed" and node.change else []
     if node.id == SUPERVISOR:
         return _after_failure(state, node) if node.status == "failed" else []
@@ -57,8 +58,10 @@ def _readiness(state: RunState, node: Node) -> tuple[Literal["pending", "ready",
         if subject.status not in when.status:
             return "skipped", f"{subject.id} is {subject.status}"
         if when.findings is not None and when.findings != _has_findings(state, subject):
-            return "skipped", f"{subject.id} has {'no ' if when.findings else ''}findings"
-        unmet -= subject.status != "accepted"
+            found = "no findings" if when.findings else "findings"
+            return "skipped", f"{subject.id} has {found}"
+        if subject.status != "accepted":
+            unmet -= 1
     if node.children:
         unmet -= sum(state.nodes[child].status != "accepted" for child in node.children)
     if not unmet:
@@ -76,7 +79,7 @@ def _has_findings(state: RunState, node: Node) -> bool:
 
 
 def _fan_out(state: RunState, node: Node) -> list[ev.Event]:
-    """A `for_each` node does no work itself: it makes its items, then stands for them all."""
+    """A `for_each` node does no work itself: it creates its items, and its status sums up theirs."""
     if node.status == "superseded" or (node.status in SETTLED and node.moved_by != "engine"):
         return []
     if node.children is None:
@@ -108,13 +111,15 @@ def _expansion(state: RunState, node: Node) -> list[ev.Event]:
             values = [line for line in values.splitlines() if line.strip()]
         if not isinstance(values, list):
             raise InputError(f"{source.node}.{source.path} is not a list. Give it an `output_schema`.")
-        room = (state.settings.max_nodes if node.added_by == "supervisor" else MAX_NODES) - len(state.nodes)
+        limit = state.settings.max_nodes if node.added_by == "supervisor" else MAX_NODES
+        room = limit - len(state.nodes)
         if len(values) > room:
             raise InputError(
                 f"{len(values):,} items are too many: this run has room for {room:,} more nodes."
             )
         items = items_of(values)
-        if taken := [item.id for item in items if f"{node.id}.{item.id}" in state.nodes]:
+        taken = [item.id for item in items if f"{node.id}.{item.id}" in state.nodes]
+        if taken:
             raise InputError(f"a node called '{node.id}.{taken[0]}' exists already.")
     except InputError as error:
         return _move_to(node, "failed", f"for_each: {error.message}")
@@ -133,10 +138,10 @@ def _verdict(node: Node) -> list[ev.Event]:
     check = node.last.check if node.last else None
     if check and not check.passed:
         assert isinstance(node.spec.accept, Check)
-        complaint = f"The check failed: {check.output}\nIts command: {node.spec.accept.run}"
+        feedback = f"The check failed: {check.output}\nIts command: {node.spec.accept.run}"
         if node.spent_attempts < attempts_allowed(node):
-            return [ev.NodeReopened(node=node.id, feedback=complaint)]
-        return [ev.NodeStatusChanged(node=node.id, to="rejected", reason=complaint)]
+            return [ev.NodeReopened(node=node.id, feedback=feedback)]
+        return [ev.NodeStatusChanged(node=node.id, to="rejected", reason=feedback)]
     nothing_to_pick = node.spec.accept == "pick" and node.result and not node.result.findings
     if node.judge != "auto" and not nothing_to_pick:
         return []

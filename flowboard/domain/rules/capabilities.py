@@ -29,7 +29,7 @@ STEPS = ("merge-findings", "index-sources", "extract-passages", "compose-extract
 
 
 def _missing_permission(tool: str, settings: Settings) -> str | None:
-    """What the run lacks for this tool, if anything."""
+    """The kind of run that this tool needs, if this run is not one."""
     if tool in WRITE_TOOLS and "write" not in settings.allow:
         return "a run started with --allow write"
     if tool == "bash" and "shell" not in settings.allow:
@@ -55,7 +55,7 @@ def tools_of(spec: NodeSpec, role: FrozenRole, settings: Settings, *, by_person:
             raise InputError(f"the tool '{tool}' needs {missing}.")
     wanted = role.tools if spec.tools is None else spec.tools
     tools = [tool for tool in wanted if not _missing_permission(tool, settings)]
-    # A page can carry instructions, so only a person may let its reader change things.
+    # A web page can carry instructions, so only a person may give its reader tools that change things.
     if any(tool in WEB_TOOLS for tool in tools) and not (by_person and spec.tools):
         tools = [tool for tool in tools if tool not in CHANGING_TOOLS]
     return tuple(tools)

@@ -1,4 +1,4 @@
-"""From a node that may start to the contract and inputs of its attempt."""
+"""Builds the contract and the inputs of a node's next attempt."""
 
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Limits
 from flowboard.domain.graph.templates import label_of, render, render_shell, values_for
@@ -17,13 +17,13 @@ _NO_LIMITS = Limits()
 
 
 def contract_for(state: RunState, node: Node) -> Contract:
-    """Raises InputError if the node cannot be launched as things now stand."""
+    """Raises InputError if the node cannot be launched in the current state."""
     spec = node.spec
     text = spec.run or spec.task or ""
     values = values_for(state, node, text)
     contract = Contract(
         node=node.id,
-        attempt=len(node.attempts) + (not node.mid_attempt),
+        attempt=len(node.attempts) if node.mid_attempt else len(node.attempts) + 1,
         executor=spec.executor,
         kind="supervisor" if node.id == SUPERVISOR else spec.kind,
         task="" if spec.traits.runs_shell else render(text, values),
@@ -82,13 +82,14 @@ def changes_files(state: RunState, node: Node) -> bool:
 
 
 def _input_nodes(state: RunState, node: Node) -> list[Node]:
-    """The nodes whose outcome it is told. A `for_each` node stands for its items."""
-    dependencies = [state.nodes[dependency] for dependency in node.spec.dependencies]
-    return [
-        state.nodes[node_id]
-        for dependency in dependencies
-        for node_id in ((dependency.id,) if dependency.children is None else dependency.children)
-    ]
+    """The nodes whose outcome it receives. A `for_each` node is replaced by its items."""
+    nodes = []
+    for dependency in map(state.node, node.spec.dependencies):
+        if dependency.children is None:
+            nodes.append(dependency)
+        else:
+            nodes += map(state.node, dependency.children)
+    return nodes
 
 
 def inputs_for(state: RunState, node: Node) -> tuple[Input, ...]:

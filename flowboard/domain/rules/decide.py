@@ -1,4 +1,4 @@
-"""From a command to events, or to a refusal that says what to do instead."""
+"""Turns a command into events, or into a refusal that says what to do instead."""
 
 from collections.abc import Callable
 from typing import Any

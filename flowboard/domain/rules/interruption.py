@@ -1,4 +1,4 @@
-"""Ending an attempt from outside."""
+"""The events that end an attempt from outside: a cancel, a stop or a dead engine."""
 
 from flowboard.domain import events as ev
 from flowboard.domain.result import Failure
@@ -11,7 +11,7 @@ def cut_off(state: RunState, node: Node, failure: Failure) -> list[ev.Event]:
 
 
 def abandon_requests(state: RunState, node_id: str) -> list[ev.Event]:
-    """A request that never came back has used its input. Its output is unknown, so the budget holds it."""
+    """An unfinished request has used its input. Its output is unknown, so it stays reserved."""
     events: list[ev.Event] = []
     for request in state.requests.values():
         if request.node == node_id:

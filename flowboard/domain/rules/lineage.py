@@ -1,4 +1,4 @@
-"""Which nodes rest on which."""
+"""Which nodes use which results."""
 
 from collections.abc import Iterable, Iterator
 
@@ -11,7 +11,7 @@ def _took_items(node: Node) -> bool:
 
 
 def _consumers(state: RunState, node: Node) -> Iterator[Node]:
-    """The nodes that are using the node's accepted result, or have made something of it."""
+    """The nodes that are using the node's accepted result, or have a result based on it."""
     if node.status != "accepted":
         return
     for dependant in (state.nodes[node_id] for node_id in state.dependants.get(node.id, ())):
@@ -28,17 +28,17 @@ def _only_reviewed(state: RunState, node: Node) -> bool:
 
 
 def built_on(state: RunState, node: Node) -> list[str]:
-    """What would be left standing on nothing if the node lost its acceptance."""
+    """The nodes whose work would be invalid if this node lost its acceptance."""
     return [consumer.id for consumer in _consumers(state, node) if not _only_reviewed(state, consumer)]
 
 
 def reviews_of(state: RunState, node: Node) -> list[str]:
-    """Finished reviews build nothing: they are done again when what they reviewed is."""
+    """The finished reviews of the node. They do not block a retry: they run again with it."""
     return [consumer.id for consumer in _consumers(state, node) if _only_reviewed(state, consumer)]
 
 
 def downstream(state: RunState, roots: Iterable[str]) -> set[str]:
-    """The roots, their items, and all that waits for any of them."""
+    """The roots, their items, and every node that depends on any of them."""
     found: set[str] = set()
     stack = [node_id for root in roots for node_id in (root, *(state.nodes[root].children or ()))]
     while stack:

@@ -1,4 +1,4 @@
-"""Commands that shape the plan, and the one that closes it."""
+"""Commands that change the plan, record a decision or complete the run."""
 
 from collections.abc import Sequence
 
@@ -45,7 +45,7 @@ def approve_plan(state: RunState, command: cmd.ApprovePlan) -> list[ev.Event]:
     nodes = with_kinds(state.proposal if command.nodes is None else command.nodes, state.start.mode)
     if not nodes:
         raise Refused(Message.of("plan_empty"))
-    # Approval is not authorship: the nodes keep the supervisor's limits, and its commands the sandbox.
+    # Approved nodes are still the supervisor's: they keep its limits, and their commands stay sandboxed.
     _admit(state, nodes, "supervisor")
     events: list[ev.Event] = [ev.PlanReviewed(approved=True, feedback=_changes(state.proposal, nodes))]
     if command.always:
@@ -60,8 +60,8 @@ def revise_plan(state: RunState, command: cmd.RevisePlan) -> list[ev.Event]:
         f"{spec.id} ({spec.executor_name}): {(spec.task or spec.run or '')[:200]}"
         for spec in state.proposal[:20]
     )
-    said = require_text(command.feedback, "feedback")
-    return [ev.PlanReviewed(approved=False, feedback=f"{said}\n(They turned down this plan: {proposed})")]
+    feedback = require_text(command.feedback, "feedback")
+    return [ev.PlanReviewed(approved=False, feedback=f"{feedback}\n(They rejected this plan: {proposed})")]
 
 
 def record_decision(state: RunState, command: cmd.RecordDecision) -> list[ev.Event]:
@@ -90,8 +90,8 @@ def complete(state: RunState, command: cmd.Complete) -> list[ev.Event]:
         raise Refused(Message.of("not_complete", blockers=found))
     completed = ev.RunStatusChanged(to="completed", by=command.by, deliver=node.id)
     if command.by == "person" and state.supervisor.mid_attempt:  # or it would spend on an ended run
-        over = Failure(kind="cancelled", message="the person completed the run")
-        return [completed, *cut_off(state, state.supervisor, over)]
+        cancelled = Failure(kind="cancelled", message="the person completed the run")
+        return [completed, *cut_off(state, state.supervisor, cancelled)]
     return [completed]
 
 
@@ -142,8 +142,10 @@ def _added(state: RunState, nodes: tuple[NodeSpec, ...], by: cmd.Actor) -> list[
 def _changes(proposed: Sequence[NodeSpec], approved: Sequence[NodeSpec]) -> str:
     before, after = {spec.id: spec for spec in proposed}, {spec.id: spec for spec in approved}
     parts = []
-    if dropped := [node_id for node_id in before if node_id not in after]:
+    dropped = [node_id for node_id in before if node_id not in after]
+    if dropped:
         parts.append(f"dropped {listed(dropped, 20)}")
-    if edited := [node_id for node_id, spec in after.items() if before.get(node_id) != spec]:
+    edited = [node_id for node_id, spec in after.items() if before.get(node_id) != spec]
+    if edited:
         parts.append(f"edited {listed(edited, 20)}")
-    return f"They approved your plan, but {' and '.join(parts)}. Keep to that." if parts else ""
+    return f"They approved your plan, but {' and '.join(parts)}. Follow their version." if parts else ""

@@ -1,4 +1,4 @@
-"""What a kind of run adds to the general rules. The engine asks these questions and knows no more."""
+"""The rules that a kind of run adds to the general ones. The engine uses only this interface."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -74,7 +74,9 @@ def retry(state: RunState, command: cmd.Retry) -> list[ev.Event]:
             higher = HigherCap(name="attempts", value=len(node.attempts) * 2)
             message = Message.of("attempt_cap_reached", node=node.id, limit=limit)
             raise Refused(message, resume_action(state.id, higher), cap=higher)
-    feedback = command.feedback or (node.reason if node.status == "rejected" else None)
+    feedback: str | None = command.feedback
+    if not feedback and node.status == "rejected":
+        feedback = node.reason
     reopened = ev.NodeReopened(node=node.id, by=command.by, feedback=feedback or None)
     return [reopened, *_withdrawn(state, node, command.by), *_parent_reopened(state, node)]
 
@@ -91,7 +93,7 @@ def _retry_items(state: RunState, parent: Node, command: cmd.Retry) -> list[ev.E
 
 
 def _parent_reopened(state: RunState, item: Node) -> list[ev.Event]:
-    """A verdict on a whole `for_each` node lapses when one of its items is done again."""
+    """A verdict on a whole `for_each` node is withdrawn when one of its items is retried."""
     parent = state.nodes[item.parent] if item.parent else None
     if parent is None or parent.status not in SETTLED or parent.moved_by == "engine":
         return []

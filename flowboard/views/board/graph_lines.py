@@ -1,4 +1,4 @@
-"""How a row of the outline reads: its name for any view, and its figures for the graph view."""
+"""The text of an outline row: its name for any view, and its figures for the graph view."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -46,7 +46,12 @@ def longest(board_model: BoardModel, rows: Sequence[OutlineRow]) -> Longest:
 def columns(board_model: BoardModel, most: Longest, width: int) -> Columns:
     usage = board_model.state.usage
     priced, counted = bool(usage.cost or usage.unpriced), bool(usage.tokens)
-    wanted = {"time": 7, "cost": 9 * priced, "role": min(max(most.role, 5), 19), "tokens": 7 * counted}
+    wanted = {
+        "time": 7,
+        "cost": 9 if priced else 0,
+        "role": min(max(most.role, 5), 19),
+        "tokens": 7 if counted else 0,
+    }
     room = width - min(most.name, 26, width * 3 // 5)
     for column, size in wanted.items():
         wanted[column] = size if size <= room else 0
@@ -65,13 +70,16 @@ def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
     if row.task is not None:
         return [fold, said(row.task, "strong"), *_tally(board_model, row.members)]
     node = board_model.state.node(row.key)
-    dead = node.status in ("superseded", "skipped", "cancelled")
-    indent = Span("  " * (bool(row.under and node.spec.group) + (row.kind == "item")))
+    inactive = node.status in ("superseded", "skipped", "cancelled")
+    depth = 1 if row.under and node.spec.group else 0
+    if row.kind == "item":
+        depth += 1
+    indent = Span("  " * depth)
     name = [
         indent,
         board_model.glyph(node),
         Span(" "),
-        said(label_of(board_model.state, node), "muted" if dead else style),
+        said(label_of(board_model.state, node), "muted" if inactive else style),
     ]
     if row.members:
         return [*name, Span(" "), fold._replace(text=fold.text[0]), *_tally(board_model, row.members)]
@@ -103,7 +111,8 @@ def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, style: 
 def _cells(sizes: Columns, name: Line, role: str, figures: Sequence[str], note: Span, style: str) -> Line:
     line = [*fitted(name, sizes.name), *fitted([Span(" "), said(role, style)], sizes.role)]
     for text, size in zip(figures, (sizes.time, sizes.tokens, sizes.cost), strict=True):
-        line += spread([], [Span(text, style)], size) if size else []
+        if size:
+            line += spread([], [Span(text, style)], size)
     return [*line, *fitted([Span("  "), note], sizes.note)]
 
 

@@ -1,4 +1,4 @@
-"""What a view of the board is, and the two that list the graph's rows."""
+"""The interface of a board view, and the graph and timeline views."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -72,7 +72,8 @@ class GraphView:
         if not self.outline.fits(board_model.state):
             self.outline = Outline(board_model.state)
         criteria = (choices.text, choices.faults, board_model.state.seq) if choices.filtering else None
-        if (cache_key := (self.outline, dict(choices.folds), criteria)) != self._cache_key:
+        cache_key = (self.outline, dict(choices.folds), criteria)
+        if cache_key != self._cache_key:
             self._cache_key, self._highlighted = cache_key, None
             self.rows = self.outline.rows(choices.folds, choices.keeps(board_model) if criteria else None)
             self._at = {row.key: index for index, row in enumerate(self.rows)}
@@ -96,24 +97,27 @@ class GraphView:
         row, gutter = self.rows[index], self._gutter
         selected = None if self.choices.filtering else self._at.get(self.choices.selected or "")
         chosen = self.rows[selected] if selected is not None else None
-        highlighted = (
-            self._at[chosen.under] if chosen and chosen.kind == "item" and chosen.under else selected
-        )
+        highlighted = selected
+        if chosen and chosen.kind == "item" and chosen.under:
+            highlighted = self._at[chosen.under]
         if highlighted != self._highlighted:
             self._highlighted = highlighted
             gutter.highlight(highlighted)
         related = index != highlighted and (index in gutter.ancestors or index in gutter.descendants)
-        relation = Span(("↑" if index in gutter.ancestors else "↓") if related else " ", "accent")
+        arrow = " "
+        style = "strong" if index == selected else ""
+        if related:
+            arrow = "↑" if index in gutter.ancestors else "↓"
+            style = "accent"
         sizes = self._columns(width - gutter.width - 1)
-        style = "accent" if related else "strong" if index == selected else ""
         return [
-            self.mark(row) or relation,
+            self.mark(row) or Span(arrow, "accent"),
             *gutter.line(index),
             *self._cells(row, sizes, style),
         ]
 
     def _cells(self, row: OutlineRow, sizes: graph_lines.Columns, style: str) -> Line:
-        """Nodes are immutable, so a row keeps its line until its node, its clock or its words change."""
+        """Nodes are immutable, so a row's line is cached until its node, clock or live text changes."""
         board_model = self.board_model
         node = None if row.members else board_model.state.node(row.key)
         moving = node is None or node.status == "running" or node is board_model.state.supervisor
@@ -149,8 +153,8 @@ class TimelineView:
         self._cache_key: object = None
 
     def update(self, board_model: BoardModel) -> None:
-        if (cache_key := board_model.moment) != self._cache_key:
-            self._cache_key, self._timeline = cache_key, Timeline(board_model)
+        if board_model.moment != self._cache_key:
+            self._cache_key, self._timeline = board_model.moment, Timeline(board_model)
 
     def heading(self, width: int) -> list[Line]:
         names = self._names(width)

@@ -1,7 +1,7 @@
 """The gutter that draws a graph's edges beside its rows.
 
-Nodes that feed the same set of rows share one bundle, so a fan of any width needs three columns. What still
-does not fit goes into one dashed bundle.
+Edges to the same set of rows form a bundle that takes one column, so a fan of any width needs three columns.
+What still does not fit goes into one dashed column.
 """
 
 from collections import defaultdict
@@ -36,7 +36,7 @@ class _Crossing(NamedTuple):
 
 class Gutter:
     def __init__(self, needs: Sequence[Collection[int] | None]) -> None:
-        """`needs` gives for each row the earlier rows that it waits for, or None if it is no node."""
+        """`needs` gives for each row the earlier rows that it waits for, or None if it is not a node."""
         self._needs = needs
         self._feeds: dict[int, list[int]] = defaultdict(list)
         for row, sources in enumerate(needs):
@@ -74,7 +74,9 @@ class Gutter:
                 line.append(Span("●" if self._needs[row] else "◆", own if own == "accent" else "muted"))
             elif bundle and column in ends:
                 joints = _JOINTS[above[column] is not None, below[column] is not None]
-                line.append(Span(joints[(column > first) + 2 * (column < last)], self._style(bundle)))
+                left = 1 if column > first else 0
+                right = 2 if column < last else 0
+                line.append(Span(joints[left + right], self._style(bundle)))
             elif bundle:
                 line.append(Span("┊" if column == _DASHED else "│", self._style(bundle)))
             else:
@@ -123,7 +125,9 @@ class Gutter:
 
 
 def _between(column: int, dot: int | None, feeds: int | None) -> str:
-    """The cell right of `column`. An arrow tells a result that joins a bundle from a need that leaves it."""
+    """The cell right of `column`. An arrow marks an outgoing edge that joins a bundle."""
     if dot is None or feeds is None:
         return "─"
-    return "▸" if dot <= column == feeds - 1 else "◂" if column == feeds < dot else "─"
+    if dot <= column == feeds - 1:
+        return "▸"
+    return "◂" if column == feeds < dot else "─"

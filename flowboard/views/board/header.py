@@ -1,4 +1,4 @@
-"""The lines above the panes: how the run stands, and what it waits for."""
+"""The lines above the panes: the run's status, and what it waits for."""
 
 from rich.cells import cell_len
 
@@ -18,9 +18,10 @@ def status_line(board_model: BoardModel, width: int) -> Line:
     brand = (
         Span(" REPLAY ", "strong code reverse") if board_model.replay else Span("flowboard", "strong accent")
     )
+    meter_width = 12 if width > 110 else 8
     figures: list[tuple[int, Line]] = [
         (0, [run_badge(words.shown_status(state, board_model.alive))]),
-        (6, meter(done / total, 12 if width > 110 else 8) if total else []),
+        (6, meter(done / total, meter_width) if total else []),
         (2, [Span(f"{done}/{total}")] if total else []),
         (4, [Span(f"~{words.duration(left)} left", "busy")] if left is not None else []),
         (5, [Span(words.duration(state.elapsed(board_model.now))), *_of_cap(board_model, "minutes")]),
@@ -41,10 +42,10 @@ def guidance_lines(board_model: BoardModel, width: int) -> list[Line]:
     if state.status == "completed":
         text = "Completed. Press R to read the result."
     status = words.shown_status(state, board_model.alive)
-    style = {"completed": "good", "failed": "bad", "active": "warn" if board_model.inbox else "muted"}.get(
-        status, "warn"
-    )
-    # While all goes well it changes often, and a second line would make the panes jump.
+    style = {"completed": "good", "failed": "bad"}.get(status, "warn")
+    if status == "active" and not board_model.inbox:
+        style = "muted"
+    # While the run is active the text changes often, and a second line would make the panes jump.
     return notice(text, style, width, 1 if status == "active" else 3)
 
 
@@ -66,7 +67,13 @@ def _money(board_model: BoardModel) -> Line:
 
 
 def _of_cap(board_model: BoardModel, name: str) -> Line:
-    if (cap := getattr(board_model.state.settings.budget, name)) is None:
+    cap = getattr(board_model.state.settings.budget, name)
+    if cap is None:
         return []
-    shown = words.money(cap) if name == "cost" else words.count(cap) if name == "tokens" else f"{cap:g}m"
+    if name == "cost":
+        shown = words.money(cap)
+    elif name == "tokens":
+        shown = words.count(cap)
+    else:
+        shown = f"{cap:g}m"
     return [Span(f" / {shown}", "muted")]

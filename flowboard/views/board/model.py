@@ -27,7 +27,7 @@ class Progress(NamedTuple):
 
 @dataclass
 class BoardModel:
-    """It stands for one `state.seq`: make another when the state has moved. Only `now` may be changed."""
+    """Valid for one `state.seq`: make another when the state changes. Only `now` may be changed."""
 
     state: RunState
     folder: RunFolder
@@ -69,7 +69,7 @@ class BoardModel:
 
     @cached_property
     def causes(self) -> dict[str, list[str]]:
-        """The failed nodes by cause, the commonest first."""
+        """The failed nodes by cause, the most common first."""
         found: dict[str, list[str]] = {}
         for node in self.state.having("failed"):
             if node.failure:
@@ -93,12 +93,12 @@ class BoardModel:
         if node.id in self.inbox_nodes:
             return Span(FLAG, "warn")
         status = self.status(node)
-        if status == "completed":  # the verdict is not the person's to give
+        if status == "completed":  # the verdict is not the person's
             return Span(FLAG, "muted")
         return Span(GLYPHS.get(status) or RUN_GLYPHS[status], STYLES.get(status, "muted"))
 
     def status(self, node: Node) -> str:
-        """As a person would put it, where the stored status would mislead."""
+        """The status to show. It differs from the stored one where that would mislead."""
         if node.status == "running" and not self.alive:
             return "interrupted"
         if node is self.state.supervisor and node.status == "completed":
@@ -112,9 +112,11 @@ class BoardModel:
         return sum(self.end(node, attempt) - attempt.started_at for attempt in node.attempts)
 
     def end(self, node: Node, attempt: Attempt) -> float:
-        """When it ended, or how far it has got. The clock stands while it waits for an answer."""
-        return attempt.ended_at or (self.now if attempt.status == "running" else node.since)
+        """When it ended, or how far it has got. The clock stops while it waits for an answer."""
+        if attempt.ended_at:
+            return attempt.ended_at
+        return self.now if attempt.status == "running" else node.since
 
     def has_problem(self, node: Node) -> bool:
-        clashed = node.change is not None and node.change.to == "clashed"
-        return node.status in FAULTY or clashed or (node.failure is not None and node.status == "pending")
+        conflict = node.change is not None and node.change.to == "clashed"
+        return node.status in FAULTY or conflict or (node.failure is not None and node.status == "pending")

@@ -1,4 +1,4 @@
-"""A run's nodes as rows: under their tasks, each after all that it waits for."""
+"""A run's nodes as rows: under their tasks, each after its dependencies."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import groupby
@@ -32,13 +32,20 @@ def in_order(needs: Mapping[str, Collection[str]]) -> list[str]:
                 stack.append((key, iter(needs[key])))
                 break
         else:
-            if (done := stack.pop()[0]) is not None:
+            done, _ = stack.pop()
+            if done is not None:
                 order.append(done)
     return order
 
 
 def _has_supervisor(state: RunState) -> bool:
     return state.supervised and not state.start.legacy  # a legacy log has none of its rounds
+
+
+def _nodes_of(row: OutlineRow) -> tuple[str, ...]:
+    if row.kind != "task":
+        return (row.key,)
+    return row.members if row.folded else ()
 
 
 class Outline:
@@ -54,9 +61,7 @@ class Outline:
             if node.parent:
                 self._items.setdefault(node.parent, []).append(node_id)
         self._needs = {
-            node_id: [
-                nodes[dependency].parent or dependency for dependency in nodes[node_id].spec.dependencies
-            ]
+            node_id: [nodes[each].parent or each for each in nodes[node_id].spec.dependencies]
             for node_id in self._groups
         }
         self._order = self._by_task()
@@ -74,14 +79,13 @@ class Outline:
             folded = key is not None and not keep and folds.get(key, False)
             if key and inside:
                 rows.append(OutlineRow("task", key, members, folded, task))
-            rows += [] if folded else inside
+            if not folded:
+                rows += inside
         return rows
 
     def gutter(self, rows: list[OutlineRow]) -> Gutter:
-        """A folded task stands in for its nodes."""
-        row_nodes = [
-            (row.members if row.folded else ()) if row.kind == "task" else (row.key,) for row in rows
-        ]
+        """A folded task has the edges of its nodes."""
+        row_nodes = [_nodes_of(row) for row in rows]
         at = {node_id: position for position, ids in enumerate(row_nodes) for node_id in ids}
         needs: list[Collection[int] | None] = []
         for position, ids in enumerate(row_nodes):

@@ -19,8 +19,10 @@ class PlanDraft:
         self.dropped: set[int] = set()
 
     def nodes(self, edited: tuple[int, NodeSpec] | None = None) -> tuple[NodeSpec, ...]:
-        """The plan as it would be approved. What needed a dropped node no longer waits for it."""
-        specs = dict(enumerate(self.specs)) | dict([edited] if edited else [])
+        """The plan as it would be approved. Dependencies on dropped nodes are removed."""
+        specs = dict(enumerate(self.specs))
+        if edited:
+            specs[edited[0]] = edited[1]
         gone = {specs[index].id for index in self.dropped}
         return tuple(
             spec.model_copy(update={"needs": tuple(need for need in spec.needs if need not in gone)})
@@ -33,11 +35,12 @@ class PlanDraft:
 
     def line(self, index: int, width: int) -> Line:
         spec, dropped = self.specs[index], index in self.dropped
-        name = ("[ ] " if dropped else "[x] ") + spec.id + " (edited)" * (spec != self.state.proposal[index])
+        name = f"[ ] {spec.id}" if dropped else f"[x] {spec.id}"
+        if spec != self.state.proposal[index]:
+            name += " (edited)"
         models, tools = self._models_and_tools(spec)
-        return _cells(
-            name, spec.executor_name, models[0] if models else "", tools, "muted strike" * dropped, width
-        )
+        style = "muted strike" if dropped else ""
+        return _cells(name, spec.executor_name, models[0] if models else "", tools, style, width)
 
     def details(self, index: int) -> list[Block]:
         spec = self.specs[index]

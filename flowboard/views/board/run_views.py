@@ -24,7 +24,8 @@ class EventView:
 
     def update(self, board_model: BoardModel) -> None:
         choices, seq = self._choices, board_model.state.seq
-        if (criteria := (choices.text, choices.faults)) != self._criteria:
+        criteria = (choices.text, choices.faults)
+        if criteria != self._criteria:
             self._criteria, self._kept, self._filtered = criteria, [], 0
         new = range(self._filtered, seq)
         self._kept += filter(self._keeps, new) if choices.filtering else new
@@ -60,7 +61,7 @@ class EventView:
 
 
 class _Keyed:
-    """A listing that is made again whenever the run has moved, as a key for each line."""
+    """A view with a key for each line, rebuilt whenever the run changes."""
 
     def __init__(self, choices: Choices) -> None:
         self._choices = choices
@@ -69,7 +70,8 @@ class _Keyed:
 
     def update(self, board_model: BoardModel) -> None:
         self._board_model, choices = board_model, self._choices
-        if (cache_key := (board_model.state.seq, choices.text, choices.faults)) != self._cache_key:
+        cache_key = (board_model.state.seq, choices.text, choices.faults)
+        if cache_key != self._cache_key:
             self._cache_key = cache_key
             self._keys = self._make(choices.keeps(board_model) if choices.filtering else lambda node_id: True)
 
@@ -120,9 +122,8 @@ class TodoView(_Keyed):
             for node in (node for node in nodes if keep(node["id"])):
                 box = Span("  [x] ", "good") if node["done"] else Span("  [ ] ")
                 status = "  " + _TODO_STATUS.get(node["status"], node["status"])
-                rows.append(
-                    (node["id"], [box, said(node["label"], "muted" * node["done"]), Span(status, "muted")])
-                )
+                label = said(node["label"], "muted" if node["done"] else "")
+                rows.append((node["id"], [box, label, Span(status, "muted")]))
         self._lines = [line for _, line in rows]
         return [key for key, _ in rows]
 

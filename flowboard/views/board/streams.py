@@ -1,9 +1,9 @@
-"""What running agents are saying now. None of it is in the log, so a replay has none."""
+"""The live text of running agents. None of it is in the log, so a replay has none."""
 
 from flowboard.domain.job import LiveText
 from flowboard.domain.state import Node
 
-KEPT = 20_000  # characters of each piece; the whole of it reaches the transcript
+KEPT = 20_000  # characters of each piece; the transcript gets all of it
 Piece = tuple[str, str]  # a kind of LiveText, and its text
 
 

@@ -14,7 +14,7 @@ _STYLES = {"running": "busy", "waiting": "warn", "completed": "good", "failed": 
 
 
 def critical_path(state: RunState) -> list[str]:
-    """From the first node to the last: each is the need that its successor waited for longest."""
+    """From the first node to the last: each is the dependency that its successor waited for longest."""
 
     def freed_at(node: Node) -> float:
         return float("inf") if node.status == "running" else node.since
@@ -29,11 +29,8 @@ def critical_path(state: RunState) -> list[str]:
     node = max((node for node in state.nodes.values() if node.attempts), key=ended_at, default=None)
     while node and node.id not in path:
         path[node.id] = None
-        node = max(
-            filter(worked, (state.nodes[dependency] for dependency in node.dependencies)),
-            key=freed_at,
-            default=None,
-        )
+        dependencies = filter(worked, map(state.node, node.dependencies))
+        node = max(dependencies, key=freed_at, default=None)
     return list(reversed(path))
 
 

@@ -1,1 +1,1 @@
-"""A run as a file to hand on. `formats` chooses among the other modules."""
+"""Exports a run as a file. `formats` chooses among the other modules."""

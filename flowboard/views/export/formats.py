@@ -1,4 +1,4 @@
-"""A run as a file to hand on."""
+"""The export formats, and the JSON export."""
 
 import json
 from datetime import UTC, datetime
@@ -36,7 +36,8 @@ def export(state: RunState, folder: RunFolder, format: str) -> str:
         case "html":
             return as_html(state, status)
         case "markdown":
-            if not (report := report_of(state)):
+            report = report_of(state)
+            if not report:
                 raise InputError(
                     f"no node of '{state.id}' has a result yet. The other formats show its plan."
                 )

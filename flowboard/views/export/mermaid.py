@@ -18,7 +18,9 @@ _CSS = {
 def style_of(status: str) -> str:
     if status == "accepted":
         return "good"
-    return "bad" if status in FAULTY else "busy" if status in ("running", "waiting", "completed") else "idle"
+    if status in FAULTY:
+        return "bad"
+    return "busy" if status in ("running", "waiting", "completed") else "idle"
 
 
 def caption_of(state: RunState, node: Node) -> str:
@@ -29,7 +31,7 @@ def caption_of(state: RunState, node: Node) -> str:
 
 
 def as_mermaid(state: RunState) -> str:
-    # A node's own id could be a word of Mermaid's, such as `end`.
+    # A node's own id could be a Mermaid keyword, such as `end`.
     names = {node.id: f"n{number}" for number, node in enumerate(state.nodes.values()) if not node.parent}
     nodes = [state.nodes[node_id] for node_id in names]
     groups: dict[str | None, list[str]] = defaultdict(list)
@@ -48,5 +50,5 @@ def as_mermaid(state: RunState) -> str:
 
 
 def _text(text: str) -> str:
-    """Mermaid reads HTML, Markdown, maths and icon names in a label, so their marks become entities."""
+    """Mermaid reads HTML, Markdown, maths and icon names in a label, so punctuation becomes entities."""
     return re.sub(r"[!-+/:-@\[-`{-~]", lambda mark: f"#{ord(mark[0])};", printable(one_line(text, 80)))

@@ -1,4 +1,4 @@
-"""A run as one HTML page. It has no script and loads nothing, and what others wrote in it stays text."""
+"""A run as one HTML page. It has no script and loads nothing, and untrusted text in it is escaped."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -7,6 +7,7 @@ from pathlib import Path
 from string import Template
 
 from flowboard.domain.graph.templates import label_of, task_of
+from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Finding
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.views.export.mermaid import style_of
@@ -26,7 +27,7 @@ def as_html(state: RunState, status: str) -> str:
         id=_text(state.id),
         started=f"{datetime.fromtimestamp(state.start.at, UTC):%Y-%m-%d %H:%M} UTC",
         status=f'<b class="pill {_RUN_STYLES.get(status, "busy")}">{RUN_GLYPHS[status]} {status}</b>',
-        reason=_text(state.reason),
+        reason=_text(Message.stored(state.reason, state.code, state.params).text),
         figures="".join(
             f"<div><dt>{name}</dt><dd>{_text(value)}</dd></div>" for name, value in _figures(state)
         ),
@@ -95,11 +96,11 @@ def _bar(state: RunState, attempt: Attempt) -> str:
 
 def _sections(state: RunState, node: Node) -> Iterator[tuple[str, str]]:
     yield "Node", _block(", after ".join(filter(None, (node.id, ", ".join(node.spec.dependencies)))))
-    yield "Asked", _block(clip(task_of(state, node), _MAX_TASK))
-    yield "Why it ended so", _block(node.fault or node.reason or "")
+    yield "Task", _block(clip(task_of(state, node), _MAX_TASK))
+    yield "Reason", _block(node.fault or node.reason or "")
     if result := node.result:
         prose = not node.spec.traits.runs_shell and isinstance(result.output, str | None)
-        title = "Result, cut short" if result.partial else "Result"
+        title = "Partial result" if result.partial else "Result"
         yield title, _markdown(result.text) if prose else _block(result.text)
         yield "Findings", _list(list(map(_finding, result.findings)))
         yield "Gaps and conflicts", _list(list(map(_text, (*result.gaps, *result.conflicts))))

@@ -1,4 +1,4 @@
-"""A run's graph as a picture: a column for each step along the needs."""
+"""A run's graph as a picture: a column for each level of dependencies."""
 
 from collections import defaultdict
 from graphlib import TopologicalSorter
@@ -17,14 +17,11 @@ _Place = tuple[int, int]
 
 
 def as_svg(state: RunState, anchors: dict[str, str]) -> str:
-    """Empty for a graph that is too large to take in as a picture."""
+    """Empty for a graph that is too large to read as a picture."""
     nodes = [node for node in state.nodes.values() if not node.parent]
     if not 1 < len(nodes) <= MAX_BOXES:
         return ""
-    needs = {
-        node.id: [state.nodes[dependency].parent or dependency for dependency in node.spec.dependencies]
-        for node in nodes
-    }
+    needs = {node.id: [state.nodes[each].parent or each for each in node.spec.dependencies] for node in nodes}
     places, routes = _layout(needs)
     width = max(x for x, _ in places.values()) + _WIDTH + 4
     height = max(y for route in [*routes, list(places.values())] for _, y in route) + _HEIGHT + 4
@@ -34,7 +31,7 @@ def as_svg(state: RunState, anchors: dict[str, str]) -> str:
 
 
 def _layout(needs: dict[str, list[str]]) -> tuple[dict[str, _Place], list[list[_Place]]]:
-    """Where each box stands, and each edge's way. An edge gets a free row in the columns that it crosses."""
+    """Each box's position and each edge's route. An edge gets a free row in the columns that it crosses."""
     column: dict[str, int] = {}
     for node_id in TopologicalSorter(needs).static_order():
         column[node_id] = max((column[need] + 1 for need in needs[node_id]), default=0)

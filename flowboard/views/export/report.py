@@ -1,4 +1,4 @@
-"""What a run has to show, as Markdown: its delivery or, before that, its furthest results as a draft."""
+"""A run's result as Markdown: its delivery or, before that, its latest results as a draft."""
 
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
@@ -9,7 +9,8 @@ from flowboard.views.delivery import final_text
 
 def report_of(state: RunState) -> str:
     """Empty when no node has a result."""
-    if not (nodes := [each for node in _furthest(state) for each in _with_results(state, node)]):
+    nodes = [each for node in _furthest(state) for each in _with_results(state, node)]
+    if not nodes:
         return ""
     if state.status == "completed":
         return final_text(state)
@@ -22,7 +23,7 @@ def report_of(state: RunState) -> str:
 
 
 def _with_results(state: RunState, node: Node) -> list[Node]:
-    """The node, or the items that it stands for, as far as their results still count."""
+    """The node, or its items, if their results are accepted or await a verdict."""
     nodes = [state.nodes[child] for child in node.children or ()] or [node]
     return [each for each in nodes if each.result and each.status in ("accepted", "completed")]
 
@@ -31,9 +32,8 @@ def _furthest(state: RunState) -> list[Node]:
     done = {node.id: node for node in state.nodes.values() if not node.parent and _with_results(state, node)}
     if state.deliver in done:
         return [done[state.deliver]]
-    if state.supervisor_planned and (
-        drafts := [node for node in done.values() if node.spec.kind == "writer"]
-    ):
+    drafts = [node for node in done.values() if node.spec.kind == "writer"]
+    if state.supervisor_planned and drafts:
         return drafts[-1:]
     used = {dependency for node in done.values() for dependency in node.spec.dependencies}
     return [node for node in done.values() if node.id not in used]

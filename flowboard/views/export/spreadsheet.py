@@ -17,7 +17,7 @@ _INNER_FORMULA = re.compile(r';(?="?[=+\-@])')
 _NUMBER = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]+)*(?:[eE][-+]?[0-9]+)?%?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _INPUT, _STATUS, _OUTPUT, _MEASURED = range(4)
-# Sorts a column into place: its batch, its part of the row, and the batch's prefix with its own name.
+# A column's sort key: its batch, its part of the row, and the batch's prefix with its own name.
 _Column = tuple[int, int, str, str]
 _Row = dict[_Column, Json]
 
@@ -46,7 +46,7 @@ def _batch_rows(state: RunState, batches: list[Node]) -> list[_Row]:
 
 
 def _items(state: RunState, batch: Node) -> Iterator[tuple[Item, Node]]:
-    if batch.children is None:  # it never began, and still each of its rows is accounted for
+    if batch.children is None:  # it never started, but each of its items still gets a row
         listed = () if isinstance(batch.spec.for_each, ItemsFrom) else batch.spec.for_each or ()
         return ((item, batch) for item in listed)
     return ((node.item, node) for node in map(state.node, batch.children) if node.item)
@@ -74,7 +74,8 @@ def _outcome(node: Node, batch: int, prefix: str) -> _Row:
 
 
 def _output_fields(node: Node) -> dict[str, Json]:
-    if (result := node.result) is None:
+    result = node.result
+    if result is None:
         return {}
     fields = dict(result.output) if isinstance(result.output, dict) else {"output": result.text.rstrip("\n")}
     extras = {
@@ -86,7 +87,7 @@ def _output_fields(node: Node) -> dict[str, Json]:
 
 
 def _headings(columns: list[_Column]) -> list[str]:
-    """An input's columns keep their names. Where another has the same, it says whose it is."""
+    """An input's columns keep their names. Another column with the same name gets a prefix."""
     names: dict[_Column, str] = {}
     taken: set[str] = set()
     for column in sorted(columns, key=lambda column: (column[1] != _INPUT, column[1] == _OUTPUT)):
@@ -99,7 +100,9 @@ def _headings(columns: list[_Column]) -> list[str]:
 
 
 def _cell(value: Json) -> str:
-    text = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if len(text) > _MAX_CELL:
         text = text[:_MAX_CELL] + "… [cut: the JSON export has all of it]"
     text = _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))

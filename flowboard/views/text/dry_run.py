@@ -23,11 +23,17 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         f"allowed: {', '.join(settings.allow) or 'reading only'}",
     ]
     nodes = [node for node in state.nodes.values() if not node.parent]
-    for node in [state.supervisor] * (SUPERVISOR in chains) + nodes:
+    if SUPERVISOR in chains:
+        nodes.insert(0, state.supervisor)
+    for node in nodes:
         group = f", in {one_line(node.spec.group)}" if node.spec.group else ""
         lines += ["", f"{node.id} ({node.spec.executor_name}{group})"]
         lines += [f"  {name:<9}{value}" for name, value in _details(state, node, chains.get(node.id))]
     return "\n".join([*lines, "", "Nothing was run, and no request was made."])
+
+
+def _model_name(link: Candidate) -> str:
+    return f"{link.model.key} ({link.thinking})" if link.thinking else link.model.key
 
 
 def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple[str, str]]:
@@ -48,17 +54,10 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
         for item in spec.for_each[:1]:
             yield "first", one_line(task_of(state, node._replace(item=item)), 200)
     if chain:
-        yield (
-            "model",
-            ", then ".join(
-                link.model.key + (f" ({link.thinking})" if link.thinking else "") for link in chain
-            ),
-        )
+        yield "model", ", then ".join(map(_model_name, chain))
         yield "tools", ", ".join(tools_for(state, node)) or "none"
     if isinstance(spec.accept, Check):
-        yield (
-            "accept",
-            f"if `{spec.accept.run}` passes{f', then {spec.accept.then}' if spec.accept.then else ''}",
-        )
+        then = f", then {spec.accept.then}" if spec.accept.then else ""
+        yield "accept", f"if `{spec.accept.run}` passes{then}"
     elif spec.accept != "auto":
         yield "accept", spec.accept

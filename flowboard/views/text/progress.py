@@ -1,4 +1,4 @@
-"""The lines that a headless run prints as it goes."""
+"""The lines that a headless run prints as it runs."""
 
 from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR
@@ -9,21 +9,25 @@ from flowboard.views.words import GLYPHS, duration, one_line, plural
 def progress_line(state: RunState, event: ev.Event) -> str | None:
     match event:
         case ev.AttemptStarted(node=node, attempt=attempt, model=model):
-            count = f"{'round' if node == SUPERVISOR else 'attempt'} {attempt}" if attempt > 1 else None
+            unit = "round" if node == SUPERVISOR else "attempt"
+            count = f"{unit} {attempt}" if attempt > 1 else None
             return f"{GLYPHS['running']} {', '.join(filter(None, [f'{node} started', count, model]))}"
         case ev.AttemptFinished(node=node, failure=failure) if failure:
             return f"{GLYPHS['failed']} {node}: {one_line(failure.message, 400)}"
         case ev.NodeStatusChanged(node=node, to=to) if to not in ("pending", "ready", "completed"):
             return f"{GLYPHS[to]} {node} {to}{_took(state, node)}{_because(event.reason)}"
         case ev.NodeReopened(node=node) if state.status == "paused":
-            return f"↻ {node} goes again when the run is resumed"
+            return f"↻ {node} will be retried when the run is resumed"
         case ev.NodeReopened(node=node, delay=delay):
-            return f"↻ {node} goes again{f' in {duration(delay)}' if delay else ''}{_because(event.feedback)}"
+            when = f" in {duration(delay)}" if delay else ""
+            return f"↻ {node} will be retried{when}{_because(event.feedback)}"
         case ev.AttemptSwitched(node=node, model=model, reason=reason):
             return f"↷ {node} falls back to {model}{_because(reason)}"
         case ev.NodesAdded(nodes=nodes, by=by):
             return f"+ the {by} added {plural(len(nodes), 'node')}{_because(', '.join(n.id for n in nodes))}"
-        case ev.ChangeStatusChanged(node=node, to="applied" | "clashed" | "undone" as to):
+        case ev.ChangeStatusChanged(node=node, to="clashed"):
+            return f"± the change of {node}: merge conflict"
+        case ev.ChangeStatusChanged(node=node, to="applied" | "undone" as to):
             return f"± the change of {node}: {to}"
         case ev.QuestionAsked(node=node, question=question, of=of):
             return f"? {node} asks the {of}{_because(question.text)}"

@@ -19,16 +19,17 @@ def quality_text(quality: Quality) -> str:
     ]
     lines = [f"{run}: {quality.headline}", "", *_table(rows)]
     for title, checks in (("Blockers", quality.having("blocked")), ("Warnings", quality.having("warning"))):
-        lines += ["", f"{title}:"] * bool(checks) + [_item(f"{c.name}: {c.action}") for c in checks]
+        if checks:
+            lines += ["", f"{title}:", *(_item(f"{check.name}: {check.action}") for check in checks)]
     if waived := quality.having("waived"):
         lines += ["", "Waived:", *(_item(f"{check.name}: {check.waiver}") for check in waived)]
-    if still_open := quality.research.open("conflict") + quality.research.open("gap"):
+    still_open = quality.research.open("conflict") + quality.research.open("gap")
+    if still_open:
         lines += ["", "Open:", *(_item(f"{each.id}: {one_line(each.text, 300)}") for each in still_open)]
     if not quality.passed:
-        lines += ["", f'To let a blocker pass, on the record: flowboard waive {run} CHECK "REASON"']
-        lines += [f"To print the draft, marked as one:    flowboard quality {run} --draft"] * bool(
-            quality.research.draft
-        )
+        lines += ["", f'To waive a blocker and log the reason: flowboard waive {run} CHECK "REASON"']
+        if quality.research.draft:
+            lines.append(f"To print the draft, marked as one:     flowboard quality {run} --draft")
     return "\n".join(lines)
 
 
@@ -49,7 +50,7 @@ def _spread(metric: str, spread: Spread, runs: int) -> str:
     share = metric in DEFAULT_RULES and DEFAULT_RULES[metric].unit == "share"
     form = "{:.1%}" if share else {"cost": "${:.4f}", "tokens": "{:,.0f}"}.get(metric, "{:.1f}")
     figures = " ± ".join(form.format(each) for each in (spread.mean, spread.stdev) if each is not None)
-    return figures + f" (n={spread.n})" * (spread.n < runs)
+    return f"{figures} (n={spread.n})" if spread.n < runs else figures
 
 
 def _item(text: str) -> str:

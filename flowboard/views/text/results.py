@@ -1,4 +1,4 @@
-"""A node's result in plain text, for a model or a terminal: what it says beside what it really did."""
+"""A node's result in plain text, for a model or a terminal: its own report, and what the engine measured."""
 
 from flowboard.domain.concerns import raised_by
 from flowboard.domain.errors import listed
@@ -16,17 +16,17 @@ def measured_actions(node: Node, result: Result) -> str:
     if node.spec.traits.uses_model and not result.tool_calls:
         parts.append("called no tool")
     for kind, verb in (("opened", "opened"), ("open_failed", "could not open"), ("searched", "searched for")):
-        if subjects := dict.fromkeys(
-            one_line(fact.subject, 80) for fact in result.facts if fact.kind == kind
-        ):
+        subjects = dict.fromkeys(one_line(fact.subject, 80) for fact in result.facts if fact.kind == kind)
+        if subjects:
             parts.append(f"{verb} {listed(subjects, 6)}")
-    if ran := [
-        f"`{one_line(fact.subject, 80)}` (exit {fact.detail})" for fact in result.facts if fact.kind == "ran"
-    ]:
-        parts.append(f"ran {listed(reversed(ran), 6)}{', latest first' if ran[1:] else ''}")
-    changed = (
-        result.change.files if result.change else [f.subject for f in result.facts if f.kind == "changed"]
-    )
+    commands = [fact for fact in result.facts if fact.kind == "ran"]
+    ran = [f"`{one_line(fact.subject, 80)}` (exit {fact.detail})" for fact in commands]
+    if ran:
+        order = ", latest first" if len(ran) > 1 else ""
+        parts.append(f"ran {listed(reversed(ran), 6)}{order}")
+    changed = [fact.subject for fact in result.facts if fact.kind == "changed"]
+    if result.change:
+        changed = list(result.change.files)
     if changed:
         parts.append(f"changed {listed(dict.fromkeys(changed), 8)}")
     if node.spec.traits.uses_model and result.tool_calls and not ran:
@@ -41,7 +41,7 @@ def measured_actions(node: Node, result: Result) -> str:
 
 
 def account(state: RunState, node: Node) -> str:
-    """The parts that matter most come first, so that it can be cut anywhere."""
+    """The node's task and result. The most important parts come first, so it can be cut anywhere."""
     lines = [f"Task: {one_line(task_of(state, node), 300)}"]
     if node.fault:
         lines.append(f"It is {node.status}: {node.fault}")
@@ -50,10 +50,13 @@ def account(state: RunState, node: Node) -> str:
         lines += [f"- {item.id} ({item.status}): {_gist(item)}" for item in items]
     if result := node.result:
         lines.append(f"Measured: {measured_actions(node, result)}")
-        lines += [f"Summary: {one_line(result.summary, 600)}"] if result.text != result.summary else []
-        lines += [f"Verdict: {result.verdict}"] if result.verdict else []
+        if result.text != result.summary:
+            lines.append(f"Summary: {one_line(result.summary, 600)}")
+        if result.verdict:
+            lines.append(f"Verdict: {result.verdict}")
         lines += [f"{concern.id}: {concern.text}" for concern in raised_by(node)]
-        lines += ["Findings:", findings_list(node)] if result.findings else []
+        if result.findings:
+            lines += ["Findings:", findings_list(node)]
         lines.append(f"Output:\n{result.text}")
     return "\n".join(lines)
 
@@ -66,10 +69,11 @@ def findings_list(node: Node) -> str:
 def result_page(state: RunState, node: Node, offset: int) -> str:
     whole = f"{node.id} is {node.status}.\n{account(state, node)}"
     end = offset + PAGE
-    more = (
-        f"\n[{len(whole) - end:,} characters more: get_result with offset {end}]" if end < len(whole) else ""
-    )
-    return whole[offset:end] + more or f"[The result has only {len(whole):,} characters.]"
+    if offset >= len(whole):
+        return f"[The result has only {len(whole):,} characters.]"
+    if end >= len(whole):
+        return whole[offset:]
+    return f"{whole[offset:end]}\n[{len(whole) - end:,} characters more: get_result with offset {end}]"
 
 
 def _gist(node: Node) -> str:

@@ -49,10 +49,9 @@ def status_text(status: dict[str, Any]) -> str:
     parts = [f"{status['id']}: {words.one_line(status['goal'])}\n{' · '.join(facts)}"]
     place = {node_id: position for position, node_id in enumerate(nodes)}
     shown = sorted(nodes.items(), key=lambda pair: place[pair[1]["parent"] or pair[0]])
-    if len(shown) > _MOST_ROWS:  # then only what is at work or amiss
-        shown = [pair for pair in shown if pair[1]["status"] not in ("accepted", "pending", "ready")][
-            :_MOST_ROWS
-        ]
+    if len(shown) > _MOST_ROWS:
+        notable = [pair for pair in shown if pair[1]["status"] not in ("accepted", "pending", "ready")]
+        shown = notable[:_MOST_ROWS]
     hidden = len(nodes) - len(shown)
     if status["supervisor"]:
         shown.insert(0, ("supervisor", status["supervisor"]))
@@ -60,7 +59,7 @@ def status_text(status: dict[str, Any]) -> str:
         parts.append(table([_row(node_id, node) for node_id, node in shown]))
     if hidden:
         parts.append(f"{hidden} more nodes are listed by --json.")
-    parts.append("\n  ".join([status["next"], *(need["command"] for need in status["inbox"][:_MOST_ROWS])]))
+    parts.append("\n  ".join([status["next"], *(item["command"] for item in status["inbox"][:_MOST_ROWS])]))
     return "\n\n".join(parts)
 
 
@@ -76,10 +75,10 @@ def _row(node_id: str, node: dict[str, Any]) -> tuple[str, ...]:
     attempts, state = node["attempts"], node["status"]
     seconds = sum(attempt["seconds"] or 0 for attempt in attempts)
     unit = "round" if node_id == "supervisor" else "attempt"
-    asleep = node_id == "supervisor" and state != "running"
+    idle = node_id == "supervisor" and state != "running"
     return (
-        f"{'·' if asleep else words.GLYPHS[state]} {node_id}",
-        "asleep" if asleep else state,
+        f"{'·' if idle else words.GLYPHS[state]} {node_id}",
+        "idle" if idle else state,
         node["role"],
         words.duration(seconds) if attempts and attempts[-1]["seconds"] is not None else "",
         words.plural(len(attempts), unit) if len(attempts) > 1 else "",

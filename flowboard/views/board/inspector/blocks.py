@@ -39,6 +39,13 @@ def section(title: str, *blocks: Block) -> list[Block]:
     return [GAP, Block((Span(title, "strong accent"),)), *blocks] if blocks else []
 
 
+def separated(above: Sequence[Block], below: Sequence[Block]) -> list[Block]:
+    """Both parts, with a gap between them unless one is empty."""
+    if above and below:
+        return [*above, GAP, *below]
+    return [*above, *below]
+
+
 def stored(folder: RunFolder, relative: str) -> str | Path:
     """A run folder may come from anyone, so its log cannot make the board show a file outside it."""
     path = (folder.path / relative).resolve()
@@ -59,14 +66,16 @@ def as_plain_text(blocks: Iterable[Block]) -> str:
     """All of a page, folded or not, for copying and saving."""
     parts = []
     for block in blocks:
-        parts += [text_of(block.head)] if block.head else []
-        label = f"{block.label}: " if block.label else ""
-        parts += [label + body_of(block).removesuffix("\n")] if block.body else []
+        if block.head:
+            parts.append(text_of(block.head))
+        if block.body:
+            label = f"{block.label}: " if block.label else ""
+            parts.append(label + body_of(block).removesuffix("\n"))
     return "\n".join(parts).strip("\n") + "\n"
 
 
 def lay_out(blocks: Sequence[Block], width: int, folds: Mapping[str, bool], needle: str = "") -> list[Placed]:
-    """`folds` holds the person's choices. A block that holds `needle` is open whatever they are."""
+    """`folds` holds the person's choices. A block that contains `needle` is always open."""
     placed = []
     for block in blocks:
         found = bool(needle) and needle.casefold() in body_of(block).casefold()
@@ -79,14 +88,19 @@ def lay_out(blocks: Sequence[Block], width: int, folds: Mapping[str, bool], need
 
 
 def _indented(block: Block, width: int) -> list[Placed]:
-    margin = _LABEL_WIDTH if block.label else block.indent + 2 * bool(block.head)
+    margin = block.indent
+    if block.label:
+        margin = _LABEL_WIDTH
+    elif block.head:
+        margin += 2
     first, *rest = _body(body_of(block), block.form, block.style, width - margin) or [[]]
     label, blank = fitted([said(block.label, "muted")], margin), Span(" " * margin)
     return [Placed([*label, *first], block), *(Placed([blank, *line], block) for line in rest)]
 
 
 def _head(block: Block, is_open: bool, width: int) -> Line:
-    fold = [Span("▾ " if is_open else "▸ ", "muted")] if block.key else []
+    arrow = "▾ " if is_open else "▸ "
+    fold = [Span(arrow, "muted")] if block.key else []
     head = [Span(" " * block.indent), *fold, *block.head]
     return spread(head, [Span(" "), *block.aside], width) if block.aside else fitted(head, width)
 

@@ -7,7 +7,7 @@ from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Attempt, Node
 from flowboard.views import words
 from flowboard.views.board.inspector import record
-from flowboard.views.board.inspector.blocks import GAP, Block, section
+from flowboard.views.board.inspector.blocks import GAP, Block, section, separated
 from flowboard.views.board.inspector.result import change_blocks, failure_blocks, result_blocks
 from flowboard.views.board.inspector.transcript import TranscriptReader, transcript_blocks
 from flowboard.views.board.model import BoardModel
@@ -45,14 +45,14 @@ def subject_of(board_model: BoardModel, row: OutlineRow, number: int | None, wan
         diff: tuple[Tab, ...] = ("Diff",) if changed else ()
         tabs = ("Live", "Result", *diff, "Inputs", "Contract", "Attempts")
     ended = attempt and attempt.ended_at and (number or node.status not in ("pending", "ready"))
-    natural: Tab = "Result" if ended and "Result" in tabs else tabs[0]
+    default: Tab = "Result" if ended and "Result" in tabs else tabs[0]
     if changed and node.status == "completed":
-        natural = "Diff"
-    return Subject(row, node, attempt, tabs, wanted if wanted and wanted in tabs else natural)
+        default = "Diff"
+    return Subject(row, node, attempt, tabs, wanted if wanted and wanted in tabs else default)
 
 
 def version(board_model: BoardModel, subject: Subject) -> object:
-    """A value that stays equal while the page need not be made again."""
+    """A value that stays equal while the page need not be rebuilt."""
     row, node, attempt, _, tab = subject
     settled = node and node.status == "accepted" and tab in ("Live", "Result", "Diff", "Contract")
     place = (row.key, attempt and attempt.number, tab, node and node.seq, node and node.change)
@@ -77,24 +77,22 @@ def heading(board_model: BoardModel, subject: Subject, width: int) -> list[Line]
         return [[said(row.task or "", "strong"), Span(f"  a task of {len(row.members)}", "muted")]]
     status, label = board_model.status(node), label_of(board_model.state, node)
     if node is board_model.state.supervisor:
-        status = {"pending": "waiting for news", "accepted": "done", "running": "thinking"}.get(
-            status, status
-        )
+        status = {"pending": "idle", "accepted": "done", "running": "thinking"}.get(status, status)
     shown_status = "needs a verdict" if status == "completed" else status
-    model, name = attempt.model if attempt else None, [said(label, "strong")]
+    name = [said(label, "strong")]
     parts: list[tuple[int, Line]] = [
         (0, [board_model.glyph(node), Span(" "), *fitted(name, min(width_of(name), width // 2))]),
         (1, [Span(shown_status, STYLES.get(board_model.status(node), "muted"))]),
-        (5, [said(node.id, "muted")] if label != node.id else []),
-        (
-            2,
-            [Span(_numbered(board_model, node, attempt), "" if attempt is node.last else "warn")]
-            if attempt
-            else [],
-        ),
-        (4, [said(node.spec.executor_name, "muted")] if node is not board_model.state.supervisor else []),
-        (3, [said(model, "warn" if attempt and attempt.switches else "muted")] if model else []),
     ]
+    if label != node.id:
+        parts.append((5, [said(node.id, "muted")]))
+    if attempt:
+        style = "" if attempt is node.last else "warn"
+        parts.append((2, [Span(_numbered(board_model, node, attempt), style)]))
+    if node is not board_model.state.supervisor:
+        parts.append((4, [said(node.spec.executor_name, "muted")]))
+    if attempt and attempt.model:
+        parts.append((3, [said(attempt.model, "warn" if attempt.switches else "muted")]))
     return [by_rank(parts, width)]
 
 
@@ -114,16 +112,17 @@ def page(board_model: BoardModel, subject: Subject, reader: TranscriptReader) ->
         return [*_status_blocks(board_model, node), *record.task_blocks(board_model, node)]
     if tab == "Diff" and attempt.result and attempt.result.change:
         return change_blocks(board_model, node, attempt, attempt.result.change)
-    switched = [Block(body=record.switch_text(attempt), style="warn"), GAP] * bool(attempt.switches)
+    switched = []
+    if attempt.switches:
+        switched = [Block(body=record.switch_text(attempt), style="warn"), GAP]
     status = _status_blocks(board_model, node) if attempt is node.last else []
     if tab == "Result":
         result = result_blocks(board_model, node, attempt) or [Block(body="No result yet.", style="muted")]
-        return [*status, *[GAP] * bool(status), *switched, *result]
-    transcript = transcript_blocks(board_model, node, attempt, reader) or _no_transcript(
-        board_model, node, attempt
-    )
-    ending = [*failure_blocks(attempt), *status]
-    return [*switched, *transcript, *[GAP] * bool(ending), *ending]
+        return separated(status, [*switched, *result])
+    transcript = transcript_blocks(board_model, node, attempt, reader)
+    if not transcript:
+        transcript = _no_transcript(board_model, node, attempt)
+    return separated([*switched, *transcript], [*failure_blocks(attempt), *status])
 
 
 def _numbered(board_model: BoardModel, node: Node, attempt: Attempt) -> str:
@@ -132,7 +131,9 @@ def _numbered(board_model: BoardModel, node: Node, attempt: Attempt) -> str:
     allowed = (node.spec.attempts or DEFAULT_ATTEMPTS) - node.spent_attempts - 1
     more = max(0, allowed) if node.status == "running" and node.spec.traits.uses_model else 0
     most = len(node.attempts) + more
-    return f"attempt {attempt.number}" + f" of {most}" * (most > attempt.number)
+    if most > attempt.number:
+        return f"attempt {attempt.number} of {most}"
+    return f"attempt {attempt.number}"
 
 
 def _status_blocks(board_model: BoardModel, node: Node) -> list[Block]:
@@ -145,10 +146,11 @@ def _status_blocks(board_model: BoardModel, node: Node) -> list[Block]:
         plan = next((item.detail for item in board_model.inbox if item.kind == "plan"), None)
         if plan:
             return [Block((Span(f"{FLAG} It proposes a plan", "strong warn"),), plan)]
-        why = node.failure.message if node.failure else "" if node.attempts else "It has not been needed yet."
-        return [Block(body=why, style="bad" if node.failure else "muted")] * bool(why)
+        if node.failure:
+            return [Block(body=node.failure.message, style="bad")]
+        return [] if node.attempts else [Block(body="It has not been needed yet.", style="muted")]
     if node.change and node.change.to == "clashed":
-        return [Block((Span(f"{FLAG} Its change clashes", "strong bad"),), node.change.detail)]
+        return [Block((Span(f"{FLAG} Its change has a merge conflict", "strong bad"),), node.change.detail)]
     if node.status in ("pending", "ready"):
         return [
             Block(
@@ -164,8 +166,10 @@ def _status_blocks(board_model: BoardModel, node: Node) -> list[Block]:
 
 def _no_transcript(board_model: BoardModel, node: Node, attempt: Attempt) -> list[Block]:
     if attempt.ended_at is None:
-        waiting = Block(body="Nothing has come from it yet.", style="muted")
-        return [waiting] * (node.status == "running") + record.task_blocks(board_model, node)
+        blocks = record.task_blocks(board_model, node)
+        if node.status == "running":
+            blocks.insert(0, Block(body="No output yet.", style="muted"))
+        return blocks
     return [Block(body="This attempt has no transcript.", style="muted")]
 
 
@@ -176,9 +180,7 @@ def _items(board_model: BoardModel, node: Node) -> list[Block]:
     counts = {status: len(ids.keys() & inside) for status, ids in by_status.items()}
     tally = "  ".join(f"{words.GLYPHS[status]} {count} {status}" for status, count in counts.items() if count)
     causes = {cause: len(inside.intersection(ids)) for cause, ids in board_model.causes.items()}
-    failures = [
-        Block(label=f"{count} ×", body=cause, style="bad") for cause, count in causes.items() if count
-    ]
+    failures = [Block(label=f"{n} ×", body=cause, style="bad") for cause, n in causes.items() if n]
     return [
         Block(body=tally or "It has no items."),
         *section("Failures by cause", *failures),

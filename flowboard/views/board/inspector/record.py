@@ -1,4 +1,4 @@
-"""What a node was given and what became of it: its inputs, its frozen contract and its attempts."""
+"""The pages with a node's inputs, its frozen contract and its attempts."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -22,26 +22,37 @@ def listing(board_model: BoardModel, node_ids: Iterable[str], *, summaries: bool
     blocks = []
     for node in map(board_model.state.node, every[:MOST_LISTED]):
         head = (board_model.glyph(node), Span(" "), said(label_of(board_model.state, node)))
-        body = node.failure.message if node.failure else node.result.summary if node.result else ""
+        body = _summary(node) if summaries else ""
         aside = (Span(board_model.status(node), "muted"),)
-        blocks.append(Block(head, body * summaries, "muted", aside=aside, goes_to=(node.id, None)))
+        blocks.append(Block(head, body, "muted", aside=aside, goes_to=(node.id, None)))
     more = len(every) - len(blocks)
-    return blocks + [Block(body=f"and {more} more", style="muted")] * bool(more)
+    if more:
+        blocks.append(Block(body=f"and {more} more", style="muted"))
+    return blocks
+
+
+def _summary(node: Node) -> str:
+    if node.failure:
+        return node.failure.message
+    return node.result.summary if node.result else ""
 
 
 def task_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     task = task_of(board_model.state, node)
-    return section("Command" if node.spec.traits.runs_shell else "Task", Block(body=task)) if task else []
+    if not task:
+        return []
+    return section("Command" if node.spec.traits.runs_shell else "Task", Block(body=task))
 
 
 def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     state = board_model.state
     item = [Block(body=as_text(node.item.value))] if node.item else []
+    feedback = [Block(body=node.feedback)] if node.feedback else []
     given = {name: as_text(value)[:2000] for name, value in state.start.inputs.items()}
     return [
         *(task_blocks(board_model, node) or section("Goal", Block(body=state.goal))),
         *section("Item", *item),
-        *section("Feedback for its next attempt", *[Block(body=node.feedback or "")] * bool(node.feedback)),
+        *section("Feedback for its next attempt", *feedback),
         *section("Messages not read yet", *(Block(body=message.text) for message in node.messages)),
         *section("Needs", *listing(board_model, node.spec.dependencies, summaries=True)),
         *section("Needed by", *listing(board_model, state.dependants.get(node.id, ()))),
@@ -51,12 +62,10 @@ def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
 
 def contract_blocks(board_model: BoardModel, node: Node, attempt: Attempt | None) -> list[Block]:
     if attempt is None or attempt.contract is None:
-        later = (
-            "Its contract is frozen when an attempt starts."
-            if node.spec.traits.uses_model and not attempt
-            else ""
-        )
-        return [*[Block(body=later, style="muted"), GAP] * bool(later), *_fields(_planned(node.spec))]
+        planned = _fields(_planned(node.spec))
+        if attempt or not node.spec.traits.uses_model:
+            return planned
+        return [Block(body="Its contract is frozen when an attempt starts.", style="muted"), GAP, *planned]
     path = board_model.folder.contract(attempt.contract)
     try:
         contract = Contract.model_validate(json.loads(path.read_bytes()))

@@ -1,4 +1,4 @@
-"""What a person needs for a verdict: what an attempt says, beside what it really did."""
+"""The result and diff pages: an attempt's own report, and what the engine measured."""
 
 import re
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from flowboard.domain.result import Change, Evidence, Fact, Finding, Result, as_text
 from flowboard.domain.state import Attempt, Node
-from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section, stored
+from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section, separated, stored
 from flowboard.views.board.model import BoardModel
 from flowboard.views.spans import Span, said
 from flowboard.views.words import plural
@@ -24,15 +24,16 @@ _STAGES = {
     None: ("Not applied to the project. Accepting applies it; rejecting discards it.", "warn"),
     "applying": ("Being applied.", "busy"),
     "applied": ("Applied to the project. It can be undone.", "good"),
-    "clashed": ("It clashes with other edits, so nothing was changed.", "bad"),
-    "undoing": ("Being taken out of the project.", "busy"),
-    "undone": ("Taken out of the project again.", "muted"),
+    "clashed": ("It has a merge conflict with other edits, so nothing was changed.", "bad"),
+    "undoing": ("Being undone.", "busy"),
+    "undone": ("Undone.", "muted"),
 }
 _OPEN_FILES = 10  # a change to more files than this starts folded
 
 
 def failure_blocks(attempt: Attempt) -> list[Block]:
-    if (failure := attempt.failure) is None or failure.kind == "cancelled":
+    failure = attempt.failure
+    if failure is None or failure.kind == "cancelled":
         return []
     return [Block((Span(f"Failed: {failure.kind.replace('_', ' ')}", "strong bad"),), failure.message)]
 
@@ -41,8 +42,9 @@ def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list
     blocks = failure_blocks(attempt)
     if result := attempt.result:
         blocks += [Block(body=text, style="warn") for text in _warnings(node, attempt)]
-        blocks += [Block(body=f"Measured: {_counted(result)}.", style="muted")] * bool(result.tool_calls)
-        blocks += [GAP] * bool(blocks) + _output_blocks(node, result)
+        if result.tool_calls:
+            blocks.append(Block(body=f"Measured: {_counted(result)}.", style="muted"))
+        blocks = separated(blocks, _output_blocks(node, result))
         keep = node.keep if attempt is node.last else None
         blocks += section("Findings", *_findings(result.findings, keep))
         blocks += section("Gaps", *_numbered(f"{node.id}:gap", result.gaps))
@@ -59,26 +61,28 @@ def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list
 
 
 def _warnings(node: Node, attempt: Attempt) -> list[str]:
-    if (result := attempt.result) is None:
+    result = attempt.result
+    if result is None:
         return []
-    dropped = len(result.dropped)
-    found = {
-        "Kept from the run that this one was forked from.": attempt.carried,
-        "Partial: a limit cut the work short.": result.partial,
-        "No tool was called: the model read nothing and ran nothing.": node.spec.traits.uses_model
-        and attempt.contract
-        and not result.tool_calls,
-        f"{dropped} of its quotes could not be found in their source.": dropped,
-    }
-    return [text for text, holds in found.items() if holds]
+    found = []
+    if attempt.carried:
+        found.append("Kept from the run that this one was forked from.")
+    if result.partial:
+        found.append("Partial: a limit cut the work short.")
+    if node.spec.traits.uses_model and attempt.contract and not result.tool_calls:
+        found.append("No tool was called: the model read nothing and ran nothing.")
+    if result.dropped:
+        found.append(f"{len(result.dropped)} of its quotes could not be found in their source.")
+    return found
 
 
 def _counted(result: Result) -> str:
     """The measured facts in one line."""
     counts: Counter[str] = Counter(fact.kind for fact in result.facts)
     parts = [f"{_FACT_VERBS[kind]} {counts[kind]}" for kind in _FACT_VERBS if counts[kind]]
-    none_ran = ["ran no command"] * (not counts["ran"])
-    return ", ".join([plural(result.tool_calls, "tool call"), *parts, *none_ran])
+    if not counts["ran"]:
+        parts.append("ran no command")
+    return ", ".join([plural(result.tool_calls, "tool call"), *parts])
 
 
 def change_blocks(board_model: BoardModel, node: Node, attempt: Attempt, change: Change) -> list[Block]:
@@ -129,7 +133,7 @@ def _numbered(prefix: str, texts: Iterable[str]) -> Iterable[Block]:
 
 
 def _measured(facts: Sequence[Fact]) -> list[Block]:
-    """Commands and edits are always in view; a long list of what was only looked at folds."""
+    """Commands and edits are always shown; a long list of reads and searches is folded."""
     effects = [Block(body=_fact(fact)) for fact in facts if fact.kind in ("ran", "changed")]
     reads = [_fact(fact) for fact in facts if fact.kind not in ("ran", "changed")]
     if len(reads) <= 8:
@@ -139,10 +143,12 @@ def _measured(facts: Sequence[Fact]) -> list[Block]:
 
 
 def _fact(fact: Fact) -> str:
-    detail = f" ({fact.detail})" if fact.detail and fact.kind != "opened" else ""
-    return (
-        f"{_FACT_VERBS[fact.kind]} {fact.subject}{f' (exit {fact.detail})' if fact.kind == 'ran' else detail}"
-    )
+    text = f"{_FACT_VERBS[fact.kind]} {fact.subject}"
+    if fact.kind == "ran":
+        return f"{text} (exit {fact.detail})"
+    if fact.detail and fact.kind != "opened":
+        return f"{text} ({fact.detail})"
+    return text
 
 
 def _artifacts(board_model: BoardModel, result: Result) -> Iterable[Block]:

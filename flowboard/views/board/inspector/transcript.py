@@ -1,4 +1,4 @@
-"""An attempt's conversation, with its tool calls folded, and then what is streaming in."""
+"""An attempt's conversation, with its tool calls folded, followed by its live text."""
 
 import json
 from collections.abc import Sequence
