@@ -18,7 +18,7 @@ DEAR = {"input": 0, "output": 1000, "cacheRead": 0, "cacheWrite": 0}  # $1 for a
 FREE = dict.fromkeys(DEAR, 0)
 
 
-def most_in_flight(run):
+def most_at_once(run):
     first, *rest = run.events
     state = begin(first)
     return max(len(apply(state, event).requests) for event in rest)
@@ -31,6 +31,7 @@ async def test_eight_nodes_with_money_for_one_make_one_request_and_a_raise_is_re
             await run.idle()
             assert (len(model.requests), run.state.cause, run.state.usage.cost) == (1, "budget", 1)
             assert inbox(run.state)[0].command.endswith("--max-cost 2.2")
+            assert (run.state.code, run.state.params) == ("cost_cap_reached", {"limit": 1.1, "used": 1})
             assert "Raise the cap" in (await run.send(Resume())).reason
             await run.do(Resume(budget=Budget(cost=8.5)))
     assert (run.state.status, len(model.requests), run.state.usage.cost) == ("completed", 8, 8)
@@ -41,7 +42,7 @@ async def test_requests_that_do_not_fit_together_take_turns_rather_than_pause(pr
     with ModelServer(lambda request: say("Done.")) as model:
         model.configure(project, cost=DEAR, maxTokens=1000)
         run = await finished(project, EIGHT, budget={"cost": 2.5})
-    assert run.state.status == "completed" and most_in_flight(run) <= 2
+    assert run.state.status == "completed" and most_at_once(run) <= 2
 
 
 async def test_the_last_request_is_held_to_what_the_budget_can_pay(project):
@@ -52,7 +53,7 @@ async def test_the_last_request_is_held_to_what_the_budget_can_pay(project):
     assert "cost cap of $0.50" in run.state.reason and run.statuses == {"a": "ready"}
 
 
-async def test_a_token_cap_bites_without_usage_from_the_provider(project):
+async def test_a_token_cap_holds_without_usage_from_the_provider(project):
     def script(request):
         return say("x " * 400, calls=[call("ls", limit=request.turn + 1)], usage=None)
 
@@ -89,7 +90,7 @@ async def test_a_provider_gets_no_more_requests_at_once_than_its_limit(project):
             await run.until(lambda state: len(state.requests) == 3)
             hold.set()
             await run.idle()
-    assert run.state.status == "completed" and most_in_flight(run) == 3
+    assert run.state.status == "completed" and most_at_once(run) == 3
 
 
 def test_a_cost_cap_with_no_prices_is_refused_naming_the_token_cap(project):
