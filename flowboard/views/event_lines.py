@@ -8,14 +8,6 @@ from flowboard.views.board.replay_log import is_fault
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.styles import STYLES
 
-_CHANGE_STAGES = {
-    "applying": "change applying",
-    "applied": "change applied",
-    "clashed": "merge conflict",
-    "undoing": "change undoing",
-    "undone": "change undone",
-}
-
 
 def node_of(event: ev.Event) -> str | None:
     return getattr(event, "node", None)
@@ -90,8 +82,10 @@ def _of_node(event: ev.Event) -> tuple[str, str] | None:
             return "check interrupted", "it will run again"
         case ev.CheckFinished():
             return "check passed" if event.passed else "check failed", event.output[-300:]
+        case ev.ChangeStatusChanged(to="clashed"):
+            return "merge conflict", event.detail
         case ev.ChangeStatusChanged():
-            return _CHANGE_STAGES[event.to], event.detail
+            return f"change {event.to}", event.detail
     return None
 
 
