@@ -1,4 +1,4 @@
-"""The Textual app: which screen opens first, and what connects the screens to the engine."""
+"""The Textual app: opens the first screen, and connects the screens to the engine."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -87,7 +87,8 @@ class FlowboardApp(App[None]):
         history = await asyncio.to_thread(ReplayLog.opened, folder)
         fork, replay = partial(self._fork, folder), partial(self.show_replay, folder)
         board = LiveBoard(self.project, history, alive, lambda: self.launcher().control(folder), fork, replay)
-        board.awaits_report |= just_started
+        if just_started:
+            board.awaits_report = True
         await self._show(board)
 
     async def show_replay(self, folder: RunFolder, *, at_end: bool = False) -> None:
@@ -95,22 +96,24 @@ class FlowboardApp(App[None]):
         from flowboard.views.board.replay_log import ReplayLog
 
         history = await asyncio.to_thread(ReplayLog.opened, folder)
-        await self._show(
-            ReplayBoard(history, None if folder.legacy else partial(self._fork, folder), at_end=at_end)
-        )
+        fork = None if folder.legacy else partial(self._fork, folder)
+        await self._show(ReplayBoard(history, fork, at_end=at_end))
 
     async def _fork(self, folder: RunFolder, at: int | None, redo: Sequence[str]) -> None:
-        await self.show_board(await self.launcher().fork(folder, at, redo), True)
+        await self.show_board(await self.launcher().fork(folder, at, redo), just_started=True)
 
     async def _show(self, screen: Screen[None]) -> None:
-        first = len(self.screen_stack) == 1
-        await self.push_screen(screen, (lambda _: self.exit()) if first else None)
+        if len(self.screen_stack) == 1:  # closing the first screen ends the app
+            await self.push_screen(screen, lambda _: self.exit())
+        else:
+            await self.push_screen(screen)
 
     async def _remember_theme(self, name: str) -> None:
         await asyncio.to_thread(themes.remember, name)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        for action in screen.offered() if isinstance(screen, KeyedScreen) else ():
+        actions = screen.offered() if isinstance(screen, KeyedScreen) else ()
+        for action in actions:
             title = action.help.partition(": ")[0]
             yield SystemCommand(
                 title, f"key {action.key}", partial(screen.run_action, f"do({action.name!r})")

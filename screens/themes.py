@@ -1,4 +1,4 @@
-"""The light and the dark theme, and the colours that the views' tones take in any theme."""
+"""The light and the dark theme, and the styles that the views' tones map to in any theme."""
 
 import os
 from collections.abc import Container
@@ -49,7 +49,8 @@ def _choice_file() -> Path:
 def remembered(known: Container[str]) -> str:
     """The theme that the person chose last."""
     with suppress(OSError, ValueError):
-        if (name := _choice_file().read_text("utf-8-sig").strip()) in known:
+        name = _choice_file().read_text("utf-8-sig").strip()
+        if name in known:
             return name
     return DARK.name
 
@@ -61,34 +62,37 @@ def remember(name: str) -> None:
 
 class Palette:
     def __init__(self, theme: Theme, plain: bool) -> None:
-        """With `plain`, for NO_COLOR, what colour alone would tell is told by weight or inversion."""
-        self._made: dict[tuple[Style, str, str], Style] = {}
+        """With `plain`, for NO_COLOR, dim, reverse and underline replace the distinctions of colour."""
+        self._cache: dict[tuple[Style, str, str], Style] = {}
         colours = {name: Color.parse(value) for name, value in _colours(theme).items()}
-        ink, paper = colours.pop("ink"), colours.pop("paper")
+        foreground, background = colours.pop("foreground"), colours.pop("background")
         self.tones = {name: Style(color=colour.rich_color) for name, colour in colours.items()}
         self.tones |= {"strong": Style(bold=True), "hit": self.tones["warn"] + Style(reverse=True)}
-        if plain or ink.ansi is not None:
+        if plain or foreground.ansi is not None:
             self.tones |= {"muted": Style(dim=True), "faint": Style(dim=True)}
             self.tones |= {"cursor": Style(reverse=True), "resting": Style(underline=True)}
             return
         self.tones |= {
-            "muted": Style(color=paper.blend(ink, 0.66 if theme.dark else 0.72).rich_color),
-            "faint": Style(color=paper.blend(ink, 0.38 if theme.dark else 0.48).rich_color),
-            "cursor": Style(bgcolor=paper.blend(colours["accent"], 0.24).rich_color),
-            "resting": Style(bgcolor=paper.blend(ink, 0.09).rich_color),
+            "muted": Style(color=background.blend(foreground, 0.66 if theme.dark else 0.72).rich_color),
+            "faint": Style(color=background.blend(foreground, 0.38 if theme.dark else 0.48).rich_color),
+            "cursor": Style(bgcolor=background.blend(colours["accent"], 0.24).rich_color),
+            "resting": Style(bgcolor=background.blend(foreground, 0.09).rich_color),
         }
 
     def style(self, base: Style, tone: str, link: str = "") -> Style:
         """Each word of a tone is one of the palette's, or else an attribute such as `italic`."""
-        if (key := (base, tone, link)) not in self._made:
-            words = [self.tones.get(word) or Style.parse(word) for word in tone.split()]
-            self._made[key] = sum([*words, Style(meta={"link": link})] if link else words, base)
-        return self._made[key]
+        key = (base, tone, link)
+        if key not in self._cache:
+            styles = [self.tones.get(word) or Style.parse(word) for word in tone.split()]
+            if link:
+                styles.append(Style(meta={"link": link}))
+            self._cache[key] = sum(styles, base)
+        return self._cache[key]
 
 
 def _colours(theme: Theme) -> dict[str, str]:
     variables = theme.to_color_system().generate()
-    names = {"ink": "foreground", "paper": "background", "accent": "primary", "busy": "secondary"}
+    names = {"foreground": "foreground", "background": "background", "accent": "primary", "busy": "secondary"}
     names |= {"code": "accent", "good": "success", "warn": "warning", "bad": "error"}
     return {tone: variables[name] for tone, name in names.items()}
 

@@ -1,7 +1,7 @@
-"""Keys that arrive in a burst, as they do over SSH, each reach the screen that the one before has left.
+"""Delivers a burst of keys, as SSH sends them, one at a time, each after the previous one has taken effect.
 
-Textual sends a key to whatever has the focus when it arrives. So of `m`, a message and Enter, the letters
-that overtook the dialog would be taken for commands to the board.
+Textual sends a key to whatever has the focus when it arrives. If `m`, a message and Enter arrive together,
+the letters that come before the dialog opens would otherwise act as commands to the board.
 """
 
 import asyncio
@@ -15,8 +15,8 @@ from textual.dom import DOMNode
 
 from flowboard.screens.keys import KeyedScreen
 
-_MOST_SECONDS = 3.0  # that one key may hold up the next
-_LOOK_AGAIN = 0.02
+_MAX_DELAY_SECONDS = 3.0  # the longest that one key may delay the next
+_POLL_SECONDS = 0.02
 
 
 class Typeahead:
@@ -43,31 +43,35 @@ class Typeahead:
     async def _feed(self) -> None:
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._settled(), _MOST_SECONDS)
+                await asyncio.wait_for(self._settled(), _MAX_DELAY_SECONDS)
             if not self._held:
                 return
             self._released = self._held.popleft()
             self._app.post_message(self._released)
 
     async def _settled(self) -> None:
-        """Until the focus has stayed put while two rounds of messages rose from it to the app."""
-        app, quiet = self._app, 0
-        await _caught_up(app)
-        while quiet < 2 and app.is_running and app.screen_stack:
+        """Wait until the focus stays the same_focus while messages bubble from it to the app twice."""
+        app, stable_rounds = self._app, 0
+        await _drain(app)
+        while stable_rounds < 2 and app.is_running and app.screen_stack:
             screen = app.screen
             focus = screen.focused or screen
             for node in focus.ancestors_with_self:
-                await _caught_up(node)
+                await _drain(node)
             busy = isinstance(screen, KeyedScreen) and screen.busy and screen.is_active
             if busy:
-                await asyncio.sleep(_LOOK_AGAIN / 4)
-            same = screen.is_active and (screen.focused or screen) is focus
-            quiet = quiet + 1 if same and not busy else 0
+                await asyncio.sleep(_POLL_SECONDS / 4)
+            same_focus = screen.is_active and (screen.focused or screen) is focus
+            if same_focus and not busy:
+                stable_rounds += 1
+            else:
+                stable_rounds = 0
 
 
-async def _caught_up(node: DOMNode) -> None:
+async def _drain(node: DOMNode) -> None:
+    """Wait until the node has handled the messages in its queue."""
     reached = asyncio.Event()
     if node.call_later(reached.set):
         while not reached.is_set() and node.is_attached:
             with suppress(TimeoutError):
-                await asyncio.wait_for(reached.wait(), _LOOK_AGAIN)
+                await asyncio.wait_for(reached.wait(), _POLL_SECONDS)

@@ -1,1 +1,1 @@
-"""From a frozen model and a transcript to a streamed reply, or a typed failure."""
+"""Model requests: sends a transcript to a model, and returns its streamed reply or a typed failure."""

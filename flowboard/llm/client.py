@@ -1,4 +1,4 @@
-"""The way in to every model. Importing a provider takes seconds, so it is done late and off the loop."""
+"""The entry point for model requests. Importing an SDK takes seconds, so it is done lazily, in a thread."""
 
 import asyncio
 import importlib
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import Api, ModelDef
 from flowboard.domain.result import Failure
-from flowboard.llm.failures import presentable
+from flowboard.llm.failures import redacted
 from flowboard.llm.request import Completion, CompletionRequest, Listener
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ _importing = threading.Lock()  # pydantic-ai's import cycles can deadlock two th
 def _load(api: Api) -> ModuleType:
     with _importing:
         module = importlib.import_module(f"flowboard.llm.apis.{_MODULES[api][0]}")
-        # pydantic-ai reads usage with these tables, and would otherwise load them on the loop.
+        # pydantic-ai reads usage with these tables, and would otherwise load them on the event loop.
         importlib.import_module("genai_prices.data_snapshot").get_snapshot()
         return module
 
@@ -44,10 +44,11 @@ def _connect(model: ModelDef, credential: Credential) -> "Endpoint | Failure":
     try:
         endpoint: Endpoint = _load(model.api).connect(model, credential)
     except ImportError as error:
-        missing = (error.__cause__ if isinstance(error.__cause__, ImportError) else error).name or error
-        remedy = f"In flowboard's folder, run: pip install '.{_MODULES[model.api][1]}'"
+        original = error.__cause__ if isinstance(error.__cause__, ImportError) else error
+        missing = original.name or error
+        advice = f"In flowboard's folder, run: pip install '.{_MODULES[model.api][1]}'"
         return Failure(
-            kind="denied", message=f"{model.api} needs a package that is missing ({missing}). {remedy}"
+            kind="denied", message=f"{model.api} needs a package that is missing ({missing}). {advice}"
         )
     except Exception as error:  # each SDK has its own errors for a bad address or an absent cloud login
         return Failure(kind="bad_request", message=f"no client could be set up: {error}")
@@ -55,7 +56,7 @@ def _connect(model: ModelDef, credential: Credential) -> "Endpoint | Failure":
 
 
 class Clients:
-    """A run's connections: one endpoint for each model and key, with no limit on requests at once."""
+    """A run's connections: one endpoint for each model and key, with no concurrency limit."""
 
     def __init__(self) -> None:
         self._endpoints: dict[object, asyncio.Future[Endpoint | Failure]] = {}
@@ -69,16 +70,17 @@ class Clients:
 
     async def ask(self, request: CompletionRequest, credential: Credential, listen: Listener) -> Completion:
         endpoint = await self.connect(request.candidate.model, credential)
-        await self._take_turn()
-        answer = (
-            Completion(endpoint) if isinstance(endpoint, Failure) else await endpoint.ask(request, listen)
-        )
-        if isinstance(answer.outcome, Failure):
-            return replace(answer, outcome=presentable(answer.outcome, credential))
-        return answer
+        await self._stagger()
+        if isinstance(endpoint, Failure):
+            completion = Completion(endpoint)
+        else:
+            completion = await endpoint.ask(request, listen)
+        if isinstance(completion.outcome, Failure):
+            return replace(completion, outcome=redacted(completion.outcome, credential))
+        return completion
 
-    async def _take_turn(self) -> None:
-        """Agents that start together stay in step, and then each turn waits for the CPU time of all."""
+    async def _stagger(self) -> None:
+        """Space requests out. Agents that start together stay in step, and would queue for the CPU."""
         now = asyncio.get_running_loop().time()
         start = max(now, self._next_start)
         self._next_start = start + _SPACING_SECONDS

@@ -1,4 +1,4 @@
-"""One model at one address, ready to be asked."""
+"""A connected model: sends one request, and turns the response into a reply or a failure."""
 
 import asyncio
 from collections.abc import Callable
@@ -25,6 +25,7 @@ from flowboard.llm.request import Completion, CompletionRequest, Listener
 from flowboard.llm.tokens import estimate_entry, estimate_preamble, priced
 
 _STALE_THINKING = "bound to a different conversation"
+_TIMED_OUT = Failure(kind="timeout", message="no reply was finished within the attempt's time limit")
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,17 @@ class Endpoint:
     http: httpx2.AsyncClient | None = None
 
     async def ask(self, request: CompletionRequest, listen: Listener) -> Completion:
-        """Claude refuses its own thinking once anything before it has changed, as when history is cut."""
-        answer = await self._ask(request, listen)
-        if not (isinstance(answer.outcome, Failure) and _STALE_THINKING in answer.outcome.message):
-            return answer
-        as_anothers = [
+        completion = await self._ask(request, listen)
+        outcome = completion.outcome
+        if not (isinstance(outcome, Failure) and _STALE_THINKING in outcome.message):
+            return completion
+        # Claude rejects its own thinking once anything before it has changed, as when the history is
+        # shortened. Replies that name no model are sent without their thinking.
+        entries = [
             entry.model_copy(update={"model": ""}) if isinstance(entry, Reply) else entry
             for entry in request.entries
         ]
-        return await self._ask(replace(request, entries=as_anothers), listen)
+        return await self._ask(replace(request, entries=entries), listen)
 
     async def _ask(self, request: CompletionRequest, listen: Listener) -> Completion:
         stream: StreamedResponse | None = None
@@ -70,24 +73,22 @@ class Endpoint:
                 ) as stream,
             ):
                 async for event in stream:
-                    _pass_on(event, listen)
-        except Exception as error:  # an SDK meets a malformed stream with whatever its parsing trips on
-            late = Failure(kind="timeout", message="no reply was finished within the attempt's time limit")
-            failure = late if limit.expired() else _failure(error)
-            return (
-                Completion(failure, _reply(stream.get(), request, whole=False).usage)
-                if stream
-                else Completion(failure)
-            )
-        return _answer(stream.get(), request)
+                    _notify_listener(event, listen)
+        except Exception as error:  # on a malformed stream, an SDK's parser may raise anything
+            failure = _TIMED_OUT if limit.expired() else _failure(error)
+            if stream is None:
+                return Completion(failure)
+            return Completion(failure, _reply(stream.get(), request, complete=False).usage)
+        return _completion(stream.get(), request)
 
     async def aclose(self) -> None:
         if self.http:
             await self.http.aclose()
 
 
-def _pass_on(event: wire.ModelResponseStreamEvent, listen: Listener) -> None:
-    match event.part if isinstance(event, wire.PartStartEvent) else getattr(event, "delta", None):
+def _notify_listener(event: wire.ModelResponseStreamEvent, listen: Listener) -> None:
+    piece = event.part if isinstance(event, wire.PartStartEvent) else getattr(event, "delta", None)
+    match piece:
         case wire.TextPartDelta(content_delta=text) | wire.TextPart(content=text) if text:
             listen("text", text)
         case wire.ThinkingPartDelta(content_delta=thought) | wire.ThinkingPart(content=thought) if thought:
@@ -96,57 +97,60 @@ def _pass_on(event: wire.ModelResponseStreamEvent, listen: Listener) -> None:
             listen("tool", f"{name}\n")
 
 
-def _reply(response: wire.ModelResponse, request: CompletionRequest, *, whole: bool) -> Reply:
-    model, counted = request.candidate.model, response.usage
+def _reply(response: wire.ModelResponse, request: CompletionRequest, *, complete: bool) -> Reply:
+    """The reply with its usage. Counts that the provider left out or did not finish are estimated."""
+    model, reported = request.candidate.model, response.usage
     reply = Reply(model=model.key, parts=tuple(to_parts(response)))
-    given = counted.input_tokens or (
-        estimate_preamble(request.system, request.tools) + sum(map(estimate_entry, request.entries))
+    input_tokens, output_tokens = reported.input_tokens, reported.output_tokens
+    if not input_tokens:
+        input_tokens = estimate_preamble(request.system, request.tools)
+        input_tokens += sum(map(estimate_entry, request.entries))
+    if not (complete and output_tokens):
+        output_tokens = max(output_tokens, estimate_entry(reply))
+    estimated = (input_tokens, output_tokens) != (reported.input_tokens, reported.output_tokens)
+    usage = Usage(
+        input=input_tokens, output=output_tokens, cached=reported.cache_read_tokens, estimated=estimated
     )
-    made = (
-        counted.output_tokens
-        if whole and counted.output_tokens
-        else max(counted.output_tokens, estimate_entry(reply))
-    )
-    estimated = (given, made) != (counted.input_tokens, counted.output_tokens)
-    usage = Usage(input=given, output=made, cached=counted.cache_read_tokens, estimated=estimated)
-    return reply.model_copy(
-        update={"usage": priced(usage, model.prices, cache_writes=counted.cache_write_tokens)}
-    )
+    usage = priced(usage, model.prices, cache_writes=reported.cache_write_tokens)
+    return reply.model_copy(update={"usage": usage})
 
 
-def _answer(response: wire.ModelResponse, request: CompletionRequest) -> Completion:
-    ending, details = response.finish_reason, response.provider_details or {}
-    reply = _reply(response, request, whole=ending is not None)
+def _completion(response: wire.ModelResponse, request: CompletionRequest) -> Completion:
+    finish, details = response.finish_reason, response.provider_details or {}
+    reply = _reply(response, request, complete=finish is not None)
     reason = details.get("refusal") or details.get("block_reason") or details.get("finish_reason")
-    full = reply.usage.input >= 0.99 * request.candidate.model.context_window
-    if reason == "model_context_window_exceeded" or (ending == "length" and full and not reply.parts):
+    window_full = reply.usage.input >= 0.99 * request.candidate.model.context_window
+    if reason == "model_context_window_exceeded" or (finish == "length" and window_full and not reply.parts):
         failure = Failure(kind="overflow", message="the request filled the context window")
-    elif ending == "content_filter":
+    elif finish == "content_filter":
         failure = Failure(kind="refused", message=f"the model or its content filter refused: {reason}")
-    elif ending in (None, "error") or response.state != "complete":
+    elif finish in (None, "error") or response.state != "complete":
         how = f"with '{reason}'" if reason else "before the reply was complete"
         failure = Failure(kind="stream", message=f"the stream ended {how}")
     else:
-        # llama.cpp's Responses API calls a reply complete that it has cut.
-        at_cap = (
+        # llama.cpp's Responses API reports a truncated reply as complete.
+        at_limit = (
             request.candidate.model.api == "openai-responses" and reply.usage.output == request.max_output
         )
-        return Completion(reply, reply.usage, cut=ending == "length" or at_cap)
+        return Completion(reply, reply.usage, cut=finish == "length" or at_limit)
     return Completion(failure, reply.usage)
 
 
 def _failure(error: BaseException) -> Failure:
-    """The SDKs wrap what the transport raised, so the cause that says most is looked for first."""
+    """The SDKs wrap the transport's errors, so the innermost cause is examined first."""
     causes = [error]
-    while (cause := causes[-1].__cause__) and cause not in causes:
-        causes.append(cause)
+    inner = error.__cause__
+    while inner is not None and inner not in causes:
+        causes.append(inner)
+        inner = inner.__cause__
     for cause in reversed(causes):
-        if failure := _recognised(cause):
+        failure = _known_failure(cause)
+        if failure:
             return failure
     return Failure(kind="stream", message=f"the reply could not be read: {type(error).__name__}: {error}")
 
 
-def _recognised(error: BaseException) -> Failure | None:
+def _known_failure(error: BaseException) -> Failure | None:
     match error:
         case ProviderError():
             return failure_of(error)

@@ -1,17 +1,17 @@
-"""What a provider's error means. Only errors come here: the text of a good answer is never searched."""
+"""Classifies providers' errors. The text of a successful reply is never searched."""
 
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from flowboard.domain.models.credential import Credential
 from flowboard.domain.result import Failure, FailureKind
 
-_LONGEST_MESSAGE = 600
-_LONGEST_WAIT = 24 * 3600.0
+_MAX_MESSAGE_LENGTH = 600
+_MAX_RETRY_SECONDS = 24 * 3600.0
 
 _QUOTA = re.compile(
     r"insufficient[_ ](quota|balance|credits?|funds)|quota[_ ]exceeded|exceeded[_ ](your )?current[_ ]quota"
@@ -33,11 +33,11 @@ _AUTH = re.compile(
 )
 _NO_MODEL = re.compile(r"model_not_found|not_found_error|model not exist|(unknown|not a valid) model")
 _FILTERED = re.compile(r"content_filter|content_policy|flagged_input|requires moderation")
-_RETRY_DELAY = re.compile(r'"retrydelay": "(\d+(?:\.\d+)?)s"')  # Google says it in the body
+_RETRY_DELAY = re.compile(r'"retrydelay": "(\d+(?:\.\d+)?)s"')  # Google puts it in the body
 
 
 class ProviderError(Exception):
-    """An error response, or (with no status) an error inside a stream that began well."""
+    """An error response, or (with no status) an error inside a stream whose status was a success."""
 
     def __init__(self, status: int | None, body: object, headers: Mapping[str, str] | None = None) -> None:
         self.status, self.body, self.headers = status, body, headers or {}
@@ -50,27 +50,31 @@ def error_in(data: bytes) -> object:
         body = json.loads(text)
     except (ValueError, RecursionError):
         return text
-    return body["error"] if isinstance(body, dict) and isinstance(body.get("error"), dict) else body
+    if isinstance(body, dict) and isinstance(body.get("error"), dict):
+        return body["error"]
+    return body
 
 
 def failure_of(error: ProviderError) -> Failure:
     text = json.dumps(error.body, ensure_ascii=False, default=str)[:20_000].lower()
     status = error.status or _status_in(error.body)
-    # A server that refuses a request may quote it, and the words in there are not about the error.
-    kind = _kind(status, text[:_LONGEST_MESSAGE] if status in (400, 422) else text)
-    advice = error.headers.get("x-should-retry")
-    if advice == "true" and kind == "bad_request":
+    # A server that rejects a request may quote it, and the quoted text must not decide the kind.
+    kind = _kind(status, text[:_MAX_MESSAGE_LENGTH] if status in (400, 422) else text)
+    should_retry = error.headers.get("x-should-retry")
+    if should_retry == "true" and kind == "bad_request":
         kind = "unavailable"
-    elif advice == "false" and kind == "unavailable":
+    elif should_retry == "false" and kind == "unavailable":
         kind = "bad_request"
-    message = f"HTTP {status}: {_message(error.body)}" if error.status else _message(error.body)
+    message = _message(error.body)
+    if error.status:
+        message = f"HTTP {status}: {message}"
     return Failure(kind=kind, message=message, retry_after=_retry_after(error.headers, text))
 
 
 def _kind(status: int | None, text: str) -> FailureKind:
     if status == 413:
         return "overflow"
-    # A per-minute limit passes by itself, though its message may point to the billing page.
+    # A per-minute limit is temporary, though its message may mention the billing page.
     if status == 429 and _PER_MINUTE.search(text):
         return "rate_limit"
     if status == 402 or _QUOTA.search(text):
@@ -108,24 +112,25 @@ def _message(body: object) -> str:
 
 
 def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
-    given = headers.get("retry-after", "")
+    header = headers.get("retry-after", "")
     in_body = _RETRY_DELAY.search(text)
-    readings = (
+    parsers: list[Callable[[], float]] = [
         lambda: float(headers.get("retry-after-ms", "")) / 1000,
-        lambda: float(in_body[1] if in_body else given),
-        lambda: parsedate_to_datetime(given).timestamp() - time.time(),
-    )
-    for read in readings:
+        lambda: float(in_body[1] if in_body else header),
+        lambda: parsedate_to_datetime(header).timestamp() - time.time(),
+    ]
+    for parse in parsers:
         with suppress(ValueError):
-            return min(_LONGEST_WAIT, max(0.0, read()))  # type: ignore[no-untyped-call]
+            return min(_MAX_RETRY_SECONDS, max(0.0, parse()))
     return None
 
 
-def presentable(failure: Failure, credential: Credential) -> Failure:
-    """Servers quote the key that they refuse. It is taken out first, so that no cut leaves half of it."""
+def redacted(failure: Failure, credential: Credential) -> Failure:
+    """Remove keys, which servers quote in their errors, and only then truncate, so that no half is left."""
     message = failure.message
     for secret in (credential.key, *credential.headers.values()):
         # Shorter values are the dummy keys of local servers, such as "none", and are ordinary words.
-        for word in (word for word in secret.split() if len(word) >= 8):
-            message = message.replace(word, "[key]")
-    return failure.model_copy(update={"message": message[:_LONGEST_MESSAGE]})
+        for word in secret.split():
+            if len(word) >= 8:
+                message = message.replace(word, "[key]")
+    return failure.model_copy(update={"message": message[:_MAX_MESSAGE_LENGTH]})

@@ -1,4 +1,4 @@
-"""Our transcript as pydantic-ai's messages, and its response as our reply."""
+"""Converts a transcript to pydantic-ai's messages, and its response to the parts of a reply."""
 
 import hashlib
 import json
@@ -17,7 +17,7 @@ _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
 def sendable(text: str) -> str:
-    """Providers refuse a lone surrogate, so it goes as its escape."""
+    """Escape lone surrogates, which providers reject."""
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
@@ -32,40 +32,46 @@ def to_messages(request: CompletionRequest, provider: str) -> list[wire.ModelMes
     for _, group in groupby(shown, lambda entry: isinstance(entry, Reply)):
         entries = list(group)
         for reply in (entry for entry in entries if isinstance(entry, Reply)):
-            own = reply.model == request.candidate.model.key
-            ids = {call.id: call.id if own else _portable(call.id) for call in reply.calls}
-            parts = list(_response_parts(reply, ids, own=own))
-            messages.append(wire.ModelResponse(parts, provider_name=provider if own else None))
+            same_model = reply.model == request.candidate.model.key
+            ids = {call.id: call.id if same_model else _portable_id(call.id) for call in reply.calls}
+            parts = list(_response_parts(reply, ids, same_model=same_model))
+            messages.append(wire.ModelResponse(parts, provider_name=provider if same_model else None))
         results = {entry.call: entry for entry in entries if isinstance(entry, ToolResult)}
-        said: list[wire.ModelRequestPart] = [
+        request_parts: list[wire.ModelRequestPart] = [
             _tool_return(results[call], sent, request) for call, sent in ids.items() if call in results
         ]
-        said += [wire.UserPromptPart(sendable(entry.text)) for entry in entries if isinstance(entry, Prompt)]
-        if said:
-            messages.append(wire.ModelRequest(said, instructions=sendable(request.system) or None))
+        request_parts += [
+            wire.UserPromptPart(sendable(entry.text)) for entry in entries if isinstance(entry, Prompt)
+        ]
+        if request_parts:
+            messages.append(wire.ModelRequest(request_parts, instructions=sendable(request.system) or None))
     return messages
 
 
-def _portable(call_id: str) -> str:
+def _portable_id(call_id: str) -> str:
     if _PORTABLE_ID.fullmatch(call_id):
         return call_id
     return "call_" + hashlib.sha256(sendable(call_id).encode()).hexdigest()[:24]
 
 
-def _response_parts(reply: Reply, ids: dict[str, str], *, own: bool) -> Iterator[wire.ModelResponsePart]:
+def _response_parts(
+    reply: Reply, ids: dict[str, str], *, same_model: bool
+) -> Iterator[wire.ModelResponsePart]:
     """Reasoning and signatures go back only to the model that made them."""
     for part in reply.parts:
-        native = part.native if own and part.native else {}
+        native = part.native if same_model and part.native else {}
         if isinstance(part, ToolCall):
-            yield wire.ToolCallPart(sendable(part.name), _object(part.arguments), ids[part.id], **native)
-        elif isinstance(part, Thought) and own:
+            yield wire.ToolCallPart(
+                sendable(part.name), _as_json_object(part.arguments), ids[part.id], **native
+            )
+        elif isinstance(part, Thought) and same_model:
             yield wire.ThinkingPart(sendable(part.text), **native)
         elif isinstance(part, Text) and (part.text.strip() or native):
             yield wire.TextPart(sendable(part.text), **native)
 
 
-def _object(arguments: str) -> str:
-    """Servers refuse a history whose calls are not JSON objects, though their own model wrote them."""
+def _as_json_object(arguments: str) -> str:
+    """Servers reject a history whose arguments are not a JSON object, even if their own model wrote them."""
     try:
         value = json.loads(arguments)
     except (ValueError, RecursionError):
@@ -79,7 +85,11 @@ def _object(arguments: str) -> str:
 
 
 def _tool_return(result: ToolResult, call_id: str, request: CompletionRequest) -> wire.ToolReturnPart:
-    text = sendable(f"Error: {result.text}" if result.error else result.text or "(no output)")
+    text = sendable(result.text)
+    if result.error:
+        text = f"Error: {text}"
+    elif not text:
+        text = "(no output)"
     images = [
         wire.BinaryContent(request.images[image.path], media_type=image.media_type)
         for image in result.images
@@ -93,23 +103,28 @@ def _tool_return(result: ToolResult, call_id: str, request: CompletionRequest) -
 def to_parts(response: wire.ModelResponse) -> Iterator[Text | Thought | ToolCall]:
     for part in response.parts:
         native: dict[str, Json] = {
-            name: held for name in _NATIVE_FIELDS if (held := getattr(part, name, None))
+            name: getattr(part, name) for name in _NATIVE_FIELDS if getattr(part, name, None)
         }
         if isinstance(part, wire.TextPart) and (part.content or native):
-            yield Text(text=_joined(part.content), native=native or None)
+            yield Text(text=_join_surrogates(part.content), native=native or None)
         elif isinstance(part, wire.ThinkingPart):
-            yield Thought(text=_joined(part.content), native=native or None)
+            yield Thought(text=_join_surrogates(part.content), native=native or None)
         elif isinstance(part, wire.ToolCallPart):
-            given = (
-                part.args if isinstance(part.args, str) else json.dumps(part.args or {}, ensure_ascii=False)
-            )
-            arguments = "{}" if given.strip() in ("", "null") else _joined(given)
             call_id = part.tool_call_id or new_call_id()
-            yield ToolCall(id=call_id, name=part.tool_name, arguments=arguments, native=native or None)
+            yield ToolCall(id=call_id, name=part.tool_name, arguments=_arguments(part), native=native or None)
 
 
-def _joined(text: str) -> str:
-    """An emoji whose two surrogates came in different frames is made one character again."""
-    return (
-        text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
-    )
+def _arguments(call: wire.ToolCallPart) -> str:
+    text = call.args
+    if not isinstance(text, str):
+        text = json.dumps(text or {}, ensure_ascii=False)
+    if text.strip() in ("", "null"):
+        return "{}"
+    return _join_surrogates(text)
+
+
+def _join_surrogates(text: str) -> str:
+    """Rejoin an emoji whose two surrogates arrived in different frames."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

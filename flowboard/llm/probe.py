@@ -1,4 +1,4 @@
-"""Small real requests, for setting a model up."""
+"""Small real requests that check a model during set-up."""
 
 import asyncio
 from contextlib import aclosing
@@ -15,7 +15,7 @@ PROBE_SECONDS = 60.0
 
 
 async def probe(model: ModelDef, credential: Credential) -> str | Failure:
-    """What the model answers to a one-line prompt."""
+    """The model's reply to a one-line prompt."""
     prompt = Prompt(text="Reply with the one word: ready")
     request = CompletionRequest(
         Candidate(model=model), "", [prompt], min(64, model.max_tokens), seconds=PROBE_SECONDS

@@ -1,4 +1,4 @@
-"""One request to a model, and what came of it, in no provider's terms."""
+"""Provider-independent types for a model request and its outcome."""
 
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -30,13 +30,13 @@ class CompletionRequest:
     max_output: int
     tools: Sequence[ToolSpec] = ()
     images: Mapping[str, bytes] = field(default_factory=dict)  # by path; any other image is not sent
-    seconds: float | None = None  # the longest that it may take
+    seconds: float | None = None  # the time limit
 
 
 @dataclass(frozen=True)
 class Completion:
     outcome: Reply | Failure
-    usage: Usage = NO_USAGE  # a request that failed midway has some too
+    usage: Usage = NO_USAGE  # also set for a request that failed partway
     cut: bool = False  # the reply stopped at `max_output`
 
 

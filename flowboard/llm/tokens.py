@@ -1,4 +1,4 @@
-"""Token counts where the provider gives none, and what tokens cost."""
+"""Token estimates, for when the provider reports no counts, and token costs."""
 
 import json
 from collections.abc import Iterable
@@ -14,8 +14,8 @@ _MESSAGE_TOKENS = 8
 
 def estimate(text: str) -> int:
     """A token for four ASCII characters, and one for each Chinese or other character."""
-    narrow = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
-    return (narrow + 3) // 4 + len(text) - narrow
+    ascii_count = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
+    return (ascii_count + 3) // 4 + len(text) - ascii_count
 
 
 def estimate_entry(entry: Said) -> int:

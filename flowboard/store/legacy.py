@@ -1,4 +1,4 @@
-"""A run of pi-agents-flow, told in our events so that it lists, replays and exports. It is only read."""
+"""Converts a pi-agents-flow log to flowboard's events, for listing, replay and export. It never writes."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -16,6 +16,7 @@ from flowboard.domain.state import RunState
 from flowboard.domain.usage import NO_USAGE
 from flowboard.domain.value import Json
 from flowboard.store.legacy_results import legacy_failure, legacy_result, legacy_usage
+from flowboard.store.log import REPAIR_ADVICE
 
 MAX_BYTES = 256 * 1024 * 1024
 _Record = dict[str, Json]
@@ -24,7 +25,6 @@ _KINDS: dict[str, Kind] = {
     "editor": "writer",
     **{kind: kind for kind in get_args(Kind)},
 }
-_REMEDY = "Restore the file from a copy, or cut it off before this line to keep the run up to there."
 
 
 def legacy_events(path: Path) -> list[ev.Event]:
@@ -33,18 +33,18 @@ def legacy_events(path: Path) -> list[ev.Event]:
     records = list(_records(log))
     if not records:
         raise InputError("the log is empty, so the run never started. Delete its folder.", file=log)
-    teller: _Teller | None = None
+    converter: _Converter | None = None
     for line, record in records:
         try:
-            if teller is None:
-                teller = _Teller(log.parent, record, [each for _, each in records])
+            if converter is None:
+                converter = _Converter(log.parent, record, [each for _, each in records])
             else:
-                teller.tell(record)
+                converter.convert(record)
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, AssertionError) as error:
-            message = f"this event is incomplete, or does not follow from those before it. {_REMEDY}"
+            message = f"this event is incomplete, or does not follow from those before it. {REPAIR_ADVICE}"
             raise InputError(message, file=log, line=line) from error
-    assert teller is not None
-    return teller.events
+    assert converter is not None
+    return converter.events
 
 
 def _records(log: Path) -> Iterator[tuple[int, _Record]]:
@@ -52,20 +52,24 @@ def _records(log: Path) -> Iterator[tuple[int, _Record]]:
         raise InputError(f"it is over the limit of {MAX_BYTES // 2**20} MB.", file=log)
     lines = log.read_bytes().split(b"\n")
     seen = set()
-    for number, line in ((number, line) for number, line in enumerate(lines, 1) if line.strip()):
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
         try:
             record = json.loads(line)
             if record["id"] not in seen:
                 seen.add(record["id"])
                 yield number, record
         except (ValueError, LookupError, TypeError, RecursionError) as error:
-            if number < len(lines):  # a last line without its end was cut off by a crash
-                raise InputError(f"this line is not an event. {_REMEDY}", file=log, line=number) from error
+            if number < len(lines):  # a last line with no newline was truncated by a crash
+                raise InputError(
+                    f"this line is not an event. {REPAIR_ADVICE}", file=log, line=number
+                ) from error
 
 
 def _seconds(record: _Record) -> float:
     if not 0 <= record["at"] < 1e14:
-        raise ValueError("this is no time in milliseconds")
+        raise ValueError("not a time in milliseconds")
     return float(record["at"] / 1000)
 
 
@@ -85,16 +89,16 @@ def _spec(unit: _Record, group: str | None, patch: _Record) -> NodeSpec:
 
 
 def _node_id(legacy_id: str) -> str:
-    """Ours name files, and one of ours is reserved."""
+    """Node ids are used in file names, and the supervisor's id is reserved."""
     return f"{SUPERVISOR}-node" if legacy_id == SUPERVISOR else legacy_id.replace("/", "_")
 
 
-class _Teller:
-    """Keeps the state beside the events, because the old log leaves readiness and replacement unsaid."""
+class _Converter:
+    """Tracks the state as it converts, because the old log does not record readiness or replacement."""
 
     def __init__(self, folder: Path, first: _Record, records: list[_Record]) -> None:
         if first["type"] != "workflow.started":
-            raise ValueError("the log does not begin with its start")
+            raise ValueError("the log does not begin with workflow.started")
         start = ev.RunStarted(
             seq=1,
             at=_seconds(first),
@@ -113,42 +117,50 @@ class _Teller:
         self._replaced_by: dict[str, str] = {}
         self._patches = _patches(records)
 
-    def tell(self, record: _Record) -> None:
+    def convert(self, record: _Record) -> None:
         self._at = max(self._at, _seconds(record))
         handlers: dict[str, Callable[[_Record], None]] = {
-            "workflow.plan_applied": self._planned,
-            "workflow.status_changed": self._run_moved,
-            "workflow.decision_recorded": self._decided,
+            "workflow.plan_applied": self._plan_applied,
+            "workflow.status_changed": self._run_status_changed,
+            "workflow.decision_recorded": self._decision,
             "node.started": self._started,
             "node.waiting": self._waiting,
             "node.completed": self._finished,
             "node.failed": self._finished,
             "node.cancelled": self._finished,
-            "node.accepted": self._judged,
-            "node.rejected": self._judged,
+            "node.accepted": self._verdict,
+            "node.rejected": self._verdict,
             "node.superseded": self._superseded,
         }
-        handlers.get(record["type"], self._noted)(record)
+        handlers.get(record["type"], self._other)(record)
 
     def _emit(self, event: ev.Event) -> None:
         self.events.append(event.model_copy(update={"seq": len(self.events) + 1, "at": self._at}))
         apply(self._state, self.events[-1])
 
-    def _release(self, node_ids: tuple[str, ...]) -> None:
+    def _mark_ready(self, node_ids: tuple[str, ...]) -> None:
         nodes = self._state.nodes
-        for node in (nodes[node_id] for node_id in node_ids if nodes[node_id].status == "pending"):
-            if all(nodes[self._replaced_by.get(need, need)].status == "accepted" for need in node.spec.needs):
+        for node_id in node_ids:
+            node = nodes[node_id]
+            if node.status != "pending":
+                continue
+            dependencies = (nodes[self._replaced_by.get(need, need)] for need in node.spec.needs)
+            if all(dependency.status == "accepted" for dependency in dependencies):
                 self._emit(ev.NodeStatusChanged(node=node.id, to="ready"))
 
-    def _planned(self, record: _Record) -> None:
+    def _plan_applied(self, record: _Record) -> None:
         self._groups |= {task["id"]: task["label"] for task in record.get("tasks", ())}
         units = [unit for unit in record["workUnits"] if _node_id(unit["id"]) not in self._state.nodes]
-        self._replaces |= {_node_id(u["id"]): _node_id(u["replaces"]) for u in units if u.get("replaces")}
-        specs = [_spec(u, self._groups.get(u.get("taskId")), self._patches.get(u["id"], {})) for u in units]
+        specs = []
+        for unit in units:
+            if unit.get("replaces"):
+                self._replaces[_node_id(unit["id"])] = _node_id(unit["replaces"])
+            group = self._groups.get(unit.get("taskId"))
+            specs.append(_spec(unit, group, self._patches.get(unit["id"], {})))
         self._emit(ev.NodesAdded(nodes=tuple(specs), by="supervisor"))
-        self._release(tuple(spec.id for spec in specs))
+        self._mark_ready(tuple(spec.id for spec in specs))
 
-    def _run_moved(self, record: _Record) -> None:
+    def _run_status_changed(self, record: _Record) -> None:
         to, final = record["status"], None
         if to == "completed":
             accepted = list(self._state.having("accepted"))
@@ -157,14 +169,14 @@ class _Teller:
             ev.RunStatusChanged(to=to, by="supervisor", reason=record.get("reason") or "", deliver=final)
         )
 
-    def _decided(self, record: _Record) -> None:
+    def _decision(self, record: _Record) -> None:
         decision = record["decision"]
         named = (concern.id for concern in concerns(self._state) if concern.text == decision["target"])
         target, reason = next(named, decision["target"]), decision.get("rationale", "")
         self._emit(ev.DecisionRecorded(target=target, kind=decision["kind"], reason=reason, by="supervisor"))
 
-    def _noted(self, record: _Record) -> None:
-        """What has no event of ours shows in the event list as a decision."""
+    def _other(self, record: _Record) -> None:
+        """A record with no matching event type is shown in the event list as a decision."""
         target = _node_id(record["nodeId"]) if "nodeId" in record else "run"
         kind = record["type"].partition(".")[2] or record["type"]
         self._emit(ev.DecisionRecorded(target=target, kind=kind, reason=_note(record), by="supervisor"))
@@ -196,24 +208,25 @@ class _Teller:
         completed = record["type"] == "node.completed"
         result = legacy_result(record, self._folder) if completed else None
         failure = None if completed else legacy_failure(record)
-        self._name_model(node.id, record.get("model"))
+        self._set_attempt_model(node.id, record.get("model"))
         self._emit(ev.AttemptFinished(node=node.id, result=result, failure=failure))
 
-    def _name_model(self, node_id: str, model: str | None) -> None:
-        """The old log names an attempt's model at its end, and ours at its start."""
+    def _set_attempt_model(self, node_id: str, model: str | None) -> None:
+        """The old log records an attempt's model at its end, and flowboard at its start."""
         for position in range(len(self.events) - 1, 0, -1):
             event = self.events[position]
             if isinstance(event, ev.AttemptStarted) and event.node == node_id:
                 self.events[position] = ev.AttemptStarted(**{**dict(event), "model": model})
                 return
 
-    def _judged(self, record: _Record) -> None:
+    def _verdict(self, record: _Record) -> None:
         node_id, to = _node_id(record["nodeId"]), record["type"].removeprefix("node.")
         self._emit(ev.NodeStatusChanged(node=node_id, to=to, by="supervisor", reason=record.get("decision")))
         if to == "accepted":
-            if old := self._replaces.get(node_id):
+            old = self._replaces.get(node_id)
+            if old:
                 self._supersede(old, node_id)
-            self._release(self._state.dependants.get(node_id, ()))
+            self._mark_ready(self._state.dependants.get(node_id, ()))
 
     def _superseded(self, record: _Record) -> None:
         self._supersede(_node_id(record["nodeId"]), _node_id(record["replacementNodeId"]))
@@ -224,11 +237,11 @@ class _Teller:
                 ev.NodeStatusChanged(node=old, to="superseded", by="supervisor", reason=f"replaced by {new}")
             )
         self._replaced_by[old] = new
-        self._release(self._state.dependants.get(old, ()))
+        self._mark_ready(self._state.dependants.get(old, ()))
 
 
 def _patches(records: list[_Record]) -> dict[str, _Record]:
-    """Our nodes never change, and theirs did only before they ran, so each is added as it ended up."""
+    """Each node's merged updates. Old nodes changed only before they ran, so each is added in final form."""
     patches: dict[str, _Record] = {}
     for record in records:
         if record.get("type") == "workflow.node_updated" and isinstance(record.get("patch"), dict):

@@ -1,4 +1,4 @@
-"""The results, failures and usage of a pi-agents-flow run, as ours."""
+"""Converts the results, failures and usage of a pi-agents-flow run."""
 
 import json
 from pathlib import Path
@@ -27,7 +27,7 @@ _FAILURES: dict[str, FailureKind] = {
 
 
 def legacy_usage(usage: dict[str, Json]) -> Usage:
-    """Theirs counts cached tokens beside the input, and ours within it."""
+    """The old format counts cached tokens apart from the input. flowboard includes them in it."""
     cached = usage.get("cacheRead", 0)
     return Usage(
         input=usage.get("input", 0) + cached + usage.get("cacheWrite", 0),
@@ -45,19 +45,19 @@ def legacy_failure(record: dict[str, Json]) -> Failure:
 
 
 def legacy_result(record: dict[str, Json], folder: Path) -> Result:
-    """The event holds a preview without findings. The whole result is an artifact, if that is still there."""
-    whole = _whole_result(record, folder)
-    envelope = whole or record["result"]
+    """The event holds a preview without findings. The full result is an artifact, which may be missing."""
+    full = _full_result(record, folder)
+    envelope = full or record["result"]
     evidence, diagnostics = envelope.get("evidence") or {}, envelope.get("diagnostics") or {}
     search = evidence.get("search") or {}
     return Result(
-        summary=_words(envelope.get("summary"), "text"),
+        summary=_text(envelope.get("summary"), "text"),
         output=_output(record.get("outputs") or envelope.get("outputs") or {}, folder),
         findings=tuple(map(_finding, evidence.get("findings", ()))),
-        gaps=tuple(_words(gap, "question") for gap in diagnostics.get("gaps", ())),
-        conflicts=tuple(_words(conflict, "statement") for conflict in diagnostics.get("conflicts", ())),
+        gaps=tuple(_text(gap, "question") for gap in diagnostics.get("gaps", ())),
+        conflicts=tuple(_text(conflict, "statement") for conflict in diagnostics.get("conflicts", ())),
         verdict=(envelope.get("review") or {}).get("verdict"),
-        partial=bool(record.get("resultArtifact")) and whole is None,
+        partial=bool(record.get("resultArtifact")) and full is None,
         facts=(
             *(Fact(kind="searched", subject=query) for query in search.get("queries", ())),
             *(Fact(kind="opened", subject=url) for url in search.get("fetchedUrls", ())),
@@ -66,26 +66,24 @@ def legacy_result(record: dict[str, Json], folder: Path) -> Result:
     )
 
 
-def _whole_result(record: dict[str, Json], folder: Path) -> dict[str, Json] | None:
+def _full_result(record: dict[str, Json], folder: Path) -> dict[str, Json] | None:
     try:
-        whole = json.loads(_artifact(record.get("resultArtifact"), folder) or "")
+        full = json.loads(_artifact(record.get("resultArtifact"), folder) or "")
     except (ValueError, RecursionError):
         return None
-    return whole if isinstance(whole, dict) else None
+    return full if isinstance(full, dict) else None
 
 
 def _artifact(descriptor: Json, folder: Path) -> str | None:
-    """Found by its key, since the recorded path is of another machine, and only inside the run's folder."""
+    """Read an artifact by its key, as the recorded path is another machine's. Never outside the folder."""
     if not descriptor:
         return None
-    path = (folder / "artifacts" / descriptor["storage"]["key"]).resolve()
+    path: Path = (folder / "artifacts" / descriptor["storage"]["key"]).resolve()
     try:
         inside = path.is_relative_to(folder.resolve()) and path.is_file()
-        return (
-            path.read_text("utf-8", "replace")
-            if inside and path.stat().st_size <= _MAX_ARTIFACT_BYTES
-            else None
-        )
+        if not inside or path.stat().st_size > _MAX_ARTIFACT_BYTES:
+            return None
+        return path.read_text("utf-8", "replace")
     except OSError:
         return None
 
@@ -94,10 +92,12 @@ def _output(ports: dict[str, Json], folder: Path) -> Json:
     values = {
         name: _artifact(port.get("artifact"), folder) or port.get("value") for name, port in ports.items()
     }
-    return next(iter(values.values())) if len(values) == 1 else values or None
+    if len(values) == 1:
+        return next(iter(values.values()))
+    return values or None
 
 
-def _words(value: Json, key: str) -> str:
+def _text(value: Json, key: str) -> str:
     if not isinstance(value, dict):
         return str(value or "")
     return str(value.get(key) or json.dumps(value, ensure_ascii=False))

@@ -1,4 +1,4 @@
-"""The board as it stood at any event. It is given no way to send a command."""
+"""The board at any event of a run. It has no way to send a command."""
 
 import time
 from typing import ClassVar
@@ -19,71 +19,74 @@ from flowboard.views.board.scrubber import SPEEDS, Playback, Track
 from flowboard.views.event_lines import node_of
 from flowboard.views.spans import Line
 
-TRAVEL: KeySection["ReplayBoard"] = KeySection("Replay")
-LEAVING: KeySection["ReplayBoard"] = KeySection("General")
+REPLAY_KEYS: KeySection["ReplayBoard"] = KeySection("Replay")
+EXIT_KEYS: KeySection["ReplayBoard"] = KeySection("General")
 
 
-@TRAVEL.key("right l", "step")
-def step_on(board: "ReplayBoard") -> None:
+@REPLAY_KEYS.key("right l", "step")
+def step_forward(board: "ReplayBoard") -> None:
     """Step to the next event."""
     board.seek(board.state.seq + 1)
 
 
-@TRAVEL.key("left h", "back")
+@REPLAY_KEYS.key("left h", "back")
 def step_back(board: "ReplayBoard") -> None:
-    """Step to the event before."""
+    """Step to the previous event."""
     board.seek(board.state.seq - 1)
 
 
-@TRAVEL.key("shift+right L")
-def leap_on(board: "ReplayBoard") -> None:
-    """Leap on by a twentieth of the run."""
+@REPLAY_KEYS.key("shift+right L")
+def skip_forward(board: "ReplayBoard") -> None:
+    """Skip forward by a twentieth of the run."""
     board.seek(board.state.seq + max(1, len(board.history.events) // 20))
 
 
-@TRAVEL.key("shift+left H")
-def leap_back(board: "ReplayBoard") -> None:
-    """Leap back by a twentieth of the run."""
+@REPLAY_KEYS.key("shift+left H")
+def skip_back(board: "ReplayBoard") -> None:
+    """Skip back by a twentieth of the run."""
     board.seek(board.state.seq - max(1, len(board.history.events) // 20))
 
 
-@TRAVEL.key("home")
+@REPLAY_KEYS.key("home")
 def to_start(board: "ReplayBoard") -> None:
     """Jump to the first event."""
     board.seek(1)
 
 
-@TRAVEL.key("end")
+@REPLAY_KEYS.key("end")
 def to_end(board: "ReplayBoard") -> None:
     """Jump to the last event."""
     board.seek(len(board.history.events) + board.history.backlog)
 
 
-@TRAVEL.key("space", lambda board: "pause" if board.playing else "play")
+@REPLAY_KEYS.key("space", lambda board: "pause" if board.playing else "play")
 def play(board: "ReplayBoard") -> None:
     """Play, or pause."""
-    board.stop_playing() if board.playing else board.start_playing()
+    if board.playing:
+        board.stop_playing()
+    else:
+        board.start_playing()
 
 
-@TRAVEL.key("+ =", lambda board: "faster" * board.playing)
+@REPLAY_KEYS.key("+ =", lambda board: "faster" if board.playing else "")
 def faster(board: "ReplayBoard") -> None:
     """Play faster."""
     board.speed = next((speed for speed in SPEEDS if speed > board.speed), board.speed)
 
 
-@TRAVEL.key("-", lambda board: "slower" * board.playing)
+@REPLAY_KEYS.key("-", lambda board: "slower" if board.playing else "")
 def slower(board: "ReplayBoard") -> None:
     """Play slower."""
     board.speed = next((speed for speed in reversed(SPEEDS) if speed < board.speed), board.speed)
 
 
-@TRAVEL.key("n", "next fault/verdict", lambda board: board.cursor.landmark(forward=True))
+@REPLAY_KEYS.key("n", "next failure/verdict", lambda board: board.cursor.landmark(forward=True))
 def next_landmark(board: "ReplayBoard") -> None:
     """Jump to the next failure, verdict or search hit."""
     _jump(board, forward=True)
 
 
-@TRAVEL.key("N", applies=lambda board: board.cursor.landmark(forward=False))
+@REPLAY_KEYS.key("N", applies=lambda board: board.cursor.landmark(forward=False))
 def previous_landmark(board: "ReplayBoard") -> None:
     """Jump to the previous failure, verdict or search hit."""
     _jump(board, forward=False)
@@ -92,14 +95,16 @@ def previous_landmark(board: "ReplayBoard") -> None:
 def _jump(board: "ReplayBoard", *, forward: bool) -> None:
     if board.inspecting and board.inspector.needle:
         board.inspector.next_hit(1 if forward else -1)
-    elif seq := board.cursor.landmark(forward=forward):
+        return
+    seq = board.cursor.landmark(forward=forward)
+    if seq:
         board.following = True
         board.seek(seq)
     else:
         board.notify(f"No failure or verdict comes {'after' if forward else 'before'} this event.")
 
 
-@TRAVEL.key("s", "go to this event", lambda board: board.navigator.view == "Events")
+@REPLAY_KEYS.key("s", "go to this event", lambda board: board.navigator.view == "Events")
 def seek_event(board: "ReplayBoard") -> None:
     """In the event list, go back to the event under the cursor."""
     navigator = board.navigator
@@ -107,36 +112,36 @@ def seek_event(board: "ReplayBoard") -> None:
         board.seek(navigator.log_view.event_at(navigator.cursor).seq)
 
 
-@TRAVEL.key("F", "fork", lambda board: board.fork)
+@REPLAY_KEYS.key("F", "fork", lambda board: board.fork)
 async def fork(board: "ReplayBoard") -> None:
-    """Start a new run from this point, under today's config."""
+    """Start a new run from this point, with the current configuration."""
     board.stop_playing()
     await offer_fork(board, board.state.seq)
 
 
-@TRAVEL.key("Q", "quality", lambda board: board.board_model.researched)
+@REPLAY_KEYS.key("Q", "quality", lambda board: board.board_model.researched)
 async def show_quality(board: "ReplayBoard") -> None:
-    """Show the quality checks as they stood."""
+    """Show the quality checks at this event."""
     from flowboard.screens.quality import QualityScreen
 
     await board.ask(QualityScreen(board.state.copy(), board.board_model.folder, None))
 
 
-@LEAVING.key("q ctrl+c", "leave", pinned=True)
+@EXIT_KEYS.key("q ctrl+c", "leave", pinned=True)
 def leave(board: "ReplayBoard") -> None:
     """Leave the replay."""
     board.dismiss()
 
 
 class ReplayBoard(Board):
-    ACTIONS = (*TRAVEL, *view_actions.LOOKING, *view_actions.TAKING, *GENERAL, *LEAVING)
+    ACTIONS = (*REPLAY_KEYS, *view_actions.LOOKING, *view_actions.TAKING, *GENERAL, *EXIT_KEYS)
     BINDINGS: ClassVar[list[BindingType]] = bindings_of(ACTIONS)
 
     def __init__(self, history: ReplayLog, fork: Fork | None, *, at_end: bool = False) -> None:
         self.cursor: Cursor = Cursor(history)
         self.speed = 4.0
-        # It may lie in a part of the log that is still being read.
-        self._wanted = len(history.events) + history.backlog if at_end else 2
+        # The event to show. It may be in a part of the log that is not applied yet.
+        self._target_seq = len(history.events) + history.backlog if at_end else 2
         self._playback: tuple[Playback, Timer] | None = None
         super().__init__(history, self._board_model(), fork)
         self._scrubber = Bar(self._draw_scrubber, "scrubber")
@@ -153,8 +158,10 @@ class ReplayBoard(Board):
         self.call_after_refresh(self.run_worker, self.catch_up)
 
     def current_scene(self) -> BoardModel:
-        self.cursor.seek(self._wanted)
-        return self.board_model if self.board_model.stands_for(self.cursor.state) else self._board_model()
+        self.cursor.seek(self._target_seq)
+        if self.board_model.stands_for(self.cursor.state):
+            return self.board_model
+        return self._board_model()
 
     def node_to_follow(self) -> str | None:
         return node_of(self.history.events[self.state.seq - 1])
@@ -165,12 +172,15 @@ class ReplayBoard(Board):
 
     def seek(self, seq: int) -> None:
         self.stop_playing()
-        self._wanted = max(1, min(seq, len(self.history.events) + self.history.backlog))
+        self._target_seq = max(1, min(seq, len(self.history.events) + self.history.backlog))
         self.navigator.follow_log()
 
     def on_click(self, event: events.Click) -> None:
-        offset = event.get_content_offset(self._scrubber) if event.widget is self._scrubber else None
-        if offset is not None and (seq := Track(self.history, self._scrubber.size.width).seq_at(offset.x)):
+        offset = event.get_content_offset(self._scrubber)
+        if event.widget is not self._scrubber or offset is None:
+            return
+        seq = Track(self.history, self._scrubber.size.width).seq_at(offset.x)
+        if seq:
             self.seek(seq)
             self.flush()
 
@@ -178,19 +188,19 @@ class ReplayBoard(Board):
         if self.state.seq == len(self.history.events):
             self.seek(1)
         playback = Playback(
-            self.history.events, min(self._wanted, len(self.history.events)), time.monotonic()
+            self.history.events, min(self._target_seq, len(self.history.events)), time.monotonic()
         )
-        self._playback = playback, self.set_interval(FLUSH_SECONDS, self._play_on)
+        self._playback = playback, self.set_interval(FLUSH_SECONDS, self._advance_playback)
 
     def stop_playing(self) -> None:
         if self._playback:
             self._playback[1].stop()
             self._playback = None
 
-    def _play_on(self) -> None:
+    def _advance_playback(self) -> None:
         if self._playback and self.is_current:
-            self._wanted = self._playback[0].reached(time.monotonic(), self.speed)
-            if self._wanted == len(self.history.events) and not self.history.backlog:
+            self._target_seq = self._playback[0].reached(time.monotonic(), self.speed)
+            if self._target_seq == len(self.history.events) and not self.history.backlog:
                 self.stop_playing()
             self.flush()
 

@@ -1,4 +1,4 @@
-"""What the live board and a replay share: the panes, and when they are drawn. It can change nothing."""
+"""The base of the live board and the replay: their panes, and when to redraw them. It sends no commands."""
 
 import asyncio
 import time
@@ -24,12 +24,12 @@ from flowboard.views.board.replay_log import LONG_LOG, ReplayLog
 from flowboard.views.spans import Line, notice
 
 FLUSH_SECONDS = 0.05
-LOADING_SECONDS = 0.3  # between drawings while a long log is read
-SLICE_SECONDS = 0.012  # of folding a long log, between chances to draw and to read keys
+LOADING_SECONDS = 0.3  # between redraws while a long log is read
+SLICE_SECONDS = 0.012  # spent applying a long log before yielding to drawing and input
 _FRAME_SECONDS = 0.025
-WIDE = 110  # columns, from which the panes stand side by side
+WIDE = 110  # the width in columns from which the panes are side by side
 
-# Makes a new run from this one, at an event or at its end, doing the named nodes again, and opens it.
+# Forks this run at an event (None: at its end), runs the named nodes again, and opens the new run.
 Fork = Callable[[int | None, Sequence[str]], Awaitable[None]]
 
 
@@ -40,13 +40,13 @@ class Board(KeyedScreen):
     def __init__(self, history: ReplayLog, board_model: BoardModel, fork: Fork | None) -> None:
         super().__init__()
         self.history, self.board_model, self.fork = history, board_model, fork
-        self.navigator = Navigator(board_model, history.events, self._picked)
+        self.navigator = Navigator(board_model, history.events, self._cursor_moved)
         self.inspector = Inspector()
-        self.following = True  # the selection goes where things happen, until the person takes it over
+        self.following = True  # the selection follows the activity until the person moves it
         self.damage = ""  # why the log cannot be read to its end
         self._bars = [Bar(self.header, "header"), Bar(self.footer, "footer")]
-        self._due: tuple[float, Timer] | None = None
-        self._flushed_at = self._flush_took = 0.0
+        self._next_flush: tuple[float, Timer] | None = None
+        self._flushed_at = self._flush_seconds = 0.0
 
     @property
     def state(self) -> RunState:
@@ -87,35 +87,36 @@ class Board(KeyedScreen):
         return guidance_lines(self.board_model, width)
 
     def touch(self, every: float = FLUSH_SECONDS) -> None:
-        """Something has changed. However often this is called, the board is drawn once in `every` seconds."""
-        # Summing a batch of thousands takes long, and most of the time must stay free for keys.
-        at = self._flushed_at + max(every, min(1.0, 5 * self._flush_took))
-        if self._due is None or at < self._due[0]:
+        """Schedule a redraw. However often this is called, the board is drawn once in `every` seconds."""
+        # Drawing a batch of thousands is slow, and most of the time must stay free for input.
+        at = self._flushed_at + max(every, min(1.0, 5 * self._flush_seconds))
+        if self._next_flush is None or at < self._next_flush[0]:
             self._flush_at(at)
 
     def _flush_at(self, at: float) -> None:
-        if self._due:
-            self._due[1].stop()
-        self._due = at, self.set_timer(max(0.001, at - time.monotonic()), self.flush)
+        if self._next_flush:
+            self._next_flush[1].stop()
+        self._next_flush = at, self.set_timer(max(0.001, at - time.monotonic()), self.flush)
 
     def flush(self) -> None:
-        if self._due:
-            self._due[1].stop()
-        self._due, self._flushed_at = None, time.monotonic()
+        if self._next_flush:
+            self._next_flush[1].stop()
+        self._next_flush, self._flushed_at = None, time.monotonic()
         self.board_model = self.current_scene()
         if not self.navigator.is_attached:  # it is closing
             return
-        if self.following and (node_id := self.node_to_follow()):
+        node_id = self.node_to_follow() if self.following else None
+        if node_id:
             self.navigator.choices.selected = node_id
         self.navigator.show(self.board_model)
         self._arrange()
         self.inspector.show(self.board_model, self.navigator.row)
         for bar in self._bars:
             bar.redraw()
-        self._flush_took = time.monotonic() - self._flushed_at
+        self._flush_seconds = time.monotonic() - self._flushed_at
 
     def action_do(self, name: str) -> None:
-        if self._due and not self.following:  # the inspector may not have caught up with the cursor
+        if self._next_flush and not self.following:  # the inspector may not have caught up with the cursor
             self.flush()
         super().action_do(name)
 
@@ -128,17 +129,19 @@ class Board(KeyedScreen):
             self.navigator.choices.text, self.navigator.choices.faults = "", False
         self.navigator.select(node_id)
         self.flush()
-        self.inspector.attempt, self.inspector.tab = attempt, "Live" if attempt else None
+        self.inspector.attempt = attempt
+        self.inspector.tab = "Live" if attempt else None
         self.flush()
 
     def inspect(self, inspecting: bool) -> None:
         pane = self.inspector if inspecting else self.navigator
-        self.following &= not inspecting
+        if inspecting:
+            self.following = False
         pane.display = True
         self.set_focus(pane)
 
     async def catch_up(self) -> None:
-        """Read what the log has gained. A long log is folded in slices, behind a board that already works."""
+        """Apply the log's new events. A long log is applied in slices, so that the board stays usable."""
         history, seq = self.history, self.history.state.seq
         try:
             await asyncio.to_thread(history.read)
@@ -163,7 +166,8 @@ class Board(KeyedScreen):
         self.flush()
 
     def action_fold(self, key: str) -> None:
-        if (index := self.navigator.graph.index_of(key)) is not None:
+        index = self.navigator.graph.index_of(key)
+        if index is not None:
             self.following = False
             self.navigator.choices.folds[key] = not self.navigator.graph.rows[index].folded
             self.flush()
@@ -183,18 +187,24 @@ class Board(KeyedScreen):
     def on_lines_chosen(self) -> None:
         self.action_do("choose")
 
-    def _picked(self) -> None:
-        """The cursor is painted first, and the rest a frame later, unless a held key would starve it."""
-        self.following, now = False, time.monotonic()
-        if self._due is None or now < self._flushed_at + LOADING_SECONDS:
+    def _cursor_moved(self) -> None:
+        """Paint the cursor now and the rest a frame later. A held key may delay that only so long."""
+        self.following = False
+        now = time.monotonic()
+        if self._next_flush is None or now < self._flushed_at + LOADING_SECONDS:
             self._flush_at(now + _FRAME_SECONDS)
 
     def _arrange(self) -> None:
         """Side by side, one above the other, or one pane at a time."""
         width, height = self.app.size
-        wide, stacked = width >= WIDE, 60 <= width < WIDE and height >= 20
+        wide = width >= WIDE
+        stacked = 60 <= width < WIDE and height >= 20
         self.set_class(wide, "-wide")
         self.navigator.display = wide or not self.inspecting
         self.inspector.display = wide or stacked or self.inspecting
-        lines = self.navigator.count() + len(self.navigator.heading(width))
-        self.navigator.styles.height = min(max(lines + 2, 5), (height - 3) * 3 // 5) if stacked else "1fr"
+        if stacked:
+            lines = self.navigator.count() + len(self.navigator.heading(width))
+            max_height = (height - 3) * 3 // 5
+            self.navigator.styles.height = min(max(lines + 2, 5), max_height)
+        else:
+            self.navigator.styles.height = "1fr"

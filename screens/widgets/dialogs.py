@@ -16,7 +16,7 @@ from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
 
 _T = TypeVar("_T")
-_WIDEST_COLUMN = 20  # of labels, after which their details line up
+_MAX_LABEL_WIDTH = 20  # details line up after the labels, up to this many cells in
 
 
 class Dialog(ModalScreen[_T]):
@@ -111,13 +111,13 @@ class LineInput(Input):
 
 
 class Choice(NamedTuple):
-    key: str  # picks it at once; may be empty
+    key: str  # a shortcut that selects it; may be empty
     label: str
     detail: str = ""
 
 
 class ChoiceDialog(Dialog[int | None]):
-    """Gives the position of the choice made."""
+    """Returns the index of the chosen item, or None if the person cancelled."""
 
     DEFAULT_CSS = "ChoiceDialog .frame { width: 80; }"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", "Cancel")]
@@ -132,7 +132,9 @@ class ChoiceDialog(Dialog[int | None]):
             if self.detail:
                 yield Static(literal(self.detail), classes="detail")
             column = max((cell_len(choice.label) for choice in self.choices if choice.detail), default=0)
-            yield OptionList(*(_prompt(choice, min(column, _WIDEST_COLUMN)) for choice in self.choices))
+            yield OptionList(
+                *(_option_text(choice, min(column, _MAX_LABEL_WIDTH)) for choice in self.choices)
+            )
             yield Static("enter choose · esc cancel", classes="hint")
 
     @on(OptionList.OptionSelected)
@@ -146,7 +148,7 @@ class ChoiceDialog(Dialog[int | None]):
                 self.dismiss(position)
 
 
-def _prompt(choice: Choice, column: int) -> Content:
+def _option_text(choice: Choice, column: int) -> Content:
     gap = " " * (2 + max(0, column - cell_len(choice.label)))
     return Content.assemble(
         (f" {choice.key or ' '}  ", "bold"), literal(choice.label), gap, literal(choice.detail, "dim")

@@ -1,4 +1,4 @@
-"""A dialog of labelled fields. What is refused stays on screen, with the reason, to be mended."""
+"""A dialog of labelled fields. Invalid input stays on screen with the error, so that it can be fixed."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import ClassVar, NamedTuple, TypeVar
@@ -16,18 +16,18 @@ from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
 
 _T = TypeVar("_T")
-Answers = Mapping[str, str]  # by field name; a ticked box gives "yes", and one that is not gives ""
+Answers = Mapping[str, str]  # by field name; a checkbox gives "yes" or ""
 
 
 class Field(NamedTuple):
     name: str
     label: str
-    value: str | bool = ""  # a bool makes it a box to tick
+    value: str | bool = ""  # a bool makes it a checkbox
     hint: str = ""
 
 
-class _Tick(Checkbox):
-    """Textual's box tells its two states apart by colour alone, and has no outline while it is empty."""
+class _Checkbox(Checkbox):
+    """Draws [x] or [ ]. Textual's checkbox shows its state by colour alone, and has no outline."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "screen.submit", show=False)]
 
@@ -62,7 +62,7 @@ class FormDialog(Dialog[_T | None]):
         *,
         focus: str = "",
     ) -> None:
-        """`submit` does the work, and raises InputError to refuse. `focus` names the field to begin in."""
+        """`submit` does the work, and raises InputError for bad input. `focus` names the first field."""
         super().__init__()
         self._title, self._submit, self._button, self._detail = title, submit, button, detail
         self._fields = [(field, _widget(field)) for field in fields]
@@ -91,17 +91,14 @@ class FormDialog(Dialog[_T | None]):
         if not self._working:
             self._working = True
             self._problem.update(literal("Working…", "$text-muted"))
-            self.run_worker(self._try())
+            self.run_worker(self._submit_answers())
 
     def action_cancel(self) -> None:
-        if not self._working:  # or a run could start with nobody told of it
+        if not self._working:  # otherwise a run could start without being shown
             self.dismiss(None)
 
-    async def _try(self) -> None:
-        answers = {
-            field.name: widget.value.strip() if isinstance(widget, Input) else "yes" * widget.value
-            for field, widget in self._fields
-        }
+    async def _submit_answers(self) -> None:
+        answers = {field.name: _answer(widget) for field, widget in self._fields}
         try:
             self.dismiss(await self._submit(answers))
         except (InputError, OSError) as error:
@@ -110,7 +107,13 @@ class FormDialog(Dialog[_T | None]):
             self._working = False
 
 
+def _answer(widget: Input | Checkbox) -> str:
+    if isinstance(widget, Input):
+        return widget.value.strip()
+    return "yes" if widget.value else ""
+
+
 def _widget(field: Field) -> Input | Checkbox:
     if isinstance(field.value, bool):
-        return _Tick(literal(field.hint), field.value, compact=True, name=field.name)
+        return _Checkbox(literal(field.hint), field.value, compact=True, name=field.name)
     return LineInput(printable(field.value), printable(field.hint), compact=True, name=field.name)

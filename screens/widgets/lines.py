@@ -23,7 +23,7 @@ CANNOT_DRAW = "cannot draw this"
 
 
 def strip_of(line: Line, width: int, palette: Palette, base: Style) -> Strip:
-    """Neighbours of one tone become one segment, since Textual pays for each segment several times."""
+    """Adjacent spans of one tone become one segment, because each segment is costly in Textual."""
     segments = []
     for (tone, link), spans in groupby((span for span in line if span.text), lambda span: span[1:]):
         segments.append(Segment("".join([span.text for span in spans]), palette.style(base, tone, link)))
@@ -35,7 +35,7 @@ def _palette(widget: Widget) -> Palette:
 
 
 def safely(draw: Callable[[], list[Line]]) -> list[Line]:
-    """A fault in drawing one thing is shown in its place, and the person keeps the rest of the screen."""
+    """Show an error in place of the lines that raised it, so that the rest of the screen still works."""
     try:
         return draw()
     except Exception as error:
@@ -43,7 +43,9 @@ def safely(draw: Callable[[], list[Line]]) -> list[Line]:
 
 
 async def follow_link(widget: Widget, event: events.Click) -> bool:
-    if link := event.style.meta.get("link"):
+    """Run the action of the link that was clicked. Returns whether there was one."""
+    link = event.style.meta.get("link")
+    if link:
         await widget.screen.run_action(link)
     return bool(link)
 
@@ -81,7 +83,7 @@ class Bar(Widget):
 
 
 class Lines(ScrollView, can_focus=True, inherit_bindings=False):
-    """Any number of lines under a fixed heading, with a cursor. A subclass says what they are."""
+    """Any number of lines under a fixed heading, with a cursor. A subclass supplies the lines."""
 
     ALLOW_SELECT = False
     DEFAULT_CSS = """
@@ -112,8 +114,8 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         super().__init__(id=id)
         self.cursor = 0
         self._heading: list[Line] = []
-        self._made: dict[int, Line] = {}  # by index, since the last `redraw`
-        self._painted: dict[int, tuple[Line, str]] = {}  # by place on the screen
+        self._line_cache: dict[int, Line] = {}  # by index, since the last `redraw`
+        self._painted: dict[int, tuple[Line, str]] = {}  # by screen row
 
     def count(self) -> int:
         raise NotImplementedError
@@ -128,7 +130,10 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         """The person has moved the cursor."""
 
     def ground(self, index: int) -> str:
-        return "" if index != self.cursor else "cursor" if self.has_focus else "resting"
+        """The background tone of a line."""
+        if index != self.cursor:
+            return ""
+        return "cursor" if self.has_focus else "resting"
 
     @property
     def inner_width(self) -> int:
@@ -141,7 +146,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     def redraw(self, *, reveal: bool = False) -> None:
         """Call this when the lines may have changed. With `reveal`, the cursor is brought into view."""
         width, count = self.inner_width, self.count()
-        self._made.clear()
+        self._line_cache.clear()
         self._heading = safely(lambda: list(self.heading(width)))
         self.cursor = max(0, min(self.cursor, count - 1))
         self.virtual_size = Size(0, count + len(self._heading))
@@ -151,7 +156,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
             top = self.cursor if self.cursor < top else self.cursor - self.page + 1
             self.scroll_to(y=top, animate=False, force=True)
             return
-        changed = [y for y in range(self.size.height) if self._painted.get(y) != self._at(y, width)]
+        changed = [y for y in range(self.size.height) if self._painted.get(y) != self._row_at(y, width)]
         if changed:
             self.refresh(*(Region(0, y, width, 1) for y in changed))
 
@@ -160,23 +165,24 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         self.vertical_scrollbar.position = self.scroll_y
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._brush = self.inner_width, _palette(self), self.rich_style
+        # Computed once for all the lines of this paint.
+        self._paint_context = self.inner_width, _palette(self), self.rich_style
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        width, palette, base = self._brush
-        line, ground = self._painted[y] = self._at(y, width)
-        return strip_of(line, width, palette, palette.style(base, ground))
+        width, palette, base = self._paint_context
+        line, background = self._painted[y] = self._row_at(y, width)
+        return strip_of(line, width, palette, palette.style(base, background))
 
-    def _at(self, y: int, width: int) -> tuple[Line, str]:
+    def _row_at(self, y: int, width: int) -> tuple[Line, str]:
         if y < len(self._heading):
             return self._heading[y], ""
         index = self.scroll_offset.y + y - len(self._heading)
         if index >= self.count():
             return [Span("")], ""
-        if index not in self._made:
-            self._made[index] = safely(lambda: [self.line(index, width)])[0]
-        return self._made[index], self.ground(index)
+        if index not in self._line_cache:
+            self._line_cache[index] = safely(lambda: [self.line(index, width)])[0]
+        return self._line_cache[index], self.ground(index)
 
     def move_to(self, index: int) -> None:
         self.cursor = max(0, min(index, self.count() - 1))
@@ -200,14 +206,15 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         offset = event.get_content_offset(self)
         if await follow_link(self, event) or offset is None or offset.y < len(self._heading):
             return
-        if (index := self.scroll_offset.y + offset.y - len(self._heading)) < self.count():
+        index = self.scroll_offset.y + offset.y - len(self._heading)
+        if index < self.count():
             self.move_to(index)
             if event.chain == 2:
                 self.post_message(self.Chosen())
 
 
 class Rows(Lines):
-    """Lines whose owner says what they are, through functions."""
+    """Lines that are supplied by callbacks instead of a subclass."""
 
     def __init__(
         self,
@@ -218,7 +225,7 @@ class Rows(Lines):
         moved: Callable[[], None] = lambda: None,
     ) -> None:
         super().__init__(id)
-        self._count, self._line, self._titles, self._moved = count, line, heading, moved
+        self._count, self._line, self._draw_heading, self._moved = count, line, heading, moved
 
     def count(self) -> int:
         return self._count()
@@ -227,7 +234,7 @@ class Rows(Lines):
         return self._line(index, width)
 
     def heading(self, width: int) -> Sequence[Line]:
-        return self._titles(width)
+        return self._draw_heading(width)
 
     def moved(self) -> None:
         self._moved()
@@ -243,7 +250,7 @@ def tab_title(names: Sequence[str], current: str, action: str, width: int) -> Co
     shown = names if sum(len(name) + 2 for name in names) + 6 <= width else [current]
     tabs = []
     for name in shown:
-        look = "bold $primary reverse" if name == current else "$foreground 66%"
-        tab = Content.styled(f" {name} ", look)
+        style = "bold $primary reverse" if name == current else "$foreground 66%"
+        tab = Content.styled(f" {name} ", style)
         tabs.append(tab.stylize(TextStyle.from_meta({"link": f"{action}({name!r})"})))
     return Content("").join(tabs)

@@ -1,1 +1,1 @@
-"""One module for each wire protocol that providers speak. `llm.client` lists them."""
+"""One module for each provider API. `llm.client` lists them."""

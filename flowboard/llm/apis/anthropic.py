@@ -1,4 +1,4 @@
-"""Anthropic's Messages API, and the servers that imitate it."""
+"""Anthropic's Messages API, and compatible servers."""
 
 from anthropic import AsyncAnthropic
 from pydantic_ai.models.anthropic import AnthropicModel
@@ -24,8 +24,9 @@ def connect(model: ModelDef, credential: Credential) -> Endpoint:
         deprecation=None,
         anthropic_binds_thinking_blocks=False,  # Endpoint recovers from stale thinking, for every API
     )
-    made = AnthropicModel(model.id, provider=AnthropicProvider(anthropic_client=client), profile=profile)
-    adaptive = bool(made.profile.get("anthropic_supports_adaptive_thinking"))
+    provider = AnthropicProvider(anthropic_client=client)
+    sdk_model = AnthropicModel(model.id, provider=provider, profile=profile)
+    adaptive = bool(sdk_model.profile.get("anthropic_supports_adaptive_thinking"))
 
     def settings(request: CompletionRequest) -> dict[str, Json]:
         fields = thinking.for_anthropic(request.candidate, request.max_output, adaptive=adaptive)
@@ -37,4 +38,4 @@ def connect(model: ModelDef, credential: Credential) -> Endpoint:
             "anthropic_effort": fields.get("output_config", {}).get("effort"),
         }
 
-    return Endpoint(made, settings, http)
+    return Endpoint(sdk_model, settings, http)

@@ -36,7 +36,8 @@ def _split_version(model: ModelDef) -> tuple[str, str]:
     root, _, last = base.rpartition("/")
     if last in ("v1", "v1beta", "v1beta1", "v1alpha"):
         return root, last
-    return base, "v1" if model.api == "google-vertex" else "v1beta"
+    default = "v1" if model.api == "google-vertex" else "v1beta"
+    return base, default
 
 
 def _settings(request: CompletionRequest) -> dict[str, Json]:

@@ -1,4 +1,4 @@
-"""Where a replay stands among its events, and how it moves while it plays."""
+"""A replay's position bar, and its playback clock."""
 
 from collections.abc import Sequence
 
@@ -8,25 +8,27 @@ from flowboard.views.event_lines import event_line
 from flowboard.views.spans import Line, Span
 
 SPEEDS = (0.5, 1.0, 2.0, 4.0, 16.0, 64.0, 256.0)
-_LEFT = 7  # cells before the track
-LONGEST_WAIT = 4.0  # seconds of the run between two events; nobody wants to sit through a night's pause
+_LEFT_CELLS = 7  # cells before the track
+LONGEST_WAIT = 4.0  # seconds of run time; a longer gap between two events is shortened to this
 
 
 class Playback:
-    """Events come at the pace at which they happened, times the speed."""
+    """Plays events at their original pace, multiplied by the speed."""
 
     def __init__(self, events: Sequence[Event], seq: int, now: float) -> None:
         self._events, self._seq, self._now = events, seq, now
-        self._credit = 0.0
+        self._played = 0.0  # run time that has been played since the last event
 
     def reached(self, now: float, speed: float) -> int:
-        self._credit += min(now - self._now, 0.5) * speed
+        """The `seq` of the event that playback has reached by `now`."""
+        self._played += min(now - self._now, 0.5) * speed
         self._now, events = now, self._events
         while self._seq < len(events):
             wait = min(max(events[self._seq].at - events[self._seq - 1].at, 0.0), LONGEST_WAIT)
-            if wait > self._credit:
+            if wait > self._played:
                 break
-            self._seq, self._credit = self._seq + 1, self._credit - wait
+            self._seq += 1
+            self._played -= wait
         return self._seq
 
 
@@ -36,15 +38,16 @@ class Track:
     def __init__(self, history: ReplayLog, width: int) -> None:
         self._history, self._width = history, width
         self._total = len(history.events) + history.backlog
-        self._cells = max(2, width - _LEFT - 2 * len(str(self._total)) - 2)
+        self._cells = max(2, width - _LEFT_CELLS - 2 * len(str(self._total)) - 2)
         self._marks: dict[int, int] = {}
-        for seq in history.landmarks[:: 1 + len(history.landmarks) // 1000]:
+        stride = 1 + len(history.landmarks) // 1000  # a sample is enough to fill the cells
+        for seq in history.landmarks[::stride]:
             if self._cell(seq) not in self._marks or is_fault(history.events[seq - 1]):
                 self._marks[self._cell(seq)] = seq
 
     def seq_at(self, x: int) -> int | None:
-        """The event that a click in this column means."""
-        cell = x - _LEFT
+        """The event that a click in this column selects."""
+        cell = x - _LEFT_CELLS
         if not 0 <= cell < self._cells:
             return None
         return self._marks.get(cell, 1 + round(cell / (self._cells - 1) * (self._total - 1)))
