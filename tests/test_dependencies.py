@@ -21,7 +21,7 @@ SOURCES = sorted(
 EXTRAS = {"bedrock": ("llm/apis/bedrock.py",), "mcp": ("worker/tools/mcp_*.py",)}
 NAMESPACES = {"google.genai": "google-genai", "ruamel.yaml": "ruamel.yaml"}
 # Each needs a version cap in pyproject.toml, and a test of its own.
-PRIVATE_USES = {"FlowboardApp._fatal_error", "_Options._on_click"}
+PRIVATE_USES = {"FlowboardApp._fatal_error"}
 
 
 def normalised(requirement):
@@ -97,5 +97,4 @@ def test_no_subclass_overrides_or_calls_a_private_method_of_another_package():
         for name in filter(is_private, names):
             if any(name in vars(base) for base in bases):
                 uses.add(f"{cls.__name__}.{name}")
-    assert uses <= PRIVATE_USES
-    assert "FlowboardApp._fatal_error" in uses
+    assert uses == PRIVATE_USES
