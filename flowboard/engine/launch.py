@@ -1,4 +1,4 @@
-"""From a request to a run folder. All is checked first, so that bad input starts nothing."""
+"""From a request to a run folder. Everything is checked first, so that bad input starts nothing."""
 
 import os
 import secrets
@@ -39,7 +39,8 @@ class Prepared:
     events: list[ev.Event]
     chains: dict[str, tuple[Candidate, ...]] = field(default_factory=dict)  # by agent node, and supervisor
     opened: dict[str, str] = field(default_factory=dict)  # sources to save before anything runs
-    copies: list[tuple[Path, Path]] = field(default_factory=list)  # the files that a fork takes along
+    copies: list[tuple[Path, Path]] = field(default_factory=list)  # the files that a fork copies
+    left_out: dict[str, str] = field(default_factory=dict)  # by path: why a review skips a changed file
 
     @classmethod
     def starting(cls, project: Path, start: ev.RunStarted) -> "Prepared":
@@ -52,7 +53,7 @@ class Prepared:
         self.events.append(stamped)
 
     def route(self, nodes: Sequence[NodeSpec]) -> None:
-        """Find each agent's models, and refuse a cost cap that could not bite."""
+        """Find each agent's models, and refuse a cost cap that would have no effect."""
         state = self.state
         admission = Admission(state, nodes, "person")
         self.chains = {spec.id: admission.chain(spec) for spec in nodes if spec.traits.uses_model}
@@ -60,10 +61,12 @@ class Prepared:
             self.chains[SUPERVISOR] = route(state.start.snapshot, SUPERVISOR)
         budget = state.settings.budget
         models = [link.model for chain in self.chains.values() for link in chain]
-        if budget.cost and not budget.tokens and (problem := cost_cap_problem(models)):
+        problem = cost_cap_problem(models) if budget.cost and not budget.tokens else None
+        if problem:
             raise InputError(problem)
 
     def missing_keys(self) -> list[str]:
+        """A message for each first-choice model that has no credential."""
         first = {chain[0].model.key: chain[0].model for chain in self.chains.values()}
         return list(dict.fromkeys(filter(None, map(missing_credential, first.values()))))
 
@@ -74,29 +77,33 @@ def new_id(name: str) -> str:
 
 
 def merged(base: Settings, over: Settings) -> Settings:
+    """`base`, overridden by the fields that are explicitly set in `over`."""
     given = {name: getattr(over, name) for name in over.model_fields_set}
     given["budget"] = base.budget.model_copy(update=over.budget.model_dump(exclude_none=True))
     return base.model_copy(update=given)
 
 
 def prepare(project: Path, request: RunRequest) -> Prepared:
-    graph, settings = request.graph, merged(request.graph.settings, request.settings)
+    """Check a request and freeze its configuration. Nothing is written."""
+    graph = request.graph
+    settings = merged(graph.settings, request.settings)
     if not graph.goal.strip():
         raise InputError("the goal is empty. Say what the run is for.")
     if missing := [path for path in settings.sources if not Path(path).exists()]:
         raise InputError("there is no such file or folder. Check --sources.", file=missing[0])
-    led = request.mode != "graph"
+    supervisor_planned = request.mode != "graph"
     if request.mode == "research" and (request.extractive or not (request.model or has_model(project))):
-        graph, led = _extractive(graph.goal, settings), False
+        graph = _extractive(graph.goal, settings)
+        supervisor_planned = False
     nodes = with_kinds(graph.nodes, request.mode)
     wanted = [spec.model for spec in nodes if spec.model]
     snapshot = freeze(project, model=request.model, wanted=wanted, web=settings.web)
-    policy_of(snapshot)
+    policy_of(snapshot)  # raises for an invalid quality policy
     start = ev.RunStarted(
         id=request.id or new_id(Path(graph.file).stem if graph.file else graph.goal),
         mode=request.mode,
         goal=graph.goal,
-        led=led,
+        led=supervisor_planned,
         place=checkout_of(project),
         settings=settings,
         snapshot=snapshot,
@@ -106,7 +113,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
     )
     prepared = Prepared.starting(project, start)
     prepared.opened = request.opened
-    _refuse(graph, check_nodes(prepared.state, nodes, "person"))
+    _raise_problems(graph, check_nodes(prepared.state, nodes, "person"))
     if nodes:
         prepared.record(ev.NodesAdded(nodes=nodes))
     if graph.deliver and graph.deliver not in prepared.state.nodes:
@@ -130,8 +137,8 @@ def _extractive(question: str, settings: Settings) -> Graph:
     return extractive_graph(question, settings)
 
 
-def _refuse(graph: Graph, problems: list[Problem]) -> None:
-    # A role without a model is wrong for every node that uses it, and is worth saying once.
+def _raise_problems(graph: Graph, problems: list[Problem]) -> None:
+    # A role without a model is a problem of every node that uses it, and is reported once.
     distinct = {problem.message: problem for problem in reversed(problems)}
     errors = [
         InputError(
@@ -142,12 +149,14 @@ def _refuse(graph: Graph, problems: list[Problem]) -> None:
         for each in problems
         if distinct[each.message] is each
     ]
+    if len(errors) == 1:
+        raise errors[0]
     if errors:
-        raise errors[0] if len(errors) == 1 else InputError("\n".join(map(str, errors)))
+        raise InputError("\n".join(map(str, errors)))
 
 
 def create(prepared: Prepared) -> tuple[RunFolder, int]:
-    """The run's folder and its lock. Locked before it can be seen, it never looks interrupted."""
+    """Write the run's folder and return it with its lock, taken first so that it never looks interrupted."""
     if missing := prepared.missing_keys():
         raise InputError("\n".join(missing))
     folder = prepared.folder

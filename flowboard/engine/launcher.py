@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 
 def launch(project: Path, prepared: "Prepared") -> RunFolder:
+    """Create the run and start a background engine for it."""
     from flowboard.engine.launch import create
 
     folder, lock = create(prepared)
@@ -26,7 +27,7 @@ def launch(project: Path, prepared: "Prepared") -> RunFolder:
 
 
 class BackgroundLauncher:
-    """It imports the launching code late and off the loop, so that no screen waits for it."""
+    """The screens' launcher. It imports and works in a thread, so that no screen is blocked."""
 
     def __init__(self, project: Path) -> None:
         self._project = project

@@ -1,4 +1,4 @@
-"""Hosting a run's controller: in a background process of its own, or in the terminal when headless."""
+"""Hosting a run's controller: in a background process of its own, or in the caller's process."""
 
 import asyncio
 import os
@@ -8,46 +8,83 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from flowboard.domain.events import PauseCause
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.server import listening
 from flowboard.store.folder import RunFolder
 
-_ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _DESCRIPTORS = 8192  # macOS starts a process with 256, and each request or command needs some
 
 
-async def host(controller: Controller, lock: int) -> None:
-    """Run until there is nothing to do. A background engine also waits for a person."""
-    state, task = controller.state, asyncio.current_task()
-    assert task is not None
-    _make_room()
+async def serve(controller: Controller, lock: int) -> None:
+    """Run until there is nothing to do, then close the controller. An attended one also waits for a person.
+
+    Cancelling it pauses the run. It changes nothing that belongs to the whole process.
+    """
+
+    def finished() -> bool:
+        waits_for_person = controller.attended and controller.state.status == "active"
+        return controller.idle and not waits_for_person
+
     with suppress(OSError):
         os.ftruncate(lock, 0)
         os.pwrite(lock, b"%d\n" % os.getpid(), 0)
+    cause: PauseCause | None = None
+    try:
+        async with listening(controller):
+            await controller.run(until=finished)
+    except asyncio.CancelledError:
+        cause = "asked"
+        raise
+    finally:
+        if cause is None and controller.idle:
+            cause = "waiting"
+        await close_fully(controller, cause)
+
+
+async def close_fully(controller: Controller, cause: PauseCause | None) -> None:
+    """Close the controller. A cancellation, such as a second Ctrl-C, takes effect only afterwards."""
+    closing = asyncio.create_task(controller.close(cause))
+    cancellation = None
+    while not closing.done():
+        try:
+            await asyncio.wait([closing])
+        except asyncio.CancelledError as error:
+            cancellation = error
+    closing.result()
+    if cancellation:
+        raise cancellation
+
+
+async def host(controller: Controller, lock: int) -> None:
+    """`serve`, for a process that exists to run it: a signal or a cancellation pauses the run and returns.
+
+    It also raises the process's limit on open files.
+    """
+    task = asyncio.current_task()
+    assert task is not None
+    _raise_file_limit()
     loop = asyncio.get_running_loop()
-    signalled = leaving = False
+    serving = True
 
     def interrupt() -> None:
-        if not leaving:  # a second Ctrl-C must not cut the tidying short
+        if serving:
             task.cancel()
 
-    for number in _ENDING_SIGNALS:
+    for number in _STOP_SIGNALS:
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             loop.add_signal_handler(number, interrupt)
     try:
-        async with listening(controller):
-            await controller.run(
-                until=lambda: controller.idle and (state.status != "active" or not controller.attended)
-            )
+        await serve(controller, lock)
     except asyncio.CancelledError:
-        signalled = True
-        task.uncancel()
+        while task.cancelling():
+            task.uncancel()
     finally:
-        leaving = True
-        await controller.close("asked" if signalled else "waiting" if controller.idle else None)
+        serving = False
 
 
-def _make_room() -> None:
+def _raise_file_limit() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < _DESCRIPTORS:
         wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)

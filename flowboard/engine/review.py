@@ -16,7 +16,8 @@ from flowboard.worker.git.frozen_diff import FileDiff, FrozenDiff
 def review_request(
     project: Path, diff: FrozenDiff, given: dict[str, str], *, fix: bool, test: str | None, graph: Path | None
 ) -> RunRequest:
-    path = graph or EXAMPLES / ("review-fix.yaml" if fix else "review.yaml")
+    bundled = "review-fix.yaml" if fix else "review.yaml"
+    path = graph or EXAMPLES / bundled
     declared = graph_inputs(path)
     if "parts" not in declared:
         message = (
@@ -38,6 +39,6 @@ def review_request(
 
 
 def _without_keys(project: Path, files: list[FileDiff]) -> list[FileDiff]:
-    """A key pasted into the code is a fault to find, and must not reach the log or a model."""
+    """A key pasted into the code should be reported, but must not reach the log or a model."""
     snapshot = freeze(project, model=None)
     return [FileDiff(file.path, redact(file.patch, snapshot), redact(file.text, snapshot)) for file in files]

@@ -9,6 +9,8 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from flowboard.domain.commands import Command, Refusal, Resume
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import LiveText
@@ -19,8 +21,8 @@ from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive, take_lock
 
-_PATIENCE_SECONDS = 60
-_POLL_SECONDS = 0.02  # while an engine holds the lock but is still starting, or already leaving
+_TIMEOUT_SECONDS = 60
+_POLL_SECONDS = 0.02  # while an engine holds the lock but is still starting, or already shutting down
 
 
 def start_engine(project: Path, folder: RunFolder, lock: int) -> None:
@@ -36,7 +38,7 @@ def start_engine(project: Path, folder: RunFolder, lock: int) -> None:
         str(lock),
     ]
     with (folder.path / "engine.log").open("ab") as errors:
-        # The shell ends at once, so the engine is nobody's child and leaves no zombie.
+        # The shell exits at once, so the engine is not our child and cannot become our zombie.
         subprocess.run(
             ["/bin/sh", "-c", '"$@" &', "flowboard", *command],
             stdin=subprocess.DEVNULL,
@@ -53,7 +55,30 @@ def _unwritable(error: OSError) -> Refusal:
     return Refusal(reason=f"The run's folder cannot be written: {error.strerror}.")
 
 
+def _parse_answer(line: bytes) -> Refusal | None:
+    """The engine may be of a newer release, so anything unknown in its answer is ignored."""
+    if line == DONE:
+        return None
+    fields = json.loads(line)
+    try:
+        return Refusal.model_validate(fields, extra="ignore")
+    except ValidationError:
+        return Refusal(reason=str(fields.get("reason", "The engine refused the command.")))
+
+
+def _parse_live_text(line: bytes) -> LiveText | None:
+    """None for any other line: the notice that the log has grown, or a newer engine's message."""
+    if line == LOG_GREW:
+        return None
+    try:
+        return LiveText.model_validate(json.loads(line), extra="ignore")
+    except ValueError:
+        return None
+
+
 class RunLink:
+    """Sends commands to one run, and receives its live text."""
+
     def __init__(self, project: Path, folder: RunFolder, *, wakes: bool = True) -> None:
         """With `wakes`, any command that gives the run work starts an engine; otherwise only Resume."""
         self._project, self._folder, self._wakes = project, folder, wakes
@@ -62,46 +87,53 @@ class RunLink:
         return elsewhere(self._project, recorded)
 
     async def send(self, command: Command) -> Refusal | None:
+        """If the caller is cancelled, a command that is already being written still takes effect."""
+        outcome = await self.send_or_lock(command)
+        if not isinstance(outcome, int):
+            return outcome
+        # Replaying a long log takes seconds, so a thread does it. That thread releases the lock, and the
+        # shield makes sure that it starts.
+        appending = asyncio.get_running_loop().run_in_executor(None, self._append, command, outcome)
+        return await asyncio.shield(appending)
+
+    async def send_or_lock(self, command: Command) -> Refusal | int | None:
+        """The engine's answer. With no engine alive, nothing is sent and the run's lock is returned."""
         if self._folder.legacy:
             return Refusal(reason="This is a run of pi-agents-flow, which flowboard only reads.")
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                while (lock := take_lock(self._folder)) is None:
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                while True:
+                    lock = None if engine_alive(self._folder) else take_lock(self._folder)
+                    if lock is not None:
+                        return lock
                     if answer := await self._ask_engine(command):
-                        return None if answer == DONE else Refusal.model_validate(json.loads(answer))
+                        return _parse_answer(answer)
                     await asyncio.sleep(_POLL_SECONDS)
         except TimeoutError:
             return Refusal(reason=f"The engine does not answer. Its process id is in {self._folder.lock}.")
         except OSError as error:
             return _unwritable(error)
-        try:
-            return await self._append(command, lock)
-        except InputError as error:
-            return Refusal(reason=str(error))
-        except OSError as error:
-            return _unwritable(error)
-        finally:
-            os.close(lock)
 
     async def live(self) -> AsyncIterator[LiveText | None]:
         while engine_alive(self._folder):
             with suppress(OSError, asyncio.IncompleteReadError):
-                reader, writer = await asyncio.open_unix_connection(
-                    socket_path(self._folder), limit=MAX_MESSAGE
-                )
+                reader, writer = await self._connect()
                 try:
                     writer.write(WATCH)
                     while True:
-                        line = await reader.readuntil()
-                        yield None if line == LOG_GREW else LiveText.model_validate(json.loads(line))
+                        yield _parse_live_text(await reader.readuntil())
                 finally:
                     writer.close()
             yield None
             await asyncio.sleep(_POLL_SECONDS)
 
+    async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        return await asyncio.open_unix_connection(socket_path(self._folder), limit=MAX_MESSAGE)
+
     async def _ask_engine(self, command: Command) -> bytes:
+        """Its answer, or nothing if it is not listening."""
         try:
-            reader, writer = await asyncio.open_unix_connection(socket_path(self._folder), limit=MAX_MESSAGE)
+            reader, writer = await self._connect()
         except OSError:
             return b""
         try:
@@ -112,12 +144,21 @@ class RunLink:
         finally:
             writer.close()
 
-    async def _append(self, command: Command, lock: int) -> Refusal | None:
-        from flowboard.engine.ipc.offline import append_command
+    def _append(self, command: Command, lock: int) -> Refusal | None:
+        """Runs in a worker thread, and releases the lock."""
+        try:
+            from flowboard.engine.ipc.offline import append_command
 
-        refusal, wants_engine = await append_command(
-            self._project, self._folder, command, wakes=self._wakes or isinstance(command, Resume)
-        )
-        if wants_engine:
-            start_engine(self._project, self._folder, lock)
-        return refusal
+            wakes = self._wakes or isinstance(command, Resume)
+            refusal, needs_engine = asyncio.run(
+                append_command(self._project, self._folder, command, wakes=wakes)
+            )
+            if needs_engine:
+                start_engine(self._project, self._folder, lock)
+            return refusal
+        except InputError as error:
+            return Refusal(reason=str(error))
+        except OSError as error:
+            return _unwritable(error)
+        finally:
+            os.close(lock)

@@ -1,4 +1,4 @@
-"""What is done to a run that has no engine."""
+"""Commands for a run that has no engine."""
 
 import asyncio
 from pathlib import Path
@@ -20,13 +20,16 @@ from flowboard.worker.git.worktrees import Worktrees
 
 
 def objection_to(project: Path, state: RunState, command: Command) -> Refusal | None:
-    """A run goes on in another folder or branch only with the person's word."""
-    if not isinstance(command, Resume) or (here := elsewhere(project, state.place)) is None:
+    """Refuse to resume a run in another folder or branch, unless the person has agreed to it."""
+    if not isinstance(command, Resume):
+        return None
+    here = elsewhere(project, state.place)
+    if here is None:
         return None
     if command.place != here:
         return Refusal(reason=what_moved(state.place, here))
     try:
-        # It may have come with a cloned repository, and name any endpoint for the person's keys.
+        # The run may have come with a cloned repository, and could send the person's keys anywhere.
         check_endpoints(project, state.start.snapshot)
     except InputError as error:
         return Refusal(reason=str(error))
@@ -47,19 +50,18 @@ async def remove_run(project: Path, folder: RunFolder) -> None:
 async def append_command(
     project: Path, folder: RunFolder, command: Command, *, wakes: bool
 ) -> tuple[Refusal | None, bool]:
-    """Under the lock. Returns the refusal, if there is one, and whether the run now wants an engine."""
+    """The caller holds the lock. Returns the refusal, if any, and whether the run now needs an engine."""
     controller = Controller(project, folder, works=False)
     state = controller.state
     was_interrupted = state.status == "active"
-    refusal, goes_on = None, False
+    continues = False
     try:
         refusal = objection_to(project, state, command) or controller.submit(command)
         await controller.run(until=lambda: controller.idle)
-        goes_on = (
-            wakes and not refusal and (isinstance(command, Resume) or not elsewhere(project, state.place))
-        )
-        if goes_on and state.cause == "waiting":
+        if wakes and not refusal:
+            continues = isinstance(command, Resume) or not elsewhere(project, state.place)
+        if continues and state.cause == "waiting":
             controller.submit(Resume())
     finally:
-        await controller.close(None if goes_on or was_interrupted else "waiting")
-    return refusal, goes_on and state.status == "active"
+        await controller.close(None if continues or was_interrupted else "waiting")
+    return refusal, continues and state.status == "active"

@@ -21,36 +21,51 @@ class _Server:
     def __init__(self, controller: Controller) -> None:
         self._controller = controller
         self._watchers: set[asyncio.StreamWriter] = set()
-        self._clients: set[asyncio.StreamWriter] = set()
-        self.open = True
+        self._reading: set[asyncio.StreamWriter] = set()  # the clients that are owed no answer
+        self._handlers: set[asyncio.Task[None]] = set()
+        self._open = True
         controller.log.listeners.append(lambda events: self._broadcast(LOG_GREW))
 
-    async def serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._clients.add(writer)
+    def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """Makes the handler's task itself: asyncio would log a traceback if its own were cancelled."""
+        if not self._open:
+            writer.close()
+            return
+        self._reading.add(writer)
+        handler = asyncio.create_task(self._serve(reader, writer))
+        self._handlers.add(handler)
+        handler.add_done_callback(self._handlers.discard)
+
+    def close(self) -> None:
+        """Take no more commands. One that has been submitted is still answered."""
+        self._open = False
+        for writer in self._reading:
+            writer.transport.abort()  # `close` would wait for a watcher that has stopped reading
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             with suppress(ConnectionError, ValueError):
                 line = await reader.readline()
-                if line == WATCH and self.open:
+                if not self._open:
+                    return  # the client gets no answer, and takes the lock itself
+                if line == WATCH:
                     await self._watch(reader, writer)
-                elif line and self.open:  # otherwise the client finds no answer, and takes the lock itself
-                    self._clients.discard(writer)
-                    refusal = await self._obey(line)
+                elif line:
+                    self._reading.discard(writer)
+                    refusal = await self._submit(line)
                     writer.write(encode(refusal) if refusal else DONE)
         finally:
-            self._clients.discard(writer)
+            self._reading.discard(writer)
             writer.close()
 
-    def hang_up(self) -> None:
-        for writer in self._clients:
-            writer.close()
-
-    async def _obey(self, line: bytes) -> Refusal | None:
+    async def _submit(self, line: bytes) -> Refusal | None:
         try:
             command: Command = TypeAdapter(Command).validate_python(json.loads(line))
         except ValueError:
             return Refusal(reason="This run's engine is of another version. Pause and resume the run.")
         refusal = self._controller.submit(command)
-        if self._controller.log.try_sync():  # at once: on a busy loop the next pass is a while off
+        error = self._controller.log.try_sync()  # now, because a busy loop would delay the answer
+        if error:
             await self._controller.synced()
         return refusal
 
@@ -77,14 +92,14 @@ class _Server:
 
 @asynccontextmanager
 async def listening(controller: Controller) -> AsyncIterator[None]:
+    """Serve the run's socket for the length of the block."""
     path = socket_path(controller.log.folder)
     server = _Server(controller)
-    path.unlink(missing_ok=True)  # the lock is ours, so one that is there is a dead engine's
-    listener = await asyncio.start_unix_server(server.serve, path, limit=MAX_MESSAGE)
+    path.unlink(missing_ok=True)  # we hold the lock, so an existing socket is a dead engine's
+    listener = await asyncio.start_unix_server(server.accept, path, limit=MAX_MESSAGE)
     try:
         yield
     finally:
-        server.open = False
         listener.close()
         path.unlink(missing_ok=True)
-        server.hang_up()
+        server.close()
