@@ -1,1 +1,47 @@
-"""The Python API. Its names are imported from `flowboard` itself."""
+"""The Python API, on which the command line is built. Users import its names from `flowboard` itself."""
+
+from flowboard.api.errors import NothingToReviewError, RefusedError
+from flowboard.api.functions import (
+    aresearch,
+    areview,
+    arun,
+    aswarm,
+    list_runs,
+    open_run,
+    research,
+    review,
+    run,
+    swarm,
+)
+from flowboard.api.handle import Run
+from flowboard.api.stream import Event, RunStream
+from flowboard.api.values import Action, Change, Evidence, Finding, InboxItem, Node, Plan, Reason, Usage
+from flowboard.domain.errors import InputError
+
+__all__ = [
+    "Action",
+    "Change",
+    "Event",
+    "Evidence",
+    "Finding",
+    "InboxItem",
+    "InputError",
+    "Node",
+    "NothingToReviewError",
+    "Plan",
+    "Reason",
+    "RefusedError",
+    "Run",
+    "RunStream",
+    "Usage",
+    "aresearch",
+    "areview",
+    "arun",
+    "aswarm",
+    "list_runs",
+    "open_run",
+    "research",
+    "review",
+    "run",
+    "swarm",
+]

@@ -4,10 +4,14 @@ import json
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import find_run
 from flowboard.views.words import printable
+
+if TYPE_CHECKING:
+    from flowboard.api import Run
 
 COMPLETED, FAILED, BAD_INPUT, NEEDS_PERSON = 0, 1, 2, 3
 
@@ -16,12 +20,19 @@ def open_run(prefix: str | None) -> RunFolder:
     return find_run(Path.cwd(), prefix)
 
 
+def open_handle(prefix: str | None) -> "Run":
+    """The API's Run. Unlike `open_run`, this imports pydantic."""
+    from flowboard import api
+
+    return api.open_run(prefix)
+
+
 def interactive() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def emit(text: str) -> None:
-    """To stdout. A pipe gets the text as it is; a terminal gets no control codes."""
+    """Print to stdout. A pipe gets the text as it is; a terminal gets no control codes."""
     shown = printable(text) if sys.stdout.isatty() else text
     encoding = sys.stdout.encoding or "utf-8"
     shown = shown.encode(encoding, "backslashreplace").decode(encoding)
@@ -33,5 +44,5 @@ def emit_json(value: object) -> None:
 
 
 def warn(text: str) -> None:
-    with suppress(OSError):  # a terminal that has gone must not take the run with it
+    with suppress(OSError):  # a closed terminal must not end the run
         print(printable(text), file=sys.stderr, flush=True)

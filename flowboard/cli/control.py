@@ -1,21 +1,17 @@
-"""The commands that steer a run. Each is one command to its controller, as each key of the board is."""
+"""The commands that steer a run. Each calls the API's method of the same name."""
 
-import time
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from flowboard.cli.arguments import NamedRun, RunArgument
-from flowboard.cli.common import NEEDS_PERSON, emit, open_run, warn
-from flowboard.domain.errors import InputError, suggest
+from flowboard.cli.common import NEEDS_PERSON, emit, open_handle, warn
+from flowboard.domain.errors import InputError
 from flowboard.store.folder import RunFolder
-from flowboard.store.lock import engine_alive
 from flowboard.views.summary import current_status
 
 if TYPE_CHECKING:
-    from flowboard.domain.commands import Command, Refusal
-    from flowboard.domain.events import ChangeStatusChanged
+    from flowboard.api import Run
 
 NodeArgument = Annotated[str, typer.Argument(metavar="NODE")]
 Text = Annotated[str, typer.Argument(metavar="TEXT")]
@@ -28,53 +24,22 @@ def register(app: typer.Typer) -> None:
         app.command()(command)
 
 
-def refusal_of(folder: RunFolder, command: "Command") -> "Refusal | None":
-    import asyncio
-
-    from flowboard.engine.ipc.client import RunLink
-
-    return asyncio.run(RunLink(Path.cwd(), folder, wakes=False).send(command))
-
-
-def send_command(folder: RunFolder, command: "Command") -> None:
-    _insist(folder, command)
-    _say_next(folder)
-
-
-def _insist(folder: RunFolder, command: "Command") -> None:
-    if refusal := refusal_of(folder, command):
-        raise InputError(refusal.reason)
-
-
-def _say_next(folder: RunFolder) -> None:
-    emit(f"{folder.id}: {current_status(folder)['next']}")
-
-
-def _moved_change(folder: RunFolder, command: "Command", node: str) -> "ChangeStatusChanged | None":
-    """Send a command that may write to the project, and wait for that: an engine answers before it has."""
-    from flowboard.store.log import LogFollower
-
-    _insist(folder, command)
-    log = LogFollower(folder.events)
-    while True:
-        alive, change = engine_alive(folder), log.catch_up().nodes[node].change
-        if not (alive and change and change.to in ("applying", "undoing")):
-            return change
-        time.sleep(0.02)
+def say_next(handle: "Run") -> None:
+    emit(f"{handle.id}: {current_status(RunFolder(handle.path))['next']}")
 
 
 def pause(run: RunArgument = None) -> None:
     """Start no more nodes; those that are running finish."""
-    from flowboard.domain.commands import Pause
-
-    send_command(open_run(run), Pause())
+    handle = open_handle(run)
+    handle.pause()
+    say_next(handle)
 
 
 def stop(run: RunArgument = None) -> None:
     """End a run for good, keeping its history."""
-    from flowboard.domain.commands import Stop
-
-    send_command(open_run(run), Stop())
+    handle = open_handle(run)
+    handle.stop()
+    say_next(handle)
 
 
 def accept(
@@ -86,28 +51,38 @@ def accept(
     ] = None,
 ) -> None:
     """Accept a node's result, and apply its change if it has one."""
-    from flowboard.domain.commands import Accept
+    from flowboard.api.errors import MERGE_CONFLICT, RefusedError
 
-    numbers = [] if keep in (None, "none") else str(keep).replace(",", " ").replace("，", " ").split()
+    kept = None if keep is None else _finding_numbers(keep)
+    handle = open_handle(run)
+    try:
+        handle.accept(node, reason=reason, keep=kept)
+    except RefusedError as error:
+        if error.code != MERGE_CONFLICT:
+            raise
+        warn(str(error))
+        warn(f"Fix that and accept again, or have it redone: flowboard retry {handle.id} {node}")
+        raise typer.Exit(NEEDS_PERSON) from None
+    change = handle.nodes[node].change
+    if change and change.status == "applied":
+        emit(f"{handle.id}: the change of '{node}' is in the project.")
+    say_next(handle)
+
+
+def _finding_numbers(keep: str) -> list[int]:
+    if keep == "none":
+        return []
+    numbers = keep.replace(",", " ").replace("，", " ").split()
     if not all(number.isdecimal() for number in numbers):
         raise InputError("--keep takes the numbers of findings, such as 1,3, or the word none.")
-    kept = None if keep is None else tuple(map(int, numbers))
-    folder = open_run(run)
-    change = _moved_change(folder, Accept(node=node, reason=reason, keep=kept), node)
-    if change and change.to == "clashed":
-        warn(f"Nothing was applied: {change.detail}")
-        warn(f"Mend that and accept again, or have it done afresh: flowboard retry {folder.id} {node}")
-        raise typer.Exit(NEEDS_PERSON)
-    if change and change.to == "applied":
-        emit(f"{folder.id}: the change of '{node}' is in the project.")
-    _say_next(folder)
+    return [int(number) for number in numbers]
 
 
 def reject(run: NamedRun, node: NodeArgument, reason: Reason = "") -> None:
     """Reject a node's result, and discard its change."""
-    from flowboard.domain.commands import Reject
-
-    send_command(open_run(run), Reject(node=node, reason=reason))
+    handle = open_handle(run)
+    handle.reject(node, reason=reason)
+    say_next(handle)
 
 
 def retry(
@@ -118,43 +93,39 @@ def retry(
     cause: Annotated[str, typer.Option(metavar="TEXT", help="Every failure that mentions this.")] = "",
 ) -> None:
     """Give a node, or all that failed, another attempt."""
-    from flowboard.domain.commands import Retry, RetryFailed
-
     if bool(node) == bool(failed or cause):
         raise InputError("name either a node (flowboard retry RUN NODE), or --failed, or --cause TEXT.")
-    send_command(open_run(run), Retry(node=node, feedback=feedback) if node else RetryFailed(cause=cause))
+    handle = open_handle(run)
+    handle.retry(node or None, feedback=feedback, failed=failed, cause=cause)
+    say_next(handle)
 
 
 def cancel(run: NamedRun, node: NodeArgument) -> None:
     """End one node and its processes."""
-    from flowboard.domain.commands import Cancel
-
-    send_command(open_run(run), Cancel(node=node))
+    handle = open_handle(run)
+    handle.cancel(node)
+    say_next(handle)
 
 
 def undo(run: NamedRun, node: NodeArgument) -> None:
     """Take a node's applied change out of the project."""
-    from flowboard.domain.commands import Undo
-
-    folder = open_run(run)
-    change = _moved_change(folder, Undo(node=node), node)
-    if change and change.to != "undone":
-        raise InputError(f"nothing was undone: {change.detail or 'the engine ended. Resume the run.'}")
-    emit(f"{folder.id}: the change of '{node}' is out of the project.")
+    handle = open_handle(run)
+    handle.undo(node)
+    emit(f"{handle.id}: the change of '{node}' is out of the project.")
 
 
 def answer(run: NamedRun, node: NodeArgument, text: Text) -> None:
     """Answer the question of a node, or of `supervisor`."""
-    from flowboard.domain.commands import Answer
-
-    send_command(open_run(run), Answer(node=node, text=text))
+    handle = open_handle(run)
+    handle.answer(node, text)
+    say_next(handle)
 
 
 def steer(run: NamedRun, node: NodeArgument, text: Text) -> None:
     """Send a message to an agent, or to `supervisor`."""
-    from flowboard.domain.commands import Steer
-
-    send_command(open_run(run), Steer(node=node, text=text))
+    handle = open_handle(run)
+    handle.steer(node, text)
+    say_next(handle)
 
 
 def approve(
@@ -163,22 +134,16 @@ def approve(
     always: Annotated[bool, typer.Option("--always", help="And review no later plan of this run.")] = False,
 ) -> None:
     """Approve the supervisor's plan."""
-    from flowboard.domain.commands import ApprovePlan
-    from flowboard.store.runs import read_state
-
-    folder = open_run(run)
-    proposed = {spec.id: spec for spec in read_state(folder).proposal}
-    if proposed and (unknown := [name for name in drop or () if name not in proposed]):
-        raise InputError(f"the plan has no node '{unknown[0]}'.{suggest(unknown[0], proposed)}")
-    kept = tuple(spec for name, spec in proposed.items() if name not in (drop or ()))
-    send_command(folder, ApprovePlan(nodes=kept, always=always))
+    handle = open_handle(run)
+    handle.approve(drop=drop, always=always)
+    say_next(handle)
 
 
 def revise(run: NamedRun, text: Text) -> None:
     """Send the supervisor's plan back with feedback."""
-    from flowboard.domain.commands import RevisePlan
-
-    send_command(open_run(run), RevisePlan(feedback=text))
+    handle = open_handle(run)
+    handle.revise(text)
+    say_next(handle)
 
 
 def add(
@@ -186,38 +151,32 @@ def add(
     node: Annotated[str, typer.Argument(metavar="YAML", help="Such as '{id: lint, run: make lint}'.")],
 ) -> None:
     """Add a node, written as in a graph file."""
-    from flowboard.config.parsing.yaml_text import load_yaml
-    from flowboard.domain.commands import AddNodes
-    from flowboard.domain.graph.node_reader import parse_node
-
-    send_command(open_run(run), AddNodes(nodes=(parse_node(load_yaml(node, "the node")),)))
+    handle = open_handle(run)
+    handle.add(node)
+    say_next(handle)
 
 
 def decide(
     run: NamedRun, target: Annotated[str, typer.Argument(metavar="GAP_OR_CONFLICT")], text: Text
 ) -> None:
     """Close a gap or conflict with a recorded decision."""
-    from flowboard.domain.commands import RecordDecision
-
-    send_command(open_run(run), RecordDecision(target=target, kind="resolved", reason=text))
+    handle = open_handle(run)
+    handle.decide(target, text)
+    say_next(handle)
 
 
 def complete(run: NamedRun, node: NodeArgument) -> None:
     """End a supervisor's run yourself, with this node as its result."""
-    from flowboard.domain.commands import Complete
-
-    send_command(open_run(run), Complete(node=node))
+    handle = open_handle(run)
+    handle.complete(node)
+    say_next(handle)
 
 
 def delete(
     run: NamedRun, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False
 ) -> None:
     """Delete a run and all its history."""
-    import asyncio
-
-    from flowboard.engine.ipc.offline import remove_run
-
-    folder = open_run(run)
-    if yes or typer.confirm(f"Delete the run {folder.id} for good?", abort=True):
-        asyncio.run(remove_run(Path.cwd(), folder))
-        emit(f"Deleted {folder.id}.")
+    handle = open_handle(run)
+    if yes or typer.confirm(f"Delete the run {handle.id} for good?", abort=True):
+        handle.delete()
+        emit(f"Deleted {handle.id}.")

@@ -1,4 +1,4 @@
-"""The commands that people wait on, and that scripts poll.
+"""The commands that must start quickly: those that open a screen, and `status`, which scripts poll.
 
 Typer takes longer to load than they take to run, so their plain forms are run without it.
 """
@@ -14,6 +14,7 @@ from flowboard.views.summary import current_status
 
 
 def shortcut(arguments: list[str]) -> Callable[[], None] | None:
+    """The function to run for these arguments, or None if Typer must parse them."""
     match arguments:
         case []:
             return home if interactive() else None
@@ -60,9 +61,11 @@ def watch(folder: RunFolder) -> None:
 
     open_board(Path.cwd(), folder)
     if folder.events.exists():  # it may have been deleted meanwhile
-        left = current_status(folder)
-        going = f"It goes on. Attach again with: flowboard board {folder.id}"
-        warn(f"{folder.id}: {going if left['status'] == 'active' else left['next']}")
+        current = current_status(folder)
+        if current["status"] == "active":
+            warn(f"{folder.id}: It goes on. Attach again with: flowboard board {folder.id}")
+        else:
+            warn(f"{folder.id}: {current['next']}")
 
 
 def _on_terminal(run: str | None) -> RunFolder:

@@ -1,4 +1,4 @@
-"""The Typer app, gathered from each group of commands."""
+"""The Typer app, built from each group of commands."""
 
 from importlib import import_module
 from typing import Annotated

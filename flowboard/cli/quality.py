@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flowboard.cli.arguments import JsonFlag, NamedRun, RunArgument
-from flowboard.cli.common import emit, emit_json, open_run
-from flowboard.domain.errors import InputError, listed, suggest
+from flowboard.cli.common import emit, emit_json, open_handle, open_run
+from flowboard.cli.control import say_next
+from flowboard.domain.errors import InputError
 
 if TYPE_CHECKING:
     from flowboard.research.quality.assessment import Quality
@@ -38,7 +39,10 @@ def quality(
                 f"'{research.state.id}' has no draft yet. See: flowboard quality {research.state.id}"
             )
         text = render_report(research.state, research.writer.id, draft=True)
-        emit_json({"draft": text}) if as_json else emit(text)
+        if as_json:
+            emit_json({"draft": text})
+        else:
+            emit(text)
     elif as_json:
         emit_json(assessed.as_json())
     else:
@@ -51,21 +55,9 @@ def waive(
     reason: Annotated[str, typer.Argument(help="Why. It is logged, and printed in the report.")],
 ) -> None:
     """Let a failed quality check pass, on the record."""
-    from flowboard.cli.control import send_command
-    from flowboard.domain.commands import RecordDecision
-    from flowboard.research.state import WAIVE
-
-    folder = open_run(run)
-    assessed = _assess(folder)
-    checks = {each.name: each for each in assessed.checks}
-    name = check.strip().lower().replace("_", "-")
-    if name not in checks:
-        raise InputError(f"there is no check '{check}'.{suggest(name, checks)}")
-    blocked = [each.name for each in assessed.having("blocked")]
-    if name not in blocked:
-        others = f"These block it: {listed(blocked, len(blocked))}." if blocked else "Nothing blocks it."
-        raise InputError(f"'{name}' does not block the report ({checks[name].standing}). {others}")
-    send_command(folder, RecordDecision(target=name, kind=WAIVE, reason=reason))
+    handle = open_handle(run)
+    handle.waive(check, reason)
+    say_next(handle)
 
 
 def benchmark(
@@ -99,13 +91,10 @@ def benchmark(
 
 
 def _assess(folder: "RunFolder") -> "Quality":
-    from flowboard.research.quality.assessment import assess, has_research, why_unmeasured
+    from flowboard.api.quality import quality_of
     from flowboard.store.runs import read_state
 
-    state = read_state(folder)
-    if not has_research(state):
-        raise InputError(f"{why_unmeasured(state)} See: flowboard status {folder.id}")
-    return assess(state)
+    return quality_of(read_state(folder), folder.id)
 
 
 def _every_sample(variant: str | None) -> "list[Sample]":

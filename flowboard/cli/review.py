@@ -6,17 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flowboard.cli.common import emit, warn
-from flowboard.cli.start import Inputs, given_inputs, starts_run
+from flowboard.cli.start import Flags, Inputs, StartCommand, begin, given_inputs
 
 if TYPE_CHECKING:
-    from flowboard.domain.settings import RunRequest
+    from flowboard.api.options import ReviewOptions
+
+_MOST_LEFT_OUT = 10
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(starts_run(review))
+    app.command(cls=StartCommand)(review)
 
 
 def review(
+    context: typer.Context,
     paths: Annotated[list[str] | None, typer.Argument(help="Only these files or folders.")] = None,
     base: Annotated[
         str | None, typer.Option(metavar="REF", help="Also the commits since the branch left REF.")
@@ -30,21 +33,29 @@ def review(
         Path | None, typer.Option(metavar="FILE", help="Your own copy of the review graph.")
     ] = None,
     inputs: Inputs = None,
-) -> "RunRequest | None":
+) -> None:
     """Review the uncommitted changes for correctness, security and tests."""
-    import asyncio
+    from flowboard.api import NothingToReviewError
+    from flowboard.api.prepare import diff_to_review, prepare_review
 
-    from flowboard.engine.review import review_request
-    from flowboard.worker.git.frozen_diff import freeze_diff
-
-    given = given_inputs(inputs)
-    diff = asyncio.run(freeze_diff(Path.cwd(), base, staged, paths or ()))
-    for path, why in list(diff.left_out.items())[:10]:
+    flags: Flags = context.obj
+    options: ReviewOptions = {
+        **flags.options(),
+        "base": base,
+        "staged": staged,
+        "fix": fix,
+        "test": test,
+        "graph": graph,
+        "inputs": given_inputs(inputs),
+    }
+    diff = diff_to_review(Path.cwd(), paths, options)
+    for path, why in list(diff.left_out.items())[:_MOST_LEFT_OUT]:
         warn(f"Left out: {path} {why}.")
-    if len(diff.left_out) > 10:
-        warn(f"Left out: {len(diff.left_out) - 10} more files.")
-    if diff.files:
-        return review_request(Path.cwd(), diff, given, fix=fix, test=test, graph=graph)
-    hint = "" if base or staged else " For the commits of this branch, pass --base, such as --base main."
-    emit(f"There is nothing to review in {diff.scope}.{hint}")
-    return None
+    if len(diff.left_out) > _MOST_LEFT_OUT:
+        warn(f"Left out: {len(diff.left_out) - _MOST_LEFT_OUT} more files.")
+    try:
+        prepared = prepare_review(Path.cwd(), diff, options)
+    except NothingToReviewError as nothing:
+        emit(str(nothing))
+    else:
+        begin(prepared, flags)

@@ -1,4 +1,4 @@
-"""The commands that start a run, or take one up again."""
+"""The commands that start or resume a run."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,11 +8,11 @@ import typer
 from flowboard.cli import start
 from flowboard.cli.arguments import RunArgument
 from flowboard.cli.common import FAILED, NEEDS_PERSON, interactive, open_run, warn
-from flowboard.cli.start import Flags, starts_run, with_flags
-from flowboard.domain.errors import InputError
+from flowboard.cli.start import Flags, StartCommand
 
 if TYPE_CHECKING:
-    from flowboard.domain.settings import Checkout, RunRequest, Settings
+    from flowboard.api.options import ForkOptions, ResearchOptions, ResumeOptions, RunOptions, SwarmOptions
+    from flowboard.domain.settings import Checkout
 
 Sources = Annotated[
     list[Path] | None, typer.Option(metavar="PATH", help="Files or folders to search. Repeat for more.")
@@ -22,19 +22,13 @@ NoWeb = Annotated[bool, typer.Option("--no-web", help="Send nothing to a search 
 
 def register(app: typer.Typer) -> None:
     for command in (run, swarm, research):
-        app.command()(starts_run(command))
+        app.command(cls=StartCommand)(command)
     app.command()(resume)
-    app.command()(with_flags(fork))
-
-
-def _reach(sources: list[Path] | None, no_web: bool, sample: int | None = None) -> "Settings":
-    from flowboard.domain.settings import Settings
-
-    paths = tuple(str(path.expanduser().resolve()) for path in sources or ())
-    return Settings(sources=paths, web=not no_web, sample=sample)
+    app.command(cls=StartCommand)(fork)
 
 
 def run(
+    context: typer.Context,
     graph: Annotated[Path, typer.Argument(metavar="GRAPH", help="A YAML or JSON graph file.")],
     inputs: start.Inputs = None,
     sample: Annotated[
@@ -42,41 +36,59 @@ def run(
     ] = None,
     sources: Sources = None,
     no_web: NoWeb = False,
-) -> "RunRequest":
+) -> None:
     """Run a graph from a file."""
-    from flowboard.config.graphs.graph_file import load_graph
-    from flowboard.domain.settings import RunRequest
+    from flowboard.api.prepare import prepare_graph
 
-    loaded = load_graph(graph, start.given_inputs(inputs), Path.cwd())
-    return RunRequest(mode="graph", graph=loaded, settings=_reach(sources, no_web, sample))
+    flags: Flags = context.obj
+    options: RunOptions = {
+        **flags.options(),
+        "inputs": start.given_inputs(inputs),
+        "sample": sample,
+        "sources": sources,
+        "no_web": no_web,
+    }
+    start.begin(prepare_graph(Path.cwd(), graph, options), flags)
 
 
 def swarm(
-    goal: Annotated[str, typer.Argument(metavar="GOAL")], sources: Sources = None, no_web: NoWeb = False
-) -> "RunRequest":
+    context: typer.Context,
+    goal: Annotated[str, typer.Argument(metavar="GOAL")],
+    sources: Sources = None,
+    no_web: NoWeb = False,
+) -> None:
     """Have a supervisor model plan and steer the work."""
-    from flowboard.domain.settings import Graph, RunRequest
+    from flowboard.api.prepare import prepare_swarm
 
-    return RunRequest(mode="swarm", graph=Graph(goal=goal), settings=_reach(sources, no_web))
+    flags: Flags = context.obj
+    options: SwarmOptions = {**flags.options(), "sources": sources, "no_web": no_web}
+    start.begin(prepare_swarm(Path.cwd(), goal, options), flags)
 
 
 def research(
+    context: typer.Context,
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
     sources: Sources = None,
     no_web: NoWeb = False,
     extractive: Annotated[
         bool, typer.Option("--extractive", help="Only quote from --sources, with no model.")
     ] = False,
-) -> "RunRequest":
+) -> None:
     """Research a question; every citation is checked."""
-    from flowboard.domain.settings import Graph, RunRequest
+    from flowboard.api.prepare import prepare_research
 
-    settings = _reach(sources, no_web)
-    return RunRequest(mode="research", graph=Graph(goal=question), settings=settings, extractive=extractive)
+    flags: Flags = context.obj
+    options: ResearchOptions = {
+        **flags.options(),
+        "sources": sources,
+        "no_web": no_web,
+        "extractive": extractive,
+    }
+    start.begin(prepare_research(Path.cwd(), question, options), flags)
 
 
 def fork(
-    flags: Flags,
+    context: typer.Context,
     run: RunArgument = None,
     at: Annotated[int | None, typer.Option(metavar="SEQ", help="The last event to keep.")] = None,
     redo: Annotated[
@@ -85,19 +97,11 @@ def fork(
     task: Annotated[str | None, typer.Option(metavar="TEXT", help="A new task for the --redo node.")] = None,
 ) -> None:
     """Start a new run that keeps an old one's accepted results."""
-    from flowboard.engine.fork import prepare_fork
+    from flowboard.api.prepare import prepare_fork
 
-    prepared = prepare_fork(
-        Path.cwd(),
-        open_run(run),
-        at,
-        redo or (),
-        task=task,
-        run_id=flags.run_id,
-        model=flags.model,
-        settings=flags.settings(),
-    )
-    start.begin(prepared, flags)
+    flags: Flags = context.obj
+    options: ForkOptions = {**flags.options(), "at": at, "redo": redo, "task": task}
+    start.begin(prepare_fork(Path.cwd(), open_run(run), options), flags)
 
 
 def resume(
@@ -115,44 +119,48 @@ def resume(
     max_attempts: start.MaxAttempts = None,
 ) -> None:
     """Go on with a paused or interrupted run."""
-    from flowboard.cli.control import refusal_of
+    from flowboard.api import RefusedError, Run
+    from flowboard.api.hosting import resume_command
     from flowboard.cli.headless import resume_here
-    from flowboard.domain.commands import Resume
     from flowboard.domain.state import ENDED
     from flowboard.store.lock import engine_alive
     from flowboard.store.runs import read_state
 
-    folder = open_run(run)
-    if folder.legacy:
-        raise InputError(f"'{folder.id}' is a run of pi-agents-flow. It can be replayed, but not resumed.")
+    project, folder = Path.cwd(), open_run(run)
     state = read_state(folder)
-    if state.status in ENDED:
-        resume_here(Path.cwd(), folder, None)  # it tidies up after a kill, and prints the result
-    asks = interactive() and not headless
-    command = Resume(
-        budget=start.budget_of(max_cost, max_tokens, max_minutes),
-        concurrency=concurrency,
-        max_nodes=max_nodes,
-        max_attempts=max_attempts,
-        place=_agreed_place(state.place, agreed=here, asks=asks),
-    )
-    # With an engine alive, a script that leaves out --headless wants it to go on, not to wait for it.
-    if headless or not (asks or detach or engine_alive(folder)):
-        resume_here(Path.cwd(), folder, command)
-    if refusal := refusal_of(folder, command):
-        warn(refusal.reason)
-        raise typer.Exit(NEEDS_PERSON if state.status == "paused" else FAILED)
-    start.show(folder, detach=detach or not asks)
+    ended = folder.legacy or state.status in ENDED
+    on_terminal = interactive() and not headless
+    if on_terminal and not here and not ended:
+        here = _confirm_move(state.place)
+    options: ResumeOptions = {
+        "here": here,
+        "concurrency": concurrency,
+        "max_cost": max_cost,
+        "max_tokens": max_tokens,
+        "max_minutes": max_minutes,
+        "max_nodes": max_nodes,
+        "max_attempts": max_attempts,
+    }
+    command = resume_command(project, folder, state, options)
+    # With an engine alive, a script that leaves out --headless wants it to continue, not to wait for it.
+    in_background = not headless and (on_terminal or detach or engine_alive(folder))
+    if ended or not in_background:
+        resume_here(project, folder, command)
+    options["detach"] = True
+    try:
+        Run(project, folder).resume(**options)
+    except RefusedError as error:
+        warn(str(error))
+        raise typer.Exit(NEEDS_PERSON if state.status == "paused" else FAILED) from None
+    start.show(folder, detach=detach or not on_terminal)
 
 
-def _agreed_place(recorded: "Checkout", *, agreed: bool, asks: bool) -> "Checkout | None":
+def _confirm_move(recorded: "Checkout") -> bool:
+    """Ask before resuming in another folder or branch. False if this is the recorded one."""
     from flowboard.engine.checkout import elsewhere, what_moved
 
     place = elsewhere(Path.cwd(), recorded)
-    if place is None or agreed:
-        return place
-    if not asks:
-        raise InputError(f"{what_moved(recorded, place)} To go on here all the same, pass --here.")
+    if place is None:
+        return False
     warn(what_moved(recorded, place))
-    typer.confirm("Go on here?", abort=True)
-    return place
+    return typer.confirm("Go on here?", abort=True)

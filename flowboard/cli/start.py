@@ -1,20 +1,19 @@
 """The flags of every command that starts a run, and the three ways to start one."""
 
-import inspect
-import os
-from collections.abc import Callable
-from dataclasses import dataclass, fields
-from functools import wraps
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from flowboard.cli.common import emit, interactive, warn
-from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.errors import InputError
 
 if TYPE_CHECKING:
-    from flowboard.domain.settings import Budget, RunRequest, Settings
+    from flowboard.api.options import StartOptions
+    from flowboard.domain.settings import Settings
     from flowboard.engine.launch import Prepared
     from flowboard.store.folder import RunFolder
 
@@ -33,6 +32,8 @@ Inputs = Annotated[
 
 @dataclass
 class Flags:
+    """The flags that all starting commands share."""
+
     headless: Headless = False
     detach: Detach = False
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and show the plan; run nothing.")] = False
@@ -64,27 +65,55 @@ class Flags:
     def on_board(self) -> bool:
         return interactive() and not (self.headless or self.detach)
 
+    def options(self) -> "StartOptions":
+        """The flags as the API's keyword arguments."""
+        return {
+            "id": self.run_id,
+            "model": self.model,
+            "concurrency": self.concurrency,
+            "allow": self.allow,
+            "max_cost": self.max_cost,
+            "max_tokens": self.max_tokens,
+            "max_minutes": self.max_minutes,
+            "max_nodes": self.max_nodes,
+            "max_attempts": self.max_attempts,
+            "provider_concurrency": self.provider_concurrency,
+            "review_plan": self.on_board if self.review_plan is None else self.review_plan,
+            "notify": self.notify,
+            "variant": self.variant,
+        }
+
     def settings(self, base: "Settings | None" = None) -> "Settings":
-        """`base`, with the flags that were given in place of its fields."""
-        from flowboard.domain.settings import Settings
+        """`base`, overridden by the flags that were given."""
+        from flowboard.api.prepare import settings_of
 
-        base = base or Settings()
-        plain = ("concurrency", "provider_concurrency", "max_nodes", "max_attempts", "notify", "variant")
-        given = {name: value for name in plain if (value := getattr(self, name)) is not None}
-        given["budget"] = budget_of(self.max_cost, self.max_tokens, self.max_minutes)
-        given["plan_review"] = self.on_board if self.review_plan is None else self.review_plan
-        if self.allow:
-            given["allow"] = tuple(dict.fromkeys((*base.allow, *_grants(self.allow))))
-        return base.model_copy(update=given)
+        return settings_of(self.options(), base)
 
 
-def budget_of(cost: float | None, tokens: int | None, minutes: float | None) -> "Budget":
-    from flowboard.domain.settings import Budget
+class StartCommand(TyperCommand):
+    """A command that also takes every field of Flags. Its function finds them in `context.obj`."""
 
-    for name, value in (("cost", cost), ("tokens", tokens), ("minutes", minutes)):
-        if value is not None and not 0 < value < 1e15:
-            raise InputError(f"--max-{name} must be a number above 0, with at most 15 digits.")
-    return Budget(cost=cost, tokens=tokens, minutes=minutes)
+    def __init__(self, name: str | None, **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self.params.extend(_flags_command().params)
+
+    def invoke(self, ctx: Any) -> Any:
+        shared = _flags_command()
+        given = {parameter.name: ctx.params.pop(parameter.name) for parameter in shared.params}
+        flags: Flags = shared.callback(**given)
+        if flags.headless and flags.detach:
+            raise InputError("--headless stays in this terminal and --detach leaves it. Choose one.")
+        flags.settings()  # a bad flag is refused before any work
+        ctx.obj = flags
+        return super().invoke(ctx)
+
+
+@cache
+def _flags_command() -> Any:
+    """Flags as a command of its own, so that Typer builds an option from each field."""
+    app = typer.Typer(add_completion=False)
+    app.command()(Flags)
+    return typer.main.get_command(app)
 
 
 def given_inputs(pairs: list[str] | None) -> dict[str, str]:
@@ -93,74 +122,27 @@ def given_inputs(pairs: list[str] | None) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs or ())
 
 
-def _grants(lists: list[str]) -> list[str]:
-    from flowboard.domain.settings import Grant
-
-    grants = " ".join(lists).replace(",", " ").lower().split()
-    for grant in grants:
-        if grant not in get_args(Grant):
-            raise InputError(f"--allow does not know '{grant}'.{suggest(grant, get_args(Grant))}")
-    return grants
-
-
-def with_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each field of Flags in place of the command's first parameter, which then gets them."""
-
-    @wraps(command)
-    def flagged(**given: Any) -> None:
-        flags = Flags(**{field.name: given.pop(field.name) for field in fields(Flags)})
-        if flags.headless and flags.detach:
-            raise InputError("--headless stays in this terminal and --detach leaves it. Choose one.")
-        command(flags, **given)
-
-    own = list(inspect.signature(command).parameters.values())[1:]
-    parameters = [*own, *inspect.signature(Flags).parameters.values()]
-    flagged.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    flagged.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return flagged
-
-
-def starts_run(make_request: "Callable[..., RunRequest | None]") -> Callable[..., None]:
-    @wraps(make_request)
-    def command(flags: Flags, **own: Any) -> None:
-        flags.settings()  # a bad flag is refused before any work
-        if request := make_request(**own):
-            from flowboard.engine.launch import prepare
-
-            update = {"id": flags.run_id, "model": flags.model, "settings": flags.settings(request.settings)}
-            begin(prepare(Path.cwd(), request.model_copy(update=update)), flags)
-
-    first = inspect.Parameter("flags", inspect.Parameter.POSITIONAL_ONLY)
-    own = inspect.signature(make_request).parameters.values()
-    command.__signature__ = inspect.Signature([first, *own])  # type: ignore[attr-defined]
-    return with_flags(command)
-
-
 def begin(prepared: "Prepared", flags: Flags) -> None:
     project = Path.cwd()
     if flags.dry_run:
-        from flowboard.views.text.dry_run import plan_text
+        from flowboard.api.prepare import plan_of
 
-        emit(plan_text(prepared.state, prepared.chains))
-        for missing in prepared.missing_keys():
+        plan = plan_of(prepared)
+        emit(plan.text)
+        for missing in plan.missing_keys:
             warn(f"It could not start yet: {missing}")
     elif flags.on_board or flags.detach:
         from flowboard.engine.launcher import launch
 
         show(launch(project, prepared), detach=flags.detach)
     else:
-        from flowboard.cli.headless import run_here
-        from flowboard.engine.launch import create
+        from flowboard.cli.headless import start_here
 
-        folder, lock = create(prepared)
-        try:
-            run_here(project, folder, lock)
-        finally:
-            os.close(lock)
+        start_here(project, prepared)
 
 
 def show(folder: "RunFolder", *, detach: bool) -> None:
-    """What follows once a background engine has the run."""
+    """Print the id of a run that a background engine has, or open its board."""
     if detach:
         emit(folder.id)
         warn(f"Running in the background. Watch it with: flowboard board {folder.id}")

@@ -1,0 +1,235 @@
+"""Run: one method for each of the command line's steering commands."""
+
+import time
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
+
+from flowboard.api import checks
+from flowboard.api.errors import MERGE_CONFLICT, RefusedError, file_errors, refused
+from flowboard.api.hosting import Session, resume_command
+from flowboard.api.options import ForkOptions, Names, ResumeOptions, StrPath
+from flowboard.api.reader import RunReader
+from flowboard.api.threads import block_on
+from flowboard.api.values import Action, Plan
+from flowboard.domain import commands as cmd
+from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.events import ChangeStatusChanged
+from flowboard.domain.state import ENDED, RunState
+from flowboard.engine.ipc.client import RunLink
+from flowboard.store.lock import engine_alive
+
+if TYPE_CHECKING:
+    from flowboard.api.starting import Start
+    from flowboard.api.stream import RunStream
+
+_POLL_SECONDS = 0.02
+
+
+class Run(RunReader):
+    """A run on disk. Get one from `run`, `swarm`, `research`, `review` or `open_run`.
+
+    Its attributes follow the run's log. A command goes to the run's engine if one is alive. Otherwise it
+    is recorded, and no work starts until `resume`. A command that is refused raises RefusedError.
+    """
+
+    def resume(self, **options: Unpack[ResumeOptions]) -> "Run":
+        """Continue until the run ends or needs a person, and return it. An ended run is left as it is.
+
+        The limits given here replace the old ones. `here` agrees to another folder or branch, and
+        `detach` continues in a background engine. An engine that already has the run is followed.
+        """
+        options = checks.options(ResumeOptions, options)
+        with file_errors():
+            block_on(partial(self._resume, options, Session(self._project)))
+        return self
+
+    def aresume(self, **options: Unpack[ResumeOptions]) -> "RunStream":
+        """The async form of `resume`. It streams the events from now on."""
+        from flowboard.api.stream import RunStream
+
+        return RunStream(self._project, partial(self._resume, checks.options(ResumeOptions, options)), self)
+
+    def pause(self) -> None:
+        """Start no more nodes. Those that are running finish."""
+        self._send(cmd.Pause())
+
+    def stop(self) -> None:
+        """End the run permanently, and keep its history."""
+        self._send(cmd.Stop())
+
+    def accept(self, node: str, *, reason: str = "", keep: Sequence[int] | None = None) -> None:
+        """Accept a node's result, and apply its change. `keep` picks findings by number, from 1.
+
+        If the change has a merge conflict, nothing is applied and RefusedError's code is `merge_conflict`.
+        """
+        node, reason = checks.text("node", node), checks.text("reason", reason)
+        kept = None if keep is None else tuple(checks.several(checks.integer, "keep", keep))
+        self._send(cmd.Accept(node=node, reason=reason, keep=kept))
+        change = self._wait_for_change(node)
+        if change and change.to == "clashed":
+            params = {"node": node, "error": change.detail}
+            retry = Action("retry", {"node": node}, ())
+            raise RefusedError(f"Nothing was applied: {change.detail}", MERGE_CONFLICT, params, retry)
+
+    def reject(self, node: str, *, reason: str = "") -> None:
+        """Reject a node's result, and discard its change."""
+        self._send(cmd.Reject(node=checks.text("node", node), reason=checks.text("reason", reason)))
+
+    def retry(
+        self, node: str | None = None, *, feedback: str = "", failed: bool = False, cause: str = ""
+    ) -> None:
+        """Give another attempt to one node, to all that `failed`, or to each whose error mentions `cause`."""
+        feedback, cause = checks.text("feedback", feedback), checks.text("cause", cause)
+        many = checks.flag("failed", failed) or bool(cause)
+        if (node is not None) == many:
+            raise InputError("give either a node, or failed=True, or a cause.")
+        if many:
+            self._send(cmd.RetryFailed(cause=cause))
+        else:
+            self._send(cmd.Retry(node=checks.text("node", node), feedback=feedback))
+
+    def cancel(self, node: str) -> None:
+        """End one node and its processes."""
+        self._send(cmd.Cancel(node=checks.text("node", node)))
+
+    def undo(self, node: str) -> None:
+        """Take a node's applied change out of the project."""
+        self._send(cmd.Undo(node=checks.text("node", node)))
+        change = self._wait_for_change(node)
+        if change and change.to != "undone":
+            error = change.detail or "the engine ended. Resume the run."
+            raise RefusedError(f"nothing was undone: {error}", "not_undone", {"node": node, "error": error})
+
+    def answer(self, node: str, text: str) -> None:
+        """Answer the question of a node, or of `supervisor`."""
+        self._send(cmd.Answer(node=checks.text("node", node), text=checks.text("text", text)))
+
+    def steer(self, node: str, text: str) -> None:
+        """Send a message to an agent, or to `supervisor`."""
+        self._send(cmd.Steer(node=checks.text("node", node), text=checks.text("text", text)))
+
+    def approve(self, *, drop: Names | None = None, always: bool = False) -> None:
+        """Approve the supervisor's plan, without the nodes in `drop`. `always` approves later plans too."""
+        dropped = [] if drop is None else checks.several(checks.text, "drop", drop)
+        with self._current.read() as state:
+            proposed = {spec.id: spec for spec in state.proposal}
+        for name in dropped:
+            if proposed and name not in proposed:
+                raise InputError(f"the plan has no node '{name}'.{suggest(name, proposed)}")
+        kept = tuple(spec for name, spec in proposed.items() if name not in dropped)
+        self._send(cmd.ApprovePlan(nodes=kept, always=checks.flag("always", always)))
+
+    def revise(self, text: str) -> None:
+        """Send the supervisor's plan back with feedback."""
+        self._send(cmd.RevisePlan(feedback=checks.text("text", text)))
+
+    def add(self, node: Mapping[str, Any] | str) -> None:
+        """Add a node, given as in a graph: a dict, or YAML text."""
+        from flowboard.config.parsing.yaml_text import load_yaml
+        from flowboard.domain.graph.node_reader import parse_node
+
+        fields = load_yaml(node, "the node") if isinstance(node, str) else checks.json_map("node", node)
+        self._send(cmd.AddNodes(nodes=(parse_node(fields),)))
+
+    def decide(self, target: str, text: str) -> None:
+        """Close a gap or conflict with a recorded decision."""
+        target, text = checks.text("target", target), checks.text("text", text)
+        self._send(cmd.RecordDecision(target=target, kind="resolved", reason=text))
+
+    def waive(self, check: str, reason: str) -> None:
+        """Let a failed quality check pass. The reason is logged, and printed in the report."""
+        from flowboard.api.quality import quality_of, waiver
+
+        check, reason = checks.text("check", check), checks.text("reason", reason)
+        with self._current.read() as state:
+            command = waiver(quality_of(state, self.id), check, reason)
+        self._send(command)
+
+    def complete(self, node: str) -> None:
+        """End a supervisor's run yourself, with this node as its result."""
+        self._send(cmd.Complete(node=checks.text("node", node)))
+
+    @overload
+    def fork(self, *, dry_run: Literal[False] = False, **options: Unpack[ForkOptions]) -> "Run": ...
+    @overload
+    def fork(self, *, dry_run: Literal[True], **options: Unpack[ForkOptions]) -> Plan: ...
+    def fork(self, *, dry_run: bool = False, **options: Unpack[ForkOptions]) -> "Run | Plan":
+        """Start a new run that keeps this one's accepted results up to event `at`, except those in `redo`.
+
+        `task` is a new task for the one node in `redo`. The other options are those of `flowboard.run`.
+        """
+        return self._fork(options).block(dry_run)
+
+    def afork(self, **options: Unpack[ForkOptions]) -> "RunStream":
+        """The async form of `fork`."""
+        return self._fork(options).stream()
+
+    def export(self, format: str | None = None, output: StrPath | None = None) -> str:
+        """The run as json, csv, mermaid, html or markdown, also written to `output` if that is given.
+
+        The default format follows from the ending of `output`, and is otherwise json.
+        """
+        from flowboard.api.exporting import export
+
+        format = None if format is None else checks.text("format", format)
+        with self._current.read() as state:
+            target = None if output is None else checks.locate(self._project, checks.path("output", output))
+            return export(state, self._folder, format, target)
+
+    def delete(self) -> None:
+        """Delete the run and all its history, without asking. A run that has an engine is refused."""
+        from flowboard.engine.ipc.offline import remove_run
+
+        self._current.check_exists()
+        with file_errors():
+            block_on(partial(remove_run, self._project, self._folder))
+
+    def _send(self, command: cmd.Command) -> None:
+        self._current.check_exists()
+        link = RunLink(self._project, self._folder, wakes=False)
+        refusal = block_on(partial(link.send, command))
+        if refusal:
+            raise refused(refusal)
+
+    def _wait_for_change(self, node_id: str) -> ChangeStatusChanged | None:
+        """An engine answers a command before it has written the change to the project."""
+        while True:
+            alive = engine_alive(self._folder)
+            with self._current.read() as state:
+                if not (alive and _is_writing(state, node_id)):
+                    return state.nodes[node_id].change
+            time.sleep(_POLL_SECONDS)
+
+    async def _resume(self, options: ResumeOptions, session: Session) -> int:
+        """Returns the number of the last event that was seen."""
+        with self._current.read() as state:
+            command = resume_command(self._project, self._folder, state, options)
+            seq, status = state.seq, state.status
+        if command and options.get("detach"):
+            refusal = await RunLink(self._project, self._folder).send(command)
+            with self._current.read() as state:
+                seq, status = state.seq, state.status
+        else:
+            state = await session.resume(self._folder, command)
+            refusal, seq, status = session.refusal, state.seq, state.status
+        # An engine may end the run between our look at it and our command.
+        if refusal and status not in ENDED:
+            raise refused(refusal)
+        return seq
+
+    def _fork(self, options: ForkOptions) -> "Start":
+        from flowboard.api.prepare import prepare_fork
+        from flowboard.api.starting import Start
+
+        options = checks.options(ForkOptions, options)
+        self._current.check_exists()
+        return Start(self._project, partial(prepare_fork, self._project, self._folder, options), options)
+
+
+def _is_writing(state: RunState, node_id: str) -> bool:
+    for each in (node_id, *(state.nodes[node_id].children or ())):
+        change = state.nodes[each].change
+        if change and change.to in ("applying", "undoing"):
+            return True
+    return False

@@ -1,0 +1,77 @@
+"""The API's keyword arguments. Each has the name and the meaning of a command-line flag."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias, TypedDict
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = StrPath | Sequence[StrPath]
+Names: TypeAlias = str | Sequence[str]
+GraphSource: TypeAlias = StrPath | Mapping[str, Any]
+
+
+class Limits(TypedDict, total=False):
+    concurrency: int | None
+    max_cost: float | None
+    max_tokens: int | None
+    max_minutes: float | None
+    max_nodes: int | None
+    max_attempts: int | None
+
+
+class ResumeOptions(Limits, total=False):
+    here: bool
+    detach: bool
+
+
+class StartOptions(Limits, total=False):
+    """For every way to start a run."""
+
+    id: str | None
+    model: str | None
+    allow: Names | None
+    provider_concurrency: int | None
+    review_plan: bool | None
+    notify: str | None
+    variant: str | None
+    detach: bool
+
+
+class SwarmOptions(StartOptions, total=False):
+    project: StrPath | None
+    sources: Paths | None
+    no_web: bool
+
+
+class ResearchOptions(SwarmOptions, total=False):
+    extractive: bool
+
+
+class RunOptions(SwarmOptions, total=False):
+    inputs: Mapping[str, Any] | None
+    sample: int | None
+
+
+class ReviewOptions(StartOptions, total=False):
+    project: StrPath | None
+    base: str | None
+    staged: bool
+    fix: bool
+    test: str | None
+    graph: StrPath | None
+    inputs: Mapping[str, Any] | None
+
+
+class ForkOptions(StartOptions, total=False):
+    at: int | None
+    redo: Names | None
+    task: str | None
+
+
+def as_list(value: Paths | None) -> list[str]:
+    """One name or path, or several."""
+    if value is None:
+        return []
+    if isinstance(value, str | os.PathLike):
+        return [os.fspath(value)]
+    return [os.fspath(each) for each in value]

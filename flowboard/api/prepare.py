@@ -1,0 +1,139 @@
+"""From options to a checked run that exists only in memory. Relative paths start at the project."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import get_args
+
+from flowboard.api.checks import locate
+from flowboard.api.errors import NothingToReviewError
+from flowboard.api.graph_dict import as_graph_file
+from flowboard.api.hosting import budget_of
+from flowboard.api.options import (
+    ForkOptions,
+    Paths,
+    ResearchOptions,
+    ReviewOptions,
+    RunOptions,
+    StartOptions,
+    SwarmOptions,
+    as_list,
+)
+from flowboard.api.threads import block_on
+from flowboard.api.values import Plan
+from flowboard.config.graphs.graph_file import load_graph
+from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.settings import Grant, Graph, RunRequest, Settings
+from flowboard.domain.value import Json
+from flowboard.engine import fork, launch
+from flowboard.engine.launch import Prepared
+from flowboard.engine.review import review_request
+from flowboard.store.folder import RunFolder
+from flowboard.views.text.dry_run import plan_text
+from flowboard.worker.git.frozen_diff import FrozenDiff, freeze_diff
+
+_NAMED_AS_SETTINGS = ("concurrency", "provider_concurrency", "max_nodes", "max_attempts", "notify", "variant")
+
+
+def settings_of(options: StartOptions, base: Settings | None = None) -> Settings:
+    """`base`, overridden by the options that were given."""
+    base = base or Settings()
+    update = {name: options.get(name) for name in _NAMED_AS_SETTINGS if options.get(name) is not None}
+    update["budget"] = budget_of(
+        options.get("max_cost"), options.get("max_tokens"), options.get("max_minutes")
+    )
+    update["plan_review"] = bool(options.get("review_plan"))
+    allow = as_list(options.get("allow"))
+    if allow:
+        update["allow"] = tuple(dict.fromkeys((*base.allow, *_grants(allow))))
+    return base.model_copy(update=update)
+
+
+def _grants(lists: list[str]) -> list[str]:
+    grants = " ".join(lists).replace(",", " ").lower().split()
+    for grant in grants:
+        if grant not in get_args(Grant):
+            raise InputError(f"--allow does not know '{grant}'.{suggest(grant, get_args(Grant))}")
+    return grants
+
+
+def _source_settings(project: Path, options: SwarmOptions, sample: int | None = None) -> Settings:
+    paths = [project / Path(source).expanduser() for source in as_list(options.get("sources"))]
+    sources = tuple(str(path.resolve()) for path in paths)
+    return Settings(sources=sources, web=not options.get("no_web"), sample=sample)
+
+
+def _prepare(project: Path, request: RunRequest, options: StartOptions) -> Prepared:
+    settings = settings_of(options, request.settings)
+    update = {"id": options.get("id"), "model": options.get("model"), "settings": settings}
+    return launch.prepare(project, request.model_copy(update=update))
+
+
+def prepare_graph(project: Path, graph: Path | Mapping[str, Json], options: RunOptions) -> Prepared:
+    if isinstance(graph, Mapping):
+        with as_graph_file(graph) as path:
+            return prepare_graph(project, path, options)
+    loaded = load_graph(locate(project, graph), options.get("inputs") or {}, project)
+    settings = _source_settings(project, options, options.get("sample"))
+    return _prepare(project, RunRequest(mode="graph", graph=loaded, settings=settings), options)
+
+
+def prepare_swarm(project: Path, goal: str, options: SwarmOptions) -> Prepared:
+    request = RunRequest(mode="swarm", graph=Graph(goal=goal), settings=_source_settings(project, options))
+    return _prepare(project, request, options)
+
+
+def prepare_research(project: Path, question: str, options: ResearchOptions) -> Prepared:
+    request = RunRequest(
+        mode="research",
+        graph=Graph(goal=question),
+        settings=_source_settings(project, options),
+        extractive=options.get("extractive", False),
+    )
+    return _prepare(project, request, options)
+
+
+def diff_to_review(project: Path, paths: Paths | None, options: ReviewOptions) -> FrozenDiff:
+    base, staged = options.get("base"), options.get("staged", False)
+    return block_on(lambda: freeze_diff(project, base, staged, as_list(paths)))
+
+
+def prepare_review(project: Path, diff: FrozenDiff, options: ReviewOptions) -> Prepared:
+    if not diff.files:
+        message = f"There is nothing to review in {diff.scope}."
+        if not (options.get("base") or options.get("staged")):
+            message += " For the commits of this branch, pass --base, such as --base main."
+        raise NothingToReviewError(message, left_out=diff.left_out)
+    graph = options.get("graph")
+    request = review_request(
+        project,
+        diff,
+        dict(options.get("inputs") or {}),
+        fix=options.get("fix", False),
+        test=options.get("test"),
+        graph=locate(project, Path(graph)) if graph else None,
+    )
+    prepared = _prepare(project, request, options)
+    prepared.left_out = diff.left_out
+    return prepared
+
+
+def prepare_fork(project: Path, origin: RunFolder, options: ForkOptions) -> Prepared:
+    return fork.prepare_fork(
+        project,
+        origin,
+        options.get("at"),
+        as_list(options.get("redo")),
+        task=options.get("task"),
+        run_id=options.get("id"),
+        model=options.get("model"),
+        settings=settings_of(options),
+    )
+
+
+def plan_of(prepared: Prepared) -> Plan:
+    return Plan(
+        text=plan_text(prepared.state, prepared.chains),
+        nodes=tuple(prepared.state.nodes),
+        models={node: tuple(link.model.key for link in chain) for node, chain in prepared.chains.items()},
+        missing_keys=tuple(prepared.missing_keys()),
+    )
