@@ -1,0 +1,182 @@
+"""What the API does to the process that uses it. Each test has a fresh interpreter."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+import flowboard
+from flowboard.store.lock import engine_alive
+from tests.support.kills import Lifeline, folder_of
+from tests.support.model_server import ModelServer, say
+from tests.support.runs import PATIENCE, cli, write_graph
+
+
+def python(code):
+    done = subprocess.run([sys.executable, "-c", dedent(code)], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def test_importing_the_package_imports_nothing_else():
+    code = "import sys; before = set(sys.modules); import flowboard; print(set(sys.modules) - before)"
+    assert python(code) == "{'flowboard'}\n"
+    assert set(flowboard.__all__) <= set(dir(flowboard)) and not hasattr(flowboard, "rnu")
+    assert all(callable(getattr(flowboard, name)) for name in flowboard.__all__)
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"], ["status"]])
+def test_help_and_status_do_not_import_the_api(project, arguments):
+    write_graph(project, "{nodes: [{id: a, run: 'true'}]}")
+    cli("run", "graph.yaml")
+    printed = python(f"""
+        import contextlib, sys
+        from flowboard.cli import main
+        with contextlib.suppress(SystemExit):
+            main({arguments})
+        print({{"flowboard.api", "flowboard.engine", "flowboard.research", "asyncio"}} & set(sys.modules))
+    """)
+    assert printed.endswith("set()\n")
+
+
+@pytest.mark.parametrize(
+    "imports",
+    [
+        "import flowboard; research = flowboard.research; import flowboard.research.report",
+        "import flowboard.research.report; research = flowboard.research",
+        "from flowboard import research; import flowboard.research.report",
+        "import flowboard.research.report; from flowboard import *",
+    ],
+)
+def test_research_is_both_a_function_and_a_package(project, imports):
+    printed = python(f"""
+        {imports}
+        for function in (research, flowboard.research):
+            try:
+                function(question=" ")
+            except flowboard.InputError as error:
+                print(error)
+        print(flowboard.research.report.__name__)
+    """)
+    assert printed.count("the goal is empty") == 2 and printed.endswith("flowboard.research.report\n")
+
+
+def test_a_users_type_checker_sees_the_signatures(tmp_path):
+    code = """
+        import flowboard.research.report
+        import flowboard
+        from flowboard import research
+        run: flowboard.Run = flowboard.run({"nodes": []}, max_cost=2, inputs={"a": 1}).resume()
+        plan: flowboard.Plan = flowboard.research("q", dry_run=True)
+        output: str | None = research("q", sources=["docs"]).output
+        async def events() -> list[flowboard.Event]:
+            return [event async for event in (await flowboard.aswarm("g")).aresume()]
+        flowboard.run("g.yaml", max_cost="2")  # type: ignore[call-overload]
+        research("q", smaple=1)  # type: ignore[call-overload]
+        run.accept(1)  # type: ignore[arg-type]
+        flowboard.rnu  # type: ignore[attr-defined]
+    """
+    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "-c", dedent(code)]
+    checked = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert checked.returncode == 0, checked.stdout
+
+
+def test_it_prints_nothing_changes_no_process_setting_and_leaks_nothing(project):
+    code = """
+        import asyncio, gc, json, logging, os, resource, signal, sys, threading
+        import flowboard
+
+        def settings():
+            mask = os.umask(0)
+            os.umask(mask)
+            return (
+                [signal.getsignal(number) for number in signal.valid_signals()],
+                resource.getrlimit(resource.RLIMIT_NOFILE),
+                (gc.isenabled(), gc.get_threshold(), gc.get_freeze_count()),
+                (os.getcwd(), mask, dict(os.environ), sys.excepthook),
+                (list(logging.root.handlers), logging.root.level, logging.root.manager.disable),
+            )
+
+        graph = {"nodes": [
+            {"id": "a", "role": "scout", "task": "Look.", "accept": "human"},
+            {"id": "b", "run": "echo out; echo err >&2", "needs": "a"},
+        ]}
+
+        async def break_out():
+            async for event in flowboard.arun(graph):
+                assert settings() == before
+                if event.type == "request.finished":
+                    break
+
+        def use():
+            run = flowboard.run(graph)
+            run.accept("a")
+            assert run.resume().status == "completed"
+            loop = asyncio.new_event_loop()
+            loop.run_until_complete(break_out())
+            loop.close()
+            return len(os.listdir("/dev/fd")), threading.active_count()
+
+        resource.setrlimit(resource.RLIMIT_NOFILE, (256, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+        gc.disable()  # what only the collector would close is a leak too
+        before = settings()
+        counts = [use() for _ in range(6)]
+        assert settings() == before
+        with open("counts.json", "w") as file:
+            json.dump(counts, file)
+    """
+    with ModelServer(lambda request: say("Done.")) as model:
+        model.configure(project)
+        assert python(code) == ""
+    counts = json.loads((project / "counts.json").read_text())
+    assert counts == [[counts[0][0], 1]] * len(counts)
+
+
+@pytest.mark.parametrize("call", ["work()", "asyncio.run(in_loop())"])
+def test_ctrl_c_pauses_the_run_and_raises_keyboard_interrupt(project, call):
+    lifeline = Lifeline(project / "lifeline")
+    code = f"""
+        import asyncio, signal, sys
+        import flowboard
+
+        def work():
+            flowboard.run({{"nodes": [{{"id": "a", "run": {lifeline.command!r}}}]}}, id="r")
+
+        async def in_loop():
+            work()
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print(flowboard.open_run("r").status, flush=True)
+            sys.stdin.read()
+    """
+    command = [sys.executable, "-c", dedent(code)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        lifeline.await_start()
+        process.send_signal(signal.SIGINT)
+        assert process.stdout.readline() == "paused\n"
+        lifeline.await_end()
+        assert not engine_alive(folder_of(project, "r"))
+    assert process.wait(PATIENCE) == 0
+
+
+def test_a_stream_that_is_forgotten_is_paused_when_the_interpreter_exits(project):
+    python("""
+        import asyncio
+        import flowboard
+
+        events = aiter(flowboard.arun({"nodes": [{"id": "a", "run": "sleep 300"}]}, id="r"))
+
+        async def main():
+            while (await anext(events)).type != "attempt.started":
+                pass
+
+        asyncio.run(main())
+    """)
+    assert flowboard.open_run("r").status == "paused"
