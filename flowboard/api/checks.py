@@ -135,7 +135,7 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
     **dict.fromkeys(("concurrency", "provider_concurrency"), partial(count, most=512)),
     **dict.fromkeys(("max_cost", "max_minutes"), amount),
     **dict.fromkeys(("allow", "redo"), partial(several, text)),
-    **dict.fromkeys(("project", "graph"), path),
+    "graph": path,
     "sources": partial(several, path),
     "inputs": json_map,
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Unpack, overload
 
 from flowboard.api import checks
@@ -26,10 +27,28 @@ if TYPE_CHECKING:
 
 
 @overload
-def run(graph: GraphSource, *, dry_run: Literal[False] = False, **options: Unpack[RunOptions]) -> Run: ...
+def run(
+    graph: GraphSource,
+    *,
+    dry_run: Literal[False] = False,
+    project: StrPath | None = None,
+    **options: Unpack[RunOptions],
+) -> Run: ...
 @overload
-def run(graph: GraphSource, *, dry_run: Literal[True], **options: Unpack[RunOptions]) -> Plan: ...
-def run(graph: GraphSource, *, dry_run: bool = False, **options: Unpack[RunOptions]) -> Run | Plan:
+def run(
+    graph: GraphSource,
+    *,
+    dry_run: Literal[True],
+    project: StrPath | None = None,
+    **options: Unpack[RunOptions],
+) -> Plan: ...
+def run(
+    graph: GraphSource,
+    *,
+    dry_run: bool = False,
+    project: StrPath | None = None,
+    **options: Unpack[RunOptions],
+) -> Run | Plan:
     """Run a graph, given as a path or a dict, until it ends or needs a person.
 
     The options are the command line's flags: inputs, id, model, allow, max_cost, max_tokens, max_minutes,
@@ -40,67 +59,111 @@ def run(graph: GraphSource, *, dry_run: bool = False, **options: Unpack[RunOptio
     Bad input raises InputError and starts nothing. A run that fails is returned, with the status `failed`.
     Ctrl-C pauses the run and raises KeyboardInterrupt.
     """
-    return _graph(graph, options).block(dry_run)
+    return _graph(checks.project_folder(project), graph, options).block(dry_run)
 
 
-def arun(graph: GraphSource, **options: Unpack[RunOptions]) -> RunStream:
+def arun(graph: GraphSource, *, project: StrPath | None = None, **options: Unpack[RunOptions]) -> RunStream:
     """The async form of `run`: iterate over it for events, or await it for the Run."""
-    return _graph(graph, options).stream()
+    return _graph(checks.project_folder(project), graph, options).stream()
 
 
 @overload
-def swarm(goal: str, *, dry_run: Literal[False] = False, **options: Unpack[SwarmOptions]) -> Run: ...
+def swarm(
+    goal: str,
+    *,
+    dry_run: Literal[False] = False,
+    project: StrPath | None = None,
+    **options: Unpack[SwarmOptions],
+) -> Run: ...
 @overload
-def swarm(goal: str, *, dry_run: Literal[True], **options: Unpack[SwarmOptions]) -> Plan: ...
-def swarm(goal: str, *, dry_run: bool = False, **options: Unpack[SwarmOptions]) -> Run | Plan:
+def swarm(
+    goal: str, *, dry_run: Literal[True], project: StrPath | None = None, **options: Unpack[SwarmOptions]
+) -> Plan: ...
+def swarm(
+    goal: str, *, dry_run: bool = False, project: StrPath | None = None, **options: Unpack[SwarmOptions]
+) -> Run | Plan:
     """Have a supervisor model plan and steer the work. Otherwise like `run`, without inputs and sample."""
-    return _swarm(goal, options).block(dry_run)
+    return _swarm(checks.project_folder(project), goal, options).block(dry_run)
 
 
-def aswarm(goal: str, **options: Unpack[SwarmOptions]) -> RunStream:
+def aswarm(goal: str, *, project: StrPath | None = None, **options: Unpack[SwarmOptions]) -> RunStream:
     """The async form of `swarm`."""
-    return _swarm(goal, options).stream()
+    return _swarm(checks.project_folder(project), goal, options).stream()
 
 
 @overload
 def research(
-    question: str, *, dry_run: Literal[False] = False, **options: Unpack[ResearchOptions]
+    question: str,
+    *,
+    dry_run: Literal[False] = False,
+    project: StrPath | None = None,
+    **options: Unpack[ResearchOptions],
 ) -> Run: ...
 @overload
-def research(question: str, *, dry_run: Literal[True], **options: Unpack[ResearchOptions]) -> Plan: ...
-def research(question: str, *, dry_run: bool = False, **options: Unpack[ResearchOptions]) -> Run | Plan:
+def research(
+    question: str,
+    *,
+    dry_run: Literal[True],
+    project: StrPath | None = None,
+    **options: Unpack[ResearchOptions],
+) -> Plan: ...
+def research(
+    question: str,
+    *,
+    dry_run: bool = False,
+    project: StrPath | None = None,
+    **options: Unpack[ResearchOptions],
+) -> Run | Plan:
     """Research a question, with every citation checked. Otherwise like `swarm`.
 
     With `extractive`, it only quotes from `sources`, and uses no model.
     """
-    return _research(question, options).block(dry_run)
+    return _research(checks.project_folder(project), question, options).block(dry_run)
 
 
-def aresearch(question: str, **options: Unpack[ResearchOptions]) -> RunStream:
+def aresearch(
+    question: str, *, project: StrPath | None = None, **options: Unpack[ResearchOptions]
+) -> RunStream:
     """The async form of `research`."""
-    return _research(question, options).stream()
+    return _research(checks.project_folder(project), question, options).stream()
 
 
 @overload
 def review(
-    paths: Paths | None = None, *, dry_run: Literal[False] = False, **options: Unpack[ReviewOptions]
+    paths: Paths | None = None,
+    *,
+    dry_run: Literal[False] = False,
+    project: StrPath | None = None,
+    **options: Unpack[ReviewOptions],
 ) -> Run: ...
 @overload
-def review(paths: Paths | None = None, *, dry_run: Literal[True], **options: Unpack[ReviewOptions]) -> Plan: ...
 def review(
-    paths: Paths | None = None, *, dry_run: bool = False, **options: Unpack[ReviewOptions]
+    paths: Paths | None = None,
+    *,
+    dry_run: Literal[True],
+    project: StrPath | None = None,
+    **options: Unpack[ReviewOptions],
+) -> Plan: ...
+def review(
+    paths: Paths | None = None,
+    *,
+    dry_run: bool = False,
+    project: StrPath | None = None,
+    **options: Unpack[ReviewOptions],
 ) -> Run | Plan:
     """Review the uncommitted changes, or only those under `paths`.
 
     Its own options are base, staged, fix, test and graph. The others are those of `run`, without sources,
     no_web and sample. With no change to review, it raises NothingToReviewError.
     """
-    return _review(paths, options).block(dry_run)
+    return _review(checks.project_folder(project), paths, options).block(dry_run)
 
 
-def areview(paths: Paths | None = None, **options: Unpack[ReviewOptions]) -> RunStream:
+def areview(
+    paths: Paths | None = None, *, project: StrPath | None = None, **options: Unpack[ReviewOptions]
+) -> RunStream:
     """The async form of `review`."""
-    return _review(paths, options).stream()
+    return _review(checks.project_folder(project), paths, options).stream()
 
 
 @file_errors()
@@ -119,12 +182,11 @@ def list_runs(*, project: StrPath | None = None) -> list[Run]:
     return [Run(folder, each) for each in runs.list_runs(folder)]
 
 
-def _graph(graph: GraphSource, options: RunOptions) -> "Start":
+def _graph(project: Path, graph: GraphSource, options: RunOptions) -> "Start":
     from flowboard.api.prepare import prepare_graph
     from flowboard.api.starting import Start
 
     options = checks.options(RunOptions, options)
-    project = checks.project_folder(options.get("project"))
     if isinstance(graph, Mapping):
         prepare = partial(prepare_graph, project, checks.json_map("graph", graph), options)
     else:
@@ -132,31 +194,28 @@ def _graph(graph: GraphSource, options: RunOptions) -> "Start":
     return Start(project, prepare, options)
 
 
-def _swarm(goal: str, options: SwarmOptions) -> "Start":
+def _swarm(project: Path, goal: str, options: SwarmOptions) -> "Start":
     from flowboard.api.prepare import prepare_swarm
     from flowboard.api.starting import Start
 
     options = checks.options(SwarmOptions, options)
-    project = checks.project_folder(options.get("project"))
     return Start(project, partial(prepare_swarm, project, checks.text("goal", goal), options), options)
 
 
-def _research(question: str, options: ResearchOptions) -> "Start":
+def _research(project: Path, question: str, options: ResearchOptions) -> "Start":
     from flowboard.api.prepare import prepare_research
     from flowboard.api.starting import Start
 
     options = checks.options(ResearchOptions, options)
-    project = checks.project_folder(options.get("project"))
     question = checks.text("question", question)
     return Start(project, partial(prepare_research, project, question, options), options)
 
 
-def _review(paths: Paths | None, options: ReviewOptions) -> "Start":
+def _review(project: Path, paths: Paths | None, options: ReviewOptions) -> "Start":
     from flowboard.api.prepare import diff_to_review, prepare_review
     from flowboard.api.starting import Start
 
     options = checks.options(ReviewOptions, options)
-    project = checks.project_folder(options.get("project"))
     wanted = [] if paths is None else checks.several(checks.path, "paths", paths)
 
     def prepare() -> "Prepared":

@@ -120,7 +120,6 @@ class Session:
         """The caller holds the lock, and releases it."""
         from flowboard.engine.controller import Controller
         from flowboard.engine.ipc.offline import objection_to
-        from flowboard.engine.process import close_fully
 
         controller = Controller(self.project, folder, attended=False)
         state = controller.state
@@ -132,9 +131,8 @@ class Session:
             refusal = objection_to(self.project, state, command) or controller.submit(command)
         if refusal:
             self._refused(refusal)
-            await close_fully(controller, "waiting")
-        else:
-            await self.serve(controller, lock)
+            controller.works = False
+        await self.serve(controller, lock)
         return state
 
     async def _send_or_lock(self, folder: RunFolder, command: Resume) -> int | None:

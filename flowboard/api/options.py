@@ -38,7 +38,6 @@ class StartOptions(Limits, total=False):
 
 
 class SwarmOptions(StartOptions, total=False):
-    project: StrPath | None
     sources: Paths | None
     no_web: bool
 
@@ -53,7 +52,6 @@ class RunOptions(SwarmOptions, total=False):
 
 
 class ReviewOptions(StartOptions, total=False):
-    project: StrPath | None
     base: str | None
     staged: bool
     fix: bool

@@ -15,7 +15,7 @@ from flowboard.domain.state import RunState
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.store.log import LogFollower
-from flowboard.store.runs import read_state
+from flowboard.store.runs import read_events
 from flowboard.views.delivery import final_text
 from flowboard.views.inbox import inbox
 
@@ -41,14 +41,12 @@ class CurrentState:
         """The state is for use inside the block, where no other thread advances it."""
         with self._lock, file_errors():
             self.check_exists()
-            if self.folder.legacy:
-                yield read_state(self.folder)
-                return
             if self._follower is None:
-                self._follower = LogFollower(self.folder.events)
+                converted = read_events(self.folder) if self.folder.legacy else None
+                self._follower = LogFollower(self.folder.events, converted)
             try:
                 state = self._follower.catch_up()
-            except BaseException:
+            except KeyboardInterrupt:
                 self._follower = None  # it may have stopped in the middle of an event
                 raise
             yield state

@@ -72,7 +72,9 @@ class _Feed(Session):
         if not self._lines:
             return None
         data = json.loads(self._lines.popleft())
-        return Event(data.pop("seq"), data.pop("at"), data.pop("type"), data.pop("node", None), data, self.run)
+        return Event(
+            data.pop("seq"), data.pop("at"), data.pop("type"), data.pop("node", None), data, self.run
+        )
 
 
 class RunStream:

@@ -40,10 +40,10 @@ async def serve(controller: Controller, lock: int) -> None:
     finally:
         if cause is None and controller.idle:
             cause = "waiting"
-        await close_fully(controller, cause)
+        await _close(controller, cause)
 
 
-async def close_fully(controller: Controller, cause: PauseCause | None) -> None:
+async def _close(controller: Controller, cause: PauseCause | None) -> None:
     """Close the controller. A cancellation, such as a second Ctrl-C, takes effect only afterwards."""
     closing = asyncio.create_task(controller.close(cause))
     cancellation = None

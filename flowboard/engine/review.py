@@ -14,7 +14,13 @@ from flowboard.worker.git.frozen_diff import FileDiff, FrozenDiff
 
 
 def review_request(
-    project: Path, diff: FrozenDiff, given: dict[str, Json], *, fix: bool, test: str | None, graph: Path | None
+    project: Path,
+    diff: FrozenDiff,
+    given: dict[str, Json],
+    *,
+    fix: bool,
+    test: str | None,
+    graph: Path | None,
 ) -> RunRequest:
     bundled = "review-fix.yaml" if fix else "review.yaml"
     path = graph or EXAMPLES / bundled

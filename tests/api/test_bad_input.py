@@ -82,7 +82,7 @@ def test_no_odd_value_of_any_argument_raises_another_exception(project, odd):
     run = flowboard.run(GRAPH)
     found = [outcome(function, odd) for function in (flowboard.run, flowboard.review, flowboard.open_run)]
     found += [outcome(function, odd, dry_run=True) for function in (flowboard.swarm, flowboard.research)]
-    for name in options.RunOptions.__annotations__:
+    for name in (*options.RunOptions.__annotations__, "project"):
         found.append(outcome(flowboard.run, GRAPH, dry_run=True, **{name: odd}))
     for name in ("at", "redo", "task"):
         found.append(outcome(run.fork, dry_run=True, **{name: odd}))
@@ -132,4 +132,4 @@ def test_every_flag_is_a_keyword_argument(command, kind):
     parameters = typer.main.get_command(build_app()).commands[command].params
     flags = {each.opts[0][2:].replace("-", "_") for each in parameters if each.opts[0].startswith("--")}
     keywords = {"input" if name == "inputs" else name for name in kind.__annotations__}
-    assert flags - {"headless", "dry_run"} == keywords - {"project"}
+    assert flags - {"headless", "dry_run"} == keywords

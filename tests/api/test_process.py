@@ -80,7 +80,8 @@ def test_a_users_type_checker_sees_the_signatures(tmp_path):
         run.accept(1)  # type: ignore[arg-type]
         flowboard.rnu  # type: ignore[attr-defined]
     """
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "-c", dedent(code)]
+    (tmp_path / "user.py").write_text(dedent(code))
+    command = [sys.executable, "-m", "mypy", tmp_path / "user.py"]  # strict: an unused ignore is an error
     checked = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
 

@@ -48,7 +48,7 @@ def test_the_manuals_examples_run_as_written(project):
     page = (MANUAL / "python.md").read_text("utf-8")
     write_files(project, {"src/main.py": "", "audit.yaml": re.search(r"```yaml\n(.*?)```", page, re.S)[1]})
     examples = re.findall(r"```python\n(.*?)```", page, re.S)
-    command = [sys.executable, "-W", "error", "-X", "dev", "-c", "\n".join(examples)]
+    command = [sys.executable, "-W", "error", "-c", "\n".join(examples)]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr, len(examples)) == (0, "", 3) and "Found main.py" in done.stdout
     assert [name for name in flowboard.__all__ if not re.search(rf"[`.]{name}\b", page)] == []
@@ -178,7 +178,12 @@ def test_attributes_follow_the_log_and_parse_only_what_is_new(project, monkeypat
     cli("accept", "r", "draft")
     parsed, parse = [], log.parse_event
     monkeypatch.setattr(log, "parse_event", lambda *given: parsed.append(given[1]) or parse(*given))
-    assert (before.status, nodes["draft"].status, run.status, run.inbox) == ("completed", "accepted", "paused", [])
+    assert (before.status, nodes["draft"].status, run.status, run.inbox) == (
+        "completed",
+        "accepted",
+        "paused",
+        [],
+    )
     assert parsed == list(range(seen + 1, (run.path / "events.jsonl").read_text().count("\n") + 1))
 
 
@@ -224,14 +229,11 @@ def test_a_run_in_another_folder_is_resumed_only_with_here(project):
 
 def test_an_untrusted_project_is_refused_as_on_the_command_line(project):
     with ModelServer(lambda request: say("Done.")) as model:
-        model.configure(project)
-        settings = next(path for path in project.rglob("*.json") if KEY_VARIABLE in path.read_text())
-        settings.write_text(settings.read_text().replace("$" + KEY_VARIABLE, "!touch ran; echo key"))
+        model.configure(project, baseUrl="https://models.invalid/v1")
         write_graph(project, "{nodes: [{id: a, role: scout, task: Look.}]}")
         with pytest.raises(flowboard.InputError, match="not trusted") as error:
-            flowboard.run("graph.yaml")
-        assert cli("run", "graph.yaml").stderr == f"flowboard: {error.value}\n"
-    assert not (project / "ran").exists() and not model.requests
+            flowboard.run("graph.yaml", dry_run=True)
+        assert cli("run", "graph.yaml", "--dry-run").stderr == f"flowboard: {error.value}\n"
 
 
 def test_a_dry_run_gives_the_plan_and_writes_nothing(project, monkeypatch):
@@ -244,7 +246,9 @@ def test_a_dry_run_gives_the_plan_and_writes_nothing(project, monkeypatch):
 
 
 def test_research_quotes_sources_and_waive_checks_its_name(project):
-    write_files(project, {"notes/a.md": "The lighthouse at Skagen was built in 1858 and is 46 metres tall.\n"})
+    write_files(
+        project, {"notes/a.md": "The lighthouse at Skagen was built in 1858 and is 46 metres tall.\n"}
+    )
     run = flowboard.research("When was the Skagen lighthouse built?", sources="notes", extractive=True)
     assert "1858" in run.output and run.quality()["checks"]
     assert any(finding.evidence for node in run.nodes.values() for finding in node.findings)

@@ -90,6 +90,8 @@ def test_a_board_leaves_no_error_in_the_engines_log(project, background, detache
         terminal.until("verdict")
         if detaches:
             terminal.send("q")
+            terminal.until("Keep it running")
+            terminal.send("k")
             terminal.until("Attach again")
         assert cli("accept", "r", "a").exit_code == 0
         assert engine_log_at_exit(background) == ""
