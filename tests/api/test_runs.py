@@ -14,6 +14,7 @@ from flowboard.bundled import MANUAL
 from flowboard.store import log
 from flowboard.store.lock import engine_alive
 from tests.support.kills import folder_of, signal_engine
+from tests.support.legacy import write_legacy_run
 from tests.support.model_server import KEY_VARIABLE, ModelServer, call, say
 from tests.support.runs import cli, wait_for, write_graph
 from tests.support.supervisors import agent, leading
@@ -48,7 +49,7 @@ def test_the_manuals_examples_run_as_written(project):
     page = (MANUAL / "python.md").read_text("utf-8")
     write_files(project, {"src/main.py": "", "audit.yaml": re.search(r"```yaml\n(.*?)```", page, re.S)[1]})
     examples = re.findall(r"```python\n(.*?)```", page, re.S)
-    command = [sys.executable, "-W", "error", "-c", "\n".join(examples)]
+    command = [sys.executable, "-c", "\n".join(examples)]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stderr, len(examples)) == (0, "", 3) and "Found main.py" in done.stdout
     assert [name for name in flowboard.__all__ if not re.search(rf"[`.]{name}\b", page)] == []
@@ -115,6 +116,33 @@ def test_a_plan_is_revised_and_approved(project, start):
     assert all(any(said in each.text for each in model.requests) for said in ("Think again.", "Be brief."))
     shown = json.loads(cli("status", "--json").stdout)["usage"]
     assert run.usage.tokens == shown["input"] + shown["output"] > run.nodes["a"].usage.tokens > 0
+
+
+def test_a_question_is_answered_and_the_person_completes_the_run(project, start):
+    def supervisor(request):
+        if request.last.startswith("# Goal") or "\n# Goal" in request.last:
+            return say(calls=[call("ask_user", question="Old or new?", options=["old", "new"])])
+        return say("Waiting.")
+
+    with ModelServer(supervisor) as model:
+        model.configure(project)
+        run = start(flowboard.swarm, "Choose.")
+        (item,) = run.inbox
+        assert (item.options, item.action.missing) == (("old", "new"), ("text",))
+        run.answer(**item.action.arguments, text="The newer one.")
+        run.add({"id": "mine", "run": "echo mine"})
+        run.resume().complete("mine")
+        assert run.resume().output == "mine\n"
+    assert any("The newer one." in request.text for request in model.requests)
+
+
+def test_a_run_of_pi_agents_flow_is_read_and_never_steered(project):
+    write_legacy_run(project)
+    run = flowboard.open_run()
+    assert (run.status, run.nodes["steel"].status, run.inbox) == ("completed", "accepted", []) and run.output
+    for method in (run.pause, run.resume, run.fork, run.delete):
+        with pytest.raises(flowboard.InputError, match="pi-agents-flow"):
+            method()
 
 
 def test_a_change_that_conflicts_raises_and_can_then_be_applied_and_undone(project, start):

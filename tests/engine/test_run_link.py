@@ -84,16 +84,17 @@ def test_an_engine_that_ends_with_clients_connected_logs_no_error(background, se
         assert engine_log_at_exit(background) == ""
 
 
-@pytest.mark.parametrize("detaches", [True, False])
-def test_a_board_leaves_no_error_in_the_engines_log(project, background, detaches):
+@pytest.mark.parametrize("leaves_with", [None, "k", "p", "s"], ids=["stays", "keeps", "pauses", "stops"])
+def test_a_board_leaves_no_error_in_the_engines_log(project, background, leaves_with):
     with Terminal("-m", "flowboard", "board", "r", cwd=project) as terminal:
         terminal.until("verdict")
-        if detaches:
+        if leaves_with:
             terminal.send("q")
             terminal.until("Keep it running")
-            terminal.send("k")
-            terminal.until("Attach again")
-        assert cli("accept", "r", "a").exit_code == 0
+            terminal.send(leaves_with)
+            terminal.until("r: (It goes on|Waiting|Stopped)")
+        if leaves_with in (None, "k"):
+            assert cli("accept", "r", "a").exit_code == 0
         assert engine_log_at_exit(background) == ""
 
 
