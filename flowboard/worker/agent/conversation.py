@@ -51,6 +51,11 @@ class Conversation:
         return [entry for entry in self.counted if isinstance(entry, Note) and entry.topic == topic]
 
     @property
+    def wrapping_up(self) -> bool:
+        """Whether a limit was reached, and the agent was told that it has one last turn."""
+        return bool(self.notes("wrap-up"))
+
+    @property
     def open_turn(self) -> Reply | None:
         """The last reply, unless the model has been told something since."""
         for entry in reversed(self.entries):

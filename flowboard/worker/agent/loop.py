@@ -1,12 +1,26 @@
-"""The agent loop: finish the last reply's calls, see whether that ends the attempt, and ask again.
+"""The agent loop. Each pass does five things, in this order:
 
-Each pass starts from what the transcript holds, so a first start, a restart after a kill and a return from
-a wait all take the same path.
+1. Run the tool calls of the last reply that have no result yet.
+2. Decide whether that reply ends the attempt.
+3. Check the limits on turns, tool calls, tokens and time.
+4. Deliver the messages that were sent to the agent.
+5. Call the model, and add its reply to the transcript.
+
+An attempt ends with one of these:
+
+- A Question: a tool needs an answer or an approval. The attempt resumes at step 1 once it has one.
+- A Result: the agent gave a valid result, or the supervisor's round is over.
+- A Failure: the agent kept giving invalid results, gave none in its last turn, or was stuck in a loop.
+  Or the model gave no reply, even after retries and fallbacks, or the budget ran out.
+
+Every pass starts from what the transcript holds. So a first start, a restart after a kill and a resume
+after a question all take the same path.
 """
 
 from collections.abc import Mapping
 
 from flowboard.domain.job import Outcome
+from flowboard.domain.question import Question
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.rules.capabilities import END_ROUND
 from flowboard.domain.transcript import Prompt, Reply, ToolResult
@@ -16,67 +30,108 @@ from flowboard.worker.agent.limits import END_AT_REPEATS, WARN_AT_REPEATS, Clock
 from flowboard.worker.agent.model_caller import ModelCaller
 from flowboard.worker.agent.result_handler import ResultHandler, give_up
 from flowboard.worker.agent.submission import read_arguments, submit_tool
-from flowboard.worker.agent.tool_executor import ToolExecutor
+from flowboard.worker.agent.tool_executor import EndRoundRequest, ToolExecutor
 from flowboard.worker.context import Context
 from flowboard.worker.tools.base import Tool
 
-_WRAP_UP = (
+_LAST_TURN_PROMPT = (
     f"You have reached {{limit}}, and this is your last turn. Call {SUBMIT} now with what you have, "
     "and list what is left undone as gaps."
 )
-_CIRCLING = (
+_LOOP_WARNING = (
     "You keep making the same calls and getting the same results. "
     "Do something else, or finish with what you have; otherwise you will be stopped."
 )
 
 
 class AgentLoop:
+    """Runs one attempt of an agent node, or one round of the supervisor."""
+
     def __init__(self, context: Context, conversation: Conversation, tools: Mapping[str, Tool]) -> None:
-        self._host, self._contract, self._conversation = context.host, context.job.contract, conversation
-        self._supervising = self._contract.kind == "supervisor"
-        self._clock = Clock(self._contract.limits.minutes)
-        self._model = ModelCaller(context, conversation, self._clock)
-        self._calls = ToolExecutor(context, conversation, tools)
-        self._results = ResultHandler(context, conversation)
-        self._submit = [] if self._supervising else [submit_tool(self._contract)]
-        usable = () if self._contract.limits.tool_calls == 0 else tools.values()
-        self._tools = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in usable]
+        contract = context.job.contract
+        self._host = context.host
+        self._limits = contract.limits
+        self._is_supervisor = contract.kind == "supervisor"
+        self._conversation = conversation
+        self._clock = Clock(contract.limits.minutes)
+        self._tool_executor = ToolExecutor(context, conversation, tools)
+        self._result_handler = ResultHandler(context, conversation)
+        self._model_caller = ModelCaller(context, conversation, self._clock)
+        self._work_tools = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in tools.values()]
+        self._submit_tool = None if self._is_supervisor else submit_tool(contract)
 
     async def run(self) -> Outcome:
         while True:
-            if reply := self._conversation.open_turn:
-                outcome = await self._finish_turn(reply)
-                if outcome and not (isinstance(outcome, Result) and await self._host.messages()):
+            reply = self._conversation.open_turn  # None if a prompt came after the last reply
+            if reply is not None:
+                # 1. Run the reply's tool calls.
+                takes_images = self._model_caller.chain.current.model.images
+                request = await self._tool_executor.run(self._clock, images=takes_images)
+                if isinstance(request, Question):
+                    return request
+
+                # 2. Decide whether the reply ends the attempt.
+                outcome = await self._outcome_of(reply, request)
+                if isinstance(outcome, Failure):
                     return outcome
-            if limit := limit_reached(self._contract.limits, self._conversation.counted, self._clock):
-                if self._supervising:
-                    return self._round_result()
-                await self._wrap_up(limit)
+                # An unread message gets one more turn, because it may change the result.
+                if isinstance(outcome, Result) and not await self._host.messages():
+                    return outcome
+
+            # 3. Check the limits. An agent gets one last turn to submit what it has.
+            limit = limit_reached(self._limits, self._conversation.counted, self._clock)
+            if limit is not None:
+                if self._is_supervisor:
+                    return self._last_text_as_result()
+                await self._announce_last_turn(limit)
+
+            # 4. Deliver messages.
             await self._deliver_messages()
-            tools = [] if self._conversation.notes("wrap-up") else self._tools
-            if failure := await self._model.ask(tools + self._submit):
+
+            # 5. Call the model. The next pass finds its reply in the transcript.
+            failure = await self._model_caller.ask(self._tools_to_offer())
+            if failure is not None:
                 return failure
 
-    async def _finish_turn(self, reply: Reply) -> Outcome | None:
-        self._calls.end_turn = False
-        if question := await self._calls.run(self._clock, images=self._model.chain.current.model.images):
-            return question
-        if not self._supervising:
-            return await self._results.after(reply) or await self._watch_for_loop(reply)
-        if self._calls.end_turn or not reply.calls:
-            return self._round_result()
-        return self._noted_ending(reply) or await self._watch_for_loop(reply)
+    async def _outcome_of(self, reply: Reply, request: EndRoundRequest | None) -> Result | Failure | None:
+        """None means that the attempt continues."""
+        outcome: Result | Failure | None
+        if self._is_supervisor:
+            outcome = self._round_result(reply, request)
+        else:
+            # Validates a `submit_result` call or a plain answer, and tells the model what to fix.
+            outcome = await self._result_handler.after(reply)
+        if outcome is not None:
+            return outcome
+        return await self._detect_loop(reply)
 
-    def _noted_ending(self, reply: Reply) -> Result | None:
-        """Ending along with the last calls saves the supervisor a whole request in every round."""
-        ending = next((call for call in reply.calls if call.name == END_ROUND), None)
-        made = {call.id for call in reply.calls}
-        results = (entry for entry in self._conversation.counted if isinstance(entry, ToolResult))
-        if ending is None or any(result.error for result in results if result.call in made):
+    def _round_result(self, reply: Reply, request: EndRoundRequest | None) -> Result | None:
+        """A round ends when a tool ends it, when a reply calls no tool, or with a call of `end_round`.
+
+        `end_round` may come in the same reply as other calls, which saves a request in every round.
+        """
+        if request is not None or not reply.calls:
+            return self._last_text_as_result()
+        end_round = next((call for call in reply.calls if call.name == END_ROUND), None)
+        if end_round is None:
             return None
-        return Result(summary=read_arguments(ending.arguments)["note"])
+        if self._any_call_failed(reply):
+            return None  # the supervisor gets another turn to fix it
+        return Result(summary=read_arguments(end_round.arguments)["note"])
 
-    async def _watch_for_loop(self, reply: Reply) -> Failure | None:
+    def _any_call_failed(self, reply: Reply) -> bool:
+        call_ids = {call.id for call in reply.calls}
+        results = [entry for entry in self._conversation.counted if isinstance(entry, ToolResult)]
+        return any(result.error for result in results if result.call in call_ids)
+
+    def _last_text_as_result(self) -> Result:
+        for entry in reversed(self._conversation.counted):
+            if isinstance(entry, Reply) and entry.text.strip():
+                return Result(summary=entry.text.strip())
+        return Result(summary="")
+
+    async def _detect_loop(self, reply: Reply) -> Failure | None:
+        """Warn an agent that repeats the same calls with the same results, and later stop it."""
         count = repeats(self._conversation.counted)
         if count >= END_AT_REPEATS:
             names = ", ".join(dict.fromkeys(call.name for call in reply.calls))
@@ -85,19 +140,26 @@ class AgentLoop:
             )
             return await give_up(self._conversation, "loop", message)
         if count == WARN_AT_REPEATS:
-            await self._conversation.add(Prompt(origin="engine", text=_CIRCLING))
+            await self._conversation.add(Prompt(origin="engine", text=_LOOP_WARNING))
         return None
 
-    async def _wrap_up(self, limit: str) -> None:
-        if not self._conversation.notes("wrap-up"):
-            prompt = Prompt(origin="engine", text=_WRAP_UP.format(limit=limit))
-            await self._conversation.add(note("wrap-up", f"Reached {limit}.", limit), prompt)
+    async def _announce_last_turn(self, limit: str) -> None:
+        if self._conversation.wrapping_up:
+            return
+        prompt = Prompt(origin="engine", text=_LAST_TURN_PROMPT.format(limit=limit))
+        await self._conversation.add(note("wrap-up", f"Reached {limit}.", limit), prompt)
 
     async def _deliver_messages(self) -> None:
-        if messages := await self._host.messages():
-            await self._conversation.add(*(Prompt(origin="message", text=each.text) for each in messages))
-            await self._host.delivered(messages[-1].id)
+        messages = await self._host.messages()
+        if not messages:
+            return
+        await self._conversation.add(*(Prompt(origin="message", text=message.text) for message in messages))
+        await self._host.delivered(messages[-1].id)
 
-    def _round_result(self) -> Result:
-        texts = [entry.text.strip() for entry in self._conversation.counted if isinstance(entry, Reply)]
-        return Result(summary=next(filter(None, reversed(texts)), ""))
+    def _tools_to_offer(self) -> list[ToolSpec]:
+        tools = []
+        if self._limits.tool_calls != 0 and not self._conversation.wrapping_up:
+            tools.extend(self._work_tools)
+        if self._submit_tool is not None:
+            tools.append(self._submit_tool)
+        return tools

@@ -35,7 +35,7 @@ class ResultHandler:
     async def after(self, reply: Reply) -> Result | Failure | None:
         """Call it when the reply's other calls have their results. None means that the agent goes on."""
         call = next((call for call in reversed(reply.calls) if call.name == SUBMIT), None)
-        wrapping_up = self._conversation.notes("wrap-up")
+        wrapping_up = self._conversation.wrapping_up
         sent_back = any(
             isinstance(entry, Note) and entry.topic in ("unusable", "checked")
             for entry in last_turn(self._conversation.entries)
@@ -96,7 +96,7 @@ class ResultHandler:
         results = tool_results(entries)
         cut = any(isinstance(entry, Note) and entry.topic == "cut" for entry in last_turn(entries))
         measured = {
-            "partial": cut or bool(self._conversation.notes("wrap-up")),
+            "partial": cut or self._conversation.wrapping_up,
             "gaps": (*result.gaps, *missing_inputs(self._context.job.inputs)),
             "facts": tuple(fact for each in results for fact in each.facts),
             "artifacts": tuple(dict.fromkeys(artifact for each in results for artifact in each.artifacts)),
