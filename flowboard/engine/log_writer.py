@@ -16,7 +16,7 @@ from flowboard.store.manifest import write_manifest
 from flowboard.views.status import status_of
 
 # Held while the engine runs and given up when the disk is full, so that the run can still log its pause.
-_BALLAST_BYTES = 512 * 1024
+_RESERVED_BYTES = 512 * 1024
 
 
 class EventLogWriter:
@@ -31,7 +31,7 @@ class EventLogWriter:
         self._waiters: list[asyncio.Future[None]] = []
         self._cached_seq = 0
         self._caches_due = 0.0
-        self._ballast = folder.path / ".ballast"
+        self._reserve_file = folder.path / ".ballast"
 
     def record(self, event: Event) -> None:
         # A clock that is set back must not make a duration negative.
@@ -64,12 +64,12 @@ class EventLogWriter:
 
     def hold_space(self) -> None:
         try:
-            self._ballast.write_bytes(bytes(_BALLAST_BYTES))
+            self._reserve_file.write_bytes(bytes(_RESERVED_BYTES))
         except OSError:  # a part of it would take the very last space
             self.free_space()
 
     def free_space(self) -> None:
-        self._ballast.unlink(missing_ok=True)
+        self._reserve_file.unlink(missing_ok=True)
 
     def refresh_caches(self, *, now: bool = False) -> float | None:
         """Rewrite the files that are made from the state, if due. Returns when to call again, if ever."""

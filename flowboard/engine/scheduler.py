@@ -20,7 +20,7 @@ class Scheduler:
         """An exclusive node writes in the project itself. A held one may not start although it is ready."""
         self._state, self._is_exclusive, self._is_held = state, is_exclusive, is_held
         self._queues: dict[bool, list[_Entry]] = {False: [], True: []}
-        self._later: list[tuple[float, str]] = []
+        self._delayed: list[tuple[float, str]] = []
         self._held: dict[str, None] = {}
         self._queued: set[str] = set()
         self._arrivals = count()
@@ -29,19 +29,19 @@ class Scheduler:
     @property
     def next_time(self) -> float | None:
         """When the first back-off ends."""
-        while self._later and not self._waits_until(*self._later[0]):
-            heapq.heappop(self._later)
-        return self._later[0][0] if self._later else None
+        while self._delayed and not self._waits_until(*self._delayed[0]):
+            heapq.heappop(self._delayed)
+        return self._delayed[0][0] if self._delayed else None
 
     def graph_changed(self) -> None:
         self._remaining = None
 
     def offer(self, node: Node, now: float) -> None:
         if node.not_before > now:
-            heapq.heappush(self._later, (node.not_before, node.id))
+            heapq.heappush(self._delayed, (node.not_before, node.id))
         elif node.id not in self._queued:
             self._queued.add(node.id)
-            entry = (-self._path(node), next(self._arrivals), node.id)
+            entry = (-self._path_length(node), next(self._arrivals), node.id)
             heapq.heappush(self._queues[self._is_exclusive(node)], entry)
 
     def take(self, now: float, *, exclusive_running: bool) -> Node | None:
@@ -59,8 +59,8 @@ class Scheduler:
 
     def _release(self, now: float) -> None:
         due = [node_id for node_id in self._held if not self._is_held(self._state.nodes[node_id])]
-        while self._later and self._later[0][0] <= now:
-            due.append(heapq.heappop(self._later)[1])
+        while self._delayed and self._delayed[0][0] <= now:
+            due.append(heapq.heappop(self._delayed)[1])
         for node_id in due:
             self._held.pop(node_id, None)
             self.offer(self._state.nodes[node_id], now)
@@ -69,18 +69,20 @@ class Scheduler:
         node = self._state.nodes[node_id]
         return node.status == "ready" and node.not_before == time
 
-    def _path(self, node: Node) -> int:
+    def _path_length(self, node: Node) -> int:
         """In nodes, as nothing says beforehand how long one takes. An item has its parent's."""
         if self._remaining is None:
-            self._remaining = self._measure()
+            self._remaining = self._path_lengths()
             for queue in self._queues.values():
-                queue[:] = [(-self._path(self._state.nodes[name]), order, name) for _, order, name in queue]
+                queue[:] = [
+                    (-self._path_length(self._state.nodes[name]), order, name) for _, order, name in queue
+                ]
                 heapq.heapify(queue)
         return self._remaining[node.parent or node.id]
 
-    def _measure(self) -> dict[str, int]:
+    def _path_lengths(self) -> dict[str, int]:
         nodes = self._state.nodes
-        followers = {
+        dependants_of = {
             node.id: [
                 nodes[each].parent or each
                 for member in (node.id, *(node.children or ()))
@@ -91,6 +93,6 @@ class Scheduler:
             if not node.parent
         }
         remaining: dict[str, int] = {}
-        for node_id in TopologicalSorter(followers).static_order():
-            remaining[node_id] = 1 + max((remaining[each] for each in followers[node_id]), default=0)
+        for node_id in TopologicalSorter(dependants_of).static_order():
+            remaining[node_id] = 1 + max((remaining[each] for each in dependants_of[node_id]), default=0)
         return remaining

@@ -17,7 +17,7 @@ from flowboard.research.sources.urls import is_url
 
 _MAX_PROBLEMS = 20
 _MAX_HINTED_SOURCE = 500_000  # characters
-_WHY: dict[Miss, str] = {
+_MISS_MESSAGES: dict[Miss, str] = {
     "absent": "is not in that source. Copy one unbroken passage word for word, with no '...'.",
     "short": "is too short to show anything. Quote the whole sentence or line.",
     "long": f"is longer than {MAX_QUOTE} characters. Quote only the sentences that carry the claim.",
@@ -124,7 +124,7 @@ def _check_quote(evidence: Evidence, library: SourceTexts) -> Evidence | str:
             return Evidence(source=source, quote=quote, locator=locator, sha256=sha256)
         misses.append(found)
     hint = _nearest(library.text(versions[0]), evidence.quote) if misses[0] == "absent" else ""
-    return f'the quote "{one_line(evidence.quote, 80)}" from {source} {_WHY[misses[0]]}{hint}'
+    return f'the quote "{one_line(evidence.quote, 80)}" from {source} {_MISS_MESSAGES[misses[0]]}{hint}'
 
 
 def _nearest(text: str, quote: str) -> str:
@@ -142,9 +142,9 @@ def _nearest(text: str, quote: str) -> str:
 def _draft_errors(result: Result, citable: Sequence[str]) -> list[str]:
     if not isinstance(result.output, str | None):
         return ["`output` must be the whole report as one Markdown string."]
-    if strays := read_draft(result.text).strays(citable):
+    if unknown := read_draft(result.text).strays(citable):
         return [
-            f"The report cites what is not an accepted claim: {listed(strays, 10)}. Cite only the claim ids "
+            f"The report cites what is not an accepted claim: {listed(unknown, 10)}. Cite only the claim ids "
             "that you were given, each in square brackets. Write no URLs, links, reference numbers or source "
             "list: they are added for you. Take out any statement that no claim supports."
         ]

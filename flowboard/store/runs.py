@@ -24,9 +24,9 @@ def list_runs(project: Path) -> list[RunFolder]:
     """Newest first."""
     found = [
         (started, entry.path)
-        for shelf in _RUN_PARENTS
-        if (project / shelf).is_dir()
-        for entry in os.scandir(project / shelf)
+        for parent in _RUN_PARENTS
+        if (project / parent).is_dir()
+        for entry in os.scandir(project / parent)
         if (started := _started_at(entry.path)) is not None
     ]
     return [RunFolder(Path(path)) for _, path in sorted(found, reverse=True)]

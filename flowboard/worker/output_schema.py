@@ -11,22 +11,22 @@ _DEFINITIONS = ("$defs", "definitions")
 
 def embedded(schema: Schema) -> tuple[Schema, Schema]:
     """The schema as the `output` property of another, and the definitions that move to that one's root."""
-    moved = _moved(schema)
-    inner = {key: value for key, value in moved.items() if key not in (*_DEFINITIONS, "$schema", "$id")}
-    definitions = {name: value for key in _DEFINITIONS for name, value in moved.get(key, {}).items()}
+    rewritten = _rewrite_refs(schema)
+    inner = {key: value for key, value in rewritten.items() if key not in (*_DEFINITIONS, "$schema", "$id")}
+    definitions = {name: value for key in _DEFINITIONS for name, value in rewritten.get(key, {}).items()}
     return inner, {"$defs": definitions} if definitions else {}
 
 
-def _moved(schema: Json) -> Json:
+def _rewrite_refs(schema: Json) -> Json:
     if isinstance(schema, list):
-        return [_moved(inner) for inner in schema]
+        return [_rewrite_refs(inner) for inner in schema]
     if not isinstance(schema, dict):
         return schema
-    moved = {key: _moved(inner) for key, inner in schema.items()}
+    rewritten = {key: _rewrite_refs(inner) for key, inner in schema.items()}
     if isinstance(target := schema.get("$ref"), str) and target.partition("/")[0] == "#":
         defined = target.replace("#/definitions/", "#/$defs/", 1)
-        moved["$ref"] = defined if defined.startswith("#/$defs/") else "#/properties/output" + target[1:]
-    return moved
+        rewritten["$ref"] = defined if defined.startswith("#/$defs/") else "#/properties/output" + target[1:]
+    return rewritten
 
 
 def schema_problems(output: Json, schema: dict[str, Json]) -> list[str]:
@@ -39,7 +39,7 @@ def schema_problems(output: Json, schema: dict[str, Json]) -> list[str]:
     # An empty registry, so that a `$ref` is never fetched.
     validator = validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
     try:
-        faults = list(islice(validator.iter_errors(output), 8))
+        errors = list(islice(validator.iter_errors(output), 8))
     except Unresolvable as error:
         return [f"the schema refers to {error.ref}, which is not in it."]
-    return [f"output{fault.json_path[1:]}: {fault.message[-300:]}" for fault in faults]
+    return [f"output{problem.json_path[1:]}: {problem.message[-300:]}" for problem in errors]

@@ -9,14 +9,14 @@ from pathlib import Path
 from flowboard.config.secrets import credential_paths
 from flowboard.locations import STATE_FOLDER
 
-_SAMPLES = (".example", ".sample", ".template", ".dist")
+_SAMPLE_SUFFIXES = (".example", ".sample", ".template", ".dist")
 _SECRET_FILES = frozenset(
     {".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".mcp.json"}
     | {"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"}
 )
 _SECRET_FOLDERS = frozenset({".ssh", ".aws", ".gnupg"})
-_SECRETS_OF_PI = frozenset({"auth.json", "mcp.json", "models.json"})
-_SECRETS_OF_HOME = (
+_PI_SECRET_FILES = frozenset({"auth.json", "mcp.json", "models.json"})
+_HOME_SECRETS = (
     *_SECRET_FOLDERS,
     *_SECRET_FILES,
     *(".azure", ".docker", ".kube", ".password-store", ".vault-token", ".bash_history", ".zsh_history"),
@@ -35,8 +35,8 @@ def folded(name: str) -> str:
 
 def credentials() -> list[Path]:
     """Where this user's keys are kept, with links resolved."""
-    places = [*credential_paths(), *(Path.home() / name for name in _SECRETS_OF_HOME)]
-    return [place.resolve() for place in places]
+    paths = [*credential_paths(), *(Path.home() / name for name in _HOME_SECRETS)]
+    return [path.resolve() for path in paths]
 
 
 def why_unreadable(parts: Sequence[str], *, folder: bool = False) -> str | None:
@@ -60,5 +60,5 @@ def why_unwritable(parts: Sequence[str]) -> str | None:
 def _is_secret_file(names: Sequence[str]) -> bool:
     name = names[-1]
     if name.startswith((".env.", ".env-", ".env_", ".env~")) or name.endswith(".env"):
-        return not name.endswith(_SAMPLES) and name not in ("example.env", "sample.env")
-    return name in _SECRET_FILES or (name in _SECRETS_OF_PI and ".pi" in names)
+        return not name.endswith(_SAMPLE_SUFFIXES) and name not in ("example.env", "sample.env")
+    return name in _SECRET_FILES or (name in _PI_SECRET_FILES and ".pi" in names)

@@ -21,7 +21,7 @@ def offer(monkeypatch):
     return add
 
 
-async def test_repeatable_calls_run_together_after_the_reply_is_saved_and_never_past_a_change(project, offer):
+async def test_repeatable_calls_run_together_after_the_reply_is_saved_and_never_across_a_write(project, offer):
     both, log = asyncio.Barrier(2), []
 
     async def look(context, arguments):
@@ -50,7 +50,7 @@ async def test_at_the_time_limit_a_tool_is_stopped_and_the_work_wrapped_up(proje
     monkeypatch.setattr(agent_module, "Clock", lambda minutes: clock)
 
     async def spend(context, arguments):
-        clock.excuse(0.2 - clock.left)
+        clock.extend(0.2 - clock.left)
         return Output("spent")
 
     offer("spend", spend)

@@ -40,7 +40,7 @@ def deny(project, family):
 @pytest.mark.parametrize(
     ("error", "tries"), [(fail(503, "down"), 2), (fail(402, "no credit"), 1), (fail(404, "gone"), 1)]
 )
-async def test_the_same_transcript_goes_on_with_the_next_model_and_the_tool_ran_once(project, error, tries):
+async def test_the_same_transcript_continues_with_the_next_model_and_the_tool_ran_once(project, error, tries):
     (project / "log.txt").write_text("ran")
 
     def script(request):
@@ -72,7 +72,7 @@ async def test_neither_a_tool_error_nor_a_bad_request_causes_a_switch(project):
     assert asked(server) == ["first", "first"] and run.state.nodes["job"].failure.kind == "bad_request"
 
 
-async def test_a_chain_spent_on_quota_pauses_the_run_and_says_how_to_go_on(project):
+async def test_a_chain_out_of_quota_pauses_the_run_and_says_how_to_continue(project):
     with ModelServer(lambda _: fail(429, "insufficient_quota")) as server:
         with_chain(server, project, "first", "second")
         run = await finished(project, GRAPH)
@@ -125,7 +125,7 @@ async def test_images_never_go_to_a_model_that_takes_none(project):
     assert "blind cannot take the images" in run.state.nodes["job"].failure.message
 
 
-async def test_the_budget_bites_when_the_server_reports_no_usage(project):
+async def test_the_budget_is_enforced_when_the_server_reports_no_usage(project):
     with ModelServer(
         lambda request: say("word " * 150, [call("ls", limit=request.turn + 1)], usage=None)
     ) as server:

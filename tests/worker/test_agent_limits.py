@@ -37,7 +37,7 @@ async def test_a_limit_gives_one_wrap_up_turn_and_a_partial_result(project, limi
     assert len(agent.requests) == requests and "last turn" in agent.requests[-1].last
 
 
-async def test_work_that_takes_exactly_its_allowance_is_whole(project):
+async def test_work_that_takes_exactly_its_allowance_is_not_partial(project):
     with Attempts(project, in_turn(say(calls=[call("ls")]), say("Done."))) as agent:
         assert not (await agent.run(limits={"turns": 2, "tool_calls": 1})).partial
 
@@ -150,7 +150,7 @@ async def test_after_an_overflow_the_request_shrinks_until_it_fits_also_after_a_
     assert any(isinstance(entry, Note) and entry.topic == "compaction" for entry in agent.transcript())
 
 
-async def test_a_task_that_cannot_fit_is_never_cut_and_never_sent_twice_alike(project):
+async def test_a_task_that_cannot_fit_is_never_cut_and_never_resent_unchanged(project):
     task = "Every word counts. " * 500
     with Attempts(project, in_turn(fail(413, "too large")), max_tokens=1000) as agent:
         failure = await agent.run(task=task)

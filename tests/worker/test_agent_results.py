@@ -26,7 +26,7 @@ def quoting(quote):
 
 
 @pytest.mark.parametrize("api", APIS)
-async def test_an_output_that_misses_its_schema_goes_back_with_the_place(project, api):
+async def test_an_output_that_violates_its_schema_goes_back_with_the_path(project, api):
     script = in_turn(say("Here it is"), submit(output={"files": [1]}), submit(output='{"files": ["a"]}'))
     with Attempts(project, script, api=api) as agent:
         result = await agent.run(output_schema=SCHEMA)
@@ -60,7 +60,7 @@ async def test_loosely_written_arguments_are_understood(project):
     ],
     ids=["empty answer", "empty summary", "a measured field", "broken JSON", "too deep"],
 )
-async def test_no_usable_result_is_no_success(project, answer):
+async def test_no_usable_result_is_not_a_success(project, answer):
     with Attempts(project, in_turn(answer)) as agent:
         assert (await agent.run()).kind == "invalid_result"
     assert len(agent.requests) == 4

@@ -85,7 +85,7 @@ async def test_a_schema_reads_stdout_alone(project):
     ("printed", "cause"),
     [("three", "must be JSON"), ('{"n": NaN}', "NaN"), ('{"n": "3"}', "output.n: '3' is not")],
 )
-async def test_stdout_that_misses_the_schema_fails(project, printed, cause):
+async def test_stdout_that_violates_the_schema_fails(project, printed, cause):
     failure = await run_command(command(project, f"echo '{printed}'", output_schema=COUNT))
     assert failure.kind == "invalid_result"
     assert cause in failure.message

@@ -11,7 +11,7 @@ SECRETS = [".env", "api/.env.local", "api/.ENV.Production", "prod.env", ".pi/mcp
 
 @pytest.fixture
 def context(project, monkeypatch):
-    """A project with a secret in every place that is closed, and ways to reach them by another name."""
+    """A project with a secret in every place that is protected, and ways to reach them by another name."""
     monkeypatch.setenv("PI_CODING_AGENT_DIR", str(project / "pi-home"))
     closed = [*SECRETS, ".git/config", "pi-home/auth.json", ".pi/agents-flow/runs/other/artifacts/a.txt"]
     write_files(project, dict.fromkeys([*closed, "../outside/file", "../project-2/file"], "SECRET"))
@@ -26,7 +26,7 @@ def context(project, monkeypatch):
     return context_of(site_of(project), readable=(str(project.parent / "papers"),))
 
 
-async def test_closed_files_cannot_be_read_by_any_name(project, context):
+async def test_protected_files_cannot_be_read_by_any_name(project, context):
     others = [
         ".git/config",
         "pi-home/auth.json",
@@ -130,7 +130,7 @@ async def test_the_git_tool_shows_history_but_no_secret_and_runs_no_configured_p
     assert (project / ".git/index").read_bytes() == index
 
 
-async def test_a_secret_that_was_once_committed_stays_closed(project):
+async def test_a_secret_that_was_once_committed_stays_protected(project):
     commit_files(project, {".env": "SECRET"})
     (project / ".env").unlink()
     write_files(project, {".env/bin/python": ""})

@@ -18,9 +18,9 @@ async def test_a_check_imports_the_worktrees_code_despite_an_editable_install(pr
     write_files(project / ".venv" / PACKAGES, {"shop.pth": f"{project}/src\n"})
     site = site_of(project)
     tree = await Worktrees(site).open("fix")
-    write_files(tree, {"src/shop.py": "STATE = 'mended'\n"})
+    write_files(tree, {"src/shop.py": "STATE = 'fixed'\n"})
     check = Shell(command='"$FLOWBOARD_PROJECT/.venv/bin/python" -c "import shop; print(shop.STATE)"')
-    assert await run_check(site, check, tree, "", 1) == (True, "mended")
+    assert await run_check(site, check, tree, "", 1) == (True, "fixed")
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def connecting(family, address):
 
 
 @pytest.mark.parametrize(("allow", "expected"), [((), "unreachable"), (("network",), "reached")])
-async def test_the_network_needs_its_grant_and_an_engines_socket_stays_closed(
+async def test_the_network_needs_its_grant_and_an_engines_socket_stays_protected(
     sandbox, project, allow, expected
 ):
     sockets = Path(f"/tmp/flowboard-{os.getuid()}")
@@ -140,7 +140,7 @@ async def test_with_no_sandbox_a_confined_node_follows_the_same_rule(no_sandbox,
     assert (await run_check(site, shell, project, "", 1, confined=True))[0] is False
 
 
-def test_a_missing_sandbox_is_named_with_its_remedy(monkeypatch, project):
+def test_a_missing_sandbox_is_named_with_how_to_fix_it(monkeypatch, project):
     monkeypatch.setenv("PATH", str(project))
     assert (
         "/usr/bin" if sys.platform == "darwin" else "apt install bubblewrap"

@@ -109,13 +109,13 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("direction", ["apply", "undo"])
-async def test_a_kill_at_any_step_is_made_good_by_calling_again(project, monkeypatch, direction):
+async def test_a_kill_at_any_step_is_repaired_by_calling_again(project, monkeypatch, direction):
     start_with_every_kind(project)
     before = files_in(project)
     spaces, change = await change_of(project, every_kind_of_change)
     after, left = files_in(spaces.path("fix")), [-1]
 
-    def mortal(function):
+    def killable(function):
         def call(*arguments, **options):
             left[0] -= 1
             if left[0] == 0:
@@ -125,7 +125,7 @@ async def test_a_kill_at_any_step_is_made_good_by_calling_again(project, monkeyp
         return call
 
     for name in ("replace", "unlink", "rmdir"):
-        monkeypatch.setattr(os, name, mortal(getattr(os, name)))
+        monkeypatch.setattr(os, name, killable(getattr(os, name)))
     monkeypatch.setattr(os, "fsync", lambda _: None)
     stage, back, wanted = (
         ("applied", "undone", after) if direction == "apply" else ("undone", "applied", before)
@@ -181,7 +181,7 @@ async def test_edits_of_the_user_and_of_a_sibling_are_kept(project):
 
 
 @pytest.mark.parametrize(
-    ("meanwhile", "clashing"),
+    ("meanwhile", "conflicting"),
     [
         (lambda project, _: change_line(project / "code", 2, "mine"), "code"),
         (lambda project, _: (project / "code").unlink(), "code"),
@@ -192,7 +192,7 @@ async def test_edits_of_the_user_and_of_a_sibling_are_kept(project):
         (lambda project, outside: (project / "dir").symlink_to(outside), "dir/new"),
     ],
 )
-async def test_a_clash_overwrites_nothing(project, isolated, meanwhile, clashing):
+async def test_a_merge_conflict_overwrites_nothing(project, isolated, meanwhile, conflicting):
     commit_files(project, {"another": "old", "code": LINES, "doomed": "old", "image": b"\0old"})
 
     def work(tree):
@@ -203,12 +203,12 @@ async def test_a_clash_overwrites_nothing(project, isolated, meanwhile, clashing
     _, change = await change_of(project, work)
     meanwhile(project, isolated)
     before = files_in(project)
-    with pytest.raises(MergeConflict) as clash:
+    with pytest.raises(MergeConflict) as conflict:
         move(project, change, "applied")
-    assert (clash.value.files, files_in(project), files_in(isolated)) == ((clashing,), before, {})
+    assert (conflict.value.files, files_in(project), files_in(isolated)) == ((conflicting,), before, {})
 
 
-async def test_undo_clashes_with_a_later_edit_and_works_once_that_is_gone(project):
+async def test_undo_conflicts_with_a_later_edit_and_works_once_that_is_gone(project):
     commit_files(project, {"a": "old", "b": "old"})
     _, change = await change_of(project, lambda tree: write_files(tree, {"a": "new", "b": "new"}))
     write_files(project, {"a": "new"})  # the user's own doing, which undo has to keep

@@ -25,8 +25,8 @@ from flowboard.research.sources.http import (
 from flowboard.research.sources.urls import normalise
 
 SECONDS = 45.0  # for all of one fetch, redirects included
-MOST_REDIRECTS = 10
-MOST_TRIES = 3  # of a URL whose failures may pass
+MAX_REDIRECTS = 10
+MAX_TRIES = 3  # of a URL whose failures may pass
 PER_MINUTE = 240
 _DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
@@ -65,18 +65,18 @@ class Fetcher:
 
     async def fetch(self, url: str) -> Page:
         """Raises WebError with the reason."""
-        trail = [_checked(url)]
+        visited = [_parse_url(url)]
         deadline = asyncio.get_running_loop().time() + SECONDS
         try:
-            while isinstance(step := await self._step(trail[-1], deadline), httpx.URL):
-                trail.append(step)
-                if len(trail) > MOST_REDIRECTS:
-                    raise WebError(f"it redirects more than {MOST_REDIRECTS} times")
+            while isinstance(step := await self._step(visited[-1], deadline), httpx.URL):
+                visited.append(step)
+                if len(visited) > MAX_REDIRECTS:
+                    raise WebError(f"it redirects more than {MAX_REDIRECTS} times")
         except WebError as error:
             if not error.passing:
                 await self._library.save_source_failure(url, str(error))
             raise
-        await self._library.save_source(step.url, step.text, [url, *map(str, trail)])
+        await self._library.save_source(step.url, step.text, [url, *map(str, visited)])
         return step
 
     async def _step(self, url: httpx.URL, deadline: float) -> Page | httpx.URL:
@@ -87,10 +87,10 @@ class Fetcher:
                 return known
             self._history.rate.take()
             try:
-                return await self._first_visit(url, deadline)
+                return await self._download(url, deadline)
             except WebError as error:
                 self._history.failures[identity] += 1
-                error.passing &= self._history.failures[identity] < MOST_TRIES
+                error.passing &= self._history.failures[identity] < MAX_TRIES
                 if not error.passing:
                     await self._library.save_source_failure(str(url), str(error))
                 raise
@@ -103,7 +103,7 @@ class Fetcher:
             raise WebError(saved.failure)
         return None
 
-    async def _first_visit(self, url: httpx.URL, deadline: float) -> Page | httpx.URL:
+    async def _download(self, url: httpx.URL, deadline: float) -> Page | httpx.URL:
         try:
             async with asyncio.timeout_at(deadline):
                 reply = await self._request(url)
@@ -123,10 +123,10 @@ class Fetcher:
         # Connecting to the address that was checked leaves no second look-up to answer differently.
         targets = [url] if proxy else [url.copy_with(host=address) for address in addresses]
         async with await open_client(proxy, SECONDS) as client, AsyncExitStack() as stack:
-            response = await _first_to_answer(client, url, targets)
+            response = await _send_to_first_reachable(client, url, targets)
             stack.push_async_callback(response.aclose)
             if response.has_redirect_location:
-                return _checked(response.headers["location"], base=url)
+                return _parse_url(response.headers["location"], base=url)
             if not response.is_success:
                 raise status_error(response)
             media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -159,7 +159,7 @@ async def resolve(host: str, port: int) -> list[str]:
     return sorted(dict.fromkeys(str(entry[4][0]) for entry in found), key=lambda address: ":" in address)
 
 
-async def _first_to_answer(
+async def _send_to_first_reachable(
     client: httpx.AsyncClient, url: httpx.URL, targets: list[httpx.URL]
 ) -> httpx.Response:
     headers, extensions = {"Host": url.netloc.decode()}, {"sni_hostname": url.raw_host.decode()}
@@ -169,10 +169,10 @@ async def _first_to_answer(
     except (httpx.ConnectError, httpx.ConnectTimeout):
         if len(targets) == 1:
             raise
-    return await _first_to_answer(client, url, targets[1:])
+    return await _send_to_first_reachable(client, url, targets[1:])
 
 
-def _checked(text: str, base: httpx.URL | None = None) -> httpx.URL:
+def _parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
     try:
         url = base.join(text) if base else httpx.URL(text)
         usable = url.scheme in ("http", "https") and url.host and 0 <= (url.port or 0) <= 65_535

@@ -23,7 +23,7 @@ class SourceLibrary:
         self.folder = folder
         self._index = folder / "index.jsonl"
         self._lock = threading.RLock()
-        self._read = 0  # bytes of the index taken in so far
+        self._offset = 0  # bytes of the index taken in so far
         self._versions: dict[str, list[str]] = {}
         self._names: dict[str, str] = {}
         self._failures: dict[str, str] = {}
@@ -88,7 +88,7 @@ class SourceLibrary:
         with self._lock:
             self._catch_up()
             line = json.dumps(entry).encode() + b"\n"
-            if self._index.exists() and self._index.stat().st_size > self._read:
+            if self._index.exists() and self._index.stat().st_size > self._offset:
                 line = b"\n" + line  # a kill left the last line unfinished
             self._write(self._index, "ab", line)
 
@@ -102,16 +102,16 @@ class SourceLibrary:
     def _catch_up(self) -> None:
         """Take in what this or another process has appended."""
         with self._lock:
-            if not self._index.exists() or self._index.stat().st_size <= self._read:
+            if not self._index.exists() or self._index.stat().st_size <= self._offset:
                 return
             with self._index.open("rb") as file:
-                file.seek(self._read)
+                file.seek(self._offset)
                 *lines, _unfinished = file.read().split(b"\n")
             for line in lines:
-                self._read += len(line) + 1
-                self._take(line)
+                self._offset += len(line) + 1
+                self._load_line(line)
 
-    def _take(self, line: bytes) -> None:
+    def _load_line(self, line: bytes) -> None:
         try:
             entry = json.loads(line)
         except ValueError:

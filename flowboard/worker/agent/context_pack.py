@@ -12,21 +12,25 @@ from flowboard.llm.tokens import estimate
 from flowboard.worker.agent.shortening import shortened
 from flowboard.worker.artifacts import ArtifactFolder
 
-_LEAST_TOKENS = 60  # of each input that is shown; past that, fewer are shown
+_MIN_INPUT_TOKENS = 60  # of each input that is shown; past that, fewer are shown
 _FRAME_TOKENS = 45  # its closing tag, and the words that say where the rest is
-_NAMED_GAPS = 20
+_MAX_NAMED_GAPS = 20
 _TAG = re.compile(r"<(?=\s*/?\s*input\b)", re.IGNORECASE)
 
 
 def missing_inputs(inputs: Sequence[Input]) -> list[str]:
     """A gap for each input that gave nothing."""
-    gaps = [f"Nothing came from '{each.node}': {_trouble(each)}" for each in inputs if each.status in FAULTY]
-    if len(gaps) > _NAMED_GAPS:
-        gaps[_NAMED_GAPS:] = [f"Nothing came from {len(gaps) - _NAMED_GAPS} more inputs."]
+    gaps = [
+        f"Nothing came from '{each.node}': {_status_and_error(each)}"
+        for each in inputs
+        if each.status in FAULTY
+    ]
+    if len(gaps) > _MAX_NAMED_GAPS:
+        gaps[_MAX_NAMED_GAPS:] = [f"Nothing came from {len(gaps) - _MAX_NAMED_GAPS} more inputs."]
     return gaps
 
 
-def _trouble(given: Input) -> str:
+def _status_and_error(given: Input) -> str:
     reason = (given.error or "").strip().partition("\n")[0][:200]
     return f"{given.status} ({reason})" if reason else given.status
 
@@ -43,7 +47,7 @@ def context_pack(
     if sum(map(estimate, blocks)) <= tokens:
         return "\n\n".join(heading + blocks)
     frames = accumulate(estimate(tag) + _FRAME_TOKENS for tag in tags)
-    fitting = [spent for count, spent in enumerate(frames, 1) if spent + count * _LEAST_TOKENS <= tokens]
+    fitting = [used for count, used in enumerate(frames, 1) if used + count * _MIN_INPUT_TOKENS <= tokens]
     share = _fair_share([estimate(body) for body in bodies[: len(fitting)]], tokens - max(fitting, default=0))
     path = folder.path / folder.save_artifact("\n".join(blocks), ".md") if folder else None
     heading.append(_notice(len(inputs), len(fitting), path))

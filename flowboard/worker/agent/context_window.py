@@ -18,7 +18,7 @@ from flowboard.worker.agent.shortening import STUB_TOKENS, capped, stubbed
 _FULL, _AFTER_CUT = 0.85, 0.5  # shares of the room
 _AFTER_OVERFLOW = 0.6  # share of a refused request that the next may be
 _LEFT_OUT = "\n\n[Your earliest turns are left out here, to fit the context.]"
-_LEAST_OUTPUT = 256
+_MIN_OUTPUT_TOKENS = 256
 
 
 def room_for_input(window: int, max_output: int) -> int:
@@ -60,7 +60,7 @@ class ContextWindow:
 
     def max_output(self, model: ModelDef, size: int) -> int:
         window = self._window(model)
-        spare = max(_LEAST_OUTPUT, window // 8, window - int(size * max(HEADROOM, self._density)))
+        spare = max(_MIN_OUTPUT_TOKENS, window // 8, window - int(size * max(HEADROOM, self._density)))
         return min(model.max_tokens, spare)
 
     def fit(self, model: ModelDef, preamble: int) -> Note | None:
@@ -91,13 +91,13 @@ class ContextWindow:
     def _room(self, model: ModelDef) -> float:
         return room_for_input(self._window(model), model.max_tokens) / self._density
 
-    def _cut(self, cuts: _Cuts, target: float, most: float) -> Note | None:
+    def _cut(self, cuts: _Cuts, target: float, maximum: float) -> Note | None:
         """Old turns go until `target` is met. The latest is cut only if it alone is more than `most`."""
         before = self._size(cuts)
         turns = [index for index, entry in enumerate(self._entries) if isinstance(entry, Reply)]
         latest = turns[-1] if turns else 0
-        cuts = replace(cuts, capped=len(self._entries), cap=max(STUB_TOKENS, int(most)))
-        while cuts.cap > STUB_TOKENS and self._size(replace(cuts, dropped=latest)) > most:
+        cuts = replace(cuts, capped=len(self._entries), cap=max(STUB_TOKENS, int(maximum)))
+        while cuts.cap > STUB_TOKENS and self._size(replace(cuts, dropped=latest)) > maximum:
             cuts = replace(cuts, cap=max(STUB_TOKENS, cuts.cap * 3 // 4))
         reached = self._advance(cuts, replace(cuts, stubbed=latest), turns, target)
         cuts = replace(cuts, stubbed=max(cuts.stubbed, reached))
@@ -109,14 +109,14 @@ class ContextWindow:
         text = f"The history sent was shortened from about {before:,} to {after:,} tokens."
         return note("compaction", text, asdict(cuts))
 
-    def _advance(self, now: _Cuts, utmost: _Cuts, turns: list[int], target: float) -> int:
+    def _advance(self, now: _Cuts, deepest: _Cuts, turns: list[int], target: float) -> int:
         """The first turn up to which going from `now` to `utmost` meets the target, or else the latest."""
-        sizes, least = self._sizes(now), self._sizes(utmost)
+        sizes, deepest_sizes = self._sizes(now), self._sizes(deepest)
         total, reached = sum(sizes.values()), 0
         for start, end in pairwise([0, *turns]):
             if total <= target:
                 break
-            total -= sum(sizes.get(index, 0) - least.get(index, 0) for index in range(start, end))
+            total -= sum(sizes.get(index, 0) - deepest_sizes.get(index, 0) for index in range(start, end))
             reached = end
         return reached
 
@@ -130,10 +130,10 @@ class ContextWindow:
         latest_briefing = len(self._entries) - len(since(self._entries, "restart"))
         left_out = any(isinstance(entry, Reply) for entry in self._entries[: cuts.dropped])
         for index, entry in enumerate(self._entries):
-            binding = isinstance(entry, Prompt) and (entry.origin != "engine" or index == latest_briefing)
-            if isinstance(entry, Note) or (index < cuts.dropped and not binding):
+            pinned = isinstance(entry, Prompt) and (entry.origin != "engine" or index == latest_briefing)
+            if isinstance(entry, Note) or (index < cuts.dropped and not pinned):
                 continue
-            if index < cuts.stubbed and not binding:
+            if index < cuts.stubbed and not pinned:
                 entry = stubbed(entry)
             elif index < cuts.capped:
                 entry = capped(entry, cuts.cap, self._task)

@@ -9,8 +9,8 @@ from flowboard.llm.request import Said
 from flowboard.worker.agent.conversation import Conversation, note, since
 from flowboard.worker.context import Context
 
-_PROVIDER_FAULTS = ("rate_limit", "quota", "auth", "unavailable", "model_missing", "connection", "stream")
-_REMEDIES = {
+_PROVIDER_FAILURES = ("rate_limit", "quota", "auth", "unavailable", "model_missing", "connection", "stream")
+_ADVICE = {
     "auth": "Mend its key (flowboard doctor checks keys), then resume the run.",
     "quota": "Add credit or wait for the quota to reset, then resume the run.",
     "model_missing": "Check its id and base URL (flowboard models list).",
@@ -51,12 +51,12 @@ class FallbackChain:
         return None
 
     def successor(self, failure: Failure, shown: list[Said]) -> int | None:
-        if failure.kind not in _PROVIDER_FAULTS:
+        if failure.kind not in _PROVIDER_FAILURES:
             return None
         later = range(self._position + 1, len(self._candidates))
-        return next((position for position in later if not self._obstacle(position, shown)), None)
+        return next((position for position in later if not self._why_unusable(position, shown)), None)
 
-    def _obstacle(self, position: int, shown: list[Said]) -> str | None:
+    def _why_unusable(self, position: int, shown: list[Said]) -> str | None:
         candidate = self._candidates[position]
         if denial := self.denial(candidate):
             return denial.message
@@ -72,12 +72,12 @@ class FallbackChain:
         await self._context.host.switched(model, reason)
         await self._conversation.add(note("switch", f"Switched to {model}, as {reason}", position))
 
-    def spent(self, failure: Failure, shown: list[Said]) -> Failure:
+    def final_failure(self, failure: Failure, shown: list[Said]) -> Failure:
         """The failure that ends the attempt, with how to go on and why no fallback did."""
-        said, remedy = f"{self.current.model.key}: {failure.message}", _REMEDIES.get(failure.kind)
-        lines = [f"{said.rstrip('.')}.", remedy] if remedy else [said]
-        if failure.kind in _PROVIDER_FAULTS:
+        headline, advice = f"{self.current.model.key}: {failure.message}", _ADVICE.get(failure.kind)
+        lines = [f"{headline.rstrip('.')}.", advice] if advice else [headline]
+        if failure.kind in _PROVIDER_FAILURES:
             later = range(self._position + 1, len(self._candidates))
-            lines += [f"No fallback: {self._obstacle(position, shown)}" for position in later]
+            lines += [f"No fallback: {self._why_unusable(position, shown)}" for position in later]
         lines += [switch.text for switch in self._switches]
         return failure.model_copy(update={"message": "\n".join(filter(None, lines))})

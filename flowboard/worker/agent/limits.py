@@ -8,7 +8,7 @@ from flowboard.worker.agent.conversation import tool_results
 
 GRACE_SECONDS = 180.0  # how long a request may go on past the time limit
 WARN_AT_REPEATS, END_AT_REPEATS = 3, 6
-_LONGEST_CYCLE = 3  # turns
+_MAX_CYCLE_TURNS = 3  # turns
 
 
 class Clock:
@@ -23,10 +23,10 @@ class Clock:
         return max(0.0, self._deadline - time.monotonic())
 
     @property
-    def for_a_request(self) -> float:
+    def request_timeout(self) -> float:
         return self.left + min(GRACE_SECONDS, self._allowed)
 
-    def excuse(self, seconds: float) -> None:
+    def extend(self, seconds: float) -> None:
         self._deadline += seconds
 
 
@@ -45,15 +45,15 @@ def limit_reached(limits: Limits, entries: list[Entry], clock: Clock) -> str | N
 def repeats(entries: list[Entry]) -> int:
     """How many times in a row the last few turns have made the same calls and got the same results."""
     results = {entry.call: entry.text for entry in entries if isinstance(entry, ToolResult)}
-    replies = [entry for entry in entries if isinstance(entry, Reply)][-_LONGEST_CYCLE * END_AT_REPEATS :]
+    replies = [entry for entry in entries if isinstance(entry, Reply)][-_MAX_CYCLE_TURNS * END_AT_REPEATS :]
     turns = [
         sorted((call.name, call.arguments, results.get(call.id, "")) for call in reply.calls)
         for reply in replies
     ]
-    most = 0
-    for length in range(1, _LONGEST_CYCLE + 1):
+    highest = 0
+    for length in range(1, _MAX_CYCLE_TURNS + 1):
         cycle, count = turns[-length:], 1
         while any(cycle) and turns[-length * (count + 1) : -length * count] == cycle:
             count += 1
-        most = max(most, count)
-    return most
+        highest = max(highest, count)
+    return highest

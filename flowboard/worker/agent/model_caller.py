@@ -26,10 +26,10 @@ from flowboard.worker.agent.live import LiveRelay
 from flowboard.worker.context import Context, RunResources
 
 RETRY_DELAYS = (1.0, 2.0, 4.0)  # seconds before each retry on the same model
-LONGEST_WAIT = 60.0  # a longer Retry-After ends the attempt, so that it holds no slot
-LONGEST_WAIT_WITH_FALLBACK = 10.0
-_MOST_SHRINKS, _MOST_CUTS = 8, 2
-_CUT = (
+MAX_RETRY_WAIT = 60.0  # a longer Retry-After ends the attempt, so that it holds no slot
+MAX_RETRY_WAIT_WITH_FALLBACK = 10.0
+_MAX_SHRINKS, _MAX_TRUNCATED_REPLIES = 8, 2
+_TRUNCATED_PROMPT = (
     "Your reply reached the output limit, so it was thrown away and no call in it ran. Do less in one reply."
 )
 
@@ -38,7 +38,7 @@ def _clients(_: RunResources) -> Clients:
     return Clients()
 
 
-class _Ended(Exception):
+class _AttemptFailed(Exception):
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
 
@@ -64,25 +64,25 @@ class ModelCaller:
             self._preambles[len(tools)] = estimate_preamble(self._system, tools)
         preamble, tries = self._preambles[len(tools)], Counter[str]()
         try:
-            while not await self._keep(await self._request(tools, preamble), preamble, tries):
+            while not await self._save_or_recover(await self._request(tools, preamble), preamble, tries):
                 await self._host.live("reset")
-        except _Ended as ended:
-            return ended.failure
+        except _AttemptFailed as failed:
+            return failed.failure
         finally:
             await self._host.live("reset")
         return None
 
-    async def _keep(self, answer: Completion, preamble: int, tries: Counter[str]) -> bool:
+    async def _save_or_recover(self, completion: Completion, preamble: int, tries: Counter[str]) -> bool:
         """Save a good reply. After any other answer, make ready for the next request."""
-        outcome = answer.outcome
+        outcome = completion.outcome
         if isinstance(outcome, Failure):
             if not await self._recover(outcome, preamble, tries):
-                raise _Ended(self.chain.spent(outcome, self._window.view()))
+                raise _AttemptFailed(self.chain.final_failure(outcome, self._window.view()))
             return False
-        if answer.cut and (outcome.calls or not outcome.text.strip()):
-            await self._discard_cut(tries)
+        if completion.cut and (outcome.calls or not outcome.text.strip()):
+            await self._discard_truncated(tries)
             return False
-        cut = [note("cut", "The reply stopped at the model's output limit.")] if answer.cut else []
+        cut = [note("cut", "The reply stopped at the model's output limit.")] if completion.cut else []
         await self._conversation.add(*_with_new_ids(outcome, self._conversation.entries), *cut)
         return True
 
@@ -103,25 +103,31 @@ class ModelCaller:
         images = await self._images(entries) if model.images else {}
         wanted, queued = window.max_output(model, size), time.monotonic()
         reservation = await self._host.reserve(candidate, window.at_most(size), wanted)
-        self._clock.excuse(time.monotonic() - queued)
+        self._clock.extend(time.monotonic() - queued)
         if isinstance(reservation, Failure):
-            raise _Ended(reservation)
+            raise _AttemptFailed(reservation)
         if denial := self.chain.denial(candidate):  # after the wait, in which the files may have changed
             await self._host.settle(reservation, NO_USAGE)
-            raise _Ended(denial)
+            raise _AttemptFailed(denial)
         request = CompletionRequest(
-            candidate, self._system, entries, reservation.max_output, tools, images, self._clock.for_a_request
+            candidate,
+            self._system,
+            entries,
+            reservation.max_output,
+            tools,
+            images,
+            self._clock.request_timeout,
         )
         async with LiveRelay(self._host) as live:
-            answer = await self._resources.shared(_clients).ask(request, credential, live.write)
-        await self._host.settle(reservation, answer.usage)
-        if answer.cut and reservation.max_output < wanted:
-            raise _Ended(
+            completion = await self._resources.shared(_clients).ask(request, credential, live.write)
+        await self._host.settle(reservation, completion.usage)
+        if completion.cut and reservation.max_output < wanted:
+            raise _AttemptFailed(
                 Failure(kind="budget", message="What is left of the budget is too little for a whole reply.")
             )
-        if answer.usage.input:
-            window.calibrate(size, answer.usage.input)
-        return answer
+        if completion.usage.input:
+            window.calibrate(size, completion.usage.input)
+        return completion
 
     async def _images(self, entries: list[Said]) -> dict[str, bytes]:
         images = {}
@@ -132,26 +138,26 @@ class ModelCaller:
                     images[image.path] = await file.read()
         return images
 
-    async def _discard_cut(self, tries: Counter[str]) -> None:
+    async def _discard_truncated(self, tries: Counter[str]) -> None:
         tries["cut"] += 1
-        if tries["cut"] > _MOST_CUTS:
+        if tries["cut"] > _MAX_TRUNCATED_REPLIES:
             message = "Reply after reply was cut off at the output limit. Raise the model's maxTokens."
-            raise _Ended(Failure(kind="stream", message=message))
-        await self._conversation.add(Prompt(origin="engine", text=_CUT))
+            raise _AttemptFailed(Failure(kind="stream", message=message))
+        await self._conversation.add(Prompt(origin="engine", text=_TRUNCATED_PROMPT))
 
     async def _recover(self, failure: Failure, preamble: int, tries: Counter[str]) -> bool:
         """Shrink, wait or switch. False if none of them can help."""
         model = self.chain.current.model
         if failure.kind == "overflow":
             tries["overflow"] += 1
-            if tries["overflow"] > _MOST_SHRINKS or not (shrunk := self._window.overflowed(model, preamble)):
+            if tries["overflow"] > _MAX_SHRINKS or not (shrunk := self._window.overflowed(model, preamble)):
                 return False
             await self._conversation.add(shrunk)
             return True
         successor = self.chain.successor(failure, self._window.view())
         delays = RETRY_DELAYS if successor is None else RETRY_DELAYS[:1]
-        patience = LONGEST_WAIT if successor is None else LONGEST_WAIT_WITH_FALLBACK
-        if failure.retryable and tries[model.key] < len(delays) and (failure.retry_after or 0) <= patience:
+        max_wait = MAX_RETRY_WAIT if successor is None else MAX_RETRY_WAIT_WITH_FALLBACK
+        if failure.retryable and tries[model.key] < len(delays) and (failure.retry_after or 0) <= max_wait:
             await self._wait(failure, delays[tries[model.key]])
             tries[model.key] += 1
         elif successor is not None:
@@ -160,8 +166,8 @@ class ModelCaller:
             return False
         return True
 
-    async def _wait(self, failure: Failure, usual: float) -> None:
-        seconds = failure.retry_after or usual * random.uniform(0.75, 1)
+    async def _wait(self, failure: Failure, default_delay: float) -> None:
+        seconds = failure.retry_after or default_delay * random.uniform(0.75, 1)
         await self._conversation.add(
             note("retry", f"Trying again in {seconds:.1f} s ({failure.kind}): {failure.message}")
         )
@@ -178,14 +184,14 @@ def _with_new_ids(reply: Reply, entries: list[Entry]) -> list[Entry]:
     """
     replies = [entry for entry in entries if isinstance(entry, Reply)]
     known = {call.id: (call.name, call.arguments) for each in replies for call in each.calls}
-    takes_over = bool(replies) and replies[-1].model != reply.model
-    parts, echoes = [], []
+    model_changed = bool(replies) and replies[-1].model != reply.model
+    parts, duplicates = [], []
     for part in reply.parts:
         if isinstance(part, ToolCall):
             if earlier := known.get(part.id):
                 part = part.model_copy(update={"id": new_call_id()})
-            if takes_over and earlier == (part.name, part.arguments):
-                echoes.append(not_run(part, "this very call was made before. Its result is above."))
+            if model_changed and earlier == (part.name, part.arguments):
+                duplicates.append(not_run(part, "this very call was made before. Its result is above."))
             known[part.id] = (part.name, part.arguments)
         parts.append(part)
-    return [reply.model_copy(update={"parts": tuple(parts)}), *echoes]
+    return [reply.model_copy(update={"parts": tuple(parts)}), *duplicates]

@@ -19,7 +19,7 @@ from flowboard.worker.agent.conversation import (
 from flowboard.worker.agent.submission import InvalidSubmission, plain_result, submitted_result
 from flowboard.worker.context import Context
 
-MOST_NUDGES = 3
+MAX_INVALID_RESULTS = 3
 
 
 async def give_up(conversation: Conversation, kind: FailureKind, message: str) -> Failure:
@@ -44,21 +44,21 @@ class ResultHandler:
             return None
         try:
             checked = await self._check(reply, call)
-        except InvalidSubmission as fault:
-            return await self._refuse(call, str(fault))
+        except InvalidSubmission as problem:
+            return await self._reject(call, str(problem))
         problems = "\n".join(f"- {problem}" for problem in checked.problems)
         if problems and not wrapping_up and not self._conversation.notes("checked"):
-            told = self._tell(
+            response = self._response(
                 call, f"Mend these, and hand in the whole result again. You have one chance.\n{problems}"
             )
-            await self._conversation.add(note("checked", "The result went back to be mended."), *told)
+            await self._conversation.add(note("checked", "The result went back to be mended."), *response)
             return None
         if checked.fatal:
-            await self._conversation.add(*self._tell(call, problems))
+            await self._conversation.add(*self._response(call, problems))
             return await give_up(self._conversation, "invalid_result", f"The result is unusable:\n{problems}")
         if call and call in unanswered(self._conversation.entries):
-            await self._conversation.add(*self._tell(call, "Received.", error=False))
-        return self._measured(checked.result)
+            await self._conversation.add(*self._response(call, "Received.", error=False))
+        return self._with_measurements(checked.result)
 
     async def _check(self, reply: Reply, call: ToolCall | None) -> Checked:
         contract = self._contract
@@ -68,20 +68,20 @@ class ResultHandler:
             result = await asyncio.to_thread(plain_result, "" if reply.calls else reply.text, contract)
         return await check_against_store(result, self._context.host, contract.citable, contract.kind)
 
-    async def _refuse(self, call: ToolCall | None, fault: str) -> Failure | None:
-        told = self._tell(call, f"No result was recorded: {fault}")
-        await self._conversation.add(note("unusable", "That was no usable result."), *told)
+    async def _reject(self, call: ToolCall | None, problem: str) -> Failure | None:
+        response = self._response(call, f"No result was recorded: {problem}")
+        await self._conversation.add(note("unusable", "That was no usable result."), *response)
         if limit := self._conversation.notes("wrap-up"):
             message = (
                 f"The agent reached {limit[-1].data} and gave no result. Retry, or raise the node's limits."
             )
             return await give_up(self._conversation, "limit", message)
-        if (count := len(self._conversation.notes("unusable"))) > MOST_NUDGES:
-            message = f"The agent gave no usable result in {count} tries. It was last told: {fault}"
+        if (count := len(self._conversation.notes("unusable"))) > MAX_INVALID_RESULTS:
+            message = f"The agent gave no usable result in {count} tries. It was last told: {problem}"
             return await give_up(self._conversation, "invalid_result", message)
         return None
 
-    def _tell(self, call: ToolCall | None, text: str, *, error: bool = True) -> list[Entry]:
+    def _response(self, call: ToolCall | None, text: str, *, error: bool = True) -> list[Entry]:
         if call is None:
             return [Prompt(origin="engine", text=text)]
         return [
@@ -91,15 +91,15 @@ class ResultHandler:
             for each in unanswered(self._conversation.entries)
         ]
 
-    def _measured(self, result: Result) -> Result:
+    def _with_measurements(self, result: Result) -> Result:
         entries = self._conversation.entries
         results = tool_results(entries)
         cut = any(isinstance(entry, Note) and entry.topic == "cut" for entry in last_turn(entries))
-        measured = {
+        measurements = {
             "partial": cut or self._conversation.wrapping_up,
             "gaps": (*result.gaps, *missing_inputs(self._context.job.inputs)),
             "facts": tuple(fact for each in results for fact in each.facts),
             "artifacts": tuple(dict.fromkeys(artifact for each in results for artifact in each.artifacts)),
             "tool_calls": calls_run(entries),
         }
-        return result.model_copy(update=measured)
+        return result.model_copy(update=measurements)

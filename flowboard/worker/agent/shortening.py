@@ -7,13 +7,13 @@ from flowboard.llm.request import Said
 from flowboard.llm.tokens import estimate, estimate_entry
 
 STUB_TOKENS = 60
-_MARK_TOKENS = 20  # of the words that stand for what is left out
-_SPARED = 4  # times the cap, for what cannot be fetched again as a tool's result can
+_MARKER_TOKENS = 20  # of the words that stand for what is left out
+_CAP_FACTOR = 4  # times the cap, for what cannot be fetched again as a tool's result can
 
 
 def shortened(text: str, tokens: int, why: str = "to fit the context") -> str:
     """At most about `tokens` of the text: mostly its start, and some of its end."""
-    if (size := estimate(text)) <= tokens + _MARK_TOKENS:
+    if (size := estimate(text)) <= tokens + _MARKER_TOKENS:
         return text
     keep = len(text) * tokens // size
     while estimate("".join(_ends(text, keep))) > tokens + 1:  # its ends may be denser than its middle
@@ -29,9 +29,9 @@ def _ends(text: str, length: int) -> tuple[str, str]:
 def stubbed(entry: Said) -> Said:
     """An old entry in a few lines. Its reasoning goes, and with it the ids that point at that."""
     if isinstance(entry, Reply):
-        said = (_short_part(part, STUB_TOKENS) for part in entry.parts if not isinstance(part, Thought))
+        parts = (_short_part(part, STUB_TOKENS) for part in entry.parts if not isinstance(part, Thought))
         return entry.model_copy(
-            update={"parts": tuple(part.model_copy(update={"native": None}) for part in said)}
+            update={"parts": tuple(part.model_copy(update={"native": None}) for part in parts)}
         )
     images = {"images": ()} if isinstance(entry, ToolResult) else {}
     return entry.model_copy(update={"text": shortened(entry.text, STUB_TOKENS), **images})
@@ -40,14 +40,14 @@ def stubbed(entry: Said) -> Said:
 def capped(entry: Said, cap: int, task: str) -> Said:
     """An entry that is still in use, cut no more than it must be. The task's own text is never cut."""
     if isinstance(entry, Reply):
-        if estimate_entry(entry) <= _SPARED * cap:
+        if estimate_entry(entry) <= _CAP_FACTOR * cap:
             return entry
         return entry.model_copy(update={"parts": tuple(_short_part(part, cap) for part in entry.parts)})
     if isinstance(entry, ToolResult):
         text = shortened(entry.text, cap, "to fit the context; ask for a smaller part if you need them")
     else:
         whole = task if entry.text.startswith(task) else ""
-        text = whole + shortened(entry.text[len(whole) :], _SPARED * cap)
+        text = whole + shortened(entry.text[len(whole) :], _CAP_FACTOR * cap)
     return entry.model_copy(update={"text": text})
 
 

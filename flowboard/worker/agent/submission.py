@@ -14,7 +14,7 @@ from flowboard.worker.agent.conversation import SUBMIT
 from flowboard.worker.output_schema import Schema, embedded, schema_problems
 
 _SUMMARY_LENGTH = 300
-_DEEPEST = 64
+_MAX_DEPTH = 64
 _FIELDS = ("summary", "output", "findings", "gaps", "conflicts", "verdict")
 _TEXT: Schema = {"type": "string"}
 _ANYTHING: Schema = {"anyOf": [_TEXT, {"type": "object"}, {"type": "array", "items": {}}]}
@@ -24,7 +24,7 @@ class InvalidSubmission(Exception):
     """What the agent gave is no result. The message tells it what to change."""
 
 
-def _record(required: list[str], **properties: Schema) -> Schema:
+def _object(required: list[str], **properties: Schema) -> Schema:
     return {"type": "object", "properties": properties, "required": required}
 
 
@@ -32,8 +32,8 @@ def _list(items: Schema, description: str) -> Schema:
     return {"type": "array", "items": items, "description": description}
 
 
-_EVIDENCE = _record(["source", "quote"], source=_TEXT, quote=_TEXT)
-_FINDING = _record(
+_EVIDENCE = _object(["source", "quote"], source=_TEXT, quote=_TEXT)
+_FINDING = _object(
     ["claim"],
     claim=_TEXT,
     confidence={"type": "string", "enum": ["low", "medium", "high"]},
@@ -49,7 +49,7 @@ def submit_tool(contract: Contract) -> ToolSpec:
     if contract.output_schema is not None:
         output, definitions = embedded(contract.output_schema)
     needs_output = contract.output_schema is not None or contract.kind == "writer"
-    parameters = _record(
+    parameters = _object(
         ["summary", "output"] if needs_output else ["summary"],
         summary={**_TEXT, "description": "The outcome, in one to three sentences."},
         output={"description": "The whole of what the task asks for.", **output},
@@ -81,15 +81,15 @@ def _parsed(text: str) -> Json:
     """Only what the log can store. It is not strict, because models leave raw line breaks in strings."""
     value = json.loads(text, strict=False, parse_constant=str, parse_float=_finite)
     level = [value]
-    for _ in range(_DEEPEST):
-        holders = (
+    for _ in range(_MAX_DEPTH):
+        containers = (
             each.values() if isinstance(each, dict) else each
             for each in level
             if isinstance(each, dict | list)
         )
-        if not (level := list(chain.from_iterable(holders))):
+        if not (level := list(chain.from_iterable(containers))):
             return value
-    raise ValueError(f"more than {_DEEPEST} levels of nesting")
+    raise ValueError(f"more than {_MAX_DEPTH} levels of nesting")
 
 
 def _finite(number: str) -> float | str:
@@ -118,46 +118,48 @@ def plain_result(text: str, contract: Contract) -> Result:
 
 
 def _summary_of(output: Json) -> str:
-    opening = as_text(output).strip().partition("\n\n")[0]
-    return opening if len(opening) <= _SUMMARY_LENGTH else opening[:_SUMMARY_LENGTH] + "…"
+    paragraph = as_text(output).strip().partition("\n\n")[0]
+    return paragraph if len(paragraph) <= _SUMMARY_LENGTH else paragraph[:_SUMMARY_LENGTH] + "…"
 
 
 def submitted_result(arguments: str, contract: Contract) -> Result:
     """May import jsonschema: call it in a thread."""
     given = read_arguments(arguments)
-    if strays := [name for name in given if name not in _FIELDS]:
+    if unknown := [name for name in given if name not in _FIELDS]:
         raise InvalidSubmission(
-            f"{SUBMIT} has no '{strays[0]}'. It takes {', '.join(_FIELDS)}; your data goes in output."
+            f"{SUBMIT} has no '{unknown[0]}'. It takes {', '.join(_FIELDS)}; your data goes in output."
         )
     output = _output(given.get("output"), contract)
     summary = as_text(given.get("summary") or "").strip() or ("" if output is None else _summary_of(output))
     if not summary:
         raise InvalidSubmission("the result is empty. Give a summary of the outcome.")
-    lists = {name: [as_text(each) for each in _listed(given.get(name))] for name in ("gaps", "conflicts")}
+    lists = {name: [as_text(each) for each in _as_list(given.get(name))] for name in ("gaps", "conflicts")}
     verdict = None if given.get("verdict") in (None, "") else as_text(given["verdict"])
-    findings = [_finding(each) for each in _listed(given.get("findings"))]
+    findings = [_finding(each) for each in _as_list(given.get("findings"))]
     try:
         return Result.model_validate(
             {"summary": summary, "output": output, "verdict": verdict, "findings": findings, **lists}
         )
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
-        raise InvalidSubmission("; ".join(faults) + ".") from error
+        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
+        raise InvalidSubmission("; ".join(problems) + ".") from error
 
 
 def _output(given: Json, contract: Contract) -> Json:
     if (schema := contract.output_schema) is None:
         return given if contract.kind == "writer" else None if given == "" else _unwrapped(given)
-    if not (faults := schema_problems(given, schema)):
+    if not (problems := schema_problems(given, schema)):
         return given
     if (inner := _unwrapped(given, scalars=True)) is not given and not (
-        faults := schema_problems(inner, schema)
+        problems := schema_problems(inner, schema)
     ):
         return inner
-    raise InvalidSubmission("output does not fit its schema.\n" + "\n".join(f"- {fault}" for fault in faults))
+    raise InvalidSubmission(
+        "output does not fit its schema.\n" + "\n".join(f"- {problem}" for problem in problems)
+    )
 
 
-def _listed(value: Json) -> list[Json]:
+def _as_list(value: Json) -> list[Json]:
     value = _unwrapped(value)
     return [_unwrapped(each) for each in (value if isinstance(value, list) else [value]) if each]
 
@@ -168,7 +170,7 @@ def _finding(given: Json) -> Json:
         return {"claim": given}
     evidence = [
         {name: each[name] for name in ("source", "quote") if name in each} if isinstance(each, dict) else each
-        for each in _listed(given.get("evidence"))
+        for each in _as_list(given.get("evidence"))
     ]
     confidence = str(given.get("confidence") or "medium").strip().lower()
     return {"claim": given.get("claim"), "confidence": confidence, "evidence": evidence}

@@ -15,11 +15,11 @@ from flowboard.domain.result import Artifact, Fact, Failure, Result
 from flowboard.domain.value import Json
 from flowboard.worker.context import Context, NeedsAnswer, RunResources, ToolError
 from flowboard.worker.git.client import worktree_git
-from flowboard.worker.git.trees import leaving_no_files
+from flowboard.worker.git.trees import removing_new_files
 from flowboard.worker.output_schema import schema_problems
-from flowboard.worker.shell.confinement import launching
+from flowboard.worker.shell.confinement import prepare_launch
 from flowboard.worker.shell.output import KEPT_BYTES, Capture, clip, last_line
-from flowboard.worker.shell.processes import GATE, run_process
+from flowboard.worker.shell.processes import WAIT_FOR_WATCHDOG, run_process
 from flowboard.worker.shell.progress import CommandProgress
 
 INLINE_BYTES = 256 << 10  # longer output is an artifact, and the result has its end
@@ -43,7 +43,7 @@ async def run(context: Context) -> Outcome:
     sinks = (show, None) if contract.output_schema is None else (show_and_keep, show)
     minutes = contract.limits.minutes
     try:
-        async with launching(
+        async with prepare_launch(
             context.resources, contract.shell, context.workspace, context, confined=contract.confined
         ) as launch:
             code = await run_process(launch, *sinks, seconds=minutes and minutes * 60)
@@ -55,7 +55,9 @@ async def run(context: Context) -> Outcome:
         await progress.finish(failed=code != 0)
     text = _text(output, context.resources)
     if code != 0:
-        return Failure(kind="timeout" if code is None else "exit_code", message=_verdict(code, minutes, text))
+        return Failure(
+            kind="timeout" if code is None else "exit_code", message=_failure_message(code, minutes, text)
+        )
     return await _result(context, contract.shell, text, stdout)
 
 
@@ -73,14 +75,14 @@ async def run_check(
     try:
         git = worktree_git(resources, workspace)
         async with (
-            leaving_no_files(git) if git else nullcontext(),
-            launching(resources, shell, workspace, confined=confined) as launch,
+            removing_new_files(git) if git else nullcontext(),
+            prepare_launch(resources, shell, workspace, confined=confined) as launch,
         ):
             code = await run_process(launch, output, stdin=given, seconds=minutes * 60)
     except _NOT_STARTED as error:
         return False, _why_not_started(error)
     text = _text(output, resources)
-    return (True, _tail(text)) if code == 0 else (False, _verdict(code, minutes, text))
+    return (True, _tail(text)) if code == 0 else (False, _failure_message(code, minutes, text))
 
 
 def _why_not_started(error: Exception) -> str:
@@ -91,7 +93,7 @@ def _why_not_started(error: Exception) -> str:
 
 def _text(output: Capture, resources: RunResources) -> str:
     """Without its last line ends, as `$(...)` gives it. A shell quotes the line that it cannot parse."""
-    text = output.text.rstrip("\r\n").replace(GATE, "")
+    text = output.text.rstrip("\r\n").replace(WAIT_FOR_WATCHDOG, "")
     return text and redact(text, resources.snapshot)
 
 
@@ -99,7 +101,7 @@ def _tail(text: str) -> str:
     return clip(text, "end", size=8000, lines=120)
 
 
-def _verdict(code: int | None, minutes: float | None, text: str) -> str:
+def _failure_message(code: int | None, minutes: float | None, text: str) -> str:
     headline = f"exit code {code}" if code is not None else f"still running after {minutes:g} minutes"
     last = last_line(text)
     return headline + (f": {last}" if last else "") + (f"\n{_tail(text)}" if last != text.strip() else "")

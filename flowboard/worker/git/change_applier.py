@@ -16,21 +16,21 @@ from flowboard.locations import STATE_FOLDER
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder
 from flowboard.worker.git.file_snapshots import (
-    DRAFT,
+    TEMP_NAME,
+    FileChanges,
     FileSnapshots,
-    Moves,
     file_in_the_way,
     remove_empty_folders,
 )
-from flowboard.worker.git.merging import MergeConflict, fit
+from flowboard.worker.git.merging import MergeConflict, merge_changes
 
 Stage = Literal["applied", "undone"]
 
 
-class _Journal(Value):
+class _ApplyState(Value):
     stage: Stage | None = None
-    made: Moves | None = None  # what reaching that stage did to the project
-    pending: Moves | None = None
+    made: FileChanges | None = None  # what reaching that stage did to the project
+    pending: FileChanges | None = None
 
 
 class ChangeApplier:
@@ -38,7 +38,7 @@ class ChangeApplier:
 
     def __init__(self, project: Path, folder: RunFolder, change: Change) -> None:
         self._project, self._change = project, change
-        self._versions = FileSnapshots(folder)
+        self._snapshots = FileSnapshots(folder)
         self._path = folder.path / "changes" / f"{change.head}.json"
 
     def move(self, stage: Stage) -> None:
@@ -46,57 +46,57 @@ class ChangeApplier:
         lock.parent.mkdir(parents=True, exist_ok=True)
         with lock.open("a") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
-            journal = self._settled(self._load())
-            if journal.stage != stage:
-                moves = fit(self._wanted(journal, stage), self._project, self._versions)
-                self._carry_out(journal.model_copy(update={"pending": moves}), moves)
-                self._save(_Journal(stage=stage, made=moves))
+            state = self._roll_back(self._load())
+            if state.stage != stage:
+                changes = merge_changes(self._changes_to_reach(state, stage), self._project, self._snapshots)
+                self._write_files(state.model_copy(update={"pending": changes}), changes)
+                self._save(_ApplyState(stage=stage, made=changes))
 
-    def _wanted(self, journal: _Journal, stage: Stage) -> Moves:
+    def _changes_to_reach(self, state: _ApplyState, stage: Stage) -> FileChanges:
         if stage == "applied":
-            return self._versions.load_moves(self._change.patch)
-        made = self._versions.load_moves(self._change.patch) if journal.made is None else journal.made
-        return {name: move.back for name, move in made.items()}
+            return self._snapshots.load_changes(self._change.patch)
+        made = self._snapshots.load_changes(self._change.patch) if state.made is None else state.made
+        return {name: change.inverse for name, change in made.items()}
 
-    def _carry_out(self, journal: _Journal, moves: Moves) -> None:
-        self._save(journal)
+    def _write_files(self, state: _ApplyState, changes: FileChanges) -> None:
+        self._save(state)
         try:
-            for name, move in moves.items():
-                if self._versions.keep(self._project, name) != move.old:  # saved by an editor just now
+            for name, change in changes.items():
+                if self._snapshots.capture(self._project, name) != change.old:  # saved by an editor just now
                     raise MergeConflict([name])
-                self._versions.put(self._project, name, move.new)
-            self._sync(moves)
+                self._snapshots.restore(self._project, name, change.new)
+            self._sync(changes)
         except (OSError, MergeConflict):
-            self._settled(journal)
+            self._roll_back(state)
             raise
 
-    def _settled(self, journal: _Journal) -> _Journal:
+    def _roll_back(self, state: _ApplyState) -> _ApplyState:
         """Take back pending moves. A file that someone has edited since stays as they left it."""
-        if journal.pending is None:
-            return journal
-        for name, move in reversed(journal.pending.items()):
+        if state.pending is None:
+            return state
+        for name, change in reversed(state.pending.items()):
             if file_in_the_way(self._project, name):
                 continue
-            if (draft := (self._project / name).with_name(DRAFT)).is_symlink() or draft.exists():
-                draft.unlink()
-            if self._versions.keep(self._project, name) == move.new:
-                self._versions.put(self._project, name, move.old)
-            elif move.old is None:
+            if (temporary := (self._project / name).with_name(TEMP_NAME)).is_symlink() or temporary.exists():
+                temporary.unlink()
+            if self._snapshots.capture(self._project, name) == change.new:
+                self._snapshots.restore(self._project, name, change.old)
+            elif change.old is None:
                 remove_empty_folders(self._project, name)
-        self._sync(journal.pending)
-        return self._save(journal.model_copy(update={"pending": None}))
+        self._sync(state.pending)
+        return self._save(state.model_copy(update={"pending": None}))
 
-    def _sync(self, moves: Moves) -> None:
-        for folder in {self._project / parent for name in moves for parent in Path(name).parents}:
+    def _sync(self, changes: FileChanges) -> None:
+        for folder in {self._project / parent for name in changes for parent in Path(name).parents}:
             if folder.is_dir():
                 sync_path(folder)
 
-    def _load(self) -> _Journal:
-        return _Journal.model_validate(
+    def _load(self) -> _ApplyState:
+        return _ApplyState.model_validate(
             json.loads(self._path.read_bytes()) if self._path.exists() else {}, extra="ignore"
         )
 
-    def _save(self, journal: _Journal) -> _Journal:
-        write_atomically(self._path, encode(journal))
+    def _save(self, state: _ApplyState) -> _ApplyState:
+        write_atomically(self._path, encode(state))
         sync_path(self._path.parent)
-        return journal
+        return state

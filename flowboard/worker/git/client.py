@@ -22,8 +22,15 @@ PLAIN_DIFF = (
     *("--submodule=short", "--ignore-submodules=dirty"),
 )
 # Set when flowboard is started from a hook, and they would point git at the wrong place.
-_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS")
-_FIXED = {
+_LOCATION_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_DIFF_OPTS",
+)
+_FIXED_VARIABLES = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_TERMINAL_PROMPT": "0",
     **{f"GIT_{who}_NAME": "flowboard" for who in ("AUTHOR", "COMMITTER")},
@@ -100,11 +107,15 @@ def repository_at(project: Path, inherited: Mapping[str, str]) -> Repository | N
     root = next((folder for folder in (project, *project.parents) if _holds_repository(folder)), None)
     if root is None or shutil.which("git") is None:
         return None
-    git = Git(root, {name: value for name, value in inherited.items() if name not in _LOCATING} | _FIXED)
-    store = _ask(git, "rev-parse", "--git-common-dir")
+    git = Git(
+        root,
+        {name: value for name, value in inherited.items() if name not in _LOCATION_VARIABLES}
+        | _FIXED_VARIABLES,
+    )
+    store = _query(git, "rev-parse", "--git-common-dir")
     prefix = project.relative_to(root)
     # A project in a folder that the repository ignores, as under a home of dotfiles, is not part of it.
-    if store is None or (prefix.parts and _ask(git, "check-ignore", "--", f"./{prefix}") is not None):
+    if store is None or (prefix.parts and _query(git, "check-ignore", "--", f"./{prefix}") is not None):
         return None
     return Repository(root, (root / store).resolve(), prefix, git.variables)
 
@@ -119,7 +130,7 @@ def _holds_repository(folder: Path) -> bool:
     return (folder / ".git").is_file() or (folder / ".git" / "HEAD").exists()
 
 
-def _ask(git: Git, *arguments: str) -> str | None:
+def _query(git: Git, *arguments: str) -> str | None:
     argv = git.launch(*arguments).command
     done = subprocess.run(
         argv, cwd=git.root, env=git.variables, stdin=subprocess.DEVNULL, capture_output=True

@@ -13,7 +13,7 @@ from flowboard.files import mode_of, write_atomically
 from flowboard.store.codec import plain
 from flowboard.worker.artifacts import ArtifactFolder
 
-DRAFT = ".flowboard-draft"  # always the same, so that the one a kill leaves can be found
+TEMP_NAME = ".flowboard-draft"  # always the same, so that the one a kill leaves can be found
 
 
 class FileSnapshot(Value):
@@ -28,11 +28,11 @@ class FileChange(Value):
     new: FileSnapshot | None = None
 
     @property
-    def back(self) -> "FileChange":
+    def inverse(self) -> "FileChange":
         return FileChange(old=self.new, new=self.old)
 
 
-Moves = dict[str, FileChange]
+FileChanges = dict[str, FileChange]
 
 
 def file_in_the_way(root: Path, name: str) -> str | None:
@@ -47,13 +47,13 @@ class FileSnapshots:
     def __init__(self, folder: ArtifactFolder) -> None:
         self._folder = folder
 
-    def content(self, version: FileSnapshot) -> bytes:
-        return (self._folder.path / version.content).read_bytes()
+    def content(self, snapshot: FileSnapshot) -> bytes:
+        return (self._folder.path / snapshot.content).read_bytes()
 
     def store(self, content: bytes) -> str:
         return self._folder.save_artifact(content, ".version")
 
-    def keep(self, root: Path, name: str) -> FileSnapshot | None:
+    def capture(self, root: Path, name: str) -> FileSnapshot | None:
         """Save what is at this path now. No link is followed."""
         path = root / name
         if file_in_the_way(root, name):
@@ -62,42 +62,44 @@ class FileSnapshots:
             return FileSnapshot(kind="link", content=self.store(os.fsencode(os.readlink(path))))  # noqa: PTH115
         if not path.is_file():
             return None
-        runs = path.stat().st_mode & stat.S_IXUSR
-        return FileSnapshot(kind="program" if runs else "file", content=self.store(path.read_bytes()))
+        executable = path.stat().st_mode & stat.S_IXUSR
+        return FileSnapshot(kind="program" if executable else "file", content=self.store(path.read_bytes()))
 
-    def put(self, root: Path, name: str, version: FileSnapshot | None) -> None:
+    def restore(self, root: Path, name: str, snapshot: FileSnapshot | None) -> None:
         """Make the path hold this version, in one step."""
         path = root / name
-        if version is None:
+        if snapshot is None:
             path.unlink()
             remove_empty_folders(root, name)
             return
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(DRAFT)
-        draft.unlink(missing_ok=True)
-        content = self.content(version)
+        temporary = path.with_name(TEMP_NAME)
+        temporary.unlink(missing_ok=True)
+        content = self.content(snapshot)
         if path.is_dir() and not path.is_symlink():
             for folder, _, _ in os.walk(path, topdown=False):
                 Path(folder).rmdir()
-        if version.kind == "link":
-            draft.symlink_to(os.fsdecode(content))
-            draft.replace(path)
+        if snapshot.kind == "link":
+            temporary.symlink_to(os.fsdecode(content))
+            temporary.replace(path)
         else:
-            executable = version.kind == "program"
-            write_atomically(path, content, mode=mode_of(path), executable=executable, draft_name=DRAFT)
+            executable = snapshot.kind == "program"
+            write_atomically(path, content, mode=mode_of(path), executable=executable, draft_name=TEMP_NAME)
 
-    def save_moves(self, patch: str, moves: Moves) -> None:
-        write_atomically(self._moves_file(patch), json.dumps({name: plain(moves[name]) for name in moves}))
+    def save_changes(self, patch: str, changes: FileChanges) -> None:
+        write_atomically(
+            self._changes_file(patch), json.dumps({name: plain(changes[name]) for name in changes})
+        )
 
-    def load_moves(self, patch: str) -> Moves:
+    def load_changes(self, patch: str) -> FileChanges:
         try:
-            saved = json.loads(self._moves_file(patch).read_bytes())
+            saved = json.loads(self._changes_file(patch).read_bytes())
         except FileNotFoundError:
             message = "the files of this change are gone from the run's folder. Retry the node."
-            raise InputError(message, file=self._moves_file(patch)) from None
-        return {name: FileChange.model_validate(move, extra="ignore") for name, move in saved.items()}
+            raise InputError(message, file=self._changes_file(patch)) from None
+        return {name: FileChange.model_validate(change, extra="ignore") for name, change in saved.items()}
 
-    def _moves_file(self, patch: str) -> Path:
+    def _changes_file(self, patch: str) -> Path:
         return self._folder.path / changes_path(patch)
 
 

@@ -14,7 +14,7 @@ from flowboard.worker.protected import why_unreadable
 
 _LOCK_FILE = re.compile(r"(?:\.lock|\.lockb|-lock\.(?:json|yaml)|(?:^|/)go\.sum)$")
 # Without prefixes, a reviewer that copies a file's name from the diff gives its true path.
-_FORM = ("--patch-with-raw", "-z", "--no-abbrev", "-M", "-U8", *PLAIN_DIFF, "--no-prefix")
+_DIFF_OPTIONS = ("--patch-with-raw", "-z", "--no-abbrev", "-M", "-U8", *PLAIN_DIFF, "--no-prefix")
 _SUBMODULE = "160000"
 
 
@@ -48,13 +48,13 @@ async def freeze_diff(project: Path, base: str | None, staged: bool, paths: Sequ
         git = Git(repository.root, repository.variables | objects)
         start = await _start(git, base)
         if staged:
-            command = ["diff-index", *_FORM, "--cached", "--ita-invisible-in-index", start]
+            command = ["diff-index", *_DIFF_OPTIONS, "--cached", "--ita-invisible-in-index", start]
         else:
-            command = ["diff-tree", *_FORM, "-r", start, await snapshot(git, None, "review")]
+            command = ["diff-tree", *_DIFF_OPTIONS, "-r", start, await snapshot(git, None, "review")]
         if repository.prefix.parts:
             command.insert(1, f"--relative={repository.prefix}/")
         wanted = [await _pathspec(git, start, project.resolve(), path) for path in paths]
-        wanted = wanted or await _all_but_new_settings(git, repository.prefix / ".pi")
+        wanted = wanted or await _exclude_untracked_settings(git, repository.prefix / ".pi")
         entries = list(_entries(await git.data("-c", "core.bigFileThreshold=1m", *command, "--", *wanted)))
         left_out = {entry.names[-1]: why for entry in entries if (why := _why_left_out(entry))}
         files = await _with_texts(git, [entry for entry in entries if entry.names[-1] not in left_out])
@@ -77,17 +77,17 @@ async def _start(git: Git, base: str | None) -> str:
         raise InputError(message) from error
 
 
-async def _all_but_new_settings(git: Git, folder: Path) -> list[str]:
+async def _exclude_untracked_settings(git: Git, folder: Path) -> list[str]:
     """Setting up a model leaves an untracked file, which is no change to pay three reviewers for."""
     names = await git.names("ls-files", "-z", "--others", "--directory", "--", f":(literal){folder}")
     return [f":(exclude,literal){name}" for name in names]
 
 
 async def _pathspec(git: Git, start: str, project: Path, path: str) -> str:
-    whole = Path(os.path.normpath(project / path))
-    if whole.is_relative_to(project):
-        spec = f":(literal){whole.relative_to(git.root)}"
-        if os.path.lexists(whole) or await git("ls-tree", start, "--", spec):  # it may have been deleted
+    absolute = Path(os.path.normpath(project / path))
+    if absolute.is_relative_to(project):
+        spec = f":(literal){absolute.relative_to(git.root)}"
+        if os.path.lexists(absolute) or await git("ls-tree", start, "--", spec):  # it may have been deleted
             return spec
     raise InputError(f"there is no '{path}' in this project. To compare with a branch, use --base.")
 

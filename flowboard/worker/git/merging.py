@@ -9,9 +9,9 @@ from typing import TypeVar
 from flowboard.domain.errors import listed
 from flowboard.worker.git.file_snapshots import (
     FileChange,
+    FileChanges,
     FileSnapshot,
     FileSnapshots,
-    Moves,
     file_in_the_way,
 )
 from flowboard.worker.protected import folded, why_unwritable
@@ -31,25 +31,25 @@ class _Overlap(Exception):
     pass
 
 
-def fit(wanted: Moves, project: Path, versions: FileSnapshots) -> Moves:
+def merge_changes(wanted: FileChanges, project: Path, snapshots: FileSnapshots) -> FileChanges:
     """The moves that bring `wanted` into the project and keep its other edits. Deletions come first."""
-    moves, clashes = {}, []
-    for name, move in wanted.items():
-        now = versions.keep(project, name)
+    changes, conflicts = {}, []
+    for name, change in wanted.items():
+        now = snapshots.capture(project, name)
         try:
-            if (merged := _merge(move.old, now, move.new, versions)) != now:
-                moves[name] = FileChange(old=now, new=merged)
+            if (merged := _merge(change.old, now, change.new, snapshots)) != now:
+                changes[name] = FileChange(old=now, new=merged)
         except _Overlap:
-            clashes.append(name)
-    deleted = {name for name, move in moves.items() if move.new is None}
-    clashes += [name for name in moves.keys() - deleted if _is_blocked(project, name, deleted)]
-    clashes += [name for name in moves if _is_off_limits(name)]
-    if clashes := clashes + _aliases(project, wanted):
-        raise MergeConflict(sorted(set(clashes)))
-    return dict(sorted(moves.items(), key=lambda entry: entry[0] not in deleted))
+            conflicts.append(name)
+    deleted = {name for name, change in changes.items() if change.new is None}
+    conflicts += [name for name in changes.keys() - deleted if _is_blocked(project, name, deleted)]
+    conflicts += [name for name in changes if _is_protected(name)]
+    if conflicts := conflicts + _same_file_names(project, wanted):
+        raise MergeConflict(sorted(set(conflicts)))
+    return dict(sorted(changes.items(), key=lambda entry: entry[0] not in deleted))
 
 
-def _is_off_limits(name: str) -> bool:
+def _is_protected(name: str) -> bool:
     """Capture lets no such path through, but a run's folder may have come from elsewhere."""
     return name.startswith("/") or ".." in name.split("/") or why_unwritable(name.split("/")) is not None
 
@@ -64,7 +64,7 @@ def _is_blocked(project: Path, name: str, deleted: set[str]) -> bool:
     return not path.is_dir() or any(str(each.relative_to(project)) not in deleted for each in inside)
 
 
-def _aliases(project: Path, wanted: Moves) -> list[str]:
+def _same_file_names(project: Path, wanted: FileChanges) -> list[str]:
     """Where case is ignored, renaming a.txt to A.txt would find the new file there and delete the old."""
     same: dict[tuple[str, int], list[str]] = {}
     for name in wanted:
@@ -73,7 +73,7 @@ def _aliases(project: Path, wanted: Moves) -> list[str]:
     return [name for names in same.values() if len(names) > 1 for name in names]
 
 
-def _pick(base: _T, now: _T, new: _T) -> _T:
+def _three_way(base: _T, now: _T, new: _T) -> _T:
     if now == base:
         return new
     if new in (base, now):
@@ -82,18 +82,18 @@ def _pick(base: _T, now: _T, new: _T) -> _T:
 
 
 def _merge(
-    base: FileSnapshot | None, now: FileSnapshot | None, new: FileSnapshot | None, versions: FileSnapshots
+    base: FileSnapshot | None, now: FileSnapshot | None, new: FileSnapshot | None, snapshots: FileSnapshots
 ) -> FileSnapshot | None:
     if now in (base, new) or base is None or now is None or "link" in (base.kind, now.kind):
-        return _pick(base, now, new)
-    old, current = versions.content(base), versions.content(now)
+        return _three_way(base, now, new)
+    old, current = snapshots.content(base), snapshots.content(now)
     if new is None and _with_line_ends(old, old, current) == current:
         return None
     if new is None or new.kind == "link":
         raise _Overlap
-    theirs = _with_line_ends(versions.content(new), old, current)
+    theirs = _with_line_ends(snapshots.content(new), old, current)
     merged = _merge_bytes(_with_line_ends(old, old, current), current, theirs)
-    return FileSnapshot(kind=_pick(base.kind, now.kind, new.kind), content=versions.store(merged))
+    return FileSnapshot(kind=_three_way(base.kind, now.kind, new.kind), content=snapshots.store(merged))
 
 
 def _with_line_ends(data: bytes, old: bytes, current: bytes) -> bytes:
@@ -108,7 +108,7 @@ def _with_line_ends(data: bytes, old: bytes, current: bytes) -> bytes:
 
 def _merge_bytes(base: bytes, now: bytes, new: bytes) -> bytes:
     if base in (now, new) or now == new:
-        return _pick(base, now, new)
+        return _three_way(base, now, new)
     with tempfile.TemporaryDirectory() as scratch:
         for name, content in (("now", now), ("base", base), ("new", new)):
             Path(scratch, name).write_bytes(content)

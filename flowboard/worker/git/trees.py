@@ -17,7 +17,7 @@ from flowboard.worker.protected import why_unreadable, why_unwritable
 
 MAX_FILE_BYTES = 50 << 20
 MAX_CHANGED_FILES = 5000
-_LITTER = frozenset(
+_GENERATED = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".DS_Store"}
 )
 _SUBMODULE, _ABSENT = "160000", "000000"
@@ -31,14 +31,14 @@ async def snapshot(git: Git, parent: str | None, message: str, *, of_agent: bool
         with suppress(FileNotFoundError):
             await asyncio.to_thread(shutil.copy2, index, copy)  # git needs its time to tell what has changed
         git = git.with_index(copy)
-        new = await asyncio.to_thread(_worth_keeping, git.root, await untracked(git), of_agent)
+        new = await asyncio.to_thread(_files_to_add, git.root, await untracked(git), of_agent)
         await git("add", "--update")
         await git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_separated(new))
         tree = await git("write-tree")
     return await git("commit-tree", "--no-gpg-sign", "-m", message, *(("-p", parent) if parent else ()), tree)
 
 
-async def pass_over_secrets(git: Git) -> None:
+async def mark_secrets_unchanged(git: Git) -> None:
     """The sandbox hides a tracked file such as .npmrc, and `git diff` in there would fail on it."""
     secrets = [name for name in await git.names("ls-files", "-z") if why_unreadable(name.split("/"))]
     if secrets:
@@ -46,11 +46,11 @@ async def pass_over_secrets(git: Git) -> None:
 
 
 async def untracked(git: Git) -> list[str]:
-    skipped = (f"--exclude={name}" for name in (*sorted(_LITTER), f"**/{STATE_FOLDER}/"))
+    skipped = (f"--exclude={name}" for name in (*sorted(_GENERATED), f"**/{STATE_FOLDER}/"))
     return await git.names("ls-files", "-z", "--others", "--exclude-standard", *skipped)
 
 
-def _worth_keeping(root: Path, names: list[str], of_agent: bool) -> list[str]:
+def _files_to_add(root: Path, names: list[str], of_agent: bool) -> list[str]:
     """Secrets, other repositories and huge files are not copied into the user's .git."""
     files = [name for name in names if not name.endswith("/") and not why_unreadable(name.split("/"))]
     huge = {name for name in files if _size(root / name) > MAX_FILE_BYTES}
@@ -102,17 +102,18 @@ async def _check_out(git: Git, commit: str, names: list[str], into: Path) -> Non
 
 
 def _save(folder: ArtifactFolder, patch: bytes, names: list[str], before: Path, after: Path) -> str:
-    versions = FileSnapshots(folder)
-    moves = {
-        name: FileChange(old=versions.keep(before, name), new=versions.keep(after, name)) for name in names
+    snapshots = FileSnapshots(folder)
+    changes = {
+        name: FileChange(old=snapshots.capture(before, name), new=snapshots.capture(after, name))
+        for name in names
     }
     saved = folder.save_artifact(patch, ".patch")
-    versions.save_moves(saved, moves)
+    snapshots.save_changes(saved, changes)
     return saved
 
 
 @asynccontextmanager
-async def leaving_no_files(git: Git) -> AsyncIterator[None]:
+async def removing_new_files(git: Git) -> AsyncIterator[None]:
     """Remove the reports and the like that a check leaves, or the next attempt's change would hold them."""
     before = set(await untracked(git))
     yield

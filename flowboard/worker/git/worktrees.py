@@ -14,9 +14,9 @@ from flowboard.worker.artifacts import Artifacts
 from flowboard.worker.context import RunResources
 from flowboard.worker.git.client import GitError, Repository, find_repository
 from flowboard.worker.git.file_snapshots import changes_path
-from flowboard.worker.git.trees import describe_change, pass_over_secrets, snapshot
+from flowboard.worker.git.trees import describe_change, mark_secrets_unchanged, snapshot
 
-_BASE = "@base"
+_MARKER_SUFFIX = "@base"
 
 
 class Worktrees:
@@ -24,8 +24,8 @@ class Worktrees:
 
     def __init__(self, resources: RunResources) -> None:
         self._resources = resources
-        self._home = resources.project.resolve() / WORKTREES_FOLDER / resources.folder.id
-        self._registering = asyncio.Lock()  # git trips over a worktree that is half made or half removed
+        self._root = resources.project.resolve() / WORKTREES_FOLDER / resources.folder.id
+        self._lock = asyncio.Lock()  # git trips over a worktree that is half made or half removed
 
     @property
     def isolated(self) -> bool:
@@ -38,19 +38,19 @@ class Worktrees:
         return repository
 
     def exists(self, node: str) -> bool:
-        return self._marker(node).exists() and (self._home / node).is_dir()
+        return self._marker(node).exists() and (self._root / node).is_dir()
 
     def path(self, node: str) -> Path:
         """The node's copy of the project."""
-        return self._home / node / self._repository.prefix
+        return self._root / node / self._repository.prefix
 
     def _marker(self, node: str) -> Path:
         """Holds the commit that the worktree started from. Written last, so it vouches for a whole one."""
-        return self._home / (node + _BASE)
+        return self._root / (node + _MARKER_SUFFIX)
 
     async def open(self, node: str) -> Path:
-        git, tree = self._repository.git(), self._home / node
-        async with self._registering:
+        git, tree = self._repository.git(), self._root / node
+        async with self._lock:
             if self.exists(node):
                 with suppress(GitError):
                     await git("worktree", "repair", str(tree))  # the project may have been moved
@@ -58,7 +58,7 @@ class Worktrees:
             await self._remove(node)
             base = await snapshot(git, await git.commit("HEAD"), f"Uncommitted work, as {node} found it")
             await git("worktree", "add", "--quiet", "--force", "--force", "--detach", str(tree), base)
-            await pass_over_secrets(self._repository.git(self.path(node)))
+            await mark_secrets_unchanged(self._repository.git(self.path(node)))
             self.path(node).mkdir(parents=True, exist_ok=True)
             await asyncio.to_thread(write_atomically, self._marker(node), base)
         return self.path(node)
@@ -76,14 +76,14 @@ class Worktrees:
         return change
 
     async def discard(self, node: str) -> None:
-        async with self._registering:
+        async with self._lock:
             await self._remove(node)
             with suppress(OSError):
-                self._home.rmdir()
+                self._root.rmdir()
 
     def nodes(self) -> list[str]:
         """Those that have a worktree, or what a kill has left of one."""
-        return sorted({entry.name.removesuffix(_BASE) for entry in self._home.glob("*")})
+        return sorted({entry.name.removesuffix(_MARKER_SUFFIX) for entry in self._root.glob("*")})
 
     async def sweep(self, keep: Collection[str]) -> None:
         """Remove every worktree of the run but these."""
@@ -92,7 +92,7 @@ class Worktrees:
                 await self.discard(node)
 
     async def _remove(self, node: str) -> None:
-        tree = self._home / node
+        tree = self._root / node
         self._marker(node).unlink(missing_ok=True)
         if tree.exists():
             await asyncio.to_thread(shutil.rmtree, tree, ignore_errors=True)

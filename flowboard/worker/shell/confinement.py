@@ -14,7 +14,7 @@ from flowboard.worker.tools.guard import require_approval
 
 
 @asynccontextmanager
-async def launching(
+async def prepare_launch(
     resources: RunResources,
     command: Shell,
     workspace: Path,

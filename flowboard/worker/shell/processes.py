@@ -18,7 +18,7 @@ from flowboard.worker.shell.watchdog import WATCHDOG
 Sink = Callable[[bytes], object]
 
 # The child waits here until the watchdog knows of it, and leaves if the engine dies first.
-GATE = "read -r _ || exit; "
+WAIT_FOR_WATCHDOG = "read -r _ || exit; "
 _GRACE_SECONDS = 1.0
 _CHUNK = 1 << 16
 _LAST_CHUNKS = 16  # the largest pipe holds no more; a writer that left the group could go on for ever
@@ -44,15 +44,15 @@ class Launch:
     @property
     def argv(self) -> list[str]:
         if isinstance(self.command, str):
-            return [*shell(), GATE + self.command]
-        return ["/bin/sh", "-c", GATE + 'exec "$@"', "sh", *self.command]
+            return [*shell(), WAIT_FOR_WATCHDOG + self.command]
+        return ["/bin/sh", "-c", WAIT_FOR_WATCHDOG + 'exec "$@"', "sh", *self.command]
 
 
 async def run_process(
     launch: Launch, out: Sink, err: Sink | None = None, *, stdin: bytes = b"", seconds: float | None = None
 ) -> int | None:
     """The exit code as a shell gives it, or None if time ran out. Without `err`, `out` gets both streams."""
-    child = _Child(_start(launch, apart=err is not None), out, err)
+    child = _Child(_start(launch, separate_stderr=err is not None), out, err)
     try:
         child.feed(b"\n" + stdin)
         return await child.wait(seconds)
@@ -60,14 +60,14 @@ async def run_process(
         await child.end()
 
 
-def _start(launch: Launch, *, apart: bool) -> subprocess.Popen[bytes]:
+def _start(launch: Launch, *, separate_stderr: bool) -> subprocess.Popen[bytes]:
     process = subprocess.Popen(
         launch.argv,
         cwd=launch.folder,
         env=launch.environment,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE if apart else subprocess.STDOUT,
+        stderr=subprocess.PIPE if separate_stderr else subprocess.STDOUT,
         bufsize=0,
         start_new_session=True,
     )

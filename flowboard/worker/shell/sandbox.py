@@ -37,19 +37,19 @@ def sandbox_problem() -> str | None:
             return "sandbox-exec is not on PATH. It comes with macOS: add /usr/bin to PATH."
         return "bubblewrap is not installed. Install it, for example with `sudo apt install bubblewrap`."
     with tempfile.TemporaryDirectory() as folder:
-        place = Path(folder).resolve()
-        argv = [*_wrapper(SandboxRules(workspace=place, scratch=place)), "/bin/sh", "-c", ":"]
+        path = Path(folder).resolve()
+        argv = [*_wrapper(SandboxRules(workspace=path, scratch=path)), "/bin/sh", "-c", ":"]
         only_path = {"PATH": os.environ.get("PATH", os.defpath)}
         trial = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, env=only_path)
     if trial.returncode == 0:
         return None
-    remedy = (
+    advice = (
         "Start flowboard outside any other sandbox."
         if _MACOS
         else "It needs user namespaces: allow them for bwrap (an AppArmor profile on Ubuntu, "
         "or the seccomp settings of a container)."
     )
-    return f"{program} cannot start ({trial.stderr.decode(errors='replace').strip()}). {remedy}"
+    return f"{program} cannot start ({trial.stderr.decode(errors='replace').strip()}). {advice}"
 
 
 def unsandboxed(resources: RunResources, command: Shell, workspace: Path) -> Launch:
@@ -64,16 +64,16 @@ async def sandboxed(
     resources: RunResources, command: Shell, workspace: Path, *, readable: Sequence[str], network: bool
 ) -> AsyncIterator[Launch]:
     plain = unsandboxed(resources, command, workspace)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, _reserved(workspace):
-        fence = await asyncio.to_thread(_survey, resources, workspace.resolve(), readable)
-        fence = replace(fence, network=network, scratch=Path(scratch).resolve())
-        temporary = str(fence.scratch) if _MACOS else "/tmp"
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, _placeholder_folders(workspace):
+        rules = await asyncio.to_thread(_build_rules, resources, workspace.resolve(), readable)
+        rules = replace(rules, network=network, scratch=Path(scratch).resolve())
+        temporary = str(rules.scratch) if _MACOS else "/tmp"
         variables = {**plain.environment, "TMPDIR": temporary, "XDG_CACHE_HOME": f"{temporary}/cache"}
-        yield Launch([*_wrapper(fence), *shell(), command.command], workspace, variables)
+        yield Launch([*_wrapper(rules), *shell(), command.command], workspace, variables)
 
 
-def _wrapper(fence: SandboxRules) -> list[str]:
-    return seatbelt(fence) if _MACOS else bubblewrap(fence)
+def _wrapper(rules: SandboxRules) -> list[str]:
+    return seatbelt(rules) if _MACOS else bubblewrap(rules)
 
 
 def _looks_secret(name: str) -> bool:
@@ -83,50 +83,50 @@ def _looks_secret(name: str) -> bool:
 
 
 @contextmanager
-def _reserved(workspace: Path) -> Iterator[None]:
+def _placeholder_folders(workspace: Path) -> Iterator[None]:
     """Only what exists can be mounted read-only, so empty folders stand in while any command runs."""
-    places = [workspace / name for name in SETTINGS_FOLDERS]
-    mine = [place for place in places if place in _placeholders or not os.path.lexists(place)]
-    _placeholders.update(mine)
+    paths = [workspace / name for name in SETTINGS_FOLDERS]
+    needed = [path for path in paths if path in _placeholders or not os.path.lexists(path)]
+    _placeholders.update(needed)
     try:
-        for place in mine:
-            place.mkdir(exist_ok=True)
+        for path in needed:
+            path.mkdir(exist_ok=True)
         yield
     finally:
-        for place in mine:
-            _placeholders[place] -= 1
-            if not _placeholders[place]:
-                del _placeholders[place]
+        for path in needed:
+            _placeholders[path] -= 1
+            if not _placeholders[path]:
+                del _placeholders[path]
                 with suppress(OSError):
-                    place.rmdir()
+                    path.rmdir()
 
 
-def _survey(resources: RunResources, workspace: Path, readable: Sequence[str]) -> SandboxRules:
+def _build_rules(resources: RunResources, workspace: Path, readable: Sequence[str]) -> SandboxRules:
     roots = {workspace, resources.project.resolve(), *(Path(each).resolve() for each in readable)}
-    shown = {resources.folder.artifacts.resolve()}
+    visible = {resources.folder.artifacts.resolve()}
     if active := os.getenv("VIRTUAL_ENV"):  # it may lie in /tmp, which the sandbox empties
-        shown.add(Path(active).resolve())
+        visible.add(Path(active).resolve())
     if repository := resources.shared(find_repository):
         roots |= {repository.root, repository.git(workspace).root}
-        shown.add(repository.store)
+        visible.add(repository.store)
     found = {entry for root in roots for entry in _protected_below(root)}
     hidden = {path for path, secret in found if secret} | _always_hidden(resources)
     # Inside the workspace they must be mounted again, read-only. One may be a link to something hidden.
     settings = {path for path, secret in found if not secret and path.is_relative_to(workspace)}
-    closed = [path for path in hidden if path.is_relative_to(workspace)]
-    shown |= roots | {path for path in settings if not any(map(path.is_relative_to, closed))}
+    denied = [path for path in hidden if path.is_relative_to(workspace)]
+    visible |= roots | {path for path in settings if not any(map(path.is_relative_to, denied))}
     return SandboxRules(
-        workspace, tuple(filter(os.path.exists, shown)), tuple(filter(os.path.exists, hidden))
+        workspace, tuple(filter(os.path.exists, visible)), tuple(filter(os.path.exists, hidden))
     )
 
 
 def _always_hidden(resources: RunResources) -> set[Path]:
-    places = (
+    paths = (
         resources.project / STATE_FOLDER,
         socket_folder(),
         os.getenv("SSH_AUTH_SOCK"),
     )
-    return {*credentials(), *(Path(place).resolve() for place in places if place)}
+    return {*credentials(), *(Path(path).resolve() for path in paths if path)}
 
 
 def _protected_below(root: Path) -> Iterator[tuple[Path, bool]]:
@@ -135,8 +135,8 @@ def _protected_below(root: Path) -> Iterator[tuple[Path, bool]]:
         parent = folder[len(str(root)) :].split("/")[-2:]
         for name, is_folder in [*((name, True) for name in folders), *((name, False) for name in files)]:
             settings = folded(name) in SETTINGS_FOLDERS
-            closed = why_unreadable([*parent, name], folder=is_folder) is not None
-            if settings or closed:
+            denied = why_unreadable([*parent, name], folder=is_folder) is not None
+            if settings or denied:
                 yield Path(os.path.realpath(f"{folder}/{name}")), not settings
-            if is_folder and (closed or name in _PACKAGES):
+            if is_folder and (denied or name in _PACKAGES):
                 folders.remove(name)

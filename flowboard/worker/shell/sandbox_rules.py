@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-_Right = Literal["none", "read", "write"]
+_Permission = Literal["none", "read", "write"]
 # Other programs keep their sockets here, and a read-only mount does not stop a connection.
 _EMPTIED = ("/tmp", "/var/tmp", "/run")
 _NEEDED_FROM_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver")
@@ -20,33 +20,33 @@ class SandboxRules:
     network: bool = False
     scratch: Path | None = None  # for temporary files, where /tmp cannot be replaced
 
-    def rights(self) -> list[tuple[Path, _Right]]:
+    def rights(self) -> list[tuple[Path, _Permission]]:
         """Outermost first, so that the rule on the longer path wins."""
-        rights: dict[Path, _Right] = dict.fromkeys(self.read_only, "read")
+        rights: dict[Path, _Permission] = dict.fromkeys(self.read_only, "read")
         rights |= dict.fromkeys(self.hidden, "none")
         rights[self.workspace] = "write"
         return sorted(rights.items(), key=lambda rule: rule[0].parts)
 
 
-def bubblewrap(fence: SandboxRules) -> list[str]:
+def bubblewrap(rules: SandboxRules) -> list[str]:
     argv = ["bwrap", "--die-with-parent", "--unshare-all", "--cap-drop", "ALL"]
-    argv += ["--share-net"] if fence.network else []
+    argv += ["--share-net"] if rules.network else []
     argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     for folder in filter(Path.is_dir, map(Path, _EMPTIED)):
         argv += ["--tmpfs", str(folder.resolve())]
     for name in _NEEDED_FROM_RUN:
-        place = str(Path(name).resolve()) if name.startswith("/etc") else name
-        argv += ["--ro-bind-try", place, place]
-    sealed = []
-    for path, right in fence.rights():
+        mount = str(Path(name).resolve()) if name.startswith("/etc") else name
+        argv += ["--ro-bind-try", mount, mount]
+    remounts = []
+    for path, right in rules.rights():
         if right != "none":
             argv += ["--bind" if right == "write" else "--ro-bind", str(path), str(path)]
         elif path.is_dir():
             argv += ["--tmpfs", str(path)]
-            sealed += ["--remount-ro", str(path)]  # last, as mount points are still to be made in it
+            remounts += ["--remount-ro", str(path)]  # last, as mount points are still to be made in it
         else:
             argv += ["--ro-bind", "/dev/null", str(path)]
-    return [*argv, *sealed, "--chdir", str(fence.workspace), "--"]
+    return [*argv, *remounts, "--chdir", str(rules.workspace), "--"]
 
 
 _PROFILE = """(version 1)
@@ -70,10 +70,10 @@ _RULES = {
 }
 
 
-def seatbelt(fence: SandboxRules) -> list[str]:
+def seatbelt(rules: SandboxRules) -> list[str]:
     """Paths go in as parameters, so that no file name is read as part of the profile."""
-    rights = [*([(fence.scratch, "write")] if fence.scratch else []), *fence.rights()]
-    profile = _PROFILE + (_NETWORK if fence.network else "")
+    rights = [*([(rules.scratch, "write")] if rules.scratch else []), *rules.rights()]
+    profile = _PROFILE + (_NETWORK if rules.network else "")
     parameters = []
     for number, (path, right) in enumerate(rights):
         profile += _RULES[right].format(f'(subpath (param "P{number}"))')

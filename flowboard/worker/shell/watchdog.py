@@ -37,19 +37,19 @@ class _Watchdog:
                 start_new_session=True,
             )
             for group in self._groups:
-                self._tell("+", group)
+                self._send("+", group)
         assert self._process.stdin
         return self._process.stdin.fileno()
 
     def watch(self, group: int) -> None:
-        self._tell("+", group)
+        self._send("+", group)
         self._groups.add(group)
 
     def forget(self, group: int) -> None:
         self._groups.discard(group)
-        self._tell("-", group)
+        self._send("-", group)
 
-    def _tell(self, sign: str, group: int) -> None:
+    def _send(self, sign: str, group: int) -> None:
         os.write(self.pipe, f"{sign} {group}\n".encode())
 
 

@@ -18,7 +18,7 @@ from flowboard.worker.context import Context
 from flowboard.worker.tools.sources import LocalSources, skipped_list, skipped_text
 from flowboard.worker.transcript import AttemptTranscript
 
-_SURE_COVERAGE = 0.9
+_MEDIUM_CONFIDENCE_COVERAGE = 0.9
 _NEAR_MISSES = 3
 
 
@@ -45,10 +45,10 @@ async def index_sources(context: Context) -> Outcome:
     await _note(context, f"{summary}. {plural(indexed.read, 'file')} had to be read; the rest were cached.")
     if indexed.skipped:
         await _note(context, skipped_text(indexed, "\n", 20))
-    figures = {"files": indexed.files, "passages": indexed.passages, "skipped": len(indexed.skipped)}
+    counts = {"files": indexed.files, "passages": indexed.passages, "skipped": len(indexed.skipped)}
     artifacts = await skipped_list(context, indexed)
     return Result(
-        summary=summary, output=figures | {"seconds": round(indexed.seconds, 2)}, artifacts=artifacts
+        summary=summary, output=counts | {"seconds": round(indexed.seconds, 2)}, artifacts=artifacts
     )
 
 
@@ -59,7 +59,7 @@ async def extract_passages(context: Context) -> Outcome:
     query = await asyncio.to_thread(Query, sources.index, question)
     await _note(context, f"Looking for {PLANS[lane].method}.\nWords: {', '.join(spelled(query.terms))}")
     selection = await asyncio.to_thread(select, query, lane)
-    await _note(context, _account(query, selection))
+    await _note(context, _describe_selection(query, selection))
     await context.host.live("text", "Checking each quote against its saved source…\n")
     opened = await sources.open(selection.chosen, context.host)
     findings = tuple(map(_finding, selection.chosen))
@@ -83,12 +83,14 @@ async def extract_passages(context: Context) -> Outcome:
 def _finding(hit: Hit) -> Finding:
     return Finding(
         claim=one_line(hit.passage.text),
-        confidence="medium" if hit.coverage >= _SURE_COVERAGE else "low",  # words alone never make it high
+        confidence="medium"
+        if hit.coverage >= _MEDIUM_CONFIDENCE_COVERAGE
+        else "low",  # words alone never make it high
         evidence=(Evidence(source=hit.source, quote=hit.passage.text),),
     )
 
 
-def _account(query: Query, selection: Selection) -> str:
+def _describe_selection(query: Query, selection: Selection) -> str:
     lines = [f"Compared {plural(len(selection.candidates), 'passage')}."]
     if query.absent:
         lines.append(f"No file has: {query.absent}")

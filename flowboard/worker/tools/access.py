@@ -8,7 +8,7 @@ from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.protected import credentials, folded, why_unreadable, why_unwritable
 
 
-def _fixed_places(resources: RunResources) -> tuple[Path, Path, tuple[str, ...]]:
+def _resolved_roots(resources: RunResources) -> tuple[Path, Path, tuple[str, ...]]:
     """Resolved once for the run: doing so took longer than most calls."""
     hidden = tuple(folded(f"{path}/") for path in credentials())
     return resources.project.resolve(), resources.folder.artifacts.resolve(), hidden
@@ -16,7 +16,7 @@ def _fixed_places(resources: RunResources) -> tuple[Path, Path, tuple[str, ...]]
 
 class Access:
     def __init__(self, context: Context) -> None:
-        self._project, self._artifacts, self._credentials = context.resources.shared(_fixed_places)
+        self._project, self._artifacts, self._credentials = context.resources.shared(_resolved_roots)
         in_project = context.workspace == context.resources.project
         self.workspace = self._project if in_project else context.workspace.resolve()
         self._inside = f"{self.workspace}/"
@@ -31,7 +31,7 @@ class Access:
     def writable(self, given: str) -> Path:
         path = self._locate(given)
         if not path.is_relative_to(self.workspace):
-            raise ToolError(f"{given} is outside your working folder. {self._remedy(given)}")
+            raise ToolError(f"{given} is outside your working folder. {self._advice(given)}")
         self._enforce(given, path, why_unwritable(path.relative_to(self.workspace).parts))
         # The path as written counts too, or a .pi that is a link to a folder of the project would be open.
         for name in (".git", ".pi"):
@@ -85,7 +85,7 @@ class Access:
 
     def _below_root(self, given: str, path: Path) -> tuple[str, ...]:
         if (root := self.root_of(path)) is None:
-            raise ToolError(f"{given} is outside the project and its sources. {self._remedy(given)}")
+            raise ToolError(f"{given} is outside the project and its sources. {self._advice(given)}")
         return path.relative_to(root).parts or (() if path.is_dir() else (path.name,))
 
     def _is_credential(self, path: object) -> bool:
@@ -100,7 +100,7 @@ class Access:
         if reason:
             raise ToolError(f"Refused: {given} {reason}.")
 
-    def _remedy(self, given: str) -> str:
+    def _advice(self, given: str) -> str:
         if not given.startswith(("/", "~")) and ".." not in Path(given).parts:
             return "A symbolic link leads there."
         name = Path(given).name

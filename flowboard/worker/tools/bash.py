@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from flowboard.domain.job import Shell
 from flowboard.domain.result import Fact
 from flowboard.worker.context import Context
-from flowboard.worker.shell.confinement import launching
+from flowboard.worker.shell.confinement import prepare_launch
 from flowboard.worker.shell.output import Capture
 from flowboard.worker.shell.processes import run_process
 from flowboard.worker.tools.base import Output, tool
@@ -25,7 +25,7 @@ async def bash(context: Context, arguments: BashArguments) -> Output:
     In a copy of the project, what git ignores is read-only at "$FLOWBOARD_PROJECT", such as its .venv.
     """
     output = Capture()
-    async with launching(
+    async with prepare_launch(
         context.resources, Shell(command=arguments.command), context.workspace, context
     ) as launch:
         code = await run_process(launch, output, seconds=arguments.timeout)

@@ -7,20 +7,20 @@ from itertools import pairwise
 from flowboard.worker.context import ToolError
 
 _LINE_END = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)")
-_ALIKE = (
+_LOOKALIKES = (
     "'‘’‚‛",
     '"“”„‟',
     "-‐‑‒–—―−",
     " \u00a0\u202f\u205f\u3000" + "".join(map(chr, range(0x2002, 0x200B))),
 )
-_LOOSE = {letter: f"[{re.escape(group)}]" for group in _ALIKE for letter in group}
-_BLANKS = " \t\u00a0\u3000"
+_LOOSE = {letter: f"[{re.escape(group)}]" for group in _LOOKALIKES for letter in group}
+_SPACES = " \t\u00a0\u3000"
 
 
 def edited(text: str, edits: list[tuple[str, str]]) -> str:
     """Each old text must stand once in the original, and no two may overlap."""
     spans = sorted(
-        (*_place(text, old, f"edits[{number}].oldText"), number, with_line_ends_of(text, new))
+        (*_find_span(text, old, f"edits[{number}].oldText"), number, with_line_ends_of(text, new))
         for number, (old, new) in enumerate(edits)
     )
     for (_, end, first, _), (start, _, second, _) in pairwise(spans):
@@ -33,13 +33,13 @@ def edited(text: str, edits: list[tuple[str, str]]) -> str:
     return "".join(parts) + text[position:]
 
 
-def with_line_ends_of(model: str, text: str) -> str:
-    ends = Counter(_LINE_END.findall(model, endpos=1 << 16))
+def with_line_ends_of(original: str, text: str) -> str:
+    ends = Counter(_LINE_END.findall(original, endpos=1 << 16))
     return _LINE_END.sub(max(ends, key=ends.__getitem__, default="\n"), text)
 
 
-def _place(text: str, old: str, label: str) -> tuple[int, int]:
-    for pattern in (_exactly, _loosely):
+def _find_span(text: str, old: str, label: str) -> tuple[int, int]:
+    for pattern in (_exact_pattern, _loose_pattern):
         search = re.compile(pattern(old)).search
         if found := search(text):
             if not (again := search(text, found.start() + 1)):
@@ -49,13 +49,13 @@ def _place(text: str, old: str, label: str) -> tuple[int, int]:
     raise ToolError(f"{label} is not in the file. Read the file, and copy the text exactly.")
 
 
-def _exactly(old: str) -> str:
+def _exact_pattern(old: str) -> str:
     return _LINE_END.pattern.join(map(re.escape, _LINE_END.split(old)))
 
 
-def _loosely(old: str) -> str:
+def _loose_pattern(old: str) -> str:
     """Models drop blanks at the ends of lines, and type plain quotes and dashes for curly ones."""
     *lines, last = _LINE_END.split(old)
-    lines = [*(line.rstrip(_BLANKS) for line in lines), last]
-    spelled = ("".join(_LOOSE.get(letter) or re.escape(letter) for letter in line) for line in lines)
-    return f"[{_BLANKS}]*+{_LINE_END.pattern}".join(spelled) if lines[0] else _exactly(old)
+    lines = [*(line.rstrip(_SPACES) for line in lines), last]
+    patterns = ("".join(_LOOSE.get(letter) or re.escape(letter) for letter in line) for line in lines)
+    return f"[{_SPACES}]*+{_LINE_END.pattern}".join(patterns) if lines[0] else _exact_pattern(old)

@@ -48,7 +48,7 @@ async def _commits(git: Git, revision: str) -> list[str]:
     return ["".join(parts)]
 
 
-def _words(arguments: GitArguments, commits: list[str], prefix: Path, path: Path) -> list[str]:
+def _git_arguments(arguments: GitArguments, commits: list[str], prefix: Path, path: Path) -> list[str]:
     """`path` and `prefix` start at the top of the repository."""
     only = ["--", f":(literal){path}" if path.parts else "."]
     diff = [*PLAIN_DIFF, *([f"--relative={prefix}/"] * bool(prefix.parts)), *(["--stat"] * arguments.stat)]
@@ -70,7 +70,7 @@ def _words(arguments: GitArguments, commits: list[str], prefix: Path, path: Path
             return ["show", *diff, "--format=medium", *commits, *(only if path.parts else [])]
 
 
-def _censored(diff: str, readable: Callable[[str], bool]) -> Iterator[str]:
+def _without_secrets(diff: str, readable: Callable[[str], bool]) -> Iterator[str]:
     """Every line of a hunk starts with a mark, so no file's content can pass for a header."""
     in_header = in_hunk = secret = False
     for line in diff.split("\n"):
@@ -89,7 +89,7 @@ def _censored(diff: str, readable: Callable[[str], bool]) -> Iterator[str]:
             yield line
 
 
-def _inside(access: Access, given: str) -> Path:
+def _project_path(access: Access, given: str) -> Path:
     """What the name once held counts, even if it is a folder or a link by now."""
     if not (path := access.readable(given or ".")).is_relative_to(access.workspace):
         raise ToolError(f"{given} is not in the project.")
@@ -99,17 +99,17 @@ def _inside(access: Access, given: str) -> Path:
     return inside
 
 
-async def _output(git: Git, words: list[str]) -> str:
+async def _output(git: Git, argv: list[str]) -> str:
     """Only the start is kept: after a gap, nobody could tell which file a line belongs to."""
     out, err = bytearray(), Capture()
 
     def keep(data: bytes) -> None:
         out.extend(data[: KEPT_BYTES - len(out)])
 
-    code = await run_process(git.launch(*words), keep, err, seconds=GIT_SECONDS)
+    code = await run_process(git.launch(*argv), keep, err, seconds=GIT_SECONDS)
     if code != 0:
         raise ToolError(err.text.strip() if code else f"git took over {GIT_SECONDS} seconds. Narrow `path`.")
-    if words[0] == "cat-file" and b"\0" in out[:8000]:
+    if argv[0] == "cat-file" and b"\0" in out[:8000]:
         raise ToolError("That file is not text.")
     return out.decode("utf-8-sig", "replace").removesuffix("\n")
 
@@ -124,12 +124,12 @@ async def look_at_git(context: Context, arguments: GitArguments) -> Output:
     if arguments.command == "blame" and not arguments.path:
         raise ToolError("blame needs a `path`.")
     access = await asyncio.to_thread(Access, context)
-    path = repository.prefix / await asyncio.to_thread(_inside, access, arguments.path)
+    path = repository.prefix / await asyncio.to_thread(_project_path, access, arguments.path)
     git = repository.git(access.workspace)
-    words = _words(arguments, await _commits(git, arguments.revision), repository.prefix, path)
-    text = await _output(git, words)
-    if words[0] in ("diff", "show"):
-        text = await asyncio.to_thread("\n".join, _censored(text, access.allows))
+    argv = _git_arguments(arguments, await _commits(git, arguments.revision), repository.prefix, path)
+    text = await _output(git, argv)
+    if argv[0] in ("diff", "show"):
+        text = await asyncio.to_thread("\n".join, _without_secrets(text, access.allows))
     return Output(text or "(nothing)")
 
 

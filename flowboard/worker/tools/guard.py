@@ -32,7 +32,7 @@ async def call_tool(tool: Tool, context: Context, arguments: dict[str, Json]) ->
         if not isinstance(error, ToolError | InputError | ValidationError | OSError):
             await context.host.report_error(redact(traceback.format_exc(), context.resources.snapshot))
         output = Output(_explain(tool, error), error=True)
-    return await _capped(tool, context, _redacted(output, context))
+    return await _truncated(tool, context, _redacted(output, context))
 
 
 def require_approval(context: Context, question: str) -> None:
@@ -50,9 +50,9 @@ def _explain(tool: Tool, error: Exception) -> str:
     if isinstance(error, ToolError | InputError):
         return str(error)
     if isinstance(error, ValidationError):
-        faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
+        problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
         takes = ", ".join(tool.parameters.get("properties", ()))
-        return f"Wrong arguments for {tool.name}, which takes {takes}.\n" + "\n".join(faults)
+        return f"Wrong arguments for {tool.name}, which takes {takes}.\n" + "\n".join(problems)
     if isinstance(error, OSError):
         return f"{error.strerror or error}" + (f": {error.filename}" if error.filename else "")
     return f"{tool.name} failed: {type(error).__name__}: {error}"
@@ -69,7 +69,7 @@ def _redacted(output: Output, context: Context) -> Output:
     return replace(output, text=redact(output.text, snapshot), facts=facts)
 
 
-async def _capped(tool: Tool, context: Context, output: Output) -> Output:
+async def _truncated(tool: Tool, context: Context, output: Output) -> Output:
     if clip(output.text, size=MAX_BYTES + _NOTICE_BYTES, lines=MAX_LINES + _NOTICE_LINES) == output.text:
         return output
     folder = context.artifacts

@@ -28,7 +28,7 @@ def _lines(path: str) -> Iterator[tuple[int, str]]:
         return
 
 
-def _around(line: str, position: int) -> str:
+def _excerpt(line: str, position: int) -> str:
     start = 0 if position < _WIDTH - 100 or len(line) <= _WIDTH else position - 100
     return "…" * (start > 0) + line[start : start + _WIDTH] + "…" * (start + _WIDTH < len(line))
 
@@ -36,21 +36,21 @@ def _around(line: str, position: int) -> str:
 def _search(pattern: re.Pattern[str], files: list[tuple[str, str]], context: int, limit: int) -> int:
     for path, name in files:
         before: deque[tuple[int, str]] = deque(maxlen=context)
-        owed = 0
+        context_left = 0
         for number, line in _lines(path):
             if found := pattern.search(line):
                 if not limit:
                     return MORE_MATCHES
-                limit, owed = limit - 1, context
+                limit, context_left = limit - 1, context
                 for earlier, text in before:
                     print(f"{name}-{earlier}- {text}")
                 before.clear()
-                print(f"{name}:{number}: {_around(line, found.start())}", flush=True)
-            elif owed:
-                owed -= 1
-                print(f"{name}-{number}- {_around(line, 0)}")
+                print(f"{name}:{number}: {_excerpt(line, found.start())}", flush=True)
+            elif context_left:
+                context_left -= 1
+                print(f"{name}-{number}- {_excerpt(line, 0)}")
             elif context:
-                before.append((number, _around(line, 0)))
+                before.append((number, _excerpt(line, 0)))
     return 0
 
 

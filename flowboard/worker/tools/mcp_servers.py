@@ -24,11 +24,11 @@ if TYPE_CHECKING:
 
 # The SDK starts the process, so it announces its own group: its stderr is the watchdog's pipe until then.
 # Only the end of what it says there is kept, for when it fails.
-_ANNOUNCE = """echo "+ $$" >&2; exec 2>/dev/null; echo $$ >"$0/group"
+_WRAPPER_SCRIPT = """echo "+ $$" >&2; exec 2>/dev/null; echo $$ >"$0/group"
 mkfifo "$0/pipe"; tail -c 2000 <"$0/pipe" >"$0/said" &
 exec 2>"$0/pipe"; exec "$@"
 """
-_MOST_PAGES = 100
+_MAX_PAGES = 100
 
 
 class McpServers:
@@ -73,8 +73,8 @@ class _Connection:
         self.problem: str | None = None
         self.ready = asyncio.Event()
         self._closing = asyncio.Event()
-        self._said = ""
-        self.task = asyncio.create_task(self._hold(resources, server))
+        self._stderr = ""
+        self.task = asyncio.create_task(self._run(resources, server))
 
     async def close(self) -> None:
         if not self.ready.is_set():
@@ -83,16 +83,16 @@ class _Connection:
         self._closing.set()
         await asyncio.wait([self.task])
 
-    async def _hold(self, resources: RunResources, server: str) -> None:
+    async def _run(self, resources: RunResources, server: str) -> None:
         try:
             await _import_sdk()
             await self._serve(await launch_settings(resources.project, resources.snapshot, server))
         except InputError as error:
             self.problem = str(error)
         except Exception as error:
-            said = f" It said: {self._said}" if self._said else ""
+            stderr = f" It said: {self._stderr}" if self._stderr else ""
             self.problem = (
-                f"no connection to the server ({_reason(error)}).{said} Check its entry in mcp.json."
+                f"no connection to the server ({_reason(error)}).{stderr} Check its entry in mcp.json."
             )
         finally:
             self.ready.set()
@@ -103,7 +103,7 @@ class _Connection:
         transport = _over_http(launch) if launch.url else self._over_stdio(launch)
         async with Client(transport, read_timeout_seconds=launch.timeout) as self.client:
             cursor = None
-            for _ in range(_MOST_PAGES):
+            for _ in range(_MAX_PAGES):
                 page = await self.client.list_tools(cursor=cursor)
                 self.tools |= {each.name: each for each in page.tools}
                 if not (cursor := page.next_cursor):
@@ -115,10 +115,13 @@ class _Connection:
     async def _over_stdio(self, launch: McpLaunch) -> AsyncIterator[Any]:
         from mcp.client.stdio import StdioServerParameters, stdio_client
 
-        with tempfile.TemporaryDirectory() as notes, os.fdopen(WATCHDOG.pipe, "w", closefd=False) as watchdog:
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            os.fdopen(WATCHDOG.pipe, "w", closefd=False) as watchdog,
+        ):
             parameters = StdioServerParameters(
                 command="/bin/sh",
-                args=["-c", _ANNOUNCE, notes, str(launch.command), *launch.args],
+                args=["-c", _WRAPPER_SCRIPT, scratch, str(launch.command), *launch.args],
                 env=dict(launch.env),
                 cwd=launch.cwd,
             )
@@ -126,14 +129,14 @@ class _Connection:
                 async with stdio_client(parameters, errlog=watchdog) as streams:
                     yield streams
             finally:
-                await self._end_group(Path(notes))
+                await self._end_group(Path(scratch))
 
-    async def _end_group(self, notes: Path) -> None:
-        said, group = notes / "said", notes / "group"
+    async def _end_group(self, scratch: Path) -> None:
+        stderr, group = scratch / "said", scratch / "group"
         try:
             if not self.ready.is_set():
                 await asyncio.sleep(0.1)  # for `tail` to write what it holds
-                self._said = last_line(said.read_text(errors="replace")) if said.exists() else ""
+                self._stderr = last_line(stderr.read_text(errors="replace")) if stderr.exists() else ""
         finally:
             if group.exists() and (number := group.read_text().strip()):
                 signal_group(int(number), signal.SIGKILL)

@@ -17,7 +17,7 @@ from flowboard.worker.tools.reading import image_type, shown_image
 if TYPE_CHECKING:
     from mcp import types
 
-_LONGEST_NAME = 64  # that the providers take
+_MAX_NAME_LENGTH = 64  # that the providers take
 
 
 async def mcp_tools(resources: RunResources, wanted: str) -> list[Tool]:
@@ -38,8 +38,8 @@ def _tool(server: str, offered: "types.Tool") -> Tool:
 
     origin = f"mcp:{server}/{offered.name}"
     name = re.sub(r"[^A-Za-z0-9_]", "_", f"mcp__{server}__{offered.name}")
-    if len(name) > _LONGEST_NAME or not origin.isascii():
-        name = f"{name[: _LONGEST_NAME - 9]}_{hashlib.sha256(origin.encode()).hexdigest()[:8]}"
+    if len(name) > _MAX_NAME_LENGTH or not origin.isascii():
+        name = f"{name[: _MAX_NAME_LENGTH - 9]}_{hashlib.sha256(origin.encode()).hexdigest()[:8]}"
     read_only = bool(offered.annotations and offered.annotations.read_only_hint)
     parameters: dict[str, Json] = {"properties": {}} | offered.input_schema
     return Tool(name, offered.description or offered.name, parameters, run, read_only, origin)

@@ -16,8 +16,8 @@ from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.sources import record_opened
 
-LARGEST_TEXT = 50 << 20
-LARGEST_IMAGE = 3_750_000  # 5 MB in base64, which is the most that some providers take
+MAX_TEXT_BYTES = 50 << 20
+MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, which is the most that some providers take
 _IMAGES = {b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
 
 
@@ -54,8 +54,8 @@ def shown_image(context: Context, data: bytes, kind: str, name: str) -> Output:
     """Blocks, to save the image where the transcript can find it."""
     if not context.images:
         return Output(f"{name} is an image, and this model does not take images.", error=True)
-    if len(data) > LARGEST_IMAGE:
-        return Output(f"{name} is an image of over {LARGEST_IMAGE:,} bytes, too large to send.", error=True)
+    if len(data) > MAX_IMAGE_BYTES:
+        return Output(f"{name} is an image of over {MAX_IMAGE_BYTES:,} bytes, too large to send.", error=True)
     image = Image(media_type=f"image/{kind}", path=context.artifacts.save_artifact(data, f".{kind}"))
     return Output(f"{name} is attached as an image.", images=(image,))
 
@@ -72,8 +72,8 @@ def _load(context: Context, given: str) -> tuple[Path, str | Output]:
     path = existing_file(access, given, access.readable(given))
     if is_document(path) or _is_page_to_quote(context, path):
         return path, document_text(path)
-    if path.stat().st_size > LARGEST_TEXT:
-        raise ToolError(f"{given} is over {LARGEST_TEXT >> 20} MB. Use grep to see parts of it.")
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise ToolError(f"{given} is over {MAX_TEXT_BYTES >> 20} MB. Use grep to see parts of it.")
     data = path.read_bytes()
     if kind := image_type(data):
         return path, shown_image(context, data, kind, given)

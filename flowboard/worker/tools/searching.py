@@ -80,8 +80,8 @@ async def find(context: Context, arguments: FindArguments) -> Output:
     def names() -> list[str]:
         access = Access(context)
         found = walk(access, _folder(access, arguments.path), arguments.pattern)
-        enough = islice(found, min(arguments.limit, MOST_FILES) + 1)
-        return [_marked(access.name(Path(entry.path)), entry) for entry in enough]
+        first = islice(found, min(arguments.limit, MOST_FILES) + 1)
+        return [_marked(access.name(Path(entry.path)), entry) for entry in first]
 
     return _listing(await asyncio.to_thread(names), min(arguments.limit, MOST_FILES), "No files match.")
 

@@ -9,12 +9,12 @@ from flowboard.domain.errors import InputError
 from flowboard.research.sources.file_list import FileList
 from flowboard.worker.protected import SETTINGS_FOLDERS, credentials, folded, why_unreadable
 
-MOST_FILES = 100_000
+MAX_FILES = 100_000
 _DEPENDENCIES = {"node_modules", "__pycache__", ".venv"}
 _MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".svg", ".heic", ".mp3", ".mp4", ".mov", ".wav"}
 _ARCHIVES = {".zip", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".tar", ".7z", ".rar", ".whl", ".jar"}
 _OFFICE = {".doc", ".rtf", ".odt", ".pages", ".ppt", ".pptx", ".xls", ".xlsx", ".epub"}
-_UNREAD = (
+_UNSUPPORTED = (
     dict.fromkeys(_MEDIA, "an image, sound or video")
     | dict.fromkeys(_ARCHIVES, "an archive; unpack it to have it searched")
     | dict.fromkeys(_OFFICE, "a format that is not read; save it as PDF, DOCX or text")
@@ -46,8 +46,8 @@ def _walk(root: Path, listing: FileList, keys: set[Path]) -> None:
                 listing.files[path] = None
         except OSError as error:
             listing.skipped[path] = f"cannot be read: {error.strerror}"
-        if len(listing.files) + len(listing.skipped) > MOST_FILES:
-            raise InputError(f"it holds more than {MOST_FILES:,} files. Name smaller folders.", file=root)
+        if len(listing.files) + len(listing.skipped) > MAX_FILES:
+            raise InputError(f"it holds more than {MAX_FILES:,} files. Name smaller folders.", file=root)
 
 
 def _why_skipped(path: Path, ignores: Ignores, root: Path) -> str | None:
@@ -59,15 +59,15 @@ def _why_skipped(path: Path, ignores: Ignores, root: Path) -> str | None:
     folder = path.is_dir()
     if folded(path.name) in SETTINGS_FOLDERS:
         return "git's or flowboard's own files"
-    if closed := why_unreadable(path.parts, folder=folder):
-        return closed
+    if reason := why_unreadable(path.parts, folder=folder):
+        return reason
     if ignores.cover(str(path), folder=folder):
         return "ignored by .gitignore"
     if str(path).encode("utf-8", "replace").decode() != str(path):
         return "its name is not UTF-8"
     if folder:
         return None if path == root else _why_generated(path)
-    return _UNREAD.get(path.suffix.lower()) if path.is_file() else "not a regular file"
+    return _UNSUPPORTED.get(path.suffix.lower()) if path.is_file() else "not a regular file"
 
 
 def _why_generated(folder: Path) -> str | None:

@@ -114,7 +114,7 @@ async def skipped_list(context: Context, indexed: Indexed) -> tuple[Artifact, ..
 
 
 def _results_text(query: Query, hits: list[Hit], indexed: Indexed) -> str:
-    parts = [f"{hit.source}, {hit.place}{_under(hit)}\n{hit.passage.text}" for hit in hits]
+    parts = [f"{hit.source}, {hit.place}{_headings(hit)}\n{hit.passage.text}" for hit in hits]
     if not hits:
         parts.append("The search worked and found nothing. Try other words.")
     if query.absent:
@@ -123,7 +123,7 @@ def _results_text(query: Query, hits: list[Hit], indexed: Indexed) -> str:
     return "\n\n".join(parts)
 
 
-def _under(hit: Hit) -> str:
+def _headings(hit: Hit) -> str:
     return f" (under: {one_line(' > '.join(hit.passage.headings), 200)})" if hit.passage.headings else ""
 
 

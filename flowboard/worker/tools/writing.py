@@ -15,7 +15,7 @@ from flowboard.worker.git.client import GitError, worktree_git
 from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.edits import edited, with_line_ends_of
-from flowboard.worker.tools.reading import LARGEST_TEXT, existing_file
+from flowboard.worker.tools.reading import MAX_TEXT_BYTES, existing_file
 
 
 class WriteArguments(BaseModel):
@@ -34,7 +34,7 @@ class EditArguments(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _other_spellings(cls, given: dict[str, Json]) -> dict[str, Json]:
+    def _accept_other_forms(cls, given: dict[str, Json]) -> dict[str, Json]:
         edits = given.get("edits") or []
         edits = json.loads(edits) if isinstance(edits, str) else edits
         edits = edits if isinstance(edits, list) else [edits]
@@ -80,8 +80,8 @@ async def write(context: Context, arguments: WriteArguments) -> Output:
 def _edit(context: Context, arguments: EditArguments) -> str:
     access = Access(context)
     path = existing_file(access, arguments.path, access.writable(arguments.path))
-    if path.stat().st_size > LARGEST_TEXT:
-        raise ToolError(f"{arguments.path} is over {LARGEST_TEXT >> 20} MB, too large to edit.")
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise ToolError(f"{arguments.path} is over {MAX_TEXT_BYTES >> 20} MB, too large to edit.")
     before = path.read_bytes().decode("utf-8", "surrogateescape")  # bytes that are not UTF-8 come through
     after = edited(before, [(each.old, each.new) for each in arguments.edits])
     if after == before:
