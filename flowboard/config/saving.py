@@ -1,4 +1,4 @@
-"""Saving a file that a person also edits: all at once, through any link, and never over their change."""
+"""Saves a file that a person also edits: atomically, through any link, and never over their change."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -35,8 +35,10 @@ def save(path: Path, text: str, seen: Seen) -> None:
         raise InputError("it is a link to nothing. Fix or delete the link.", file=path)
     if bytes_of(path) != seen:
         raise ChangedOutside(path)
-    text = text.replace("\r\n", "\n").replace("\n", "\r\n" if b"\r\n" in (seen.data or b"") else "\n")
-    encoding = "utf-8-sig" if (seen.data or b"").startswith(b"\xef\xbb\xbf") else "utf-8"
+    original = seen.data or b""
+    line_end = "\r\n" if b"\r\n" in original else "\n"
+    text = text.replace("\r\n", "\n").replace("\n", line_end)
+    encoding = "utf-8-sig" if original.startswith(b"\xef\xbb\xbf") else "utf-8"
     target = path.resolve()
     try:
         write_atomically(target, text.encode(encoding, "backslashreplace"), mode=mode_of(target) or PRIVATE)

@@ -21,7 +21,7 @@ class Shell(Value):
 
 
 class Contract(Value):
-    """All that one attempt may do. An agent's is stored, under its digest, before its first request."""
+    """What one attempt may do. An agent's is stored, under its digest, before its first request."""
 
     node: str
     attempt: int
@@ -58,7 +58,7 @@ class Contract(Value):
 
 
 class Input(Value):
-    """What a node is told of one that it waited for. Under `when`, that one may have failed."""
+    """The outcome of one of a node's dependencies. With `when`, the dependency may have failed."""
 
     node: str
     label: str

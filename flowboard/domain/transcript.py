@@ -1,4 +1,4 @@
-"""An agent's conversation, in a form that belongs to no provider."""
+"""An agent's conversation, in a form that is independent of the provider."""
 
 from typing import Annotated, Literal
 
@@ -39,7 +39,7 @@ class _Entry(Value):
 
 
 class Prompt(_Entry):
-    """Said to the model: its task, feedback, a message from a person, or a nudge from the loop."""
+    """Sent to the model: its task, feedback, a message from a person, or an instruction from the loop."""
 
     type: Literal["prompt"] = "prompt"
     text: str
@@ -73,12 +73,12 @@ class ToolResult(_Entry):
 
 
 class Note(_Entry):
-    """For the person, and never sent: a retry, a model switch, a shortened history, a command's output."""
+    """Never sent to the model: a retry, a model switch, a shortened history, or a command's output."""
 
     type: Literal["note"] = "note"
     text: str
     topic: str = "info"
-    data: Json = None  # what the loop needs to take up from here after a restart
+    data: Json = None  # what the loop needs to resume after a restart
 
 
 Entry = Annotated[Prompt | Reply | ToolResult | Note, Field(discriminator="type")]

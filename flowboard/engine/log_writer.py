@@ -1,4 +1,4 @@
-"""The owner's side of a run's log: events are applied at once, and synced in batches before anything acts."""
+"""Writes a run's log. Events are applied at once, and synced in batches before anything acts on them."""
 
 import asyncio
 import time
@@ -15,7 +15,7 @@ from flowboard.store.log import LogFollower
 from flowboard.store.manifest import write_manifest
 from flowboard.views.status import status_of
 
-# Held while the engine runs and given up when the disk is full, so that the run can still log its pause.
+# Disk space held while the engine runs, and freed when the disk is full so that the run can log its pause.
 _RESERVED_BYTES = 512 * 1024
 
 
@@ -42,7 +42,8 @@ class EventLogWriter:
 
     async def synced(self) -> None:
         if self._unsynced:
-            self._waiters.append(waiter := asyncio.get_running_loop().create_future())
+            waiter = asyncio.get_running_loop().create_future()
+            self._waiters.append(waiter)
             await waiter
 
     def try_sync(self) -> OSError | None:
@@ -65,14 +66,14 @@ class EventLogWriter:
     def hold_space(self) -> None:
         try:
             self._reserve_file.write_bytes(bytes(_RESERVED_BYTES))
-        except OSError:  # a part of it would take the very last space
+        except OSError:  # a partial file would use up the last free space
             self.free_space()
 
     def free_space(self) -> None:
         self._reserve_file.unlink(missing_ok=True)
 
     def refresh_caches(self, *, now: bool = False) -> float | None:
-        """Rewrite the files that are made from the state, if due. Returns when to call again, if ever."""
+        """Rewrite the files that are derived from the state, if due. Returns when to call again, if ever."""
         if self._cached_seq == self.state.seq or self._unsynced:
             return None
         began = time.time()
@@ -82,11 +83,11 @@ class EventLogWriter:
             publish_research(self.state, self.folder)
             write_manifest(self.folder, status_of(self.state))
         self._cached_seq = self.state.seq
-        # Their cost grows with the run, so the pause between writes grows alike.
+        # Their cost grows with the run, so the pause between writes grows with it.
         self._caches_due = began + max(1.0, (time.time() - began) * 40)
         return None
 
     def close(self) -> None:
-        self.try_sync()  # recovery makes good what cannot be written
+        self.try_sync()  # recovery repairs the state if this fails
         self.refresh_caches(now=True)
         self._file.close()

@@ -1,4 +1,4 @@
-"""Which ready node starts next: the one with the longest path still behind it."""
+"""Picks the next ready node to start: the one with the longest chain of dependants."""
 
 import heapq
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from itertools import count
 
 from flowboard.domain.state import Node, RunState
 
-_Entry = tuple[int, int, str]  # minus the remaining path, the order of arrival, the node
+_Entry = tuple[int, int, str]  # negated path length, order of arrival, node id
 
 
 class Scheduler:
@@ -48,7 +48,9 @@ class Scheduler:
         self._release(now)
         queues = [self._queues[False]] if exclusive_running else list(self._queues.values())
         while any(queues):
-            node = self._state.nodes[heapq.heappop(min(filter(None, queues), key=lambda queue: queue[0]))[2]]
+            best_queue = min(filter(None, queues), key=lambda queue: queue[0])
+            _, _, node_id = heapq.heappop(best_queue)
+            node = self._state.nodes[node_id]
             self._queued.discard(node.id)
             if node.status != "ready" or node.not_before > now:
                 continue
@@ -70,7 +72,7 @@ class Scheduler:
         return node.status == "ready" and node.not_before == time
 
     def _path_length(self, node: Node) -> int:
-        """In nodes, as nothing says beforehand how long one takes. An item has its parent's."""
+        """Counted in nodes, because durations are not known in advance. An item uses its parent's."""
         if self._remaining is None:
             self._remaining = self._path_lengths()
             for queue in self._queues.values():

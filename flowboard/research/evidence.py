@@ -1,4 +1,4 @@
-"""Checking a result before it is recorded: its quotes, or a draft's citations, or a review's form."""
+"""Checks a result before it is recorded: its quotes, a draft's citations, or a review's format."""
 
 import asyncio
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _MAX_HINTED_SOURCE = 500_000  # characters
 _MISS_MESSAGES: dict[Miss, str] = {
     "absent": "is not in that source. Copy one unbroken passage word for word, with no '...'.",
     "short": "is too short to show anything. Quote the whole sentence or line.",
-    "long": f"is longer than {MAX_QUOTE} characters. Quote only the sentences that carry the claim.",
+    "long": f"is longer than {MAX_QUOTE} characters. Quote only the sentences that support the claim.",
     "cut": "leaves out a negation, a sign or part of a figure next to it. Quote the whole sentence.",
 }
 
@@ -28,7 +28,7 @@ _MISS_MESSAGES: dict[Miss, str] = {
 class Checked(NamedTuple):
     result: Result  # with locators set, and the quotes that failed moved to `dropped`
     problems: list[str]  # for the agent, which gets one chance to fix them
-    fatal: bool = False  # the result is of no use as it is
+    fatal: bool = False  # the result is unusable as it is
 
 
 class SourceTexts(Protocol):
@@ -80,21 +80,24 @@ def check_result(result: Result, library: SourceTexts, citable: Sequence[str] | 
     if citable is None:
         return Checked(result, problems)
     if kind == "reviewer":
-        return Checked(result, problems + _review_problems(result, citable), not _has_verdict(result))
-    fatal = _draft_errors(result, citable)
-    return Checked(result, problems + (fatal or _missing_citations(result, citable)), bool(fatal))
+        return Checked(result, problems + _review_problems(result, citable), fatal=not _has_verdict(result))
+    errors = _draft_errors(result, citable)
+    if errors:
+        return Checked(result, problems + errors, fatal=True)
+    return Checked(result, problems + _missing_citations(result, citable))
 
 
 def _check_findings(result: Result, library: SourceTexts, needs_evidence: bool) -> tuple[Result, list[str]]:
     given = dict.fromkeys(each for finding in result.findings for each in finding.evidence)
-    # Source by source, so that each is read into tokens once.
+    # Source by source, so that each is tokenised only once.
     outcomes = {each: _check_quote(each, library) for each in sorted(given, key=lambda each: each.source)}
     findings: list[Finding] = []
     dropped, problems = [], []
     for number, finding in enumerate(result.findings, 1):
         kept = []
         for each in finding.evidence:
-            if isinstance(outcome := outcomes[each], Evidence):
+            outcome = outcomes[each]
+            if isinstance(outcome, Evidence):
                 kept.append(outcome)
             else:
                 dropped.append(Evidence(source=each.source, quote=each.quote))
@@ -108,7 +111,8 @@ def _check_findings(result: Result, library: SourceTexts, needs_evidence: bool) 
 def _check_quote(evidence: Evidence, library: SourceTexts) -> Evidence | str:
     """The evidence with its locator, or what is wrong with it."""
     source = library.name_of(evidence.source)
-    if not (versions := library.versions(evidence.source)):
+    versions = library.versions(evidence.source)
+    if not versions:
         tool = "fetch_content" if is_url(source) else "read"
         return (
             f"'{one_line(source, 200)}' was not opened in this run. If you did open it, name it exactly as "

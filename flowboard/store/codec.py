@@ -1,7 +1,7 @@
 """Values as lines of JSON.
 
-The standard library does the JSON, because pydantic's own refuses a lone surrogate, and a model or a
-file can hold one. It is written as an escape and read back whole.
+The standard library does the JSON, because pydantic's encoder rejects a lone surrogate, and a model or a
+file can hold one. It is written as an escape and read back unchanged.
 """
 
 import json

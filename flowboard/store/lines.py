@@ -1,11 +1,11 @@
-"""Append-only files of lines, as the event log and the transcripts are."""
+"""Append-only files of lines: the event log and the transcripts."""
 
 import os
 from pathlib import Path
 
 
 def whole_lines(path: Path, offset: int = 0) -> tuple[list[bytes], int]:
-    """The complete lines from `offset` on, and the offset after them. A torn tail is left unread."""
+    """The complete lines from `offset` on, and the offset after them. A partial last line is not read."""
     with path.open("rb") as file:
         file.seek(offset)
         data = file.read()
@@ -14,14 +14,15 @@ def whole_lines(path: Path, offset: int = 0) -> tuple[list[bytes], int]:
 
 
 class Appender:
-    """The single writer of a file of lines. An append is whole when it returns, or is not there at all."""
+    """The single writer of a file of lines. An append is written in full or not at all."""
 
     def __init__(self, path: Path, size: int) -> None:
-        """`size` is where the whole lines end. Anything after it is moved to the file `set_aside`."""
+        """`size` is where the complete lines end. Anything after it is moved to the file `set_aside`."""
         self.size = size
         self.set_aside: Path | None = None
         self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
-        if (extra := os.fstat(self._descriptor).st_size - size) > 0:
+        extra = os.fstat(self._descriptor).st_size - size
+        if extra > 0:
             self.set_aside = path.with_name(f"{path.name}.torn-{size}")
             with self.set_aside.open("ab") as kept:
                 kept.write(os.pread(self._descriptor, extra, size))

@@ -1,4 +1,4 @@
-"""The runs of a project: finding, making, reading and deleting their folders."""
+"""The runs of a project: finding, creating, reading and deleting their folders."""
 
 import os
 import re
@@ -33,7 +33,7 @@ def list_runs(project: Path) -> list[RunFolder]:
 
 
 def _started_at(folder: str) -> float | None:
-    """From the head of the log, since a copy or a checkout changes file times."""
+    """Read from the start of the log, since a copy or a checkout changes file times."""
     try:
         descriptor = os.open(f"{folder}/events.jsonl", os.O_RDONLY)
     except OSError:
@@ -50,8 +50,8 @@ def find_run(project: Path, prefix: str | None) -> RunFolder:
     """By id, unique prefix or path. With None, the newest."""
     if prefix == "":  # as from a script's unset variable
         raise InputError("the run's id is empty. Name one that `flowboard runs` lists.")
-    if prefix and (project / _RUN_PARENTS[0] / prefix / "events.jsonl").is_file():
-        return RunFolder((project / _RUN_PARENTS[0] / prefix).resolve())
+    if prefix and (project / RUNS_FOLDER / prefix / "events.jsonl").is_file():
+        return RunFolder((project / RUNS_FOLDER / prefix).resolve())
     if prefix and "/" in prefix and (project / prefix / "events.jsonl").is_file():
         return RunFolder((project / prefix).resolve())
     runs = list_runs(project)
@@ -59,7 +59,9 @@ def find_run(project: Path, prefix: str | None) -> RunFolder:
         raise InputError(f"there are no runs in {project}. Start one with: flowboard run GRAPH.yaml")
     if prefix is None:
         return runs[0]
-    matches = [run for run in runs if run.id == prefix] or [run for run in runs if run.id.startswith(prefix)]
+    matches = [run for run in runs if run.id == prefix]
+    if not matches:
+        matches = [run for run in runs if run.id.startswith(prefix)]
     if len(matches) > 1:
         raise InputError(f"'{prefix}' could be {listed(run.id for run in matches)}. Type more of the id.")
     if not matches:
@@ -71,7 +73,7 @@ def run_folder(project: Path, run_id: str) -> RunFolder:
     """Where a new run of this id would go."""
     if not re.fullmatch(r"\w[\w.-]{0,63}", run_id):
         raise InputError(f"'{run_id}' cannot be a run id. Use up to 64 letters, digits, '.', '_' and '-'.")
-    folder = RunFolder(project / _RUN_PARENTS[0] / run_id)
+    folder = RunFolder(project / RUNS_FOLDER / run_id)
     if folder.events.exists():
         raise InputError(f"the run '{run_id}' exists. Choose another --id, or: flowboard resume {run_id}")
     return folder
@@ -88,8 +90,8 @@ def make_folder(folder: RunFolder) -> None:
 def delete_run(folder: RunFolder) -> None:
     if folder.legacy:
         raise InputError(f"'{folder.id}' belongs to pi-agents-flow, so flowboard only reads it.")
-    if folder.path.parent.name != _RUN_PARENTS[0].name:  # any folder may have a file called events.jsonl
-        raise InputError(f"only the runs in {_RUN_PARENTS[0]} are deleted.", file=folder.path)
+    if folder.path.parent.name != RUNS_FOLDER.name:  # any folder may have a file called events.jsonl
+        raise InputError(f"only the runs in {RUNS_FOLDER} are deleted.", file=folder.path)
     if engine_alive(folder):
         raise InputError(f"'{folder.id}' is running. Stop it first: flowboard stop {folder.id}")
     shutil.rmtree(folder.path)

@@ -21,7 +21,7 @@ def _entries() -> TypeAdapter[Entry]:
 
 
 def read_transcript(path: Path, offset: int = 0) -> tuple[list[Entry], int]:
-    """The entries from `offset` on, and the offset to go on from. An absent file has none."""
+    """The entries from `offset` on, and the offset after them. A missing file has no entries."""
     if not path.exists():
         return [], 0
     lines, end = whole_lines(path, offset)
@@ -30,7 +30,7 @@ def read_transcript(path: Path, offset: int = 0) -> tuple[list[Entry], int]:
         try:
             entries.append(_entries().validate_python(json.loads(line), extra="ignore"))
         except (ValueError, RecursionError) as error:
-            message = "this transcript is damaged. Delete it, and the next attempt starts afresh."
+            message = "this transcript is damaged. Delete it, and the next attempt starts from the beginning."
             raise InputError(message, file=path, line=None if offset else number) from error
     return entries, end
 
@@ -43,9 +43,9 @@ class Transcript:
         self.entries, self._size = read_transcript(path)
 
     async def add(self, *entries: Entry) -> None:
-        """Written at once, so in order and safe from a kill. What was said or paid for is synced too.
+        """Written at once, so entries keep their order and survive a kill. Prompts and replies are synced.
 
-        A tool's result waits for the next sync. Lost in a power cut, it reads as a call that was interrupted.
+        A tool's result waits for the next sync. If a power cut loses it, the call counts as interrupted.
         """
         if not self._size:
             self.path.parent.mkdir(exist_ok=True)

@@ -1,1 +1,1 @@
-"""One attempt at one node: the agent loop, commands, built-in steps and their guard."""
+"""Runs one attempt of one node: the agent loop and its tools, commands, and built-in steps."""

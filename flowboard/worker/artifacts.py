@@ -17,7 +17,7 @@ class ArtifactFolder(Protocol):
 
 
 class Artifacts:
-    """Nothing that names an artifact may reach the host before `upload` has sent the artifact itself."""
+    """Call `upload` before sending the host anything that refers to an artifact."""
 
     def __init__(self, folder: RunFolder, host: Host, unsent: list[str]) -> None:
         self._folder, self._host, self._unsent = folder, host, unsent
@@ -27,7 +27,7 @@ class Artifacts:
         return self._folder.path
 
     def save_artifact(self, content: str | bytes, suffix: str = ".txt") -> str:
-        """Blocks. Returns the path by which results and transcripts name it."""
+        """Blocking. Returns the path that results and transcripts use to refer to it."""
         path = self._folder.save_artifact(content, suffix)
         self.include(path)
         return path

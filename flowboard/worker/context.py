@@ -1,4 +1,4 @@
-"""What an attempt works with: its job, its host, and the resources that it shares with the run."""
+"""The context of an attempt: its job, its host, and the resources that it shares with the run."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,15 +21,15 @@ class RunResources:
     """What all the attempts of one run share on one machine."""
 
     project: Path
-    # The runner's own, for its copies of artifacts. Beside the engine it is the run folder, so that
-    # nothing is stored twice. Everything else of the run is reached through the Host.
+    # Where the runner keeps its copies of artifacts. In the engine's process it is the run folder, so
+    # that nothing is stored twice. The rest of the run is reached through the Host.
     folder: RunFolder
     settings: Settings
     snapshot: Snapshot
     _shared: dict[object, Any] = field(default_factory=dict)
 
     def shared(self, make: "Callable[[RunResources], _T]") -> _T:
-        """The run's one `make(resources)`, such as its index. Its `aclose` is awaited at the end."""
+        """Call `make(resources)` once per run and cache the value. Its `aclose` is awaited at the end."""
         if make not in self._shared:
             self._shared[make] = make(self)
         made: _T = self._shared[make]
@@ -43,7 +43,7 @@ class RunResources:
 
 
 class ToolError(Exception):
-    """A call could not be done. The model is shown the message and goes on."""
+    """A tool call failed. The model is shown the message and continues."""
 
 
 class NeedsAnswer(Exception):
@@ -62,7 +62,7 @@ class Context:
     host: Host
     workspace: Path  # the project, or a writer's own worktree of it
     call: str = ""
-    images: bool = False  # whether the current model takes them
+    images: bool = False  # whether the current model accepts images
     unsent_artifacts: list[str] = field(default_factory=list)
 
     @property

@@ -1,4 +1,4 @@
-"""A node's `output_schema`, shown to a model and held against its output."""
+"""Embeds a node's `output_schema` in a tool's schema, and validates output against it."""
 
 from itertools import islice
 
@@ -30,7 +30,7 @@ def _rewrite_refs(schema: Json) -> Json:
 
 
 def schema_problems(output: Json, schema: dict[str, Json]) -> list[str]:
-    """The first few faults, each with its place. The first call imports jsonschema: use a thread."""
+    """The first few errors, each with its path. The first call imports jsonschema: use a thread."""
     from jsonschema import Draft202012Validator
     from jsonschema.validators import validator_for
     from referencing import Registry

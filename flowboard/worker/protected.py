@@ -1,4 +1,4 @@
-"""What agents are kept from, by name. Tools, the sandbox and worktrees all go by these rules."""
+"""The paths that agents may not read or write. Tools, the sandbox and worktrees all use these rules."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -46,14 +46,17 @@ def why_unreadable(parts: Sequence[str], *, folder: bool = False) -> str | None:
         return "is part of .git. The git tool shows history"
     if any(pair == STATE_FOLDER.parts for pair in pairwise(names)):
         return "holds flowboard's record of runs"
-    if not _SECRET_FOLDERS.isdisjoint(names) or (names and not folder and _is_secret_file(names)):
+    if not _SECRET_FOLDERS.isdisjoint(names):
+        return "may hold secrets"
+    if names and not folder and _is_secret_file(names):
         return "may hold secrets"
     return None
 
 
 def why_unwritable(parts: Sequence[str]) -> str | None:
-    if settings := next((name for name in map(folded, parts) if name in SETTINGS_FOLDERS), None):
-        return f"is part of {settings}, which agents may not change"
+    for name in map(folded, parts):
+        if name in SETTINGS_FOLDERS:
+            return f"is part of {name}, which agents may not change"
     return why_unreadable(parts)
 
 

@@ -1,4 +1,4 @@
-"""The runner that works on this machine."""
+"""The runner that runs attempts on this machine."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -8,8 +8,8 @@ from flowboard.domain.job import CheckJob, CheckOutcome, Job, Outcome
 from flowboard.domain.result import Result
 from flowboard.domain.runner import Host
 from flowboard.worker.context import Context, RunResources
-from flowboard.worker.executors.command import run_check
 from flowboard.worker.git.worktrees import Worktrees
+from flowboard.worker.shell.checks import run_check
 
 _DISCARDED = "Your earlier changes to files were discarded. The files are as the project has them now."
 
@@ -33,7 +33,7 @@ class LocalRunner:
         return None
 
     async def abandon(self, token: str) -> None:
-        """As for `attach`, nothing is left to end."""
+        """Local work dies with its engine, so there is nothing to stop."""
 
     async def check(self, job: CheckJob, host: Host) -> CheckOutcome:
         if job.writes and self._worktrees.exists(job.node):
@@ -64,7 +64,7 @@ class LocalRunner:
         if job.continues is None and not job.answers:
             await self._worktrees.discard(node)
         elif job.continues is not None and not self._worktrees.exists(node):
-            job = job.model_copy(update={"feedback": f"{job.feedback or 'Go on.'}\n\n{_DISCARDED}"})
+            job = job.model_copy(update={"feedback": f"{job.feedback or 'Continue.'}\n\n{_DISCARDED}"})
         context = replace(context, job=job, workspace=await self._worktrees.open(node))
         while True:
             outcome = await _execute(context)
@@ -72,12 +72,12 @@ class LocalRunner:
                 return outcome
             change = await self._worktrees.capture(node, context.artifacts)
             await context.artifacts.upload()
-            if not await context.host.messages():  # one that came meanwhile would never be read
+            if not await context.host.messages():  # otherwise run again, or the message is never read
                 return outcome.model_copy(update={"change": change})
 
 
 class AttemptOnlyRunner(LocalRunner):
-    """Completes a runner that has only `run`: checks and worktrees stay on this machine."""
+    """Adapts a runner that has only `run`. Checks and worktrees stay on this machine."""
 
     def __init__(self, resources: RunResources, run: Callable[[Job, Host], Awaitable[Outcome]]) -> None:
         super().__init__(resources)

@@ -1,4 +1,4 @@
-"""An attempt's transcript as its runner holds it."""
+"""The runner's copy of an attempt's transcript."""
 
 import asyncio
 
@@ -20,7 +20,7 @@ class AttemptTranscript:
         return cls(context, await context.host.read_transcript(context.job.contract.attempt))
 
     async def add(self, *entries: Entry) -> None:
-        """What a cancelled call left unsent goes with the next one."""
+        """Entries that a cancelled call left unsent are sent by the next call."""
         self.entries.extend(entries)
         async with self._sending:
             unsent = self.entries[self._sent :]

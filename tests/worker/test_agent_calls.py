@@ -21,7 +21,9 @@ def offer(monkeypatch):
     return add
 
 
-async def test_repeatable_calls_run_together_after_the_reply_is_saved_and_never_across_a_write(project, offer):
+async def test_repeatable_calls_run_together_after_the_reply_is_saved_and_never_across_a_write(
+    project, offer
+):
     both, log = asyncio.Barrier(2), []
 
     async def look(context, arguments):

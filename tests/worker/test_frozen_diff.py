@@ -58,7 +58,7 @@ async def test_base_is_where_the_branch_began(project):
     assert await texts(project, base="main") == {"a.py": "two\n", "mine.py": "mine\n"}
     with pytest.raises(InputError, match="Did you mean 'main'"):
         await texts(project, base="mian")
-    with pytest.raises(InputError, match="no branch"):
+    with pytest.raises(InputError, match="not a branch"):
         await texts(project, base="--output=x")
 
 

@@ -4,8 +4,8 @@ import venv
 import pytest
 
 from flowboard.domain.job import Shell
-from flowboard.worker.executors.command import run_check
 from flowboard.worker.git.worktrees import Worktrees
+from flowboard.worker.shell.checks import run_check
 from flowboard.worker.shell.python_path import python_path
 from tests.support.workbench import commit_files, site_of, write_files
 

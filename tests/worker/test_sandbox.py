@@ -12,9 +12,9 @@ import pytest
 from flowboard.domain.job import Shell
 from flowboard.worker.context import NeedsAnswer
 from flowboard.worker.executors.command import run as run_command
-from flowboard.worker.executors.command import run_check
 from flowboard.worker.git.worktrees import Worktrees
 from flowboard.worker.shell import confinement
+from flowboard.worker.shell.checks import run_check
 from flowboard.worker.shell.sandbox import sandbox_problem
 from flowboard.worker.shell.sandbox_rules import SandboxRules, seatbelt
 from tests.support.workbench import Tether, commit_files, context_of, files_in, site_of, use, write_files

@@ -9,11 +9,11 @@ import pytest
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import Shell
-from flowboard.worker.executors.command import run_check
 from flowboard.worker.git import trees
 from flowboard.worker.git.change_applier import ChangeApplier
 from flowboard.worker.git.merging import MergeConflict
 from flowboard.worker.git.worktrees import Worktrees
+from flowboard.worker.shell.checks import run_check
 from tests.support.workbench import (
     commit_files,
     context_of,

@@ -26,7 +26,7 @@ from flowboard.research.sources.urls import normalise
 
 SECONDS = 45.0  # for all of one fetch, redirects included
 MAX_REDIRECTS = 10
-MAX_TRIES = 3  # of a URL whose failures may pass
+MAX_TRIES = 3  # for a URL whose failures may be temporary
 PER_MINUTE = 240
 _DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
@@ -80,7 +80,7 @@ class Fetcher:
         return step
 
     async def _step(self, url: httpx.URL, deadline: float) -> Page | httpx.URL:
-        """The page at this URL, or where it redirects to. Callers take turns, so only the first asks."""
+        """The page at this URL, or where it redirects to. A lock lets only the first caller request it."""
         identity = normalise(str(url))
         async with self._history.locks[identity]:
             if known := await self._saved(str(url)) or self._history.redirects.get(url):
@@ -90,7 +90,8 @@ class Fetcher:
                 return await self._download(url, deadline)
             except WebError as error:
                 self._history.failures[identity] += 1
-                error.passing &= self._history.failures[identity] < MAX_TRIES
+                if self._history.failures[identity] >= MAX_TRIES:
+                    error.passing = False
                 if not error.passing:
                     await self._library.save_source_failure(str(url), str(error))
                 raise
@@ -120,7 +121,7 @@ class Fetcher:
     async def _request(self, url: httpx.URL) -> _Download | httpx.URL:
         proxy = proxy_for(url)
         addresses = await self._addresses(url, proxied=bool(proxy))
-        # Connecting to the address that was checked leaves no second look-up to answer differently.
+        # Connecting to the address that was checked avoids a second DNS lookup, which could differ.
         targets = [url] if proxy else [url.copy_with(host=address) for address in addresses]
         async with await open_client(proxy, SECONDS) as client, AsyncExitStack() as stack:
             response = await _send_to_first_reachable(client, url, targets)

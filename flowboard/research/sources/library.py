@@ -14,7 +14,7 @@ from flowboard.research.sources.urls import normalise
 
 
 class SourceLibrary:
-    """`HASH.txt` for each text, and `index.jsonl`, which says what each one is the text of.
+    """`HASH.txt` for each text, and `index.jsonl`, which maps each source to its texts.
 
     The plain methods block. The async ones make it a `SourceStore`.
     """
@@ -23,7 +23,7 @@ class SourceLibrary:
         self.folder = folder
         self._index = folder / "index.jsonl"
         self._lock = threading.RLock()
-        self._offset = 0  # bytes of the index taken in so far
+        self._offset = 0  # bytes of the index loaded so far
         self._versions: dict[str, list[str]] = {}
         self._names: dict[str, str] = {}
         self._failures: dict[str, str] = {}
@@ -41,7 +41,7 @@ class SourceLibrary:
         return sha256
 
     def save_failure(self, source: str, reason: str) -> None:
-        """Note that a source cannot be had, so that nobody asks for it again."""
+        """Record that a source cannot be fetched, so that it is not requested again."""
         if self.failure(source) != reason:
             self._append({"source": source, "failure": reason})
 
@@ -100,7 +100,7 @@ class SourceLibrary:
             os.fsync(file.fileno())
 
     def _catch_up(self) -> None:
-        """Take in what this or another process has appended."""
+        """Load what this or another process has appended."""
         with self._lock:
             if not self._index.exists() or self._index.stat().st_size <= self._offset:
                 return
@@ -115,7 +115,7 @@ class SourceLibrary:
         try:
             entry = json.loads(line)
         except ValueError:
-            return  # torn by a kill, before any agent was shown that text
+            return  # cut short by a kill, before any agent was shown that text
         if "failure" in entry:
             self._failures[normalise(entry["source"])] = entry["failure"]
         for name in map(normalise, entry.get("names", ())):

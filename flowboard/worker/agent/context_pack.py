@@ -1,4 +1,4 @@
-"""What a node is told of the results that it waited for, in a bounded number of tokens."""
+"""Formats the results of a node's dependencies for its prompt, within a token limit."""
 
 import json
 import re
@@ -12,14 +12,14 @@ from flowboard.llm.tokens import estimate
 from flowboard.worker.agent.shortening import shortened
 from flowboard.worker.artifacts import ArtifactFolder
 
-_MIN_INPUT_TOKENS = 60  # of each input that is shown; past that, fewer are shown
-_FRAME_TOKENS = 45  # its closing tag, and the words that say where the rest is
+_MIN_INPUT_TOKENS = 60  # if each input would get less, fewer inputs are shown
+_FRAME_TOKENS = 45  # an input's closing tag, and the note that says where the rest is
 _MAX_NAMED_GAPS = 20
 _TAG = re.compile(r"<(?=\s*/?\s*input\b)", re.IGNORECASE)
 
 
 def missing_inputs(inputs: Sequence[Input]) -> list[str]:
-    """A gap for each input that gave nothing."""
+    """A gap for each input that has no result."""
     gaps = [
         f"Nothing came from '{each.node}': {_status_and_error(each)}"
         for each in inputs
@@ -38,11 +38,13 @@ def _status_and_error(given: Input) -> str:
 def context_pack(
     inputs: Sequence[Input], tokens: int, folder: ArtifactFolder | None, *, claims: bool = True
 ) -> str:
-    """What does not fit is saved in `folder`, given if the agent can read. Call it in a thread."""
+    """What does not fit is saved in `folder`. Pass None if the agent cannot read files. Blocking."""
     tags, bodies = [_tag(each) for each in inputs], [_body(each, claims) for each in inputs]
     blocks = [f"{tag}\n{body}\n</input>" for tag, body in zip(tags, bodies, strict=True)]
     gaps = shortened("\n".join(f"- {gap}" for gap in missing_inputs(inputs)), tokens // 5)
-    heading = ["# Inputs", *([f"These are gaps. Say so in your result:\n{gaps}"] if gaps else [])]
+    heading = ["# Inputs"]
+    if gaps:
+        heading.append(f"These are gaps. Say so in your result:\n{gaps}")
     tokens -= estimate(gaps)
     if sum(map(estimate, blocks)) <= tokens:
         return "\n\n".join(heading + blocks)
@@ -63,12 +65,12 @@ def context_pack(
 def _notice(count: int, shown: int, path: object) -> str:
     cut = "Long inputs are cut short" if shown == count else f"Only the first {shown} of {count:,} inputs fit"
     if path:
-        return f"{cut} below. All of them are whole in this file, which you can read: {path}"
+        return f"{cut} below. All of them are in full in this file, which you can read: {path}"
     return f"{cut} below. Say so in your result if that may matter."
 
 
 def _fair_share(sizes: list[int], tokens: int) -> int:
-    """The most that any one may have, when the small ones are whole and leave the rest to the large."""
+    """The token limit for each input. Small inputs are kept whole, and the large ones share the rest."""
     for done, size in enumerate(sorted(sizes)):
         if size > (share := tokens // (len(sizes) - done)):
             return share
@@ -77,33 +79,39 @@ def _fair_share(sizes: list[int], tokens: int) -> int:
 
 
 def _tag(given: Input) -> str:
-    partial = given.result is not None and given.result.partial
-    fields = {
-        "node": given.node,
-        "label": given.label[:120] if given.label != given.node else "",
-        "status": "partial: a limit cut it short"
-        if partial
-        else given.status
-        if given.status != "accepted"
-        else "",
-    }
+    status = ""
+    if given.result is not None and given.result.partial:
+        status = "partial: a limit cut it short"
+    elif given.status != "accepted":
+        status = given.status
+    label = "" if given.label == given.node else given.label[:120]
+    fields = {"node": given.node, "label": label, "status": status}
     quoted = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in fields.items() if value)
     return f"<input {_TAG.sub('&lt;', ' '.join(quoted))}>"
 
 
 def _body(given: Input, claims: bool) -> str:
-    lines = [] if given.item is None else [f"Item: {json.dumps(given.item, ensure_ascii=False)}"]
-    lines += [f"Error: {given.error}"] if given.error else []
-    lines += _result_lines(given.result, claims) if given.result else []
-    return _TAG.sub("&lt;", "\n".join(lines))  # so that an input cannot seem to end early
+    lines = []
+    if given.item is not None:
+        lines.append(f"Item: {json.dumps(given.item, ensure_ascii=False)}")
+    if given.error:
+        lines.append(f"Error: {given.error}")
+    if given.result:
+        lines += _result_lines(given.result, claims)
+    return _TAG.sub("&lt;", "\n".join(lines))  # so that an input cannot close its own tag
 
 
 def _result_lines(result: Result, claims: bool) -> list[str]:
     output = "" if result.output is None else as_text(result.output)
-    lines = [] if output and output.startswith(result.summary.rstrip("…")) else [result.summary]
-    lines += [f"Verdict: {result.verdict}"] if result.verdict else []
-    lines += [f"Changed files: {', '.join(result.change.files)}"] if result.change else []
-    lines += [output] if output else []
+    lines = []
+    if not output or not output.startswith(result.summary.rstrip("…")):
+        lines.append(result.summary)
+    if result.verdict:
+        lines.append(f"Verdict: {result.verdict}")
+    if result.change:
+        lines.append(f"Changed files: {', '.join(result.change.files)}")
+    if output:
+        lines.append(output)
     if claims:
         lines += [_finding(number, finding) for number, finding in enumerate(result.findings, 1)]
         lines += [f"Gap: {gap}" for gap in result.gaps] + [f"Conflict: {each}" for each in result.conflicts]

@@ -1,6 +1,6 @@
-"""The part of a transcript that is sent: all of it until the window is nearly full, and then much less.
+"""Chooses what to send of a transcript: all of it until the window is nearly full, and then much less.
 
-Cutting seldom and deeply leaves the start of each request as it was, so providers can cache it.
+Rare, large cuts keep the start of each request unchanged, so that providers can cache it.
 The cuts are saved as a note, and the transcript itself is never shortened.
 """
 
@@ -15,8 +15,8 @@ from flowboard.llm.tokens import HEADROOM, estimate_entry
 from flowboard.worker.agent.conversation import note, since
 from flowboard.worker.agent.shortening import STUB_TOKENS, capped, stubbed
 
-_FULL, _AFTER_CUT = 0.85, 0.5  # shares of the room
-_AFTER_OVERFLOW = 0.6  # share of a refused request that the next may be
+_FULL, _AFTER_CUT = 0.85, 0.5  # fractions of the space for input
+_AFTER_OVERFLOW = 0.6  # the size of the next request, as a fraction of one that was too long
 _LEFT_OUT = "\n\n[Your earliest turns are left out here, to fit the context.]"
 _MIN_OUTPUT_TOKENS = 256
 
@@ -33,7 +33,7 @@ class _Cuts:
     stubbed: int = 0  # results, long arguments and reasoning are cut to a few lines
     capped: int = 0  # no result is longer than `cap` tokens
     cap: int = 0
-    model: str = ""  # whose window proved to be only `window`
+    model: str = ""  # the model whose real context window turned out to be `window`
     window: int = 0
 
 
@@ -42,7 +42,7 @@ class ContextWindow:
         self._entries, self._task = entries, task
         saved = [entry.data for entry in entries if isinstance(entry, Note) and entry.topic == "compaction"]
         self._cuts = _Cuts(**saved[-1]) if saved else _Cuts()
-        self._density = 1.0  # the provider's count of the last request, over our estimate of it
+        self._density = 1.0  # the provider's token count for the last request, divided by our estimate
         self._surplus = 0
 
     def view(self) -> list[Said]:
@@ -52,7 +52,7 @@ class ContextWindow:
         return preamble + self._size(self._cuts)
 
     def at_most(self, size: int) -> int:
-        """What a request of this estimated size may really count."""
+        """An upper bound on the real token count of a request of this estimated size."""
         return int(size * HEADROOM) + self._surplus
 
     def calibrate(self, size: int, counted: int) -> None:
@@ -64,14 +64,14 @@ class ContextWindow:
         return min(model.max_tokens, spare)
 
     def fit(self, model: ModelDef, preamble: int) -> Note | None:
-        """Cut if the next request needs it. The note is to be saved."""
+        """Shorten the history if the next request would not fit. The caller saves the note."""
         room = self._room(model)
         if self.size(preamble) <= room * _FULL:
             return None
         return self._cut(self._cuts, room * _AFTER_CUT - preamble, room * _FULL - preamble)
 
     def overflowed(self, model: ModelDef, preamble: int) -> Note | None:
-        """The provider found the request too long. None if no smaller one can be made."""
+        """Shrink the request after the provider rejected it as too long. None if that is not possible."""
         size = self.size(preamble)
         asked = self.max_output(model, size)
         window = int(min(self._window(model), size * self._density + asked) * _AFTER_OVERFLOW)
@@ -79,7 +79,8 @@ class ContextWindow:
         target = min(self._room(model) * _FULL, size * _AFTER_OVERFLOW) - preamble
         if saved := self._cut(self._cuts, target, target):
             return saved
-        if (lower := self.max_output(model, size)) < asked:
+        lower = self.max_output(model, size)
+        if lower < asked:
             return note(
                 "compaction", f"Asking for at most {lower:,} tokens, to fit the context.", asdict(self._cuts)
             )
@@ -92,7 +93,7 @@ class ContextWindow:
         return room_for_input(self._window(model), model.max_tokens) / self._density
 
     def _cut(self, cuts: _Cuts, target: float, maximum: float) -> Note | None:
-        """Old turns go until `target` is met. The latest is cut only if it alone is more than `most`."""
+        """Cut old turns until `target` is met. The latest is cut only if it alone exceeds `maximum`."""
         before = self._size(cuts)
         turns = [index for index, entry in enumerate(self._entries) if isinstance(entry, Reply)]
         latest = turns[-1] if turns else 0
@@ -103,14 +104,15 @@ class ContextWindow:
         cuts = replace(cuts, stubbed=max(cuts.stubbed, reached))
         reached = self._advance(cuts, replace(cuts, dropped=latest), turns, target)
         cuts = replace(cuts, dropped=max(cuts.dropped, reached))
-        if (after := self._size(cuts)) >= before:
+        after = self._size(cuts)
+        if after >= before:
             return None
         self._cuts = cuts
         text = f"The history sent was shortened from about {before:,} to {after:,} tokens."
         return note("compaction", text, asdict(cuts))
 
     def _advance(self, now: _Cuts, deepest: _Cuts, turns: list[int], target: float) -> int:
-        """The first turn up to which going from `now` to `utmost` meets the target, or else the latest."""
+        """How far `deepest` must replace `now` to meet the target: a turn's index, at most the latest."""
         sizes, deepest_sizes = self._sizes(now), self._sizes(deepest)
         total, reached = sum(sizes.values()), 0
         for start, end in pairwise([0, *turns]):
@@ -137,4 +139,6 @@ class ContextWindow:
                 entry = stubbed(entry)
             elif index < cuts.capped:
                 entry = capped(entry, cuts.cap, self._task)
-            yield index, Prompt(text=entry.text + _LEFT_OUT) if left_out and index == 0 else entry
+            if left_out and index == 0:
+                entry = Prompt(text=entry.text + _LEFT_OUT)
+            yield index, entry

@@ -1,6 +1,6 @@
-"""An attempt's transcript, and what the loop knows from it.
+"""An attempt's transcript, and the loop's state as derived from it.
 
-The loop keeps no counters of its own. All is read from the entries, so a restart changes nothing.
+The loop keeps no counters of its own. Everything is computed from the entries, so a restart changes nothing.
 """
 
 from typing import Literal
@@ -10,11 +10,11 @@ from flowboard.domain.value import Json
 from flowboard.worker.transcript import AttemptTranscript
 
 SUBMIT = "submit_result"
-NOT_RUN = "Not run: "  # begins the result of a call that was turned away
+NOT_RUN = "Not run: "  # the prefix of a refused call's result; stored in transcripts
 
 Topic = Literal[
     "restart",  # the counters begin again here
-    "resume",  # a new attempt goes on here with the same counters
+    "resume",  # a new attempt continues here with the same counters
     "retry",
     "switch",
     "compaction",
@@ -45,6 +45,7 @@ class Conversation:
 
     @property
     def counted(self) -> list[Entry]:
+        """The entries that count towards the limits: those since the last restart."""
         return since(self.entries, "restart")
 
     def notes(self, topic: Topic) -> list[Note]:
@@ -57,7 +58,7 @@ class Conversation:
 
     @property
     def open_turn(self) -> Reply | None:
-        """The last reply, unless the model has been told something since."""
+        """The last reply, unless a prompt came after it."""
         for entry in reversed(self.entries):
             if isinstance(entry, Prompt | Reply):
                 return entry if isinstance(entry, Reply) else None
@@ -67,17 +68,22 @@ class Conversation:
 def since(entries: list[Entry], *topics: Topic) -> list[Entry]:
     """The entries after the last note on one of these topics; with no such note, all."""
     for index in range(len(entries) - 1, -1, -1):
-        if isinstance(entry := entries[index], Note) and entry.topic in topics:
+        entry = entries[index]
+        if isinstance(entry, Note) and entry.topic in topics:
             return entries[index + 1 :]
     return entries
 
 
 def last_turn(entries: list[Entry]) -> list[Entry]:
-    starts = (index for index in range(len(entries) - 1, -1, -1) if isinstance(entries[index], Reply))
-    return entries[next(starts, len(entries)) :]
+    """The last reply, and the entries after it."""
+    for index in range(len(entries) - 1, -1, -1):
+        if isinstance(entries[index], Reply):
+            return entries[index:]
+    return []
 
 
 def unanswered(entries: list[Entry]) -> list[ToolCall]:
+    """The last reply's tool calls that have no result yet."""
     turn = last_turn(entries)
     answered = {entry.call for entry in turn if isinstance(entry, ToolResult)}
     return [

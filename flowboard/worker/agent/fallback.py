@@ -1,4 +1,4 @@
-"""Which model of the frozen chain an attempt is on. Only a provider's failure moves it, and only forward."""
+"""Tracks an attempt's place in its frozen chain of models. Only a provider failure advances it."""
 
 from flowboard.config.freeze import denied_now
 from flowboard.domain.models.families import is_denied
@@ -11,7 +11,7 @@ from flowboard.worker.context import Context
 
 _PROVIDER_FAILURES = ("rate_limit", "quota", "auth", "unavailable", "model_missing", "connection", "stream")
 _ADVICE = {
-    "auth": "Mend its key (flowboard doctor checks keys), then resume the run.",
+    "auth": "Fix its key (flowboard doctor checks keys), then resume the run.",
     "quota": "Add credit or wait for the quota to reset, then resume the run.",
     "model_missing": "Check its id and base URL (flowboard models list).",
     "overflow": "The request cannot be made smaller. Shorten the task, or use a model with a larger context.",
@@ -25,20 +25,21 @@ class FallbackChain:
 
     @property
     def _switches(self) -> list[Note]:
-        """Those of this attempt: a new one tries the first model again."""
+        """This attempt's model switches. A new attempt starts with the first model again."""
         entries = since(self._conversation.entries, "restart", "resume")
         return [entry for entry in entries if isinstance(entry, Note) and entry.topic == "switch"]
 
     @property
     def _position(self) -> int:
-        return int(switches[-1].data) if (switches := self._switches) else 0
+        switches = self._switches
+        return int(switches[-1].data) if switches else 0
 
     @property
     def current(self) -> Candidate:
         return self._candidates[self._position]
 
     def denial(self, candidate: Candidate) -> Failure | None:
-        """The frozen veto joined with the one in the files now, so it can tighten and never loosen."""
+        """Applies both the frozen and the current `denyFamilies`, so an edit can only deny more."""
         contract = self._context.job.contract
         families = (
             *contract.deny_families,
@@ -73,8 +74,9 @@ class FallbackChain:
         await self._conversation.add(note("switch", f"Switched to {model}, as {reason}", position))
 
     def final_failure(self, failure: Failure, shown: list[Said]) -> Failure:
-        """The failure that ends the attempt, with how to go on and why no fallback did."""
-        headline, advice = f"{self.current.model.key}: {failure.message}", _ADVICE.get(failure.kind)
+        """The failure that ends the attempt, with advice and the reason why no fallback was used."""
+        headline = f"{self.current.model.key}: {failure.message}"
+        advice = _ADVICE.get(failure.kind)
         lines = [f"{headline.rstrip('.')}.", advice] if advice else [headline]
         if failure.kind in _PROVIDER_FAILURES:
             later = range(self._position + 1, len(self._candidates))

@@ -1,4 +1,4 @@
-"""When an attempt has had its share, and when it is going round in circles."""
+"""Limits on turns, tool calls, tokens and time, and loop detection."""
 
 import time
 
@@ -6,13 +6,13 @@ from flowboard.domain.graph.spec import Limits
 from flowboard.domain.transcript import Entry, Reply, ToolResult
 from flowboard.worker.agent.conversation import tool_results
 
-GRACE_SECONDS = 180.0  # how long a request may go on past the time limit
+GRACE_SECONDS = 180.0  # how long a request may run past the time limit
 WARN_AT_REPEATS, END_AT_REPEATS = 3, 6
-_MAX_CYCLE_TURNS = 3  # turns
+_MAX_CYCLE_TURNS = 3
 
 
 class Clock:
-    """The time limit. Waiting for a provider's turn or for the budget does not count."""
+    """The time limit. Time spent waiting for a provider or for a budget reservation does not count."""
 
     def __init__(self, minutes: float | None) -> None:
         self._allowed = minutes * 60 if minutes else float("inf")
@@ -34,12 +34,14 @@ def limit_reached(limits: Limits, entries: list[Entry], clock: Clock) -> str | N
     replies = [entry for entry in entries if isinstance(entry, Reply)]
     if limits.turns and len(replies) >= limits.turns:
         return f"the turn limit of {limits.turns}"
-    # Only asking for more counts: work that takes exactly its allowance is whole.
+    # Only a call beyond the limit counts, so work that uses exactly its limit is not partial.
     if limits.tool_calls is not None and len(tool_results(entries)) > limits.tool_calls:
         return f"the tool call limit of {limits.tool_calls}"
     if limits.tokens and sum(reply.usage.tokens for reply in replies) >= limits.tokens:
         return f"the token limit of {limits.tokens:,}"
-    return None if clock.left else f"the time limit of {limits.minutes:g} min"
+    if not clock.left:
+        return f"the time limit of {limits.minutes:g} min"
+    return None
 
 
 def repeats(entries: list[Entry]) -> int:

@@ -23,7 +23,7 @@ class LiveRelay:
             return
         if error_type:
             self._sender.cancel()
-        await asyncio.gather(self._sender, return_exceptions=True)  # live text is not worth an attempt
+        await asyncio.gather(self._sender, return_exceptions=True)  # lost live text must not fail an attempt
 
     def write(self, kind: LiveKind, text: str) -> None:
         self._queued.append((kind, text))

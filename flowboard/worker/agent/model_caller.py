@@ -1,4 +1,4 @@
-"""Getting one reply: fit the history, reserve, ask, settle; and on a failure shrink, retry or switch."""
+"""Gets one reply from the model. After a failure it shortens the history, retries or falls back."""
 
 import asyncio
 import random
@@ -45,12 +45,10 @@ class _AttemptFailed(Exception):
 
 class ModelCaller:
     def __init__(self, context: Context, conversation: Conversation, clock: Clock) -> None:
-        self._resources, self._host, self._conversation, self._clock = (
-            context.resources,
-            context.host,
-            conversation,
-            clock,
-        )
+        self._resources = context.resources
+        self._host = context.host
+        self._conversation = conversation
+        self._clock = clock
         self._artifacts = context.artifacts
         self._system = system_prompt(context.job.contract)
         self._window = ContextWindow(conversation.entries, context.job.contract.task)
@@ -59,21 +57,24 @@ class ModelCaller:
         self.chain = FallbackChain(context, conversation)
 
     async def ask(self, tools: Sequence[ToolSpec]) -> Failure | None:
-        """Add the model's next reply to the transcript."""
+        """Add the model's next reply to the transcript, or return the failure that ends the attempt."""
         if len(tools) not in self._preambles:  # the tools change only for the wrap-up turn
             self._preambles[len(tools)] = estimate_preamble(self._system, tools)
-        preamble, tries = self._preambles[len(tools)], Counter[str]()
+        preamble = self._preambles[len(tools)]
+        tries: Counter[str] = Counter()
         try:
-            while not await self._save_or_recover(await self._request(tools, preamble), preamble, tries):
+            while True:
+                completion = await self._request(tools, preamble)
+                if await self._save_or_recover(completion, preamble, tries):
+                    return None
                 await self._host.live("reset")
         except _AttemptFailed as failed:
             return failed.failure
         finally:
             await self._host.live("reset")
-        return None
 
     async def _save_or_recover(self, completion: Completion, preamble: int, tries: Counter[str]) -> bool:
-        """Save a good reply. After any other answer, make ready for the next request."""
+        """Save a usable reply and return True. Otherwise prepare for another request."""
         outcome = completion.outcome
         if isinstance(outcome, Failure):
             if not await self._recover(outcome, preamble, tries):
@@ -82,8 +83,10 @@ class ModelCaller:
         if completion.cut and (outcome.calls or not outcome.text.strip()):
             await self._discard_truncated(tries)
             return False
-        cut = [note("cut", "The reply stopped at the model's output limit.")] if completion.cut else []
-        await self._conversation.add(*_with_new_ids(outcome, self._conversation.entries), *cut)
+        entries = _with_new_ids(outcome, self._conversation.entries)
+        if completion.cut:
+            entries.append(note("cut", "The reply stopped at the model's output limit."))
+        await self._conversation.add(*entries)
         return True
 
     async def _request(self, tools: Sequence[ToolSpec], preamble: int) -> Completion:
@@ -141,16 +144,21 @@ class ModelCaller:
     async def _discard_truncated(self, tries: Counter[str]) -> None:
         tries["cut"] += 1
         if tries["cut"] > _MAX_TRUNCATED_REPLIES:
-            message = "Reply after reply was cut off at the output limit. Raise the model's maxTokens."
+            message = (
+                "Several replies in a row were cut off at the output limit. Raise the model's maxTokens."
+            )
             raise _AttemptFailed(Failure(kind="stream", message=message))
         await self._conversation.add(Prompt(origin="engine", text=_TRUNCATED_PROMPT))
 
     async def _recover(self, failure: Failure, preamble: int, tries: Counter[str]) -> bool:
-        """Shrink, wait or switch. False if none of them can help."""
+        """Shorten the history, wait to retry, or switch models. False if none of them can help."""
         model = self.chain.current.model
         if failure.kind == "overflow":
             tries["overflow"] += 1
-            if tries["overflow"] > _MAX_SHRINKS or not (shrunk := self._window.overflowed(model, preamble)):
+            if tries["overflow"] > _MAX_SHRINKS:
+                return False
+            shrunk = self._window.overflowed(model, preamble)
+            if shrunk is None:
                 return False
             await self._conversation.add(shrunk)
             return True
@@ -180,7 +188,7 @@ class ModelCaller:
 def _with_new_ids(reply: Reply, entries: list[Entry]) -> list[Entry]:
     """Some servers give each turn's calls the same ids, but a result or an approval is for one call only.
 
-    A fallback model that opens by copying an earlier call, id and all, gets a result that says so.
+    If a fallback model's first reply copies an earlier call, including its id, the call is not run again.
     """
     replies = [entry for entry in entries if isinstance(entry, Reply)]
     known = {call.id: (call.name, call.arguments) for each in replies for call in each.calls}
@@ -191,7 +199,7 @@ def _with_new_ids(reply: Reply, entries: list[Entry]) -> list[Entry]:
             if earlier := known.get(part.id):
                 part = part.model_copy(update={"id": new_call_id()})
             if model_changed and earlier == (part.name, part.arguments):
-                duplicates.append(not_run(part, "this very call was made before. Its result is above."))
+                duplicates.append(not_run(part, "this exact call was made before. Its result is above."))
             known[part.id] = (part.name, part.arguments)
         parts.append(part)
     return [reply.model_copy(update={"parts": tuple(parts)}), *duplicates]

@@ -1,4 +1,4 @@
-"""Whether a reply ends the attempt: with a result, with a failure, or not yet."""
+"""Validates an agent's result, and then accepts it, sends it back or fails the attempt."""
 
 import asyncio
 
@@ -23,7 +23,7 @@ MAX_INVALID_RESULTS = 3
 
 
 async def give_up(conversation: Conversation, kind: FailureKind, message: str) -> Failure:
-    """The note gives the next attempt fresh counters; with these it would only fail again."""
+    """Fail the attempt. The note resets the next attempt's counters, or it would fail again at once."""
     await conversation.add(note("gave-up", message))
     return Failure(kind=kind, message=message)
 
@@ -33,14 +33,16 @@ class ResultHandler:
         self._context, self._conversation, self._contract = context, conversation, context.job.contract
 
     async def after(self, reply: Reply) -> Result | Failure | None:
-        """Call it when the reply's other calls have their results. None means that the agent goes on."""
+        """Call it when the reply's other calls have their results. None means that the agent continues."""
         call = next((call for call in reversed(reply.calls) if call.name == SUBMIT), None)
         wrapping_up = self._conversation.wrapping_up
         sent_back = any(
             isinstance(entry, Note) and entry.topic in ("unusable", "checked")
             for entry in last_turn(self._conversation.entries)
         )
-        if sent_back or (reply.calls and not call and not wrapping_up):
+        if sent_back:  # this reply was handled before a restart
+            return None
+        if reply.calls and call is None and not wrapping_up:  # the agent is still working
             return None
         try:
             checked = await self._check(reply, call)
@@ -49,9 +51,9 @@ class ResultHandler:
         problems = "\n".join(f"- {problem}" for problem in checked.problems)
         if problems and not wrapping_up and not self._conversation.notes("checked"):
             response = self._response(
-                call, f"Mend these, and hand in the whole result again. You have one chance.\n{problems}"
+                call, f"Fix these, and submit the whole result again. You have one chance.\n{problems}"
             )
-            await self._conversation.add(note("checked", "The result went back to be mended."), *response)
+            await self._conversation.add(note("checked", "The result was sent back to be fixed."), *response)
             return None
         if checked.fatal:
             await self._conversation.add(*self._response(call, problems))
@@ -70,13 +72,14 @@ class ResultHandler:
 
     async def _reject(self, call: ToolCall | None, problem: str) -> Failure | None:
         response = self._response(call, f"No result was recorded: {problem}")
-        await self._conversation.add(note("unusable", "That was no usable result."), *response)
+        await self._conversation.add(note("unusable", "The reply had no usable result."), *response)
         if limit := self._conversation.notes("wrap-up"):
             message = (
                 f"The agent reached {limit[-1].data} and gave no result. Retry, or raise the node's limits."
             )
             return await give_up(self._conversation, "limit", message)
-        if (count := len(self._conversation.notes("unusable"))) > MAX_INVALID_RESULTS:
+        count = len(self._conversation.notes("unusable"))
+        if count > MAX_INVALID_RESULTS:
             message = f"The agent gave no usable result in {count} tries. It was last told: {problem}"
             return await give_up(self._conversation, "invalid_result", message)
         return None
@@ -84,12 +87,13 @@ class ResultHandler:
     def _response(self, call: ToolCall | None, text: str, *, error: bool = True) -> list[Entry]:
         if call is None:
             return [Prompt(origin="engine", text=text)]
-        return [
-            ToolResult(call=each.id, name=SUBMIT, text=text, error=error)
-            if each == call
-            else not_run(each, f"only the last {SUBMIT} of a turn counts.")
-            for each in unanswered(self._conversation.entries)
-        ]
+        results: list[Entry] = []
+        for pending in unanswered(self._conversation.entries):
+            if pending == call:
+                results.append(ToolResult(call=call.id, name=SUBMIT, text=text, error=error))
+            else:
+                results.append(not_run(pending, f"only the last {SUBMIT} of a turn counts."))
+        return results
 
     def _with_measurements(self, result: Result) -> Result:
         entries = self._conversation.entries

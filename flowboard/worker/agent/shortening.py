@@ -1,4 +1,4 @@
-"""Making one text, or one entry of a transcript, take fewer tokens."""
+"""Shortens a text, or one entry of a transcript, to fewer tokens."""
 
 import json
 
@@ -7,13 +7,14 @@ from flowboard.llm.request import Said
 from flowboard.llm.tokens import estimate, estimate_entry
 
 STUB_TOKENS = 60
-_MARKER_TOKENS = 20  # of the words that stand for what is left out
-_CAP_FACTOR = 4  # times the cap, for what cannot be fetched again as a tool's result can
+_MARKER_TOKENS = 20  # the marker that replaces the omitted text
+_CAP_FACTOR = 4  # prompts and replies get this many times the cap: unlike results, they cannot be refetched
 
 
 def shortened(text: str, tokens: int, why: str = "to fit the context") -> str:
     """At most about `tokens` of the text: mostly its start, and some of its end."""
-    if (size := estimate(text)) <= tokens + _MARKER_TOKENS:
+    size = estimate(text)
+    if size <= tokens + _MARKER_TOKENS:
         return text
     keep = len(text) * tokens // size
     while estimate("".join(_ends(text, keep))) > tokens + 1:  # its ends may be denser than its middle
@@ -27,7 +28,7 @@ def _ends(text: str, length: int) -> tuple[str, str]:
 
 
 def stubbed(entry: Said) -> Said:
-    """An old entry in a few lines. Its reasoning goes, and with it the ids that point at that."""
+    """An old entry cut to a few lines. Its reasoning is dropped, and so are the ids that refer to it."""
     if isinstance(entry, Reply):
         parts = (_short_part(part, STUB_TOKENS) for part in entry.parts if not isinstance(part, Thought))
         return entry.model_copy(
@@ -38,7 +39,7 @@ def stubbed(entry: Said) -> Said:
 
 
 def capped(entry: Said, cap: int, task: str) -> Said:
-    """An entry that is still in use, cut no more than it must be. The task's own text is never cut."""
+    """An entry that is still in use, cut as little as possible. The task's own text is never cut."""
     if isinstance(entry, Reply):
         if estimate_entry(entry) <= _CAP_FACTOR * cap:
             return entry
@@ -54,6 +55,8 @@ def capped(entry: Said, cap: int, task: str) -> Said:
 def _short_part(part: Text | Thought | ToolCall, tokens: int) -> Text | Thought | ToolCall:
     if isinstance(part, Text):
         return part.model_copy(update={"text": shortened(part.text, tokens)})
-    if isinstance(part, ToolCall) and (brief := shortened(part.arguments, tokens)) != part.arguments:
-        return part.model_copy(update={"arguments": json.dumps({"shortened": brief}, ensure_ascii=False)})
-    return part  # reasoning is signed, and must go back as it came
+    if isinstance(part, ToolCall):
+        brief = shortened(part.arguments, tokens)
+        if brief != part.arguments:
+            return part.model_copy(update={"arguments": json.dumps({"shortened": brief}, ensure_ascii=False)})
+    return part  # reasoning is signed, so it must be sent back unchanged

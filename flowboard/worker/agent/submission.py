@@ -1,4 +1,4 @@
-"""`submit_result`: the form that an agent fills in, and reading it with some forgiveness."""
+"""The schema of `submit_result`, and a lenient parser for its arguments."""
 
 import json
 import math
@@ -21,7 +21,7 @@ _ANYTHING: Schema = {"anyOf": [_TEXT, {"type": "object"}, {"type": "array", "ite
 
 
 class InvalidSubmission(Exception):
-    """What the agent gave is no result. The message tells it what to change."""
+    """The agent's submission is not a valid result. The message tells it what to change."""
 
 
 def _object(required: list[str], **properties: Schema) -> Schema:
@@ -59,7 +59,7 @@ def submit_tool(contract: Contract) -> ToolSpec:
         verdict={**_TEXT, "description": "One word, if you were asked to judge."},
     )
     return ToolSpec(
-        SUBMIT, "Hand in your result. This ends your work, so call it last.", parameters | definitions
+        SUBMIT, "Submit your result. This ends your work, so call it last.", parameters | definitions
     )
 
 
@@ -78,7 +78,7 @@ def read_arguments(text: str) -> dict[str, Json]:
 
 
 def _parsed(text: str) -> Json:
-    """Only what the log can store. It is not strict, because models leave raw line breaks in strings."""
+    """Parse into values that the log can store. Not strict: models leave raw line breaks in strings."""
     value = json.loads(text, strict=False, parse_constant=str, parse_float=_finite)
     level = [value]
     for _ in range(_MAX_DEPTH):
@@ -87,7 +87,8 @@ def _parsed(text: str) -> Json:
             for each in level
             if isinstance(each, dict | list)
         )
-        if not (level := list(chain.from_iterable(containers))):
+        level = list(chain.from_iterable(containers))
+        if not level:
             return value
     raise ValueError(f"more than {_MAX_DEPTH} levels of nesting")
 
@@ -110,7 +111,7 @@ def _unwrapped(value: Json, *, scalars: bool = False) -> Json:
 def plain_result(text: str, contract: Contract) -> Result:
     if not text.strip():
         raise InvalidSubmission(
-            f"your reply was empty. Go on with the task, and call {SUBMIT} when it is done."
+            f"your reply was empty. Continue with the task, and call {SUBMIT} when it is done."
         )
     if not takes_plain_answer(contract):
         raise InvalidSubmission(f"a plain message is not passed on. Call {SUBMIT} with your result.")
@@ -130,7 +131,9 @@ def submitted_result(arguments: str, contract: Contract) -> Result:
             f"{SUBMIT} has no '{unknown[0]}'. It takes {', '.join(_FIELDS)}; your data goes in output."
         )
     output = _output(given.get("output"), contract)
-    summary = as_text(given.get("summary") or "").strip() or ("" if output is None else _summary_of(output))
+    summary = as_text(given.get("summary") or "").strip()
+    if not summary and output is not None:
+        summary = _summary_of(output)
     if not summary:
         raise InvalidSubmission("the result is empty. Give a summary of the outcome.")
     lists = {name: [as_text(each) for each in _as_list(given.get(name))] for name in ("gaps", "conflicts")}
@@ -146,14 +149,19 @@ def submitted_result(arguments: str, contract: Contract) -> Result:
 
 
 def _output(given: Json, contract: Contract) -> Json:
-    if (schema := contract.output_schema) is None:
-        return given if contract.kind == "writer" else None if given == "" else _unwrapped(given)
-    if not (problems := schema_problems(given, schema)):
+    schema = contract.output_schema
+    if schema is None:
+        if contract.kind == "writer":
+            return given
+        return None if given == "" else _unwrapped(given)
+    problems = schema_problems(given, schema)
+    if not problems:
         return given
-    if (inner := _unwrapped(given, scalars=True)) is not given and not (
-        problems := schema_problems(inner, schema)
-    ):
-        return inner
+    inner = _unwrapped(given, scalars=True)
+    if inner is not given:
+        problems = schema_problems(inner, schema)
+        if not problems:
+            return inner
     raise InvalidSubmission(
         "output does not fit its schema.\n" + "\n".join(f"- {problem}" for problem in problems)
     )

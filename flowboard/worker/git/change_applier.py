@@ -1,7 +1,7 @@
-"""Write a change into the project, or take it out again: all of it or none, also across a kill.
+"""Applies a change to the project, or undoes it. Either is all or nothing, even if the process is killed.
 
-The moves are journalled before the first file is touched. Whoever finds a journal with moves still pending
-takes back those that were made, and then starts afresh against the project as it is by then.
+The planned file changes are saved as pending before the first file is touched. The next call that finds
+pending changes rolls back those that were made, and then starts again from the project's current files.
 """
 
 import fcntl
@@ -29,12 +29,12 @@ Stage = Literal["applied", "undone"]
 
 class _ApplyState(Value):
     stage: Stage | None = None
-    made: FileChanges | None = None  # what reaching that stage did to the project
+    made: FileChanges | None = None  # the file changes that were made to reach that stage
     pending: FileChanges | None = None
 
 
 class ChangeApplier:
-    """Blocks, so run it in a thread."""
+    """Blocking: run it in a thread."""
 
     def __init__(self, project: Path, folder: RunFolder, change: Change) -> None:
         self._project, self._change = project, change
@@ -71,13 +71,14 @@ class ChangeApplier:
             raise
 
     def _roll_back(self, state: _ApplyState) -> _ApplyState:
-        """Take back pending moves. A file that someone has edited since stays as they left it."""
+        """Undo the pending file changes. A file that someone has edited since is left as it is."""
         if state.pending is None:
             return state
         for name, change in reversed(state.pending.items()):
             if file_in_the_way(self._project, name):
                 continue
-            if (temporary := (self._project / name).with_name(TEMP_NAME)).is_symlink() or temporary.exists():
+            temporary = (self._project / name).with_name(TEMP_NAME)
+            if temporary.is_symlink() or temporary.exists():
                 temporary.unlink()
             if self._snapshots.capture(self._project, name) == change.new:
                 self._snapshots.restore(self._project, name, change.old)

@@ -21,7 +21,7 @@ PLAIN_DIFF = (
     *("--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/"),
     *("--submodule=short", "--ignore-submodules=dirty"),
 )
-# Set when flowboard is started from a hook, and they would point git at the wrong place.
+# These are set when flowboard is started from a git hook, and would point git at the wrong repository.
 _LOCATION_VARIABLES = (
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -66,11 +66,11 @@ class Git:
         return os.fsdecode(await self.data(*arguments, stdin=stdin)).removesuffix("\n")
 
     async def names(self, *arguments: str) -> list[str]:
-        """The fields of a command that is given -z."""
+        """The NUL-separated output of a command that is given -z."""
         return (await self(*arguments)).split("\0")[:-1]
 
     async def commit(self, revision: str) -> str | None:
-        """The commit that a name stands for. A file's or a folder's hash stands for none."""
+        """Resolve a revision to a commit. None if it is not one, as for the hash of a blob or a tree."""
         try:
             return await self(
                 "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"
@@ -87,7 +87,7 @@ def nul_separated(names: list[str]) -> bytes:
 class Repository:
     root: Path
     store: Path  # the .git folder that all its worktrees share
-    prefix: Path  # the project, from the root
+    prefix: Path  # the project's path, relative to the root
     variables: dict[str, str]
 
     def git(self, workspace: Path | None = None) -> Git:
@@ -98,7 +98,7 @@ class Repository:
 
 
 def find_repository(resources: RunResources) -> Repository | None:
-    """The repository that tracks the project. Get it with `site.shared`: it waits for git, once."""
+    """The repository that tracks the project. Get it with `resources.shared`: it blocks on git."""
     return repository_at(resources.project, resources.shared(environment))
 
 
@@ -114,7 +114,7 @@ def repository_at(project: Path, inherited: Mapping[str, str]) -> Repository | N
     )
     store = _query(git, "rev-parse", "--git-common-dir")
     prefix = project.relative_to(root)
-    # A project in a folder that the repository ignores, as under a home of dotfiles, is not part of it.
+    # A project in a folder that the repository ignores, as under a dotfiles repository, is not part of it.
     if store is None or (prefix.parts and _query(git, "check-ignore", "--", f"./{prefix}") is not None):
         return None
     return Repository(root, (root / store).resolve(), prefix, git.variables)

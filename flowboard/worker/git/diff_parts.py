@@ -1,4 +1,4 @@
-"""A diff in parts that one reviewer can hold: whole files where they fit, or else hunks."""
+"""Splits a diff into parts small enough for one reviewer: whole files where they fit, or else hunks."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -26,7 +26,9 @@ def parts_of(files: Sequence[FileDiff], size: int = PART_SIZE) -> list[dict[str,
 
 def _part(number: int, pieces: list[tuple[str, str]]) -> dict[str, Json]:
     paths = list(dict.fromkeys(path for path, _ in pieces))
-    label = paths[0] + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+    label = paths[0]
+    if len(paths) > 1:
+        label += f" and {len(paths) - 1} more"
     return {"id": number, "label": label, "files": paths, "diff": "".join(text for _, text in pieces)}
 
 
@@ -53,7 +55,7 @@ def _pieces(patch: str, size: int) -> list[str]:
 
 
 def _split(hunk: str, room: int) -> Iterable[str]:
-    """Smaller hunks, each headed with its true line numbers."""
+    """Smaller hunks, each with the correct line numbers in its header."""
     heading, *lines = re.findall(r"[^\n]*\n", hunk)
     found = _HUNK.match(heading)
     assert found is not None

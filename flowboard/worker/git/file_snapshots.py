@@ -1,4 +1,4 @@
-"""Versions of the project's files, kept among the run's artifacts."""
+"""Snapshots of the project's files, stored as artifacts of the run."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from flowboard.files import mode_of, write_atomically
 from flowboard.store.codec import plain
 from flowboard.worker.artifacts import ArtifactFolder
 
-TEMP_NAME = ".flowboard-draft"  # always the same, so that the one a kill leaves can be found
+TEMP_NAME = ".flowboard-draft"  # a fixed name, so that a file left by a kill can be found
 
 
 class FileSnapshot(Value):
@@ -22,7 +22,7 @@ class FileSnapshot(Value):
 
 
 class FileChange(Value):
-    """One path going from one version to another. None is no file."""
+    """The old and the new snapshot of one path. None means that there is no file."""
 
     old: FileSnapshot | None = None
     new: FileSnapshot | None = None
@@ -32,11 +32,11 @@ class FileChange(Value):
         return FileChange(old=self.new, new=self.old)
 
 
-FileChanges = dict[str, FileChange]
+FileChanges = dict[str, FileChange]  # by path
 
 
 def file_in_the_way(root: Path, name: str) -> str | None:
-    """The file or link that stands where this path needs a folder."""
+    """The file or link, if any, that is where this path needs a parent folder."""
     for parent in reversed(Path(name).parents[:-1]):
         if (root / parent).is_symlink() or ((root / parent).exists() and not (root / parent).is_dir()):
             return str(parent)
@@ -66,7 +66,7 @@ class FileSnapshots:
         return FileSnapshot(kind="program" if executable else "file", content=self.store(path.read_bytes()))
 
     def restore(self, root: Path, name: str, snapshot: FileSnapshot | None) -> None:
-        """Make the path hold this version, in one step."""
+        """Write the snapshot to the path atomically. None deletes the file."""
         path = root / name
         if snapshot is None:
             path.unlink()

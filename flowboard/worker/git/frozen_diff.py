@@ -1,4 +1,4 @@
-"""The change that `flowboard review` looks at, taken once. It writes nothing to the repository."""
+"""Captures the diff that `flowboard review` looks at, once. Writes nothing to the repository."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from flowboard.worker.git.trees import snapshot
 from flowboard.worker.protected import why_unreadable
 
 _LOCK_FILE = re.compile(r"(?:\.lock|\.lockb|-lock\.(?:json|yaml)|(?:^|/)go\.sum)$")
-# Without prefixes, a reviewer that copies a file's name from the diff gives its true path.
+# Without prefixes, a reviewer that copies a file's name from the diff gives its real path.
 _DIFF_OPTIONS = ("--patch-with-raw", "-z", "--no-abbrev", "-M", "-U8", *PLAIN_DIFF, "--no-prefix")
 _SUBMODULE = "160000"
 
@@ -58,18 +58,23 @@ async def freeze_diff(project: Path, base: str | None, staged: bool, paths: Sequ
         entries = list(_entries(await git.data("-c", "core.bigFileThreshold=1m", *command, "--", *wanted)))
         left_out = {entry.names[-1]: why for entry in entries if (why := _why_left_out(entry))}
         files = await _with_texts(git, [entry for entry in entries if entry.names[-1] not in left_out])
-    scope = "the staged changes" if staged else "the changes" if base else "the uncommitted changes"
-    return FrozenDiff(f"{scope} since {base}" if base else scope, files, left_out)
+    return FrozenDiff(_describe_scope(base, staged), files, left_out)
+
+
+def _describe_scope(base: str | None, staged: bool) -> str:
+    if base:
+        return f"the staged changes since {base}" if staged else f"the changes since {base}"
+    return "the staged changes" if staged else "the uncommitted changes"
 
 
 async def _start(git: Git, base: str | None) -> str:
-    """Where the branch left `base`, so that what others have added there since is not shown as removed."""
+    """The merge base with `base`, so that what others have added there since is not shown as removed."""
     head = await git.commit("HEAD")
     if base is None:
         return head or await git("hash-object", "-t", "tree", "--stdin")
     if (commit := await git.commit(base)) is None:
         known = (await git("for-each-ref", "--format=%(refname:short)")).splitlines()
-        raise InputError(f"--base: '{base}' is no branch, tag or commit here.{suggest(base, known)}")
+        raise InputError(f"--base: '{base}' is not a branch, tag or commit here.{suggest(base, known)}")
     try:
         return await git("merge-base", commit, head or "HEAD")
     except InputError as error:
@@ -78,7 +83,7 @@ async def _start(git: Git, base: str | None) -> str:
 
 
 async def _exclude_untracked_settings(git: Git, folder: Path) -> list[str]:
-    """Setting up a model leaves an untracked file, which is no change to pay three reviewers for."""
+    """Setting up a model leaves an untracked file, which is not worth the cost of three reviewers."""
     names = await git.names("ls-files", "-z", "--others", "--directory", "--", f":(literal){folder}")
     return [f":(exclude,literal){name}" for name in names]
 
@@ -109,8 +114,9 @@ def _entries(output: bytes) -> Iterator[_Entry]:
 
 
 def _why_left_out(entry: _Entry) -> str | None:
-    if why := next(filter(None, (why_unreadable(name.split("/")) for name in entry.names)), None):
-        return why
+    for name in entry.names:
+        if why := why_unreadable(name.split("/")):
+            return why
     if entry.blob is None:
         return "is a submodule"
     if re.search(r"(?m)^Binary files .* differ$", entry.patch):

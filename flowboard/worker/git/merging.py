@@ -1,4 +1,4 @@
-"""Fit a change to the project as it is now. Nothing in the project is written here."""
+"""Three-way merge of a change with the project's current files. Writes nothing to the project."""
 
 import os
 import subprocess
@@ -32,25 +32,27 @@ class _Overlap(Exception):
 
 
 def merge_changes(wanted: FileChanges, project: Path, snapshots: FileSnapshots) -> FileChanges:
-    """The moves that bring `wanted` into the project and keep its other edits. Deletions come first."""
+    """The file changes that apply `wanted` to the project and keep its other edits. Deletions come first."""
     changes, conflicts = {}, []
     for name, change in wanted.items():
         now = snapshots.capture(project, name)
         try:
-            if (merged := _merge(change.old, now, change.new, snapshots)) != now:
+            merged = _merge(change.old, now, change.new, snapshots)
+            if merged != now:
                 changes[name] = FileChange(old=now, new=merged)
         except _Overlap:
             conflicts.append(name)
     deleted = {name for name, change in changes.items() if change.new is None}
     conflicts += [name for name in changes.keys() - deleted if _is_blocked(project, name, deleted)]
     conflicts += [name for name in changes if _is_protected(name)]
-    if conflicts := conflicts + _same_file_names(project, wanted):
+    conflicts += _same_file_names(project, wanted)
+    if conflicts:
         raise MergeConflict(sorted(set(conflicts)))
     return dict(sorted(changes.items(), key=lambda entry: entry[0] not in deleted))
 
 
 def _is_protected(name: str) -> bool:
-    """Capture lets no such path through, but a run's folder may have come from elsewhere."""
+    """A captured change never has such a path, but a run's folder may have come from elsewhere."""
     return name.startswith("/") or ".." in name.split("/") or why_unwritable(name.split("/")) is not None
 
 

@@ -1,4 +1,4 @@
-"""Record a working tree as a commit that no branch has, and say how two such commits differ."""
+"""Records a working tree as a commit on no branch, and describes how two such commits differ."""
 
 import asyncio
 import shutil
@@ -29,13 +29,14 @@ async def snapshot(git: Git, parent: str | None, message: str, *, of_agent: bool
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch, "index")
         with suppress(FileNotFoundError):
-            await asyncio.to_thread(shutil.copy2, index, copy)  # git needs its time to tell what has changed
+            await asyncio.to_thread(shutil.copy2, index, copy)  # git uses its mtime to detect changes
         git = git.with_index(copy)
         new = await asyncio.to_thread(_files_to_add, git.root, await untracked(git), of_agent)
         await git("add", "--update")
         await git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=nul_separated(new))
         tree = await git("write-tree")
-    return await git("commit-tree", "--no-gpg-sign", "-m", message, *(("-p", parent) if parent else ()), tree)
+    parents = ["-p", parent] if parent else []
+    return await git("commit-tree", "--no-gpg-sign", "-m", message, *parents, tree)
 
 
 async def mark_secrets_unchanged(git: Git) -> None:
@@ -74,7 +75,8 @@ async def describe_change(
     fields = await git.names("diff-tree", "-r", "-z", "--no-renames", *scope, base, head)
     modes = {name: line[1:].split()[:2] for line, name in zip(fields[::2], fields[1::2], strict=True)}
     refused = [name for name in modes if _SUBMODULE in modes[name] or why_unwritable(name.split("/"))]
-    if not (names := sorted(modes.keys() - refused)):
+    names = sorted(modes.keys() - refused)
+    if not names:
         return None
     if len(names) > MAX_CHANGED_FILES:
         raise InputError(
@@ -114,7 +116,7 @@ def _save(folder: ArtifactFolder, patch: bytes, names: list[str], before: Path, 
 
 @asynccontextmanager
 async def removing_new_files(git: Git) -> AsyncIterator[None]:
-    """Remove the reports and the like that a check leaves, or the next attempt's change would hold them."""
+    """Remove files that a check creates, such as reports, or the next attempt's change would include them."""
     before = set(await untracked(git))
     yield
     for name in set(await untracked(git)) - before:

@@ -20,12 +20,12 @@ _MARKER_SUFFIX = "@base"
 
 
 class Worktrees:
-    """git's failures are raised as InputError, in git's words."""
+    """git's failures are raised as InputError, with git's own message."""
 
     def __init__(self, resources: RunResources) -> None:
         self._resources = resources
         self._root = resources.project.resolve() / WORKTREES_FOLDER / resources.folder.id
-        self._lock = asyncio.Lock()  # git trips over a worktree that is half made or half removed
+        self._lock = asyncio.Lock()  # git fails on a worktree that is half created or half removed
 
     @property
     def isolated(self) -> bool:
@@ -45,7 +45,7 @@ class Worktrees:
         return self._root / node / self._repository.prefix
 
     def _marker(self, node: str) -> Path:
-        """Holds the commit that the worktree started from. Written last, so it vouches for a whole one."""
+        """Holds the worktree's base commit. Written last, so it shows that the worktree is complete."""
         return self._root / (node + _MARKER_SUFFIX)
 
     async def open(self, node: str) -> Path:
@@ -82,11 +82,11 @@ class Worktrees:
                 self._root.rmdir()
 
     def nodes(self) -> list[str]:
-        """Those that have a worktree, or what a kill has left of one."""
+        """The nodes that have a worktree, even a partial one left by a kill."""
         return sorted({entry.name.removesuffix(_MARKER_SUFFIX) for entry in self._root.glob("*")})
 
     async def sweep(self, keep: Collection[str]) -> None:
-        """Remove every worktree of the run but these."""
+        """Remove every worktree of the run except these."""
         for node in self.nodes():
             if node not in keep:
                 await self.discard(node)
@@ -96,5 +96,5 @@ class Worktrees:
         self._marker(node).unlink(missing_ok=True)
         if tree.exists():
             await asyncio.to_thread(shutil.rmtree, tree, ignore_errors=True)
-            with suppress(InputError):  # not `prune`, which would take the user's own missing worktrees too
+            with suppress(InputError):  # not `prune`, which would remove the user's own missing worktrees too
                 await self._repository.git()("worktree", "remove", "--force", "--force", str(tree))

@@ -1,4 +1,4 @@
-"""How a command starts. One that a model wrote runs in the sandbox, or else only with a person's leave."""
+"""Prepares a command to run. One that a model wrote needs the sandbox, or else a person's approval."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from flowboard.domain.job import Shell
+from flowboard.worker.approval import require_approval
 from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.shell.processes import Launch, environment
 from flowboard.worker.shell.python_path import python_path
 from flowboard.worker.shell.sandbox import sandbox_problem, sandboxed, unsandboxed
-from flowboard.worker.tools.guard import require_approval
 
 
 @asynccontextmanager
@@ -32,7 +32,8 @@ async def prepare_launch(
         return
     allow = context.job.contract.allow if context else resources.settings.allow
     readable = context.job.contract.readable if context else resources.settings.sources
-    if (problem := await asyncio.to_thread(sandbox_problem)) is None:
+    problem = await asyncio.to_thread(sandbox_problem)
+    if problem is None:
         async with sandboxed(
             resources, command, workspace, readable=readable, network="network" in allow
         ) as launch:

@@ -1,14 +1,14 @@
-"""Output of any length, kept within bounds."""
+"""Captures and truncates output of any length."""
 
 from typing import Literal
 
-MAX_BYTES = 50 * 1024  # of what a model is shown of one call
+MAX_BYTES = 50 * 1024  # the most that a model is shown of one call's output
 MAX_LINES = 2000
-KEPT_BYTES = 8 << 20  # of what is kept of one process
+KEPT_BYTES = 8 << 20  # the most that is kept of one process's output
 
 
 class Capture:
-    """A stream's start and end. What lies between them is only counted."""
+    """Keeps the start and the end of a stream, and counts the bytes dropped between them."""
 
     def __init__(self, limit: int = KEPT_BYTES) -> None:
         self._half = limit // 2
@@ -19,7 +19,8 @@ class Capture:
         room = self._half - len(self._head)
         self._head += data[:room]
         self._tail += data[room:]
-        if (extra := len(self._tail) - self._half) > 0:
+        extra = len(self._tail) - self._half
+        if extra > 0:
             del self._tail[:extra]
             self.lost += extra
 
@@ -32,13 +33,14 @@ class Capture:
 def clip(
     text: str, keep: Literal["start", "end"] = "start", *, size: int = MAX_BYTES, lines: int = MAX_LINES
 ) -> str:
-    """One end of the text, cut between lines unless that would waste half the room."""
+    """One end of the text, cut between lines unless that would waste half of `size`."""
     data = text.encode("utf-8", "surrogatepass")
     if len(data) <= size and data.count(b"\n") < lines:
         return text
     step = 1 if keep == "start" else -1
     kept = data[::step][:size]
-    if len(data) > size and (line_end := kept.rfind(b"\n")) > size // 2:
+    line_end = kept.rfind(b"\n")
+    if len(data) > size and line_end > size // 2:
         kept = kept[:line_end]
     return b"\n".join(kept.split(b"\n")[:lines])[::step].decode("utf-8", "ignore")
 

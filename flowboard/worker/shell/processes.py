@@ -1,4 +1,4 @@
-"""Child processes that end with their work: on exit, on time-out, on cancellation, or with the engine."""
+"""Runs a child process. Its group is killed on exit, timeout, cancellation, or the engine's death."""
 
 import asyncio
 import os
@@ -17,11 +17,11 @@ from flowboard.worker.shell.watchdog import WATCHDOG
 
 Sink = Callable[[bytes], object]
 
-# The child waits here until the watchdog knows of it, and leaves if the engine dies first.
+# The child waits here until it is registered with the watchdog, and exits if the engine dies first.
 WAIT_FOR_WATCHDOG = "read -r _ || exit; "
 _GRACE_SECONDS = 1.0
 _CHUNK = 1 << 16
-_LAST_CHUNKS = 16  # the largest pipe holds no more; a writer that left the group could go on for ever
+_LAST_CHUNKS = 16  # the largest pipe holds no more; a writer that left the group could write forever
 
 
 def environment(resources: RunResources) -> dict[str, str]:
@@ -76,7 +76,7 @@ def _start(launch: Launch, *, separate_stderr: bool) -> subprocess.Popen[bytes]:
 
 
 def signal_group(group: int, number: signal.Signals) -> None:
-    with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group of zombies
+    with suppress(ProcessLookupError, PermissionError):  # macOS raises the second for a group of zombies
         os.killpg(group, number)
 
 

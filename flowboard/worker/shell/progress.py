@@ -1,4 +1,4 @@
-"""Show a command's output as it comes, and keep it in the transcript when the result alone would not do."""
+"""Streams a command's output, and saves it in the transcript if the command is slow or fails."""
 
 import asyncio
 
@@ -11,9 +11,9 @@ from flowboard.worker.transcript import AttemptTranscript
 
 LIVE_SECONDS = 0.1
 NOTE_SECONDS = 2.0
-_MAX_LIVE_BYTES = 16 << 10  # bytes shown live in one go
+_MAX_LIVE_BYTES = 16 << 10  # in one live update
 _MAX_NOTE_BYTES = 64 << 10
-_MAX_TOTAL_CHARS = 1 << 20  # characters; after these, only the last note is still written
+_MAX_TOTAL_CHARS = 1 << 20  # in all notes; after that, only the final note is written
 
 
 class CommandProgress:
@@ -29,7 +29,7 @@ class CommandProgress:
         self._ended = asyncio.Event()
 
     def __call__(self, data: bytes) -> None:
-        # Only whole lines go on, so that a key is never cut in two and missed by redaction.
+        # Only whole lines are passed on, so that a key is never cut in two and missed by redaction.
         data = self._partial_line + data
         cut = max(data.rfind(b"\n"), data.rfind(b"\r"), len(data) - _MAX_NOTE_BYTES) + 1
         self._partial_line = data[cut:]
@@ -70,7 +70,8 @@ class CommandProgress:
             await self._context.host.live("text", redact(text, self._context.resources.snapshot))
 
     async def _save_note(self) -> None:
-        if not (text := self._unsaved.text):
+        text = self._unsaved.text
+        if not text:
             return
         context = self._context
         self._unsaved = Capture(_MAX_NOTE_BYTES)

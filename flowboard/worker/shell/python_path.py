@@ -1,4 +1,4 @@
-"""Make Python import a worktree's code, where an editable install would lead it back to the project's."""
+"""Make Python import a worktree's code, where an editable install would import the project's."""
 
 import os
 import re

@@ -30,7 +30,7 @@ _placeholders: Counter[Path] = Counter()
 
 @cache
 def sandbox_problem() -> str | None:
-    """Why commands cannot be sandboxed here, and the remedy. Tries one, so call it off the loop."""
+    """Why commands cannot be sandboxed here, and how to fix it. Blocking: it runs a trial command."""
     program = "sandbox-exec" if _MACOS else "bwrap"
     if shutil.which(program) is None:
         if _MACOS:
@@ -43,12 +43,13 @@ def sandbox_problem() -> str | None:
         trial = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, env=only_path)
     if trial.returncode == 0:
         return None
-    advice = (
-        "Start flowboard outside any other sandbox."
-        if _MACOS
-        else "It needs user namespaces: allow them for bwrap (an AppArmor profile on Ubuntu, "
-        "or the seccomp settings of a container)."
-    )
+    if _MACOS:
+        advice = "Start flowboard outside any other sandbox."
+    else:
+        advice = (
+            "It needs user namespaces: allow them for bwrap (an AppArmor profile on Ubuntu, "
+            "or the seccomp settings of a container)."
+        )
     return f"{program} cannot start ({trial.stderr.decode(errors='replace').strip()}). {advice}"
 
 
@@ -84,7 +85,7 @@ def _looks_secret(name: str) -> bool:
 
 @contextmanager
 def _placeholder_folders(workspace: Path) -> Iterator[None]:
-    """Only what exists can be mounted read-only, so empty folders stand in while any command runs."""
+    """Only what exists can be mounted read-only, so create empty folders while any command runs."""
     paths = [workspace / name for name in SETTINGS_FOLDERS]
     needed = [path for path in paths if path in _placeholders or not os.path.lexists(path)]
     _placeholders.update(needed)
@@ -130,7 +131,7 @@ def _always_hidden(resources: RunResources) -> set[Path]:
 
 
 def _protected_below(root: Path) -> Iterator[tuple[Path, bool]]:
-    """Each secret, with True, and each .git and .pi, with False."""
+    """Yields (path, is_secret) for each secret, and for each .git and .pi."""
     for folder, folders, files in os.walk(root):
         parent = folder[len(str(root)) :].split("/")[-2:]
         for name, is_folder in [*((name, True) for name in folders), *((name, False) for name in files)]:

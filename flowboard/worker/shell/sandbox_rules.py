@@ -1,4 +1,4 @@
-"""One description of a sandbox, spelled for bubblewrap on Linux and for sandbox-exec on macOS."""
+"""A sandbox's rules, translated for bubblewrap on Linux and for sandbox-exec on macOS."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +30,8 @@ class SandboxRules:
 
 def bubblewrap(rules: SandboxRules) -> list[str]:
     argv = ["bwrap", "--die-with-parent", "--unshare-all", "--cap-drop", "ALL"]
-    argv += ["--share-net"] if rules.network else []
+    if rules.network:
+        argv.append("--share-net")
     argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     for folder in filter(Path.is_dir, map(Path, _EMPTIED)):
         argv += ["--tmpfs", str(folder.resolve())]
@@ -72,8 +73,12 @@ _RULES = {
 
 def seatbelt(rules: SandboxRules) -> list[str]:
     """Paths go in as parameters, so that no file name is read as part of the profile."""
-    rights = [*([(rules.scratch, "write")] if rules.scratch else []), *rules.rights()]
-    profile = _PROFILE + (_NETWORK if rules.network else "")
+    rights = rules.rights()
+    if rules.scratch:
+        rights.insert(0, (rules.scratch, "write"))
+    profile = _PROFILE
+    if rules.network:
+        profile += _NETWORK
     parameters = []
     for number, (path, right) in enumerate(rights):
         profile += _RULES[right].format(f'(subpath (param "P{number}"))')

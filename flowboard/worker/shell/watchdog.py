@@ -1,9 +1,9 @@
-"""One small process that outlives this one just long enough to kill the process groups that it leaves."""
+"""A small helper process that kills the remaining child process groups when this process dies."""
 
 import os
 import subprocess
 
-# Reads "+ GROUP" and "- GROUP" until its pipe closes, which the kernel sees to however its owner dies.
+# Reads "+ GROUP" and "- GROUP" until its pipe closes, which happens however its owner dies.
 _SCRIPT = """
 trap '' HUP INT TERM
 groups=' '
@@ -24,7 +24,7 @@ class _Watchdog:
 
     @property
     def pipe(self) -> int:
-        """For a child that announces its own group. The watchdog waits for as long as anyone holds this."""
+        """For a child that registers its own group. The watchdog waits while any process has this open."""
         if self._process is None or self._process.poll() is not None:
             self._process = subprocess.Popen(
                 ["/bin/sh", "-c", _SCRIPT, "flowboard-watchdog"],

@@ -1,4 +1,4 @@
-"""The steps of research with no language model."""
+"""The built-in steps of extractive research, which uses no language model."""
 
 import asyncio
 
@@ -115,14 +115,15 @@ async def compose_extracts(context: Context) -> Outcome:
     summary = f"{plural(len(quoted), 'passage')} quoted from {plural(len(set(quoted)), 'file')}."
     if not quoted:
         summary = f"No passage in {plural(indexed.files, 'file')} holds enough of the question's words."
-        summary += f" No file has: {query.absent}." * bool(query.absent)
+        if query.absent:
+            summary += f" No file has: {query.absent}."
         summary = " ".join(filter(None, (summary, skipped_text(indexed, " ", 2))))
     await _note(context, summary)
     return Result(summary=summary, output=draft)
 
 
 def _extracts(result: Result, citable: tuple[str, ...] | None) -> list[Extract]:
-    """Without those whose quote did not match, and those that a person has withdrawn."""
+    """Leaves out findings whose quote did not match, and those that a person has withdrawn."""
     named = {claim_id(finding.claim): finding for finding in result.findings if matched(finding)}
     return [
         Extract(found, result.output[name])

@@ -16,14 +16,14 @@ _CODE_SPAN = re.compile(r"(`[^`\n]+`)")
 
 
 async def merge_findings(context: Context) -> Outcome:
-    """The checked findings of all the node's inputs, each once, the surest first."""
+    """The checked findings of all the node's inputs, without duplicates, highest confidence first."""
     return await asyncio.to_thread(merged, context.job.inputs)
 
 
 def merged(inputs: Sequence[Input]) -> Result:
     given = [(each.node, finding) for each in inputs if each.result for finding in each.result.findings]
     checked = [(node, finding) for node, finding in given if matched(finding)]
-    # The same words about two files are two faults, so only findings of one file are merged.
+    # The same words about two files are two problems, so only findings of one file are merged.
     by_file: dict[str, list[tuple[str, Finding]]] = {}
     for node, finding in checked:
         by_file.setdefault(matched(finding)[0].source, []).append((node, finding))

@@ -9,7 +9,7 @@ from flowboard.worker.protected import credentials, folded, why_unreadable, why_
 
 
 def _resolved_roots(resources: RunResources) -> tuple[Path, Path, tuple[str, ...]]:
-    """Resolved once for the run: doing so took longer than most calls."""
+    """Resolved once per run, because resolving takes longer than most tool calls."""
     hidden = tuple(folded(f"{path}/") for path in credentials())
     return resources.project.resolve(), resources.folder.artifacts.resolve(), hidden
 
@@ -33,7 +33,7 @@ class Access:
         if not path.is_relative_to(self.workspace):
             raise ToolError(f"{given} is outside your working folder. {self._advice(given)}")
         self._enforce(given, path, why_unwritable(path.relative_to(self.workspace).parts))
-        # The path as written counts too, or a .pi that is a link to a folder of the project would be open.
+        # .git or .pi may be a link to another folder of the project, which must not be writable either.
         for name in (".git", ".pi"):
             if path.is_relative_to((self.workspace / name).resolve()):
                 self._enforce(given, path, why_unwritable([name]))
@@ -47,13 +47,13 @@ class Access:
         return True
 
     def shows(self, entry: os.DirEntry[str]) -> bool:
-        """`allows`, made cheap for an entry of a folder that is readable and resolved."""
+        """A faster `allows` for an entry of a folder that is readable and resolved."""
         if entry.is_symlink() or self._is_credential(entry.path):
             return self.allows(entry.path)
         below = entry.path.removeprefix(self._inside).split("/")
-        return not why_unreadable(
-            below if entry.path.startswith(self._inside) else below[-2:], folder=entry.is_dir()
-        )
+        if not entry.path.startswith(self._inside):
+            below = below[-2:]
+        return not why_unreadable(below, folder=entry.is_dir())
 
     def name(self, path: Path) -> str:
         """A path as the model should write it."""
@@ -84,16 +84,20 @@ class Access:
         return _resolved(original) if ignored else None
 
     def _below_root(self, given: str, path: Path) -> tuple[str, ...]:
-        if (root := self.root_of(path)) is None:
+        root = self.root_of(path)
+        if root is None:
             raise ToolError(f"{given} is outside the project and its sources. {self._advice(given)}")
-        return path.relative_to(root).parts or (() if path.is_dir() else (path.name,))
+        parts = path.relative_to(root).parts
+        if not parts and not path.is_dir():  # the root is a single file
+            return (path.name,)
+        return parts
 
     def _is_credential(self, path: object) -> bool:
         text = f"{path}/"
         return (text.lower() if text.isascii() else folded(text)).startswith(self._credentials)
 
     def _enforce(self, given: str, path: Path, reason: str | None) -> None:
-        # A skill may live beside the keys, in a folder that is otherwise closed.
+        # A skill may be stored beside the keys, in a folder that is otherwise protected.
         root = self.root_of(path)
         if self._is_credential(path) and not (root and self._is_credential(root.parent)):
             reason = "holds credentials"
@@ -111,5 +115,5 @@ def _resolved(path: Path) -> Path:
     real = Path(os.path.realpath(path))
     # At a loop of links, realpath gives up and leaves the rest of the path unresolved.
     if any(part.is_symlink() for part in (real, *real.parents)):
-        raise ToolError(f"{path.name} lies behind a loop of symbolic links.")
+        raise ToolError(f"{path.name} is behind a loop of symbolic links.")
     return real

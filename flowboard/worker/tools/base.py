@@ -1,4 +1,4 @@
-"""What a tool is. A new one is a module in this folder and an entry in `registry`."""
+"""The `Tool` type. To add a tool, write a module in this folder and list it in `registry`."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Output:
     images: tuple[Image, ...] = ()
     facts: tuple[Fact, ...] = ()
     artifacts: tuple[Artifact, ...] = ()
-    ends_turn: bool = False  # for the supervisor: no request follows this turn's calls
+    ends_turn: bool = False  # ends the supervisor's round after this reply's calls
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Tool:
     description: str
     parameters: dict[str, Json]  # JSON Schema
     run: Callable[[Context, dict[str, Json]], Awaitable[Output]]  # may raise pydantic's ValidationError
-    # Changes nothing, so it runs beside other calls, and again after a kill. Others run in order, once.
+    # It has no side effects, so it runs concurrently, and again after a kill. Others run in order, once.
     repeatable: bool = False
     origin: str = ""  # of an MCP tool: `mcp:SERVER/TOOL`, as a role names it
 
@@ -49,7 +49,7 @@ class _Untitled(GenerateJsonSchema):
 def tool(
     name: str, arguments: type[_Arguments], *, repeatable: bool = False
 ) -> Callable[[Callable[[Context, _Arguments], Awaitable[Output]]], Tool]:
-    """Make a tool of a function. Its docstring is what the model reads."""
+    """Turn a function into a tool. Its docstring is what the model reads."""
 
     def make(function: Callable[[Context, _Arguments], Awaitable[Output]]) -> Tool:
         async def run(context: Context, given: dict[str, Json]) -> Output:

@@ -21,7 +21,7 @@ async def bash(context: Context, arguments: BashArguments) -> Output:
     """Run a shell command in the working folder, and get the end of its output.
 
     Only that folder can be changed, but not its .git, and there is no network unless the run allows it.
-    Each call starts afresh: background processes and files in /tmp do not outlast it.
+    Each call starts a new shell: background processes and files in /tmp do not outlast it.
     In a copy of the project, what git ignores is read-only at "$FLOWBOARD_PROJECT", such as its .venv.
     """
     output = Capture()
@@ -30,12 +30,10 @@ async def bash(context: Context, arguments: BashArguments) -> Output:
     ) as launch:
         code = await run_process(launch, output, seconds=arguments.timeout)
     text = output.text.rstrip("\n") or "(no output)"
-    if code != 0:
-        text += (
-            f"\n\n[Stopped after {arguments.timeout:g} seconds]"
-            if code is None
-            else f"\n\n[Exit code {code}]"
-        )
+    if code is None:
+        text += f"\n\n[Stopped after {arguments.timeout:g} seconds]"
+    elif code != 0:
+        text += f"\n\n[Exit code {code}]"
     fact = Fact(kind="ran", subject=arguments.command, detail="timed out" if code is None else str(code))
     return Output(text, error=code != 0, facts=(fact,))
 

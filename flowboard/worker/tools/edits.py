@@ -18,14 +18,14 @@ _SPACES = " \t\u00a0\u3000"
 
 
 def edited(text: str, edits: list[tuple[str, str]]) -> str:
-    """Each old text must stand once in the original, and no two may overlap."""
+    """Each old text must occur once in the original, and no two may overlap."""
     spans = sorted(
         (*_find_span(text, old, f"edits[{number}].oldText"), number, with_line_ends_of(text, new))
         for number, (old, new) in enumerate(edits)
     )
     for (_, end, first, _), (start, _, second, _) in pairwise(spans):
         if start < end:
-            raise ToolError(f"edits[{first}] and edits[{second}] overlap. Make one edit of them.")
+            raise ToolError(f"edits[{first}] and edits[{second}] overlap. Combine them into one edit.")
     parts, position = [], 0
     for start, end, _, new in spans:
         parts += [text[position:start], new]
@@ -42,10 +42,11 @@ def _find_span(text: str, old: str, label: str) -> tuple[int, int]:
     for pattern in (_exact_pattern, _loose_pattern):
         search = re.compile(pattern(old)).search
         if found := search(text):
-            if not (again := search(text, found.start() + 1)):
+            again = search(text, found.start() + 1)
+            if not again:
                 return found.span()
             first, second = (text.count("\n", 0, each.start()) + 1 for each in (found, again))
-            raise ToolError(f"{label} stands at line {first} and at line {second}. Include more around it.")
+            raise ToolError(f"{label} occurs at line {first} and at line {second}. Include more context.")
     raise ToolError(f"{label} is not in the file. Read the file, and copy the text exactly.")
 
 
@@ -54,7 +55,7 @@ def _exact_pattern(old: str) -> str:
 
 
 def _loose_pattern(old: str) -> str:
-    """Models drop blanks at the ends of lines, and type plain quotes and dashes for curly ones."""
+    """Models drop spaces at the ends of lines, and type plain quotes and dashes for curly ones."""
     *lines, last = _LINE_END.split(old)
     lines = [*(line.rstrip(_SPACES) for line in lines), last]
     patterns = ("".join(_LOOSE.get(letter) or re.escape(letter) for letter in line) for line in lines)

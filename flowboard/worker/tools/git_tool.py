@@ -37,7 +37,7 @@ class GitArguments(BaseModel):
 
 
 async def _commits(git: Git, revision: str) -> list[str]:
-    """Resolved to commits first: a file's own hash would show it under no name that could be refused."""
+    """Resolved to commits first: a blob's hash would show a file with no path to check."""
     if not revision:
         return []
     parts = re.split(r"(\.\.\.?)", revision, maxsplit=1)
@@ -51,27 +51,34 @@ async def _commits(git: Git, revision: str) -> list[str]:
 def _git_arguments(arguments: GitArguments, commits: list[str], prefix: Path, path: Path) -> list[str]:
     """`path` and `prefix` start at the top of the repository."""
     only = ["--", f":(literal){path}" if path.parts else "."]
-    diff = [*PLAIN_DIFF, *([f"--relative={prefix}/"] * bool(prefix.parts)), *(["--stat"] * arguments.stat)]
+    only_if_given = only if path.parts else []
+    diff = list(PLAIN_DIFF)
+    if prefix.parts:
+        diff.append(f"--relative={prefix}/")
+    if arguments.stat:
+        diff.append("--stat")
     match arguments.command:
         case "status":
             return ["status", "--short", "--branch", "--ignore-submodules=dirty", *only]
         case "diff":
-            return ["diff", *diff, *(["--cached"] * arguments.staged), *commits, *only]
+            if arguments.staged:
+                diff.append("--cached")
+            return ["diff", *diff, *commits, *only]
         case "log":
             page = [f"--skip={arguments.offset - 1}", f"--max-count={arguments.limit or 20}"]
             form = ["--date=short", "--format=%h %ad %an: %s"]
-            return ["log", *diff, *page, *form, *commits, *(only if path.parts else [])]
+            return ["log", *diff, *page, *form, *commits, *only_if_given]
         case "blame":
             lines = f"-L{arguments.offset}," + (f"+{arguments.limit}" if arguments.limit else "")
             return ["blame", "--no-textconv", "--date=short", lines, *commits, "--", str(path)]
         case "show" if arguments.path and not arguments.stat:
             return ["cat-file", "blob", f"{commits[0] if commits else 'HEAD'}:{path}"]
         case "show":
-            return ["show", *diff, "--format=medium", *commits, *(only if path.parts else [])]
+            return ["show", *diff, "--format=medium", *commits, *only_if_given]
 
 
 def _without_secrets(diff: str, readable: Callable[[str], bool]) -> Iterator[str]:
-    """Every line of a hunk starts with a mark, so no file's content can pass for a header."""
+    """Every line of a hunk starts with a marker, so a file's content cannot be mistaken for a header."""
     in_header = in_hunk = secret = False
     for line in diff.split("\n"):
         if line.startswith("diff --"):
@@ -90,8 +97,9 @@ def _without_secrets(diff: str, readable: Callable[[str], bool]) -> Iterator[str
 
 
 def _project_path(access: Access, given: str) -> Path:
-    """What the name once held counts, even if it is a folder or a link by now."""
-    if not (path := access.readable(given or ".")).is_relative_to(access.workspace):
+    """The name is also checked as a file: it may have been one, even if it is now a folder or a link."""
+    path = access.readable(given or ".")
+    if not path.is_relative_to(access.workspace):
         raise ToolError(f"{given} is not in the project.")
     inside = path.relative_to(access.workspace)
     if reason := why_unreadable(inside.parts):
@@ -107,8 +115,10 @@ async def _output(git: Git, argv: list[str]) -> str:
         out.extend(data[: KEPT_BYTES - len(out)])
 
     code = await run_process(git.launch(*argv), keep, err, seconds=GIT_SECONDS)
+    if code is None:
+        raise ToolError(f"git took over {GIT_SECONDS} seconds. Narrow `path`.")
     if code != 0:
-        raise ToolError(err.text.strip() if code else f"git took over {GIT_SECONDS} seconds. Narrow `path`.")
+        raise ToolError(err.text.strip())
     if argv[0] == "cat-file" and b"\0" in out[:8000]:
         raise ToolError("That file is not text.")
     return out.decode("utf-8-sig", "replace").removesuffix("\n")

@@ -1,4 +1,4 @@
-"""The one door that every tool call goes through."""
+"""Wraps every tool call with approval, error handling, redaction and truncation."""
 
 import asyncio
 import json
@@ -9,9 +9,9 @@ from pydantic import ValidationError
 
 from flowboard.config.secrets import redact
 from flowboard.domain.errors import InputError
-from flowboard.domain.question import is_yes
 from flowboard.domain.result import Artifact
 from flowboard.domain.value import Json
+from flowboard.worker.approval import require_approval
 from flowboard.worker.context import Context, NeedsAnswer, ToolError
 from flowboard.worker.shell.output import KEPT_BYTES, MAX_BYTES, MAX_LINES, clip
 from flowboard.worker.tools.base import Output, Tool
@@ -20,7 +20,7 @@ _NOTICE_BYTES, _NOTICE_LINES = 1024, 8  # room for a tool that cuts its own outp
 
 
 async def call_tool(tool: Tool, context: Context, arguments: dict[str, Json]) -> Output:
-    """A call that goes wrong comes back as an error for the model to read. Only NeedsAnswer is raised."""
+    """A failed call is returned as an error for the model to read. Only NeedsAnswer is raised."""
     try:
         if _needs_approval(tool, context):
             shown = json.dumps(arguments, ensure_ascii=False, indent=2)
@@ -33,12 +33,6 @@ async def call_tool(tool: Tool, context: Context, arguments: dict[str, Json]) ->
             await context.host.report_error(redact(traceback.format_exc(), context.resources.snapshot))
         output = Output(_explain(tool, error), error=True)
     return await _truncated(tool, context, _redacted(output, context))
-
-
-def require_approval(context: Context, question: str) -> None:
-    answer = context.ask(redact(question, context.resources.snapshot), ("yes", "no"), approval=True)
-    if not is_yes(answer):
-        raise ToolError(f"The person did not allow this. Their answer: {answer}")
 
 
 def _needs_approval(tool: Tool, context: Context) -> bool:
@@ -54,7 +48,8 @@ def _explain(tool: Tool, error: Exception) -> str:
         takes = ", ".join(tool.parameters.get("properties", ()))
         return f"Wrong arguments for {tool.name}, which takes {takes}.\n" + "\n".join(problems)
     if isinstance(error, OSError):
-        return f"{error.strerror or error}" + (f": {error.filename}" if error.filename else "")
+        reason = error.strerror or str(error)
+        return f"{reason}: {error.filename}" if error.filename else reason
     return f"{tool.name} failed: {type(error).__name__}: {error}"
 
 
@@ -73,7 +68,7 @@ async def _truncated(tool: Tool, context: Context, output: Output) -> Output:
     if clip(output.text, size=MAX_BYTES + _NOTICE_BYTES, lines=MAX_LINES + _NOTICE_LINES) == output.text:
         return output
     folder = context.artifacts
-    # A command's verdict comes last; anything else is best read from its start.
+    # A command's outcome is at the end; anything else is best read from its start.
     shown = clip(output.text, "end" if tool.name == "bash" else "start")
     cut = f"Cut to {len(shown):,} of {len(output.text):,} characters."
     try:

@@ -1,6 +1,6 @@
-"""grep's matching, as a program of its own: only a process can be stopped in the middle of a regex.
+"""grep's matching, as a separate program: only a process can be stopped in the middle of a regex.
 
-It reads a JSON request, prints lines as grep does, and imports nothing of flowboard, so that it starts fast.
+It reads a JSON request, prints lines as grep does, and imports nothing from flowboard, so it starts fast.
 """
 
 import json
@@ -23,14 +23,20 @@ def _lines(path: str) -> Iterator[tuple[int, str]]:
             number = 1
             while piece := file.readline(_PIECE):
                 yield number, piece.removesuffix("\n")
-                number += piece.endswith("\n")
+                if piece.endswith("\n"):
+                    number += 1
     except OSError:
         return
 
 
 def _excerpt(line: str, position: int) -> str:
     start = 0 if position < _WIDTH - 100 or len(line) <= _WIDTH else position - 100
-    return "…" * (start > 0) + line[start : start + _WIDTH] + "…" * (start + _WIDTH < len(line))
+    excerpt = line[start : start + _WIDTH]
+    if start > 0:
+        excerpt = "…" + excerpt
+    if start + _WIDTH < len(line):
+        excerpt += "…"
+    return excerpt
 
 
 def _search(pattern: re.Pattern[str], files: list[tuple[str, str]], context: int, limit: int) -> int:

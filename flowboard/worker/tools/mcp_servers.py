@@ -22,10 +22,10 @@ from flowboard.worker.shell.watchdog import WATCHDOG
 if TYPE_CHECKING:
     from mcp import Client, types
 
-# The SDK starts the process, so it announces its own group: its stderr is the watchdog's pipe until then.
-# Only the end of what it says there is kept, for when it fails.
+# The SDK starts the process, so it registers its own group: its stderr is the watchdog's pipe until then.
+# After that, the end of its stderr is kept, to explain a failure.
 _WRAPPER_SCRIPT = """echo "+ $$" >&2; exec 2>/dev/null; echo $$ >"$0/group"
-mkfifo "$0/pipe"; tail -c 2000 <"$0/pipe" >"$0/said" &
+mkfifo "$0/pipe"; tail -c 2000 <"$0/pipe" >"$0/stderr" &
 exec 2>"$0/pipe"; exec "$@"
 """
 _MAX_PAGES = 100
@@ -64,7 +64,7 @@ class McpServers:
 
 
 class _Connection:
-    """Held by a task of its own, since the SDK must be entered and left in the same one."""
+    """Runs in its own task, because the SDK's client must be entered and exited in the same task."""
 
     client: "Client"
 
@@ -132,7 +132,7 @@ class _Connection:
                 await self._end_group(Path(scratch))
 
     async def _end_group(self, scratch: Path) -> None:
-        stderr, group = scratch / "said", scratch / "group"
+        stderr, group = scratch / "stderr", scratch / "group"
         try:
             if not self.ready.is_set():
                 await asyncio.sleep(0.1)  # for `tail` to write what it holds

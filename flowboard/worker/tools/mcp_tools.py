@@ -1,4 +1,4 @@
-"""An MCP server's tools, as flowboard's own."""
+"""Wraps an MCP server's tools as flowboard tools."""
 
 import asyncio
 import base64
@@ -17,7 +17,7 @@ from flowboard.worker.tools.reading import image_type, shown_image
 if TYPE_CHECKING:
     from mcp import types
 
-_MAX_NAME_LENGTH = 64  # that the providers take
+_MAX_NAME_LENGTH = 64  # the providers' limit
 
 
 async def mcp_tools(resources: RunResources, wanted: str) -> list[Tool]:

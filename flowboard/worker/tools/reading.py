@@ -29,13 +29,13 @@ class ReadArguments(BaseModel):
 
 
 def existing_file(access: Access, given: str, path: Path) -> Path:
-    """Only a regular file will do: opening a FIFO or a device could wait for ever."""
+    """Requires a regular file: opening a FIFO or a device could block forever."""
     if path.is_file():
         return path
+    if path.is_dir():
+        raise ToolError(f"{given} is a folder. Use ls.")
     if path.exists():
-        raise ToolError(
-            f"{given} is a folder. Use ls." if path.is_dir() else f"{given} is not a regular file."
-        )
+        raise ToolError(f"{given} is not a regular file.")
     if not path.parent.is_dir():
         raise ToolError(f"There is no {given}.")
     with os.scandir(path.parent) as found:
@@ -51,7 +51,7 @@ def image_type(data: bytes) -> str | None:
 
 
 def shown_image(context: Context, data: bytes, kind: str, name: str) -> Output:
-    """Blocks, to save the image where the transcript can find it."""
+    """Blocking: saves the image where the transcript can find it."""
     if not context.images:
         return Output(f"{name} is an image, and this model does not take images.", error=True)
     if len(data) > MAX_IMAGE_BYTES:
@@ -96,23 +96,26 @@ def _window(text: str, arguments: ReadArguments) -> str:
         raise ToolError(f"{arguments.path} has only {len(lines):,} lines.")
     wanted = lines[first - 1 : first - 1 + min(arguments.limit, MAX_LINES)]
     wanted[0] = wanted[0][arguments.column - 1 :]
-    if (start := clip(wanted[0])) != wanted[0]:
+    start = clip(wanted[0])
+    if start != wanted[0]:
         size, column = len(lines[first - 1]), arguments.column + len(start)
-        return (
-            f"{start}\n\n[Line {first} has {size:,} characters. Go on with offset={first}, column={column}.]"
-        )
+        notice = f"Line {first} has {size:,} characters. Continue with offset={first}, column={column}."
+        return f"{start}\n\n[{notice}]"
     shown = _fitting(wanted)
     last = first + len(shown) - 1
-    more = f" Go on with offset={last + 1}." if last < len(lines) else ""
-    return "\n".join(shown) + (
-        f"\n\n[Lines {first}-{last} of {len(lines)}.{more}]" if more or first > 1 else ""
-    )
+    window = "\n".join(shown)
+    if last < len(lines):
+        return f"{window}\n\n[Lines {first}-{last} of {len(lines)}. Continue with offset={last + 1}.]"
+    if first > 1:
+        return f"{window}\n\n[Lines {first}-{last} of {len(lines)}.]"
+    return window
 
 
 def _fitting(lines: list[str]) -> list[str]:
     room = MAX_BYTES + 1
     for count, line in enumerate(lines):
-        if (room := room - len(line.encode("utf-8", "replace")) - 1) < 0:
+        room -= len(line.encode("utf-8", "replace")) + 1
+        if room < 0:
             return lines[:count]
     return lines
 
@@ -121,7 +124,7 @@ def _fitting(lines: list[str]) -> list[str]:
 async def read(context: Context, arguments: ReadArguments) -> Output:
     """Read a text file, the text of a PDF or DOCX, or an image.
 
-    Shows at most 2000 lines or 50 KB at a time, and says how to go on.
+    Shows at most 2000 lines or 50 KB at a time, and says how to continue.
     """
     path, content = await asyncio.to_thread(_load, context, await context.artifacts.resolve(arguments.path))
     if isinstance(content, Output):

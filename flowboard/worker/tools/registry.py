@@ -1,4 +1,4 @@
-"""From the names in a contract to the tools themselves."""
+"""Resolves the tool names in a contract to tools."""
 
 from flowboard.domain.errors import suggest
 from flowboard.worker.context import Context, ToolError
@@ -14,7 +14,7 @@ BUILT_IN = {
 
 
 async def tools_for(context: Context) -> list[Tool]:
-    """Raises ToolError, naming each tool that cannot be had."""
+    """Raises ToolError, naming each tool that is not available."""
     tools: dict[str, Tool] = {}
     problems = []
     for name in context.job.contract.tools:

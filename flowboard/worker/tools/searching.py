@@ -1,4 +1,4 @@
-"""The tools that look around: ls, find and grep."""
+"""The ls, find and grep tools."""
 
 import asyncio
 import json
@@ -46,7 +46,8 @@ class GrepArguments(BaseModel):
 
 
 def _folder(access: Access, given: str) -> Path:
-    if not (path := access.readable(given)).is_dir():
+    path = access.readable(given)
+    if not path.is_dir():
         raise ToolError(f"{given} is a file, not a folder." if path.exists() else f"There is no {given}.")
     return path
 
@@ -56,10 +57,10 @@ def _marked(name: str, entry: os.DirEntry[str]) -> str:
 
 
 def _listing(names: list[str], limit: int, nothing: str) -> Output:
-    more = [f"\n[Only the first {limit} are shown. Raise `limit`, or narrow the search.]"] * (
-        len(names) > limit
-    )
-    return Output("\n".join([*names[:limit], *more]) or nothing)
+    lines = names[:limit]
+    if len(names) > limit:
+        lines.append(f"\n[Only the first {limit} are shown. Raise `limit`, or narrow the search.]")
+    return Output("\n".join(lines) or nothing)
 
 
 @tool("ls", LsArguments, repeatable=True)
@@ -88,7 +89,8 @@ async def find(context: Context, arguments: FindArguments) -> Output:
 
 def _files_to_search(context: Context, arguments: GrepArguments) -> list[tuple[str, str]]:
     access = Access(context)
-    if (path := access.readable(arguments.path)).is_file():
+    path = access.readable(arguments.path)
+    if path.is_file():
         return [(str(path), access.name(path))]
     found = walk(access, _folder(access, arguments.path), arguments.glob or "*")
     paths = list(islice((entry.path for entry in found if entry.is_file()), MOST_FILES + 1))

@@ -37,7 +37,9 @@ def _walk(root: Path, listing: FileList, keys: set[Path]) -> None:
     while pending:
         path, ignores = pending.pop()
         try:
-            if reason := "holds credentials" if path in keys else _why_skipped(path, ignores, root):
+            if path in keys:
+                listing.skipped[path] = "holds credentials"
+            elif reason := _why_skipped(path, ignores, root):
                 listing.skipped[path] = reason
             elif path.is_dir():
                 ignores = ignores.within(path)

@@ -47,7 +47,7 @@ class LocalSources:
         self.index = SourceIndex(resources.project.resolve())
 
     async def indexed(self, show: Callable[[str], Awaitable[None]] | None = None) -> Indexed:
-        """Wait for the index, telling `show` how far it is. A cancelled caller leaves it to the others."""
+        """Wait for the index, reporting progress to `show`. Cancelling a caller does not stop it."""
         self._task = self._task or asyncio.create_task(asyncio.to_thread(self._refresh))
         shown = self._progress
         while not (await asyncio.wait([self._task], timeout=0.4))[0]:
@@ -85,7 +85,7 @@ class SourceSearchArguments(BaseModel):
 @tool("search_sources", SourceSearchArguments, repeatable=True)
 async def search_sources(context: Context, arguments: SourceSearchArguments) -> Output:
     """Search the user's own documents for passages, best first. A passage is the file's own text and may be
-    quoted, with its path as the source. Use read for what stands around it."""
+    quoted, with its path as the source. Use read for the text around it."""
     if not context.resources.settings.sources:
         raise ToolError("This run was started without --sources.")
     sources = context.resources.shared(LocalSources)

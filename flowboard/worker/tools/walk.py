@@ -17,7 +17,7 @@ def walk(access: Access, top: Path, pattern: str) -> Iterator[os.DirEntry[str]]:
     """A pattern with no slash matches at any depth. One with a slash starts at `top` or the workspace."""
     pattern = pattern.removeprefix(f"{top}/").removeprefix(f"{access.name(top)}/").rstrip("/")
     glob = Glob.parse(pattern if "/" in pattern else f"**/{pattern}", dotfiles=True)
-    # Whoever names an ignored folder wants to look inside.
+    # An ignored folder is searched if it is named explicitly.
     folders = [(top, glob, Ignores.above(top, access.root_of(top) or top) or Ignores())]
     while folders:
         folder, glob, ignores = folders.pop()

@@ -34,7 +34,7 @@ class FetchArguments(BaseModel):
     model_config = ConfigDict(str_strip_whitespace=True)
 
     url: str = Field(min_length=1, max_length=4000)
-    offset: int = Field(default=0, ge=0, description="The character to go on from, in a long page")
+    offset: int = Field(default=0, ge=0, description="The character to continue from, in a long page")
     find: str | None = Field(default=None, description="Start just before these words, at or after offset")
 
 
@@ -72,13 +72,12 @@ async def web_search(context: Context, arguments: WebSearchArguments) -> Output:
 
     query = arguments.query
     try:
-        hits = (await context.resources.shared(_web_search).search(query, arguments.recency))[
-            : arguments.count
-        ]
+        hits = await context.resources.shared(_web_search).search(query, arguments.recency)
     except WebError as error:
         failed = Fact(kind="search_failed", subject=query, detail=str(error))
         text = f"The search failed: {error}. That says nothing about whether such pages exist."
         return Output(text, error=True, facts=(failed,))
+    hits = hits[: arguments.count]
     facts = [Fact(kind="searched", subject=query, detail=f"{len(hits)} results")]
     facts += [Fact(kind="found", subject=normalise(hit.url), detail=hit.title) for hit in hits]
     entries = [f"{number}. {hit.title}\n{hit.url}\n{hit.snippet}" for number, hit in enumerate(hits, 1)]
@@ -121,8 +120,9 @@ def _part(page: "Page", arguments: FetchArguments) -> str:
         end = text.rfind("\n", end - PART // 4, end) + 1 or end
     pages = enumerate(text[start:end].split("\f"), text.count("\f", 0, start) + 1)
     shown = "\n".join(f"[page {number}]\n{body}" if "\f" in text else body for number, body in pages)
-    more = f"\n\n[Characters {start}-{end} of {len(text)}. Use offset={end} to go on.]"
-    return f"\n{shown}" + (more if end < len(text) else "")
+    if end < len(text):
+        shown += f"\n\n[Characters {start}-{end} of {len(text)}. Use offset={end} to continue.]"
+    return f"\n{shown}"
 
 
 TOOLS = (web_search, fetch_content)

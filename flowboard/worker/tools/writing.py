@@ -24,7 +24,7 @@ class WriteArguments(BaseModel):
 
 
 class Replacement(BaseModel):
-    old: str = Field(alias="oldText", min_length=1, description="Text that stands exactly once in the file")
+    old: str = Field(alias="oldText", min_length=1, description="Text that occurs exactly once in the file")
     new: str = Field(alias="newText")
 
 
@@ -36,13 +36,17 @@ class EditArguments(BaseModel):
     @classmethod
     def _accept_other_forms(cls, given: dict[str, Json]) -> dict[str, Json]:
         edits = given.get("edits") or []
-        edits = json.loads(edits) if isinstance(edits, str) else edits
-        edits = edits if isinstance(edits, list) else [edits]
-        return given | {"edits": [*edits, *([given] if "oldText" in given else [])]}
+        if isinstance(edits, str):
+            edits = json.loads(edits)
+        if not isinstance(edits, list):
+            edits = [edits]
+        if "oldText" in given:
+            edits = [*edits, given]
+        return given | {"edits": edits}
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """In one step, so that a kill leaves the old file or the new, and a hard link is not written through."""
+    """Atomic, so that a kill leaves the old file or the new, and a hard link is not written through."""
     if path.exists() and not os.access(path, os.W_OK):
         raise ToolError(f"{path.name} is read-only.")
     write_atomically(path, content, mode=mode_of(path))
@@ -51,7 +55,8 @@ def _replace(path: Path, content: bytes) -> None:
 def _write(context: Context, arguments: WriteArguments) -> tuple[Path, str, bool]:
     access = Access(context)
     path, content = access.writable(arguments.path), arguments.content
-    if not (new := not path.exists()):
+    new = not path.exists()
+    if not new:
         with existing_file(access, arguments.path, path).open("rb") as file:
             start = file.read(1 << 16).decode(errors="replace")
         # `read` shows neither a BOM nor CRLF, so the model cannot know to keep them.
@@ -82,7 +87,7 @@ def _edit(context: Context, arguments: EditArguments) -> str:
     path = existing_file(access, arguments.path, access.writable(arguments.path))
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise ToolError(f"{arguments.path} is over {MAX_TEXT_BYTES >> 20} MB, too large to edit.")
-    before = path.read_bytes().decode("utf-8", "surrogateescape")  # bytes that are not UTF-8 come through
+    before = path.read_bytes().decode("utf-8", "surrogateescape")  # bytes that are not UTF-8 are preserved
     after = edited(before, [(each.old, each.new) for each in arguments.edits])
     if after == before:
         raise ToolError("The new text is the same as the old, so nothing was changed.")
@@ -94,7 +99,7 @@ def _edit(context: Context, arguments: EditArguments) -> str:
 async def edit(context: Context, arguments: EditArguments) -> Output:
     """Replace passages of a file. Each oldText is looked for in the file as it was before this call.
 
-    It must stand there exactly once and overlap no other. If one edit fails, none is made.
+    It must occur there exactly once and overlap no other. If one edit fails, none is made.
     """
     name = await asyncio.to_thread(_edit, context, arguments)
     return Output(f"Edited {name}.", facts=(Fact(kind="changed", subject=name),))
