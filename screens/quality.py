@@ -15,6 +15,7 @@ from flowboard.domain.commands import RecordDecision
 from flowboard.domain.errors import InputError
 from flowboard.domain.state import ENDED, RunState
 from flowboard.domain.words import one_line
+from flowboard.research.mode import mode_rules
 from flowboard.research.quality.assessment import (
     MARKS,
     CheckResult,
@@ -177,7 +178,7 @@ class QualityScreen(ReadingScreen):
         if action in ("waive", "export", "claims", "step") and not has_research(self.state):
             return False
         if action == "waive":
-            allowed = self.control is not None and self.state.start.mode == "research"
+            allowed = self.control is not None and mode_rules(self.state).enforces_quality
             if not allowed or self.state.status in ENDED:
                 return False
             return True if self.chosen.standing == "blocked" else None

@@ -35,7 +35,7 @@ _HEADING = re.compile(r"#{1,3} .+\n\n")  # a command whose output starts like th
 def report_text(research: ResearchState, *, links: bool) -> str:
     """What the run delivers, or would deliver as it stands."""
     state = research.state
-    if state.start.mode == "research" or (research.writer and state.status != "completed"):
+    if research.mode.requires_report or (research.writer and state.status != "completed"):
         nodes = [research.writer] if research.writer and research.draft else []
     else:
         unjudged = [node for node in state.having("completed") if not state.dependants.get(node.id)]

@@ -9,7 +9,7 @@ from rich.style import Style
 from textual.color import Color
 from textual.theme import Theme
 
-from flowboard.store.files import write_atomically
+from flowboard.files import write_atomically
 
 DARK = Theme(
     name="flowboard-dark",

@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from flowboard.locations import STATE_FOLDER
+
 Scope = Literal["project", "global"]
 SCOPES: tuple[Scope, ...] = ("project", "global")
 
@@ -28,7 +30,7 @@ def entries_of(folder: Path) -> list[Path]:
 
 def _holds_configuration(folder: Path) -> bool:
     # A run makes `.pi/agents-flow` wherever it starts, which must not hide the configuration further up.
-    own = any(entry.name != "agents-flow" for entry in entries_of(folder / ".pi"))
+    own = any(entry.name != STATE_FOLDER.name for entry in entries_of(folder / ".pi"))
     return own or bool(entries_of(folder / ".agents"))
 
 

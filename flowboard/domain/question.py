@@ -6,6 +6,7 @@ from flowboard.domain.value import Value
 
 
 class Question(Value):
+    type: Literal["question"] = "question"
     call: str  # the tool call that waits for the answer
     text: str
     options: tuple[str, ...] = ()

@@ -47,6 +47,7 @@ class Change(Value):
 
 
 class Result(Value):
+    type: Literal["result"] = "result"
     summary: str
     output: Json = None
     findings: tuple[Finding, ...] = ()
@@ -99,6 +100,7 @@ _PAUSING = {"quota", "auth", "budget", "disk"}
 
 
 class Failure(Value):
+    type: Literal["failure"] = "failure"
     kind: FailureKind
     message: str
     cap: HigherCap | None = None

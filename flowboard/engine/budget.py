@@ -14,7 +14,7 @@ from flowboard.domain.models.model import ModelDef
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.pauses import paused_failure
 from flowboard.domain.state import RunState
-from flowboard.domain.usage import Usage
+from flowboard.domain.usage import NO_USAGE, Usage
 
 # A reply with fewer tokens is of no use, so the run pauses rather than pay for it.
 _MIN_OUTPUT = 256
@@ -70,8 +70,22 @@ class BudgetTracker:
 
     def shortfall(self, model: ModelDef, input_tokens: int, wanted: int) -> Failure:
         """The failure that names the cap that is too low for this request, and a higher value."""
-        state, cap = self._state, self._affordable(model, input_tokens)[1]
-        needed = state.usage + state.held + _reservation("", model, input_tokens, wanted).reserved
+        request = _reservation("", model, input_tokens, wanted).reserved
+        return self._cap_reached(self._affordable(model, input_tokens)[1], request)
+
+    def exhausted(self) -> Failure | None:
+        """Whether a cap has no room left, for usage that was reported and not reserved."""
+        state, budget = self._state, self._state.settings.budget
+        spent = state.usage + state.held
+        if budget.cost and spent.cost >= budget.cost:
+            return self._cap_reached("cost", NO_USAGE)
+        if budget.tokens and spent.tokens >= budget.tokens:
+            return self._cap_reached("tokens", NO_USAGE)
+        return None
+
+    def _cap_reached(self, cap: _Cap, request: Usage) -> Failure:
+        state = self._state
+        needed = state.usage + state.held + request
         limit = getattr(state.settings.budget, cap)
         if cap == "cost":
             message = _cost_cap_message(limit, state.usage.cost, state.held.cost)

@@ -1,5 +1,6 @@
 """The folder and git branch that a run works in."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -8,11 +9,20 @@ from flowboard.domain.settings import Checkout
 from flowboard.locations import WORKTREES_FOLDER
 from flowboard.store.folder import RunFolder
 
+_GIT_VARIABLES = (
+    *("PATH", "HOME", "XDG_CONFIG_HOME", "SUDO_UID", "DEVELOPER_DIR"),
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_CEILING_DIRECTORIES", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"),
+)
+
 
 def checkout_of(project: Path) -> Checkout:
     command = ["git", "symbolic-ref", "--quiet", "--short", "HEAD"]
+    # No run is at hand to say which variables hold keys, so git gets only those that it needs.
+    variables = {name: os.environ[name] for name in _GIT_VARIABLES if name in os.environ}
     try:
-        result = subprocess.run(command, cwd=project, capture_output=True, text=True, errors="replace")
+        result = subprocess.run(
+            command, cwd=project, env=variables, capture_output=True, text=True, errors="replace"
+        )
     except FileNotFoundError:  # git is optional
         return Checkout(folder=str(project))
     detached = "a detached HEAD" if result.returncode == 1 else None
@@ -28,8 +38,20 @@ def elsewhere(project: Path, recorded: Checkout) -> Checkout | None:
 def link_out(project: Path, folder: RunFolder) -> Path | None:
     """A symlink among the run's files. flowboard makes none; one from a clone could point anywhere."""
     worktrees = project / WORKTREES_FOLDER
-    places = (worktrees, worktrees / folder.id, *folder.path.iterdir())
-    return next((path for path in places if path.is_symlink()), None)
+    for path in (worktrees, worktrees / folder.id):
+        if path.is_symlink():
+            return path
+    return _first_link(folder.path)
+
+
+def _first_link(folder: Path) -> Path | None:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                return Path(entry.path)
+            if entry.is_dir() and (link := _first_link(Path(entry.path))):
+                return link
+    return None
 
 
 def checkout_change(recorded: Checkout, here: Checkout) -> Message:

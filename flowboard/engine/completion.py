@@ -5,8 +5,8 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.advance import outside_sample
 from flowboard.domain.rules.pauses import pause
 from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
-from flowboard.store.files import write_atomically
 from flowboard.store.folder import RunFolder
 from flowboard.views.delivery import final_nodes, final_text
 from flowboard.views.projection import sample_message

@@ -10,7 +10,9 @@ from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.job import LiveText
+from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.advance import advance
+from flowboard.domain.rules.pauses import pause, pause_for_failure, pause_for_refusal
 from flowboard.domain.runner import AttemptRunner, Runner, SourceStore
 from flowboard.domain.state import ENDED
 from flowboard.engine import budget, completion, supervisor
@@ -86,9 +88,7 @@ class Controller:
             self.commit(decision)
             return None
         if decision.cap and self.state.status == "active":
-            self.commit(
-                [ev.RunStatusChanged(to="paused", cause="cap", reason=decision.reason, cap=decision.cap)]
-            )
+            self.commit([pause_for_refusal(decision)])
         return decision
 
     def commit(self, events: Iterable[ev.Event], *, recheck: bool = False) -> None:
@@ -135,7 +135,7 @@ class Controller:
             await self._sync()
             for node_id in touched:
                 self._tasks.cancel_if_stale(self.state.node(node_id))
-            self._notifier.check()
+            self._notifier.check(touched)
             if again or self._touched:
                 continue
             if until():
@@ -168,9 +168,7 @@ class Controller:
             try:
                 completion.deliver(self.state, self.folder, event.deliver)
             except OSError as error:
-                event = ev.RunStatusChanged(
-                    to="paused", cause="disk", reason=self.errors.failure_of("the delivery", error).message
-                )
+                event = pause("disk", Message.of("result_unwritable", error=error.strerror or str(error)))
         self.log.record(event)
         if isinstance(event, ev.RequestFinished | ev.RunStatusChanged | ev.RunAdjusted):
             self.budget.notice()
@@ -206,9 +204,7 @@ class Controller:
         self._planned_at = time.time()
         if self.works and state.status == "active":
             if (late := budget.out_of_time(state, time.time())) and self._has_work():
-                self.commit(
-                    [ev.RunStatusChanged(to="paused", cause="budget", reason=late.message, cap=late.cap)]
-                )
+                self.commit([pause_for_failure(late)])
             self._tasks.fill_slots()
             touched |= self._reconcile()
             self._wake_supervisor()
@@ -259,9 +255,9 @@ class Controller:
             self.log.free_space()
             if not self.works and self.log.try_sync():
                 raise error  # whoever sent the command is waiting, and can send it again
-            reason = f"The log cannot be written ({error.strerror}). Free some space on the disk."
+            message = Message.of("log_unwritable", error=error.strerror)
             if self.state.status not in ENDED and self.state.cause != "disk":
-                self.commit([ev.RunStatusChanged(to="paused", cause="disk", reason=reason)])
+                self.commit([pause("disk", message)])
             if self.log.try_sync():
-                self.on_trouble(f"{reason} The run waits until it can.")
+                self.on_trouble(f"{message.text} The run waits until it can.")
                 await asyncio.sleep(DISK_RETRY_SECONDS)

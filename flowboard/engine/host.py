@@ -7,16 +7,16 @@ from functools import partial
 from pathlib import Path
 
 from flowboard.domain import events as ev
-from flowboard.domain.caps import HigherCap
 from flowboard.domain.commands import AddNodes, Command, Refusal
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.job import LiveKind, LiveText, PendingMessage, Reservation, SavedSource
+from flowboard.domain.messages.message import Message
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.errors import Refused, find_node
 from flowboard.domain.rules.interruption import abandon_requests
-from flowboard.domain.state import RunState
+from flowboard.domain.rules.pauses import paused_failure
 from flowboard.domain.transcript import Entry
 from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.engine.budget import out_of_time
@@ -54,7 +54,7 @@ class AttemptHost:
             self._inherited_requests = False
             await self._record(*abandon_requests(self._state, self._node))
         if self._node == SUPERVISOR and self._state.status == "paused" and self._state.cause == "cap":
-            return Failure(kind="budget", message=self._state.reason)
+            return paused_failure(self._state)
         budget = self._engine.budget
         granted = await budget.grant(self._node, candidate.model, input_tokens, max_output)
         if isinstance(granted, Failure):
@@ -79,7 +79,7 @@ class AttemptHost:
         new = _beyond(total, reported)
         if new.tokens or new.cost:
             await self._record(ev.UsageReported(node=self._node, model=model, usage=new))
-        return _overspent(self._state) or out_of_time(self._state, self._state.at)
+        return self._engine.budget.exhausted() or out_of_time(self._state, self._state.at)
 
     async def back_off(self, provider: str, seconds: float) -> None:
         self._engine.budget.back_off(provider, seconds)
@@ -157,7 +157,7 @@ class AttemptHost:
 
     async def command(self, command: Command) -> Refusal | str:
         if self._node != SUPERVISOR:
-            return Refusal(reason="Only the supervisor can do that.")
+            return Refusal.because(Message.of("supervisor_only"))
         self._require_current()
         if refusal := await self._engine.send(command.model_copy(update={"by": "supervisor"})):
             return refusal
@@ -173,7 +173,7 @@ class AttemptHost:
 
     async def describe(self, node: str, offset: int) -> Refusal | str:
         if self._node != SUPERVISOR:
-            return Refusal(reason="Only the supervisor can do that.")
+            return Refusal.because(Message.of("supervisor_only"))
         try:
             return result_page(self._state, find_node(self._state, node), offset)
         except Refused as refused:
@@ -202,17 +202,6 @@ class AttemptHost:
         if not ARTIFACT_PATH.fullmatch(path):
             raise ValueError(f"{path!r} is not the path of an artifact")
         return self._engine.folder.path / path
-
-
-def _overspent(state: RunState) -> Failure | None:
-    spent = state.usage + state.held
-    for name, used in (("cost", spent.cost), ("tokens", spent.tokens)):
-        cap = getattr(state.settings.budget, name)
-        if cap and used >= cap:
-            return Failure(
-                kind="budget", message=f"The {name} cap is reached.", cap=HigherCap(name=name, value=2 * used)
-            )
-    return None
 
 
 def _save_artifact(path: Path, data: bytes) -> None:

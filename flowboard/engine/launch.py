@@ -24,7 +24,7 @@ from flowboard.engine.command_checks import cost_cap_problem
 from flowboard.research.quality.policy import policy_of
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.codec import encode
-from flowboard.store.files import sync_path, write_atomically
+from flowboard.files import sync_path, write_atomically
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import take_lock
 from flowboard.store.runs import make_folder, run_folder

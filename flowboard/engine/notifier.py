@@ -1,11 +1,13 @@
-"""The person's own command, run when the run ends or begins to need them."""
+"""The `--notify` command, which runs when the run ends or begins to need a person."""
 
 import asyncio
+from collections.abc import Iterable
 
+from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.job import Shell
 from flowboard.domain.state import ENDED, RunState
 from flowboard.views.guidance import next_step
-from flowboard.views.inbox import inbox
+from flowboard.views.inbox import waits_for_person
 from flowboard.worker.context import RunResources
 from flowboard.worker.executors.command import run_check
 
@@ -15,35 +17,50 @@ _MINUTES = 0.5
 class Notifier:
     def __init__(self, state: RunState, resources: RunResources) -> None:
         self._state, self._resources = state, resources
-        self._told = self._news()
+        self._waiting: set[str] = set()  # the nodes that have an item in the inbox
         self._tasks: set[asyncio.Task[object]] = set()
+        self._update((SUPERVISOR, *state.nodes))
+        self._last_status = self._status()
 
-    def check(self) -> None:
-        news, told = self._news(), self._told
-        self._told = news
-        if news and news != told and (command := self._state.settings.notify):
-            variables = {
-                "FLOWBOARD_RUN": self._state.id,
-                "FLOWBOARD_STATUS": news,
-                "FLOWBOARD_MESSAGE": next_step(self._state).replace("\0", ""),
-            }
-            shell = Shell(command=command, variables=variables)
-            task = asyncio.create_task(
-                run_check(self._resources, shell, self._resources.project, "", _MINUTES)
-            )
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+    def check(self, changed: Iterable[str] = ()) -> None:
+        """`changed` are the nodes whose state has changed since the last call. No other is looked at."""
+        self._update(changed)
+        status, previous = self._status(), self._last_status
+        self._last_status = status
+        command = self._state.settings.notify
+        if command and status and status != previous:
+            self._notify(command, status)
 
     async def finish(self) -> None:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _news(self) -> str | None:
+    def _update(self, changed: Iterable[str]) -> None:
+        if not self._state.settings.notify:
+            return
+        for node_id in changed:
+            if waits_for_person(self._state, self._state.node(node_id)):
+                self._waiting.add(node_id)
+            else:
+                self._waiting.discard(node_id)
+
+    def _status(self) -> str | None:
         state = self._state
         # The command of a run from another folder may be a stranger's, until the person resumes it here.
-        if not state.settings.notify or state.place.folder != str(self._resources.project):
+        if state.place.folder != str(self._resources.project):
             return None
         if state.status in ENDED:
             return state.status
         if state.cause not in (None, "asked", "waiting"):
             return "paused"
-        return "waiting" if inbox(state) else None
+        return "waiting" if self._waiting or state.proposal else None
+
+    def _notify(self, command: str, status: str) -> None:
+        variables = {
+            "FLOWBOARD_RUN": self._state.id,
+            "FLOWBOARD_STATUS": status,
+            "FLOWBOARD_MESSAGE": next_step(self._state).replace("\0", ""),
+        }
+        shell = Shell(command=command, variables=variables)
+        task = asyncio.create_task(run_check(self._resources, shell, self._resources.project, "", _MINUTES))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)

@@ -1,6 +1,7 @@
 """Hosting a run's controller: in a background process of its own, or in the caller's process."""
 
 import asyncio
+import logging
 import os
 import resource
 import signal
@@ -8,6 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from flowboard.engine.error_log import ErrorLogHandler
 from flowboard.domain.events import PauseCause
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.server import listening
@@ -95,7 +97,13 @@ async def _main(project: Path, folder: RunFolder, lock: int) -> None:
     os.set_inheritable(lock, False)
     controller = Controller(project, folder)
     controller.on_trouble = lambda message: print(message, file=sys.stderr)
-    await host(controller, lock)
+    # Left alone, Python would print tracebacks to engine.log as they are, with any key in them.
+    logging.basicConfig(handlers=[ErrorLogHandler(controller.errors)])
+    try:
+        await host(controller, lock)
+    except Exception as error:
+        controller.errors.exception("the engine", error)
+        sys.exit(1)
 
 
 if __name__ == "__main__":

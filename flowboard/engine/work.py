@@ -10,6 +10,7 @@ from flowboard.domain.job import Job, Outcome
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.interruption import abandon_requests, cut_off
+from flowboard.domain.rules.pauses import pause_for_failure
 from flowboard.domain.runner import Runner
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.engine.host import AttemptHost
@@ -66,8 +67,8 @@ def _outcome_events(state: RunState, node: Node, outcome: Outcome, host: Attempt
         return [*abandon_requests(state, node.id), ev.AttemptFinished(node=node.id, result=outcome)]
     if outcome.kind == "disk" and not node.spec.traits.restartable:
         # It may have had its effect, so only a person starts it again.
-        pause = ev.RunStatusChanged(to="paused", cause="disk", reason=outcome.message)
-        return [pause, *cut_off(state, node, outcome.model_copy(update={"kind": "interrupted"}))]
+        interrupted = outcome.model_copy(update={"kind": "interrupted"})
+        return [pause_for_failure(outcome), *cut_off(state, node, interrupted)]
     if outcome.kind == "budget" and host.shortfall and not outcome.cap:
         outcome = host.shortfall()
     return cut_off(state, node, outcome)

@@ -3,9 +3,6 @@
 import re
 
 from flowboard.domain.words import one_line
-from flowboard.research.language import is_chinese
-
-__all__ = ["as_markdown_code", "as_markdown_text", "escaped", "is_chinese"]
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)](?= )")
 

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from flowboard.store.files import write_atomically
+from flowboard.files import write_atomically
 from flowboard.store.folder import RunFolder
 
 # Raise it with any new run or node status. An older release then reads the log and says to upgrade.

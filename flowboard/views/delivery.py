@@ -3,9 +3,10 @@
 from flowboard.domain.concerns import open_concerns
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.research.language import is_chinese
+from flowboard.research.mode import mode_rules
 from flowboard.research.quality.reviews import writer_under_review
 from flowboard.research.report import render_report
-from flowboard.research.wording import is_chinese
 from flowboard.views.words import one_line
 
 
@@ -39,7 +40,7 @@ def final_text(state: RunState, chosen: str | None = None) -> str:
 
 def _left_out(state: RunState, members: list[Node]) -> str:
     """Lists what the result does not cover, whether or not its author says so."""
-    if state.start.mode == "research":
+    if mode_rules(state).enforces_quality:
         return ""
     decided = {decision.target for decision in state.decisions}
     if state.supervisor_planned:

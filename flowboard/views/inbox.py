@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from flowboard.domain.events import NodeStatus
+from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.messages.actions import NextAction, command_line
 from flowboard.domain.messages.message import GENERIC, Message
 from flowboard.domain.messages.wording import Reader, title, with_advice
@@ -14,6 +16,7 @@ from flowboard.views.words import one_line
 
 # `status --json` prints these values. `clash` is a merge conflict.
 InboxKind = Literal["plan", "question", "approval", "verdict", "clash", "retry", "budget", "pause"]
+_WAITING_STATUSES: tuple[NodeStatus, ...] = ("waiting", "completed", "failed")
 
 
 class InboxItem(NamedTuple):
@@ -37,10 +40,16 @@ def inbox(state: RunState, reader: Reader = "terminal") -> list[InboxItem]:
     if state.status in ENDED:
         return []
     items = list(_of_run(state, reader))
-    for node in (state.supervisor, *state.having("waiting", "completed", "failed")):
+    for node in (state.supervisor, *state.having(*_WAITING_STATUSES)):
         if item := _of_node(state, node, reader):
             items.append(item)
     return items
+
+
+def waits_for_person(state: RunState, node: Node) -> bool:
+    """Whether the inbox has an item for this node."""
+    listed = node.id == SUPERVISOR or node.status in _WAITING_STATUSES
+    return listed and _of_node(state, node, "plain") is not None
 
 
 def _item(kind: InboxKind, message: Message, action: NextAction) -> InboxItem:

@@ -13,6 +13,7 @@ from textual.binding import BindingType
 from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import ENDED
+from flowboard.research.mode import mode_rules
 from flowboard.screens.board import node_actions, run_actions, selection_actions, view_actions
 from flowboard.screens.board.screen import FLUSH_SECONDS, Board, Fork
 from flowboard.screens.keys import GENERAL, bindings_of
@@ -190,7 +191,7 @@ class LiveBoard(Board):
             self.touch()
 
     def _present_report(self) -> None:
-        if self.state.start.mode == "research" and self.is_active and self.following:
+        if mode_rules(self.state).requires_report and self.is_active and self.following:
             self.action_do("read_report")
 
     def _board_model(self, history: ReplayLog) -> BoardModel:

@@ -6,6 +6,11 @@ import shutil
 
 import pytest
 
+import os
+from flowboard.engine.launcher import launch
+from flowboard.store.lock import engine_alive
+from tests.support.runs import wait_for
+from tests.support.workbench import write_files
 from flowboard.domain import commands as cmd
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.settings import Budget
@@ -159,7 +164,7 @@ async def test_an_internal_error_leaves_its_traceback_in_the_log_without_keys(pr
     async with started(project, broken_attempt) as run:
         await run.idle()
     logged = run.folder.engine_log.read_text()
-    assert "internal error in node a" in logged and "in broken_attempt" in logged and "KeyError" in logged
+    assert "error in node a" in logged and "in broken_attempt" in logged and "KeyError" in logged
     assert str(run.folder.engine_log) in run.state.nodes["a"].failure.message
     assert KEY not in logged + run.folder.events.read_text()
 
@@ -186,3 +191,25 @@ async def test_so_does_an_error_that_ends_the_engine(project, model, monkeypatch
             await run.idle()
     logged = folder.engine_log.read_text()
     assert "in broken_conclusion" in logged and KEY not in logged
+
+
+BREAK_THE_ENGINE = """
+import asyncio, os
+from flowboard.engine import completion
+
+def broken_conclusion(state):
+    key = os.environ["GRAPH_TEST_API_KEY"]
+    asyncio.get_running_loop().call_exception_handler({"message": "from a callback", "exception": KeyError(key)})
+    raise RuntimeError(key)
+
+completion.conclusion = broken_conclusion
+"""
+
+
+def test_a_background_engine_that_crashes_logs_it_once_and_without_keys(project, model, tmp_path, monkeypatch):
+    write_files(tmp_path, {"patches/sitecustomize.py": BREAK_THE_ENGINE})
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "patches"), prepend=os.pathsep)
+    folder = launch(project, prepared(project, AGENT))
+    wait_for(lambda: not engine_alive(folder))
+    logged = folder.engine_log.read_text()
+    assert logged.count("RuntimeError: [key hidden]") == 1 and "from a callback" in logged and KEY not in logged

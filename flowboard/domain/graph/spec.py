@@ -207,6 +207,11 @@ class NodeSpec(Value):
         return (self.accept.then if isinstance(self.accept, Check) else self.accept) == "supervisor"
 
     @property
+    def judged_by_person(self) -> bool:
+        mode = self.accept.then if isinstance(self.accept, Check) else self.accept
+        return mode in ("human", "pick")
+
+    @property
     def executor_name(self) -> str:
         """The name shown for what runs the node: its role, its step, or `command`."""
         return self.role or self.step or self.executor

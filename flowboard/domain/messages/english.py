@@ -6,12 +6,20 @@ A field may name a format after a colon; `wording.py` lists them.
 _REFUSALS = {
     # Any command
     "person_only": "Only a person can do that.",
+    "supervisor_only": "Only the supervisor can do that.",
     "run_has_failed": "The run has failed.",
     "run_has_ended": "The run is {status}.",
     "unknown_node": "There is no node '{node}'.{hint:optional}",
     "node_only_proposed": "'{node}' is only proposed: the plan still waits for the person's review.",
     "text_empty": "The {field} cannot be empty.",
     "text_too_long": "The {field} can have at most {limit:,} characters. Put the rest in a file.",
+    # Reaching the run
+    "legacy_run": "This is a run of pi-agents-flow, which flowboard only reads.",
+    "folder_unwritable": "The run's folder cannot be written: {error}.",
+    "engine_not_answering": "The engine does not answer. Its process id is in {lock}.",
+    "engine_version_differs": "This run's engine is of another version. Pause and resume the run.",
+    "run_unusable": "{error}",
+    "endpoint_untrusted": "{error}",
     # Pausing and resuming
     "already_paused": "The run is paused already.",
     "budget_not_raised": "{pause:message} Raise the cap to go on.",
@@ -36,6 +44,7 @@ _REFUSALS = {
     "no_item_to_accept": "No item of '{node}' waits for your verdict.",
     "check_not_finished": "The check of '{node}' has not finished yet.",
     "check_failed": "The check of '{node}' failed, which only a person can overrule.",
+    "check_not_passed": "The check of '{node}' never finished, so only a person can accept it.",
     "unknown_findings": "'{node}' has {count:plural finding}, so there is no {numbers:list}.",
     "already_settled": "'{node}' is {status} already.",
     "verdict_is_for_person": "The verdict on '{node}' is the person's.",
@@ -45,6 +54,7 @@ _REFUSALS = {
     # Retries
     "not_finished": "'{node}' is {status}. Only a node that has finished can be retried.",
     "attempt_cap_reached": "'{node}' has had {limit} attempts, the cap of this run.",
+    "restart_is_for_person": "The command of '{node}' was interrupted, so only a person can run it again.",
     "no_failed_item": "No item of '{node}' has failed. Name the item to do again.",
     "expansion_failed": "'{node}' has no items to retry: {error}",
     "node_replaced": "'{node}' was replaced by {replacement}.",
@@ -98,6 +108,7 @@ _NODE_PROBLEMS = {
     "replaces_twice": "'{node}' is replaced already.",
     "replaces_item": "'{node}' is an item. Retry it, or replace '{parent}'.",
     "replaces_running": "'{node}' is still running. Cancel it first.",
+    "replaces_unjudged": "the result of '{node}' waits for the person's verdict. Wait for it.",
     "replaces_applied": "the change of '{node}' is in the project. Add a node that builds on it.",
     "replaces_in_use": "{dependants:list} built on '{node}' already. Add a follow-up node instead.",
     "shell_not_allowed": "commands need a run started with --allow shell. Give the work to a role.",
@@ -137,6 +148,8 @@ _PAUSES_AND_FAILURES = {
     "provider_quota": "{error}",
     "provider_auth": "{error}",
     "disk_error": "{error}",
+    "log_unwritable": "The log cannot be written ({error}). Free some space on the disk.",
+    "result_unwritable": "The result cannot be written ({error}). Check the disk's space and permissions.",
     "supervisor_failed": "The supervisor failed: {error}",
     "supervisor_stalled": (
         "The supervisor has taken {limit} rounds in a row with no result accepted, the cap of this run. "

@@ -182,6 +182,8 @@ class Admission:
             yield "replaces", Message.of("replaces_running", node=old.id)
         elif old.change and old.change.to in ("applying", "applied", "undoing"):
             yield "replaces", Message.of("replaces_applied", node=old.id)
+        elif self._by == "supervisor" and old.status == "completed" and old.spec.judged_by_person:
+            yield "replaces", Message.of("replaces_unjudged", node=old.id)
         elif dependants := built_on(self._state, old):
             yield "replaces", Message.of("replaces_in_use", node=old.id, dependants=dependants)
         self._replaced.add(spec.replaces)

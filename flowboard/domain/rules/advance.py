@@ -21,7 +21,7 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
     """The node's next step, if one is due. Call again until there is none."""
     if state.status in ENDED:
         # A change that was being applied as the run was stopped is in the project, so it is accepted.
-        return _verdict(node) if node.status == "completed" and node.change else []
+        return _verdict(state, node) if node.status == "completed" and node.change else []
     if node.id == SUPERVISOR:
         return _after_failure(state, node) if node.status == "failed" else []
     if node.spec.for_each is not None:
@@ -29,7 +29,7 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
     if node.status in ("pending", "ready", "skipped") and not node.mid_attempt:
         return _move_to(node, *_readiness(state, node))
     if node.status == "completed":
-        return _verdict(node)
+        return _verdict(state, node)
     if node.status == "failed":
         return _after_failure(state, node)
     return []
@@ -38,6 +38,14 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
 def attempts_allowed(node: Node) -> int:
     """A command is run again only if its node asks for that."""
     return node.spec.attempts or node.spec.traits.default_attempts
+
+
+def _has_attempts_left(state: RunState, node: Node) -> bool:
+    """The supervisor's nodes stop at the run's cap too. Past it, only a person can have retried them."""
+    made = len(node.attempts)
+    if node.added_by == "supervisor" and made - node.spent_attempts < state.settings.max_attempts <= made:
+        return False
+    return node.spent_attempts < attempts_allowed(node)
 
 
 def outside_sample(state: RunState, node: Node) -> bool:
@@ -126,7 +134,7 @@ def _expansion(state: RunState, node: Node) -> list[ev.Event]:
     return [ev.NodeStatusChanged(node=node.id, to="pending"), ev.NodeExpanded(node=node.id, items=items)]
 
 
-def _verdict(node: Node) -> list[ev.Event]:
+def _verdict(state: RunState, node: Node) -> list[ev.Event]:
     if change := node.change:
         if change.to != "applied":
             return []
@@ -139,7 +147,7 @@ def _verdict(node: Node) -> list[ev.Event]:
     if check and not check.passed:
         assert isinstance(node.spec.accept, Check)
         feedback = f"The check failed: {check.output}\nIts command: {node.spec.accept.run}"
-        if node.spent_attempts < attempts_allowed(node):
+        if _has_attempts_left(state, node):
             return [ev.NodeReopened(node=node.id, feedback=feedback)]
         return [ev.NodeStatusChanged(node=node.id, to="rejected", reason=feedback)]
     nothing_to_pick = node.spec.accept == "pick" and node.result and not node.result.findings
@@ -164,7 +172,7 @@ def _after_failure(state: RunState, node: Node) -> list[ev.Event]:
         message = Message.of("repeated_failure", count=count, cause=cause)
         events += _if_active(state, pause("failures", message))
     retryable = failure.retryable or failure.kind in node.spec.traits.retried_failures
-    if retryable and node.spent_attempts < attempts_allowed(node):
+    if retryable and _has_attempts_left(state, node):
         delay = min(MAX_DELAY, FIRST_DELAY * 2 ** (node.spent_attempts - 1))
         events.append(ev.NodeReopened(node=node.id, delay=max(delay, failure.retry_after or 0)))
     elif node.id == SUPERVISOR:

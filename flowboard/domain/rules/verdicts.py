@@ -3,6 +3,7 @@
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
 from flowboard.domain.caps import HigherCap
+from flowboard.domain.graph.spec import Check
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Failure
@@ -23,9 +24,8 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
         raise Refused(Message.of("no_result_to_accept", node=node.id, status=node.status))
     if node.status == "completed" and node.judge == "check":
         raise Refused(Message.of("check_not_finished", node=node.id))
-    if command.by != "person" and node.last and node.last.check and not node.last.check.passed:
-        again = NextAction("retry", state.id, node.id, missing=("feedback",))
-        raise Refused(Message.of("check_failed", node=node.id), again)
+    if command.by != "person":
+        _require_passed_check(state, node)
     count = len(result.findings)
     unknown = [number for number in command.keep or () if not 1 <= number <= count]
     if unknown:
@@ -36,6 +36,17 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
         )
         return [applying, ev.NodeStatusChanged(node=node.id, to="completed", by=command.by)]
     return [accepted.model_copy(update={"keep": command.keep})]
+
+
+def _require_passed_check(state: RunState, node: Node) -> None:
+    if not isinstance(node.spec.accept, Check):
+        return
+    check = node.last.check if node.last else None
+    again = NextAction("retry", state.id, node.id, missing=("feedback",))
+    if check is None:  # it was rejected while its check ran
+        raise Refused(Message.of("check_not_passed", node=node.id), again)
+    if not check.passed:
+        raise Refused(Message.of("check_failed", node=node.id), again)
 
 
 def _accept_items(state: RunState, parent: Node, command: cmd.Accept) -> list[ev.Event]:
@@ -69,6 +80,8 @@ def retry(state: RunState, command: cmd.Retry) -> list[ev.Event]:
         raise Refused(Message.of("not_finished", node=node.id, status=node.status))
     if command.by == "supervisor":
         require_text(command.feedback, "feedback")
+        if node.failure and node.failure.kind == "interrupted" and not node.spec.traits.restartable:
+            raise Refused(Message.of("restart_is_for_person", node=node.id))
         limit = state.settings.max_attempts
         if len(node.attempts) >= limit:
             higher = HigherCap(name="attempts", value=len(node.attempts) * 2)
@@ -152,11 +165,11 @@ def _judgeable(state: RunState, node_id: str, by: cmd.Actor) -> Node:
     if node.change and node.change.to in ("applying", "undoing"):
         raise Refused(Message.of("change_in_progress", node=node.id))
     if by == "supervisor":
-        if node.status == "completed" and node.judge == "person":
+        if node.status == "completed" and (node.judge == "person" or node.spec.judged_by_person):
             raise Refused(
                 Message.of("verdict_is_for_person", node=node.id), NextAction("end_round", state.id)
             )
-        if node.status in ("rejected", "cancelled") and node.moved_by == "person":
+        if node.status in ("accepted", "rejected", "cancelled") and node.moved_by == "person":
             message = Message.of("ended_by_person", node=node.id, status=node.status)
             raise Refused(message, NextAction("add_nodes", state.id, missing=("nodes",)))
     return node

@@ -5,6 +5,7 @@ import os
 import stat
 from pathlib import Path
 
+from flowboard.locations import socket_folder
 from flowboard.domain.errors import InputError
 from flowboard.store.folder import RunFolder
 
@@ -15,8 +16,7 @@ DONE = b"done\n"
 
 
 def socket_path(folder: RunFolder) -> Path:
-    # Not in the run folder, nor under $TMPDIR: the path of a socket can have only about 100 bytes.
-    home = Path(f"/tmp/flowboard-{os.getuid()}")
+    home = socket_folder()
     home.mkdir(mode=0o700, exist_ok=True)
     found = home.lstat()
     if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.getuid() or found.st_mode & 0o077:

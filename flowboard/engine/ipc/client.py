@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from flowboard.domain.messages.message import Message
 from flowboard.domain.commands import Command, Refusal, Resume
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import LiveText
@@ -37,7 +38,7 @@ def start_engine(project: Path, folder: RunFolder, lock: int) -> None:
         str(folder.path),
         str(lock),
     ]
-    with (folder.path / "engine.log").open("ab") as errors:
+    with folder.engine_log.open("ab") as errors:
         # The shell exits at once, so the engine is not our child and cannot become our zombie.
         subprocess.run(
             ["/bin/sh", "-c", '"$@" &', "flowboard", *command],
@@ -52,7 +53,7 @@ def start_engine(project: Path, folder: RunFolder, lock: int) -> None:
 
 
 def _unwritable(error: OSError) -> Refusal:
-    return Refusal(reason=f"The run's folder cannot be written: {error.strerror}.")
+    return Refusal.because(Message.of("folder_unwritable", error=error.strerror))
 
 
 def _parse_answer(line: bytes) -> Refusal | None:
@@ -99,7 +100,7 @@ class RunLink:
     async def send_or_lock(self, command: Command) -> Refusal | int | None:
         """The engine's answer. With no engine alive, nothing is sent and the run's lock is returned."""
         if self._folder.legacy:
-            return Refusal(reason="This is a run of pi-agents-flow, which flowboard only reads.")
+            return Refusal.because(Message.of("legacy_run"))
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
                 while True:
@@ -110,7 +111,7 @@ class RunLink:
                         return _parse_answer(answer)
                     await asyncio.sleep(_POLL_SECONDS)
         except TimeoutError:
-            return Refusal(reason=f"The engine does not answer. Its process id is in {self._folder.lock}.")
+            return Refusal.because(Message.of("engine_not_answering", lock=str(self._folder.lock)))
         except OSError as error:
             return _unwritable(error)
 
@@ -157,7 +158,7 @@ class RunLink:
                 start_engine(self._project, self._folder, lock)
             return refusal
         except InputError as error:
-            return Refusal(reason=str(error))
+            return Refusal.because(Message.of("run_unusable", error=str(error)))
         except OSError as error:
             return _unwritable(error)
         finally:

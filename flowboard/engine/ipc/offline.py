@@ -3,13 +3,14 @@
 import asyncio
 from pathlib import Path
 
+from flowboard.domain.messages.message import Message
 from flowboard.config.approval import check_endpoints
 from flowboard.domain.commands import Command, Refusal, Resume
 from flowboard.domain.errors import InputError
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.state import RunState
-from flowboard.engine.checkout import elsewhere, link_out, what_moved
+from flowboard.engine.checkout import elsewhere, link_out, checkout_change
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.address import socket_path
 from flowboard.store.folder import RunFolder
@@ -27,12 +28,12 @@ def objection_to(project: Path, state: RunState, command: Command) -> Refusal | 
     if here is None:
         return None
     if command.place != here:
-        return Refusal(reason=what_moved(state.place, here))
+        return Refusal.because(checkout_change(state.place, here))
     try:
         # The run may have come with a cloned repository, and could send the person's keys anywhere.
         check_endpoints(project, state.start.snapshot)
     except InputError as error:
-        return Refusal(reason=str(error))
+        return Refusal.because(Message.of("endpoint_untrusted", error=str(error)))
     return None
 
 

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from pydantic import TypeAdapter
 
+from flowboard.domain.messages.message import Message
 from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.job import LiveText
 from flowboard.engine.controller import Controller
@@ -62,7 +63,7 @@ class _Server:
         try:
             command: Command = TypeAdapter(Command).validate_python(json.loads(line))
         except ValueError:
-            return Refusal(reason="This run's engine is of another version. Pause and resume the run.")
+            return Refusal.because(Message.of("engine_version_differs"))
         refusal = self._controller.submit(command)
         error = self._controller.log.try_sync()  # now, because a busy loop would delay the answer
         if error:

@@ -9,8 +9,6 @@ from flowboard.domain.value import Json
 from flowboard.research.quality.checks import DEFAULT_RULES, Rule
 from flowboard.research.quality.settings import QUALITY_KEYS, errors_located_in, read_hosts, read_object
 
-__all__ = ["DEFAULT_RULES", "QualityPolicy", "policy_of"]
-
 _CONTEXT_RANGE = range(1_000, 1_000_001)
 
 

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from flowboard.domain.words import one_line
 from flowboard.research.quality.assessment import MARKS, Quality
 from flowboard.research.quality.benchmark import Spread, Variant
-from flowboard.research.quality.policy import DEFAULT_RULES
+from flowboard.research.quality.checks import DEFAULT_RULES
 
 
 def quality_text(quality: Quality) -> str:

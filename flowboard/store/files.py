@@ -1,3 +1,0 @@
-from flowboard.files import sync_path, write_atomically
-
-__all__ = ["sync_path", "write_atomically"]
