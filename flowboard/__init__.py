@@ -7,6 +7,12 @@ The names in `__all__` are the supported Python surface; docs/python.md describe
 imported on first use, so that the command line starts quickly.
 """
 
+from typing import TYPE_CHECKING
+
+from flowboard import aliases
+
+aliases.install()
+
 __all__ = [
     "Action",
     "Change",
@@ -35,7 +41,6 @@ __all__ = [
     "swarm",
 ]
 
-TYPE_CHECKING = False  # type checkers take this name as true, and `typing` is not imported
 if TYPE_CHECKING:
     from flowboard.api.errors import NothingToReviewError, RefusedError
     from flowboard.api.functions import (

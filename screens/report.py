@@ -14,10 +14,10 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
+from flowboard.research.markdown import as_markdown_text
 from flowboard.research.quality.assessment import has_research
 from flowboard.research.report import CLAIM_LINK, cited_claims, render_report
 from flowboard.research.state import ResearchState
-from flowboard.research.wording import as_markdown_text
 from flowboard.screens.claims import ClaimsScreen
 from flowboard.screens.reading import ReadingScreen
 from flowboard.screens.saving import save_new

@@ -1,4 +1,4 @@
-"""The light and the dark theme, and the styles that the views' tones map to in any theme."""
+"""The light and the dark theme, and what the views' style names stand for in any theme."""
 
 import os
 from collections.abc import Container
@@ -66,24 +66,24 @@ class Palette:
         self._cache: dict[tuple[Style, str, str], Style] = {}
         colours = {name: Color.parse(value) for name, value in _colours(theme).items()}
         foreground, background = colours.pop("foreground"), colours.pop("background")
-        self.tones = {name: Style(color=colour.rich_color) for name, colour in colours.items()}
-        self.tones |= {"strong": Style(bold=True), "hit": self.tones["warn"] + Style(reverse=True)}
+        self.named = {name: Style(color=colour.rich_color) for name, colour in colours.items()}
+        self.named |= {"strong": Style(bold=True), "hit": self.named["warn"] + Style(reverse=True)}
         if plain or foreground.ansi is not None:
-            self.tones |= {"muted": Style(dim=True), "faint": Style(dim=True)}
-            self.tones |= {"cursor": Style(reverse=True), "resting": Style(underline=True)}
+            self.named |= {"muted": Style(dim=True), "faint": Style(dim=True)}
+            self.named |= {"cursor": Style(reverse=True), "resting": Style(underline=True)}
             return
-        self.tones |= {
+        self.named |= {
             "muted": Style(color=background.blend(foreground, 0.66 if theme.dark else 0.72).rich_color),
             "faint": Style(color=background.blend(foreground, 0.38 if theme.dark else 0.48).rich_color),
             "cursor": Style(bgcolor=background.blend(colours["accent"], 0.24).rich_color),
             "resting": Style(bgcolor=background.blend(foreground, 0.09).rich_color),
         }
 
-    def style(self, base: Style, tone: str, link: str = "") -> Style:
-        """Each word of a tone is one of the palette's, or else an attribute such as `italic`."""
-        key = (base, tone, link)
+    def style(self, base: Style, names: str, link: str = "") -> Style:
+        """Each word of `names` is one of the palette's, or else an attribute such as `italic`."""
+        key = (base, names, link)
         if key not in self._cache:
-            styles = [self.tones.get(word) or Style.parse(word) for word in tone.split()]
+            styles = [self.named.get(word) or Style.parse(word) for word in names.split()]
             if link:
                 styles.append(Style(meta={"link": link}))
             self._cache[key] = sum(styles, base)
@@ -94,7 +94,7 @@ def _colours(theme: Theme) -> dict[str, str]:
     variables = theme.to_color_system().generate()
     names = {"foreground": "foreground", "background": "background", "accent": "primary", "busy": "secondary"}
     names |= {"code": "accent", "good": "success", "warn": "warning", "bad": "error"}
-    return {tone: variables[name] for tone, name in names.items()}
+    return {style: variables[name] for style, name in names.items()}
 
 
 _palettes: dict[tuple[str, bool], Palette] = {}

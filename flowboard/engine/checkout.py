@@ -35,7 +35,7 @@ def elsewhere(project: Path, recorded: Checkout) -> Checkout | None:
     return None if here == recorded else here
 
 
-def link_out(project: Path, folder: RunFolder) -> Path | None:
+def find_symlink(project: Path, folder: RunFolder) -> Path | None:
     """A symlink among the run's files. flowboard makes none; one from a clone could point anywhere."""
     worktrees = project / WORKTREES_FOLDER
     for path in (worktrees, worktrees / folder.id):

@@ -16,7 +16,7 @@ from flowboard.domain.rules.pauses import pause, pause_for_failure, pause_for_re
 from flowboard.domain.runner import AttemptRunner, Runner, SourceStore
 from flowboard.domain.state import ENDED
 from flowboard.engine import budget, completion, supervisor
-from flowboard.engine.checkout import link_out
+from flowboard.engine.checkout import find_symlink
 from flowboard.engine.command_checks import validate_command
 from flowboard.engine.error_log import ErrorLog
 from flowboard.engine.log_writer import EventLogWriter
@@ -46,7 +46,7 @@ class Controller:
     ) -> None:
         self.attended = attended  # whether anyone could be asked to approve a command
         self.works = works  # False for a command that only appends: it starts no attempt or check
-        if link := link_out(project, folder):
+        if link := find_symlink(project, folder):
             raise InputError("this is a link, and a run never writes through one. Remove it.", file=link)
         self.log = EventLogWriter(folder)
         self.state = self.log.state

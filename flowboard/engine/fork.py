@@ -16,6 +16,7 @@ from flowboard.domain.settings import Settings
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.engine.checkout import checkout_of
 from flowboard.engine.launch import Prepared, merged, new_id
+from flowboard.research.quality.policy import policy_of
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import read_events, read_state
 
@@ -49,6 +50,7 @@ def prepare_fork(
             "forked_from": f"{old.id}@{old.seq}",
         }
     )
+    policy_of(start.snapshot)  # raises for an invalid quality policy
     prepared = Prepared.starting(project, start)
     kept = {node.id: node for node in old.having("accepted") if node.id not in redone}
     _check(prepared, nodes, kept)

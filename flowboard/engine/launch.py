@@ -21,10 +21,10 @@ from flowboard.domain.settings import Graph, RunRequest, Settings
 from flowboard.domain.state import RunState
 from flowboard.engine.checkout import checkout_of
 from flowboard.engine.command_checks import cost_cap_problem
+from flowboard.files import sync_path, write_atomically
 from flowboard.research.quality.policy import policy_of
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.codec import encode
-from flowboard.files import sync_path, write_atomically
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import take_lock
 from flowboard.store.runs import make_folder, run_folder

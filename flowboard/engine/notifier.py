@@ -9,7 +9,7 @@ from flowboard.domain.state import ENDED, RunState
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import waits_for_person
 from flowboard.worker.context import RunResources
-from flowboard.worker.executors.command import run_check
+from flowboard.worker.shell.checks import run_check
 
 _MINUTES = 0.5
 

@@ -9,9 +9,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from flowboard.engine.error_log import ErrorLogHandler
 from flowboard.domain.events import PauseCause
 from flowboard.engine.controller import Controller
+from flowboard.engine.error_log import ErrorLogHandler
 from flowboard.engine.ipc.server import listening
 from flowboard.store.folder import RunFolder
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from flowboard.domain.words import one_line
 from flowboard.research.drafts import CLAIM_ID, URL
 from flowboard.research.language import HAN
+from flowboard.research.markdown import as_markdown_code, as_markdown_text, escaped
 from flowboard.research.sources.passages import is_prose
-from flowboard.research.wording import as_markdown_code, as_markdown_text, escaped
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

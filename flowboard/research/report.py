@@ -11,11 +11,11 @@ from flowboard.domain.words import one_line
 from flowboard.research.claims import RESEARCH_KINDS, Claim, matched
 from flowboard.research.drafts import CITATION, CLAIM_ID, URL
 from flowboard.research.language import is_chinese
+from flowboard.research.markdown import as_markdown_code, as_markdown_text
 from flowboard.research.quality.assessment import Quality, assess, has_research
 from flowboard.research.quality.reviews import writes_from_claims
 from flowboard.research.sources.urls import is_url
 from flowboard.research.state import ResearchState
-from flowboard.research.wording import as_markdown_code, as_markdown_text
 
 CLAIM_LINK = "claim:"
 _QUOTE_CHARS = 300

@@ -69,7 +69,7 @@ class LiveBoard(Board):
         self._clock = self.set_interval(1, self.touch, pause=True)
         self.call_after_refresh(self._follow)
 
-    def current_scene(self) -> BoardModel:
+    def current_model(self) -> BoardModel:
         if not self.board_model.stands_for(self.history.state, self._alive):
             return self._board_model(self.history)
         self.board_model.now = self._now(self.history)
@@ -152,7 +152,7 @@ class LiveBoard(Board):
     @work
     async def _follow(self) -> None:
         await self._refresh_state()
-        self._inbox_keys = _keys_of(self.current_scene().inbox)
+        self._inbox_keys = _keys_of(self.current_model().inbox)
         self.flush()
         if self.state.status not in ENDED:
             self._watch_config()

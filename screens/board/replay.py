@@ -157,7 +157,7 @@ class ReplayBoard(Board):
     def on_mount(self) -> None:
         self.call_after_refresh(self.run_worker, self.catch_up)
 
-    def current_scene(self) -> BoardModel:
+    def current_model(self) -> BoardModel:
         self.cursor.seek(self._target_seq)
         if self.board_model.stands_for(self.cursor.state):
             return self.board_model

@@ -73,7 +73,7 @@ class Board(KeyedScreen):
     def on_mount(self) -> None:
         self.flush()
 
-    def current_scene(self) -> BoardModel:
+    def current_model(self) -> BoardModel:
         raise NotImplementedError
 
     def node_to_follow(self) -> str | None:
@@ -102,7 +102,7 @@ class Board(KeyedScreen):
         if self._next_flush:
             self._next_flush[1].stop()
         self._next_flush, self._flushed_at = None, time.monotonic()
-        self.board_model = self.current_scene()
+        self.board_model = self.current_model()
         if not self.navigator.is_attached:  # it is closing
             return
         node_id = self.node_to_follow() if self.following else None

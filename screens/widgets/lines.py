@@ -23,10 +23,10 @@ CANNOT_DRAW = "cannot draw this"
 
 
 def strip_of(line: Line, width: int, palette: Palette, base: Style) -> Strip:
-    """Adjacent spans of one tone become one segment, because each segment is costly in Textual."""
+    """Adjacent spans of one style become one segment, because each segment is costly in Textual."""
     segments = []
-    for (tone, link), spans in groupby((span for span in line if span.text), lambda span: span[1:]):
-        segments.append(Segment("".join([span.text for span in spans]), palette.style(base, tone, link)))
+    for (names, link), spans in groupby((span for span in line if span.text), lambda span: span[1:]):
+        segments.append(Segment("".join([span.text for span in spans]), palette.style(base, names, link)))
     return Strip(segments).adjust_cell_length(width, base)
 
 
@@ -130,7 +130,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         """The person has moved the cursor."""
 
     def ground(self, index: int) -> str:
-        """The background tone of a line."""
+        """The background style of a line."""
         if index != self.cursor:
             return ""
         return "cursor" if self.has_focus else "resting"

@@ -22,9 +22,15 @@ def python(code):
     return done.stdout
 
 
-def test_importing_the_package_imports_nothing_else():
-    code = "import sys; before = set(sys.modules); import flowboard; print(set(sys.modules) - before)"
-    assert python(code) == "{'flowboard'}\n"
+def test_importing_the_package_imports_no_library():
+    code = """
+        import sys
+        before = set(sys.modules)
+        import flowboard
+        new = set(sys.modules) - before
+        print(*sorted(name for name in new if name.partition(".")[0] not in sys.stdlib_module_names))
+    """
+    assert python(code) == "flowboard flowboard.aliases\n"
     assert set(flowboard.__all__) <= set(dir(flowboard)) and not hasattr(flowboard, "rnu")
     assert all(callable(getattr(flowboard, name)) for name in flowboard.__all__)
 

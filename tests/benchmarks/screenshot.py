@@ -40,8 +40,8 @@ nodes:
     role: reviewer
     task: Can a crash lose data in store/{{ item }}.py?
   - {id: notes, group: Review, label: 核对注释, needs: [map], role: scout, task: Check them., accept: human}
-  - {id: plan, group: Mend, label: Plan the fixes, needs: [review, compile], role: reviewer, task: Plan.}
-  - {id: report, group: Mend, label: Write the audit, needs: [plan, notes], role: writer, task: Write it up.}
+  - {id: plan, group: Fix, label: Plan the fixes, needs: [review, compile], role: reviewer, task: Plan.}
+  - {id: report, group: Fix, label: Write the audit, needs: [plan, notes], role: writer, task: Write it up.}
 """
 FINDING = """An append is safe against a crash:
 

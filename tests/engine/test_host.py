@@ -2,26 +2,25 @@
 
 import asyncio
 import hashlib
+import os
 import shutil
 
 import pytest
 
-import os
-from flowboard.engine.launcher import launch
-from flowboard.store.lock import engine_alive
-from tests.support.runs import wait_for
-from tests.support.workbench import write_files
 from flowboard.domain import commands as cmd
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.settings import Budget
 from flowboard.domain.transcript import Note
 from flowboard.domain.usage import Usage
 from flowboard.engine.launch import create
+from flowboard.engine.launcher import launch
 from flowboard.store.folder import RunFolder
+from flowboard.store.lock import engine_alive
 from flowboard.store.runs import read_state
 from flowboard.worker.runner import LocalRunner
 from tests.support.model_server import KEY, ModelServer, call, say
-from tests.support.runs import finished, hosting, prepared
+from tests.support.runs import finished, hosting, prepared, wait_for
+from tests.support.workbench import write_files
 
 AGENT = "{goal: g, nodes: [{id: a, role: scout, task: t}]}"
 DONE = Result(summary="Done.")
@@ -199,17 +198,22 @@ from flowboard.engine import completion
 
 def broken_conclusion(state):
     key = os.environ["GRAPH_TEST_API_KEY"]
-    asyncio.get_running_loop().call_exception_handler({"message": "from a callback", "exception": KeyError(key)})
+    context = {"message": "from a callback", "exception": KeyError(key)}
+    asyncio.get_running_loop().call_exception_handler(context)
     raise RuntimeError(key)
 
 completion.conclusion = broken_conclusion
 """
 
 
-def test_a_background_engine_that_crashes_logs_it_once_and_without_keys(project, model, tmp_path, monkeypatch):
+def test_a_background_engine_that_crashes_logs_it_once_and_without_keys(
+    project, model, tmp_path, monkeypatch
+):
     write_files(tmp_path, {"patches/sitecustomize.py": BREAK_THE_ENGINE})
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "patches"), prepend=os.pathsep)
     folder = launch(project, prepared(project, AGENT))
     wait_for(lambda: not engine_alive(folder))
     logged = folder.engine_log.read_text()
-    assert logged.count("RuntimeError: [key hidden]") == 1 and "from a callback" in logged and KEY not in logged
+    assert (
+        logged.count("RuntimeError: [key hidden]") == 1 and "from a callback" in logged and KEY not in logged
+    )

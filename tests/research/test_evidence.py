@@ -3,7 +3,7 @@ import pytest
 from flowboard.domain.job import Input
 from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.research.claims import claim_id
-from flowboard.worker.steps.merge_findings import merged
+from flowboard.worker.steps.findings import merged
 from tests.support.research_log import FLOW, SEALS, ResearchLog, cite, finding
 
 

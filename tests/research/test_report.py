@@ -4,9 +4,9 @@ from flowboard.domain.events import NodeReopened
 from flowboard.domain.settings import Settings
 from flowboard.research.briefing import briefing_for, citable, supervisor_status
 from flowboard.research.claims import claim_id
+from flowboard.research.markdown import as_markdown_text
 from flowboard.research.quality.assessment import assess, has_research
 from flowboard.research.report import render_report
-from flowboard.research.wording import as_markdown_text
 from tests.support.research_log import FLOW, SEALS, ResearchLog, cite, finding, honest_run
 
 

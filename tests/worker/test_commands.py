@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from flowboard.domain.graph.spec import Limits
 from flowboard.domain.job import Shell
 from flowboard.store.transcripts import read_transcript
-from flowboard.worker.executors.command import INLINE_BYTES, run_check
+from flowboard.worker.executors.command import INLINE_BYTES
 from flowboard.worker.executors.command import run as run_command
 from flowboard.worker.shell import processes, progress
+from flowboard.worker.shell.checks import run_check
 from flowboard.worker.shell.output import KEPT_BYTES, clip
 from tests.support.workbench import Tether, context_of, eventually, site_of
 

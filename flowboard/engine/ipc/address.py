@@ -5,8 +5,8 @@ import os
 import stat
 from pathlib import Path
 
-from flowboard.locations import socket_folder
 from flowboard.domain.errors import InputError
+from flowboard.locations import socket_folder
 from flowboard.store.folder import RunFolder
 
 MAX_MESSAGE = 32 * 1024 * 1024

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from flowboard.domain.messages.message import Message
 from flowboard.domain.commands import Command, Refusal, Resume
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import LiveText
+from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Checkout
 from flowboard.engine.checkout import elsewhere
 from flowboard.engine.ipc.address import DONE, LOG_GREW, MAX_MESSAGE, WATCH, socket_path

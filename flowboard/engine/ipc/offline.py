@@ -3,14 +3,14 @@
 import asyncio
 from pathlib import Path
 
-from flowboard.domain.messages.message import Message
 from flowboard.config.approval import check_endpoints
 from flowboard.domain.commands import Command, Refusal, Resume
 from flowboard.domain.errors import InputError
+from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.state import RunState
-from flowboard.engine.checkout import elsewhere, link_out, checkout_change
+from flowboard.engine.checkout import checkout_change, elsewhere, find_symlink
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.address import socket_path
 from flowboard.store.folder import RunFolder
@@ -41,7 +41,7 @@ async def remove_run(project: Path, folder: RunFolder) -> None:
     """Delete a run, with the worktrees and the socket that a waiting or killed one still has."""
     if not folder.legacy and not engine_alive(folder):
         resources = RunResources(project, folder, Settings(), Snapshot())
-        if not link_out(project, folder):
+        if not find_symlink(project, folder):
             await resources.shared(Worktrees).sweep(())
         await resources.aclose()
         socket_path(folder).unlink(missing_ok=True)

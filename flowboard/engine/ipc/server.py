@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, suppress
 
 from pydantic import TypeAdapter
 
-from flowboard.domain.messages.message import Message
 from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.job import LiveText
+from flowboard.domain.messages.message import Message
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.address import DONE, LOG_GREW, MAX_MESSAGE, WATCH, socket_path
 from flowboard.store.codec import encode

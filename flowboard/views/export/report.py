@@ -2,8 +2,8 @@
 
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
+from flowboard.research.markdown import as_markdown_text
 from flowboard.research.report import render_report
-from flowboard.research.wording import as_markdown_text
 from flowboard.views.delivery import final_text
 
 

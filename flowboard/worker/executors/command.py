@@ -11,14 +11,11 @@ from flowboard.domain.result import Artifact, Fact, Failure, Result
 from flowboard.domain.value import Json
 from flowboard.worker.context import Context, NeedsAnswer, RunResources
 from flowboard.worker.output_schema import schema_problems
-from flowboard.worker.shell.checks import run_check
 from flowboard.worker.shell.confinement import prepare_launch
 from flowboard.worker.shell.output import KEPT_BYTES, Capture, clip, last_line
 from flowboard.worker.shell.processes import run_process
 from flowboard.worker.shell.progress import CommandProgress
 from flowboard.worker.shell.reporting import START_ERRORS, failure_message, output_text, tail, why_not_started
-
-__all__ = ["INLINE_BYTES", "run", "run_check"]
 
 INLINE_BYTES = 256 << 10  # longer output is saved as an artifact, and the result holds only its end
 

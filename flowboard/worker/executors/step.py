@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from flowboard.domain.job import Outcome
 from flowboard.worker.context import Context
 from flowboard.worker.steps.extractive import compose_extracts, extract_passages, index_sources
-from flowboard.worker.steps.merge_findings import merge_findings
+from flowboard.worker.steps.findings import merge_findings
 
 STEPS: dict[str, Callable[[Context], Awaitable[Outcome]]] = {
     "merge-findings": merge_findings,

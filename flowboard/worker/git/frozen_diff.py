@@ -7,7 +7,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from flowboard.config.freeze import freeze
+from flowboard.config.secrets import child_environment
 from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.snapshot import Snapshot
 from flowboard.worker.git.client import PLAIN_DIFF, Git, repository_at
 from flowboard.worker.git.trees import snapshot
 from flowboard.worker.protected import why_unreadable
@@ -37,7 +40,7 @@ class _Entry(NamedTuple):
 
 
 async def freeze_diff(project: Path, base: str | None, staged: bool, paths: Sequence[str] = ()) -> FrozenDiff:
-    repository = repository_at(project, os.environ)
+    repository = repository_at(project, _environment(project))
     if repository is None:
         raise InputError("there is no git repository here, or git is not installed. Review needs both.")
     with tempfile.TemporaryDirectory() as scratch:
@@ -65,6 +68,14 @@ def _describe_scope(base: str | None, staged: bool) -> str:
     if base:
         return f"the staged changes since {base}" if staged else f"the changes since {base}"
     return "the staged changes" if staged else "the uncommitted changes"
+
+
+def _environment(project: Path) -> dict[str, str]:
+    """Without keys. A broken configuration is reported later, if there is anything to review."""
+    try:
+        return child_environment(freeze(project, model=None))
+    except InputError:
+        return child_environment(Snapshot())
 
 
 async def _start(git: Git, base: str | None) -> str:

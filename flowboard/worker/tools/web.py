@@ -41,7 +41,9 @@ class FetchArguments(BaseModel):
 def _web_search(resources: RunResources) -> "WebSearch":
     from flowboard.research.sources.search import WebSearch
 
-    return WebSearch(SearchSettings.model_validate(resources.snapshot.research.get("search", {})))
+    return WebSearch(
+        SearchSettings.model_validate(resources.snapshot.research.get("search", {}), extra="ignore")
+    )
 
 
 def _fetch_history(resources: RunResources) -> "FetchHistory":

@@ -68,7 +68,7 @@ def contract_blocks(board_model: BoardModel, node: Node, attempt: Attempt | None
         return [Block(body="Its contract is frozen when an attempt starts.", style="muted"), GAP, *planned]
     path = board_model.folder.contract(attempt.contract)
     try:
-        contract = Contract.model_validate(json.loads(path.read_bytes()))
+        contract = Contract.model_validate(json.loads(path.read_bytes()), extra="ignore")
     except (OSError, ValueError):
         return [Block(body=f"The contract {path} is missing or damaged.", style="bad")]
     schema = as_text(contract.output_schema) if contract.output_schema else ""

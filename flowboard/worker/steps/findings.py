@@ -8,7 +8,7 @@ from flowboard.domain.job import Input, Outcome
 from flowboard.domain.result import Finding, Result
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import CONFIDENCE_ORDER, Claim, matched, merge
-from flowboard.research.wording import as_markdown_code, as_markdown_text, escaped
+from flowboard.research.markdown import as_markdown_code, as_markdown_text, escaped
 from flowboard.worker.context import Context
 
 _QUOTE_CHARS = 200
