@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+# Without bytecode, each of the many processes that the tests start would compile flowboard again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
 

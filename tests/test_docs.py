@@ -31,7 +31,9 @@ def test_every_link_leads_somewhere(page):
 
 def test_the_architecture_names_only_modules_that_exist():
     named = set(re.findall(r"`([a-z_]+/[a-z_/]*(?:\.py)?)`", (ROOT / "docs/architecture.md").read_text()))
-    missing = {name for name in named if not (ROOT / name).exists() and not (ROOT / "flowboard" / name).exists()}
+    missing = {
+        name for name in named if not (ROOT / name).exists() and not (ROOT / "flowboard" / name).exists()
+    }
     assert len(named) > 20 and not missing
 
 

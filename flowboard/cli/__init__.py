@@ -6,9 +6,11 @@ import sys
 from flowboard.cli.common import BAD_INPUT, warn
 from flowboard.cli.fast_path import shortcut
 from flowboard.domain.errors import InputError
+from flowboard.gc_tuning import collect_less_often
 
 
 def main(arguments: list[str] | None = None) -> None:
+    collect_less_often()
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         if command := shortcut(arguments):

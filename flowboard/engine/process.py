@@ -13,6 +13,7 @@ from flowboard.domain.events import PauseCause
 from flowboard.engine.controller import Controller
 from flowboard.engine.error_log import ErrorLogHandler
 from flowboard.engine.ipc.server import listening
+from flowboard.gc_tuning import collect_less_often
 from flowboard.store.folder import RunFolder
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -107,4 +108,5 @@ async def _main(project: Path, folder: RunFolder, lock: int) -> None:
 
 
 if __name__ == "__main__":
+    collect_less_often()
     asyncio.run(_main(Path(sys.argv[1]), RunFolder(Path(sys.argv[2])), int(sys.argv[3])))

@@ -166,6 +166,7 @@ def pause_time(model, project, after):
 
 if __name__ == "__main__":
     os.environ |= {"HOME": SCRATCH.name, "LANGSMITH_TRACING": "false"}
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     for section in (overhead, scale, makespan, agents):
         if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
             section()
