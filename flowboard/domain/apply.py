@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from flowboard.domain import events as ev
-from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom, NodeSpec
+from flowboard.domain.graph.spec import SUPERVISOR, Check, ItemsFrom, NodeSpec
 from flowboard.domain.state import SETTLED, Attempt, Node, RunState
 from flowboard.domain.usage import NO_USAGE, Usage
 
@@ -127,6 +127,7 @@ def _run_status_changed(state: RunState, event: ev.RunStatusChanged) -> None:
     state.status, state.cause, state.cap, state.reason = event.to, event.cause, event.cap, event.reason
     state.code, state.params = event.code, event.params
     state.deliver = event.deliver or state.deliver
+    state.summary = event.summary
     if event.to == "active":
         state.idle_rounds, state.streak = 0, ("", 0)
         state.supervisor = state.supervisor._replace(spent_attempts=0)
@@ -313,9 +314,38 @@ def _check_finished(state: RunState, event: ev.CheckFinished) -> None:
     _put(state, _with_last(state.nodes[event.node], check=event)._replace(seq=event.seq))
 
 
+@_on(ev.CheckChanged)
+def _check_changed(state: RunState, event: ev.CheckChanged) -> None:
+    for node_id in (event.node, *(state.nodes[event.node].children or ())):
+        node = state.nodes[node_id]
+        assert isinstance(node.spec.accept, Check)
+        accept = node.spec.accept.model_copy(update={"run": event.run})
+        node = node._replace(spec=node.spec.model_copy(update={"accept": accept}))
+        if node.status == "completed" and not node.change:  # a pass of the old command does not count
+            node = _with_last(node, check=None)
+        _put(state, node)
+
+
+@_on(ev.ReviewRequested)
+def _review_requested(state: RunState, event: ev.ReviewRequested) -> None:
+    node = state.nodes[event.node]
+    if event.reviewer.id not in state.nodes:
+        _insert(state, [Node(event.reviewer, added_by=node.added_by)])
+    fresh = {"reason": None, "feedback": None, "spent_attempts": 0, "not_before": 0.0, "moved_by": "engine"}
+    _move(state, state.nodes[event.reviewer.id], "pending", review_of=(node.id, len(node.attempts)), **fresh)
+
+
+@_on(ev.ReviewFinished)
+def _review_finished(state: RunState, event: ev.ReviewFinished) -> None:
+    _put(state, _with_last(state.nodes[event.node], review=event)._replace(seq=event.seq))
+
+
 @_on(ev.ChangeStatusChanged)
 def _change_status_changed(state: RunState, event: ev.ChangeStatusChanged) -> None:
-    _put(state, state.nodes[event.node]._replace(change=event))
+    node = state.nodes[event.node]._replace(change=event)
+    if event.to == "clashed":  # it waits for a verdict again
+        node = node._replace(seq=event.seq)
+    _put(state, node)
 
 
 @_on(ev.QuestionAsked)

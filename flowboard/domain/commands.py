@@ -43,6 +43,12 @@ class _Command(Value):
     by: Actor = "person"
 
 
+class _Verdict(_Command):
+    node: str
+    # The attempt of each node that the judge was shown. If given, any other attempt is refused.
+    shown: dict[str, int] | None = None
+
+
 class Pause(_Command):
     type: Literal["pause"] = "pause"
 
@@ -55,6 +61,7 @@ class Resume(_Command):
     concurrency: Concurrency | None = None
     max_nodes: Count | None = None
     max_attempts: Count | None = None
+    setup: str | None = None  # empty for none
     place: Checkout | None = None  # the person agrees to continue in this other folder or branch
 
 
@@ -62,24 +69,24 @@ class Stop(_Command):
     type: Literal["stop"] = "stop"
 
 
-class Accept(_Command):
+class Accept(_Verdict):
+    """On a node whose change was undone, this applies it again."""
+
     type: Literal["accept"] = "accept"
-    node: str
+    here: bool | None = None  # write its change although the checkout is on another branch now
     reason: str = ""
     keep: tuple[int, ...] | None = None  # the findings to keep, counted from 1; None keeps all
 
 
-class Reject(_Command):
+class Reject(_Verdict):
     type: Literal["reject"] = "reject"
-    node: str
     reason: str = ""
 
 
-class Retry(_Command):
+class Retry(_Verdict):
     """On a `for_each` node, this retries its failed items."""
 
     type: Literal["retry"] = "retry"
-    node: str
     feedback: str = ""
 
 
@@ -100,6 +107,22 @@ class Undo(_Command):
 
     type: Literal["undo"] = "undo"
     node: str
+    here: bool | None = None  # as for Accept
+
+
+class UndoAll(_Command):
+    """Undo every applied change, the latest first."""
+
+    type: Literal["undo_all"] = "undo_all"
+    here: bool | None = None
+
+
+class SetCheck(_Command):
+    """Correct the command of a node's acceptance check."""
+
+    type: Literal["set_check"] = "set_check"
+    node: str
+    run: str
 
 
 class Answer(_Command):
@@ -149,8 +172,11 @@ class RecordDecision(_Command):
 
 
 class Complete(_Command):
+    """The result is a node's output, or the summary, or the summary followed by that output."""
+
     type: Literal["complete"] = "complete"
-    node: str
+    node: str | None = None
+    summary: str | None = None
 
 
 Command = Annotated[
@@ -163,6 +189,8 @@ Command = Annotated[
     | RetryFailed
     | Cancel
     | Undo
+    | UndoAll
+    | SetCheck
     | Answer
     | Ask
     | Steer

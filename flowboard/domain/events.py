@@ -31,7 +31,7 @@ NodeStatus = Literal[
     "skipped",
 ]
 # `waiting`: a headless run exited because only a person could make progress.
-PauseCause = Literal["asked", "waiting", "budget", "provider", "cap", "failures", "sample", "quality", "disk"]
+PauseCause = Literal["asked", "waiting", "budget", "provider", "cap", "failures", "sample", "quality", "disk", "setup", "checkout"]
 # `clashed`: the change has a merge conflict, and nothing was written.
 ChangeStage = Literal["applying", "applied", "clashed", "undoing", "undone"]
 
@@ -67,6 +67,7 @@ class RunStatusChanged(BaseEvent):
     cap: HigherCap | None = None
     reason: str = ""  # in English; shown when the catalogue does not have `code`
     deliver: str | None = None
+    summary: str | None = None  # the closing words, where no node's output is the result
     code: str | None = None
     params: dict[str, Json] | None = None
 
@@ -220,6 +221,29 @@ class CheckFinished(BaseEvent):
     output: str
 
 
+class CheckChanged(BaseEvent):
+    """A person has corrected the check of a node, and so of its items."""
+
+    type: Literal["check.changed"] = "check.changed"
+    node: str
+    run: str
+
+
+class ReviewRequested(BaseEvent):
+    """The node's latest result goes to its reviewer, a node of its own that is added or reopened."""
+
+    type: Literal["review.requested"] = "review.requested"
+    node: str
+    reviewer: NodeSpec
+
+
+class ReviewFinished(BaseEvent):
+    type: Literal["review.finished"] = "review.finished"
+    node: str
+    outcome: Literal["pass", "fail", "error"]  # `error`: the reviewer gave no whole verdict
+    report: str
+
+
 class ChangeStatusChanged(BaseEvent):
     type: Literal["change.moved"] = "change.moved"
     node: str
@@ -227,6 +251,8 @@ class ChangeStatusChanged(BaseEvent):
     by: Actor = "engine"
     detail: str = ""
     keep: tuple[int, ...] | None = None  # of the verdict that takes effect once the change is applied
+    commit: str | None = None  # that applied or undid it on the run's branch
+    conflicts_with: tuple[str, ...] | None = None  # the run's own nodes that changed the conflicting files
 
 
 class QuestionAsked(BaseEvent):
@@ -287,6 +313,9 @@ Event = Annotated[
     | CheckStarted
     | CheckInterrupted
     | CheckFinished
+    | CheckChanged
+    | ReviewRequested
+    | ReviewFinished
     | ChangeStatusChanged
     | QuestionAsked
     | QuestionAnswered

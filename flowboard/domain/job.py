@@ -42,6 +42,8 @@ class Contract(Value):
     readable: tuple[str, ...] = ()  # paths outside the project that it may read: sources and skills
     allow: tuple[Grant, ...] = ()
     output_schema: dict[str, Json] | None = None
+    verdicts: tuple[str, ...] = ()  # if any: a prose answer will not do, and `verdict` is one of these
+    reviews: bool = False  # it judges another node's result, and only reads a copy that has `Job.change`
     citable: tuple[str, ...] | None = None  # the claim ids that a research writer or reviewer may cite
     inputs: tuple[str, ...] = ()  # NODE:ATTEMPT of each result that it is given
 
@@ -77,6 +79,10 @@ class Job(Value):
     feedback: str | None = None  # why that attempt's result was sent back; None if it was only interrupted
     answers: dict[str, str] = {}  # by tool call id, when a waiting attempt resumes
     attended: bool = True  # False when headless: nobody is there to approve a command
+    # What its copy starts with: the change of the attempt that it continues, or the one that it reviews.
+    change: Change | None = None
+    setup: str | None = None  # run in a new copy before any work
+    shown: dict[str, int] = {}  # for the supervisor: the attempt of each node as its briefing shows it
     resume_token: str | None = None  # the last checkpoint of this attempt, or of the one that it continues
 
 
@@ -125,8 +131,10 @@ class CheckJob(Value):
     confined: bool = False  # the supervisor wrote the command
     writes: bool = False  # the node may have a worktree, and the check then runs there
     change: Change | None = None
+    setup: str | None = None
 
 
 class CheckOutcome(Value):
     passed: bool
     output: str
+    started: bool = True  # False if it could not run at all, which says nothing about the result

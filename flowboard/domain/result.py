@@ -8,6 +8,7 @@ from flowboard.domain.caps import HigherCap
 from flowboard.domain.value import Json, Value
 
 Confidence = Literal["low", "medium", "high"]
+Severity = Literal["low", "medium", "high"]
 
 
 class Evidence(Value):
@@ -22,6 +23,7 @@ class Finding(Value):
     claim: str
     confidence: Confidence = "medium"
     evidence: tuple[Evidence, ...] = ()
+    severity: Severity | None = None  # of a defect: how much harm it does
 
 
 class Artifact(Value):
@@ -93,10 +95,11 @@ FailureKind = Literal[
     "cancelled",
     "budget",
     "disk",
+    "setup",  # the node's copy could not be made ready
     "internal",
 ]
 _RETRYABLE = {"rate_limit", "unavailable", "connection", "stream", "invalid_result", "interrupted", "check"}
-_PAUSING = {"quota", "auth", "budget", "disk"}
+_PAUSING = {"quota", "auth", "budget", "disk", "setup"}
 
 
 class Failure(Value):

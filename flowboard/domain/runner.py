@@ -18,7 +18,7 @@ from flowboard.domain.job import (
     SavedSource,
 )
 from flowboard.domain.models.model import Candidate
-from flowboard.domain.result import Failure
+from flowboard.domain.result import Change, Failure
 from flowboard.domain.transcript import Entry
 from flowboard.domain.usage import Usage
 
@@ -99,6 +99,9 @@ class Host(SourceStore, Protocol):
 
     async def describe(self, node: str, offset: int) -> Refusal | str:
         """For the supervisor: a page of a node's whole result."""
+
+    async def change_of(self, node: str) -> Refusal | Change:
+        """For the supervisor: the change of a node's latest result, so that it can read that node's copy."""
 
 
 class AttemptRunner(Protocol):

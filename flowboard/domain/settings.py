@@ -32,12 +32,15 @@ class Settings(Value):
     web: bool = True
     sample: Count | None = None
     notify: str | None = None
+    branch: str | None = None  # accepted changes become commits on it, and the checkout is left alone
+    setup: str | None = None  # a command that makes each copy of the project ready
     variant: str | None = None  # a label that `flowboard benchmark` groups by
 
 
 class Checkout(Value):
     folder: str
     branch: str | None = None
+    any_branch: bool | None = None  # the run has a branch of its own, so the checkout's does not matter
 
 
 class Graph(Value):

@@ -18,6 +18,7 @@ from flowboard.domain.events import (
     PauseCause,
     QuestionAsked,
     RequestStarted,
+    ReviewFinished,
     RunStarted,
     RunStatus,
 )
@@ -46,6 +47,7 @@ class Attempt(NamedTuple):
     result: Result | None = None
     failure: Failure | None = None
     check: CheckFinished | None = None
+    review: ReviewFinished | None = None
     answers: tuple[tuple[str, str], ...] = ()  # tool call id and answer
     feedback: str | None = None  # that it was started with
     carried: bool = False  # kept from the run that this one was forked from
@@ -77,6 +79,7 @@ class Node(NamedTuple):
     position: int = 0
     children: tuple[str, ...] | None = None  # of a `for_each` node, once expanded
     replaced_by: str | None = None
+    review_of: tuple[str, int] | None = None  # of a reviewer: the node and the attempt that it judges
 
     @property
     def id(self) -> str:
@@ -140,16 +143,27 @@ class Node(NamedTuple):
         return sum((attempt.usage for attempt in self.attempts), NO_USAGE)
 
     @property
-    def judge(self) -> Literal["auto", "check", "person", "supervisor"]:
+    def undone(self) -> bool:
+        """It was accepted, but its change has been taken out again."""
+        return self.change is not None and self.change.to == "undone"
+
+    @property
+    def judge(self) -> Literal["auto", "check", "review", "person", "supervisor"]:
         """Whose verdict a completed node waits for."""
-        if self.change and self.change.to == "clashed":
-            return "person"
-        if self.change and self.change.to == "applying":
+        change, attempt = self.change, self.last
+        if change and change.to == "clashed":
+            own_writers = change.conflicts_with and "supervisor" in (change.by, self.added_by)
+            return "supervisor" if own_writers and change.by != "person" else "person"
+        if change and change.to == "applying":
             return "auto"
         policy = self.spec.accept
         if isinstance(policy, Check):
-            if not (self.last and self.last.check):
+            if policy.run and not (attempt and attempt.check):
                 return "check"
+            if policy.review and not (attempt and attempt.review):
+                return "review"
+            if attempt and attempt.review and attempt.review.outcome == "error":
+                return "person"
             policy = policy.then or "auto"
         if policy == "auto" or policy == "supervisor":
             return policy
@@ -168,6 +182,7 @@ class RunState:
     cap: HigherCap | None = None
     reason: str = ""
     deliver: str | None = None
+    summary: str | None = None  # the closing words of a completed run
     nodes: dict[str, Node] = field(default_factory=dict)
     # Ordered sets, to find the nodes with a status without scanning all of them.
     by_status: dict[NodeStatus, dict[str, None]] = field(

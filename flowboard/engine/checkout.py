@@ -31,8 +31,44 @@ def checkout_of(project: Path) -> Checkout:
 
 def elsewhere(project: Path, recorded: Checkout) -> Checkout | None:
     """The current folder and branch, if they differ from the recorded ones."""
-    here = checkout_of(project)
+    here = Checkout(folder=str(project), any_branch=True) if recorded.any_branch else checkout_of(project)
     return None if here == recorded else here
+
+
+class BranchWatch:
+    """Notices that the checkout has left the run's branch. It asks git only when HEAD has changed."""
+
+    def __init__(self, project: Path) -> None:
+        self._project, self._git_folder = project, _git_folder(project)
+        self._last: tuple[bytes, Checkout] | None = None
+
+    def moved(self, recorded: Checkout) -> Checkout | None:
+        if self._git_folder is None or recorded.branch is None or recorded.folder != str(self._project):
+            return None
+        head = _bytes_of(self._git_folder / "HEAD")
+        if head == os.fsencode(f"ref: refs/heads/{recorded.branch}\n"):
+            return None
+        head += _bytes_of(self._git_folder / "reftable" / "tables.list")  # there HEAD itself never changes
+        if self._last is None or self._last[0] != head:
+            self._last = head, checkout_of(self._project)
+        return None if self._last[1] == recorded else self._last[1]
+
+
+def _git_folder(project: Path) -> Path | None:
+    for folder in (project, *project.parents):
+        entry = folder / ".git"
+        if entry.is_dir():
+            return entry
+        if entry.is_file():  # in a linked worktree or a submodule
+            return folder / os.fsdecode(_bytes_of(entry)).removeprefix("gitdir:").strip()
+    return None
+
+
+def _bytes_of(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
 
 
 def find_symlink(project: Path, folder: RunFolder) -> Path | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from flowboard.domain.graph.spec import agent_specs
 from flowboard.config.providers.credentials import missing_credential
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
@@ -45,7 +46,7 @@ def _objection(state: RunState, command: cmd.Command, events: list[ev.Event]) ->
 
 def _models_of(state: RunState) -> Iterator[ModelDef]:
     admission = Admission(state, (), "person")
-    specs = [node.spec for node in state.nodes.values() if node.spec.traits.uses_model and not node.parent]
+    specs = list(agent_specs(node.spec for node in state.nodes.values() if not node.parent))
     if state.supervised:
         specs.append(state.supervisor.spec)
     for spec in specs:
@@ -56,7 +57,7 @@ def _models_of(state: RunState) -> Iterator[ModelDef]:
 def _node_problems(state: RunState, nodes: tuple[NodeSpec, ...]) -> Message | None:
     problems = policy_for(state).node_problems(state, nodes)
     admission = Admission(state, nodes, "person")
-    for spec in (each for each in nodes if each.traits.uses_model):
+    for spec in agent_specs(nodes):
         try:
             missing = missing_credential(admission.chain(spec)[0].model)
         except InputError as error:

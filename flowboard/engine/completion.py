@@ -61,6 +61,6 @@ def publish_research(state: RunState, folder: RunFolder) -> None:
     policy_for(state).publish(state, folder.bundles)
 
 
-def deliver(state: RunState, folder: RunFolder, node: str | None) -> None:
+def deliver(state: RunState, folder: RunFolder, node: str | None, summary: str | None = None) -> None:
     publish_research(state, folder)
-    write_atomically(folder.final, final_text(state, node))
+    write_atomically(folder.final, final_text(state, node, summary))

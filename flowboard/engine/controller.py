@@ -5,6 +5,10 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import re
+from flowboard.domain.commands import Accept, Undo, UndoAll
+from flowboard.domain.graph.spec import REVIEW_SUFFIX
+from flowboard.engine.checkout import BranchWatch, checkout_change
 from flowboard.domain import events as ev
 from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.errors import InputError
@@ -30,6 +34,7 @@ from flowboard.worker.context import RunResources
 from flowboard.worker.runner import AttemptOnlyRunner, LocalRunner
 
 DISK_RETRY_SECONDS = 1.0
+_SWITCHES_BRANCH = re.compile(r"\b(git\b.*\b(switch|checkout)|gh pr checkout)\b")
 
 
 class Controller:
@@ -60,6 +65,8 @@ class Controller:
         made = runner(self._resources)
         whole = made if isinstance(made, Runner) else AttemptOnlyRunner(self._resources, made.run)
         self._tasks = TaskPool(self, whole)
+        self._branch = BranchWatch(project)
+        self.on_other_branch = False  # nothing is run or written there unless the person asks
         self._notifier = Notifier(self.state, self._resources)
         self._touched: dict[str, None] = {}
         self._propagated: dict[str, int] = {}  # each node's last change that has reached its dependants
@@ -85,6 +92,8 @@ class Controller:
     def submit(self, command: Command) -> Refusal | None:
         decision = validate_command(self.state, command)
         if not isinstance(decision, Refusal):
+            if refusal := self._objection_to_branch(command, decision):
+                return refusal
             self.commit(decision)
             return None
         if decision.cap and self.state.status == "active":
@@ -162,11 +171,38 @@ class Controller:
         finally:
             await self._resources.aclose()
 
+    def _objection_to_branch(self, command: Command, events: list[ev.Event]) -> Refusal | None:
+        if not isinstance(command, Accept | Undo | UndoAll) or command.by != "person" or command.here:
+            return None
+        here = self._branch.moved(self.state.place)
+        if here is None or not any(isinstance(event, ev.ChangeStatusChanged) for event in events):
+            return None
+        change = checkout_change(self.state.place, here)
+        return Refusal.because(Message.of("change_on_other_branch", change=change))
+
+    def _watch_branch(self) -> None:
+        state = self.state
+        here = self._branch.moved(state.place)
+        if here and any(map(self._switches_branch, (*self._touched, *state.by_status["running"]))):
+            self.commit([ev.RunAdjusted(settings=state.settings, place=here)])
+            here = None
+        if self.on_other_branch and here is None:
+            self._touched |= dict.fromkeys(state.by_status["completed"])
+        self.on_other_branch = here is not None
+        if here and state.status == "active" and self._has_work():
+            self.commit([pause("checkout", checkout_change(state.place, here))])
+
+    def _switches_branch(self, node_id: str) -> bool:
+        """Whether the node is a command of the person's own that has just been asked to do so."""
+        node = self.state.node(node_id)
+        recent = node.last is not None and (node.last.ended_at or time.time()) >= self._planned_at
+        return recent and node.added_by == "person" and bool(_SWITCHES_BRANCH.search(node.spec.run or ""))
+
     def _record(self, event: ev.Event, moved: dict[str, None]) -> None:
         if isinstance(event, ev.RunStatusChanged) and event.to == "completed":
             # First, so that a completed run always has its result.
             try:
-                completion.deliver(self.state, self.folder, event.deliver)
+                completion.deliver(self.state, self.folder, event.deliver, event.summary)
             except OSError as error:
                 event = pause("disk", Message.of("result_unwritable", error=error.strerror or str(error)))
         self.log.record(event)
@@ -179,7 +215,9 @@ class Controller:
             )
         elif not isinstance(event, ev.RequestStarted) and (node_id := getattr(event, "node", None)):
             moved[node_id] = None
-            if isinstance(event, ev.NodeExpanded):
+            if isinstance(event, ev.ReviewRequested):
+                self._tasks.scheduler.graph_changed()
+            if isinstance(event, ev.NodeExpanded | ev.CheckChanged):
                 moved.update(dict.fromkeys(self.state.nodes[node_id].children or ()))
 
     def _follow_up(self, moved: dict[str, None]) -> None:
@@ -194,12 +232,15 @@ class Controller:
                 moved.pop(node_id, None)
                 node = state.node(node_id)
                 self._touched[node_id] = None
+                if node_id + REVIEW_SUFFIX in state.nodes:
+                    moved[node_id + REVIEW_SUFFIX] = None
                 if node.seq > self._propagated.get(node_id, 0):
                     self._propagated[node_id] = node.seq
                     moved.update(dict.fromkeys(state.dependants.get(node_id, ())))
 
     def _plan(self) -> dict[str, None]:
         """Start all that may start. Returns the nodes whose state has changed since the last time."""
+        self._watch_branch()
         state, touched = self.state, self._reconcile()
         self._planned_at = time.time()
         if self.works and state.status == "active":
@@ -208,7 +249,7 @@ class Controller:
             self._tasks.fill_slots()
             touched |= self._reconcile()
             self._wake_supervisor()
-        may_end = state.status == "active" or state.cause in ("waiting", "quality", "budget")
+        may_end = state.status == "active" or state.cause in ("waiting", "quality", "budget", "checkout")
         end = completion.conclusion(state) if may_end and self._tasks.idle else None
         if end and (end.to, end.cause, end.reason) != (state.status, state.cause, state.reason):
             self.commit([end])
@@ -218,13 +259,14 @@ class Controller:
         touched, self._touched = self._touched, {}
         for node_id in touched:
             self._tasks.reconcile(self.state.node(node_id))
+        self._tasks.write_next_change()
         return touched
 
     def _has_work(self) -> bool:
         state = self.state
         if state.busy or state.by_status["ready"] or state.supervisor_planned:
             return True
-        return any(awaits_check(state, node) for node in state.having("completed"))
+        return any(node.judge in ("check", "auto") for node in state.having("completed"))
 
     def _wake_supervisor(self) -> None:
         state = self.state

@@ -2,10 +2,12 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from flowboard.domain.commands import Accept, Reject, Retry
+from flowboard.domain.result import Change
 from flowboard.domain import events as ev
 from flowboard.domain.commands import AddNodes, Command, Refusal
 from flowboard.domain.errors import listed
@@ -29,9 +31,10 @@ from flowboard.views.text.results import result_page
 
 
 class AttemptHost:
-    def __init__(self, controller: Engine, node: str, attempt: int) -> None:
+    def __init__(self, controller: Engine, node: str, attempt: int, shown: Mapping[str, int] | None = None) -> None:
         self._engine, self._state = controller, controller.state
         self._node, self._attempt = node, attempt
+        self.shown = dict(shown or {})  # for the supervisor: the attempt of each node that it has seen
         self._transcript: Transcript | None = None
         self._writing = asyncio.Lock()
         self._inherited_requests = any(each.node == node for each in self._state.requests.values())
@@ -159,7 +162,10 @@ class AttemptHost:
         if self._node != SUPERVISOR:
             return Refusal.because(Message.of("supervisor_only"))
         self._require_current()
-        if refusal := await self._engine.send(command.model_copy(update={"by": "supervisor"})):
+        command = command.model_copy(update={"by": "supervisor"})
+        if isinstance(command, Accept | Reject | Retry):
+            command = command.model_copy(update={"shown": self.shown})
+        if refusal := await self._engine.send(command):
             return refusal
         if self._state.status == "completed":
             return "The run is complete."
@@ -175,9 +181,23 @@ class AttemptHost:
         if self._node != SUPERVISOR:
             return Refusal.because(Message.of("supervisor_only"))
         try:
-            return result_page(self._state, find_node(self._state, node), offset)
+            found = find_node(self._state, node)
         except Refused as refused:
             return refused.refusal
+        if offset == 0:
+            self.shown[found.id] = len(found.attempts)
+        return result_page(self._state, found, offset, self._engine.folder)
+
+    async def change_of(self, node: str) -> Refusal | Change:
+        if self._node != SUPERVISOR:
+            return Refusal.because(Message.of("supervisor_only"))
+        try:
+            result = find_node(self._state, node).result
+        except Refused as refused:
+            return refused.refusal
+        if result is None or result.change is None:
+            return Refusal.because(Message.of("no_change_to_read", node=node))
+        return result.change
 
     def _require_current(self) -> None:
         if not self.current:

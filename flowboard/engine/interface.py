@@ -24,6 +24,7 @@ class Engine(Protocol):
     watchers: list[Callable[[LiveText], None]]
     attended: bool
     works: bool
+    on_other_branch: bool
 
     def commit(self, events: Iterable[Event]) -> None: ...
 

@@ -5,6 +5,8 @@ import json
 from itertools import takewhile
 from typing import NamedTuple
 
+from flowboard.domain.result import Change
+from flowboard.domain.words import clip
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Check
 from flowboard.domain.graph.templates import placeholders, render_shell, values_for
 from flowboard.domain.job import CheckJob, Contract, Job
@@ -14,11 +16,11 @@ from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder
-from flowboard.views.text.briefing import run_outline, supervisor_briefing
+from flowboard.views.text.briefing import briefing_for_round, review_briefing, run_outline
 
 # After these the conversation itself is sound, so paying for its turns again would be a waste.
 _OUTSIDE_FAILURES = {"interrupted", "budget", "disk", "quota", "auth", "model_missing"}
-_OUTSIDE_FAILURES |= {"rate_limit", "unavailable", "connection", "stream"}
+_OUTSIDE_FAILURES |= {"rate_limit", "unavailable", "connection", "stream", "setup"}
 
 
 class _Predecessor(NamedTuple):
@@ -29,16 +31,21 @@ class _Predecessor(NamedTuple):
 def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -> Job:
     """Raises InputError if the node cannot be launched."""
     contract = _contract(state, node, folder)
-    job = Job(contract=contract, attended=attended)
+    job = Job(contract=contract, attended=attended, setup=state.settings.setup)
     if node.mid_attempt:
         attempt = node.attempts[-1]
         job = job.model_copy(update={"answers": dict(attempt.answers), "resume_token": attempt.resume_token})
     if node.spec.traits.runs_shell:  # its inputs are in its variables
         return job
-    context: dict[str, object] = {
-        "inputs": inputs_for(state, node),
-        "briefing": _briefing(state, node, contract),
-    }
+    context: dict[str, object] = {"inputs": inputs_for(state, node)}
+    if node.id == SUPERVISOR:
+        context["briefing"], context["shown"] = briefing_for_round(state, _window(contract), folder)
+    elif node.review_of:
+        reviewed = state.nodes[node.review_of[0]]
+        context["briefing"] = review_briefing(state, reviewed, _window(contract), folder)
+        context["change"] = reviewed.result.change if reviewed.result else None
+    else:
+        context["briefing"] = _briefing(state, node, contract)
     if node.item and not _names_item(node.spec.task or ""):
         context["item"] = node.item.value
     if node.spec.traits.uses_model and not node.mid_attempt:
@@ -47,20 +54,23 @@ def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -
         # After feedback the claims or the draft have changed, and only a new briefing has them.
         if earlier and not (feedback and contract.citable is not None):
             context |= {"continues": earlier.number, "resume_token": earlier.resume_token}
+            if not node.review_of:
+                context["change"] = _saved_change(node, feedback)
     return job.model_copy(update=context)
 
 
 def check_job_for(state: RunState, node: Node) -> CheckJob:
-    check, result = node.spec.accept, node.result
-    assert isinstance(check, Check) and result is not None
+    command, result = node.spec.check_command, node.result
+    assert command is not None and result is not None
     return CheckJob(
         node=node.id,
-        shell=render_shell(check.run, values_for(state, node, check.run)),
+        shell=render_shell(command, values_for(state, node, command)),
         stdin=result.text,
         minutes=(node.spec.limits or DEFAULT_LIMITS).over(DEFAULT_LIMITS).minutes or 0,
         confined=node.added_by == "supervisor",
         writes=changes_files(state, node),
         change=result.change,
+        setup=state.settings.setup,
     )
 
 
@@ -104,6 +114,21 @@ def _predecessor(node: Node, contract: Contract, folder: RunFolder) -> _Predeces
     return _Predecessor(None, feedback or unread)
 
 
+def _saved_change(node: Node, feedback: str | None) -> Change | None:
+    """The change of the last result in the conversation that the next attempt continues."""
+    for attempt in reversed(node.attempts):
+        if attempt.result:
+            return attempt.result.change if feedback else None
+        if attempt.failure and attempt.failure.kind not in _OUTSIDE_FAILURES:
+            return None
+        feedback = attempt.feedback or feedback
+    return None
+
+
+def _window(contract: Contract) -> int:
+    return min(link.model.context_window for link in contract.chain)
+
+
 def _had_other_inputs(attempt: Attempt, contract: Contract, folder: RunFolder) -> bool:
     """A dependency has been done again since, and the attempt's transcript has its old result."""
     if not contract.inputs or not attempt.contract:
@@ -112,12 +137,14 @@ def _had_other_inputs(attempt: Attempt, contract: Contract, folder: RunFolder) -
 
 
 def _briefing(state: RunState, node: Node, contract: Contract) -> str:
-    if node.id == SUPERVISOR:
-        return supervisor_briefing(state, min(link.model.context_window for link in contract.chain))
     parts = []
     if contract.role is not None and state.start.snapshot.roles[contract.role].context == "fork":
         parts.append(run_outline(state))
     parts.append(policy_for(state).briefing(state, node))
+    # A retry with no feedback starts a new conversation, in which what was asked for before still holds.
+    earlier = dict.fromkeys(each.feedback for each in node.attempts if each.feedback and each.result)
+    if earlier and contract.citable is None:
+        parts += ["# Feedback on your earlier attempts", *(clip(text, 4000) for text in list(earlier)[-5:])]
     if node.delivered_messages:
         parts += ["# Messages to your earlier attempts", *node.delivered_messages]
     return "\n\n".join(filter(None, parts))

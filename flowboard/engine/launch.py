@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from flowboard.domain.graph.spec import agent_specs
 from flowboard.config.freeze import freeze, has_model
 from flowboard.config.providers.credentials import missing_credential
 from flowboard.domain import events as ev
@@ -56,7 +57,7 @@ class Prepared:
         """Find each agent's models, and refuse a cost cap that would have no effect."""
         state = self.state
         admission = Admission(state, nodes, "person")
-        self.chains = {spec.id: admission.chain(spec) for spec in nodes if spec.traits.uses_model}
+        self.chains = {spec.id: admission.chain(spec) for spec in agent_specs(nodes)}
         if state.supervised:
             self.chains[SUPERVISOR] = route(state.start.snapshot, SUPERVISOR)
         budget = state.settings.budget

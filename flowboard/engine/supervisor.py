@@ -8,6 +8,8 @@ from flowboard.views.inbox import inbox
 
 
 def _concerns_supervisor(state: RunState, node: Node) -> bool:
+    if node.review_of:
+        return False  # its outcome is the reviewed node's
     if node.status in ("completed", "waiting"):
         return node.awaits_supervisor
     return state.supervisor_planned and node.moved_by != "supervisor" and not node.awaits_retry

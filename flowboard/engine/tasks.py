@@ -9,6 +9,7 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Literal, NamedTuple
 
+from flowboard.engine.changes import write_change
 from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.contracts import changes_files
@@ -23,7 +24,13 @@ from flowboard.engine.scheduler import Scheduler
 from flowboard.research.run_policy import policy_for
 
 TaskKind = Literal["attempt", "check", "change", "cleanup"]
-_KEEPS_WORKTREE: tuple[ev.NodeStatus, ...] = ("pending", "ready", "running", "waiting", "completed", "failed")
+
+
+def _needs_worktree(node: Node) -> bool:
+    """Once its change is saved and checked, a copy can be made again from that change."""
+    if node.status == "completed":
+        return node.judge == "check"
+    return node.status in ("pending", "ready", "running", "waiting", "failed")
 
 
 class _Running(NamedTuple):
@@ -40,6 +47,8 @@ class TaskPool:
         # The resume tokens of attempts that an earlier engine left running, until they are attached to.
         self.detached = attachable(self._state)
         self._running: dict[str, _Running] = {}
+        self._changes: dict[str, ev.ChangeStatusChanged] = {}  # the orders that wait for their turn
+        self._change_writer: str | None = None
         self._isolated = False
         self._worktrees: set[str] = set()  # the nodes that may have one
         self._exclusive_writer: str | None = None  # the last node that wrote in the project itself
@@ -70,17 +79,32 @@ class TaskPool:
         elif node.id == SUPERVISOR:
             return
         elif node.change and node.change.to in ("applying", "undoing"):
-            if self._may_write_change(node.change):
-                self._worktrees.discard(node.id)
-                self._spawn(node, "change", partial(work.write_change, self._engine, self._runner, node))
+            self._changes[node.id] = node.change
         elif node.status == "ready":
             self.scheduler.offer(node, time.time())
         elif self._may_check(node):
             self._engine.commit([ev.CheckStarted(node=node.id)])
+            if self._isolated and self._may_write(node):
+                self._worktrees.add(node.id)
             self._spawn(node, "check", partial(work.run_check, self._engine, self._runner, node))
-        elif node.status not in _KEEPS_WORKTREE and node.id in self._worktrees:
+        elif not _needs_worktree(node) and node.id in self._worktrees:
             self._worktrees.discard(node.id)
             self._spawn(node, "cleanup", partial(work.release_worktree, self._engine, self._runner, node.id))
+
+    def write_next_change(self) -> None:
+        """Changes are written one at a time, in the order in which they were asked for."""
+        if self._change_writer is not None:
+            return
+        for order in sorted(self._changes.values(), key=lambda order: order.seq):
+            node = self._state.nodes[order.node]
+            if node.change is not order:
+                del self._changes[node.id]
+            elif node.id not in self._running and self._may_write_change(order):
+                del self._changes[node.id]
+                self._change_writer = node.id
+                self._worktrees.discard(node.id)
+                self._spawn(node, "change", partial(write_change, self._engine, self._runner, node))
+                return
 
     def cancel_if_stale(self, node: Node) -> None:
         """Cancel the node's task if the log says that its work is not wanted any more."""
@@ -137,7 +161,7 @@ class TaskPool:
         """Remove the worktrees that no later engine will need, and close the runner."""
         kept: set[str] = set()
         if self._state.status not in ENDED:
-            kept = {node.id for node in self._state.having(*_KEEPS_WORKTREE) if node.attempts}
+            kept = {node.id for node in self._state.nodes.values() if node.attempts and _needs_worktree(node)}
         try:
             for node_id in await self._runner.worktrees():
                 if node_id not in kept:
@@ -169,12 +193,14 @@ class TaskPool:
         state = self._state
         if not self._engine.works or not work.awaits_check(state, node):
             return False
+        if state.cause == "setup" or self._engine.on_other_branch:
+            return False
         at_minutes_cap = state.cap is not None and state.cap.name == "minutes"
         return not at_minutes_cap and not out_of_time(state, time.time())
 
     def _may_write_change(self, order: ev.ChangeStatusChanged) -> bool:
-        """A log from another folder may be a stranger's, so it writes nothing without the person's word."""
-        at_home = self._state.place.folder == str(self._engine.project)
+        """In another folder, whose log may be a stranger's, or on another branch, the person must ask."""
+        at_home = self._state.place.folder == str(self._engine.project) and not self._engine.on_other_branch
         return at_home or (order.by == "person" and order.seq > self._inherited_seq)
 
     def _is_exclusive(self, node: Node) -> bool:
@@ -193,6 +219,8 @@ class TaskPool:
 
         def done(task: "asyncio.Task[None]") -> None:
             del self._running[node.id]
+            if kind == "change":
+                self._change_writer = None
             if kind == "check" and node.id in self._state.checking:
                 self._engine.commit([ev.CheckInterrupted(node=node.id)])
             if not task.cancelled() and task.exception():

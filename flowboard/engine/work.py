@@ -4,6 +4,9 @@ import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
 
+from flowboard.domain.messages.message import Message
+from flowboard.domain.job import CheckOutcome
+from flowboard.domain.rules.pauses import pause
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import Job, Outcome
@@ -22,7 +25,7 @@ from flowboard.worker.git.merging import MergeConflict
 
 
 async def run_attempt(engine: Engine, runner: Runner, job: Job) -> None:
-    host = AttemptHost(engine, job.contract.node, job.contract.attempt)
+    host = AttemptHost(engine, job.contract.node, job.contract.attempt, job.shown)
     await _record_outcome(engine, job.contract.node, host, runner.run(job, host))
 
 
@@ -82,36 +85,19 @@ async def run_check(engine: Engine, runner: Runner, node: Node) -> None:
     host = AttemptHost(engine, node.id, len(node.attempts))
     try:
         outcome = await runner.check(check_job_for(engine.state, node), host)
-        passed, output = outcome.passed, outcome.output
     except (Exception, asyncio.CancelledError) as error:
         if _cancelled_by_engine():
             raise
-        passed, output = False, engine.errors.failure_of(f"the check of {node.id}", error).message
+        failure = engine.errors.failure_of(f"the check of {node.id}", error)
+        outcome = CheckOutcome(passed=False, output=failure.message)
     now = engine.state.nodes[node.id]
-    if awaits_check(engine.state, now) and len(now.attempts) == len(node.attempts):
-        engine.commit([ev.CheckFinished(node=node.id, passed=passed, output=output)])
-
-
-async def write_change(engine: Engine, runner: Runner, node: Node) -> None:
-    """Apply the node's change to the project, or undo it. The project is on the engine's machine."""
-    order, result = node.change, node.result
-    assert order is not None and result is not None and result.change is not None
-    applier = ChangeApplier(engine.project, engine.folder, result.change)
-    undoing = order.to == "undoing"
-    stage: ev.ChangeStage = "applied" if undoing else "clashed"  # unless it succeeds
-    try:
-        await asyncio.to_thread(applier.move, "undone" if undoing else "applied")
-    except MergeConflict as conflict:
-        detail = str(conflict)
-    except Exception as error:
-        detail = engine.errors.failure_of(f"the change of {node.id}", error).message
-    else:
-        stage, detail = "undone" if undoing else "applied", order.detail
-    # After a conflict too: another attempt must start from the files as they are now.
-    await release_worktree(engine, runner, node.id)
-    engine.commit(
-        [ev.ChangeStatusChanged(node=node.id, to=stage, by=order.by, detail=detail, keep=order.keep)]
-    )
+    if not awaits_check(engine.state, now) or len(now.attempts) != len(node.attempts):
+        return
+    if outcome.started:
+        engine.commit([ev.CheckFinished(node=node.id, passed=outcome.passed, output=outcome.output)])
+    elif engine.state.cause != "setup":
+        details = {"node": node.parent or node.id, "command": node.spec.check_command, "error": outcome.output}
+        engine.commit([pause("setup", Message.of("check_cannot_start", **details))])
 
 
 async def release_worktree(engine: Engine, runner: Runner, node_id: str) -> None:

@@ -16,12 +16,15 @@ def final_nodes(state: RunState, chosen: str | None = None) -> list[Node]:
     if chosen and state.nodes[chosen].status == "accepted":
         return [state.nodes[chosen]]
     results = [node for node in state.nodes.values() if node.status == "accepted"]
-    results = [node for node in results if writer_under_review(state, node) is None]
+    results = [node for node in results if not node.review_of and writer_under_review(state, node) is None]
     used = {dependency for node in results for dependency in node.dependencies}
     return [node for node in results if node.id not in used]
 
 
-def final_text(state: RunState, chosen: str | None = None) -> str:
+def final_text(state: RunState, chosen: str | None = None, summary: str | None = None) -> str:
+    summary = summary or state.summary
+    if summary and not (chosen or state.deliver):
+        return "\n\n".join(filter(None, [summary, _left_out(state, [])])) + "\n"
     members = [
         state.nodes[node_id]
         for node in final_nodes(state, chosen)
@@ -35,7 +38,7 @@ def final_text(state: RunState, chosen: str | None = None) -> str:
             f"## {one_line(label_of(state, node))}\n\n{render_report(state, node.id)}" for node in results
         )
         body = "\n\n".join(section.rstrip() for section in sections)
-    return "\n\n".join(filter(None, [body.rstrip(), _left_out(state, members)])) + "\n"
+    return "\n\n".join(filter(None, [summary, body.rstrip(), _left_out(state, members)])) + "\n"
 
 
 def _left_out(state: RunState, members: list[Node]) -> str:

@@ -98,6 +98,10 @@ def _pause_message(state: RunState) -> Message | None:
             return Message.of("inbox_quality", pause=status_message(state))
         case "disk":
             return Message.of("inbox_disk", pause=status_message(state))
+        case "setup":
+            return Message.of("inbox_setup", pause=status_message(state))
+        case "checkout":
+            return Message.of("inbox_checkout", pause=status_message(state))
         case "asked" | "waiting" | None:
             return None
 

@@ -4,7 +4,7 @@ To add a field, declare it here. Its parser and its entry in the supervisor's sc
 and its `Authored` metadata.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field, model_validator
@@ -21,6 +21,7 @@ from flowboard.domain.validation import FieldError, describe_value
 from flowboard.domain.value import Json, Value
 
 SUPERVISOR = "supervisor"  # the name of its role, and the reserved node id that its rounds are logged under
+REVIEW_SUFFIX = "+review"  # of the node that reviews another. No id that people write has a plus.
 DEFAULT_ATTEMPTS = EXECUTORS["agent"].default_attempts
 
 Kind = Literal["work", "research", "verification", "writer", "reviewer"]
@@ -72,17 +73,39 @@ def _parse_command(value: Json) -> str:
     return command
 
 
-class Check(Value):
-    """Acceptance by a command's exit code. With `then`, a pass still needs that verdict."""
+def _parse_then(value: Json) -> str | None:
+    choice = parse_choice(value, ("human", "supervisor", "auto"))
+    return None if choice == "auto" else choice
 
-    run: Annotated[str, Authored(parse=_parse_command)]
-    then: Literal["human", "supervisor"] | None = None
+
+class Check(Value):
+    """Acceptance in stages, each optional: a command's exit code, a reviewer's verdict, then a judge's."""
+
+    run: Annotated[
+        str | None,
+        Authored(
+            parse=_parse_command,
+            supervisor="A command that must pass in the node's own copy, such as the project's tests.",
+        ),
+    ] = None
+    review: Annotated[
+        str | None, Authored(synonyms=("reviewer",), supervisor="A role that must pass its diff or result.")
+    ] = None
+    then: Annotated[
+        Literal["human", "supervisor"] | None,
+        Authored(parse=_parse_then, supervisor="Who judges it after those: supervisor, human or auto."),
+    ] = None
 
 
 def _parse_accept(value: Json) -> str | Check:
-    if isinstance(value, Mapping):
-        return parse_object(Check, value)
-    return parse_choice(value, get_args(AcceptMode))
+    if not isinstance(value, Mapping):
+        return parse_choice(value, get_args(AcceptMode))
+    if all(part is None for part in value.values()):
+        raise FieldError((), "give at least one of run, review and then.")
+    check = parse_object(Check, value)
+    if check.run is None and check.review is None:
+        return check.then or "auto"
+    return check
 
 
 class NodeSpec(Value):
@@ -140,8 +163,8 @@ class NodeSpec(Value):
         AcceptMode | Check,
         Authored(
             parse=_parse_accept,
-            supervisor="Who judges it: supervisor (the default), human, or auto for routine work.",
-            offered_as=str,
+            supervisor="How it is judged. Leave out to judge it yourself. A failed stage sends it back.",
+            offered_as=Check,
         ),
     ] = "auto"
     model: Annotated[
@@ -212,6 +235,31 @@ class NodeSpec(Value):
         return mode in ("human", "pick")
 
     @property
+    def check_command(self) -> str | None:
+        return self.accept.run if isinstance(self.accept, Check) else None
+
+    @property
+    def review_role(self) -> str | None:
+        return self.accept.review if isinstance(self.accept, Check) else None
+
+    @property
+    def reviewer(self) -> "NodeSpec | None":
+        """The node that reviews each of this one's results."""
+        if self.review_role is None:
+            return None
+        task = f"Review the result of '{self.id}' against its task."
+        return NodeSpec(id=self.id + REVIEW_SUFFIX, group=self.group, role=self.review_role, task=task)
+
+    @property
     def executor_name(self) -> str:
         """The name shown for what runs the node: its role, its step, or `command`."""
         return self.role or self.step or self.executor
+
+
+def agent_specs(specs: Iterable[NodeSpec]) -> Iterator[NodeSpec]:
+    """Those that use a model, and the reviewers of any."""
+    for spec in specs:
+        if spec.traits.uses_model:
+            yield spec
+        if reviewer := spec.reviewer:
+            yield reviewer

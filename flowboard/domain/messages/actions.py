@@ -30,6 +30,7 @@ KEYS = {
 TOOLS = {
     "ask": "ask_user",
     "retry": "retry",
+    "show": "get_result",
     "cancel": "cancel_node",
     "add_nodes": "add_nodes",
     "end_round": "end_round",

@@ -103,7 +103,7 @@ class Admission:
         yield from self._references(spec)
         yield from self._replacement(spec)
         yield from self._executor(spec)
-        yield from self._text(spec)
+        yield from self.text_problems(spec)
 
     def chain(self, spec: NodeSpec) -> tuple[Candidate, ...]:
         """The models that an agent node would run on, as far as is known before its inputs are ready."""
@@ -176,6 +176,8 @@ class Admission:
             yield "needs", Message.of("replaces_dependency", node=old.id)
         elif old.status == "superseded" or old.id in self._replaced:
             yield "replaces", Message.of("replaces_twice", node=old.id)
+        elif old.review_of:
+            yield "replaces", Message.of("judge_the_reviewed_node", node=old.id, reviewed=old.review_of[0])
         elif old.parent:
             yield "replaces", Message.of("replaces_item", node=old.id, parent=old.parent)
         elif old.mid_attempt or (old.children and old.unsettled):
@@ -190,7 +192,7 @@ class Admission:
 
     def _executor(self, spec: NodeSpec) -> _Problems:
         if self._by == "supervisor":
-            runs_shell = spec.traits.runs_shell or isinstance(spec.accept, Check)
+            runs_shell = spec.traits.runs_shell or spec.check_command
             if runs_shell and "shell" not in self._state.settings.allow:
                 yield "run", Message.of("shell_not_allowed")
             if spec.executor == "step":
@@ -200,6 +202,8 @@ class Admission:
             yield "step", Message.of("step_unknown", step=spec.step, hint=hint)
         if spec.traits.uses_model:
             yield from self._agent(spec, spec.executor_name)
+        if reviewer := spec.reviewer:
+            yield from (("accept", problem) for _, problem in self._agent(reviewer, reviewer.executor_name))
 
     def _agent(self, spec: NodeSpec, name: str) -> _Problems:
         snapshot, settings = self._state.start.snapshot, self._state.settings
@@ -229,9 +233,8 @@ class Admission:
                 if value > ceiling[limit]:
                     yield "limits", Message.of("limit_above_role", name=limit, limit=ceiling[limit])
 
-    def _text(self, spec: NodeSpec) -> _Problems:
-        check = spec.accept.run if isinstance(spec.accept, Check) else None
-        texts = {"task": spec.task, "label": spec.label, "run": spec.run, "accept": check}
+    def text_problems(self, spec: NodeSpec) -> _Problems:
+        texts = {"task": spec.task, "label": spec.label, "run": spec.run, "accept": spec.check_command}
         for key, text in texts.items():
             if text and "{{" in text:
                 try:

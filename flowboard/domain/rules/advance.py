@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from flowboard.domain.rules import reviews
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.node_reader import items_of
@@ -24,6 +25,8 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
         return _verdict(state, node) if node.status == "completed" and node.change else []
     if node.id == SUPERVISOR:
         return _after_failure(state, node) if node.status == "failed" else []
+    if node.review_of:
+        return _advance_reviewer(state, node)
     if node.spec.for_each is not None:
         return _fan_out(state, node)
     if node.status in ("pending", "ready", "skipped") and not node.mid_attempt:
@@ -136,6 +139,8 @@ def _expansion(state: RunState, node: Node) -> list[ev.Event]:
 
 def _verdict(state: RunState, node: Node) -> list[ev.Event]:
     if change := node.change:
+        if change.to == "clashed":
+            return _after_conflict(state, node, change)
         if change.to != "applied":
             return []
         return [
@@ -143,19 +148,51 @@ def _verdict(state: RunState, node: Node) -> list[ev.Event]:
                 node=node.id, to="accepted", by=change.by, reason=change.detail or None, keep=change.keep
             )
         ]
-    check = node.last.check if node.last else None
-    if check and not check.passed:
-        assert isinstance(node.spec.accept, Check)
-        feedback = f"The check failed: {check.output}\nIts command: {node.spec.accept.run}"
-        if _has_attempts_left(state, node):
-            return [ev.NodeReopened(node=node.id, feedback=feedback)]
-        return [ev.NodeStatusChanged(node=node.id, to="rejected", reason=feedback)]
+    attempt = node.attempts[-1]
+    if attempt.check and not attempt.check.passed:
+        feedback = f"The check failed: {attempt.check.output}\nIts command: {node.spec.check_command}"
+        return _send_back(state, node, feedback)
+    if attempt.review and attempt.review.outcome == "fail":
+        return _send_back(state, node, f"The review failed: {attempt.review.report}")
+    if node.judge == "review":
+        return reviews.request_review(state, node)
     nothing_to_pick = node.spec.accept == "pick" and node.result and not node.result.findings
     if node.judge != "auto" and not nothing_to_pick:
         return []
     if node.result and node.result.change:
         return [ev.ChangeStatusChanged(node=node.id, to="applying")] if node.judge == "auto" else []
     return [ev.NodeStatusChanged(node=node.id, to="accepted")]
+
+
+def _send_back(state: RunState, node: Node, feedback: str) -> list[ev.Event]:
+    if _has_attempts_left(state, node):
+        return [ev.NodeReopened(node=node.id, feedback=feedback)]
+    return [ev.NodeStatusChanged(node=node.id, to="rejected", reason=feedback)]
+
+
+def _after_conflict(state: RunState, node: Node, change: ev.ChangeStatusChanged) -> list[ev.Event]:
+    """Where no judge has a part in it, a conflict between the run's own writers goes straight back."""
+    unattended = change.by == "engine" and node.added_by == "person" and state.status not in ENDED
+    if unattended and change.conflicts_with and node.spec.traits.uses_model and _has_attempts_left(state, node):
+        return [ev.NodeReopened(node=node.id, feedback=conflict_feedback(change))]
+    return []
+
+
+def conflict_feedback(change: ev.ChangeStatusChanged) -> str:
+    others = f" ({listed(change.conflicts_with)} changed them)" if change.conflicts_with else ""
+    return f"Your change could not be applied, because of a merge conflict: {change.detail}{others}"
+
+
+def _advance_reviewer(state: RunState, node: Node) -> list[ev.Event]:
+    if not reviews.is_wanted(state, node):
+        return reviews.withdraw(state, node)
+    if node.status == "pending":
+        return _move_to(node, "ready", None)
+    if node.status == "failed":
+        return _after_failure(state, node) or reviews.report(state, node)
+    if node.status in ("completed", "cancelled"):
+        return reviews.report(state, node)
+    return []
 
 
 def _after_failure(state: RunState, node: Node) -> list[ev.Event]:

@@ -1,5 +1,6 @@
 """Builds the contract and the inputs of a node's next attempt."""
 
+from flowboard.domain.rules.reviews import VERDICTS
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Limits
 from flowboard.domain.graph.templates import label_of, render, render_shell, values_for
 from flowboard.domain.job import Contract, Input
@@ -55,6 +56,8 @@ def _for_agent(state: RunState, node: Node, contract: Contract) -> Contract:
             "chain": chain,
             "deny_families": tuple(denied_families(snapshot, name)),
             "tools": tools_for(state, node),
+            "verdicts": VERDICTS if _gives_verdict(state, node) else (),
+            "reviews": node.review_of is not None,
             "ask_tools": role.ask_tools,
             "readable": (*contract.readable, *skill_folders),
             "limits": contract.limits.over(role.limits.over(DEFAULT_LIMITS)),
@@ -63,11 +66,21 @@ def _for_agent(state: RunState, node: Node, contract: Contract) -> Contract:
     )
 
 
+def _gives_verdict(state: RunState, node: Node) -> bool:
+    """A reviewer whose result is read by code, which would take a prose answer for a clean one."""
+    if node.review_of:
+        return True
+    readers = (state.nodes[each].spec for each in state.dependants.get(node.parent or node.id, ()))
+    return node.spec.role == "reviewer" and any(spec.step == "merge-findings" for spec in readers)
+
+
 def tools_for(state: RunState, node: Node) -> tuple[str, ...]:
     if not node.spec.traits.uses_model:
         return ()
     role = state.start.snapshot.roles[node.spec.executor_name]
     tools = tools_of(node.spec, role, state.settings, by_person=node.added_by == "person")
+    if node.review_of:
+        return tuple(tool for tool in tools if tool not in CHANGING_TOOLS)
     if node.id != SUPERVISOR:
         return (*tools, CONTACT_TOOL) if tools else ()
     own = [tool for tool in SUPERVISOR_TOOLS if state.supervisor_planned or tool not in _PLANNING_TOOLS]
@@ -83,6 +96,8 @@ def changes_files(state: RunState, node: Node) -> bool:
 
 def _input_nodes(state: RunState, node: Node) -> list[Node]:
     """The nodes whose outcome it receives. A `for_each` node is replaced by its items."""
+    if node.review_of:
+        return [state.nodes[node.review_of[0]]]
     nodes = []
     for dependency in map(state.node, node.spec.dependencies):
         if dependency.children is None:
@@ -93,6 +108,8 @@ def _input_nodes(state: RunState, node: Node) -> list[Node]:
 
 
 def inputs_for(state: RunState, node: Node) -> tuple[Input, ...]:
+    if node.review_of:
+        return ()  # what it judges is in its briefing
     return tuple(
         Input(
             node=each.id,

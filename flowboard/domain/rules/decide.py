@@ -16,7 +16,7 @@ from flowboard.domain.rules.interruption import attempts_under_way, cut_off
 from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.state import ENDED, SETTLED, RunState
 
-_PERSON_ONLY = (cmd.Pause, cmd.Resume, cmd.Stop, cmd.Undo, cmd.ApprovePlan, cmd.RevisePlan, cmd.RetryFailed)
+_PERSON_ONLY = (cmd.Pause, cmd.Resume, cmd.Stop, cmd.Undo, cmd.ApprovePlan, cmd.RevisePlan, cmd.RetryFailed, cmd.UndoAll, cmd.SetCheck)
 _REOPENING = (cmd.Retry, cmd.RetryFailed, cmd.Accept, cmd.AddNodes)
 
 
@@ -33,13 +33,21 @@ def decide(state: RunState, command: cmd.Command) -> list[ev.Event] | cmd.Refusa
 def _decide(state: RunState, command: cmd.Command) -> list[ev.Event]:
     if command.by != "person" and isinstance(command, _PERSON_ONLY):
         raise Refused(Message.of("person_only"))
-    if state.status not in ENDED or isinstance(command, cmd.Undo):
+    if state.status not in ENDED or _only_moves_a_change(state, command):
         return _events(state, command)
     if state.status != "failed":
         raise Refused(Message.of("run_has_ended", status=state.status), NextAction("fork", state.id))
     if not isinstance(command, _REOPENING):
         raise Refused(Message.of("run_has_failed"), NextAction("retry", state.id, missing=("node",)))
     return [ev.RunStatusChanged(to="active", by=command.by), *_events(state, command)]
+
+
+def _only_moves_a_change(state: RunState, command: cmd.Command) -> bool:
+    """A change can be undone, and applied again, after its run has ended."""
+    if isinstance(command, cmd.Accept):
+        node = state.nodes.get(command.node)
+        return node is not None and node.undone and node.status == "accepted"
+    return isinstance(command, cmd.Undo | cmd.UndoAll)
 
 
 def _events(state: RunState, command: cmd.Command) -> list[ev.Event]:
@@ -56,6 +64,8 @@ def _resume(state: RunState, command: cmd.Resume) -> list[ev.Event]:
     old = state.settings
     given = command.model_dump(include={"concurrency", "max_nodes", "max_attempts"}, exclude_none=True)
     given["budget"] = old.budget.model_copy(update=command.budget.model_dump(exclude_none=True))
+    if command.setup is not None:
+        given["setup"] = command.setup.strip() or None
     if state.cause == "sample":
         given["sample"] = None
     settings = old.model_copy(update=given)
@@ -126,6 +136,8 @@ _DECIDERS: dict[type, Callable[[RunState, Any], list[ev.Event]]] = {
     cmd.RetryFailed: verdicts.retry_failed,
     cmd.Cancel: verdicts.cancel,
     cmd.Undo: verdicts.undo,
+    cmd.UndoAll: verdicts.undo_all,
+    cmd.SetCheck: verdicts.set_check,
     cmd.AddNodes: planning.add_nodes,
     cmd.ApprovePlan: planning.approve_plan,
     cmd.RevisePlan: planning.revise_plan,

@@ -16,9 +16,9 @@ def pause(cause: ev.PauseCause, message: Message, cap: HigherCap | None = None) 
 
 
 def pause_for_failure(failure: Failure) -> ev.RunStatusChanged:
-    """The pause for a failure that no node can get past: budget, disk, quota or auth."""
+    """The pause for a failure that no node can get past: budget, disk, setup, quota or auth."""
     cause: ev.PauseCause = "provider"
-    if failure.kind == "budget" or failure.kind == "disk":
+    if failure.kind == "budget" or failure.kind == "disk" or failure.kind == "setup":
         cause = failure.kind
     return pause(cause, _failure_message(failure), failure.cap)
 
@@ -64,4 +64,6 @@ def _failure_message(failure: Failure) -> Message:
         return Message.of("provider_auth", error=failure.message)
     if failure.kind == "disk":
         return Message.of("disk_error", error=failure.message)
+    if failure.kind == "setup":
+        return Message.of("setup_failed", error=failure.message)
     return Message(reason=failure.message)

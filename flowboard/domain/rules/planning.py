@@ -20,7 +20,7 @@ from flowboard.domain.state import RunState
 
 
 def add_nodes(state: RunState, command: cmd.AddNodes) -> list[ev.Event]:
-    nodes = with_kinds(command.nodes, state.start.mode)
+    nodes = _with_groups(state, with_kinds(command.nodes, state.start.mode))
     if not nodes:
         raise Refused(Message.of("no_nodes_given"))
     if command.by == "person":
@@ -80,15 +80,23 @@ def record_decision(state: RunState, command: cmd.RecordDecision) -> list[ev.Eve
 def complete(state: RunState, command: cmd.Complete) -> list[ev.Event]:
     if not state.supervisor_planned:
         raise Refused(Message.of("graph_completes_itself"))
-    node = find_node(state, command.node)
+    summary = None if command.summary is None else require_text(command.summary, "summary")
+    if state.start.mode == "research" and (summary or command.node is None):
+        raise Refused(Message.of("report_required"))  # a summary's statements have no checked citations
     found = completion_blockers(state)
-    if node.status != "accepted":
-        found.insert(0, Message.of("result_not_accepted", node=node.id, status=node.status))
+    if command.node is not None:
+        node = find_node(state, command.node)
+        if node.status != "accepted":
+            found.insert(0, Message.of("result_not_accepted", node=node.id, status=node.status))
+    elif summary is None:
+        raise Refused(Message.of("result_required"))
+    elif not state.by_status["accepted"]:
+        found.insert(0, Message.of("nothing_accepted"))
     if command.by == "supervisor" and state.last_message_seq > state.round_start_seq:
         found.append(Message.of("unread_message"))
     if found:
         raise Refused(Message.of("not_complete", blockers=found))
-    completed = ev.RunStatusChanged(to="completed", by=command.by, deliver=node.id)
+    completed = ev.RunStatusChanged(to="completed", by=command.by, deliver=command.node, summary=summary)
     if command.by == "person" and state.supervisor.mid_attempt:  # or it would spend on an ended run
         cancelled = Failure(kind="cancelled", message="the person completed the run")
         return [completed, *cut_off(state, state.supervisor, cancelled)]
@@ -120,6 +128,17 @@ def completion_blockers(state: RunState) -> list[Message]:
 def unfinished(state: RunState) -> list[str]:
     """`completion_blockers` in words."""
     return [blocker.text for blocker in completion_blockers(state)]
+
+
+def _with_groups(state: RunState, nodes: tuple[NodeSpec, ...]) -> tuple[NodeSpec, ...]:
+    """A node that replaces another is listed where that one was."""
+    grouped = []
+    for spec in nodes:
+        old = state.nodes.get(spec.replaces or "")
+        if old and spec.group is None:
+            spec = spec.model_copy(update={"group": old.spec.group})
+        grouped.append(spec)
+    return tuple(grouped)
 
 
 def _require_proposal(state: RunState) -> None:

@@ -1,5 +1,8 @@
 """Commands that judge, reopen or end one node."""
 
+from flowboard.domain.rules.admission import Admission
+from flowboard.domain.rules.advance import conflict_feedback
+from flowboard.domain.rules.reviews import is_wanted
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
 from flowboard.domain.caps import HigherCap
@@ -15,7 +18,9 @@ from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
 
 
 def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
-    node = _judgeable(state, command.node, command.by)
+    node = _judgeable(state, command)
+    if node.undone and node.status == "accepted" and command.by == "person":
+        return [ev.ChangeStatusChanged(node=node.id, to="applying", by=command.by)]
     accepted = ev.NodeStatusChanged(node=node.id, to="accepted", by=command.by, reason=command.reason or None)
     if node.children is not None:
         return [accepted] if node.status == "failed" else _accept_items(state, node, command)
@@ -24,8 +29,10 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
         raise Refused(Message.of("no_result_to_accept", node=node.id, status=node.status))
     if node.status == "completed" and node.judge == "check":
         raise Refused(Message.of("check_not_finished", node=node.id))
+    if node.status == "completed" and node.judge == "review":
+        raise Refused(Message.of("review_not_finished", node=node.id))
     if command.by != "person":
-        _require_passed_check(state, node)
+        _require_passed_stages(state, node)
     count = len(result.findings)
     unknown = [number for number in command.keep or () if not 1 <= number <= count]
     if unknown:
@@ -38,21 +45,23 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
     return [accepted.model_copy(update={"keep": command.keep})]
 
 
-def _require_passed_check(state: RunState, node: Node) -> None:
-    if not isinstance(node.spec.accept, Check):
-        return
-    check = node.last.check if node.last else None
+def _require_passed_stages(state: RunState, node: Node) -> None:
+    attempt = node.attempts[-1]
     again = NextAction("retry", state.id, node.id, missing=("feedback",))
-    if check is None:  # it was rejected while its check ran
+    if node.spec.check_command and attempt.check is None:  # it was rejected while its check ran
         raise Refused(Message.of("check_not_passed", node=node.id), again)
-    if not check.passed:
+    if attempt.check and not attempt.check.passed:
         raise Refused(Message.of("check_failed", node=node.id), again)
+    if node.spec.review_role and not (attempt.review and attempt.review.outcome == "pass"):
+        raise Refused(Message.of("review_not_passed", node=node.id), again)
 
 
 def _accept_items(state: RunState, parent: Node, command: cmd.Accept) -> list[ev.Event]:
     waiting = [
         item for item in _items(state, parent) if item.status == "completed" and item.judge == command.by
     ]
+    if command.shown is not None:
+        waiting = [item for item in waiting if command.shown.get(item.id) == len(item.attempts)]
     if not waiting:
         raise Refused(Message.of("no_item_to_accept", node=parent.id))
     return [
@@ -61,7 +70,7 @@ def _accept_items(state: RunState, parent: Node, command: cmd.Accept) -> list[ev
 
 
 def reject(state: RunState, command: cmd.Reject) -> list[ev.Event]:
-    node = _judgeable(state, command.node, command.by)
+    node = _judgeable(state, command)
     if node.mid_attempt or node.status in ("pending", "ready"):
         message = Message.of("no_result_to_reject", node=node.id, status=node.status)
         raise Refused(message, NextAction("cancel", state.id, node.id))
@@ -73,7 +82,7 @@ def reject(state: RunState, command: cmd.Reject) -> list[ev.Event]:
 
 
 def retry(state: RunState, command: cmd.Retry) -> list[ev.Event]:
-    node = _judgeable(state, command.node, command.by)
+    node = _judgeable(state, command)
     if node.spec.for_each is not None:
         return _retry_items(state, node, command)
     if node.status not in FAULTY and node.status not in ("completed", "accepted"):
@@ -90,6 +99,8 @@ def retry(state: RunState, command: cmd.Retry) -> list[ev.Event]:
     feedback: str | None = command.feedback
     if not feedback and node.status == "rejected":
         feedback = node.reason
+    if node.change and node.change.to == "clashed":  # with feedback, it keeps its conversation and its work
+        feedback = "\n\n".join(filter(None, [conflict_feedback(node.change), feedback]))
     reopened = ev.NodeReopened(node=node.id, by=command.by, feedback=feedback or None)
     return [reopened, *_withdrawn(state, node, command.by), *_parent_reopened(state, node)]
 
@@ -156,12 +167,53 @@ def undo(state: RunState, command: cmd.Undo) -> list[ev.Event]:
     return [ev.ChangeStatusChanged(node=node.id, to="undoing", by=command.by)]
 
 
+def undo_all(state: RunState, command: cmd.UndoAll) -> list[ev.Event]:
+    changes = [node.change for node in state.nodes.values() if node.change]
+    for change in changes:
+        if change.to in ("applying", "undoing"):
+            raise Refused(Message.of("change_in_progress", node=change.node))
+    applied = sorted((each for each in changes if each.to == "applied"), key=lambda each: -each.seq)
+    if not applied:
+        raise Refused(Message.of("nothing_to_undo"))
+    return [ev.ChangeStatusChanged(node=each.node, to="undoing", by=command.by) for each in applied]
+
+
+def set_check(state: RunState, command: cmd.SetCheck) -> list[ev.Event]:
+    node = find_node(state, command.node)
+    if node.spec.check_command is None:
+        raise Refused(Message.of("no_check_to_change", node=node.id))
+    if not state.checking.isdisjoint((node.id, *(node.children or ()))):
+        raise Refused(Message.of("check_not_finished", node=node.id))
+    run = require_text(command.run, "command")
+    accept = Check(run=run)
+    whole = state.nodes[node.parent or node.id].spec  # an item's placeholders are its batch's
+    for _, problem in Admission(state, (), "person").text_problems(whole.model_copy(update={"accept": accept})):
+        raise Refused(Message.of("check_invalid", problem=problem))
+    return [ev.CheckChanged(node=node.id, run=run)]
+
+
 def _items(state: RunState, parent: Node) -> list[Node]:
     return [state.nodes[child] for child in parent.children or ()]
 
 
-def _judgeable(state: RunState, node_id: str, by: cmd.Actor) -> Node:
-    node = find_node(state, node_id)
+def _require_shown(state: RunState, node: Node, shown: dict[str, int]) -> None:
+    """A verdict is on the attempt that its judge saw, and on no other."""
+    latest, look = len(node.attempts), NextAction("show", state.id, node.id)
+    if node.spec.for_each is not None:
+        return  # each item is checked by itself
+    if node.id in shown and shown[node.id] != latest:
+        raise Refused(Message.of("other_attempt", node=node.id, shown=shown[node.id], latest=latest), look)
+    if node.id not in shown and node.result is not None:
+        raise Refused(Message.of("result_not_shown", node=node.id), look)
+
+
+def _judgeable(state: RunState, command: cmd.Accept | cmd.Reject | cmd.Retry) -> Node:
+    node, by = find_node(state, command.node), command.by
+    if node.review_of:
+        review = state.nodes[node.review_of[0]].attempts[-1].review
+        failed = is_wanted(state, node) and review is not None and review.outcome == "error"
+        if not (failed and by == "person" and isinstance(command, cmd.Retry)):
+            raise Refused(Message.of("judge_the_reviewed_node", node=node.id, reviewed=node.review_of[0]))
     if node.change and node.change.to in ("applying", "undoing"):
         raise Refused(Message.of("change_in_progress", node=node.id))
     if by == "supervisor":
@@ -172,6 +224,8 @@ def _judgeable(state: RunState, node_id: str, by: cmd.Actor) -> Node:
         if node.status in ("accepted", "rejected", "cancelled") and node.moved_by == "person":
             message = Message.of("ended_by_person", node=node.id, status=node.status)
             raise Refused(message, NextAction("add_nodes", state.id, missing=("nodes",)))
+    if command.shown is not None:
+        _require_shown(state, node, command.shown)
     return node
 
 

@@ -6,6 +6,7 @@ however large the run is, and what never changes comes first, where a provider c
 
 from collections.abc import Iterable, Iterator
 
+from flowboard.store.folder import RunFolder
 from flowboard.domain.concerns import open_concerns
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
@@ -49,6 +50,21 @@ def supervisor_briefing(state: RunState, window: int) -> str:
         f"# Now\n{_spend(state)}\nNext: {supervisor_step(state)}.",
     ]
     return "\n\n".join(filter(None, parts))
+
+
+def briefing_for_round(state: RunState, window: int, folder: RunFolder) -> tuple[str, dict[str, int]]:
+    """The briefing, and the attempt of each node that it shows. A verdict on any other is refused."""
+    room = int(min(_MOST_CHARACTERS, int(window * 0.4)) * 0.4)
+    unjudged = [node.id for node in state.having("completed") if node.judge == "supervisor"]
+    hidden = set(state.by_status["completed"]) - set(unjudged[: max(1, room // _LEAST_PER_RESULT)])
+    hidden.update(state.by_status["running"], state.by_status["waiting"])
+    shown = {node.id: len(node.attempts) for node in state.nodes.values() if node.id not in hidden}
+    return supervisor_briefing(state, window), shown
+
+
+def review_briefing(state: RunState, node: Node, window: int, folder: RunFolder) -> str:
+    """What the reviewer of a node's result is given."""
+    return clip(account(state, node), window)
 
 
 def run_outline(state: RunState) -> str:

@@ -1,5 +1,6 @@
 """A node's result in plain text, for a model or a terminal: its own report, and what the engine measured."""
 
+from flowboard.store.folder import RunFolder
 from flowboard.domain.concerns import raised_by
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.templates import task_of
@@ -66,7 +67,7 @@ def findings_list(node: Node) -> str:
     return "\n".join(_finding(number, found) for number, found in enumerate(findings, 1))
 
 
-def result_page(state: RunState, node: Node, offset: int) -> str:
+def result_page(state: RunState, node: Node, offset: int, folder: RunFolder | None = None) -> str:
     whole = f"{node.id} is {node.status}.\n{account(state, node)}"
     end = offset + PAGE
     if offset >= len(whole):

@@ -1,0 +1,62 @@
+"""Writing an accepted change into the project, and taking it out again."""
+
+import asyncio
+from collections.abc import Awaitable
+from contextlib import suppress
+
+from flowboard.domain import events as ev
+from flowboard.domain.errors import InputError
+from flowboard.domain.job import Job, Outcome
+from flowboard.domain.question import Question
+from flowboard.domain.result import Failure
+from flowboard.domain.rules.interruption import abandon_requests, cut_off
+from flowboard.domain.rules.pauses import pause_for_failure
+from flowboard.domain.runner import Runner
+from flowboard.domain.state import ENDED, Node, RunState
+from flowboard.engine.host import AttemptHost
+from flowboard.engine.interface import Engine
+from flowboard.engine.jobs import check_job_for, job_for
+from flowboard.engine.recovery import INTERRUPTED
+from flowboard.worker.git.change_applier import ChangeApplier
+from flowboard.worker.git.merging import MergeConflict
+
+
+from flowboard.engine.work import release_worktree
+
+
+async def write_change(engine: Engine, runner: Runner, node: Node) -> None:
+    """Apply the node's change to the project, or undo it. The project is on the engine's machine."""
+    order, result = node.change, node.result
+    assert order is not None and result is not None and result.change is not None
+    applier = ChangeApplier(engine.project, engine.folder, result.change)
+    undoing = order.to == "undoing"
+    # Unless it succeeds, the change stays where it was.
+    stage: ev.ChangeStage = "applied" if undoing else "clashed"
+    if not undoing and node.status == "accepted":
+        stage = "undone"
+    conflicts_with = None
+    try:
+        await asyncio.to_thread(applier.move, "undone" if undoing else "applied")
+    except MergeConflict as conflict:
+        detail = str(conflict)
+        conflicts_with = _writers_of(engine.state, conflict.files)
+    except Exception as error:
+        detail = engine.errors.failure_of(f"the change of {node.id}", error).message
+    else:
+        stage, detail = "undone" if undoing else "applied", order.detail
+    # After a conflict too: another attempt must start from the files as they are now.
+    await release_worktree(engine, runner, node.id)
+    outcome = ev.ChangeStatusChanged(
+        node=node.id, to=stage, by=order.by, detail=detail, keep=order.keep, conflicts_with=conflicts_with
+    )
+    engine.commit([outcome])
+
+
+def _writers_of(state: RunState, files: tuple[str, ...]) -> tuple[str, ...] | None:
+    """The nodes whose applied change has any of these files."""
+    writers = []
+    for node in state.nodes.values():
+        change = node.result.change if node.change and node.change.to == "applied" and node.result else None
+        if change and not set(files).isdisjoint(change.files):
+            writers.append(node.id)
+    return tuple(writers) or None
