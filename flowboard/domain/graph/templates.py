@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Mapping
 
 from flowboard.domain.errors import InputError, suggest
@@ -9,11 +10,13 @@ from flowboard.domain.graph.quoting import quoting_at
 from flowboard.domain.job import Shell
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.value import Json
+from flowboard.domain.words import clip
 
 # A name starts with a letter, so Go's `{{.Id}}` and GitHub's `${{ x }}` are left alone.
 _PLACEHOLDER = re.compile(r"\\\{\{|(?<!\$)\{\{ *([^\W\d][^{}\n]{0,200}?) *\}\}")
 _ESCAPE_HINT = r" For literal braces write \{{."
 _MAX_VALUE_BYTES = 120_000  # Linux refuses a longer environment variable
+_MAX_SHOWN_VALUE = 1_000  # characters
 _VARIABLE_SYNTAX = {"bare": '"${%s}"', "double": "${%s}", "single": "'\"${%s}\"'", "arithmetic": "${%s}"}
 
 
@@ -124,6 +127,23 @@ def _for_display(state: RunState, node: Node, text: str) -> str:
 def task_of(state: RunState, node: Node) -> str:
     """The task or command as a person would read it, with inputs and item filled in."""
     return _for_display(state, node, node.spec.task or node.spec.run or "")
+
+
+def check_of(state: RunState, node: Node) -> str:
+    """The command of the node's check, with each value quoted as a person would type it. Never run this."""
+    command = node.spec.check_command or ""
+    values = values_for(state, node, command)
+
+    def fill(match: re.Match[str]) -> str:
+        if not match[1]:
+            return "{{"
+        try:
+            value = clip(_text(lookup(match[1], values)), _MAX_SHOWN_VALUE)
+        except InputError:
+            return match[0]
+        return shlex.quote(value) if quoting_at(command, match.start()) == "bare" else value
+
+    return _PLACEHOLDER.sub(fill, command)
 
 
 def label_of(state: RunState, node: Node) -> str:
