@@ -27,8 +27,8 @@ class MergeConflict(Exception):
         super().__init__(f"{listed(self.files)} changed in the same places meanwhile")
 
 
-class _Overlap(Exception):
-    pass
+class Overlap(Exception):
+    """Both sides changed the same part of one file."""
 
 
 def merge_changes(wanted: FileChanges, project: Path, snapshots: FileSnapshots) -> FileChanges:
@@ -37,26 +37,26 @@ def merge_changes(wanted: FileChanges, project: Path, snapshots: FileSnapshots) 
     for name, change in wanted.items():
         now = snapshots.capture(project, name)
         try:
-            merged = _merge(change.old, now, change.new, snapshots)
+            merged = merge_file(change.old, now, change.new, snapshots)
             if merged != now:
                 changes[name] = FileChange(old=now, new=merged)
-        except _Overlap:
+        except Overlap:
             conflicts.append(name)
     deleted = {name for name, change in changes.items() if change.new is None}
-    conflicts += [name for name in changes.keys() - deleted if _is_blocked(project, name, deleted)]
-    conflicts += [name for name in changes if _is_protected(name)]
+    conflicts += [name for name in changes.keys() - deleted if is_blocked(project, name, deleted)]
+    conflicts += [name for name in changes if is_protected(name)]
     conflicts += _same_file_names(project, wanted)
     if conflicts:
         raise MergeConflict(sorted(set(conflicts)))
     return dict(sorted(changes.items(), key=lambda entry: entry[0] not in deleted))
 
 
-def _is_protected(name: str) -> bool:
+def is_protected(name: str) -> bool:
     """A captured change never has such a path, but a run's folder may have come from elsewhere."""
     return name.startswith("/") or ".." in name.split("/") or why_unwritable(name.split("/")) is not None
 
 
-def _is_blocked(project: Path, name: str, deleted: set[str]) -> bool:
+def is_blocked(project: Path, name: str, deleted: set[str]) -> bool:
     path = project / name
     if obstacle := file_in_the_way(project, name):
         return obstacle not in deleted
@@ -80,25 +80,25 @@ def _three_way(base: _T, now: _T, new: _T) -> _T:
         return new
     if new in (base, now):
         return now
-    raise _Overlap
+    raise Overlap
 
 
-def _merge(
+def merge_file(
     base: FileSnapshot | None, now: FileSnapshot | None, new: FileSnapshot | None, snapshots: FileSnapshots
 ) -> FileSnapshot | None:
     if now in (base, new) or base is None or now is None or "link" in (base.kind, now.kind):
         return _three_way(base, now, new)
     old, current = snapshots.content(base), snapshots.content(now)
-    if new is None and _with_line_ends(old, old, current) == current:
+    if new is None and with_line_ends(old, old, current) == current:
         return None
     if new is None or new.kind == "link":
-        raise _Overlap
-    theirs = _with_line_ends(snapshots.content(new), old, current)
-    merged = _merge_bytes(_with_line_ends(old, old, current), current, theirs)
+        raise Overlap
+    theirs = with_line_ends(snapshots.content(new), old, current)
+    merged = _merge_bytes(with_line_ends(old, old, current), current, theirs)
     return FileSnapshot(kind=_three_way(base.kind, now.kind, new.kind), content=snapshots.store(merged))
 
 
-def _with_line_ends(data: bytes, old: bytes, current: bytes) -> bytes:
+def with_line_ends(data: bytes, old: bytes, current: bytes) -> bytes:
     """git checks a file out with the line ends that its settings ask for, and the user's may have others."""
     if b"\0" in current or b"\n" not in current or (b"\r\n" in old) == (b"\r\n" in current):
         return data
@@ -111,12 +111,17 @@ def _with_line_ends(data: bytes, old: bytes, current: bytes) -> bytes:
 def _merge_bytes(base: bytes, now: bytes, new: bytes) -> bytes:
     if base in (now, new) or now == new:
         return _three_way(base, now, new)
+    done = run_merge_file(base, now, new)
+    if done.returncode:  # conflicts, or a binary file
+        raise Overlap
+    return done.stdout
+
+
+def run_merge_file(base: bytes, now: bytes, new: bytes, *options: str) -> subprocess.CompletedProcess[bytes]:
+    """`git merge-file`, without the user's settings. Its exit code counts the conflicts."""
     with tempfile.TemporaryDirectory() as scratch:
         for name, content in (("now", now), ("base", base), ("new", new)):
             Path(scratch, name).write_bytes(content)
-        argv = ["git", "merge-file", "--stdout", "now", "base", "new"]
+        argv = ["git", "merge-file", "--stdout", *options, "now", "base", "new"]
         only_path = {"PATH": os.environ.get("PATH", os.defpath)}
-        done = subprocess.run(argv, cwd=scratch, env=only_path, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode:  # conflicts, or a binary file
-        raise _Overlap
-    return done.stdout
+        return subprocess.run(argv, cwd=scratch, env=only_path, stdin=subprocess.DEVNULL, capture_output=True)
