@@ -31,7 +31,19 @@ NodeStatus = Literal[
     "skipped",
 ]
 # `waiting`: a headless run exited because only a person could make progress.
-PauseCause = Literal["asked", "waiting", "budget", "provider", "cap", "failures", "sample", "quality", "disk", "setup", "checkout"]
+PauseCause = Literal[
+    "asked",
+    "waiting",
+    "budget",
+    "provider",
+    "cap",
+    "failures",
+    "sample",
+    "quality",
+    "disk",
+    "setup",
+    "checkout",
+]
 # `clashed`: the change has a merge conflict, and nothing was written.
 ChangeStage = Literal["applying", "applied", "clashed", "undoing", "undone"]
 

@@ -1,27 +1,14 @@
 """Writing an accepted change into the project, and taking it out again."""
 
 import asyncio
-from collections.abc import Awaitable
-from contextlib import suppress
 
 from flowboard.domain import events as ev
-from flowboard.domain.errors import InputError
-from flowboard.domain.job import Job, Outcome
-from flowboard.domain.question import Question
-from flowboard.domain.result import Failure
-from flowboard.domain.rules.interruption import abandon_requests, cut_off
-from flowboard.domain.rules.pauses import pause_for_failure
 from flowboard.domain.runner import Runner
-from flowboard.domain.state import ENDED, Node, RunState
-from flowboard.engine.host import AttemptHost
+from flowboard.domain.state import Node, RunState
 from flowboard.engine.interface import Engine
-from flowboard.engine.jobs import check_job_for, job_for
-from flowboard.engine.recovery import INTERRUPTED
+from flowboard.engine.work import release_worktree
 from flowboard.worker.git.change_applier import ChangeApplier
 from flowboard.worker.git.merging import MergeConflict
-
-
-from flowboard.engine.work import release_worktree
 
 
 async def write_change(engine: Engine, runner: Runner, node: Node) -> None:

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from flowboard.domain.graph.spec import agent_specs
 from flowboard.config.providers.credentials import missing_credential
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError
-from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.graph.spec import NodeSpec, agent_specs
 from flowboard.domain.messages.message import Message
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.rules.admission import Admission, Problem, no_price, no_price_message, not_added

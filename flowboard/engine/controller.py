@@ -1,18 +1,15 @@
 """The controller of a run. Commands and outcomes become events here, and events become work."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import re
-from flowboard.domain.commands import Accept, Undo, UndoAll
-from flowboard.domain.graph.spec import REVIEW_SUFFIX
-from flowboard.engine.checkout import BranchWatch, checkout_change
 from flowboard.domain import events as ev
-from flowboard.domain.commands import Command, Refusal
+from flowboard.domain.commands import Accept, Command, Refusal, Undo, UndoAll
 from flowboard.domain.errors import InputError
-from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.graph.spec import REVIEW_SUFFIX, SUPERVISOR
 from flowboard.domain.job import LiveText
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.advance import advance
@@ -20,14 +17,13 @@ from flowboard.domain.rules.pauses import pause, pause_for_failure, pause_for_re
 from flowboard.domain.runner import AttemptRunner, Runner, SourceStore
 from flowboard.domain.state import ENDED
 from flowboard.engine import budget, completion, supervisor
-from flowboard.engine.checkout import find_symlink
+from flowboard.engine.checkout import BranchWatch, checkout_change, find_symlink
 from flowboard.engine.command_checks import validate_command
 from flowboard.engine.error_log import ErrorLog
 from flowboard.engine.log_writer import EventLogWriter
 from flowboard.engine.notifier import Notifier
 from flowboard.engine.recovery import interruptions, recovery
 from flowboard.engine.tasks import TaskPool
-from flowboard.engine.work import awaits_check
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
 from flowboard.worker.context import RunResources

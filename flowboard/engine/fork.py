@@ -90,7 +90,11 @@ def _is_agent(node: Node) -> bool:
 
 def _in_order(old: RunState, new_tasks: dict[str, str]) -> list[Node]:
     """The graph's own nodes in their old order, except that none comes before its dependencies."""
-    live = {node.id: node for node in old.nodes.values() if not (node.parent or node.review_of) and node.status != "superseded"}
+    live = {
+        node.id: node
+        for node in old.nodes.values()
+        if not (node.parent or node.review_of) and node.status != "superseded"
+    }
     if len({node.added_by for node in live.values()}) > 1:
         order = TopologicalSorter({node.id: live.keys() & node.spec.dependencies for node in live.values()})
         live = {node_id: live[node_id] for node_id in order.static_order()}

@@ -6,16 +6,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from flowboard.domain.commands import Accept, Reject, Retry
-from flowboard.domain.result import Change
 from flowboard.domain import events as ev
-from flowboard.domain.commands import AddNodes, Command, Refusal
+from flowboard.domain.commands import Accept, AddNodes, Command, Refusal, Reject, Retry
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.job import LiveKind, LiveText, PendingMessage, Reservation, SavedSource
 from flowboard.domain.messages.message import Message
 from flowboard.domain.models.model import Candidate
-from flowboard.domain.result import Failure
+from flowboard.domain.result import Change, Failure
 from flowboard.domain.rules.errors import Refused, find_node
 from flowboard.domain.rules.interruption import abandon_requests
 from flowboard.domain.rules.pauses import paused_failure
@@ -31,7 +29,9 @@ from flowboard.views.text.results import result_page
 
 
 class AttemptHost:
-    def __init__(self, controller: Engine, node: str, attempt: int, shown: Mapping[str, int] | None = None) -> None:
+    def __init__(
+        self, controller: Engine, node: str, attempt: int, shown: Mapping[str, int] | None = None
+    ) -> None:
         self._engine, self._state = controller, controller.state
         self._node, self._attempt = node, attempt
         self.shown = dict(shown or {})  # for the supervisor: the attempt of each node that it has seen

@@ -5,13 +5,13 @@ import json
 from itertools import takewhile
 from typing import NamedTuple
 
-from flowboard.domain.result import Change
-from flowboard.domain.words import clip
-from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Check
+from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR
 from flowboard.domain.graph.templates import placeholders, render_shell, values_for
 from flowboard.domain.job import CheckJob, Contract, Job
+from flowboard.domain.result import Change
 from flowboard.domain.rules.contracts import changes_files, contract_for, inputs_for
 from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.domain.words import clip
 from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
 from flowboard.store.codec import encode

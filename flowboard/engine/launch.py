@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from flowboard.domain.graph.spec import agent_specs
 from flowboard.config.freeze import freeze, has_model
 from flowboard.config.providers.credentials import missing_credential
 from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.graph.ids import slug
-from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
+from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec, agent_specs
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.models.routing import route
 from flowboard.domain.rules.admission import Admission, Problem, check_nodes, with_kinds

@@ -9,7 +9,6 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Literal, NamedTuple
 
-from flowboard.engine.changes import write_change
 from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.contracts import changes_files
@@ -17,6 +16,7 @@ from flowboard.domain.runner import Runner
 from flowboard.domain.state import ENDED, Node
 from flowboard.engine import work
 from flowboard.engine.budget import out_of_time
+from flowboard.engine.changes import write_change
 from flowboard.engine.interface import Engine
 from flowboard.engine.jobs import job_for, store_contract
 from flowboard.engine.recovery import attachable

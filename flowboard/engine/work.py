@@ -4,24 +4,20 @@ import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
 
-from flowboard.domain.messages.message import Message
-from flowboard.domain.job import CheckOutcome
-from flowboard.domain.rules.pauses import pause
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError
-from flowboard.domain.job import Job, Outcome
+from flowboard.domain.job import CheckOutcome, Job, Outcome
+from flowboard.domain.messages.message import Message
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.interruption import abandon_requests, cut_off
-from flowboard.domain.rules.pauses import pause_for_failure
+from flowboard.domain.rules.pauses import pause, pause_for_failure
 from flowboard.domain.runner import Runner
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.engine.host import AttemptHost
 from flowboard.engine.interface import Engine
 from flowboard.engine.jobs import check_job_for, job_for
 from flowboard.engine.recovery import INTERRUPTED
-from flowboard.worker.git.change_applier import ChangeApplier
-from flowboard.worker.git.merging import MergeConflict
 
 
 async def run_attempt(engine: Engine, runner: Runner, job: Job) -> None:
@@ -96,7 +92,11 @@ async def run_check(engine: Engine, runner: Runner, node: Node) -> None:
     if outcome.started:
         engine.commit([ev.CheckFinished(node=node.id, passed=outcome.passed, output=outcome.output)])
     elif engine.state.cause != "setup":
-        details = {"node": node.parent or node.id, "command": node.spec.check_command, "error": outcome.output}
+        details = {
+            "node": node.parent or node.id,
+            "command": node.spec.check_command,
+            "error": outcome.output,
+        }
         engine.commit([pause("setup", Message.of("check_cannot_start", **details))])
 
 

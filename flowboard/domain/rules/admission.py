@@ -8,7 +8,7 @@ from typing import NamedTuple
 from flowboard.domain.commands import Actor
 from flowboard.domain.concerns import concerns
 from flowboard.domain.errors import InputError
-from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Check, ItemsFrom, Kind, NodeSpec
+from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, ItemsFrom, Kind, NodeSpec
 from flowboard.domain.graph.templates import placeholders, render, render_shell
 from flowboard.domain.messages.message import Message, suggestion
 from flowboard.domain.models.model import Candidate

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from flowboard.domain.rules import reviews
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.node_reader import items_of
-from flowboard.domain.graph.spec import SUPERVISOR, Check, ItemsFrom
+from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
 from flowboard.domain.graph.templates import lookup, outcome_of
 from flowboard.domain.messages.message import Message
+from flowboard.domain.rules import reviews
 from flowboard.domain.rules.admission import MAX_NODES
 from flowboard.domain.rules.pauses import pause, pause_for_failure
 from flowboard.domain.state import ENDED, FAULTY, SETTLED, Node, RunState
@@ -173,7 +173,12 @@ def _send_back(state: RunState, node: Node, feedback: str) -> list[ev.Event]:
 def _after_conflict(state: RunState, node: Node, change: ev.ChangeStatusChanged) -> list[ev.Event]:
     """Where no judge has a part in it, a conflict between the run's own writers goes straight back."""
     unattended = change.by == "engine" and node.added_by == "person" and state.status not in ENDED
-    if unattended and change.conflicts_with and node.spec.traits.uses_model and _has_attempts_left(state, node):
+    if (
+        unattended
+        and change.conflicts_with
+        and node.spec.traits.uses_model
+        and _has_attempts_left(state, node)
+    ):
         return [ev.NodeReopened(node=node.id, feedback=conflict_feedback(change))]
     return []
 

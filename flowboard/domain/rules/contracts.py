@@ -1,6 +1,5 @@
 """Builds the contract and the inputs of a node's next attempt."""
 
-from flowboard.domain.rules.reviews import VERDICTS
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Limits
 from flowboard.domain.graph.templates import label_of, render, render_shell, values_for
 from flowboard.domain.job import Contract, Input
@@ -11,6 +10,7 @@ from flowboard.domain.rules.capabilities import (
     SUPERVISOR_TOOLS,
     tools_of,
 )
+from flowboard.domain.rules.reviews import VERDICTS
 from flowboard.domain.state import Node, RunState
 
 _PLANNING_TOOLS = ("add_nodes", "complete")

@@ -16,7 +16,17 @@ from flowboard.domain.rules.interruption import attempts_under_way, cut_off
 from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.state import ENDED, SETTLED, RunState
 
-_PERSON_ONLY = (cmd.Pause, cmd.Resume, cmd.Stop, cmd.Undo, cmd.ApprovePlan, cmd.RevisePlan, cmd.RetryFailed, cmd.UndoAll, cmd.SetCheck)
+_PERSON_ONLY = (
+    cmd.Pause,
+    cmd.Resume,
+    cmd.Stop,
+    cmd.Undo,
+    cmd.ApprovePlan,
+    cmd.RevisePlan,
+    cmd.RetryFailed,
+    cmd.UndoAll,
+    cmd.SetCheck,
+)
 _REOPENING = (cmd.Retry, cmd.RetryFailed, cmd.Accept, cmd.AddNodes)
 
 

@@ -1,8 +1,5 @@
 """Commands that judge, reopen or end one node."""
 
-from flowboard.domain.rules.admission import Admission
-from flowboard.domain.rules.advance import conflict_feedback
-from flowboard.domain.rules.reviews import is_wanted
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
 from flowboard.domain.caps import HigherCap
@@ -10,10 +7,13 @@ from flowboard.domain.graph.spec import Check
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Failure
+from flowboard.domain.rules.admission import Admission
+from flowboard.domain.rules.advance import conflict_feedback
 from flowboard.domain.rules.errors import Refused, find_node, require_text
 from flowboard.domain.rules.interruption import cut_off
 from flowboard.domain.rules.lineage import built_on, reviews_of
 from flowboard.domain.rules.pauses import resume_action
+from flowboard.domain.rules.reviews import is_wanted
 from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
 
 
@@ -187,7 +187,9 @@ def set_check(state: RunState, command: cmd.SetCheck) -> list[ev.Event]:
     run = require_text(command.run, "command")
     accept = Check(run=run)
     whole = state.nodes[node.parent or node.id].spec  # an item's placeholders are its batch's
-    for _, problem in Admission(state, (), "person").text_problems(whole.model_copy(update={"accept": accept})):
+    for _, problem in Admission(state, (), "person").text_problems(
+        whole.model_copy(update={"accept": accept})
+    ):
         raise Refused(Message.of("check_invalid", problem=problem))
     return [ev.CheckChanged(node=node.id, run=run)]
 

@@ -6,7 +6,6 @@ however large the run is, and what never changes comes first, where a provider c
 
 from collections.abc import Iterable, Iterator
 
-from flowboard.store.folder import RunFolder
 from flowboard.domain.concerns import open_concerns
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
@@ -15,6 +14,7 @@ from flowboard.domain.models.routing import route
 from flowboard.domain.rules.capabilities import tools_of
 from flowboard.domain.state import Node, RunState
 from flowboard.research.briefing import supervisor_brief, supervisor_status
+from flowboard.store.folder import RunFolder
 from flowboard.views import words
 from flowboard.views.guidance import supervisor_step
 from flowboard.views.inbox import inbox

@@ -1,12 +1,12 @@
 """A node's result in plain text, for a model or a terminal: its own report, and what the engine measured."""
 
-from flowboard.store.folder import RunFolder
 from flowboard.domain.concerns import raised_by
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.templates import task_of
 from flowboard.domain.result import Finding, Result
 from flowboard.domain.state import Node, RunState
 from flowboard.research.claims import claim_id
+from flowboard.store.folder import RunFolder
 from flowboard.views.words import one_line, plural
 
 PAGE = 6000
