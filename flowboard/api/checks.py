@@ -129,7 +129,7 @@ def project_folder(value: object) -> Path:
 
 _CHECKS: dict[str, Callable[[str, object], object]] = {
     **dict.fromkeys(("id", "model", "variant", "task"), text),
-    **dict.fromkeys(("notify", "base", "test"), os_text),
+    **dict.fromkeys(("notify", "branch", "setup", "base", "test"), os_text),
     **dict.fromkeys(("detach", "here", "review_plan", "no_web", "extractive", "staged", "fix"), flag),
     **dict.fromkeys(("max_tokens", "max_nodes", "max_attempts", "sample", "at"), count),
     **dict.fromkeys(("concurrency", "provider_concurrency"), partial(count, most=512)),

@@ -21,6 +21,7 @@ class Limits(TypedDict, total=False):
 
 class ResumeOptions(Limits, total=False):
     here: bool
+    setup: str | None
     detach: bool
 
 
@@ -34,6 +35,8 @@ class StartOptions(Limits, total=False):
     review_plan: bool | None
     notify: str | None
     variant: str | None
+    branch: str | None
+    setup: str | None
     detach: bool
 
 

@@ -31,7 +31,16 @@ from flowboard.store.folder import RunFolder
 from flowboard.views.text.dry_run import plan_text
 from flowboard.worker.git.frozen_diff import FrozenDiff, freeze_diff
 
-_NAMED_AS_SETTINGS = ("concurrency", "provider_concurrency", "max_nodes", "max_attempts", "notify", "variant")
+_NAMED_AS_SETTINGS = (
+    "concurrency",
+    "provider_concurrency",
+    "max_nodes",
+    "max_attempts",
+    "notify",
+    "variant",
+    "branch",
+    "setup",
+)
 
 
 def settings_of(options: StartOptions, base: Settings | None = None) -> Settings:

@@ -25,6 +25,7 @@ MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Pause before i
 MaxMinutes = Annotated[float | None, typer.Option(metavar="N", help="Pause when it has worked this long.")]
 MaxNodes = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cap on the supervisor's nodes.")]
 MaxAttempts = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cap on its retries of a node.")]
+Setup = Annotated[str | None, typer.Option(metavar="COMMAND", help="Make each copy of the project ready.")]
 Inputs = Annotated[
     list[str] | None, typer.Option("--input", metavar="K=V", help="Set an input. Repeat for more.")
 ]
@@ -45,6 +46,11 @@ class Flags:
     allow: Annotated[
         list[str] | None, typer.Option(metavar="LIST", help="Any of: write, shell, network, unsandboxed.")
     ] = None
+    branch: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Commit accepted changes there; leave your files alone."),
+    ] = None
+    setup: Setup = None
     max_cost: MaxCost = None
     max_tokens: MaxTokens = None
     max_minutes: MaxMinutes = None
@@ -81,6 +87,8 @@ class Flags:
             "review_plan": self.on_board if self.review_plan is None else self.review_plan,
             "notify": self.notify,
             "variant": self.variant,
+            "branch": self.branch,
+            "setup": self.setup,
         }
 
     def settings(self, base: "Settings | None" = None) -> "Settings":
