@@ -304,6 +304,10 @@ def _add_old_names(module: ModuleType, renames: dict[str, str]) -> None:
         if name in renames:
             home, _, new = renames[name].rpartition(":")
             return getattr(import_module(_PREFIX + home) if home else module, new)
+        if name == "__all__":  # for `from module import *`
+            source = import_module(_PREFIX + renames["*"]) if "*" in renames else module
+            names = {*vars(source), *(old for old in renames if old.isidentifier())}
+            return sorted(each for each in names if not each.startswith("_"))
         # `from package import submodule` asks for an attribute first, and must find none.
         if "*" in renames and not name.startswith("__") and not _is_submodule(module, name):
             return getattr(import_module(_PREFIX + renames["*"]), name)

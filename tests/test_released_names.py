@@ -96,3 +96,9 @@ def test_a_program_of_the_first_release_starts_steers_and_reads_a_run(project):
         print(state.status, state.output("b"), *state.nodes["b"].gates, state.nodes["b"].spec.doer, moves)
     """
     assert python(program) == "completed TWO a command 4\n" and (project / "a.txt").read_text() == "two"
+
+
+def test_a_star_import_of_an_old_module_has_the_old_names():
+    names = {}
+    exec("from flowboard.domain.events import *; from flowboard.worker.git import *", names)
+    assert {"RunMoved", "RunStarted", "find_repository"} <= names.keys()

@@ -57,7 +57,9 @@ def _move(state: RunState, node: Node, to: ev.NodeStatus, **changes: Any) -> Non
     _put(state, node._replace(status=to, since=state.at, seq=state.seq, **changes))
     if node.id == SUPERVISOR:
         return
-    state.checking.discard(node.id)
+    if node.id in state.checking:  # a verdict or a retry has overtaken its check
+        state.checking.remove(node.id)
+        _put(state, _with_last(state.nodes[node.id], check_interrupted=True))
     del state.by_status[was][node.id]
     state.by_status[to][node.id] = None
     unmet = (was == "accepted") - (to == "accepted")
@@ -300,12 +302,14 @@ def _usage_reported(state: RunState, event: ev.UsageReported) -> None:
 
 @_on(ev.CheckStarted)
 def _check_started(state: RunState, event: ev.CheckStarted) -> None:
-    state.checking.add(state.nodes[event.node].id)
+    state.checking.add(event.node)
+    _put(state, _with_last(state.nodes[event.node], check_interrupted=False))
 
 
 @_on(ev.CheckInterrupted)
 def _check_interrupted(state: RunState, event: ev.CheckInterrupted) -> None:
     state.checking.discard(event.node)
+    _put(state, _with_last(state.nodes[event.node], check_interrupted=True))
 
 
 @_on(ev.CheckFinished)

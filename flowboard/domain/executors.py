@@ -1,6 +1,7 @@
 """The registry of executors: the kinds of node, by what does their work.
 
-A new kind is an entry here, and a module of the same name in `worker/executors` with a `run` function.
+A new kind is an entry here, the field of `NodeSpec` and `Contract` that describes its work, and a module of
+the same name in `worker/executors` with a `run` function.
 """
 
 from collections.abc import Mapping

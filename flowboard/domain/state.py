@@ -47,6 +47,7 @@ class Attempt(NamedTuple):
     result: Result | None = None
     failure: Failure | None = None
     check: CheckFinished | None = None
+    check_interrupted: bool = False  # so its copy may hold whatever that check had written
     review: ReviewFinished | None = None
     answers: tuple[tuple[str, str], ...] = ()  # tool call id and answer
     feedback: str | None = None  # that it was started with

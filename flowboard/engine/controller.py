@@ -8,7 +8,7 @@ from pathlib import Path
 
 from flowboard.domain import events as ev
 from flowboard.domain.commands import Accept, Command, Refusal, Undo, UndoAll
-from flowboard.domain.errors import InputError
+from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.spec import REVIEW_SUFFIX, SUPERVISOR
 from flowboard.domain.job import LiveText
 from flowboard.domain.messages.message import Message
@@ -31,6 +31,16 @@ from flowboard.worker.runner import AttemptOnlyRunner, LocalRunner
 
 DISK_RETRY_SECONDS = 1.0
 _SWITCHES_BRANCH = re.compile(r"\b(git\b.*\b(switch|checkout)|gh pr checkout)\b")
+
+
+def _whole_runner(runner: AttemptRunner, resources: RunResources) -> Runner:
+    if isinstance(runner, Runner):
+        return runner
+    methods = ("attach", "abandon", "check", "isolates", "worktrees", "release")
+    if any(hasattr(runner, name) for name in methods):  # the local ones would take their place in silence
+        missing = [name for name in (*methods, "close") if not hasattr(runner, name)]
+        raise TypeError(f"the runner has no {listed(missing, 7)}. Give it all of Runner, or only `run`.")
+    return AttemptOnlyRunner(resources, runner.run)
 
 
 class Controller:
@@ -58,9 +68,7 @@ class Controller:
         self.errors = ErrorLog(folder, self.state.start.snapshot)
         self.sources: SourceStore = SourceLibrary(folder.sources)
         self._resources = RunResources(project, folder, self.state.settings, self.state.start.snapshot)
-        made = runner(self._resources)
-        whole = made if isinstance(made, Runner) else AttemptOnlyRunner(self._resources, made.run)
-        self._tasks = TaskPool(self, whole)
+        self._tasks = TaskPool(self, _whole_runner(runner(self._resources), self._resources))
         self._branch = BranchWatch(project)
         self.on_other_branch = False  # nothing is run or written there unless the person asks
         self._notifier = Notifier(self.state, self._resources)
@@ -68,6 +76,7 @@ class Controller:
         self._propagated: dict[str, int] = {}  # each node's last change that has reached its dependants
         self._planned_at = 0.0
         self._woken = asyncio.Event()
+        self._passed = asyncio.Event()  # set at the end of each pass of the loop
         self.commit(recovery(self.state, self.log.set_aside), recheck=True)
         if works:
             self.log.hold_space()
@@ -111,6 +120,13 @@ class Controller:
     async def synced(self) -> None:
         await self.log.synced()
 
+    async def changes_written(self) -> None:
+        """Wait until no change is being written, or about to be."""
+        self._woken.set()
+        await self._passed.wait()
+        while self._tasks.writing:
+            await self._passed.wait()
+
     def task_ended(self, node_id: str | None) -> None:
         if node_id:
             self._touched[node_id] = None
@@ -141,6 +157,8 @@ class Controller:
             for node_id in touched:
                 self._tasks.cancel_if_stale(self.state.node(node_id))
             self._notifier.check(touched)
+            self._passed.set()
+            self._passed.clear()
             if again or self._touched:
                 continue
             if until():
@@ -237,8 +255,10 @@ class Controller:
     def _plan(self) -> dict[str, None]:
         """Start all that may start. Returns the nodes whose state has changed since the last time."""
         self._watch_branch()
-        state, touched = self.state, self._reconcile()
         self._planned_at = time.time()
+        if self.state.checking and budget.out_of_time(self.state, self._planned_at):
+            self._touched |= dict.fromkeys(self.state.checking)  # they are stopped, also in a paused run
+        state, touched = self.state, self._reconcile()
         if self.works and state.status == "active":
             if (late := budget.out_of_time(state, time.time())) and self._has_work():
                 self.commit([pause_for_failure(late)])
@@ -281,8 +301,11 @@ class Controller:
         return min(filter(None, [self._tasks.scheduler.next_time, retry]), default=None)
 
     def _alarms(self) -> list[float | None]:
-        if not self.works or self.state.status != "active":
+        if not self.works:
             return []
+        if self.state.status != "active":
+            checks_in_time = self.state.checking and not budget.out_of_time(self.state, self._planned_at)
+            return [budget.deadline(self.state)] if checks_in_time else []
         start = self._next_start()
         # A back-off that is over but finds no free slot is served when one comes free.
         overdue = start is not None and start <= self._planned_at and not self._tasks.idle

@@ -17,6 +17,7 @@ from flowboard.domain.result import Change, Failure
 from flowboard.domain.rules.errors import Refused, find_node
 from flowboard.domain.rules.interruption import abandon_requests
 from flowboard.domain.rules.pauses import paused_failure
+from flowboard.domain.state import RunState
 from flowboard.domain.transcript import Entry
 from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.engine.budget import out_of_time
@@ -170,6 +171,11 @@ class AttemptHost:
         if self._state.status == "completed":
             return "The run is complete."
         done = "Done."
+        if isinstance(command, Accept):
+            # So that its next call, in the same turn, finds the node accepted.
+            await self._engine.changes_written()
+            if refusal := _not_applied(self._state, command.node):
+                return refusal
         if isinstance(command, AddNodes):
             names = listed((spec.id for spec in command.nodes), 20)
             done = f"Added {names}."
@@ -222,6 +228,17 @@ class AttemptHost:
         if not ARTIFACT_PATH.fullmatch(path):
             raise ValueError(f"{path!r} is not the path of an artifact")
         return self._engine.folder.path / path
+
+
+def _not_applied(state: RunState, node_id: str) -> Refusal | None:
+    for each in (node_id, *(state.nodes[node_id].children or ())):
+        change = state.nodes[each].change
+        if change and change.to == "clashed":
+            advice = (
+                "Send it back with retry." if state.nodes[each].awaits_supervisor else "The person decides."
+            )
+            return Refusal(reason=f"The change of '{each}' was not applied: {change.detail}. {advice}")
+    return None
 
 
 def _save_artifact(path: Path, data: bytes) -> None:

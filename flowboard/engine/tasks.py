@@ -28,6 +28,8 @@ TaskKind = Literal["attempt", "check", "change", "cleanup"]
 
 def _needs_worktree(node: Node) -> bool:
     """Once its change is saved and checked, a copy can be made again from that change."""
+    if node.last and node.last.check_interrupted:
+        return False
     if node.status == "completed":
         return node.judge == "check"
     return node.status in ("pending", "ready", "running", "waiting", "failed")
@@ -62,6 +64,10 @@ class TaskPool:
     def nodes_idle(self) -> bool:
         return self._slots_taken == 0
 
+    @property
+    def writing(self) -> bool:
+        return self._change_writer is not None or not self._running.keys().isdisjoint(self._changes)
+
     def has(self, node_id: str) -> bool:
         return node_id in self._running
 
@@ -80,6 +86,9 @@ class TaskPool:
             return
         elif node.change and node.change.to in ("applying", "undoing"):
             self._changes[node.id] = node.change
+        elif node.id in self._worktrees and not _needs_worktree(node):
+            self._worktrees.discard(node.id)
+            self._spawn(node, "cleanup", partial(work.release_worktree, self._engine, self._runner, node.id))
         elif node.status == "ready":
             self.scheduler.offer(node, time.time())
         elif self._may_check(node):
@@ -87,9 +96,6 @@ class TaskPool:
             if self._isolated and self._may_write(node):
                 self._worktrees.add(node.id)
             self._spawn(node, "check", partial(work.run_check, self._engine, self._runner, node))
-        elif not _needs_worktree(node) and node.id in self._worktrees:
-            self._worktrees.discard(node.id)
-            self._spawn(node, "cleanup", partial(work.release_worktree, self._engine, self._runner, node.id))
 
     def write_next_change(self) -> None:
         """Changes are written one at a time, in the order in which they were asked for."""

@@ -31,7 +31,12 @@ async def attach_attempt(engine: Engine, runner: Runner, node: Node) -> None:
 
     async def attach() -> Outcome:
         job = job_for(engine.state, node, engine.folder, attended=engine.attended)
-        return await runner.attach(job, host) or INTERRUPTED
+        assert job.resume_token is not None
+        try:
+            return await runner.attach(job, host) or INTERRUPTED
+        except Exception:  # the attempt fails, so its work must not go on unseen
+            await abandon_attempt(engine, runner, node.id, job.resume_token)
+            raise
 
     await _record_outcome(engine, node.id, host, attach())
 

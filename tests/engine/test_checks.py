@@ -1,6 +1,7 @@
 """Acceptance checks on the run's clock, and verdicts that wait for a change to be written."""
 
 import asyncio
+import json
 
 import pytest
 
@@ -12,7 +13,7 @@ from flowboard.worker.runner import LocalRunner
 from tests.support.kills import folder_of, kill_when
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import cli, finished, hosting, prepared, running, write_graph
-from tests.support.workbench import commit_files
+from tests.support.workbench import commit_files, eventually
 
 # The check hangs until the file `quick` exists.
 HANGING = "{goal: g, nodes: [{id: a, run: echo, accept: {run: 'echo >> ran; test -e quick || sleep 300'}}]}"
@@ -81,7 +82,11 @@ async def test_keep_holds_for_a_result_that_also_has_a_change(project):
         model.configure(project)
         async with running(project, graph, allow=("write",)) as run:
             await run.idle()
+            (project / "new.txt").write_text("mine")
             await run.do(cmd.Accept(node="a", keep=(2,)))
+            assert run.state.nodes["a"].change.to == "clashed"
+            (project / "new.txt").unlink()
+            await run.do(cmd.Accept(node="a"))
     node = read_state(run.folder).nodes["a"]
     assert (node.status, [found.claim for found in node.result.findings]) == ("accepted", ["Second."])
     assert (project / "new.txt").exists() and "First." not in run.folder.final.read_text()
@@ -95,3 +100,30 @@ async def test_a_command_gets_a_shell_that_starts_with_it(project):
           - {id: second, run: "echo ${SECONDS:-0}", needs: first}
     """
     assert int((await finished(project, graph)).state.output("second")) <= 1
+
+
+async def test_the_minutes_cap_stops_a_check_in_a_paused_run_too(project):
+    async with running(project, HANGING, budget=Budget(minutes=0.01)) as run:
+        await run.until(lambda state: state.checking)
+        await run.do(cmd.Pause())
+    assert run.state.nodes["a"].last.check_interrupted and run.state.busy_seconds < 30
+
+
+@pytest.mark.parametrize("cut_by", ["restart", "retry"])
+async def test_what_an_interrupted_check_wrote_is_gone_before_anything_else_runs(project, tmp_path, cut_by):
+    commit_files(project, {".gitignore": ".pi/\n"})
+    once = tmp_path / "once"
+    check = f"test ! -e stamp && touch stamp && {{ test -e {once} || {{ touch {once}; sleep 300; }}; }}"
+    graph = json.dumps({"nodes": [{"id": "a", "role": "worker", "task": "t", "accept": {"run": check}}]})
+    write = call("write", path="new.txt", content="x")
+    with ModelServer(lambda request: say("Done.") if request.turn else say(calls=[write])) as model:
+        model.configure(project)
+        async with running(project, graph, allow=("write",)) as run:
+            await eventually(once.exists)
+            if cut_by == "retry":
+                await run.do(cmd.Retry(node="a", feedback="Again."))
+        async with hosting(project, run.folder) as run:
+            await run.idle()
+    node = run.state.nodes["a"]
+    assert (node.status, node.result.change.files) == ("accepted", ("new.txt",))
+    assert not any(attempt.check and not attempt.check.passed for attempt in node.attempts)

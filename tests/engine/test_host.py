@@ -12,6 +12,7 @@ from flowboard.domain.result import Failure, Result
 from flowboard.domain.settings import Budget
 from flowboard.domain.transcript import Note
 from flowboard.domain.usage import Usage
+from flowboard.engine.controller import Controller
 from flowboard.engine.launch import create
 from flowboard.engine.launcher import launch
 from flowboard.store.folder import RunFolder
@@ -217,3 +218,36 @@ def test_a_background_engine_that_crashes_logs_it_once_and_without_keys(
     assert (
         logged.count("RuntimeError: [key hidden]") == 1 and "from a callback" in logged and KEY not in logged
     )
+
+
+async def test_a_runner_that_lacks_a_method_is_refused_rather_than_bypassed(project, model):
+    class Partial:
+        def __init__(self, resources): ...
+        async def run(self, job, host): ...
+        async def check(self, job, host): ...
+
+    with pytest.raises(TypeError, match="abandon"):
+        Controller(project, create(prepared(project, AGENT))[0], runner=Partial)
+
+
+async def test_work_that_cannot_be_attached_to_is_abandoned(project, model):
+    saved, abandoned = asyncio.Event(), []
+
+    async def attempt(job, host):
+        await host.checkpoint("job-1")
+        saved.set()
+        await asyncio.Event().wait()
+
+    class Unreachable(LocalRunner):
+        async def attach(self, job, host):
+            raise ConnectionError
+
+        async def abandon(self, token):
+            abandoned.append(token)
+
+    async with started(project, attempt) as run:
+        await saved.wait()
+        killed = RunFolder(shutil.copytree(run.folder.path, run.folder.path.with_name("killed")))
+    async with hosting(project, killed, runner=Unreachable) as run:
+        await run.idle()
+    assert (run.statuses, abandoned) == ({"a": "failed"}, ["job-1"])

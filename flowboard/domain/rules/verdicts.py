@@ -38,8 +38,11 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
     if unknown:
         raise Refused(Message.of("unknown_findings", node=node.id, count=count, numbers=unknown))
     if result.change:
+        keep = command.keep
+        if keep is None and node.change:  # accepted again after a merge conflict
+            keep = node.change.keep
         applying = ev.ChangeStatusChanged(
-            node=node.id, to="applying", by=command.by, detail=command.reason, keep=command.keep
+            node=node.id, to="applying", by=command.by, detail=command.reason, keep=keep
         )
         return [applying, ev.NodeStatusChanged(node=node.id, to="completed", by=command.by)]
     return [accepted.model_copy(update={"keep": command.keep})]
