@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError
+from flowboard.domain.graph.templates import check_of
 from flowboard.domain.job import CheckOutcome, Job, Outcome
 from flowboard.domain.messages.message import Message
 from flowboard.domain.question import Question
@@ -99,7 +100,7 @@ async def run_check(engine: Engine, runner: Runner, node: Node) -> None:
     elif engine.state.cause != "setup":
         details = {
             "node": node.parent or node.id,
-            "command": node.spec.check_command,
+            "command": check_of(engine.state, node),
             "error": outcome.output,
         }
         engine.commit([pause("setup", Message.of("check_cannot_start", **details))])

@@ -6,7 +6,7 @@ from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.node_reader import items_of
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
-from flowboard.domain.graph.templates import lookup, outcome_of
+from flowboard.domain.graph.templates import check_of, lookup, outcome_of
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules import reviews
 from flowboard.domain.rules.admission import MAX_NODES
@@ -150,7 +150,7 @@ def _verdict(state: RunState, node: Node) -> list[ev.Event]:
         ]
     attempt = node.attempts[-1]
     if attempt.check and not attempt.check.passed:
-        feedback = f"The check failed: {attempt.check.output}\nIts command: {node.spec.check_command}"
+        feedback = f"The check failed: {attempt.check.output}\nIts command: {check_of(state, node)}"
         return _send_back(state, node, feedback)
     if attempt.review and attempt.review.outcome == "fail":
         return _send_back(state, node, f"The review failed: {attempt.review.report}")
