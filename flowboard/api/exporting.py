@@ -10,14 +10,15 @@ from flowboard.views.export import formats
 
 
 def export(state: RunState, folder: RunFolder, format: str | None, output: Path | None) -> str:
-    text = formats.export(state, folder, _format(format, output))
+    format = format_of(format, output)
+    text = formats.export(state, folder, format)
     if output is not None:
         _check_not_input(output, state)
-        _save(output, text)
+        _save(output, text.encode("utf-8", "surrogateescape" if format == "patch" else "backslashreplace"))
     return text
 
 
-def _format(given: str | None, output: Path | None) -> str:
+def format_of(given: str | None, output: Path | None) -> str:
     if given:
         ending = f".{given}"
     elif output:
@@ -42,9 +43,9 @@ def _check_not_input(output: Path, state: RunState) -> None:
             raise InputError(message, file=output)
 
 
-def _save(output: Path, text: str) -> None:
+def _save(output: Path, data: bytes) -> None:
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_bytes(text.encode("utf-8", "backslashreplace"))
+        output.write_bytes(data)
     except OSError as error:
         raise InputError(f"cannot write it: {error.strerror}. Choose another -o.", file=output) from error

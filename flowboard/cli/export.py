@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from flowboard.cli.arguments import RunArgument
-from flowboard.cli.common import emit, open_handle, warn
+from flowboard.cli.common import emit, open_handle, open_run, warn
+from flowboard.cli.diff import print_diff
 
 
 def register(app: typer.Typer) -> None:
@@ -17,15 +18,21 @@ def export(
     run: RunArgument = None,
     format: Annotated[
         str | None,
-        typer.Option("--format", "-f", help="json (the default), csv, mermaid, html or markdown."),
+        typer.Option("--format", "-f", help="json (the default), csv, mermaid, html, markdown or patch."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Its ending sets the format.")
     ] = None,
 ) -> None:
-    """Write a run's results, its graph or its report."""
-    text = open_handle(run).export(format, output)
-    if output is None:
-        emit(text)
-    else:
+    """Write a run's results, its graph, its report or its change."""
+    from flowboard.api.exporting import format_of
+
+    handle = open_handle(run)
+    is_patch = format_of(format, output) == "patch"
+    if output is not None:
+        handle.export(format, output)
         warn(f"Wrote {output}.")
+    elif not is_patch:
+        emit(handle.export(format))
+    if is_patch:
+        print_diff(open_run(handle.id), for_git=True, quiet=output is not None)

@@ -17,6 +17,7 @@ from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.engine.checkout import checkout_of
 from flowboard.engine.launch import Prepared, merged, new_id
 from flowboard.research.quality.policy import policy_of
+from flowboard.store.changes import applied_at
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import read_events, read_state
 
@@ -141,7 +142,7 @@ def _carry_over(
         if node.children is not None and not source_is_redone:
             items = tuple(item for child in node.children if (item := old.nodes[child].item))
             prepared.record(ev.NodeExpanded(node=node.id, items=items))
-    for node in kept.values():
+    for node in sorted(kept.values(), key=applied_at):  # the run's diff takes their changes in this order
         if node.id in prepared.state.nodes and node.last and node.result:
             prepared.record(ev.NodeCarried(node=node.id, result=node.result, model=node.last.model))
             transcript = origin.transcript(node.id, node.last.number)

@@ -13,6 +13,7 @@ from flowboard.views.export.mermaid import as_mermaid
 from flowboard.views.export.page import as_html
 from flowboard.views.export.report import report_of
 from flowboard.views.export.spreadsheet import as_csv
+from flowboard.views.run_diff import run_diff
 from flowboard.views.words import shown_status
 
 FORMATS = {
@@ -21,6 +22,7 @@ FORMATS = {
     "mermaid": (".mmd", ".mermaid"),
     "html": (".html", ".htm"),
     "markdown": (".md", ".markdown"),
+    "patch": (".patch", ".diff"),
 }
 
 
@@ -35,6 +37,9 @@ def export(state: RunState, folder: RunFolder, format: str) -> str:
             return as_mermaid(state)
         case "html":
             return as_html(state, status)
+        case "patch":  # a byte that is not UTF-8 comes back with the error handler `surrogateescape`
+            patch = b"".join(file.data for file in run_diff(state, folder, for_git=True))
+            return patch.decode("utf-8", "surrogateescape")
         case "markdown":
             report = report_of(state)
             if not report:

@@ -5,34 +5,17 @@ import os
 import stat
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
-from flowboard.domain.errors import InputError
-from flowboard.domain.value import Value
 from flowboard.files import mode_of, write_atomically
+from flowboard.store.changes import FileChange as FileChange
+from flowboard.store.changes import FileChanges as FileChanges
+from flowboard.store.changes import FileSnapshot as FileSnapshot
+from flowboard.store.changes import changes_path as changes_path
+from flowboard.store.changes import load_changes
 from flowboard.store.codec import plain
 from flowboard.worker.artifacts import ArtifactFolder
 
 TEMP_NAME = ".flowboard-draft"  # a fixed name, so that a file left by a kill can be found
-
-
-class FileSnapshot(Value):
-    kind: Literal["file", "program", "link"]
-    content: str  # an artifact: the file's bytes, or the link's target
-
-
-class FileChange(Value):
-    """The old and the new snapshot of one path. None means that there is no file."""
-
-    old: FileSnapshot | None = None
-    new: FileSnapshot | None = None
-
-    @property
-    def inverse(self) -> "FileChange":
-        return FileChange(old=self.new, new=self.old)
-
-
-FileChanges = dict[str, FileChange]  # by path
 
 
 def file_in_the_way(root: Path, name: str) -> str | None:
@@ -92,20 +75,10 @@ class FileSnapshots:
         )
 
     def load_changes(self, patch: str) -> FileChanges:
-        try:
-            saved = json.loads(self._changes_file(patch).read_bytes())
-        except FileNotFoundError:
-            message = "the files of this change are gone from the run's folder. Retry the node."
-            raise InputError(message, file=self._changes_file(patch)) from None
-        return {name: FileChange.model_validate(change, extra="ignore") for name, change in saved.items()}
+        return load_changes(self._folder.path, patch)
 
     def _changes_file(self, patch: str) -> Path:
         return self._folder.path / changes_path(patch)
-
-
-def changes_path(patch: str) -> str:
-    """The artifact that lists a patch's files, each with its old and new snapshot."""
-    return Path(patch).with_suffix(".files").as_posix()
 
 
 def remove_empty_folders(root: Path, name: str) -> None:

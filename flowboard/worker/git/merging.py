@@ -1,12 +1,11 @@
 """Three-way merge of a change with the project's current files. Writes nothing to the project."""
 
 import os
-import subprocess
-import tempfile
 from pathlib import Path
 from typing import TypeVar
 
 from flowboard.domain.errors import listed
+from flowboard.store.patches import run_merge_file, with_line_ends
 from flowboard.worker.git.file_snapshots import (
     FileChange,
     FileChanges,
@@ -98,16 +97,6 @@ def merge_file(
     return FileSnapshot(kind=_three_way(base.kind, now.kind, new.kind), content=snapshots.store(merged))
 
 
-def with_line_ends(data: bytes, old: bytes, current: bytes) -> bytes:
-    """git checks a file out with the line ends that its settings ask for, and the user's may have others."""
-    if b"\0" in current or b"\n" not in current or (b"\r\n" in old) == (b"\r\n" in current):
-        return data
-    if b"\r\n" not in current:
-        return data.replace(b"\r\n", b"\n")
-    all_crlf = current.count(b"\r\n") == current.count(b"\n")
-    return data.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") if all_crlf else data
-
-
 def _merge_bytes(base: bytes, now: bytes, new: bytes) -> bytes:
     if base in (now, new) or now == new:
         return _three_way(base, now, new)
@@ -115,13 +104,3 @@ def _merge_bytes(base: bytes, now: bytes, new: bytes) -> bytes:
     if done.returncode:  # conflicts, or a binary file
         raise Overlap
     return done.stdout
-
-
-def run_merge_file(base: bytes, now: bytes, new: bytes, *options: str) -> subprocess.CompletedProcess[bytes]:
-    """`git merge-file`, without the user's settings. Its exit code counts the conflicts."""
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, content in (("now", now), ("base", base), ("new", new)):
-            Path(scratch, name).write_bytes(content)
-        argv = ["git", "merge-file", "--stdout", *options, "now", "base", "new"]
-        only_path = {"PATH": os.environ.get("PATH", os.defpath)}
-        return subprocess.run(argv, cwd=scratch, env=only_path, stdin=subprocess.DEVNULL, capture_output=True)

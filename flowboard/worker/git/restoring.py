@@ -9,6 +9,7 @@ from typing import Literal
 
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.result import Change
+from flowboard.store.patches import run_merge_file, with_line_ends
 from flowboard.worker.artifacts import Artifacts
 from flowboard.worker.git.file_snapshots import (
     FileChange,
@@ -18,14 +19,7 @@ from flowboard.worker.git.file_snapshots import (
     changes_path,
     file_in_the_way,
 )
-from flowboard.worker.git.merging import (
-    Overlap,
-    is_blocked,
-    is_protected,
-    merge_file,
-    run_merge_file,
-    with_line_ends,
-)
+from flowboard.worker.git.merging import Overlap, is_blocked, is_protected, merge_file
 
 Side = Literal["project", "change"]
 

@@ -1,6 +1,7 @@
 """Records a working tree as a commit on no branch, and describes how two such commits differ."""
 
 import asyncio
+import io
 import shutil
 import tempfile
 from collections.abc import AsyncIterator
@@ -10,9 +11,10 @@ from pathlib import Path
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.result import Change
 from flowboard.locations import STATE_FOLDER
+from flowboard.store.patches import Version, Versions, make_patch
 from flowboard.worker.artifacts import ArtifactFolder
-from flowboard.worker.git.client import PLAIN_DIFF, Git, nul_separated
-from flowboard.worker.git.file_snapshots import FileChange, FileSnapshots
+from flowboard.worker.git.client import Git, GitError, nul_separated
+from flowboard.worker.git.file_snapshots import FileChange, FileChanges, FileSnapshots
 from flowboard.worker.protected import why_unreadable, why_unwritable
 
 MAX_FILE_BYTES = 50 << 20
@@ -73,9 +75,10 @@ async def describe_change(
     """Saves the patch, and both versions of each file, so that git may forget the two commits."""
     scope = [f"--relative={prefix}/"] if prefix.parts else []
     fields = await git.names("diff-tree", "-r", "-z", "--no-renames", *scope, base, head)
-    modes = {name: line[1:].split()[:2] for line, name in zip(fields[::2], fields[1::2], strict=True)}
-    refused = [name for name in modes if _SUBMODULE in modes[name] or why_unwritable(name.split("/"))]
-    names = sorted(modes.keys() - refused)
+    # For each file: its old and its new mode, then its old and its new blob.
+    entries = {name: line[1:].split()[:4] for line, name in zip(fields[::2], fields[1::2], strict=True)}
+    refused = [name for name in entries if _SUBMODULE in entries[name] or why_unwritable(name.split("/"))]
+    names = sorted(entries.keys() - refused)
     if not names:
         return None
     if len(names) > MAX_CHANGED_FILES:
@@ -83,35 +86,72 @@ async def describe_change(
             f"{len(names):,} files were changed, and a change can hold {MAX_CHANGED_FILES:,}. "
             "List generated folders in .gitignore."
         )
-    paths = [f":(exclude,literal){prefix / name}" for name in refused]
-    patch = await git.data(
-        "diff-tree", "-r", "-p", "-M", "--binary", *PLAIN_DIFF, *scope, base, head, "--", *paths
-    )
+    hashes = {
+        entries[name][2 + side] for name in names for side in range(2) if entries[name][side] != _ABSENT
+    }
+    blobs = await _read_blobs(git, sorted(hashes))
+    stored = {name: [blobs.get(each) for each in entries[name][2:]] for name in names}
     with tempfile.TemporaryDirectory() as scratch:
         for side, commit in enumerate((base, head)):
-            present = [str(prefix / name) for name in names if modes[name][side] != _ABSENT]
-            await _check_out(git, commit, present, Path(scratch, str(side)))
+            present = [str(prefix / name) for name in names if entries[name][side] != _ABSENT]
+            await check_out(git, commit, present, Path(scratch, str(side)))
         before, after = (Path(scratch, str(side), prefix) for side in range(2))
-        saved = await asyncio.to_thread(_save, folder, patch, names, before, after)
+        saved = await asyncio.to_thread(_save, folder, stored, before, after, len(head))
     return Change(base=base, head=head, patch=saved, files=tuple(names))
 
 
-async def _check_out(git: Git, commit: str, names: list[str], into: Path) -> None:
+async def check_out(git: Git, commit: str, names: list[str], into: Path) -> None:
     """The files as a working tree has them: with their line ends, and through filters such as LFS."""
     git = git.with_index(into.with_suffix(".index"))
     await git("read-tree", commit)
     await git("checkout-index", f"--prefix={into}/", "-z", "--stdin", stdin=nul_separated(names))
 
 
-def _save(folder: ArtifactFolder, patch: bytes, names: list[str], before: Path, after: Path) -> str:
+async def _read_blobs(git: Git, hashes: list[str]) -> dict[str, bytes]:
+    stream = io.BytesIO(await git.data("cat-file", "--batch", stdin="\n".join([*hashes, ""]).encode()))
+    blobs = {}
+    for each in hashes:
+        heading = stream.readline().split()
+        if heading[1:2] != [b"blob"]:
+            raise GitError(f"the repository lacks the object {each}.")
+        blobs[each] = stream.read(int(heading[2]))
+        stream.readline()
+    return blobs
+
+
+def _save(
+    folder: ArtifactFolder, stored: dict[str, list[bytes | None]], before: Path, after: Path, hash_length: int
+) -> str:
+    """`stored` has what git stores for the old and the new version of each file."""
     snapshots = FileSnapshots(folder)
-    changes = {
-        name: FileChange(old=snapshots.capture(before, name), new=snapshots.capture(after, name))
-        for name in names
-    }
-    saved = folder.save_artifact(patch, ".patch")
+    changes: FileChanges = {}
+    shown: dict[str, Versions] = {}
+    for name, blobs in stored.items():
+        old, new = snapshots.capture(before, name), snapshots.capture(after, name)
+        converted: dict[str, str] = {}
+        in_git: list[Version | None] = [None, None]
+        readable: list[Version | None] = [None, None]
+        for side, (snapshot, blob) in enumerate(zip((old, new), blobs, strict=True)):
+            if snapshot is None or blob is None:
+                continue
+            content = snapshots.content(snapshot)
+            if content != blob:
+                converted[snapshot.content] = snapshots.store(blob)
+            in_git[side] = Version(snapshot.kind, blob)
+            readable[side] = Version(snapshot.kind, _readable(content, blob))
+        changes[name] = FileChange(old=old, new=new, blobs=converted or None)
+        sides = in_git if readable[0] == readable[1] else readable  # only the way of storing it has changed
+        shown[name] = sides[0], sides[1]
+    saved = folder.save_artifact(make_patch(shown, hash_length, renames=True), ".patch")
     snapshots.save_changes(saved, changes)
     return saved
+
+
+def _readable(content: bytes, blob: bytes) -> bytes:
+    """What a judge is shown of a file: its text, where git stores an LFS pointer or encrypted bytes."""
+    if b"\0" in content or content.replace(b"\r\n", b"\n") == blob:
+        return blob
+    return content
 
 
 @asynccontextmanager

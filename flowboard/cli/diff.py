@@ -1,0 +1,42 @@
+"""`flowboard diff`."""
+
+import sys
+
+import typer
+
+from flowboard.cli.arguments import RunArgument
+from flowboard.cli.common import emit, open_run, warn
+from flowboard.store.folder import RunFolder
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(diff)
+
+
+def diff(run: RunArgument = None) -> None:
+    """Print all that a run has changed in the project, or on its branch."""
+    print_diff(open_run(run))
+
+
+def print_diff(folder: RunFolder, *, for_git: bool = False, quiet: bool = False) -> None:
+    """The patch goes to stdout unless `quiet`, and what it leaves out to stderr."""
+    from flowboard.domain.errors import listed
+    from flowboard.store.runs import read_state
+    from flowboard.views.run_diff import run_diff, unapplied
+
+    state = read_state(folder)
+    files = run_diff(state, folder, for_git=for_git)
+    if files and not quiet:
+        if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
+            emit("".join(file.patch for file in files).replace("\r\n", "\n"))
+        else:
+            sys.stdout.buffer.write(b"".join(file.data for file in files))
+            sys.stdout.buffer.flush()
+    if not files:
+        warn(f"{folder.id} has no applied change.")
+    for file in files:
+        if file.note:
+            warn(f"{file.path}: {file.note}.")
+    if waiting := unapplied(state):
+        look = f"flowboard show {folder.id} {waiting[0]}"
+        warn(f"Changes that wait for a verdict are not in this diff: {listed(waiting)}. See one with: {look}")
