@@ -43,11 +43,12 @@ nodes:
   - {id: d, role: scout, task: t, needs: [a, b], for_each: [x, y]}
   - {id: e, role: scout, task: t, when: {node: c, status: failed}}
   - {id: f, role: scout, task: t, needs: [d, c], kind: reviewer}
+  - {id: g, role: scout, task: t, accept: {review: scout}, attempts: 2}
 """
-NODES = st.sampled_from(["a", "b", "c", "d", "d.x", "d.y", "e", "f", "new0", "new1"])
+NODES = st.sampled_from(["a", "b", "c", "d", "d.x", "d.y", "e", "f", "g", "g+review", "new0", "new1"])
 OUTCOMES = st.sampled_from(
     [
-        *[Result(summary="done")] * 4,
+        *(Result(summary="done", verdict=verdict) for verdict in ("pass", "pass", "fail", None)),
         *(Failure(kind=kind, message=kind) for kind in ("connection", "bad_request", "quota")),
         Question(call="c", text="Which?"),
     ]
@@ -165,7 +166,7 @@ class Machine(RuleBasedStateMachine):
     @invariant()
     def no_accepted_result_is_lost(self):
         state = self.run.state
-        now = {node.id: node.attempts for node in state.having("accepted")}
+        now = {node.id: node.attempts for node in state.having("accepted") if not node.review_of}
         assert self.accepted.items() <= now.items()
         self.accepted = now
 
@@ -179,6 +180,10 @@ class Machine(RuleBasedStateMachine):
                 assert state.status == "active"
                 assert all(state.nodes[need].status == "accepted" for need in spec.needs)
             apply(state, event)
+            reviewed = state.nodes.get("g")
+            if reviewed and reviewed.status == "accepted" and reviewed.moved_by != "person":
+                assert reviewed.last.review.outcome == "pass"
+                assert state.nodes["g+review"].review_of == ("g", len(reviewed.attempts))
             claims = [state.usage, state.held, *(each.reserved for each in state.requests.values())]
             assert sum(claim.tokens for claim in claims) <= state.settings.budget.tokens
             assert len(state.by_status["running"]) <= state.settings.concurrency
