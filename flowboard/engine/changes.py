@@ -1,29 +1,32 @@
-"""Writing an accepted change into the project, and taking it out again."""
+"""Writing an accepted change into the project or onto the run's branch, and taking it out again."""
 
 import asyncio
 
 from flowboard.domain import events as ev
+from flowboard.domain.result import Change
 from flowboard.domain.runner import Runner
 from flowboard.domain.state import Node, RunState
+from flowboard.engine.commit_message import commit_message
 from flowboard.engine.interface import Engine
+from flowboard.engine.run_branch import branch_of
 from flowboard.engine.work import release_worktree
-from flowboard.worker.git.change_applier import ChangeApplier
+from flowboard.worker.git.branch_applier import BranchApplier
+from flowboard.worker.git.change_applier import ChangeApplier, Stage
 from flowboard.worker.git.merging import MergeConflict
 
 
 async def write_change(engine: Engine, runner: Runner, node: Node) -> None:
-    """Apply the node's change to the project, or undo it. The project is on the engine's machine."""
+    """Apply the node's change to the project or the run's branch, or undo it, on the engine's machine."""
     order, result = node.change, node.result
     assert order is not None and result is not None and result.change is not None
-    applier = ChangeApplier(engine.project, engine.folder, result.change)
     undoing = order.to == "undoing"
     # Unless it succeeds, the change stays where it was.
     stage: ev.ChangeStage = "applied" if undoing else "clashed"
     if not undoing and node.status == "accepted":
         stage = "undone"
-    conflicts_with = None
+    conflicts_with = commit = None
     try:
-        await asyncio.to_thread(applier.move, "undone" if undoing else "applied")
+        commit = await _move(engine, node, result.change, "undone" if undoing else "applied")
     except MergeConflict as conflict:
         detail = str(conflict)
         conflicts_with = _writers_of(engine.state, conflict.files)
@@ -34,9 +37,26 @@ async def write_change(engine: Engine, runner: Runner, node: Node) -> None:
     # After a conflict too: another attempt must start from the files as they are now.
     await release_worktree(engine, runner, node.id)
     outcome = ev.ChangeStatusChanged(
-        node=node.id, to=stage, by=order.by, detail=detail, keep=order.keep, conflicts_with=conflicts_with
+        node=node.id,
+        to=stage,
+        by=order.by,
+        detail=detail,
+        keep=order.keep,
+        commit=commit,
+        conflicts_with=conflicts_with,
     )
     engine.commit([outcome])
+
+
+async def _move(engine: Engine, node: Node, change: Change, stage: Stage) -> str | None:
+    """Returns the commit, if one was made."""
+    state = engine.state
+    branch = await asyncio.to_thread(branch_of, engine.project, state)
+    if branch is None:
+        await asyncio.to_thread(ChangeApplier(engine.project, engine.folder, change).move, stage)
+        return None
+    applier = BranchApplier(branch, engine.folder, change)
+    return await asyncio.to_thread(applier.move, stage, commit_message(state, node))
 
 
 def _writers_of(state: RunState, files: tuple[str, ...]) -> tuple[str, ...] | None:

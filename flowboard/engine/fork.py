@@ -8,14 +8,14 @@ from pathlib import Path
 from flowboard.config.freeze import freeze
 from flowboard.domain import events as ev
 from flowboard.domain.apply import fold
-from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
 from flowboard.domain.rules.admission import check_nodes
 from flowboard.domain.rules.lineage import downstream
 from flowboard.domain.settings import Settings
 from flowboard.domain.state import FAULTY, Node, RunState
-from flowboard.engine.checkout import checkout_of
 from flowboard.engine.launch import Prepared, merged, new_id
+from flowboard.engine.run_branch import branch_of, place_of
 from flowboard.research.quality.policy import policy_of
 from flowboard.store.changes import applied_at
 from flowboard.store.folder import RunFolder
@@ -43,7 +43,7 @@ def prepare_fork(
     start = old.start.model_copy(
         update={
             "id": run_id or new_id(old.id.rpartition("-")[0] or old.id),
-            "place": checkout_of(project),
+            "place": place_of(project, settings),
             "settings": settings,
             "snapshot": freeze(project, model=model, wanted=wanted, web=settings.web),
             "deliver": None if old.supervisor_planned else old.deliver,
@@ -58,8 +58,31 @@ def prepare_fork(
     for actor, group in groupby(nodes, key=lambda node: node.added_by):
         prepared.record(ev.NodesAdded(nodes=tuple(node.spec for node in group), by=actor))
     _carry_over(prepared, origin, old, nodes, kept)
-    prepared.route([node.spec for node in nodes if node.id not in kept])
+    to_run = [node.spec for node in nodes if node.id not in kept]
+    prepared.route(to_run)
+    old_branch = branch_of(project, old)
+    old_tip = old_branch.tip() if old_branch else None
+    prepared.check_writing(project, to_run, start=old_tip)
+    _warn_of_missing_changes(prepared, kept, old_tip)
     return prepared
+
+
+def _warn_of_missing_changes(prepared: Prepared, kept: dict[str, Node], old_tip: str | None) -> None:
+    """A kept change is not applied again, and it may have gone to the checkout or to another branch."""
+    plan = prepared.branch
+    if plan is None:
+        return
+    missing = []
+    for node in kept.values():
+        if node.result and node.result.change:
+            commit = (node.change.commit if node.change else None) or old_tip
+            if commit is None or not plan.branch.is_ancestor(commit, plan.start):
+                missing.append(node.id)
+    if missing:
+        prepared.warnings.append(
+            f"The branch '{plan.branch.name}' may lack the kept changes of {listed(missing)}, which this run "
+            "does not apply again. Add --redo NODE for any that it lacks."
+        )
 
 
 def _state_at(origin: RunFolder, at: int | None) -> RunState:

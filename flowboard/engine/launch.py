@@ -11,16 +11,17 @@ from flowboard.config.freeze import freeze, has_model
 from flowboard.config.providers.credentials import missing_credential
 from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
-from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.graph.ids import slug
 from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec, agent_specs
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.models.routing import route
 from flowboard.domain.rules.admission import Admission, Problem, check_nodes, with_kinds
 from flowboard.domain.settings import Graph, RunRequest, Settings
+from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.state import RunState
-from flowboard.engine.checkout import checkout_of
 from flowboard.engine.command_checks import cost_cap_problem
+from flowboard.engine.run_branch import BranchPlan, place_of, plan_branch
 from flowboard.files import sync_path, write_atomically
 from flowboard.research.quality.policy import policy_of
 from flowboard.research.sources.library import SourceLibrary
@@ -41,6 +42,8 @@ class Prepared:
     opened: dict[str, str] = field(default_factory=dict)  # sources to save before anything runs
     copies: list[tuple[Path, Path]] = field(default_factory=list)  # the files that a fork copies
     left_out: dict[str, str] = field(default_factory=dict)  # by path: why a review skips a changed file
+    warnings: list[str] = field(default_factory=list)  # sentences to show before the run starts
+    branch: BranchPlan | None = None
 
     @classmethod
     def starting(cls, project: Path, start: ev.RunStarted) -> "Prepared":
@@ -65,10 +68,28 @@ class Prepared:
         if problem:
             raise InputError(problem)
 
+    def check_writing(self, project: Path, nodes: Sequence[NodeSpec], start: str | None = None) -> None:
+        """Check the run's branch, which begins at `start` if new, and warn of writers that cannot write."""
+        self.branch = plan_branch(project, self.state, start)
+        if self.branch:
+            self.warnings += self.branch.warnings
+        writers = [spec.id for spec in nodes if _wants_to_write(spec, self.state.start.snapshot)]
+        if writers and "write" not in self.state.settings.allow:
+            self.warnings.append(
+                f"Without --allow write, {listed(writers)} cannot edit files. Add it if any should change."
+            )
+
     def missing_keys(self) -> list[str]:
         """A message for each first-choice model that has no credential."""
         first = {chain[0].model.key: chain[0].model for chain in self.chains.values()}
         return list(dict.fromkeys(filter(None, map(missing_credential, first.values()))))
+
+
+def _wants_to_write(spec: NodeSpec, snapshot: Snapshot) -> bool:
+    if not spec.traits.uses_model:
+        return False
+    tools = snapshot.roles[spec.executor_name].tools if spec.tools is None else spec.tools
+    return "write" in tools or "edit" in tools
 
 
 def new_id(name: str) -> str:
@@ -104,7 +125,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         mode=request.mode,
         goal=graph.goal,
         led=supervisor_planned,
-        place=checkout_of(project),
+        place=place_of(project, settings),
         settings=settings,
         snapshot=snapshot,
         inputs=graph.inputs,
@@ -123,6 +144,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
     if settings.sample and all(spec.for_each is None for spec in nodes):
         raise InputError("--sample takes a few items of a `for_each` node, and this run has none.")
     prepared.route(nodes)
+    prepared.check_writing(project, nodes)
     return prepared
 
 
@@ -167,6 +189,8 @@ def create(prepared: Prepared) -> tuple[RunFolder, int]:
     try:
         if folder.events.exists():
             raise InputError(f"the run '{folder.id}' exists. Choose another --id.")
+        if prepared.branch:
+            prepared.branch.create()
         for path, text in prepared.opened.items():
             SourceLibrary(folder.sources).save(path, text)
         for source, target in prepared.copies:

@@ -8,7 +8,10 @@ from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import cli
 from tests.support.workbench import files_in, write_files
 
-REQUIRED = {"review-fix.yaml": ["--input", "scope=this", "--input", 'parts=[{"label": "a", "diff": "b"}]']}
+REQUIRED = {
+    "review-fix.yaml": ["--input", "scope=this", "--input", 'parts=[{"label": "a", "diff": "b"}]'],
+    "pull-request.yaml": ["--input", "task=Fix it", "--input", "test=true"],
+}
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.yaml")))

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from flowboard.domain.result import Result
 from flowboard.engine.launch import create
-from flowboard.worker.git.client import repository_at
+from flowboard.worker.git.client import Git, repository_at
 from flowboard.worker.git.trees import describe_change, snapshot
 from tests.support.runs import hosting, prepared
 
@@ -32,12 +32,17 @@ class ShellWriters:
         git, branch = repository.git(), resources.settings.branch
         base = await git.commit(f"refs/heads/{branch}") if branch else await snapshot(git, None, "Base")
         with TemporaryDirectory() as copy:
-            await git("worktree", "add", "--quiet", "--detach", copy, base)
+            await git("worktree", "add", "--quiet", "--no-checkout", "--detach", copy, base)
+            if (repository.store / "git-crypt").exists():  # it looks for its key in the worktree's git folder
+                (repository.store / "worktrees" / Path(copy).name / "git-crypt").symlink_to("../../git-crypt")
+            await Git(Path(copy), git.variables)("reset", "--quiet", "--hard")
             workspace = Path(copy, repository.prefix)
             command = job.contract.shell.command
             done = subprocess.run(command, shell=True, cwd=workspace, check=True, stdout=subprocess.PIPE)
             head = await snapshot(repository.git(workspace), base, job.contract.node)
-            change = await describe_change(git, repository.prefix, base, head, resources.folder)
+            change = await describe_change(
+                repository.git(workspace), repository.prefix, base, head, resources.folder
+            )
         return Result(summary=done.stdout.decode() or "Done.", change=change)
 
 
