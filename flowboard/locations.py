@@ -5,7 +5,15 @@ from pathlib import Path
 
 STATE_FOLDER = Path(".pi", "agents-flow")  # inside a project
 RUNS_FOLDER = STATE_FOLDER / "runs"
-WORKTREES_FOLDER = STATE_FOLDER / "worktrees"
+WORKTREES_FOLDER = STATE_FOLDER / "worktrees"  # where the first release kept its copies
+
+
+def copies_folder() -> Path:
+    """Holds every run's copies of its project. Not a cache folder, as a copy may have unsaved work."""
+    state = Path(os.environ.get("XDG_STATE_HOME", ""))
+    if not state.is_absolute():
+        state = Path.home() / ".local" / "state"
+    return (state / "flowboard" / "copies").resolve()
 
 
 def socket_folder() -> Path:

@@ -55,6 +55,7 @@ def snapshot_of(config: Config, model: str | None = None, wanted: Iterable[str] 
         skills=config.skills.usable,
         mcp={name: server.identity for name, server in config.servers.usable.items()},
         key_variables=_key_variables(config),
+        setup=config.settings.setup,
     )
 
 

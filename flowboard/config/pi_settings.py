@@ -47,6 +47,12 @@ class SettingsSection(ConfigObject):
     agent_scan_dirs: list[str] | None = None
 
 
+class OwnSection(ConfigObject):
+    """The `flowboard` object, which Pi does not read."""
+
+    setup: str | None = None
+
+
 class SettingsFile(ConfigObject):
     default_provider: str | None = None
     default_model: str | None = None
@@ -54,6 +60,7 @@ class SettingsFile(ConfigObject):
     skills: list[str] | dict[str, Json] = Field(default_factory=list)
     subagents: SettingsSection | None = None
     graph_agents: SettingsSection | None = None
+    flowboard: OwnSection | None = None
 
     @property
     def section(self) -> SettingsSection:
@@ -74,6 +81,7 @@ def _read(path: Path) -> SettingsFile:
 class PiSettings:
     files: dict[Scope, SettingsFile]
     kept: frozenset[str]  # the user's limits that the project has not been trusted to replace
+    setup: str | None = None  # the command that makes a copy of the project ready
 
     def found(self, key: str) -> list[tuple[Scope, Json]]:
         """The values in effect. The project's replaces the user's, unless the user's is in `kept`."""
@@ -113,7 +121,18 @@ def read_settings(paths: ConfigPaths, trust: Trust) -> PiSettings:
             text = f"replace your own {name} with the one in its .pi/settings.json"
             if not trust.allows(TrustRequest(text, project.model_dump(include={key}))):
                 kept.add(key)
-    return PiSettings(files, frozenset(kept))
+    setup = _setup_in(files["global"])
+    if command := _setup_in(files["project"]):
+        request = TrustRequest(f"run `{command}` in each copy of the project", command)
+        if trust.allows(request):
+            setup = command
+    return PiSettings(files, frozenset(kept), setup)
+
+
+def _setup_in(file: SettingsFile) -> str | None:
+    if file.flowboard is None or file.flowboard.setup is None:
+        return None
+    return file.flowboard.setup.strip() or None
 
 
 _last_readable: dict[Path, SettingsFile] = {}

@@ -91,4 +91,5 @@ class Snapshot(Value):
     mcp: dict[str, str] = {}  # a digest of each server's command or address, which may hold a key
     key_variables: tuple[str, ...] = ()  # the variables that the configuration takes keys from
     research: dict[str, Json] = {}  # search service, allowed hosts and quality policy
+    setup: str | None = None  # from settings.json, for a run that names no command of its own
     fingerprint: str = ""  # of the files that this was read from, to tell when they have changed

@@ -66,7 +66,7 @@ async def test_a_rejected_fix_leaves_nothing(project, model):
     before = files_in(project)
     async with running(project, GRAPH % "human", allow=("write",)) as run:
         await run.idle()
-        assert worktrees(project) == 1
+        assert worktrees(project) == 0  # its change is saved
         await run.do(cmd.Reject(node="fix"))
     assert (files_in(project), worktrees(project)) == (before, 0)
 

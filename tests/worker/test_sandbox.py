@@ -42,8 +42,8 @@ async def test_only_the_worktree_can_be_changed(sandbox, project):
     )
     output = await use(context_of(site, workspace=tree), "bash", command=command)
     assert (output.text, output.facts[0].detail) == ("code", "0")
-    changed = {name for name, content in files_in(project.parent).items() if before.get(name) != content}
-    assert changed == {str((tree / "code").relative_to(project.parent))}
+    assert files_in(project.parent) == before
+    assert (files_in(tree).keys(), (tree.parent / "x").exists()) == ({"code"}, False)
 
 
 async def test_a_project_outside_git_cannot_be_given_a_git_folder(sandbox, project):

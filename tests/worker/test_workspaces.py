@@ -62,7 +62,7 @@ async def test_a_worktree_has_the_uncommitted_work_and_the_users_git_is_left_alo
         name: before[name] for name in (".gitignore", "edited", "staged", "设计", "设计/new.md")
     }
     assert await spaces.capture("fix") is None
-    await spaces.discard("fix")
+    await spaces.sweep(())
     assert (files_in(project), git_state(project)) == (before, state)
     assert git(project, "worktree", "list").count("\n") == 1
     assert not tree.parent.exists()
@@ -192,7 +192,9 @@ async def test_edits_of_the_user_and_of_a_sibling_are_kept(project):
         (lambda project, outside: (project / "dir").symlink_to(outside), "dir/new"),
     ],
 )
-async def test_a_merge_conflict_overwrites_nothing(project, isolated, meanwhile, conflicting):
+async def test_a_merge_conflict_overwrites_nothing(project, tmp_path, meanwhile, conflicting):
+    outside = tmp_path / "outside"
+    outside.mkdir()
     commit_files(project, {"another": "old", "code": LINES, "doomed": "old", "image": b"\0old"})
 
     def work(tree):
@@ -201,11 +203,11 @@ async def test_a_merge_conflict_overwrites_nothing(project, isolated, meanwhile,
         (tree / "doomed").unlink()
 
     _, change = await change_of(project, work)
-    meanwhile(project, isolated)
+    meanwhile(project, outside)
     before = files_in(project)
     with pytest.raises(MergeConflict) as conflict:
         move(project, change, "applied")
-    assert (conflict.value.files, files_in(project), files_in(isolated)) == ((conflicting,), before, {})
+    assert (conflict.value.files, files_in(project), files_in(outside)) == ((conflicting,), before, {})
 
 
 async def test_undo_conflicts_with_a_later_edit_and_works_once_that_is_gone(project):

@@ -38,7 +38,7 @@ def _node_list(value: Json) -> list[Json]:
 
 
 _PARSERS: dict[str, Callable[[Json], Json]] = {
-    **dict.fromkeys(("goal", "deliver", "notify"), parse_text),
+    **dict.fromkeys(("goal", "deliver", "notify", "setup"), parse_text),
     **dict.fromkeys(("concurrency", "provider_concurrency"), parse_number),
     "budget": partial(parse_object, Budget),
     "inputs": declared_inputs,

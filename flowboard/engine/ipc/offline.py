@@ -10,7 +10,7 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.state import RunState
-from flowboard.engine.checkout import checkout_change, elsewhere, find_symlink
+from flowboard.engine.checkout import checkout_change, elsewhere
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.address import socket_path
 from flowboard.store.folder import RunFolder
@@ -41,8 +41,7 @@ async def remove_run(project: Path, folder: RunFolder) -> None:
     """Delete a run, with the worktrees and the socket that a waiting or killed one still has."""
     if not folder.legacy and not engine_alive(folder):
         resources = RunResources(project, folder, Settings(), Snapshot())
-        if not find_symlink(project, folder):
-            await resources.shared(Worktrees).sweep(())
+        await resources.shared(Worktrees).sweep(())
         await resources.aclose()
         socket_path(folder).unlink(missing_ok=True)
     await asyncio.to_thread(delete_run, folder)

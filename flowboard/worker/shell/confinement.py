@@ -8,6 +8,8 @@ from pathlib import Path
 from flowboard.domain.job import Shell
 from flowboard.worker.approval import require_approval
 from flowboard.worker.context import Context, RunResources, ToolError
+from flowboard.worker.dependencies.provider import Dependencies
+from flowboard.worker.git.client import find_repository, without_git_location
 from flowboard.worker.shell.processes import Launch, environment
 from flowboard.worker.shell.python_path import python_path
 from flowboard.worker.shell.sandbox import sandbox_problem, sandboxed, unsandboxed
@@ -25,8 +27,7 @@ async def prepare_launch(
     """Raises ToolError if the command may not run. Without a context there is no way to ask."""
     inherited = resources.shared(environment)
     if workspace != resources.project:
-        imports = await asyncio.to_thread(python_path, resources.project, workspace, inherited)
-        command = command.model_copy(update={"variables": imports | command.variables})
+        inherited = await _environment_in_copy(resources, workspace)
     if not confined:
         yield Launch(command.command, workspace, inherited | command.variables)
         return
@@ -35,7 +36,7 @@ async def prepare_launch(
     problem = await asyncio.to_thread(sandbox_problem)
     if problem is None:
         async with sandboxed(
-            resources, command, workspace, readable=readable, network="network" in allow
+            resources, command, workspace, readable=readable, network="network" in allow, inherited=inherited
         ) as launch:
             yield launch
         return
@@ -49,4 +50,29 @@ async def prepare_launch(
         require_approval(
             context, f"Run this command without a sandbox?\n{command.command}{values}\n\n{problem}"
         )
-    yield unsandboxed(resources, command, workspace)
+    yield unsandboxed(resources, command, workspace, inherited)
+
+
+async def _environment_in_copy(resources: RunResources, workspace: Path) -> dict[str, str]:
+    """Also gives the copy its dependencies, which only commands need."""
+    inherited = without_git_location(resources.shared(environment))
+    imports = await asyncio.to_thread(python_path, resources.project, workspace, inherited)
+    tools = await resources.shared(Dependencies).provide(workspace)
+    return inherited | imports | tools | await _remote_locations(resources, inherited)
+
+
+async def _remote_locations(resources: RunResources, inherited: dict[str, str]) -> dict[str, str]:
+    """A remote such as ../origin.git is relative to the user's checkout, so a copy needs its full path."""
+    repository = resources.shared(find_repository)
+    if repository is None or not resources.settings.branch:
+        return {}
+    settings = (entry.partition("\n") for entry in await repository.git().names("config", "--list", "-z"))
+    urls = {url for key, _, url in settings if key.startswith("remote.") and key.endswith("url")}
+    count = int(inherited.get("GIT_CONFIG_COUNT") or 0)
+    variables = {}
+    for url in sorted(url for url in urls if url.startswith(("./", "../"))):
+        variables[f"GIT_CONFIG_KEY_{count}"] = f"url.{(repository.root / url).resolve()}/.insteadOf"
+        variables[f"GIT_CONFIG_VALUE_{count}"] = url
+        count += 1
+        variables["GIT_CONFIG_COUNT"] = str(count)
+    return variables

@@ -26,7 +26,11 @@ _LAST_CHUNKS = 16  # the largest pipe holds no more; a writer that left the grou
 
 def environment(resources: RunResources) -> dict[str, str]:
     """What the run's children inherit. Get it with `resources.shared`."""
-    return child_environment(resources.snapshot) | {"FLOWBOARD_PROJECT": str(resources.project)}
+    variables = child_environment(resources.snapshot) | {"FLOWBOARD_PROJECT": str(resources.project)}
+    variables.pop("FLOWBOARD_BRANCH", None)  # that of a run which started this one
+    if resources.settings.branch:
+        variables["FLOWBOARD_BRANCH"] = resources.settings.branch
+    return variables
 
 
 @cache

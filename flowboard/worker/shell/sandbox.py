@@ -7,15 +7,16 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from flowboard.domain.job import Shell
-from flowboard.locations import STATE_FOLDER, socket_folder
+from flowboard.locations import STATE_FOLDER, copies_folder, socket_folder
 from flowboard.worker.context import RunResources
+from flowboard.worker.dependencies.provider import Dependencies
 from flowboard.worker.git.client import find_repository
 from flowboard.worker.protected import SETTINGS_FOLDERS, credentials, folded, why_unreadable
 from flowboard.worker.shell.processes import Launch, environment, shell
@@ -53,18 +54,27 @@ def sandbox_problem() -> str | None:
     return f"{program} cannot start ({trial.stderr.decode(errors='replace').strip()}). {advice}"
 
 
-def unsandboxed(resources: RunResources, command: Shell, workspace: Path) -> Launch:
+def unsandboxed(
+    resources: RunResources, command: Shell, workspace: Path, inherited: Mapping[str, str] | None = None
+) -> Launch:
     """A model's command where there is no sandbox. It still gets no variable that looks like a secret."""
-    inherited = resources.shared(environment).items()
-    kept = {name: value for name, value in inherited if not _looks_secret(name)}
+    if inherited is None:
+        inherited = resources.shared(environment)
+    kept = {name: value for name, value in inherited.items() if not _looks_secret(name)}
     return Launch(command.command, workspace, kept | command.variables)
 
 
 @asynccontextmanager
 async def sandboxed(
-    resources: RunResources, command: Shell, workspace: Path, *, readable: Sequence[str], network: bool
+    resources: RunResources,
+    command: Shell,
+    workspace: Path,
+    *,
+    readable: Sequence[str],
+    network: bool,
+    inherited: Mapping[str, str] | None = None,
 ) -> AsyncIterator[Launch]:
-    plain = unsandboxed(resources, command, workspace)
+    plain = unsandboxed(resources, command, workspace, inherited)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, _placeholder_folders(workspace):
         rules = await asyncio.to_thread(_build_rules, resources, workspace.resolve(), readable)
         rules = replace(rules, network=network, scratch=Path(scratch).resolve())
@@ -110,6 +120,7 @@ def _build_rules(resources: RunResources, workspace: Path, readable: Sequence[st
     if repository := resources.shared(find_repository):
         roots |= {repository.root, repository.git(workspace).root}
         visible.add(repository.store)
+        visible.update(resources.shared(Dependencies).needed_by(workspace))
     found = {entry for root in roots for entry in _protected_below(root)}
     hidden = {path for path, secret in found if secret} | _always_hidden(resources)
     # Inside the workspace they must be mounted again, read-only. One may be a link to something hidden.
@@ -124,6 +135,7 @@ def _build_rules(resources: RunResources, workspace: Path, readable: Sequence[st
 def _always_hidden(resources: RunResources) -> set[Path]:
     paths = (
         resources.project / STATE_FOLDER,
+        copies_folder(),
         socket_folder(),
         os.getenv("SSH_AUTH_SOCK"),
     )
@@ -132,6 +144,7 @@ def _always_hidden(resources: RunResources) -> set[Path]:
 
 def _protected_below(root: Path) -> Iterator[tuple[Path, bool]]:
     """Yields (path, is_secret) for each secret, and for each .git and .pi."""
+    copies = str(copies_folder())
     for folder, folders, files in os.walk(root):
         parent = folder[len(str(root)) :].split("/")[-2:]
         for name, is_folder in [*((name, True) for name in folders), *((name, False) for name in files)]:
@@ -139,5 +152,5 @@ def _protected_below(root: Path) -> Iterator[tuple[Path, bool]]:
             denied = why_unreadable([*parent, name], folder=is_folder) is not None
             if settings or denied:
                 yield Path(os.path.realpath(f"{folder}/{name}")), not settings
-            if is_folder and (denied or name in _PACKAGES):
+            if is_folder and (denied or name in _PACKAGES or f"{folder}/{name}" == copies):
                 folders.remove(name)

@@ -4,19 +4,22 @@ import os
 from pathlib import Path
 
 from flowboard.config.parsing.patterns import Ignores
+from flowboard.locations import copies_folder
 from flowboard.worker.context import Context, RunResources, ToolError
+from flowboard.worker.dependencies.marks import is_provided
 from flowboard.worker.protected import credentials, folded, why_unreadable, why_unwritable
 
 
-def _resolved_roots(resources: RunResources) -> tuple[Path, Path, tuple[str, ...]]:
+def _resolved_roots(resources: RunResources) -> tuple[Path, Path, tuple[str, ...], str]:
     """Resolved once per run, because resolving takes longer than most tool calls."""
     hidden = tuple(folded(f"{path}/") for path in credentials())
-    return resources.project.resolve(), resources.folder.artifacts.resolve(), hidden
+    return resources.project.resolve(), resources.folder.artifacts.resolve(), hidden, str(copies_folder())
 
 
 class Access:
     def __init__(self, context: Context) -> None:
-        self._project, self._artifacts, self._credentials = context.resources.shared(_resolved_roots)
+        roots = context.resources.shared(_resolved_roots)
+        self._project, self._artifacts, self._credentials, self._copies = roots
         in_project = context.workspace == context.resources.project
         self.workspace = self._project if in_project else context.workspace.resolve()
         self._inside = f"{self.workspace}/"
@@ -37,6 +40,8 @@ class Access:
         for name in (".git", ".pi"):
             if path.is_relative_to((self.workspace / name).resolve()):
                 self._enforce(given, path, why_unwritable([name]))
+        if any(is_provided(folder) for folder in path.parents if folder.is_relative_to(self.workspace)):
+            self._enforce(given, path, "is an installed dependency, which cannot be part of your change")
         return path
 
     def allows(self, given: str) -> bool:
@@ -48,7 +53,7 @@ class Access:
 
     def shows(self, entry: os.DirEntry[str]) -> bool:
         """A faster `allows` for an entry of a folder that is readable and resolved."""
-        if entry.is_symlink() or self._is_credential(entry.path):
+        if entry.is_symlink() or self._is_credential(entry.path) or entry.path == self._copies:
             return self.allows(entry.path)
         below = entry.path.removeprefix(self._inside).split("/")
         if not entry.path.startswith(self._inside):
@@ -101,6 +106,9 @@ class Access:
         root = self.root_of(path)
         if self._is_credential(path) and not (root and self._is_credential(root.parent)):
             reason = "holds credentials"
+        is_own = self.workspace.is_relative_to(self._copies) and path.is_relative_to(self.workspace)
+        if path.is_relative_to(self._copies) and not is_own:
+            reason = "is in another node's copy of the project"
         if reason:
             raise ToolError(f"Refused: {given} {reason}.")
 

@@ -22,7 +22,7 @@ async def bash(context: Context, arguments: BashArguments) -> Output:
 
     Only that folder can be changed, but not its .git, and there is no network unless the run allows it.
     Each call starts a new shell: background processes and files in /tmp do not outlast it.
-    In a copy of the project, what git ignores is read-only at "$FLOWBOARD_PROJECT", such as its .venv.
+    A copy of the project has its .venv and node_modules. Other ignored files are in "$FLOWBOARD_PROJECT".
     """
     output = Capture()
     async with prepare_launch(

@@ -1,0 +1,1 @@
+"""Gives a copy of the project the installed dependencies that git does not track."""
