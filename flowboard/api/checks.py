@@ -128,8 +128,8 @@ def project_folder(value: object) -> Path:
 
 
 _CHECKS: dict[str, Callable[[str, object], object]] = {
-    **dict.fromkeys(("id", "model", "variant", "task"), text),
-    **dict.fromkeys(("notify", "branch", "setup", "base", "test"), os_text),
+    **dict.fromkeys(("id", "model", "variant", "task", "focus"), text),
+    **dict.fromkeys(("notify", "branch", "setup", "base", "commit", "test"), os_text),
     **dict.fromkeys(("detach", "here", "review_plan", "no_web", "extractive", "staged", "fix"), flag),
     **dict.fromkeys(("max_tokens", "max_nodes", "max_attempts", "sample", "at"), count),
     **dict.fromkeys(("concurrency", "provider_concurrency"), partial(count, most=512)),

@@ -151,10 +151,11 @@ def review(
     project: StrPath | None = None,
     **options: Unpack[ReviewOptions],
 ) -> Run | Plan:
-    """Review the uncommitted changes, or only those under `paths`.
+    """Review the uncommitted changes, or only those under `paths`. A path may also be a range, "A..B".
 
-    Its own options are base, staged, fix, test and graph. The others are those of `run`, without sources,
-    no_web and sample. With no change to review, it raises NothingToReviewError.
+    Its own options are base, staged, commit, focus, fix, test and graph. The others are those of `run`,
+    without sources, no_web and sample. With no change to review, it raises NothingToReviewError.
+    `flowboard.api.reviews.review_of(run)` gives what --fail-on, --json and --sarif report.
     """
     return _review(checks.project_folder(project), paths, options).block(dry_run)
 

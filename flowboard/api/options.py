@@ -57,6 +57,8 @@ class RunOptions(SwarmOptions, total=False):
 class ReviewOptions(StartOptions, total=False):
     base: str | None
     staged: bool
+    commit: str | None
+    focus: str | None
     fix: bool
     test: str | None
     graph: StrPath | None

@@ -103,13 +103,13 @@ def prepare_research(project: Path, question: str, options: ResearchOptions) -> 
 
 def diff_to_review(project: Path, paths: Paths | None, options: ReviewOptions) -> FrozenDiff:
     base, staged = options.get("base"), options.get("staged", False)
-    return block_on(lambda: freeze_diff(project, base, staged, as_list(paths)))
+    return block_on(lambda: freeze_diff(project, base, staged, as_list(paths), commit=options.get("commit")))
 
 
 def prepare_review(project: Path, diff: FrozenDiff, options: ReviewOptions) -> Prepared:
     if not diff.files:
         message = f"There is nothing to review in {diff.scope}."
-        if not (options.get("base") or options.get("staged")):
+        if not (options.get("base") or diff.staged or diff.commit):
             message += " For the commits of this branch, pass --base, such as --base main."
         raise NothingToReviewError(message, left_out=diff.left_out)
     graph = options.get("graph")
@@ -120,6 +120,7 @@ def prepare_review(project: Path, diff: FrozenDiff, options: ReviewOptions) -> P
         fix=options.get("fix", False),
         test=options.get("test"),
         graph=locate(project, Path(graph)) if graph else None,
+        focus=options.get("focus"),
     )
     prepared = _prepare(project, request, options)
     prepared.left_out = diff.left_out

@@ -9,14 +9,28 @@ from flowboard.domain.value import Json, Value
 
 Confidence = Literal["low", "medium", "high"]
 Severity = Literal["low", "medium", "high"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
+
+# The words that models use for each severity and verdict.
+_SEVERITY_WORDS: dict[Severity, str] = {
+    "high": "high, critical, blocker, blocking, severe, major, serious, error",
+    "medium": "medium, med, moderate, normal, warning",
+    "low": "low, minor, trivial, nit, info, informational, note",
+}
+_VERDICT_WORDS = {
+    "pass": "pass, passed, passes, approve, approved, accept, accepted, ok, lgtm, clean",
+    "fail": "fail, failed, fails, reject, rejected, revise, block, request changes, changes requested, "
+    "needs changes, needs work",
+}
 
 
 class Evidence(Value):
     source: str  # a URL or a project path
     quote: str
     # The engine sets these two when it has found the quote in the saved source.
-    locator: str | None = None  # "line 12", "lines 12-14" or "page 3"
+    locator: str | None = None  # "line 12", "lines 12-14", "removed line 12" or "page 3"
     sha256: str | None = None
+    removed_at: int | None = None  # of lines that a change removes: the nearest line of the new file
 
 
 class Finding(Value):
@@ -24,6 +38,14 @@ class Finding(Value):
     confidence: Confidence = "medium"
     evidence: tuple[Evidence, ...] = ()
     severity: Severity | None = None  # of a defect: how much harm it does
+    # The engine sets these two.
+    unmatched: tuple[Evidence, ...] | None = None  # its quotes, if none of them was found
+    also: tuple[str, ...] | None = None  # the claims of the findings that were merged into it
+
+    @property
+    def counts_as(self) -> Severity:
+        """A defect that nobody rated is not taken for a harmless one."""
+        return self.severity or "high"
 
 
 class Artifact(Value):
@@ -63,6 +85,7 @@ class Result(Value):
     tool_calls: int = 0
     artifacts: tuple[Artifact, ...] = ()
     change: Change | None = None
+    output_repeats: bool | None = None  # the output is only the summary and the findings, laid out to read
 
     @property
     def text(self) -> str:
@@ -71,6 +94,21 @@ class Result(Value):
 
 def as_text(value: Json) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def read_severity(value: Json) -> Severity | None:
+    word = _plain_words(value)
+    return next((name for name, words in _SEVERITY_WORDS.items() if word in words.split(", ")), None)
+
+
+def read_verdict(value: Json) -> str | None:
+    """`pass` or `fail`. None for anything else, such as "pass, but"."""
+    word = _plain_words(value)
+    return next((name for name, words in _VERDICT_WORDS.items() if word in words.split(", ")), None)
+
+
+def _plain_words(value: Json) -> str:
+    return re.sub(r"[\W_]+", " ", as_text(value)).strip().casefold()
 
 
 FailureKind = Literal[

@@ -1,7 +1,7 @@
 """Checks a result before it is recorded: its quotes, a draft's citations, or a review's format."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from flowboard.domain.errors import listed
@@ -10,10 +10,11 @@ from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.domain.runner import SourceStore
 from flowboard.domain.words import one_line
 from flowboard.research.claims import RESEARCH_KINDS
+from flowboard.research.diff_quotes import diff_source, find_in_diff
 from flowboard.research.drafts import CLAIM_ID, read_draft
 from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, read_review
 from flowboard.research.quotes import MAX_QUOTE, Miss, QuoteMatch, as_kept, find_quote, locate
-from flowboard.research.sources.urls import is_url
+from flowboard.research.sources.urls import is_url, normalise
 
 _MAX_PROBLEMS = 20
 _MAX_HINTED_SOURCE = 500_000  # characters
@@ -53,22 +54,43 @@ class _QuotedSources:
             if sha256 not in self._texts:
                 self._texts[sha256] = await store.read_source(sha256)
 
+    async def load_diff(self, store: SourceStore, path: str, patch: str | None) -> None:
+        """The diff that is given, or else the one that was frozen when the run began."""
+        name = diff_source(path)
+        if patch is None:
+            await self.load(store, name)
+            return
+        sha256 = await store.save_source(name, patch, [])
+        self._saved[name] = SavedSource(name=name, versions=(sha256,))
+        self._texts[sha256] = patch
+
     def name_of(self, source: str) -> str:
         return self._saved[source].name
 
     def versions(self, source: str) -> list[str]:
-        return list(self._saved[source].versions)
+        saved = self._saved.get(source)
+        return list(saved.versions) if saved else []
 
     def text(self, sha256: str) -> str:
         return self._texts[sha256]
 
 
 async def check_against_store(
-    result: Result, store: SourceStore, citable: Sequence[str] | None, kind: str
+    result: Result,
+    store: SourceStore,
+    citable: Sequence[str] | None,
+    kind: str,
+    diffs: Mapping[str, str] | None = None,
 ) -> Checked:
+    """`diffs` has, by path, the change that the agent was given to judge."""
     sources = _QuotedSources()
     for source in {each.source for finding in result.findings for each in finding.evidence}:
         await sources.load(store, source)
+        path = normalise(sources.name_of(source))
+        if diffs is None and not is_url(path):
+            await sources.load_diff(store, path, None)
+        elif diffs and path in diffs:
+            await sources.load_diff(store, path, diffs[path])
     return await asyncio.to_thread(check_result, result, sources, citable, kind)
 
 
@@ -94,17 +116,21 @@ def _check_findings(result: Result, library: SourceTexts, needs_evidence: bool) 
     findings: list[Finding] = []
     dropped, problems = [], []
     for number, finding in enumerate(result.findings, 1):
-        kept = []
+        kept, unmatched = [], []
         for each in finding.evidence:
             outcome = outcomes[each]
             if isinstance(outcome, Evidence):
                 kept.append(outcome)
             else:
-                dropped.append(Evidence(source=each.source, quote=each.quote))
+                unmatched.append(Evidence(source=each.source, quote=each.quote))
                 problems.append(f"Finding {number}: {outcome}")
         if needs_evidence and not finding.evidence:
             problems.append(f"Finding {number} has no evidence. Add a source and a quote, or make it a gap.")
-        findings.append(finding.model_copy(update={"evidence": tuple(kept)}))
+        dropped += unmatched
+        update = {"evidence": tuple(kept)}
+        if unmatched and not kept:
+            update["unmatched"] = tuple(unmatched)
+        findings.append(finding.model_copy(update=update))
     return result.model_copy(update={"findings": tuple(findings), "dropped": tuple(dropped)}), problems
 
 
@@ -112,6 +138,12 @@ def _check_quote(evidence: Evidence, library: SourceTexts) -> Evidence | str:
     """The evidence with its locator, or what is wrong with it."""
     source = library.name_of(evidence.source)
     versions = library.versions(evidence.source)
+    diffs = library.versions(diff_source(source))
+    if diffs:
+        changed = find_in_diff(library.text(diffs[0]), evidence.quote)
+        if changed:
+            return Evidence(source=normalise(source), sha256=diffs[0], **changed._asdict())
+        versions.reverse()  # the frozen file comes before what was read from the disk later
     if not versions:
         tool = "fetch_content" if is_url(source) else "read"
         return (

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import flowboard
 from flowboard.bundled import EXAMPLES
 from tests.support.model_server import KEY, ModelServer, call, say
 from tests.support.runs import cli
@@ -19,7 +20,8 @@ def submit(*faults):
         {"claim": claim, "confidence": "high", "evidence": [{"source": path, "quote": quote}]}
         for claim, path, quote in faults
     ]
-    return say(calls=[call("submit_result", summary="Reviewed.", findings=findings)])
+    verdict = "fail" if faults else "pass"
+    return say(calls=[call("submit_result", summary="Reviewed.", findings=findings, verdict=verdict)])
 
 
 def script(request):
@@ -50,10 +52,10 @@ def test_findings_are_checked_located_and_merged(dirty, server):
     before = files_in(dirty), git_state(dirty)
     done = cli("review")
     assert done.exit_code == 0, done.stderr
-    assert done.stdout.startswith("2 findings; 1 duplicate merged; 1 dropped")
+    assert done.stdout.startswith("3 findings, 1 of them unchecked; 1 duplicate merged.")
     assert "`stats.py`, line 3" in done.stdout
     assert "`new.py`, line 1" in done.stdout
-    assert "lock" not in done.stdout
+    assert INVENTED[0] in done.stdout.partition("## Unchecked findings")[2]
     assert all(
         "+# {{ nodes.x.output }}" in each.prompt and "hunter2" not in each.text for each in server.requests
     )
@@ -64,7 +66,7 @@ def test_a_staged_line_is_located_although_the_file_has_changed_since(dirty, ser
     git(dirty, "add", "stats.py")
     write_files(dirty, {"stats.py": "rewritten = True\n"})
     done = cli("review", "--staged")
-    assert done.stdout.startswith("1 finding;")
+    assert done.stdout.startswith("security.1 gave the verdict fail, and none of its findings could be")
     assert "`stats.py`, line 3" in done.stdout
 
 
@@ -76,7 +78,8 @@ def test_only_ticked_findings_are_fixed_tested_and_then_judged(dirty, server, ve
     assert cli("accept", "r", "findings", "--keep", "2").exit_code == 0
     assert cli("resume", "r", "--headless").exit_code == 3
     asked = server.requests[-1].prompt
-    assert DIVISOR[0] in asked
+    assert asked.count(DIVISOR[0]) == 1
+    assert "{{ test }}" not in server.requests[-1].text
     assert EVAL[0] not in asked
     assert len(json.loads(cli("status", "r", "--json").stdout)["nodes"]["fix"]["attempts"]) == 2
     assert files_in(dirty) == before[0]
@@ -84,6 +87,18 @@ def test_only_ticked_findings_are_fixed_tested_and_then_judged(dirty, server, ve
     assert cli("resume", "r", "--headless").exit_code == (0 if fixed else 1)
     assert (dirty / "stats.py").read_text() == (AFTER.replace("- 1)", "- 0)") if fixed else AFTER)
     assert git_state(dirty) == before[1]
+
+
+@pytest.mark.parametrize(("keep", "times"), [([], 1), (["--keep", "3"], 0)])
+def test_a_fixer_gets_each_finding_once_and_an_untested_fix_says_so(dirty, server, keep, times):
+    assert "will not be tested" in cli("review", "--fix", "--id", "r").stderr
+    assert cli("accept", "r", "findings", *keep).exit_code == 0
+    assert cli("resume", "r", "--headless").exit_code == 3
+    asked = server.requests[-1].prompt
+    assert [asked.count(fault[0]) for fault in (DIVISOR, EVAL, INVENTED)] == [times, times, 1]
+    assert "Unchecked: its quote was not found in stats.py" in asked
+    assert "passed" not in cli("show", "r", "fix").stdout
+    assert "(not tested)" in flowboard.open_run("r").nodes["fix"].label
 
 
 def test_with_no_findings_nothing_is_asked_or_fixed(dirty, server):
@@ -134,6 +149,13 @@ def test_outside_git_it_says_so(project):
     [
         (["--base", "mian"], "Did you mean 'main'?"),
         (["--test", "true"], "Add --fix"),
+        (["--fail-on", "grave"], "high, medium or low"),
+        (["--fail-on", "high", "--detach"], "Drop --detach"),
+        (["--json", "--format", "sarif"], "Choose one"),
+        (["--sarif", "absent/out.sarif"], "a folder that exists"),
+        (["--commit", "HEAD", "--staged"], "Give only one"),
+        (["--commit", ""], "is not a branch, tag or commit"),
+        (["mian..HEAD"], "Did you mean 'main'?"),
         (["--graph", EXAMPLES / "tour.yaml"], "the input 'parts'"),
     ],
 )

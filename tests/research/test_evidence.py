@@ -118,12 +118,12 @@ def test_merged_findings_are_checked_distinct_and_ordered(run):
     )
     inputs = [Input(node="n", label="n", status="accepted", result=each.result) for each in (one, two)]
     result = merged([*inputs, Input(node="tests", label="tests", status="failed")])
-    places = [(each.confidence, each.evidence[0].source, len(each.evidence)) for each in result.findings]
+    places = [(each.confidence, each.evidence[0].source, len(each.evidence)) for each in result.findings[:3]]
     assert places == [("high", "a.py", 1), ("high", "b.py", 1), ("low", "a.py", 1)]
-    assert "1 duplicate merged; 1 dropped as unchecked" in result.output
+    assert "4 findings, 1 of them unchecked; 1 duplicate merged" in result.output
     assert "No result from tests (failed)" in result.output
     assert "1. **high** `os.system` runs \\<input\\> unquoted\n   - `a.py`, line 2:" in result.output
-    assert "Invented" not in result.output
+    assert "Invented" in result.output.partition("## Unchecked findings")[2]
 
 
 def test_merging_nothing_says_so():

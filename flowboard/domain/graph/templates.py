@@ -106,7 +106,9 @@ def outcome_of(state: RunState, node_id: str) -> dict[str, Json]:
     return {
         "output": state.output(node_id),
         "summary": result.summary if result else "",
-        "findings": [found.model_dump(mode="json") for found in result.findings] if result else [],
+        "findings": [found.model_dump(mode="json", exclude_none=True) for found in result.findings]
+        if result
+        else [],
         "status": node.status,
         "error": node.fault,
     }

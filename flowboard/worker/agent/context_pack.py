@@ -103,6 +103,8 @@ def _body(given: Input, claims: bool) -> str:
 
 def _result_lines(result: Result, claims: bool) -> list[str]:
     output = "" if result.output is None else as_text(result.output)
+    if claims and _only_repeats(result):
+        output = ""
     lines = []
     if not output or not output.startswith(result.summary.rstrip("…")):
         lines.append(result.summary)
@@ -118,9 +120,21 @@ def _result_lines(result: Result, claims: bool) -> list[str]:
     return lines
 
 
+def _only_repeats(result: Result) -> bool:
+    """Whether the output only lists the findings, as it also does once a person has picked among them."""
+    claims = "\n".join(f"- {finding.claim}" for finding in result.findings)
+    return bool(result.output_repeats) or result.output == claims
+
+
 def _finding(number: int, finding: Finding) -> str:
-    quotes = (
-        f'\n  {", ".join(filter(None, (each.source, each.locator)))}: "{each.quote}"'
-        for each in finding.evidence
-    )
-    return f"Finding {number} ({finding.confidence} confidence): {finding.claim}{''.join(quotes)}"
+    rating = f"{finding.confidence} confidence"
+    if finding.severity:
+        rating = f"{finding.severity} severity, {rating}"
+    lines = [f"Finding {number} ({rating}): {finding.claim}"]
+    for each in finding.evidence:
+        lines.append(f'  {", ".join(filter(None, (each.source, each.locator)))}: "{each.quote}"')
+    if finding.unmatched:
+        sources = ", ".join(dict.fromkeys(each.source for each in finding.unmatched))
+        lines.append(f"  Unchecked: its quote was not found in {sources}.")
+    lines += [f"  Also reported as: {claim}" for claim in finding.also or ()]
+    return "\n".join(lines)

@@ -2,8 +2,10 @@
 
 import asyncio
 
+from flowboard.config.secrets import redact
 from flowboard.domain.result import Failure, FailureKind, Result
 from flowboard.domain.transcript import Entry, Note, Prompt, Reply, ToolCall, ToolResult
+from flowboard.research.diff_quotes import split_patch
 from flowboard.research.evidence import Checked, check_against_store
 from flowboard.worker.agent.context_pack import missing_inputs
 from flowboard.worker.agent.conversation import (
@@ -16,8 +18,14 @@ from flowboard.worker.agent.conversation import (
     tool_results,
     unanswered,
 )
-from flowboard.worker.agent.submission import InvalidSubmission, plain_result, submitted_result
+from flowboard.worker.agent.submission import (
+    InvalidSubmission,
+    plain_result,
+    review_problems,
+    submitted_result,
+)
 from flowboard.worker.context import Context
+from flowboard.worker.protected import why_unreadable
 
 MAX_INVALID_RESULTS = 3
 
@@ -68,7 +76,23 @@ class ResultHandler:
             result = await asyncio.to_thread(submitted_result, call.arguments, contract)
         else:
             result = await asyncio.to_thread(plain_result, "" if reply.calls else reply.text, contract)
-        return await check_against_store(result, self._context.host, contract.citable, contract.kind)
+        diffs = await self._diffs_under_review() if result.findings else None
+        checked = await check_against_store(
+            result, self._context.host, contract.citable, contract.kind, diffs
+        )
+        return checked._replace(problems=checked.problems + review_problems(result, contract))
+
+    async def _diffs_under_review(self) -> dict[str, str] | None:
+        """By path. The reviewer of another node's change was shown these, so it may quote them."""
+        change = self._context.job.change
+        if not self._contract.reviews:
+            return None
+        patch = await self._context.artifacts.local_copy(change.patch) if change else None
+        if patch is None:
+            return {}
+        text = (await asyncio.to_thread(patch.read_bytes)).decode(errors="replace")
+        diffs = split_patch(redact(text, self._context.resources.snapshot))
+        return {path: diff for path, diff in diffs.items() if not why_unreadable(path.split("/"))}
 
     async def _reject(self, call: ToolCall | None, problem: str) -> Failure | None:
         response = self._response(call, f"No result was recorded: {problem}")

@@ -7,7 +7,7 @@ from itertools import chain
 from pydantic import ValidationError
 
 from flowboard.domain.job import Contract
-from flowboard.domain.result import Result, as_text
+from flowboard.domain.result import SEVERITIES, Result, as_text, read_severity, read_verdict
 from flowboard.domain.value import Json
 from flowboard.llm.request import ToolSpec
 from flowboard.worker.agent.conversation import SUBMIT
@@ -41,6 +41,13 @@ _FINDING = _object(
         _EVIDENCE, "Each source is a path or URL that was opened. Copy each quote exactly: it is checked."
     ),
 )
+_SEVERITY: Schema = {
+    "type": "string",
+    "enum": list(SEVERITIES),
+    "description": "The harm if it is real. high: wrong results, lost data, a security hole or a crash in "
+    "ordinary use. medium: a defect in rarer cases, or new behaviour with no test. low: the rest.",
+}
+_DEFECT = _object(["claim", "severity", "evidence"], **_FINDING["properties"], severity=_SEVERITY)
 
 
 def submit_tool(contract: Contract) -> ToolSpec:
@@ -58,13 +65,19 @@ def submit_tool(contract: Contract) -> ToolSpec:
         conflicts=_list(_TEXT, "Where your sources disagree."),
         verdict={**_TEXT, "description": "One word, if you were asked to judge."},
     )
+    if contract.verdicts:
+        parameters["properties"] |= {
+            "findings": _list(_DEFECT, "One for each defect. A defect that is not listed here is lost."),
+            "verdict": {**_TEXT, "enum": list(contract.verdicts)},
+        }
+        parameters["required"] += ["findings", "verdict"]
     return ToolSpec(
         SUBMIT, "Submit your result. This ends your work, so call it last.", parameters | definitions
     )
 
 
 def takes_plain_answer(contract: Contract) -> bool:
-    return contract.kind in ("work", "writer") and contract.output_schema is None
+    return contract.kind in ("work", "writer") and contract.output_schema is None and not contract.verdicts
 
 
 def read_arguments(text: str) -> dict[str, Json]:
@@ -113,6 +126,11 @@ def plain_result(text: str, contract: Contract) -> Result:
         raise InvalidSubmission(
             f"your reply was empty. Continue with the task, and call {SUBMIT} when it is done."
         )
+    if contract.verdicts:
+        raise InvalidSubmission(
+            f"a plain message is not passed on. Call {SUBMIT} with each defect in `findings`. "
+            + _verdict_rule(contract)
+        )
     if not takes_plain_answer(contract):
         raise InvalidSubmission(f"a plain message is not passed on. Call {SUBMIT} with your result.")
     return Result(summary=_summary_of(text), output=text.strip())
@@ -137,8 +155,8 @@ def submitted_result(arguments: str, contract: Contract) -> Result:
     if not summary:
         raise InvalidSubmission("the result is empty. Give a summary of the outcome.")
     lists = {name: [as_text(each) for each in _as_list(given.get(name))] for name in ("gaps", "conflicts")}
-    verdict = None if given.get("verdict") in (None, "") else as_text(given["verdict"])
-    findings = [_finding(each) for each in _as_list(given.get("findings"))]
+    findings = [_finding(each, contract) for each in _as_list(given.get("findings"))]
+    verdict = _verdict(given.get("verdict"), contract, has_findings=bool(findings))
     try:
         return Result.model_validate(
             {"summary": summary, "output": output, "verdict": verdict, "findings": findings, **lists}
@@ -146,6 +164,34 @@ def submitted_result(arguments: str, contract: Contract) -> Result:
     except ValidationError as error:
         problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:10])
         raise InvalidSubmission("; ".join(problems) + ".") from error
+
+
+def _verdict(given: Json, contract: Contract, *, has_findings: bool) -> str | None:
+    text = None if given in (None, "") else as_text(given)
+    if not contract.verdicts:
+        return text
+    if text is None and not contract.reviews:
+        # Its findings say enough. With none, `review_problems` asks for the verdict.
+        return "fail" if has_findings else None
+    verdict = read_verdict(text) or (text or "").strip().casefold()
+    if verdict not in contract.verdicts:
+        raise InvalidSubmission(_verdict_rule(contract))
+    return verdict
+
+
+def _verdict_rule(contract: Contract) -> str:
+    return f"`verdict` must be {' or '.join(contract.verdicts)}."
+
+
+def review_problems(result: Result, contract: Contract) -> list[str]:
+    """What would make a merged review incomplete. The agent gets one chance to fix it."""
+    if not contract.verdicts or contract.reviews or result.findings:
+        return []
+    if result.verdict is None:
+        return [f"{_verdict_rule(contract)} Put each defect, if there is any, in `findings`."]
+    if result.verdict == "fail":
+        return ["The verdict is fail, but `findings` is empty. Put each defect there, with its evidence."]
+    return []
 
 
 def _output(given: Json, contract: Contract) -> Json:
@@ -172,13 +218,16 @@ def _as_list(value: Json) -> list[Json]:
     return [_unwrapped(each) for each in (value if isinstance(value, list) else [value]) if each]
 
 
-def _finding(given: Json) -> Json:
+def _finding(given: Json, contract: Contract) -> Json:
     """A locator or a hash from the model is left out: only the engine sets those."""
     if not isinstance(given, dict):
-        return {"claim": given}
+        given = {"claim": given}
     evidence = [
         {name: each[name] for name in ("source", "quote") if name in each} if isinstance(each, dict) else each
         for each in _as_list(given.get("evidence"))
     ]
     confidence = str(given.get("confidence") or "medium").strip().lower()
-    return {"claim": given.get("claim"), "confidence": confidence, "evidence": evidence}
+    severity = read_severity(given.get("severity"))
+    if contract.verdicts and severity is None:
+        severity = "high"  # a defect that was not rated is not taken for a harmless one
+    return {"claim": given.get("claim"), "confidence": confidence, "evidence": evidence, "severity": severity}

@@ -24,6 +24,11 @@ def parts_of(files: Sequence[FileDiff], size: int = PART_SIZE) -> list[dict[str,
     return [_part(number, group) for number, group in enumerate(groups, 1)]
 
 
+def has_cut_lines(patch: str) -> bool:
+    """Whether the change adds a line that is too long to be shown whole."""
+    return re.search(rf"(?m)^\+[^\r\n]{{{_MAX_LINE}}}", patch) is not None
+
+
 def _part(number: int, pieces: list[tuple[str, str]]) -> dict[str, Json]:
     paths = list(dict.fromkeys(path for path, _ in pieces))
     label = paths[0]

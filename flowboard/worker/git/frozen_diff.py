@@ -1,5 +1,6 @@
 """Captures the diff that `flowboard review` looks at, once. Writes nothing to the repository."""
 
+import mimetypes
 import os
 import re
 import tempfile
@@ -9,16 +10,28 @@ from typing import NamedTuple
 
 from flowboard.config.freeze import freeze
 from flowboard.config.secrets import child_environment
-from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.errors import InputError
 from flowboard.domain.snapshot import Snapshot
-from flowboard.worker.git.client import PLAIN_DIFF, Git, repository_at
+from flowboard.worker.git import review_target
+from flowboard.worker.git.client import PLAIN_DIFF, Git, Repository, repository_at
+from flowboard.worker.git.review_target import Target
 from flowboard.worker.git.trees import snapshot
 from flowboard.worker.protected import why_unreadable
+from flowboard.worker.shell.processes import run_process
 
 _LOCK_FILE = re.compile(r"(?:\.lock|\.lockb|-lock\.(?:json|yaml)|(?:^|/)go\.sum)$")
+_CONTEXT = "-U8"
 # Without prefixes, a reviewer that copies a file's name from the diff gives its real path.
-_DIFF_OPTIONS = ("--patch-with-raw", "-z", "--no-abbrev", "-M", "-U8", *PLAIN_DIFF, "--no-prefix")
+_DIFF_OPTIONS = ("--patch-with-raw", "-z", "--no-abbrev", "-M", _CONTEXT, *PLAIN_DIFF, "--no-prefix")
 _SUBMODULE = "160000"
+_MAX_BYTES = 1 << 20
+_SNIFFED_BYTES = 8000  # git takes a file for binary if these hold a NUL
+_LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\noid sha256:([0-9a-f]{64})\r?\n")
+_BINARY_TYPES = ("image/", "audio/", "video/", "font/", "application/zip", "application/pdf")
+
+_BINARY = "is binary"
+_TOO_LARGE = "is text of over 1 MB"
+_NOT_FETCHED = "is in Git LFS, and its content has not been fetched"
 
 
 class FileDiff(NamedTuple):
@@ -31,15 +44,36 @@ class FrozenDiff(NamedTuple):
     scope: str  # in words
     files: list[FileDiff]
     left_out: dict[str, str]  # why, by path
+    messages: tuple[str, ...] = ()  # of the commits that it covers
+    commit: str | None = None  # the reviewed version, if that is a commit
+    staged: bool = False
+    checked_out: bool = True  # False if HEAD's history does not have `commit`
+    prefix: str = ""  # the project's path in its repository
+
+    @property
+    def unread(self) -> list[str]:
+        """The files that were left out although they may hold text that needs a review."""
+        return [path for path, why in self.left_out.items() if why in (_TOO_LARGE, _NOT_FETCHED)]
 
 
 class _Entry(NamedTuple):
     names: list[str]  # two for a rename
-    blob: str | None  # a submodule has none
+    blobs: tuple[str | None, str | None]  # before and after; None where the file is absent
+    submodule: bool
     patch: str
 
 
-async def freeze_diff(project: Path, base: str | None, staged: bool, paths: Sequence[str] = ()) -> FrozenDiff:
+class _LeftOut(Exception):
+    """A file is not reviewed. The message says why."""
+
+
+async def freeze_diff(
+    project: Path, base: str | None, staged: bool, paths: Sequence[str] = (), *, commit: str | None = None
+) -> FrozenDiff:
+    """One of `paths` may be a range of commits."""
+    commits, paths = review_target.split_range(project, paths)
+    if sum(map(bool, (commit is not None, commits, base or staged))) > 1:
+        raise InputError("--commit, a range, and --base or --staged each say what to review. Give only one.")
     repository = repository_at(project, _environment(project))
     if repository is None:
         raise InputError("there is no git repository here, or git is not installed. Review needs both.")
@@ -49,25 +83,28 @@ async def freeze_diff(project: Path, base: str | None, staged: bool, paths: Sequ
             "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{repository.store / "objects"}"',
         }
         git = Git(repository.root, repository.variables | objects)
-        start = await _start(git, base)
-        if staged:
-            command = ["diff-index", *_DIFF_OPTIONS, "--cached", "--ita-invisible-in-index", start]
+        index = await review_target.hook_index(git)
+        if commit is not None:
+            target = await review_target.commit_target(git, commit)
+        elif commits:
+            target = await review_target.range_target(git, commits)
         else:
-            command = ["diff-tree", *_DIFF_OPTIONS, "-r", start, await snapshot(git, None, "review")]
-        if repository.prefix.parts:
-            command.insert(1, f"--relative={repository.prefix}/")
-        wanted = [await _pathspec(git, start, project.resolve(), path) for path in paths]
-        wanted = wanted or await _exclude_untracked_settings(git, repository.prefix / ".pi")
-        entries = list(_entries(await git.data("-c", "core.bigFileThreshold=1m", *command, "--", *wanted)))
-        left_out = {entry.names[-1]: why for entry in entries if (why := _why_left_out(entry))}
-        files = await _with_texts(git, [entry for entry in entries if entry.names[-1] not in left_out])
-    return FrozenDiff(_describe_scope(base, staged), files, left_out)
-
-
-def _describe_scope(base: str | None, staged: bool) -> str:
-    if base:
-        return f"the staged changes since {base}" if staged else f"the changes since {base}"
-    return "the staged changes" if staged else "the uncommitted changes"
+            # In a hook, what counts is what is being committed, and the working tree may differ from that.
+            target = await review_target.uncommitted_target(git, base, staged or index is not None)
+        if index is not None:
+            git = git.with_index(index)
+        entries = await _compare(git, repository.prefix, target, paths)
+        files, left_out = await _read_files(git, repository, entries)
+        return FrozenDiff(
+            target.scope,
+            files,
+            left_out,
+            messages=tuple(await review_target.commit_messages(git, target)),
+            commit=target.end,
+            staged=target.staged,
+            checked_out=target.end is None or await review_target.is_checked_out(git, target.end),
+            prefix="/".join(repository.prefix.parts),
+        )
 
 
 def _environment(project: Path) -> dict[str, str]:
@@ -78,19 +115,19 @@ def _environment(project: Path) -> dict[str, str]:
         return child_environment(Snapshot())
 
 
-async def _start(git: Git, base: str | None) -> str:
-    """The merge base with `base`, so that what others have added there since is not shown as removed."""
-    head = await git.commit("HEAD")
-    if base is None:
-        return head or await git("hash-object", "-t", "tree", "--stdin")
-    if (commit := await git.commit(base)) is None:
-        known = (await git("for-each-ref", "--format=%(refname:short)")).splitlines()
-        raise InputError(f"--base: '{base}' is not a branch, tag or commit here.{suggest(base, known)}")
-    try:
-        return await git("merge-base", commit, head or "HEAD")
-    except InputError as error:
-        message = f"--base: '{base}' shares no history with HEAD. In a shallow clone, fetch more of it."
-        raise InputError(message) from error
+async def _compare(git: Git, prefix: Path, target: Target, paths: Sequence[str]) -> list[_Entry]:
+    wanted = [await _pathspec(git, target, git.root / prefix, path) for path in paths]
+    if target.staged:
+        command = ["diff-index", *_DIFF_OPTIONS, "--cached", "--ita-invisible-in-index", target.start]
+    elif target.end:
+        command = ["diff-tree", *_DIFF_OPTIONS, "-r", target.start, target.end]
+    else:
+        command = ["diff-tree", *_DIFF_OPTIONS, "-r", target.start, await snapshot(git, None, "review")]
+        wanted = wanted or await _exclude_untracked_settings(git, prefix / ".pi")
+    if prefix.parts:
+        command.insert(1, f"--relative={prefix}/")
+    output = await git.data("-c", f"core.bigFileThreshold={_MAX_BYTES}", *command, "--", *wanted)
+    return list(_entries(output))
 
 
 async def _exclude_untracked_settings(git: Git, folder: Path) -> list[str]:
@@ -99,13 +136,18 @@ async def _exclude_untracked_settings(git: Git, folder: Path) -> list[str]:
     return [f":(exclude,literal){name}" for name in names]
 
 
-async def _pathspec(git: Git, start: str, project: Path, path: str) -> str:
+async def _pathspec(git: Git, target: Target, project: Path, path: str) -> str:
     absolute = Path(os.path.normpath(project / path))
     if absolute.is_relative_to(project):
         spec = f":(literal){absolute.relative_to(git.root)}"
-        if os.path.lexists(absolute) or await git("ls-tree", start, "--", spec):  # it may have been deleted
+        if os.path.lexists(absolute):
             return spec
-    raise InputError(f"there is no '{path}' in this project. To compare with a branch, use --base.")
+        for tree in filter(None, (target.start, target.end)):  # it may have been deleted
+            if await git("ls-tree", tree, "--", spec):
+                return spec
+    raise InputError(
+        f"there is no '{path}' in this project. To compare with a branch, use --base; for a commit, --commit."
+    )
 
 
 def _entries(output: bytes) -> Iterator[_Entry]:
@@ -118,29 +160,110 @@ def _entries(output: bytes) -> Iterator[_Entry]:
         names = [next(fields) for _ in range(2 if status[0] == "R" else 1)]
         if status == "U":
             raise InputError(f"{names[0]} has a merge conflict. Resolve and stage it, or drop --staged.")
-        mode, blob = (old_mode, old) if status == "D" else (new_mode, new)
+        mode = old_mode if status == "D" else new_mode
         # A file that becomes a link is shown as removed and added.
         text = "".join(next(patches) for _ in range(2 if status == "T" else 1))
-        yield _Entry(names, None if mode == _SUBMODULE else blob, text)
+        before = None if status == "A" or old_mode == _SUBMODULE else old
+        after = None if status == "D" else new
+        yield _Entry(names, (before, after), mode == _SUBMODULE, text)
 
 
-def _why_left_out(entry: _Entry) -> str | None:
+async def _read_files(
+    git: Git, repository: Repository, entries: list[_Entry]
+) -> tuple[list[FileDiff], dict[str, str]]:
+    """The files to review, and why each of the others is left out."""
+    left_out = {}
+    for entry in entries:
+        why = await _why_left_out(git, entry)
+        if why:
+            left_out[entry.names[-1]] = why
+    entries = [entry for entry in entries if entry.names[-1] not in left_out]
+    contents = await _read_blobs(git, [blob for entry in entries for blob in entry.blobs if blob])
+    files = []
+    for entry in entries:
+        path, patch = entry.names[-1], entry.patch
+        before, after = (contents.get(blob or "", b"") for blob in entry.blobs)
+        if _LFS_POINTER.match(before) or _LFS_POINTER.match(after):
+            try:
+                before, after = (_lfs_content(repository, path, each) for each in (before, after))
+            except _LeftOut as reason:
+                left_out[path] = str(reason)
+                continue
+            patch = patch.partition("\n@@ ")[0].rstrip("\n") + "\n" + await _hunks(git, before, after)
+        text = after if entry.blobs[1] else before
+        files.append(FileDiff(path, patch, text.decode("utf-8-sig", "replace")))
+    return files, left_out
+
+
+async def _why_left_out(git: Git, entry: _Entry) -> str | None:
     for name in entry.names:
         if why := why_unreadable(name.split("/")):
             return why
-    if entry.blob is None:
+    if entry.submodule:
         return "is a submodule"
-    if re.search(r"(?m)^Binary files .* differ$", entry.patch):
-        return "is binary, or over 1 MB"
-    return "is a lock file" if _LOCK_FILE.search(entry.names[-1]) else None
+    if _LOCK_FILE.search(entry.names[-1]):
+        return "is a lock file"
+    if not re.search(r"(?m)^Binary files .* differ$", entry.patch):
+        return None
+    # git says the same of a large text file, which a review must not pass over as harmless.
+    before, after = entry.blobs
+    if after is None:
+        return "was deleted, and is binary or over 1 MB"
+    start, size = await _sniff(git, after)
+    if b"\0" in start:
+        return _BINARY
+    if size > _MAX_BYTES or (before and int(await git("cat-file", "-s", before)) > _MAX_BYTES):
+        return _TOO_LARGE
+    return "was binary, or is marked as binary in .gitattributes"
 
 
-async def _with_texts(git: Git, entries: list[_Entry]) -> list[FileDiff]:
-    data = await git.data("cat-file", "--batch", stdin="".join(f"{each.blob}\n" for each in entries).encode())
-    files, position = [], 0
-    for entry in entries:
+async def _sniff(git: Git, blob: str) -> tuple[bytes, int]:
+    """The start of a blob and its size, without holding all of it in memory."""
+    start, size = bytearray(), 0
+
+    def keep(data: bytes) -> None:
+        nonlocal size
+        size += len(data)
+        start.extend(data[: _SNIFFED_BYTES - len(start)])
+
+    await run_process(git.launch("cat-file", "blob", blob), keep)
+    return bytes(start), size
+
+
+async def _read_blobs(git: Git, blobs: list[str]) -> dict[str, bytes]:
+    data = await git.data("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob in blobs).encode())
+    contents, position = {}, 0
+    for blob in blobs:
         start = data.index(b"\n", position) + 1
         end = start + int(data[position:start].split()[2])
-        files.append(FileDiff(entry.names[-1], entry.patch, data[start:end].decode("utf-8-sig", "replace")))
+        contents[blob] = data[start:end]
         position = end + 1
-    return files
+    return contents
+
+
+def _lfs_content(repository: Repository, path: str, data: bytes) -> bytes:
+    """What an LFS pointer stands for, from the local store: a review downloads nothing."""
+    pointer = _LFS_POINTER.match(data)
+    if pointer is None:
+        return data
+    oid = pointer[1].decode()
+    try:
+        with (repository.store / "lfs" / "objects" / oid[:2] / oid[2:4] / oid).open("rb") as file:
+            content = file.read(_MAX_BYTES + 1)
+    except OSError as error:
+        kind = mimetypes.guess_type(path)[0] or ""
+        raise _LeftOut(_BINARY if kind.startswith(_BINARY_TYPES) else _NOT_FETCHED) from error
+    if b"\0" in content[:_SNIFFED_BYTES]:
+        raise _LeftOut(_BINARY)
+    if len(content) > _MAX_BYTES:
+        raise _LeftOut(_TOO_LARGE)
+    return content
+
+
+async def _hunks(git: Git, before: bytes, after: bytes) -> str:
+    blobs = [
+        await git("hash-object", "-w", "--no-filters", "--stdin", stdin=data) for data in (before, after)
+    ]
+    patch = (await git.data("diff", "--text", _CONTEXT, *PLAIN_DIFF, *blobs)).decode(errors="replace")
+    _header, heading, rest = patch.partition("\n@@ ")
+    return heading.lstrip("\n") + rest
