@@ -19,6 +19,7 @@ from flowboard.worker.git.diff_parts import has_cut_lines, parts_of
 from flowboard.worker.git.frozen_diff import FileDiff, FrozenDiff
 from flowboard.worker.steps.review_report import SCOPE_SOURCE, Scope
 
+_NO_TEST = 'echo "Nothing was tested, because no --test command was given."'  # review-fix.yaml's default
 _MESSAGE_CHARS = 8_000  # for all the commit messages together
 _MESSAGES_TAG = re.compile(r"<(?=\s*/?\s*commit-messages)", re.IGNORECASE)
 
@@ -59,10 +60,8 @@ def review_request(
         "notes": _notes(diff, None if "focus" in declared else focus),
     }
     inputs = {name: value for name, value in offered.items() if value and name in declared}
-    if "test" in declared and declared["test"] is None:
-        inputs.setdefault("test", "")
     loaded = load_graph(path, inputs | given, project)
-    if not str(loaded.inputs.get("test", "")).strip():
+    if str(loaded.inputs.get("test", "")).strip() in ("", _NO_TEST):
         loaded = loaded.model_copy(update={"nodes": tuple(map(_untested, loaded.nodes))})
     settings = Settings(allow=("write",)) if fix else Settings()
     return RunRequest(mode="graph", graph=loaded, opened=_sources(diff), settings=settings)
@@ -122,7 +121,7 @@ def _notes(diff: FrozenDiff, focus: str | None) -> str:
 
 
 def _untested(spec: NodeSpec) -> NodeSpec:
-    """Without a check that would run an empty `test`: it would pass, and the fix would read as tested."""
+    """Without a check that has no test to run: it would pass, and the fix would read as tested."""
     check = spec.accept
     if not isinstance(check, Check) or "test" not in placeholders(check.run or ""):
         return spec

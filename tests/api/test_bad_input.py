@@ -132,4 +132,5 @@ def test_every_flag_is_a_keyword_argument(command, kind):
     parameters = typer.main.get_command(build_app()).commands[command].params
     flags = {each.opts[0][2:].replace("-", "_") for each in parameters if each.opts[0].startswith("--")}
     keywords = {"input" if name == "inputs" else name for name in kind.__annotations__}
-    assert flags - {"headless", "dry_run"} == keywords
+    reporting = {"fail_on", "json", "format", "sarif"}  # in Python, these are methods of a review's outcome
+    assert flags - {"headless", "dry_run"} - reporting == keywords
