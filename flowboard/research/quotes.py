@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from flowboard.research.language import UNSPACED, is_negation
 from flowboard.research.lexer import Token, markup, tokens
+from flowboard.research.sources.shown import Lines, is_excerpt, runs_of
 from flowboard.research.sources.urls import is_url
 
 MAX_QUOTE = 4_000  # characters
@@ -23,6 +24,8 @@ _SCALE = re.compile(r"hundred|thousand|(?:m|b|tr)illion|percent")
 _UNSPACED = re.compile(f"[{UNSPACED}]")
 _BOUNDARY = re.compile(r"\||\n[ \t\r]*+(?:\n|[-*•] )")  # of a table cell, a paragraph or a list item
 _LINE_END_HYPHEN = re.compile(r"[-‐]\s|\u00ad")
+# What read ("12<tab>") and grep ("a.py:12: ", "a.py-12- ") put before a line.
+_LINE_LABEL = re.compile(r" *(\d{1,9})(?:\t|$)|\S+?[:-](\d{1,9})[:-](?: |$)")
 
 Miss = Literal["short", "long", "cut", "absent"]
 
@@ -69,6 +72,48 @@ def find_quote(text: str, quote: str) -> QuoteMatch | Miss:
     """The first occurrence of the quote in the text, or why it does not count as found."""
     if len(quote) > MAX_QUOTE:
         return "long"
+    miss: Miss = "absent"
+    for offset, run in runs_of(text):
+        found = _find_in_lines(run, quote)
+        if isinstance(found, QuoteMatch):
+            return QuoteMatch(offset + found.start, offset + found.end)
+        if miss == "absent":
+            miss = found
+    return miss
+
+
+def _find_in_lines(run: Lines, quote: str) -> QuoteMatch | Miss:
+    """A quote that has line numbers is looked for without them, and only in the lines that they name."""
+    found = _find_however_wrapped(run.text, quote)
+    numbered = _without_line_numbers(quote)
+    if isinstance(found, QuoteMatch) or numbered is None or numbered.first < run.first:
+        return found
+    lines, skipped = run.text.split("\n"), numbered.first - run.first
+    end = skipped + numbered.text.count("\n") + 1
+    before = max(0, skipped - 1)  # the line before may end in a negation
+    named = _find_however_wrapped("\n".join(lines[skipped:end]), numbered.text)
+    if not isinstance(named, QuoteMatch):
+        return named
+    if _find_however_wrapped("\n".join(lines[before : end + 1]), numbered.text) == "cut":
+        return "cut"
+    offset = sum(len(line) + 1 for line in lines[:skipped])
+    return QuoteMatch(offset + named.start, offset + named.end)
+
+
+def _without_line_numbers(quote: str) -> Lines | None:
+    """None unless the lines are numbered in sequence. The first may have been copied from its middle."""
+    lines, firsts = quote.strip("\n").split("\n"), set()
+    for position, line in enumerate(lines):
+        label = _LINE_LABEL.match(line)
+        if label:
+            firsts.add(int(label[1] or label[2]) - position)
+            lines[position] = line[label.end() :]
+        elif position > 0 and line.strip():
+            return None
+    return Lines(firsts.pop(), "\n".join(lines)) if len(firsts) == 1 else None
+
+
+def _find_however_wrapped(text: str, quote: str) -> QuoteMatch | Miss:
     found = _find(text, quote)
     if found == "absent":
         rewrapped = _rewrapped(text, quote)
@@ -110,17 +155,32 @@ def as_kept(text: str, quote: str, span: QuoteMatch) -> str:
     """The quote to store: the source's own text if the agent added markup, and otherwise the agent's.
 
     Markup is not compared, so added markup could carry words or a URL that the source does not have.
+    Line numbers that the agent copied are not kept either.
     """
+    numbered = _without_line_numbers(quote)
+    if numbered and not isinstance(_find_however_wrapped(text[span.start : span.end], quote), QuoteMatch):
+        return text[span.start : span.end]
     around = text[max(0, span.start - 200) : span.end + 200]
     return quote if all(piece in around for piece in markup(quote)) else text[span.start : span.end]
 
 
 def locate(source: str, text: str, span: QuoteMatch) -> str:
-    """By page in a PDF, whose pages are divided by form feeds; otherwise by line."""
+    """By page in a PDF, whose pages are divided by form feeds; otherwise by line.
+
+    A line that is not in the current file is followed by its version, as in "line 3 at 1a2b3c4".
+    """
+    if is_excerpt(text):
+        offset, run = [each for each in runs_of(text) if each[0] <= span.start][-1]
+        first = run.first + text.count("\n", offset, span.start)
+        place = _place("line", first, first + text.count("\n", span.start, span.end))
+        return f"{place} {run.version}".rstrip()
     paged = source.lower().endswith(".pdf") or (is_url(source) and "\f" in text)
     unit, divider = ("page", "\f") if paged else ("line", "\n")
     first = text.count(divider, 0, span.start) + 1
-    last = first + text.count(divider, span.start, span.end)
+    return _place(unit, first, first + text.count(divider, span.start, span.end))
+
+
+def _place(unit: str, first: int, last: int) -> str:
     return f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"
 
 

@@ -127,7 +127,7 @@ async def test_one_worker_reads_the_artifacts_and_continues_the_transcript_of_an
         with remote_runner.worker(project, clone) as second:
             async with hosting(project, folder, runner=second) as run:
                 await run.do(cmd.Retry(node="reader", feedback="Which is the second row?"))
-    assert run.state.output("reader").startswith("row 2\n")
+    assert run.state.output("reader").startswith("2\trow 2\n")
     (artifact,) = run.state.nodes["big"].result.artifacts
     assert (folder.path / artifact.path).read_text().count("\n") == 59_999
 

@@ -38,7 +38,7 @@ async def test_each_sample_of_an_env_file_can_be_read_and_written(project, model
     write_files(project, dict.fromkeys(SAMPLES, "open"))
     calls = [call(tool, path=name, content="new") for tool in ("read", "write") for name in SAMPLES]
     answers = await answers_to(project, model, *calls, allow=("write",))
-    assert answers[: len(SAMPLES)] == ["open"] * len(SAMPLES)
+    assert answers[: len(SAMPLES)] == ["1\topen"] * len(SAMPLES)
     assert {(project / name).read_text() for name in SAMPLES} == {"new"}
 
 
@@ -67,7 +67,8 @@ async def test_sources_and_skills_can_be_read_and_not_written(project, model, tm
     role_file(home_folder(), "worker", "tools: read, write\nskills: tidy")
     calls = [call(tool, path=str(path), content="x") for tool in ("read", "write") for path in files]
     answers = await answers_to(project, model, *calls, allow=("write",), sources=(str(files[1].parent),))
-    assert answers[:2] == [path.read_text() for path in files] == ["open", "open"]
+    assert answers[:2] == ["1\topen", "1\topen"]
+    assert [path.read_text() for path in files] == ["open", "open"]
 
 
 async def test_the_sandbox_hides_each_secret_in_the_project_the_sources_and_the_home_folder(

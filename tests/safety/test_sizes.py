@@ -35,7 +35,7 @@ async def test_grep_refuses_more_files_than_its_limit(project, monkeypatch):
 async def test_a_model_sees_2000_lines_or_50_kb_of_a_file(project, model):
     write_files(project, {"short": "x\n" * 3000, "long": ("x" * (KB - 1) + "\n") * 100})
     answers = await answers_to(project, model, call("read", path="short"), call("read", path="long"))
-    assert [len(re.findall(r"^x+$", answer, re.M)) for answer in answers] == [2000, 50]
+    assert [len(re.findall(r"^\d+\tx+$", answer, re.M)) for answer in answers] == [2000, 49]
 
 
 async def test_read_refuses_text_over_50_mb_and_an_image_over_3_75_mb(project):

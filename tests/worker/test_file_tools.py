@@ -19,28 +19,27 @@ def context(project):
 async def test_read_shows_a_window_and_records_the_whole_file(project, context, saved):
     write_files(project, {"docs/设计.md": saved})
     output = await use(context, "read", path="docs/设计.md", offset=2, limit=1)
-    assert output.text == "二\u2028x\n\n[Lines 2-2 of 3. Continue with offset=3.]"
+    assert output.text == "2\t二\u2028x\n\n[Lines 2-2 of 3. Continue with offset=3.]"
     (fact,) = output.facts
     assert (fact.kind, fact.subject) == ("opened", "docs/设计.md")
     assert library(context.resources).text(fact.detail).rstrip() == "one\n二\u2028x\nthree"
 
 
-@pytest.mark.parametrize(("line", "shown"), [("x", 2000), ("设" * 33, 512)])
+@pytest.mark.parametrize(("line", "shown"), [("x", 2000), ("设" * 33, 493)])
 async def test_read_stops_at_2000_lines_or_50_kb(project, context, line, shown):
     write_files(project, {"long": f"{line}\n" * 3000})
     output = await use(context, "read", path="long")
-    assert (
-        output.text == f"{line}\n" * shown + f"\n[Lines 1-{shown} of 3000. Continue with offset={shown + 1}.]"
-    )
+    lines = "".join(f"{number}\t{line}\n" for number in range(1, shown + 1))
+    assert output.text == f"{lines}\n[Lines 1-{shown} of 3000. Continue with offset={shown + 1}.]"
 
 
 async def test_any_part_of_a_two_megabyte_line_can_be_read_and_found(project, context):
     write_files(project, {"min.js": "a" * 2_000_000 + "needle"})
     first = await use(context, "read", path="min.js")
     assert first.text.endswith(
-        f"a\n\n[Line 1 has 2,000,006 characters. Continue with offset=1, column={MAX_BYTES + 1}.]"
+        f"a\n\n[Line 1 has 2,000,006 characters. Continue with offset=1, column={MAX_BYTES - 1}.]"
     )
-    assert (await use(context, "read", path="min.js", column=2_000_000)).text == "aneedle"
+    assert (await use(context, "read", path="min.js", column=2_000_000)).text == "1\taneedle"
     assert (await use(context, "grep", pattern="needle")).text == "min.js:1: …" + "a" * 100 + "needle"
 
 

@@ -75,7 +75,7 @@ async def test_long_output_is_cut_and_its_whole_copy_can_be_read(context, monkey
     output = await call_tool(Tool("talk", "", {}, talk), context, {})
     assert len(output.text) < MAX_BYTES
     path = output.text.rpartition("read or grep ")[2].removesuffix("]")
-    assert (await use(context, "read", path=path, offset=50_001)).text.startswith("[key hidden]\n")
+    assert (await use(context, "read", path=path, offset=50_001)).text.startswith("50001\t[key hidden]\n")
 
 
 async def test_a_tool_that_the_role_asks_about_waits_for_a_yes(project):

@@ -314,7 +314,7 @@ async def test_a_writer_reads_what_git_ignores_in_the_project(project):
     site = site_of(project)
     context = context_of(site, workspace=await Worktrees(site).open("fix"))
     (context.workspace / "gone").unlink()
-    assert (await use(context, "read", path="data/rows.csv")).text == "a,b"
+    assert (await use(context, "read", path="data/rows.csv")).text == "1\ta,b"
     assert (await use(context, "ls", path="data")).text == "rows.csv"
     assert (await use(context, "grep", path="data", pattern="dummy")).text == "No matches."
     for closed in ("gone", "data/.env", "data/link", ".pi/agents-flow/.gitignore", f"{project}/.git/HEAD"):

@@ -10,12 +10,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from flowboard.domain.job import SavedSource
+from flowboard.research.sources.shown import EXCERPTS, Excerpt, is_excerpt
 from flowboard.research.sources.urls import normalise
 
 
 class SourceLibrary:
     """`HASH.txt` for each text, and `index.jsonl`, which maps each source to its texts.
 
+    Excerpts are small and many, so they are kept in the index, with one line for each tool call.
     The plain methods block. The async ones make it a `SourceStore`.
     """
 
@@ -27,9 +29,15 @@ class SourceLibrary:
         self._versions: dict[str, list[str]] = {}
         self._names: dict[str, str] = {}
         self._failures: dict[str, str] = {}
+        self._excerpts: dict[str, str] = {}
 
     def save(self, source: str, text: str, aliases: Iterable[str] = ()) -> str:
         """Keep `text` and return its hash. `aliases` are other names, such as a URL that redirected here."""
+        if source == EXCERPTS:
+            self._append({"excerpts": json.loads(text)})
+            return ""
+        if is_excerpt(text):  # a page must not choose its own locators
+            text = "\ufffd" + text[1:]
         data = text.encode("utf-8", "replace")
         sha256 = hashlib.sha256(data).hexdigest()
         with self._lock:
@@ -61,6 +69,9 @@ class SourceLibrary:
 
     def text(self, sha256: str) -> str:
         """Lines end in LF, and a form feed separates the pages of a PDF."""
+        self._catch_up()
+        if sha256 in self._excerpts:
+            return self._excerpts[sha256]
         return self._path(sha256).read_bytes().decode("utf-8", "replace")
 
     async def save_source(self, source: str, text: str, aliases: list[str]) -> str:
@@ -122,3 +133,15 @@ class SourceLibrary:
             older = [sha256 for sha256 in self._versions.get(name, ()) if sha256 != entry["sha256"]]
             self._versions[name] = [entry["sha256"], *older]
             self._names[name] = entry["source"]
+        for fields in entry.get("excerpts", ()):
+            self._load_excerpt(Excerpt(**fields))
+
+    def _load_excerpt(self, excerpt: Excerpt) -> None:
+        """It goes before every text but the file's current one: the others may have lines that are gone."""
+        version = excerpt.id
+        self._excerpts[version] = excerpt.text
+        for name in map(normalise, (excerpt.source, *excerpt.aliases)):
+            known = self._versions.get(name, [])
+            current = [each for each in known if each == excerpt.current]
+            self._versions[name] = list(dict.fromkeys([*current, version, *known]))
+            self._names[name] = excerpt.source

@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from itertools import pairwise
 
+from flowboard.config.secrets import REDACTED
 from flowboard.worker.context import ToolError
+from flowboard.worker.tools.losses import has_other_encoding
 
 _LINE_END = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)")
 _LOOKALIKES = (
@@ -14,6 +16,9 @@ _LOOKALIKES = (
     " \u00a0\u202f\u205f\u3000" + "".join(map(chr, range(0x2002, 0x200B))),
 )
 _LOOSE = {letter: f"[{re.escape(group)}]" for group in _LOOKALIKES for letter in group}
+# In GBK, GB18030, Big5 and Shift JIS, these can be a later byte of a character.
+_TRAIL_BYTE = re.compile("[0-9@-~]")
+_LINE_NUMBER = re.compile(r"^ *\d+\t", re.MULTILINE)
 _SPACES = " \t\u00a0\u3000"
 
 
@@ -44,10 +49,32 @@ def _find_span(text: str, old: str, label: str) -> tuple[int, int]:
         if found := search(text):
             again = search(text, found.start() + 1)
             if not again:
+                _require_whole_characters(text, found, label)
                 return found.span()
             first, second = (text.count("\n", 0, each.start()) + 1 for each in (found, again))
             raise ToolError(f"{label} occurs at line {first} and at line {second}. Include more context.")
-    raise ToolError(f"{label} is not in the file. Read the file, and copy the text exactly.")
+    raise ToolError(f"{label} is not in the file. {_remedy(text, old)}")
+
+
+def _remedy(text: str, old: str) -> str:
+    if _LINE_NUMBER.search(old):
+        return "Leave out the line numbers, and the tab after each, that read shows."
+    if REDACTED in old:
+        return f"{REDACTED} may stand for a key, which cannot be matched. Edit the text before or after it."
+    if not old.isascii() and has_other_encoding(text):
+        return "The file is not UTF-8, so only its ASCII text can be matched."
+    return "Read the file, and copy the text exactly."
+
+
+def _require_whole_characters(text: str, found: re.Match[str], label: str) -> None:
+    """In an unknown encoding, only ASCII that cannot be the end of a multi-byte character is safe."""
+    previous = text[max(0, found.start() - 1) : found.start()]
+    may_split = not previous.isascii() and _TRAIL_BYTE.match(found[0])
+    if (may_split or not found[0].isascii()) and has_other_encoding(text):
+        raise ToolError(
+            f"The file is not UTF-8, and {label} may match part of a multi-byte character. "
+            "Match only ASCII text, and do not start right after a character that is not ASCII."
+        )
 
 
 def _exact_pattern(old: str) -> str:

@@ -13,10 +13,15 @@ from flowboard.worker.git.client import PLAIN_DIFF, Git, find_repository
 from flowboard.worker.protected import why_unreadable
 from flowboard.worker.shell.output import KEPT_BYTES, Capture
 from flowboard.worker.shell.processes import run_process
+from flowboard.worker.tools import git_lines
 from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Output, tool
+from flowboard.worker.tools.guard import shown_part
+from flowboard.worker.tools.quotable import ShownLine, record_shown
 
 GIT_SECONDS = 60
+# Every line of a hunk must start with a marker, also an empty one.
+_SETTINGS = ("-c", "diff.suppressBlankEmpty=false")
 _WITHHELD = "[The changes to this file are withheld: agents may not read it.]"
 
 
@@ -72,7 +77,7 @@ def _git_arguments(arguments: GitArguments, commits: list[str], prefix: Path, pa
             lines = f"-L{arguments.offset}," + (f"+{arguments.limit}" if arguments.limit else "")
             return ["blame", "--no-textconv", "--date=short", lines, *commits, "--", str(path)]
         case "show" if arguments.path and not arguments.stat:
-            return ["cat-file", "blob", f"{commits[0] if commits else 'HEAD'}:{path}"]
+            return ["cat-file", "blob", f"{commits[0]}:{path}"]
         case "show":
             return ["show", *diff, "--format=medium", *commits, *only_if_given]
 
@@ -114,7 +119,7 @@ async def _output(git: Git, argv: list[str]) -> str:
     def keep(data: bytes) -> None:
         out.extend(data[: KEPT_BYTES - len(out)])
 
-    code = await run_process(git.launch(*argv), keep, err, seconds=GIT_SECONDS)
+    code = await run_process(git.launch(*_SETTINGS, *argv), keep, err, seconds=GIT_SECONDS)
     if code is None:
         raise ToolError(f"git took over {GIT_SECONDS} seconds. Narrow `path`.")
     if code != 0:
@@ -124,9 +129,35 @@ async def _output(git: Git, argv: list[str]) -> str:
     return out.decode("utf-8-sig", "replace").removesuffix("\n")
 
 
+def _shown_lines(
+    context: Context, arguments: GitArguments, revision: str, root: Path, path: Path, output: str
+) -> Iterator[ShownLine]:
+    text = shown_part(output, context)
+    match arguments.command:
+        case "show" if arguments.path and not arguments.stat:
+            yield from git_lines.file_lines(text, path, git_lines.at(revision))
+            return
+        case "show":
+            yield from git_lines.commit_messages(text)
+            yield from git_lines.diff_lines(text, root)
+        case "diff":
+            yield from git_lines.diff_lines(text, root, *git_lines.diff_versions(revision, arguments.staged))
+        case "log":
+            yield from git_lines.log_subjects(text)
+        case "blame":
+            version = git_lines.at(revision.rpartition(".")[2]) if revision else "as git blame showed it"
+            yield from git_lines.blamed_lines(text, path, version)
+    # A diff is not saved as it is: it puts lines side by side that no version of the file does.
+    if arguments.stat or arguments.command not in ("diff", "show"):
+        yield from git_lines.output_lines(text, arguments.command)
+
+
 @tool("git", GitArguments, repeatable=True)
 async def look_at_git(context: Context, arguments: GitArguments) -> Output:
-    """Look at the project's git history and uncommitted changes. It changes nothing."""
+    """Look at the project's git history and uncommitted changes. It changes nothing.
+
+    To quote a line that it shows, give the file's path as the source, or a commit's hash for its message.
+    """
     if (repository := context.resources.shared(find_repository)) is None:
         raise ToolError("The project is not in a git repository.")
     if arguments.command == "show" and ":" in arguments.revision and not arguments.path:
@@ -134,13 +165,20 @@ async def look_at_git(context: Context, arguments: GitArguments) -> Output:
     if arguments.command == "blame" and not arguments.path:
         raise ToolError("blame needs a `path`.")
     access = await asyncio.to_thread(Access, context)
-    path = repository.prefix / await asyncio.to_thread(_project_path, access, arguments.path)
+    path = await asyncio.to_thread(_project_path, access, arguments.path)
     git = repository.git(access.workspace)
-    argv = _git_arguments(arguments, await _commits(git, arguments.revision), repository.prefix, path)
+    if arguments.command == "show" and not arguments.revision:
+        arguments.revision = "HEAD"  # resolved, so that a locator can name the commit
+    commits = await _commits(git, arguments.revision)
+    argv = _git_arguments(arguments, commits, repository.prefix, repository.prefix / path)
     text = await _output(git, argv)
     if argv[0] in ("diff", "show"):
         text = await asyncio.to_thread("\n".join, _without_secrets(text, access.allows))
-    return Output(text or "(nothing)")
+    if not text:
+        return Output("(nothing)")
+    root = access.workspace
+    await record_shown(context, _shown_lines(context, arguments, "".join(commits), root, root / path, text))
+    return Output(text)
 
 
 TOOLS = (look_at_git,)

@@ -64,8 +64,21 @@ def _redacted(output: Output, context: Context) -> Output:
     return replace(output, text=redact(output.text, snapshot), facts=facts)
 
 
+def shown_part(text: str, context: Context) -> str:
+    """What the model is shown of a tool's output that is cut at its end. A cut line ends in an ellipsis."""
+    text = redact(text, context.resources.snapshot)
+    if _fits(text):
+        return text
+    shown = clip(text)
+    return shown if text[len(shown)] == "\n" else f"{shown}…"
+
+
+def _fits(text: str) -> bool:
+    return clip(text, size=MAX_BYTES + _NOTICE_BYTES, lines=MAX_LINES + _NOTICE_LINES) == text
+
+
 async def _truncated(tool: Tool, context: Context, output: Output) -> Output:
-    if clip(output.text, size=MAX_BYTES + _NOTICE_BYTES, lines=MAX_LINES + _NOTICE_LINES) == output.text:
+    if _fits(output.text):
         return output
     folder = context.artifacts
     # A command's outcome is at the end; anything else is best read from its start.

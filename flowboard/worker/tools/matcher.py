@@ -1,6 +1,7 @@
 """grep's matching, as a separate program: only a process can be stopped in the middle of a regex.
 
-It reads a JSON request, prints lines as grep does, and imports nothing from flowboard, so it starts fast.
+It reads a JSON request, and prints each line as JSON: [file's position, line number, ":" or "-", text].
+It imports nothing from flowboard, so it starts fast.
 """
 
 import json
@@ -39,8 +40,12 @@ def _excerpt(line: str, position: int) -> str:
     return excerpt
 
 
+def _show(file: int, number: int, mark: str, text: str) -> None:
+    print(json.dumps([file, number, mark, text], ensure_ascii=False), flush=mark == ":")
+
+
 def _search(pattern: re.Pattern[str], files: list[tuple[str, str]], context: int, limit: int) -> int:
-    for path, name in files:
+    for file, (path, _) in enumerate(files):
         before: deque[tuple[int, str]] = deque(maxlen=context)
         context_left = 0
         for number, line in _lines(path):
@@ -49,12 +54,12 @@ def _search(pattern: re.Pattern[str], files: list[tuple[str, str]], context: int
                     return MORE_MATCHES
                 limit, context_left = limit - 1, context
                 for earlier, text in before:
-                    print(f"{name}-{earlier}- {text}")
+                    _show(file, earlier, "-", text)
                 before.clear()
-                print(f"{name}:{number}: {_excerpt(line, found.start())}", flush=True)
+                _show(file, number, ":", _excerpt(line, found.start()))
             elif context_left:
                 context_left -= 1
-                print(f"{name}-{number}- {_excerpt(line, 0)}")
+                _show(file, number, "-", _excerpt(line, 0))
             elif context:
                 before.append((number, _excerpt(line, 0)))
     return 0

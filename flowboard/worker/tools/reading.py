@@ -10,6 +10,7 @@ from flowboard.domain.errors import suggest
 from flowboard.domain.rules.capabilities import WRITE_TOOLS
 from flowboard.domain.transcript import Image
 from flowboard.research.sources.documents import document_text, is_document, is_html, with_plain_line_ends
+from flowboard.research.sources.passages import is_prose
 from flowboard.worker.context import Context, ToolError
 from flowboard.worker.shell.output import MAX_BYTES, MAX_LINES, clip
 from flowboard.worker.tools.access import Access
@@ -62,7 +63,18 @@ def shown_image(context: Context, data: bytes, kind: str, name: str) -> Output:
 
 def _is_page_to_quote(context: Context, path: Path) -> bool:
     """search_sources counts the lines of a page's text. An agent that edits needs the markup."""
-    if not is_html(path) or any(name in WRITE_TOOLS for name in context.job.contract.tools):
+    return is_html(path) and _is_source_to_quote(context, path)
+
+
+def _gets_line_numbers(context: Context, path: Path) -> bool:
+    """Documents get none: their sentences run over lines, and numbers would interrupt a quote."""
+    if is_document(path):
+        return False
+    return not ((is_html(path) or is_prose(path.name)) and _is_source_to_quote(context, path))
+
+
+def _is_source_to_quote(context: Context, path: Path) -> bool:
+    if any(name in WRITE_TOOLS for name in context.job.contract.tools):
         return False
     return any(path.is_relative_to(Path(source).resolve()) for source in context.resources.settings.sources)
 
@@ -88,7 +100,7 @@ def _with_page_marks(text: str) -> str:
     return "\n".join(f"[Page {number}]\n{page}" for number, page in enumerate(text.split("\f"), 1))
 
 
-def _window(text: str, arguments: ReadArguments) -> str:
+def _window(text: str, arguments: ReadArguments, numbered: bool) -> str:
     if not text:
         return "(empty file)"
     lines, first = _with_page_marks(text).removesuffix("\n").split("\n"), max(arguments.offset, 1)
@@ -96,9 +108,13 @@ def _window(text: str, arguments: ReadArguments) -> str:
         raise ToolError(f"{arguments.path} has only {len(lines):,} lines.")
     wanted = lines[first - 1 : first - 1 + min(arguments.limit, MAX_LINES)]
     wanted[0] = wanted[0][arguments.column - 1 :]
+    rest_of_line = len(wanted[0])
+    if numbered:
+        wanted = [f"{number}\t{line}" for number, line in enumerate(wanted, first)]
     start = clip(wanted[0])
     if start != wanted[0]:
-        size, column = len(lines[first - 1]), arguments.column + len(start)
+        left_out = len(wanted[0]) - len(start)
+        size, column = len(lines[first - 1]), arguments.column + rest_of_line - left_out
         notice = f"Line {first} has {size:,} characters. Continue with offset={first}, column={column}."
         return f"{start}\n\n[{notice}]"
     shown = _fitting(wanted)
@@ -124,12 +140,14 @@ def _fitting(lines: list[str]) -> list[str]:
 async def read(context: Context, arguments: ReadArguments) -> Output:
     """Read a text file, the text of a PDF or DOCX, or an image.
 
-    Shows at most 2000 lines or 50 KB at a time, and says how to continue.
+    Shows at most 2000 lines or 50 KB at a time, and says how to continue. Except in documents, each line
+    starts with its number and a tab: leave those out of edits and quotes.
     """
     path, content = await asyncio.to_thread(_load, context, await context.artifacts.resolve(arguments.path))
     if isinstance(content, Output):
         return content
-    shown = await asyncio.to_thread(_window, content, arguments)
+    numbered = await asyncio.to_thread(_gets_line_numbers, context, path)
+    shown = await asyncio.to_thread(_window, content, arguments, numbered)
     if "\ufffd" in shown:
         shown += "\n\n[\ufffd stands for bytes that are not UTF-8. The file may have another encoding.]"
     return Output(shown, facts=(await record_opened(context, path, content),))

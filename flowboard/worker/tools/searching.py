@@ -4,8 +4,10 @@ import asyncio
 import json
 import os
 import sys
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -15,6 +17,8 @@ from flowboard.worker.shell.processes import Launch, run_process
 from flowboard.worker.tools import matcher
 from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Output, tool
+from flowboard.worker.tools.guard import shown_part
+from flowboard.worker.tools.quotable import ShownLine, record_shown
 from flowboard.worker.tools.walk import entries, walk
 
 GREP_SECONDS = 20.0
@@ -108,14 +112,47 @@ async def grep(context: Context, arguments: GrepArguments) -> Output:
     launch = Launch([sys.executable, "-I", "-S", "-Wignore", matcher.__file__], context.workspace, {})
     found = Capture()
     code = await run_process(launch, found, stdin=request, seconds=GREP_SECONDS)
-    if code is None:
-        stopped = f"[Stopped after {GREP_SECONDS:g} seconds. Simplify the pattern, or narrow `path`.]"
-        return Output(found.text + stopped, error=True)
     if code == matcher.BAD_PATTERN:
         raise ToolError(f"Not a regular expression: {found.text.strip()}. For plain text, set `literal`.")
-    if code == matcher.MORE_MATCHES:
-        return Output(f"{found.text}\n[Only the first {arguments.limit} matches are shown. Raise `limit`.]")
-    return Output(found.text.removesuffix("\n") or "No matches.", error=code != 0)
+    rows = await asyncio.to_thread(_rows, found.text, files)
+    text = "\n".join(row.label + row.text for row in rows)
+    if code is None:
+        text += f"\n[Stopped after {GREP_SECONDS:g} seconds. Simplify the pattern, or narrow `path`.]"
+    elif code == matcher.MORE_MATCHES:
+        text += f"\n\n[Only the first {arguments.limit} matches are shown. Raise `limit`.]"
+    await record_shown(context, _shown_lines(context, rows, text))
+    return Output(text or "No matches.", error=code not in (0, matcher.MORE_MATCHES))
+
+
+class _Row(NamedTuple):
+    text: str
+    label: str = ""  # such as "a.py:12: "
+    path: str = ""
+    number: int = 0
+
+
+def _rows(printed: str, files: list[tuple[str, str]]) -> list[_Row]:
+    rows = []
+    for line in filter(None, printed.split("\n")):
+        try:
+            file, number, mark, text = json.loads(line)
+        except (ValueError, TypeError):  # an error message, or a line that was cut
+            rows.append(_Row(line))
+            continue
+        path, name = files[file]
+        rows.append(_Row(text, f"{name}{mark}{number}{mark} ", path, number))
+    return rows
+
+
+def _shown_lines(context: Context, rows: list[_Row], text: str) -> Iterator[ShownLine]:
+    """The rows that are left after redaction and truncation, as they are left."""
+    shown, position = shown_part(text, context) + "\n", 0
+    for row in rows:
+        if not row.path or not shown.startswith(row.label, position):
+            return
+        start = position + len(row.label)
+        position = shown.index("\n", start) + 1
+        yield ShownLine(Path(row.path), row.number, shown[start : position - 1])
 
 
 TOOLS = (grep, find, ls)

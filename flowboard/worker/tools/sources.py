@@ -22,7 +22,7 @@ from flowboard.worker.tools.source_files import list_sources
 
 async def record_opened(context: Context, path: Path, text: str) -> Fact:
     """Save the whole text of a file that an agent has read."""
-    name = await asyncio.to_thread(_name_of, context, path)
+    name = await asyncio.to_thread(name_of, context, path)
     if is_html(path):
         # Whether the agent was shown the markup or not, it may quote what a reader of the page sees.
         with suppress(InputError, OSError):
@@ -30,7 +30,8 @@ async def record_opened(context: Context, path: Path, text: str) -> Fact:
     return Fact(kind="opened", subject=name, detail=await context.host.save_source(name, text, [str(path)]))
 
 
-def _name_of(context: Context, path: Path) -> str:
+def name_of(context: Context, path: Path) -> str:
+    """The name under which a file is saved and cited."""
     workspace = context.workspace.resolve()
     if path.is_relative_to(workspace):
         return source_name(path, workspace)
