@@ -20,7 +20,9 @@ _AUTOSQUASH = re.compile(r"^(?:(?:fixup|squash|amend)! *|[#*> -])+")
 
 def commit_message(state: RunState, node: Node) -> CommitMessage:
     summary, subject = _summary(state, node), _subject(state, node)
-    body = "" if summary.rstrip(".") == subject else _wrapped(clip(summary, _MAX_BODY))
+    if _first_sentence(summary) == subject:
+        summary = summary.removeprefix(subject).lstrip(".。").strip()
+    body = _wrapped(clip(summary, _MAX_BODY))
     trailers = f"Flowboard-Run: {state.id}\nFlowboard-Node: {one_line(_plain(state, node.id))}"
     return CommitMessage(subject, body, trailers)
 

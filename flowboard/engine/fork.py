@@ -14,7 +14,7 @@ from flowboard.domain.rules.admission import check_nodes
 from flowboard.domain.rules.lineage import downstream
 from flowboard.domain.settings import Settings
 from flowboard.domain.state import FAULTY, Node, RunState
-from flowboard.engine.launch import Prepared, merged, new_id
+from flowboard.engine.launch import Prepared, merged, new_id, with_default_setup
 from flowboard.engine.run_branch import branch_of, place_of
 from flowboard.research.quality.policy import policy_of
 from flowboard.store.changes import applied_at
@@ -39,13 +39,18 @@ def prepare_fork(
     nodes = _in_order(old, {redo[0]: task} if task else {})
     model = model or old.start.model
     wanted = [node.spec.model for node in nodes if node.spec.model]
-    settings = merged(old.settings.model_copy(update={"sample": None}), settings or Settings())
+    inherited = old.settings.model_copy(update={"sample": None})
+    if inherited.setup == old.start.snapshot.setup:  # it came from settings.json, which is read again
+        inherited = inherited.model_copy(update={"setup": None})
+    settings = merged(inherited, settings or Settings())
+    snapshot = freeze(project, model=model, wanted=wanted, web=settings.web)
+    settings = with_default_setup(settings, snapshot)
     start = old.start.model_copy(
         update={
             "id": run_id or new_id(old.id.rpartition("-")[0] or old.id),
             "place": place_of(project, settings),
             "settings": settings,
-            "snapshot": freeze(project, model=model, wanted=wanted, web=settings.web),
+            "snapshot": snapshot,
             "deliver": None if old.supervisor_planned else old.deliver,
             "model": model,
             "forked_from": f"{old.id}@{old.seq}",

@@ -104,6 +104,13 @@ def merged(base: Settings, over: Settings) -> Settings:
     return base.model_copy(update=given)
 
 
+def with_default_setup(settings: Settings, snapshot: Snapshot) -> Settings:
+    """The `setup` of settings.json, unless the run has its own. An empty one of its own means none."""
+    if settings.setup is not None:
+        return settings
+    return settings.model_copy(update={"setup": snapshot.setup})
+
+
 def prepare(project: Path, request: RunRequest) -> Prepared:
     """Check a request and freeze its configuration. Nothing is written."""
     graph = request.graph
@@ -120,6 +127,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
     wanted = [spec.model for spec in nodes if spec.model]
     snapshot = freeze(project, model=request.model, wanted=wanted, web=settings.web)
     policy_of(snapshot)  # raises for an invalid quality policy
+    settings = with_default_setup(settings, snapshot)
     start = ev.RunStarted(
         id=request.id or new_id(Path(graph.file).stem if graph.file else graph.goal),
         mode=request.mode,

@@ -1,6 +1,7 @@
 """With a branch, each accepted change is one commit, and all else in the repository stays as it is."""
 
 import json
+import os
 import shutil
 import subprocess
 
@@ -184,3 +185,18 @@ def test_a_writer_that_may_not_write_is_warned_of(project):
         (warning,) = prepared(project, json.dumps({"nodes": nodes})).warnings
         assert warning.startswith("Without --allow write, worker cannot")
         assert not prepared(project, json.dumps({"nodes": nodes}), allow=("write",)).warnings
+
+
+def test_the_setup_of_settings_is_used_unless_the_run_has_its_own(project, isolated):
+    def configure(command):
+        write_files(isolated, {".pi/agent/settings.json": json.dumps({"flowboard": {"setup": command}})})
+
+    configure("make deps")
+    graph = "nodes: [{id: a, run: echo}]"
+    assert prepared(project, f"setup: own\n{graph}").state.settings.setup == "own"
+    assert not prepared(project, graph, setup="").state.settings.setup
+    run = prepared(project, graph)
+    assert run.state.settings.setup == "make deps"
+    os.close(create(run)[1])
+    configure("make all")
+    assert prepare_fork(project, run.folder).state.settings.setup == "make all"

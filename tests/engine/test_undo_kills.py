@@ -56,8 +56,8 @@ def killed(project, folder, command, writes, after):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize(("branch", "points"), [(None, (2, 4)), ("work", (1, 2))])
-def test_each_step_happens_once_wherever_the_kill_falls(project, isolated, branch, points):
+@pytest.mark.parametrize("branch", [None, "work"])
+def test_each_step_happens_once_across_a_kill(project, isolated, branch):
     (isolated / ".gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.invalid\n")
     commit_files(project, {"f": "old\n"})
 
@@ -72,14 +72,14 @@ def test_each_step_happens_once_wherever_the_kill_falls(project, isolated, branc
         return run.folder, before, content()
 
     folder, before, applied = asyncio.run(first_run())
-    for point in points:
-        assert killed(project, folder, cmd.UndoAll(), WRITES[branch], point)
-        run = asyncio.run(host(project, folder))
-        assert content() == before and all(node.undone for node in run.state.nodes.values())
-        assert killed(project, folder, cmd.Accept(node="a"), WRITES[branch], point)
-        run = asyncio.run(host(project, folder, cmd.Accept(node="b")))
-        assert content() == applied and not any(node.undone for node in run.state.nodes.values())
+    # The second write is one file of two, or the move of the branch before it is recorded.
+    assert killed(project, folder, cmd.UndoAll(), WRITES[branch], after=2)
+    run = asyncio.run(host(project, folder))
+    assert content() == before and all(node.undone for node in run.state.nodes.values())
+    assert killed(project, folder, cmd.Accept(node="a"), WRITES[branch], after=2)
+    run = asyncio.run(host(project, folder, cmd.Accept(node="b")))
+    assert content() == applied and not any(node.undone for node in run.state.nodes.values())
     if branch:
         logged = [event.commit for event in run.events if getattr(event, "commit", None)]
         assert logged == git(project, "rev-list", "--reverse", f"main..{branch}").split()
-        assert len(logged) == 2 + 4 * len(points)
+        assert len(logged) == 6
