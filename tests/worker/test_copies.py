@@ -218,6 +218,16 @@ async def test_node_modules_lead_to_the_copys_workspace_and_take_no_damage(proje
     assert leftovers(project) == ([], [])
 
 
+async def test_no_link_among_the_dependencies_brings_a_secret_into_a_copy(project, isolated):
+    commit_files(project, {".gitignore": "node_modules\n.venv\n"})
+    write_files(isolated, {".ssh/config": "dummy"})
+    write_files(project, {".venv/pyvenv.cfg": "", ".venv/bin/tool": "tool"})
+    (project / "node_modules").symlink_to(isolated / ".ssh")
+    (project / ".venv/bin/link").symlink_to(isolated / ".ssh/config")
+    result = await Bench(project).run("find . -type f -exec grep -lE 'dummy$|^tool' {} +")
+    assert result.output == "./.venv/bin/tool"
+
+
 async def test_git_crypt_files_are_decrypted_in_a_copy(project):
     needs("git-crypt", in_ci=sys.platform == "linux")
     commit_files(project, {".gitattributes": "vault filter=git-crypt\n"})

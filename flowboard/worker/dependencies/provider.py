@@ -80,9 +80,10 @@ class Dependencies:
                 )
             else:
                 fill = partial(provide_virtualenv, source, target=target, relocation=relocation)
-                needed.append(source.resolve())
             if not os.path.lexists(target):
                 self._create(target, fill, stop)
+            if source.name != _NODE_MODULES and is_provided(target):
+                needed.append(source.resolve())
         return needed
 
     def _create(self, target: Path, fill: Callable[[Path], None], stop: threading.Event) -> None:
@@ -135,6 +136,11 @@ def _installed(relocation: Relocation) -> Iterator[tuple[Path, Path]]:
         except OSError:
             continue
         for child in children:
-            is_installed = child == _NODE_MODULES or is_virtualenv(original / child)
-            if is_installed and not why_unreadable([child], folder=True):
+            if _holds_dependencies(original / child):
                 yield original / child, folder / child
+
+
+def _holds_dependencies(folder: Path) -> bool:
+    if folder.name == _NODE_MODULES:
+        return folder.resolve().name == _NODE_MODULES  # a link to any other folder could expose its files
+    return is_virtualenv(folder) and not why_unreadable([folder.name], folder=True)

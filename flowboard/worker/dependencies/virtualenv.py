@@ -29,7 +29,7 @@ def is_virtualenv(folder: Path) -> bool:
 
 def provide_virtualenv(source: Path, draft: Path, target: Path, relocation: Relocation) -> None:
     """Fills the empty folder `draft`, which the caller renames to `target`."""
-    shutil.copyfile(source / "pyvenv.cfg", draft / "pyvenv.cfg")
+    shutil.copyfile(source / "pyvenv.cfg", draft / "pyvenv.cfg", follow_symlinks=False)
     (draft / "bin").mkdir()
     for program in source.glob("bin/*"):
         _provide_program(program, draft / "bin" / program.name, source, target)
@@ -44,8 +44,11 @@ def provide_virtualenv(source: Path, draft: Path, target: Path, relocation: Relo
 def _provide_program(program: Path, new: Path, source: Path, target: Path) -> None:
     if not program.is_file():
         return
-    script = program.read_bytes() if program.stat().st_size <= _MAX_SCRIPT_BYTES else b"\0"
-    if b"\0" in script:
+    script = b""
+    # What a link leads to is not copied, as it may be a file that agents may not read.
+    if not program.is_symlink() and program.stat().st_size <= _MAX_SCRIPT_BYTES:
+        script = program.read_bytes()
+    if not script or b"\0" in script:
         new.symlink_to(program.resolve())
         return
     spellings = b"|".join(re.escape(bytes(path)) for path in (source, source.resolve()))
@@ -77,7 +80,7 @@ def _provide_packages(packages: Path, own: Path, environment: Path, relocation: 
 
     first = [*_installed_sources(packages, relocation), packages]
     _write(own / "0-flowboard.pth", "".join(f"{path}\n" for path in first))
-    for file in filter(Path.is_file, packages.glob("*.pth")):
+    for file in _plain_files(packages, "*.pth"):
         lines = []
         for line in _read(file).splitlines():
             if line.startswith(("import ", "import\t")):
@@ -87,7 +90,7 @@ def _provide_packages(packages: Path, own: Path, environment: Path, relocation: 
         name = f"1{file.name}" if file.name == "0-flowboard.pth" else file.name
         _write(own / name, "\n".join(lines) + "\n")
     for pattern in _EDITABLE_MODULES:
-        for file in packages.glob(pattern):
+        for file in _plain_files(packages, pattern):
             _write(own / file.name, with_paths_moved(_read(file)))
 
 
@@ -99,6 +102,10 @@ def _installed_sources(packages: Path, relocation: Relocation) -> Iterator[Path]
             folder = relocation.path(Path(unquote(urlsplit(origin["url"]).path)))
             if folder.is_relative_to(relocation.copy) and not origin["dir_info"].get("editable"):
                 yield folder / "src" if (folder / "src").is_dir() else folder
+
+
+def _plain_files(folder: Path, pattern: str) -> list[Path]:
+    return [file for file in folder.glob(pattern) if file.is_file() and not file.is_symlink()]
 
 
 def _read(file: Path) -> str:

@@ -26,6 +26,7 @@ class BranchCheckouts:
         self._lock = asyncio.Lock()
         self._shared: dict[str, str] = {}  # the readers' checkout of each tip
         self._readers: Counter[str] = Counter()
+        self._commands = 0  # how many are running
         self._idle: defaultdict[tuple[str, str | None], list[str]] = defaultdict(list)  # by tip and setup
 
     @asynccontextmanager
@@ -52,6 +53,7 @@ class BranchCheckouts:
         idle = self._idle[tip, setup]
         name = idle.pop() if idle else self._worktrees.temporary_name()
         is_reusable = False
+        self._commands += 1
         try:
             if not self._worktrees.exists(name):
                 await self._copies.make(name, tip, setup)
@@ -62,10 +64,13 @@ class BranchCheckouts:
             checkout.changed = await self._copies.changed_since(name, await self._worktrees.base(name))
             is_reusable = not checkout.changed
         finally:
+            self._commands -= 1
             if is_reusable:
                 self._idle[tip, setup].append(name)
             else:
                 await self._worktrees.discard(name)
+            while not self._commands and len(self._idle[tip, setup]) > 1:
+                await self._worktrees.discard(self._idle[tip, setup].pop())
 
     async def _remove_outdated(self, tip: str) -> None:
         names = [self._shared.pop(old) for old in list(self._shared) if old != tip and not self._readers[old]]
