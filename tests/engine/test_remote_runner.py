@@ -79,7 +79,10 @@ async def test_a_change_is_made_and_checked_remotely_and_applied_here(project, c
         goal: Fix the sum
         nodes:
           - {{id: look, run: "ls -A {project} | wc -l"}}
-          - {{id: fix, role: worker, task: Fix it., accept: {{run: "grep -F 'a + b' sum.py && pwd"}}}}
+          - id: fix
+            role: worker
+            task: Fix it.
+            accept: {{run: "grep -F 'a + b' sum.py && printenv FLOWBOARD_PROJECT"}}
     """
     with ModelServer(lambda request: say("Working.", turns[request.turn])) as model:
         model.configure(project)
