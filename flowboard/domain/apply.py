@@ -346,7 +346,10 @@ def _review_finished(state: RunState, event: ev.ReviewFinished) -> None:
 
 @_on(ev.ChangeStatusChanged)
 def _change_status_changed(state: RunState, event: ev.ChangeStatusChanged) -> None:
-    node = state.nodes[event.node]._replace(change=event)
+    node = state.nodes[event.node]
+    if event.to == "applied" and node.change and node.change.to == "applying":
+        node = node._replace(applied_seq=event.seq)
+    node = node._replace(change=event)
     if event.to == "clashed":  # it waits for a verdict again
         node = node._replace(seq=event.seq)
     _put(state, node)

@@ -75,6 +75,7 @@ class Node(NamedTuple):
     messages: tuple[MessageSent, ...] = ()  # not delivered yet
     delivered_messages: tuple[str, ...] = ()  # those that were, for an attempt that starts a new conversation
     change: ChangeStatusChanged | None = None
+    applied_seq: int = 0  # the event at which its change was last written; a failed undo does not move it
     parent: str | None = None  # of an item: its `for_each` node, its value and its position
     item: Item | None = None
     position: int = 0

@@ -199,8 +199,9 @@ def create(prepared: Prepared) -> tuple[RunFolder, int]:
             raise InputError(f"the run '{folder.id}' exists. Choose another --id.")
         if prepared.branch:
             prepared.branch.create()
+        sources = SourceLibrary(folder.sources)
         for path, text in prepared.opened.items():
-            SourceLibrary(folder.sources).save(path, text)
+            sources.save(path, text)
         for source, target in prepared.copies:
             write_atomically(target, source.read_bytes())
         write_atomically(folder.events, b"".join(map(encode, prepared.events)))

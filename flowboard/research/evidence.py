@@ -14,6 +14,7 @@ from flowboard.research.diff_quotes import diff_source, find_in_diff
 from flowboard.research.drafts import CLAIM_ID, read_draft
 from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, read_review
 from flowboard.research.quotes import MAX_QUOTE, Miss, QuoteMatch, as_kept, find_quote, locate
+from flowboard.research.sources.shown import is_excerpt_id
 from flowboard.research.sources.urls import is_url, normalise
 
 _MAX_PROBLEMS = 20
@@ -143,7 +144,9 @@ def _check_quote(evidence: Evidence, library: SourceTexts) -> Evidence | str:
         changed = find_in_diff(library.text(diffs[0]), evidence.quote)
         if changed:
             return Evidence(source=normalise(source), sha256=diffs[0], **changed._asdict())
-        versions.reverse()  # the frozen file comes before what was read from the disk later
+        # The frozen file was saved first, and comes before what was read from the disk later.
+        frozen = [each for each in versions if not is_excerpt_id(each)][-1:]
+        versions = list(dict.fromkeys([*frozen, *versions]))
     if not versions:
         tool = "fetch_content" if is_url(source) else "read"
         return (

@@ -153,9 +153,9 @@ def _findings(result: Result, phrases: _Phrases) -> Iterator[str]:
 def _reference(evidence: Evidence, phrases: _Phrases, with_quote: bool) -> str:
     source, locator = evidence.source, evidence.locator or ""
     name = f"<{quote(source, safe='%/:@!$&()*+,;=?#[]~')}>" if is_url(source) else as_markdown_code(source)
-    if phrases is _CHINESE:
-        unit, _, numbers = locator.partition(" ")
-        locator = (phrases.page if unit.startswith("page") else phrases.line).format(numbers)
+    plain = re.fullmatch(r"(line|page)s? (\S+)", locator)
+    if phrases is _CHINESE and plain:
+        locator = (phrases.page if plain[1] == "page" else phrases.line).format(plain[2])
     reference = name + phrases.comma + locator
     if with_quote:
         quoted = as_markdown_text(one_line(evidence.quote, _QUOTE_CHARS))

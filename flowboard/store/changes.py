@@ -50,8 +50,4 @@ def load_changes(run_folder: Path, patch: str) -> FileChanges:
 
 def applied_at(node: Node) -> int:
     """The event by which to order an applied change among the others."""
-    change = node.change
-    # A failed undo logs `applied` again, with its cause as the detail, and moves nothing.
-    if change is None or (change.detail and node.status == "accepted"):
-        return node.seq
-    return change.seq
+    return node.applied_seq or node.seq  # a fork keeps changes in their order

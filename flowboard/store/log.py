@@ -51,6 +51,8 @@ def _unknown_value(error: ValidationError) -> str | None:
     for problem in error.errors():
         if problem["type"] == "union_tag_invalid":
             value = problem["input"].get("type")
+        elif problem["type"] == "unknown_form":
+            value = problem["ctx"]["name"]
         elif problem["type"] == "literal_error":
             value = problem["input"]
         else:
@@ -61,7 +63,7 @@ def _unknown_value(error: ValidationError) -> str | None:
 
 
 def _unknown_form(record: Json) -> str | None:
-    """An unknown field that stands in place of a required one, as in a new form of `accept`.
+    """An unknown field that stands in place of a required one, as in a new form of `when`.
 
     Only nested objects count, because an event's own required fields never change.
     """

@@ -96,6 +96,10 @@ async def test_all_is_undone_latest_first_and_can_be_applied_again(project, mode
     nodes["nodes"][1]["needs"] = "a"
     async with running(project, json.dumps(nodes), allow=("write",)) as run:
         await run.idle()
+        assert (await run.send(cmd.UndoAll(by="supervisor"))).code == "person_only"
+        (project / "line.txt").write_text("mine\n")
+        await run.do(cmd.UndoAll())  # both fail, which must not change their order
+        (project / "line.txt").write_text("b0\n")
         await run.do(cmd.UndoAll())
         assert (project / "line.txt").read_text() == "old\n"
         await run.do(cmd.Accept(node="b"))  # it builds on the other

@@ -22,9 +22,11 @@ from flowboard.domain.commands import (
     Retry,
     RetryFailed,
     RevisePlan,
+    SetCheck,
     Steer,
     Stop,
     Undo,
+    UndoAll,
 )
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.settings import Budget
@@ -49,7 +51,7 @@ def named(command):
 
 
 def test_every_command_is_known_to_be_shared_or_the_persons_alone():
-    tested = {Undo, *map(type, ON_A_GRAPH + ON_A_PLAN)}
+    tested = {Undo, UndoAll, SetCheck, *map(type, ON_A_GRAPH + ON_A_PLAN)}
     assert set(get_args(get_args(Command)[0])) == SHARED | tested
 
 

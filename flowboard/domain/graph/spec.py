@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Literal, get_args
 
 from pydantic import Field, model_validator
+from pydantic_core import PydanticCustomError
 
 from flowboard.domain.executors import EXECUTORS, Executor, ExecutorKind, selected_executors
 from flowboard.domain.graph.fields import Authored, parse_choice, parse_object, parse_text
@@ -95,6 +96,14 @@ class Check(Value):
         Literal["human", "supervisor"] | None,
         Authored(parse=_parse_then, supervisor="Who judges it after those: supervisor, human or auto."),
     ] = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _require_a_stage(cls, fields: Json) -> Json:
+        """A later release's stage would be ignored here, and must not turn into acceptance by nobody."""
+        if isinstance(fields, dict) and fields and fields.keys().isdisjoint(("run", "review", "then")):
+            raise PydanticCustomError("unknown_form", "unknown stage", {"name": next(iter(fields))})
+        return fields
 
 
 def _parse_accept(value: Json) -> str | Check:

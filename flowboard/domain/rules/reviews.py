@@ -82,4 +82,7 @@ def _finding_text(number: int, finding: Finding) -> str:
     severity = f"({finding.severity}) " if finding.severity else ""
     lines = [f"{number}. {severity}{finding.claim}"]
     lines += [f"   {each.source}, {each.locator}: {one_line(each.quote, 240)}" for each in finding.evidence]
+    lines += [
+        f"   {each.source}, not found there: {one_line(each.quote, 240)}" for each in finding.unmatched or ()
+    ]
     return "\n".join(lines)

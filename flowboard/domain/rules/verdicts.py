@@ -175,7 +175,8 @@ def undo_all(state: RunState, command: cmd.UndoAll) -> list[ev.Event]:
     for change in changes:
         if change.to in ("applying", "undoing"):
             raise Refused(Message.of("change_in_progress", node=change.node))
-    applied = sorted((each for each in changes if each.to == "applied"), key=lambda each: -each.seq)
+    applied = [each for each in changes if each.to == "applied"]
+    applied.sort(key=lambda each: state.nodes[each.node].applied_seq, reverse=True)
     if not applied:
         raise Refused(Message.of("nothing_to_undo"))
     return [ev.ChangeStatusChanged(node=each.node, to="undoing", by=command.by) for each in applied]

@@ -12,6 +12,7 @@ from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import is_primary, matched, unfinished_research
 from flowboard.research.quality.reviews import is_writer, reviewers_of, writes_from_claims
 from flowboard.research.results import ResearchResults
+from flowboard.research.sources.shown import is_excerpt_id
 from flowboard.research.sources.urls import normalise
 
 
@@ -127,7 +128,7 @@ def _fetch_coverage(research: ResearchResults) -> Reading:
     facts = [fact for result in results for fact in result.facts]
     quoted = [each for result in results for finding in result.findings for each in matched(finding)]
     # Texts are counted by hash, because a redirect gives one text two names.
-    hashes = {normalise(each.source): each.sha256 for each in quoted}
+    hashes = {normalise(each.source): each.sha256 for each in quoted if not is_excerpt_id(each.sha256)}
     hashes |= {normalise(fact.subject): fact.detail for fact in facts if fact.kind == "opened"}
     wanted = [fact.subject for fact in facts if fact.kind == "open_failed"]
     wanted += [each.source for result in results for each in result.dropped]
