@@ -7,6 +7,7 @@ from flowboard.research.language import is_chinese
 from flowboard.research.mode import mode_rules
 from flowboard.research.quality.reviews import writer_under_review
 from flowboard.research.report import render_report
+from flowboard.views.measured_work import applied_nodes, measured_work
 from flowboard.views.words import one_line
 
 
@@ -23,8 +24,11 @@ def final_nodes(state: RunState, chosen: str | None = None) -> list[Node]:
 
 def final_text(state: RunState, chosen: str | None = None, summary: str | None = None) -> str:
     summary = summary or state.summary
+    measured = ""
+    if summary or (state.supervisor_planned and applied_nodes(state)):
+        measured = measured_work(state)
     if summary and not (chosen or state.deliver):
-        return "\n\n".join(filter(None, [summary, _left_out(state, [])])) + "\n"
+        return _document(summary, measured, _left_out(state, [], with_failures=not measured))
     members = [
         state.nodes[node_id]
         for node in final_nodes(state, chosen)
@@ -38,15 +42,21 @@ def final_text(state: RunState, chosen: str | None = None, summary: str | None =
             f"## {one_line(label_of(state, node))}\n\n{render_report(state, node.id)}" for node in results
         )
         body = "\n\n".join(section.rstrip() for section in sections)
-    return "\n\n".join(filter(None, [summary, body.rstrip(), _left_out(state, members)])) + "\n"
+    return _document(summary, body.rstrip(), measured, _left_out(state, members, with_failures=not measured))
 
 
-def _left_out(state: RunState, members: list[Node]) -> str:
+def _document(*sections: str | None) -> str:
+    return "\n\n".join(filter(None, sections)) + "\n"
+
+
+def _left_out(state: RunState, members: list[Node], *, with_failures: bool) -> str:
     """Lists what the result does not cover, whether or not its author says so."""
     if mode_rules(state).enforces_quality:
         return ""
     decided = {decision.target for decision in state.decisions}
-    if state.supervisor_planned:
+    if not with_failures:
+        lost = []
+    elif state.supervisor_planned:
         lost = list(state.having("failed"))
     else:
         lost = [node for node in members if node.status in FAULTY]

@@ -152,7 +152,7 @@ async def test_its_view_stays_inside_a_small_window(project, model, count, size)
     run = await finished(project, swarm("g"), concurrency=32)
     assert run.state.status == "completed" and len(run.state.by_status["accepted"]) == count + 1
     assert max(estimate(request.text) for request in heard(model)) < 24_000
-    assert size < 1000 or any("characters more: get_result" in request.prompt for request in heard(model))
+    assert size < 1000 or any("get_result has it all" in request.prompt for request in heard(model))
     prefixes = {
         (request.system + request.prompt).partition("No node can change")[0] for request in heard(model)
     }

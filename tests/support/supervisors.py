@@ -10,12 +10,12 @@ def is_supervisor(request):
 
 
 def unjudged(request):
-    return re.findall(r'<result node="([^"]+)"', briefing(request))
+    return re.findall(r'^<result node="([^"]+)"', briefing(request), re.M)
 
 
 def briefing(request):
     """The latest one: a round that was cut off and taken up again has two."""
-    return "# Goal" + request.text.rpartition("# Goal")[2]
+    return "# Goal" + f"\n{request.text}".rpartition("\n# Goal")[2]
 
 
 def agent(node_id, task=None, **more):

@@ -62,7 +62,7 @@ async def test_feedback_is_given_with_fresh_counters(project, continues, turn):
         await agent.run(limits={"turns": 1})
         result = await agent.run(2, continues=continues, feedback="Too short.", limits={"turns": 1})
     request = agent.requests[1]
-    assert (result.output, result.partial, request.turn, request.prompt) == (
+    assert (result.output, result.partial, request.turn, request.prompt.split("\n")[0]) == (
         "Second.",
         False,
         turn,
@@ -107,6 +107,8 @@ async def test_a_supervisors_rounds_are_one_conversation(project):
         first = await agent.run(briefing="The goal.", **supervising)
         second = await agent.run(2, continues=1, briefing="The news.", **supervising)
     assert (first.summary, second.summary) == ("Looking.", "Again.")
-    assert [(each.prompt, each.tools) for each in agent.requests] == [("The goal.", ["ls"])] * 4
+    assert [(each.prompt.split("\n")[-1], each.tools) for each in agent.requests] == [
+        ("The goal.", ["ls"])
+    ] * 4
     assert agent.requests[2].last == "The news."
     assert sum(isinstance(entry, Reply) for entry in agent.transcript(2)) == 4

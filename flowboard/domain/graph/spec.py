@@ -86,15 +86,18 @@ class Check(Value):
         str | None,
         Authored(
             parse=_parse_command,
-            supervisor="A command that must pass in the node's own copy, such as the project's tests.",
+            supervisor="A command that must pass in its copy.",
         ),
     ] = None
     review: Annotated[
-        str | None, Authored(synonyms=("reviewer",), supervisor="A role that must pass its diff or result.")
+        str | None, Authored(synonyms=("reviewer",), supervisor="A role that must pass it.")
     ] = None
     then: Annotated[
         Literal["human", "supervisor"] | None,
-        Authored(parse=_parse_then, supervisor="Who judges it after those: supervisor, human or auto."),
+        Authored(
+            parse=_parse_then,
+            supervisor="supervisor, human or auto (default).",
+        ),
     ] = None
 
     @model_validator(mode="before")
@@ -120,26 +123,22 @@ def _parse_accept(value: Json) -> str | Check:
 class NodeSpec(Value):
     """Exactly one of `role`, `run` and `step` is set. Text keeps its `{{ placeholders }}` until launch."""
 
-    id: Annotated[str, Authored(parse=parse_id, supervisor="Short and new to this run, such as read-parser.")]
+    id: Annotated[str, Authored(parse=parse_id, supervisor="Short and new, such as read-parser.")]
     # Follows from which executor's field is set; see `EXECUTORS`.
     executor: Annotated[ExecutorKind, Authored(stored_only=True)] = "agent"
     label: Annotated[
         str | None,
         Authored(synonyms=("name",), supervisor="A few words for the person, in the goal's language."),
     ] = None
-    group: Annotated[
-        str | None, Authored(supervisor="The phase that it is listed under, in the goal's language.")
-    ] = None
+    group: Annotated[str | None, Authored(supervisor="Its phase, in the goal's language.")] = None
     kind: Kind = "work"
-    role: Annotated[
-        str | None, Authored(synonyms=("agent",), supervisor="One of the roles in your briefing.")
-    ] = None
+    role: Annotated[str | None, Authored(synonyms=("agent",), supervisor="A role from your briefing.")] = None
     run: Annotated[
         str | None,
         Authored(
             parse=_parse_command,
             synonyms=("command", "cmd", "shell", "script"),
-            supervisor="A shell command in place of role and task, if your briefing allows commands.",
+            supervisor="A shell command in place of role and task.",
         ),
     ] = None
     step: str | None = None  # work that flowboard does itself, with no model
@@ -172,19 +171,19 @@ class NodeSpec(Value):
         AcceptMode | Check,
         Authored(
             parse=_parse_accept,
-            supervisor="How it is judged. Leave out to judge it yourself. A failed stage sends it back.",
+            supervisor="Stages in order. Leave out to judge it yourself.",
             offered_as=Check,
         ),
     ] = "auto"
     model: Annotated[
         str | None,
-        Authored(only_for=("agent",), supervisor="A model from your briefing. Leave out for the role's."),
+        Authored(only_for=("agent",), supervisor="From your briefing. Default: the role's."),
     ] = None
     thinking: Annotated[
         Thinking | None,
         Authored(
             only_for=("agent",),
-            supervisor="off, minimal, low, medium, high, xhigh or max. Leave out for the role's.",
+            supervisor="off, minimal, low, medium, high, xhigh or max. Default: the role's.",
         ),
     ] = None
     tools: Annotated[
@@ -192,7 +191,7 @@ class NodeSpec(Value):
         Authored(
             only_for=("agent",),
             if_null="write [] for no tools, or leave the field out for the role's own.",
-            supervisor="Fewer of the role's tools. Leave out for all of them.",
+            supervisor="Fewer of the role's tools. Default: all.",
         ),
     ] = None
     skills: Annotated[
@@ -208,11 +207,11 @@ class NodeSpec(Value):
     output_schema: Annotated[dict[str, Json] | None, Authored(parse=parse_schema)] = None
     replaces: Annotated[
         str | None,
-        Authored(supervisor="A node to take the place of. What needed that node needs this one instead."),
+        Authored(supervisor="A node to replace. What needed it needs this one."),
     ] = None
     resolves: Annotated[
         tuple[str, ...] | None,
-        Authored(supervisor="Ids of the gaps and conflicts that it settles once it is accepted."),
+        Authored(supervisor="Ids of the gaps and conflicts that it settles."),
     ] = None
 
     @model_validator(mode="before")

@@ -10,6 +10,7 @@ from flowboard.llm.tokens import estimate
 from flowboard.worker.agent.context_pack import context_pack
 from flowboard.worker.agent.context_window import room_for_input
 from flowboard.worker.agent.conversation import SUBMIT, Conversation, note, since, unanswered
+from flowboard.worker.agent.project_notes import supervisor_notes, writer_notes
 from flowboard.worker.agent.submission import takes_plain_answer
 from flowboard.worker.context import Context
 from flowboard.worker.tools.base import Tool
@@ -93,9 +94,11 @@ def _continuation(context: Context, earlier: list[Entry], tools: Mapping[str, To
 async def _first_prompt(context: Context) -> str:
     job, contract = context.job, context.job.contract
     if contract.kind == "supervisor":
-        return job.briefing
+        notes = await asyncio.to_thread(supervisor_notes, context)
+        return "\n\n".join(filter(None, [notes, job.briefing]))
+    notes = await asyncio.to_thread(writer_notes, context)
     item = "" if job.item is None else f"# Your item\n\n{as_text(job.item)}"
-    sections = [section for section in (contract.task, item, job.briefing) if section]
+    sections = [section for section in (contract.task, item, job.briefing, notes) if section]
     if job.inputs:
         model = contract.chain[0].model
         room = room_for_input(model.context_window, model.max_tokens)

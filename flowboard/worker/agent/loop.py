@@ -25,12 +25,13 @@ from flowboard.domain.result import Failure, Result
 from flowboard.domain.rules.capabilities import END_ROUND
 from flowboard.domain.transcript import Prompt, Reply, ToolResult
 from flowboard.llm.request import ToolSpec
-from flowboard.worker.agent.conversation import SUBMIT, Conversation, note
+from flowboard.worker.agent.conversation import SUBMIT, Conversation, not_run, note, unanswered
 from flowboard.worker.agent.limits import END_AT_REPEATS, WARN_AT_REPEATS, Clock, limit_reached, repeats
 from flowboard.worker.agent.model_caller import ModelCaller
 from flowboard.worker.agent.result_handler import ResultHandler, give_up
 from flowboard.worker.agent.submission import read_arguments, submit_tool
 from flowboard.worker.agent.tool_executor import EndRoundRequest, ToolExecutor
+from flowboard.worker.agent.turn_order import why_premature
 from flowboard.worker.context import Context
 from flowboard.worker.tools.base import Tool
 
@@ -98,12 +99,26 @@ class AgentLoop:
         outcome: Result | Failure | None
         if self._is_supervisor:
             outcome = self._round_result(reply, request)
+        elif await self._refuse_premature_submission(reply):
+            outcome = None
         else:
             # Validates a `submit_result` call or a plain answer, and tells the model what to fix.
             outcome = await self._result_handler.after(reply)
         if outcome is not None:
             return outcome
         return await self._detect_loop(reply)
+
+    async def _refuse_premature_submission(self, reply: Reply) -> bool:
+        """A result may come with the last calls, which saves a request, but not if one of them failed."""
+        conversation = self._conversation
+        submissions = [call for call in reply.calls if call.name == SUBMIT]
+        if not submissions or conversation.wrapping_up:
+            return False
+        reason = why_premature(submissions[-1], conversation.entries)
+        if reason is None:
+            return False
+        await conversation.add(*(not_run(call, reason) for call in unanswered(conversation.entries)))
+        return True
 
     def _round_result(self, reply: Reply, request: EndRoundRequest | None) -> Result | None:
         """A round ends when a tool ends it, when a reply calls no tool, or with a call of `end_round`.

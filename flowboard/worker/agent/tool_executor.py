@@ -11,6 +11,7 @@ from flowboard.worker.agent.conversation import SUBMIT, Conversation, calls_run,
 from flowboard.worker.agent.initial_messages import interrupted
 from flowboard.worker.agent.limits import Clock
 from flowboard.worker.agent.submission import InvalidSubmission, read_arguments
+from flowboard.worker.agent.turn_order import why_premature
 from flowboard.worker.context import Context, NeedsAnswer
 from flowboard.worker.tools.base import Tool
 from flowboard.worker.tools.guard import call_tool
@@ -109,6 +110,8 @@ class ToolExecutor:
         try:
             if call.name not in self._tools:
                 raise InvalidSubmission(f"you have no tool '{call.name}'.{suggest(call.name, self._tools)}")
+            if reason := why_premature(call, self._conversation.entries):
+                raise InvalidSubmission(reason)
             arguments = read_arguments(call.arguments)
         except InvalidSubmission as error:
             await self._conversation.add(not_run(call, str(error)))

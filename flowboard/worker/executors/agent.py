@@ -1,18 +1,27 @@
 """Agent nodes, and the supervisor's rounds: a model with tools."""
 
+from contextlib import AsyncExitStack
+
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import Outcome
 from flowboard.domain.result import Failure
 from flowboard.worker.agent.initial_messages import open_conversation
 from flowboard.worker.agent.loop import AgentLoop
+from flowboard.worker.agent.project_notes import uses_copies
 from flowboard.worker.context import Context, ToolError
+from flowboard.worker.tools.node_copies import NodeCopies
 from flowboard.worker.tools.registry import tools_for
 
 
 async def run(context: Context) -> Outcome:
     try:
-        tools = {tool.name: tool for tool in await tools_for(context)}
-        conversation = await open_conversation(context, tools)
-        return await AgentLoop(context, conversation, tools).run()
+        async with AsyncExitStack() as cleanup:
+            offered = await tools_for(context)
+            if context.job.contract.kind == "supervisor" and uses_copies(context):
+                copies = NodeCopies(cleanup)
+                offered = [copies.with_node_argument(tool) for tool in offered]
+            tools = {tool.name: tool for tool in offered}
+            conversation = await open_conversation(context, tools)
+            return await AgentLoop(context, conversation, tools).run()
     except (ToolError, InputError) as error:
         return Failure(kind="denied", message=str(error))

@@ -34,4 +34,4 @@ async def _resolve(context: Context, name: str) -> list[Tool]:
         return await mcp_tools(context.resources, name)
     if name not in BUILT_IN:
         raise ToolError(f"There is no tool '{name}'.{suggest(name, BUILT_IN)}")
-    return [BUILT_IN[name]]
+    return [supervision.fitted_to_run(BUILT_IN[name], context)]

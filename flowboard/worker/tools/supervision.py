@@ -1,10 +1,12 @@
 """The supervisor's tools, each a command to the controller, and the tool with which agents contact it."""
 
 import json
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, field_validator
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError
@@ -14,7 +16,7 @@ from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.rules.capabilities import CONTACT_TOOL, END_ROUND
 from flowboard.domain.value import Json
 from flowboard.worker.context import Context, ToolError
-from flowboard.worker.tools.base import Output, tool
+from flowboard.worker.tools.base import Output, Tool, tool
 
 
 async def _send(context: Context, command: cmd.Command, *, ends_turn: bool = False) -> Output:
@@ -29,6 +31,25 @@ def _decode_json_text(value: Json) -> Json:
     return json.loads(value) if isinstance(value, str) else value
 
 
+def _with_plain_accept(node: Json) -> Json:
+    """Models fill in blanks for what they mean to leave out. With no `accept`, the supervisor judges."""
+    if not isinstance(node, dict):
+        return node
+    accept = node.get("accept")
+    if isinstance(accept, str) and accept.lstrip().startswith("{"):
+        with suppress(ValueError):
+            accept = json.loads(accept)
+    if isinstance(accept, dict):
+        accept = {stage: value for stage, value in accept.items() if not _is_blank(value)}
+    return {**node, "accept": None if _is_blank(accept) else accept}
+
+
+def _is_blank(value: Json) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or value == {}
+
+
 class _Nodes(BaseModel):
     nodes: Annotated[list[Json], BeforeValidator(_decode_json_text)]
 
@@ -39,7 +60,7 @@ async def _add_nodes(context: Context, arguments: _Nodes) -> Output:
     specs, problems = [], []
     for position, raw in enumerate(arguments.nodes, 1):
         try:
-            specs.append(parse_node(raw, accept="supervisor"))
+            specs.append(parse_node(_with_plain_accept(raw), accept="supervisor"))
         except InputError as error:
             name = raw.get("id") if isinstance(raw, dict) else None
             problems.append(f"- node {repr(name) if name else position}: {error}")
@@ -91,7 +112,7 @@ class _Page(_Node):
 
 @tool("get_result", _Page, repeatable=True)
 async def _get_result(context: Context, arguments: _Page) -> Output:
-    """Read a node's task, its whole result, and what it really did."""
+    """Read a node's task, its whole result and diff, and what it really did."""
     page = await context.host.describe(arguments.node, arguments.offset)
     return Output(page.reason, error=True) if isinstance(page, cmd.Refusal) else Output(page)
 
@@ -136,10 +157,22 @@ async def _ask_user(context: Context, arguments: _PersonQuestion) -> Output:
     return await _send(context, ask, ends_turn=True)
 
 
-@tool("complete", _Node)
-async def _complete(context: Context, arguments: _Node) -> Output:
-    """End the run. The output of this accepted node is delivered to the person as it is."""
-    return await _send(context, cmd.Complete(node=arguments.node), ends_turn=True)
+class _Ending(BaseModel):
+    summary: str = Field("", description="Your closing words, in the goal's language. Not for research.")
+    node: str = Field("", description="An accepted node whose output is delivered as it is.")
+
+    @field_validator("summary", "node", mode="before")
+    @classmethod
+    def _null_is_empty(cls, value: Json) -> Json:
+        return "" if value is None else value
+
+
+@tool("complete", _Ending)
+async def _complete(context: Context, arguments: _Ending) -> Output:
+    """End the run with a summary, a node's output, or both. The engine adds the changes, checks and reviews
+    that it recorded."""
+    command = cmd.Complete(node=arguments.node.strip() or None, summary=arguments.summary.strip() or None)
+    return await _send(context, command, ends_turn=True)
 
 
 class _Note(BaseModel):
@@ -166,6 +199,24 @@ _NODES_SCHEMA = {
     "required": ["nodes"],
     "properties": {"nodes": {"type": "array", "items": supervisor_schema(NodeSpec)}},
 }
+
+
+def fitted_to_run(tool: Tool, context: Context) -> Tool:
+    """`add_nodes` without the fields that this run would refuse or has no use for."""
+    if tool.name != _add_nodes.name:
+        return tool
+    schema = deepcopy(tool.parameters)
+    fields = schema["properties"]["nodes"]["items"]["properties"]
+    snapshot = context.resources.snapshot
+    if "shell" not in context.job.contract.allow:
+        del fields["run"], fields["accept"]["properties"]["run"]
+    if not snapshot.skills:
+        del fields["skills"]
+    if len(snapshot.models) < 2:
+        del fields["model"]
+    return replace(tool, parameters=schema)
+
+
 TOOLS = (
     replace(_add_nodes, parameters=_NODES_SCHEMA),
     _accept,
