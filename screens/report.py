@@ -24,7 +24,7 @@ from flowboard.screens.saving import save_new
 from flowboard.screens.widgets.dialogs import TextDialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
-from flowboard.views.delivery import final_nodes
+from flowboard.views.delivery import final_nodes, final_text
 from flowboard.views.words import printable
 
 # The reader makes a widget of each block, so a very long text would block the app.
@@ -34,6 +34,13 @@ _HEADING = re.compile(r"#{1,3} .+\n\n")  # a command whose output starts like th
 
 def report_text(research: ResearchState, *, links: bool) -> str:
     """What the run delivers, or would deliver as it stands."""
+    summary = research.state.summary
+    if summary and not research.state.deliver:
+        return final_text(research.state)
+    return "\n\n".join(filter(None, [summary, _results_text(research, links)]))
+
+
+def _results_text(research: ResearchState, links: bool) -> str:
     state = research.state
     if research.mode.requires_report or (research.writer and state.status != "completed"):
         nodes = [research.writer] if research.writer and research.draft else []

@@ -7,11 +7,11 @@ import aiofiles
 from flowboard.domain.errors import InputError
 
 
-async def save_new(name: str, text: str) -> Path:
+async def save_new(name: str, text: str, errors: str = "backslashreplace") -> Path:
     """Write a new file. An existing file is never overwritten."""
     try:
         path = Path(name).expanduser().absolute()
-        async with aiofiles.open(path, "x", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        async with aiofiles.open(path, "x", encoding="utf-8", errors=errors, newline="") as file:
             await file.write(text)
     except FileExistsError:
         raise InputError(f"{name} exists. Give another name.") from None

@@ -1,29 +1,29 @@
 """Run: one method for each of the command line's steering commands."""
 
-import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from flowboard.api import checks
-from flowboard.api.errors import MERGE_CONFLICT, RefusedError, file_errors, refused
+from flowboard.api.changes import require_applied, require_undone, wait_for_changes
+from flowboard.api.errors import file_errors, refused
 from flowboard.api.hosting import Session, resume_command
 from flowboard.api.options import ForkOptions, Names, ResumeOptions, StrPath
 from flowboard.api.reader import RunReader
 from flowboard.api.threads import block_on
-from flowboard.api.values import Action, Plan
+from flowboard.api.values import Plan
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError, suggest
-from flowboard.domain.events import ChangeStatusChanged
-from flowboard.domain.state import ENDED, RunState
+from flowboard.domain.state import ENDED
 from flowboard.engine.ipc.client import RunLink
-from flowboard.store.lock import engine_alive
+from flowboard.views.outcomes import unfinished_changes
 
 if TYPE_CHECKING:
     from flowboard.api.starting import Start
     from flowboard.api.stream import RunStream
 
-_POLL_SECONDS = 0.02
+# How a command is refused while its change is half written.
+_IN_PROGRESS = ("change_in_progress", "no_change_to_undo", "run_has_ended")
 
 
 class Run(RunReader):
@@ -34,9 +34,10 @@ class Run(RunReader):
     """
 
     def resume(self, **options: Unpack[ResumeOptions]) -> "Run":
-        """Continue until the run ends or needs a person, and return it. An ended run is left as it is.
+        """Continue until the run ends or needs a person, and return it. An ended run does no more work.
 
-        The limits given here replace the old ones. `here` agrees to another folder or branch, and
+        An apply or undo that a kill left half done is finished. The limits and `setup` given here replace
+        the old ones. `here` agrees to another folder or branch, and
         `detach` continues in a background engine. An engine that already has the run is followed.
         """
         options = checks.options(ResumeOptions, options)
@@ -58,48 +59,100 @@ class Run(RunReader):
         """End the run permanently, and keep its history."""
         self._send(cmd.Stop())
 
-    def accept(self, node: str, *, reason: str = "", keep: Sequence[int] | None = None) -> None:
-        """Accept a node's result, and apply its change. `keep` picks findings by number, from 1.
+    def accept(
+        self,
+        node: str,
+        *,
+        reason: str = "",
+        keep: Sequence[int] | None = None,
+        attempt: int | None = None,
+        here: bool = False,
+    ) -> None:
+        """Accept a node's result and apply its change, or apply an undone change again.
 
-        If the change has a merge conflict, nothing is applied and RefusedError's code is `merge_conflict`.
+        `keep` picks findings by number, from 1. With `attempt`, any other attempt is refused. `here` writes
+        the change although the checkout is on another branch now. If the change has a merge conflict,
+        nothing is applied and RefusedError's code is `merge_conflict`.
         """
         node, reason = checks.text("node", node), checks.text("reason", reason)
         kept = None if keep is None else tuple(checks.several(checks.integer, "keep", keep))
-        self._send(cmd.Accept(node=node, reason=reason, keep=kept))
-        change = self._wait_for_change(node)
-        if change and change.to == "clashed":
-            params = {"node": node, "error": change.detail}
-            retry = Action("retry", {"node": node}, ())
-            raise RefusedError(f"Nothing was applied: {change.detail}", MERGE_CONFLICT, params, retry)
+        agreed, shown = checks.flag("here", here) or None, self._shown(node, attempt)
+        with self._current.read() as state:
+            since = state.seq
+            begun = [each.node for each in unfinished_changes(state) if each.to == "applying"]
+        command = cmd.Accept(node=node, reason=reason, keep=kept, shown=shown, here=agreed)
+        self._send(command, unless=_IN_PROGRESS if node in begun else ())
+        if node in begun:
+            since = 0
+        wait_for_changes(self._current, since)
+        with self._current.read() as state:
+            require_applied(state, node, since)
 
-    def reject(self, node: str, *, reason: str = "") -> None:
-        """Reject a node's result, and discard its change."""
-        self._send(cmd.Reject(node=checks.text("node", node), reason=checks.text("reason", reason)))
+    def reject(self, node: str, *, reason: str = "", attempt: int | None = None) -> None:
+        """Reject a node's result, and discard its change. With `attempt`, any other attempt is refused."""
+        node, reason = checks.text("node", node), checks.text("reason", reason)
+        self._send(cmd.Reject(node=node, reason=reason, shown=self._shown(node, attempt)))
 
     def retry(
-        self, node: str | None = None, *, feedback: str = "", failed: bool = False, cause: str = ""
+        self,
+        node: str | None = None,
+        *,
+        feedback: str = "",
+        failed: bool = False,
+        cause: str = "",
+        attempt: int | None = None,
     ) -> None:
-        """Give another attempt to one node, to all that `failed`, or to each whose error mentions `cause`."""
+        """Give another attempt to one node, to all that `failed`, or to each whose error mentions `cause`.
+
+        With `attempt`, the node is retried only if that is its latest.
+        """
         feedback, cause = checks.text("feedback", feedback), checks.text("cause", cause)
         many = checks.flag("failed", failed) or bool(cause)
         if (node is not None) == many:
             raise InputError("give either a node, or failed=True, or a cause.")
+        if many and attempt is not None:
+            raise InputError("an attempt belongs to one node. Name that node.")
         if many:
             self._send(cmd.RetryFailed(cause=cause))
         else:
-            self._send(cmd.Retry(node=checks.text("node", node), feedback=feedback))
+            node = checks.text("node", node)
+            self._send(cmd.Retry(node=node, feedback=feedback, shown=self._shown(node, attempt)))
+
+    def set_check(self, node: str, command: str) -> None:
+        """Correct the command of a node's acceptance check. A result that waits is checked again."""
+        self._send(cmd.SetCheck(node=checks.text("node", node), run=checks.os_text("command", command)))
 
     def cancel(self, node: str) -> None:
         """End one node and its processes."""
         self._send(cmd.Cancel(node=checks.text("node", node)))
 
-    def undo(self, node: str) -> None:
-        """Take a node's applied change out of the project."""
-        self._send(cmd.Undo(node=checks.text("node", node)))
-        change = self._wait_for_change(node)
-        if change and change.to != "undone":
-            error = change.detail or "the engine ended. Resume the run."
-            raise RefusedError(f"nothing was undone: {error}", "not_undone", {"node": node, "error": error})
+    def undo(self, node: str | None = None, *, all: bool = False, here: bool = False) -> None:
+        """Undo a node's applied change or, with `all`, every applied change. `here` is as for `accept`.
+
+        RefusedError's code is `not_undone` or `partly_undone` if a change could not be taken out.
+        """
+        agreed = checks.flag("here", here) or None
+        if (node is not None) == checks.flag("all", all):
+            raise InputError("give either a node, or all=True.")
+        command: cmd.Undo | cmd.UndoAll = cmd.UndoAll(here=agreed)
+        if node is not None:
+            command = cmd.Undo(node=checks.text("node", node), here=agreed)
+        with self._current.read() as state:
+            since = state.seq
+            begun = [each for each in unfinished_changes(state) if node in (None, each.node)]
+        if begun:  # any command has an engine finish those first
+            self._send(command, unless=_IN_PROGRESS)
+            since = min(each.seq for each in begun) - 1
+            wait_for_changes(self._current, since)
+        with self._current.read() as state:
+            candidates = [each.change for each in state.nodes.values() if node in (None, each.id)]
+            applied = [change.node for change in candidates if change and change.to == "applied"]
+        if applied or not begun:
+            self._send(command)
+            wait_for_changes(self._current, since)
+        with self._current.read() as state:
+            moved = [each.id for each in state.having("accepted") if each.change and each.change.seq > since]
+            require_undone(state, moved if node is None else [node])
 
     def answer(self, node: str, text: str) -> None:
         """Answer the question of a node, or of `supervisor`."""
@@ -146,9 +199,11 @@ class Run(RunReader):
             command = waiver(quality_of(state, self.id), check, reason)
         self._send(command)
 
-    def complete(self, node: str) -> None:
-        """End a supervisor's run yourself, with this node as its result."""
-        self._send(cmd.Complete(node=checks.text("node", node)))
+    def complete(self, node: str | None = None, *, summary: str | None = None) -> None:
+        """End a supervisor's run yourself. Its result is this summary, this node's output, or both."""
+        node = None if node is None else checks.text("node", node)
+        summary = None if summary is None else checks.text("summary", summary)
+        self._send(cmd.Complete(node=node, summary=summary))
 
     @overload
     def fork(self, *, dry_run: Literal[False] = False, **options: Unpack[ForkOptions]) -> "Run": ...
@@ -185,21 +240,23 @@ class Run(RunReader):
         with file_errors():
             block_on(partial(remove_run, self._project, self._folder))
 
-    def _send(self, command: cmd.Command) -> None:
+    def _send(self, command: cmd.Command, unless: Sequence[str] = ()) -> None:
+        """Raises the refusal, unless it has one of these codes."""
         self._current.check_exists()
         link = RunLink(self._project, self._folder, wakes=False)
         refusal = block_on(partial(link.send, command))
-        if refusal:
+        if refusal and refusal.code not in unless:
             raise refused(refusal)
 
-    def _wait_for_change(self, node_id: str) -> ChangeStatusChanged | None:
-        """An engine answers a command before it has written the change to the project."""
-        while True:
-            alive = engine_alive(self._folder)
-            with self._current.read() as state:
-                if not (alive and _is_writing(state, node_id)):
-                    return state.nodes[node_id].change
-            time.sleep(_POLL_SECONDS)
+    def _shown(self, node_id: str, attempt: int | None) -> dict[str, int] | None:
+        """For a `for_each` node, the attempt is that of each item."""
+        if attempt is None:
+            return None
+        number = checks.count("attempt", attempt)
+        with self._current.read() as state:
+            node = state.nodes.get(node_id)
+        items = node.children if node else None
+        return dict.fromkeys(items or (node_id,), number)
 
     async def _resume(self, options: ResumeOptions, session: Session) -> int:
         """Returns the number of the last event that was seen."""
@@ -225,11 +282,3 @@ class Run(RunReader):
         options = checks.options(ForkOptions, options)
         self._current.check_exists()
         return Start(self._project, partial(prepare_fork, self._project, self._folder, options), options)
-
-
-def _is_writing(state: RunState, node_id: str) -> bool:
-    for each in (node_id, *(state.nodes[node_id].children or ())):
-        change = state.nodes[each].change
-        if change and change.to in ("applying", "undoing"):
-            return True
-    return False

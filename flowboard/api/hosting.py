@@ -52,6 +52,7 @@ def resume_command(
         concurrency=options.get("concurrency"),
         max_nodes=options.get("max_nodes"),
         max_attempts=options.get("max_attempts"),
+        setup=options.get("setup"),
         place=place,
     )
 

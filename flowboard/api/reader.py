@@ -1,11 +1,11 @@
 """The attributes of a Run. Reading them never changes the run."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from flowboard.api.errors import UnknownNodeError, file_errors
 from flowboard.api.values import InboxItem, Node, Reason, RunStatus, Usage, action_of, node_of, usage_of
@@ -18,6 +18,8 @@ from flowboard.store.log import LogFollower
 from flowboard.store.runs import read_events
 from flowboard.views.delivery import final_text
 from flowboard.views.inbox import inbox
+from flowboard.views.outcomes import listed_nodes, run_warnings
+from flowboard.views.words import shown_status
 
 _HEAD_BYTES = 64  # of the log. They hold the start time, which tells two runs with one id apart.
 
@@ -76,7 +78,7 @@ class _Nodes(Mapping[str, Node]):
 
     def __iter__(self) -> Iterator[str]:
         with self._current.read() as state:
-            return iter(list(state.nodes))
+            return iter([node.id for node in listed_nodes(state)])
 
     def __len__(self) -> int:
         with self._current.read() as state:
@@ -91,10 +93,17 @@ class _Nodes(Mapping[str, Node]):
 class RunReader:
     """The read-only half of a Run."""
 
-    def __init__(self, project: Path, folder: RunFolder, left_out: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        project: Path,
+        folder: RunFolder,
+        left_out: Mapping[str, str] | None = None,
+        warnings: Sequence[str] = (),
+    ) -> None:
         self._project = project
         self._folder = folder
         self._left_out = dict(left_out or {})
+        self._start_warnings = tuple(warnings)
         self._current = CurrentState(folder)
 
     def __repr__(self) -> str:
@@ -129,7 +138,7 @@ class RunReader:
             # Asked before the log is read, so that a run that ends meanwhile does not look interrupted.
             alive = engine_alive(self._folder)
             with self._current.read() as state:
-                status = state.status
+                status = cast(RunStatus, shown_status(state, alive=True))
             if status == "active" and not alive and not engine_alive(self._folder):
                 return "interrupted"
         return status
@@ -153,6 +162,21 @@ class RunReader:
             message = status_message(state)
             action = action_of(pause_action(state)) if state.status == "paused" else None
             return Reason(message.text, state.cause, message.code, deepcopy(message.params), action)
+
+    @property
+    def branch(self) -> str | None:
+        """The branch that gets the run's accepted changes, if it has one."""
+        with self._current.read() as state:
+            return state.settings.branch
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the status leaves out, such as a `fail`, an undone change or a writer that could not write.
+
+        The Run that a starting function returns also has the warnings from before it began.
+        """
+        with self._current.read() as state:
+            return [*self._start_warnings, *(warning.text for warning in run_warnings(state))]
 
     @property
     def usage(self) -> Usage:

@@ -34,7 +34,7 @@ class Start:
             if dry_run:
                 return plan_of(prepared)
             block_on(partial(self._start, prepared, Session(self.project)))
-        return Run(self.project, prepared.folder, prepared.left_out)
+        return Run(self.project, prepared.folder, prepared.left_out, prepared.warnings)
 
     def stream(self) -> RunStream:
         async def work(session: Session) -> int:

@@ -52,7 +52,7 @@ class _Feed(Session):
         self._lines: deque[bytes] = deque()
 
     def on_created(self, prepared: "Prepared") -> None:
-        self.run = Run(self.project, prepared.folder, prepared.left_out)
+        self.run = Run(self.project, prepared.folder, prepared.left_out, prepared.warnings)
         self.wake()
 
     def on_events(self, state: RunState, events: list[ev.Event]) -> None:

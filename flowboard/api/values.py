@@ -11,6 +11,7 @@ from flowboard.domain.events import ChangeStage, NodeStatus, PauseCause
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.result import Result
+from flowboard.views import outcomes
 
 # `interrupted`: the log says that the run is active, but no engine is alive.
 RunStatus = Literal["active", "paused", "completed", "stopped", "failed", "interrupted"]
@@ -83,6 +84,7 @@ class Finding:
     claim: str
     confidence: Literal["low", "medium", "high"]
     evidence: tuple[Evidence, ...]
+    severity: Literal["low", "medium", "high"] | None = None  # of a defect
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ class Change:
     files: tuple[str, ...]
     patch: Path
     status: ChangeStage | None  # None until it is accepted; `clashed` is a merge conflict
+    commit: str | None = None  # that applied or undid it on the run's branch
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,11 @@ class Node:
     attempts: int
     parent: str | None  # of an item: its `for_each` node
     items: tuple[str, ...]  # of a `for_each` node: the ids of its items
+    verdict: str | None = None  # the result's own. A reviewer that says `fail` is `accepted` all the same.
+    check: Literal["pass", "fail"] | None = None  # of `accept.run`, on the latest attempt
+    review: Literal["pass", "fail", "error"] | None = None  # of `accept.review`, on the latest attempt
+    review_of: str | None = None  # of a reviewer: the node that it reviews
+    undone: bool = False
 
 
 @dataclass(frozen=True)
@@ -146,7 +154,8 @@ def node_of(state: domain.RunState, node_id: str, run_folder: Path) -> Node:
     change = None
     if result and result.change:
         stage = node.change.to if node.change else None
-        change = Change(result.change.files, run_folder / result.change.patch, stage)
+        commit = node.change.commit if node.change else None
+        change = Change(result.change.files, run_folder / result.change.patch, stage, commit)
     return Node(
         id=node.id,
         label=label_of(state, node),
@@ -161,6 +170,11 @@ def node_of(state: domain.RunState, node_id: str, run_folder: Path) -> Node:
         attempts=len(node.attempts),
         parent=node.parent,
         items=node.children or (),
+        verdict=outcomes.verdict_of(state, node),
+        check=outcomes.check_outcome(node.last),
+        review=outcomes.review_outcome(node.last),
+        review_of=node.review_of[0] if node.review_of else None,
+        undone=node.undone,
     )
 
 
@@ -168,5 +182,5 @@ def _findings(result: Result) -> tuple[Finding, ...]:
     findings = []
     for finding in result.findings:
         evidence = tuple(Evidence(each.source, each.quote, each.locator) for each in finding.evidence)
-        findings.append(Finding(finding.claim, finding.confidence, evidence))
+        findings.append(Finding(finding.claim, finding.confidence, evidence, finding.severity))
     return tuple(findings)

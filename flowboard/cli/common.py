@@ -12,6 +12,7 @@ from flowboard.views.words import printable
 
 if TYPE_CHECKING:
     from flowboard.api import Run
+    from flowboard.engine.launch import Prepared
 
 COMPLETED, FAILED, BAD_INPUT, NEEDS_PERSON = 0, 1, 2, 3
 
@@ -46,3 +47,9 @@ def emit_json(value: object) -> None:
 def warn(text: str) -> None:
     with suppress(OSError):  # a closed terminal must not end the run
         print(printable(text), file=sys.stderr, flush=True)
+
+
+def warn_of(prepared: "Prepared") -> None:
+    """Print what a person should know before this run starts."""
+    for warning in prepared.warnings:
+        warn(f"! {warning}")

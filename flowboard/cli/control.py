@@ -1,5 +1,7 @@
 """The commands that steer a run. Each calls the API's method of the same name."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,12 +16,17 @@ if TYPE_CHECKING:
     from flowboard.api import Run
 
 NodeArgument = Annotated[str, typer.Argument(metavar="NODE")]
+OptionalNode = Annotated[str | None, typer.Argument(metavar="[NODE]")]
+Attempt = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="The attempt that you saw. Any other is refused.")
+]
+Here = Annotated[bool, typer.Option("--here", help="Write it though the checkout is on another branch now.")]
 Text = Annotated[str, typer.Argument(metavar="TEXT")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="For the record.")]
 
 
 def register(app: typer.Typer) -> None:
-    of_nodes = (accept, reject, retry, cancel, undo, answer, steer)
+    of_nodes = (accept, reject, retry, cancel, undo, set_check, answer, steer)
     for command in (pause, stop, *of_nodes, approve, revise, add, decide, complete, delete):
         app.command()(command)
 
@@ -49,24 +56,48 @@ def accept(
     keep: Annotated[
         str | None, typer.Option(metavar="1,3", help="Keep only these findings, or none.")
     ] = None,
+    attempt: Attempt = None,
+    here: Here = False,
 ) -> None:
-    """Accept a node's result, and apply its change if it has one."""
+    """Accept a node's result and apply its change, or apply an undone change again."""
     from flowboard.api.errors import MERGE_CONFLICT, RefusedError
 
     kept = None if keep is None else _finding_numbers(keep)
     handle = open_handle(run)
     try:
-        handle.accept(node, reason=reason, keep=kept)
+        with _reporting_changes(handle):
+            handle.accept(node, reason=reason, keep=kept, attempt=attempt, here=here)
     except RefusedError as error:
         if error.code != MERGE_CONFLICT:
             raise
         warn(str(error))
-        warn(f"Fix that and accept again, or have it redone: flowboard retry {handle.id} {node}")
+        for item in handle.inbox:
+            if item.kind == "clash" and node in (item.node, handle.nodes[str(item.node)].parent):
+                warn(f"Send it back to its writer with the conflicting hunks: {item.command}")
+        warn("Or fix the files, and accept again.")
         raise typer.Exit(NEEDS_PERSON) from None
-    change = handle.nodes[node].change
-    if change and change.status == "applied":
-        emit(f"{handle.id}: the change of '{node}' is in the project.")
+    for warning in handle.warnings:
+        warn(f"! {warning}")
     say_next(handle)
+
+
+@contextmanager
+def _reporting_changes(handle: "Run") -> Iterator[None]:
+    """Say which changes the block has applied or undone, also if it then fails."""
+    before = {node.id: node.change.status for node in handle.nodes.values() if node.change}
+    place = f"the branch {handle.branch}" if handle.branch else "the project"
+    try:
+        yield
+    finally:
+        for node_id, was in before.items():
+            change = handle.nodes[node_id].change
+            if change is None or change.status == was or change.status not in ("applied", "undone"):
+                continue
+            where = "out of"
+            if change.status == "applied":
+                where = "on" if handle.branch else "in"
+            commit = f" (commit {change.commit[:10]})" if change.commit else ""
+            emit(f"{handle.id}: the change of '{node_id}' is {where} {place}{commit}.")
 
 
 def _finding_numbers(keep: str) -> list[int]:
@@ -78,25 +109,26 @@ def _finding_numbers(keep: str) -> list[int]:
     return [int(number) for number in numbers]
 
 
-def reject(run: NamedRun, node: NodeArgument, reason: Reason = "") -> None:
+def reject(run: NamedRun, node: NodeArgument, reason: Reason = "", attempt: Attempt = None) -> None:
     """Reject a node's result, and discard its change."""
     handle = open_handle(run)
-    handle.reject(node, reason=reason)
+    handle.reject(node, reason=reason, attempt=attempt)
     say_next(handle)
 
 
 def retry(
     run: RunArgument = None,
-    node: Annotated[str | None, typer.Argument(metavar="[NODE]")] = None,
+    node: OptionalNode = None,
     feedback: Annotated[str, typer.Option(metavar="TEXT", help="What the agent should change.")] = "",
     failed: Annotated[bool, typer.Option("--failed", help="Every failed node.")] = False,
     cause: Annotated[str, typer.Option(metavar="TEXT", help="Every failure that mentions this.")] = "",
+    attempt: Attempt = None,
 ) -> None:
     """Give a node, or all that failed, another attempt."""
     if bool(node) == bool(failed or cause):
         raise InputError("name either a node (flowboard retry RUN NODE), or --failed, or --cause TEXT.")
     handle = open_handle(run)
-    handle.retry(node or None, feedback=feedback, failed=failed, cause=cause)
+    handle.retry(node or None, feedback=feedback, failed=failed, cause=cause, attempt=attempt)
     say_next(handle)
 
 
@@ -107,11 +139,33 @@ def cancel(run: NamedRun, node: NodeArgument) -> None:
     say_next(handle)
 
 
-def undo(run: NamedRun, node: NodeArgument) -> None:
-    """Take a node's applied change out of the project."""
+def undo(
+    run: NamedRun,
+    node: OptionalNode = None,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every applied change, the latest first.")
+    ] = False,
+    here: Here = False,
+) -> None:
+    """Undo a node's applied change, or all of the run's."""
+    if (node is not None) == everything:
+        raise InputError("name either a node (flowboard undo RUN NODE), or --all.")
     handle = open_handle(run)
-    handle.undo(node)
-    emit(f"{handle.id}: the change of '{node}' is out of the project.")
+    with _reporting_changes(handle):
+        handle.undo(node, all=everything, here=here)
+
+
+def set_check(
+    run: NamedRun, node: NodeArgument, command: Annotated[str, typer.Argument(metavar="COMMAND")]
+) -> None:
+    """Correct the command of a node's acceptance check."""
+    handle = open_handle(run)
+    handle.set_check(node, command)
+    emit(f"{handle.id}: the check of '{node}' is now: {command}")
+    if handle.reason and handle.reason.cause == "setup":
+        emit(f"{handle.id}: Go on with: flowboard resume {handle.id}")
+    else:
+        say_next(handle)
 
 
 def answer(run: NamedRun, node: NodeArgument, text: Text) -> None:
@@ -165,10 +219,14 @@ def decide(
     say_next(handle)
 
 
-def complete(run: NamedRun, node: NodeArgument) -> None:
-    """End a supervisor's run yourself, with this node as its result."""
+def complete(
+    run: NamedRun,
+    node: OptionalNode = None,
+    summary: Annotated[str | None, typer.Option(metavar="TEXT", help="The run's closing words.")] = None,
+) -> None:
+    """End a supervisor's run yourself, with a node or a summary as its result."""
     handle = open_handle(run)
-    handle.complete(node)
+    handle.complete(node, summary=summary)
     say_next(handle)
 
 

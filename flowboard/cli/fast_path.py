@@ -65,6 +65,8 @@ def watch(folder: RunFolder) -> None:
         if current["status"] == "active":
             warn(f"{folder.id}: It goes on. Attach again with: flowboard board {folder.id}")
         else:
+            for warning in current["warnings"]:
+                warn(f"! {warning['reason']}")
             warn(f"{folder.id}: {current['next']}")
 
 

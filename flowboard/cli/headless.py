@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NoReturn
 import typer
 
 from flowboard.api.hosting import Session
-from flowboard.cli.common import COMPLETED, FAILED, NEEDS_PERSON, emit, warn
+from flowboard.cli.common import COMPLETED, FAILED, NEEDS_PERSON, emit, warn, warn_of
 from flowboard.domain.commands import Resume
 from flowboard.domain.events import Event
-from flowboard.domain.state import RunState
+from flowboard.domain.state import ENDED, RunState
 from flowboard.store.folder import RunFolder
-from flowboard.views import words
+from flowboard.views import outcomes, words
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.text.progress import progress_line
@@ -27,6 +27,9 @@ _MOST_INBOX_ITEMS = 10
 
 class _TerminalSession(Session):
     """Prints progress. It has the process to itself, so it also handles signals."""
+
+    def on_created(self, prepared: "Prepared") -> None:
+        warn_of(prepared)
 
     def on_hosting(self, state: RunState) -> None:
         warn(f"Run {state.id}: {words.one_line(state.goal)}")
@@ -67,8 +70,19 @@ def conclude(folder: RunFolder, state: RunState) -> NoReturn:
     """Print the result or what the run waits for, and exit with the matching code."""
     usage = state.usage
     spend = f", {words.tokens(usage)} tokens, cost {words.cost(usage)}" if usage.tokens else ""
-    tally = f"{len(state.by_status['accepted'])} of {words.plural(len(state.nodes), 'node')} accepted"
-    warn(f"Run {state.id} is {state.status}: {tally}, {words.duration(state.busy_seconds)}{spend}.")
+    unfinished = outcomes.unfinished_message(state)
+    status = "interrupted" if unfinished and state.status == "completed" else state.status
+    total = words.plural(outcomes.node_count(state), "node")
+    tally = f"{len(state.by_status['accepted'])} of {total} accepted"
+    warn(f"Run {state.id} is {status}: {tally}, {words.duration(state.busy_seconds)}{spend}.")
+    for line in _branch_lines(state):
+        warn(line)
+    for warning in outcomes.run_warnings(state):
+        warn(f"! {warning.text}")
+    if unfinished and state.status in ENDED:
+        place = words.place_name(state.place)
+        warn(f"{unfinished.text} Finish it in {place}, with: flowboard resume {state.id}")
+        raise typer.Exit(NEEDS_PERSON)
     if state.status == "completed":
         emit(folder.final.read_bytes().decode("utf-8"))
         raise typer.Exit(COMPLETED)
@@ -84,8 +98,23 @@ def conclude(folder: RunFolder, state: RunState) -> NoReturn:
     raise typer.Exit(FAILED if state.status in ("failed", "stopped") else NEEDS_PERSON)
 
 
+def _branch_lines(state: RunState) -> list[str]:
+    branch = state.settings.branch
+    if branch is None:
+        return []
+    changes = [node.change for node in state.having("accepted") if node.change]
+    if not changes:
+        return [f"It has added no commit to the branch {branch}."]
+    lines = [f"On the branch {branch}:"]
+    for change in sorted(changes, key=lambda change: change.seq):
+        commit = change.commit[:10] if change.commit else "(no new commit)"
+        stage = "" if change.to == "applied" else f" ({change.to})"
+        lines.append(f"  {commit} {change.node}{stage}")
+    return lines
+
+
 def _inbox_text(state: RunState, item: InboxItem) -> str:
-    lines = [f"\nWaiting for {item.title}.", *words.clip(item.detail, 2000).splitlines()]
+    lines = [f"\nWaiting for {item.title}.", *words.clip(item.detail, 6000).splitlines()]
     if item.options:
         lines.append(f"Options: {' | '.join(item.options)}")
     if item.kind == "verdict" and item.node and state.nodes[item.node].spec.accept == "pick":

@@ -35,10 +35,9 @@ def status(run: RunArgument = None, as_json: JsonFlag = False) -> None:
 
 
 def show(run: NamedRun, node: Annotated[str, typer.Argument(metavar="NODE")]) -> None:
-    """Print a node's result, what it really did, and its diff."""
+    """Print a node's latest attempt: its result, what it really did, its check, review and diff."""
     from flowboard.domain.rules.errors import Refused, find_node
-    from flowboard.views.guidance import why_not_running
-    from flowboard.views.text.results import account
+    from flowboard.views.text.node_page import node_page
 
     folder = open_run(run)
     state = read_state(folder)
@@ -46,9 +45,7 @@ def show(run: NamedRun, node: Annotated[str, typer.Argument(metavar="NODE")]) ->
         found = find_node(state, node)
     except Refused as refused:
         raise InputError(refused.refusal.reason) from None
-    emit(f"{found.id}: {why_not_running(state, found.id)}\n{account(state, found)}")
-    if found.result and found.result.change:
-        emit("\n" + (folder.path / found.result.change.patch).read_bytes().decode("utf-8", "replace"))
+    emit(node_page(state, found, folder))
 
 
 def todo(run: RunArgument = None, as_json: JsonFlag = False) -> None:

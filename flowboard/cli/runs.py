@@ -117,6 +117,9 @@ def resume(
     max_minutes: start.MaxMinutes = None,
     max_nodes: start.MaxNodes = None,
     max_attempts: start.MaxAttempts = None,
+    setup: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Prepare each copy of the project with this.")
+    ] = None,
 ) -> None:
     """Go on with a paused or interrupted run."""
     from flowboard.api import RefusedError, Run
@@ -140,6 +143,7 @@ def resume(
         "max_minutes": max_minutes,
         "max_nodes": max_nodes,
         "max_attempts": max_attempts,
+        "setup": setup,
     }
     command = resume_command(project, folder, state, options)
     # With an engine alive, a script that leaves out --headless wants it to continue, not to wait for it.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from flowboard.cli.common import emit, interactive, warn
+from flowboard.cli.common import emit, interactive, warn, warn_of
 from flowboard.domain.errors import InputError
 
 if TYPE_CHECKING:
@@ -137,11 +137,13 @@ def begin(prepared: "Prepared", flags: Flags) -> None:
 
         plan = plan_of(prepared)
         emit(plan.text)
+        warn_of(prepared)
         for missing in plan.missing_keys:
             warn(f"It could not start yet: {missing}")
     elif flags.on_board or flags.detach:
         from flowboard.engine.launcher import launch
 
+        warn_of(prepared)
         show(launch(project, prepared), detach=flags.detach)
     else:
         from flowboard.cli.headless import start_here

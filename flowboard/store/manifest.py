@@ -6,8 +6,8 @@ from typing import Any
 from flowboard.files import write_atomically
 from flowboard.store.folder import RunFolder
 
-# Raise it with any new run or node status. An older release then reads the log and says to upgrade.
-_VERSION = 1
+# Raise it with any new status or key. Every other release then reads the log instead.
+_VERSION = 2
 
 
 def _stamp(folder: RunFolder) -> dict[str, int]:

@@ -8,6 +8,8 @@ from flowboard.views.board.replay_log import is_fault
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.styles import STYLES
 
+REVIEW_WORDS = {"pass": "review passed", "fail": "review failed", "error": "review not done"}
+
 
 def node_of(event: ev.Event) -> str | None:
     return getattr(event, "node", None)
@@ -53,6 +55,8 @@ def _of_run(event: ev.Event) -> tuple[str, str] | None:
         case ev.RunAdjusted():
             caps = event.settings.budget.model_dump(exclude_none=True)
             limits = {**caps, "concurrency": event.settings.concurrency}
+            if event.settings.setup:
+                limits["setup"] = event.settings.setup
             return "limits set", ", ".join(f"{name} {value}" for name, value in limits.items())
         case ev.RunRecovered():
             return "recovered", event.note
@@ -82,10 +86,16 @@ def _of_node(event: ev.Event) -> tuple[str, str] | None:
             return "check interrupted", "it will run again"
         case ev.CheckFinished():
             return "check passed" if event.passed else "check failed", event.output[-300:]
+        case ev.CheckChanged():
+            return "check changed by you", event.run
+        case ev.ReviewRequested():
+            return "review requested", f"from {event.reviewer.executor_name}"
+        case ev.ReviewFinished():
+            return REVIEW_WORDS[event.outcome], event.report[:300]
         case ev.ChangeStatusChanged(to="clashed"):
             return "merge conflict", event.detail
         case ev.ChangeStatusChanged():
-            return f"change {event.to}", event.detail
+            return f"change {event.to}", " ".join(filter(None, [(event.commit or "")[:10], event.detail]))
     return None
 
 
@@ -101,6 +111,8 @@ def _of_attempt(event: ev.Event) -> tuple[str, str] | None:
             return "checkpoint saved", ""
         case ev.AttemptFinished(failure=failure) if failure:
             return f"failed ({failure.kind})", failure.message
+        case ev.AttemptFinished(result=result) if result and result.verdict:
+            return f"finished, verdict: {result.verdict}", result.summary
         case ev.AttemptFinished():
             return "finished", event.result.summary if event.result else ""
         case ev.RequestStarted():

@@ -4,23 +4,31 @@ from collections import Counter
 
 from flowboard.domain.errors import listed
 from flowboard.domain.messages.actions import NextAction
-from flowboard.domain.messages.wording import Reader, sentence, with_advice
+from flowboard.domain.messages.wording import Reader, named_advice, sentence, with_advice
 from flowboard.domain.rules.advance import outside_sample
 from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.rules.planning import unfinished
-from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.domain.state import ENDED, FAULTY, Node, RunState
 from flowboard.locations import RUNS_FOLDER
 from flowboard.research.quality.gates import blockers, held_back
 from flowboard.views.inbox import InboxItem, inbox
-from flowboard.views.words import duration, one_line, plural
+from flowboard.views.outcomes import display_status, unfinished_changes, unfinished_message, verdict_action
+from flowboard.views.words import FAIL, NO_VERDICT, UNDONE, duration, one_line, plural
 
 _WAIT = "wait for the running nodes"
 
 
 def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") -> str:
     """One line that says how the run stands and what to do next."""
+    if not alive and (text := unfinished_advice(state, reader)):
+        return text
+    if state.status in ENDED and (changes := unfinished_changes(state)):
+        return f"Waiting for: the change of {listed((change.node for change in changes), 3)} to be written"
     if state.status == "completed":
-        return sentence("next_completed", path=str(RUNS_FOLDER / state.id / "delivery" / "final.md"))
+        path = str(RUNS_FOLDER / state.id / "delivery" / "final.md")
+        if state.settings.branch:
+            return sentence("next_completed_on_branch", branch=state.settings.branch, path=path)
+        return sentence("next_completed", path=path)
     if state.status == "stopped":
         text = sentence("next_stopped")
     elif state.status == "failed":
@@ -36,6 +44,15 @@ def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") 
     else:
         text = sentence("next_paused")
     return with_advice(text, run_action(state, alive), reader)
+
+
+def unfinished_advice(state: RunState, reader: Reader = "terminal") -> str:
+    """For a run with no engine: the applies and undos that are half done, and how to finish them."""
+    message = unfinished_message(state)
+    if message is None or state.cause == "checkout":  # there they wait for the branch, as the inbox says
+        return ""
+    advice = named_advice("resume_changes", NextAction("resume", state.id), reader)
+    return f"{message.text} {advice}".rstrip()
 
 
 def run_action(state: RunState, alive: bool = True) -> NextAction | None:
@@ -64,8 +81,9 @@ def _waiting_for_person(items: list[InboxItem]) -> str:
 
 def _retry_action(state: RunState) -> NextAction:
     failed = [node for node in state.having("failed", "rejected", "cancelled") if not node.parent]
+    failed = [node for node in failed if not node.review_of]
     if len(failed) == 1 or (failed and not state.by_status["failed"]):
-        return NextAction("retry", state.id, failed[0].id)
+        return verdict_action("retry", state, failed[0])
     return NextAction("retry_failed", state.id)
 
 
@@ -142,13 +160,26 @@ def why_not_running(state: RunState, node_id: str) -> str:
         case "waiting":
             return f"It waits for an answer from the {node.question.of if node.question else 'person'}."
         case "completed":
-            waits = {"check": "its check", "auto": "its change to be applied"}
+            waits = {"check": "its check", "review": "its review", "auto": "its change to be applied"}
             return (
                 f"It has finished, and waits for {waits.get(node.judge, f'a verdict from the {node.judge}')}."
             )
+        case "accepted" if display_status(state, node) != "accepted":
+            return _accepted_but(display_status(state, node))
         case _:
             why = node.fault or node.reason
             return f"It is {node.status}: {one_line(why, 300)}" if why else f"It is {node.status}."
+
+
+def _accepted_but(status: str) -> str:
+    sentences = {
+        FAIL: "It has finished, and its verdict is fail.",
+        NO_VERDICT: "It has finished, but gave no whole verdict.",
+        UNDONE: "It was accepted, but its change is undone.",
+        "applying": "Applying its change has not finished.",
+        "undoing": "Undoing its change has not finished.",
+    }
+    return sentences.get(status, f"It is {status}.")
 
 
 def _why_pending(state: RunState, node: Node) -> str:

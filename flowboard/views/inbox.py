@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from flowboard.domain.events import NodeStatus
-from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.graph.spec import REVIEW_SUFFIX, SUPERVISOR
 from flowboard.domain.messages.actions import NextAction, command_line
 from flowboard.domain.messages.message import GENERIC, Message
-from flowboard.domain.messages.wording import Reader, title, with_advice
+from flowboard.domain.messages.wording import Reader, named_advice, title
 from flowboard.domain.question import Question
 from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.domain.value import Json
+from flowboard.views.outcomes import verdict_action, verdict_of
 from flowboard.views.words import one_line
 
 # `status --json` prints these values. `clash` is a merge conflict.
@@ -69,10 +70,7 @@ def _item(kind: InboxKind, message: Message, action: NextAction) -> InboxItem:
 def _of_run(state: RunState, reader: Reader) -> Iterator[InboxItem]:
     if message := _pause_message(state):
         item = _item("budget" if state.cause == "budget" else "pause", message, pause_action(state))
-        if state.cause == "quality":
-            read_draft = NextAction("export", state.id, args={"format": "markdown"})
-            item = item._replace(detail=with_advice(item.detail, read_draft, reader, "\n"))
-        yield item
+        yield _with_lines(item, *_ways_on(state, reader))
     if state.proposal:
         nodes = []
         for spec in state.proposal:
@@ -80,6 +78,30 @@ def _of_run(state: RunState, reader: Reader) -> Iterator[InboxItem]:
             nodes.append(Message.of("planned_node", node=spec.id, executor=spec.executor_name, task=task))
         message = Message.of("inbox_plan", count=len(nodes), nodes=nodes)
         yield _item("plan", message, NextAction("approve_plan", state.id))
+
+
+def _with_lines(item: InboxItem, *lines: str) -> InboxItem:
+    return item._replace(detail="\n".join(filter(None, (item.detail, *lines))))
+
+
+def _ways_on(state: RunState, reader: Reader) -> Iterator[str]:
+    """What else may end the pause, besides its action."""
+    if state.cause == "quality":
+        yield named_advice("export", NextAction("export", state.id, args={"format": "markdown"}), reader)
+    elif state.cause == "checkout":
+        yield named_advice("resume_here", NextAction("resume", state.id, args={"here": True}), reader)
+    elif state.cause == "setup":
+        if node := node_with_broken_check(state):
+            correct = NextAction("set_check", state.id, node.id, missing=("command",))
+            yield named_advice("set_check", correct, reader)
+        yield named_advice("resume_setup", NextAction("resume", state.id, missing=("setup",)), reader)
+
+
+def node_with_broken_check(state: RunState) -> Node | None:
+    """The node whose check could not start, if that is why the run is paused."""
+    if state.code != "check_cannot_start":
+        return None
+    return state.nodes.get(str((state.params or {}).get("node")))
 
 
 def _pause_message(state: RunState) -> Message | None:
@@ -113,7 +135,7 @@ def _of_node(state: RunState, node: Node, reader: Reader) -> InboxItem | None:
         return _verdict(state, node, reader)
     if node.awaits_retry and not node.spec.traits.restartable:
         message = Message.of("inbox_interrupted", node=node.id)
-        return _item("retry", message, NextAction("retry", state.id, node.id))
+        return _item("retry", message, verdict_action("retry", state, node))
     return None
 
 
@@ -128,16 +150,27 @@ def _question(state: RunState, node: Node, question: Question) -> InboxItem:
 
 
 def _verdict(state: RunState, node: Node, reader: Reader) -> InboxItem:
-    accept = NextAction("accept", state.id, node.id)
     if node.change and node.change.to == "clashed":
         message = Message.of("inbox_merge_conflict", node=node.id, error=node.change.detail)
-        return _item("clash", message, accept)
-    result = node.result
-    if node.spec.accept == "pick" and result and len(result.findings) > 1:
-        accept = NextAction("accept", state.id, node.id, missing=("keep",))
-    if result is None or result.change is None:
-        summary = result.summary if result else ""
-        return _item("verdict", Message.of("inbox_verdict", node=node.id, summary=summary), accept)
-    message = Message.of("inbox_change", node=node.id, summary=result.summary, files=result.change.files)
+        return _item("clash", message, verdict_action("retry", state, node))
+    result, review = node.result, node.attempts[-1].review
+    picks = node.spec.accept == "pick" and result and len(result.findings) > 1
+    accept = verdict_action("accept", state, node, ("keep",) if picks else ())
+    summary = result.summary if result else ""
+    if verdict_of(state, node) == "fail":
+        summary = f"Its verdict is fail. {summary}"
+    message = Message.of("inbox_verdict", node=node.id, summary=summary)
+    if result and result.change:
+        message = Message.of("inbox_change", node=node.id, summary=summary, files=result.change.files)
+    again = ""
+    if review and review.outcome == "error":
+        error = one_line(review.report, 300)
+        message = Message.of("inbox_review_error", node=node.id, error=error, verdict=message)
+        reviewer = state.nodes[node.id + REVIEW_SUFFIX]
+        if reviewer.status in ("failed", "cancelled", "accepted"):
+            again = named_advice("retry_review", verdict_action("retry", state, reviewer), reader)
     item = _item("verdict", message, accept)
-    return item._replace(detail=with_advice(item.detail, NextAction("show", state.id, node.id), reader))
+    if result and result.change and reader == "terminal":
+        look = named_advice("show_diff", NextAction("show", state.id, node.id), reader)
+        item = item._replace(detail=f"{item.detail} {look}")
+    return _with_lines(item, again)

@@ -50,6 +50,8 @@ class PastRuns:
         state = [
             Span(f"{FLAG} needs you", "strong warn") if _needs_you(summary) else run_badge(summary.status)
         ]
+        if summary.status == "completed" and summary.warnings:
+            state = [Span("! completed", "warn")]
         cost = words.cost(summary.usage) if summary.usage.tokens else ""
         nodes = f"{summary.accepted}/{summary.nodes}" if summary.nodes else ""
         figures = (folder.id, nodes, words.age(now - summary.started_at) if summary.started_at else "", cost)

@@ -5,15 +5,17 @@ from flowboard.domain.rules.pauses import status_message
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json
-from flowboard.views.guidance import next_step, run_action
+from flowboard.views import outcomes
+from flowboard.views.guidance import next_step, run_action, unfinished_advice
 from flowboard.views.inbox import inbox
+from flowboard.views.words import shown_status
 
 
 def status_of(state: RunState) -> dict[str, Json]:
     """Assumes that an engine is alive; `summary.current_status` knows whether one is."""
     return {
         "id": state.id,
-        "status": state.status,
+        "status": shown_status(state, alive=True),
         "next": next_step(state),
         "goal": state.goal,
         "mode": state.start.mode,
@@ -24,9 +26,23 @@ def status_of(state: RunState) -> dict[str, Json]:
         "budget": state.settings.budget.model_dump(),
         "pause": _status_reason(state) | {"cause": state.cause} if state.status == "paused" else None,
         "failure": _status_reason(state) if state.status == "failed" else None,
+        "branch": state.settings.branch,
+        "warnings": [warning.as_json() for warning in outcomes.run_warnings(state)],
+        "unfinished": _unfinished(state),
         "inbox": [item.as_json() for item in inbox(state)],
         "supervisor": _node(state, state.supervisor) if state.supervised else None,
-        "nodes": {node.id: _node(state, node) for node in state.nodes.values()},
+        "nodes": {node.id: _node(state, node) for node in outcomes.listed_nodes(state)},
+    }
+
+
+def _unfinished(state: RunState) -> dict[str, Json] | None:
+    """The changes that are being written, and what to say if no engine is there to do it."""
+    advice = unfinished_advice(state)
+    if not advice:
+        return None
+    return {
+        "nodes": {change.node: change.to for change in outcomes.unfinished_changes(state)},
+        "next": advice,
     }
 
 
@@ -42,6 +58,13 @@ def _usage(usage: Usage) -> dict[str, Json]:
 def _node(state: RunState, node: Node) -> dict[str, Json]:
     return {
         "status": node.status,
+        "display_status": outcomes.display_status(state, node),
+        "verdict": outcomes.verdict_of(state, node),
+        "check": outcomes.check_outcome(node.last),
+        "review": outcomes.review_outcome(node.last),
+        "review_of": node.review_of[0] if node.review_of else None,
+        "undone": node.undone,
+        "commit": node.change.commit if node.change else None,
         "label": label_of(state, node),
         "role": node.spec.executor_name,
         "parent": node.parent,
@@ -62,6 +85,10 @@ def _attempt(attempt: Attempt) -> dict[str, Json]:
         shown["failure"] = attempt.failure.kind
     if attempt.result and attempt.result.partial:
         shown["partial"] = True
+    if attempt.check:
+        shown["check"] = outcomes.check_outcome(attempt)
+    if attempt.review:
+        shown["review"] = attempt.review.outcome
     if attempt.model:
         shown |= {"requested_model": attempt.requested_model, "usage": _usage(attempt.usage)}
     return shown

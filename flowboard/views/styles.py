@@ -1,14 +1,14 @@
 """The style of each status. It always comes with a glyph, so that colour is never the only sign."""
 
 from flowboard.views.spans import Span
-from flowboard.views.words import GLYPHS, RUN_GLYPHS
+from flowboard.views.words import FAIL, GLYPHS, NO_VERDICT, OVERRULED, RUN_GLYPHS
 
 FLAG = "⚑"  # something needs a person
 STYLES = {
     "accepted": "good",
-    **dict.fromkeys(("running", "active"), "busy"),
-    **dict.fromkeys(("waiting", "completed", "paused", "interrupted"), "warn"),
-    **dict.fromkeys(("failed", "rejected", "unreadable"), "bad"),
+    **dict.fromkeys(("running", "active", "in check", "in review", "applying", "undoing"), "busy"),
+    **dict.fromkeys(("waiting", "completed", "paused", "interrupted", NO_VERDICT, OVERRULED), "warn"),
+    **dict.fromkeys(("failed", "rejected", "unreadable", FAIL), "bad"),
 }
 
 

@@ -30,13 +30,14 @@ class Summary(NamedTuple):
     accepted: int = 0
     nodes: int = 0
     needs: int = 0  # inbox items
+    warnings: tuple[str, ...] = ()
 
 
 def current_status(folder: RunFolder) -> dict[str, Any]:
     # Checked first, so that a run that ends meanwhile is not mistaken for an interrupted one.
     alive = engine_alive(folder)
     status = read_manifest(folder)
-    if status is None or "pause" not in status:  # the first release's manifest lacks some keys
+    if status is None:
         from flowboard.store.runs import read_state
         from flowboard.views.status import status_of
 
@@ -52,7 +53,15 @@ def current_status(folder: RunFolder) -> dict[str, Any]:
         status["status"] = "interrupted"
         if not folder.legacy:
             status["next"] = interrupted_advice(folder.id)
+    if status["unfinished"] and not alive:
+        status["next"] = status["unfinished"]["next"]
     return status
+
+
+def counted_nodes(status: dict[str, Any]) -> list[dict[str, Any]]:
+    """The nodes of a status, without the reviews that were not wanted any more."""
+    nodes = status["nodes"].values()
+    return [node for node in nodes if not (node["review_of"] and node["status"] == "skipped")]
 
 
 def summarise(folder: RunFolder) -> Summary:
@@ -60,7 +69,7 @@ def summarise(folder: RunFolder) -> Summary:
         status = current_status(folder)
     except (InputError, OSError) as error:
         return Summary(folder.id, str(error), "unreadable", 0.0)
-    nodes = [node["status"] for node in status["nodes"].values()]
+    nodes = [node["status"] for node in counted_nodes(status)]
     return Summary(
         folder.id,
         status["goal"],
@@ -71,4 +80,5 @@ def summarise(folder: RunFolder) -> Summary:
         nodes.count("accepted"),
         len(nodes),
         len(status["inbox"]),
+        tuple(warning["reason"] for warning in status["warnings"]),
     )

@@ -5,19 +5,30 @@ import re
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, RunState
 from flowboard.domain.value import Json
+from flowboard.views.outcomes import display_status, is_withdrawn_review, listed_nodes, verdict_of
 from flowboard.views.words import one_line
 
 VERSION = 1
 _WORDS = {"completed": "needs a verdict"}
 _DONE = ("accepted", "skipped", "superseded")
+_NOT_IN_PLACE = ("undone", "undoing", "applying")
 
 
 def todo(state: RunState) -> dict[str, Json]:
     phases: dict[str, list[dict[str, Json]]] = {}
-    for node in state.nodes.values():
-        if not node.children:
-            entry = {"id": node.id, "label": label_of(state, node), "status": node.status}
-            phases.setdefault(node.spec.group or "Work", []).append(entry | {"done": node.status in _DONE})
+    for node in listed_nodes(state):
+        if node.children or is_withdrawn_review(node):
+            continue
+        shown = display_status(state, node)
+        entry = {
+            "id": node.id,
+            "label": label_of(state, node),
+            "status": node.status,
+            "done": node.status in _DONE and shown not in _NOT_IN_PLACE,
+            "display_status": shown,
+            "verdict": verdict_of(state, node),
+        }
+        phases.setdefault(node.spec.group or "Work", []).append(entry)
     return {
         "version": VERSION,
         "run": state.id,
@@ -34,8 +45,8 @@ def _status(nodes: list[dict[str, Json]]) -> str:
         return "done"
     if all(node["status"] in ("pending", "ready") for node in nodes):
         return "pending"
-    idle = all(node["done"] or node["status"] in FAULTY or node["status"] == "pending" for node in nodes)
-    return "blocked" if idle and any(node["status"] in FAULTY for node in nodes) else "in_progress"
+    remaining = {node["display_status"] for node in nodes if not node["done"]} - {"pending"}
+    return "blocked" if remaining and remaining <= {*FAULTY, "undone"} else "in_progress"
 
 
 def todo_markdown(state: RunState) -> str:
@@ -46,8 +57,9 @@ def todo_markdown(state: RunState) -> str:
         for node in nodes:
             box = "[x]" if node["done"] else "[ ]"
             line = f"- {box} {_plain(node['label'])}"
-            if node["status"] not in ("accepted", "pending"):
-                line += f" ({_WORDS.get(node['status'], node['status'])})"
+            shown = node["display_status"]
+            if shown not in ("accepted", "pending"):
+                line += f" ({_WORDS.get(shown, shown)})"
             lines.append(line)
     return "\n".join(lines) + "\n"
 

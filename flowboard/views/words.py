@@ -14,7 +14,15 @@ from flowboard.domain.words import plural as plural
 from flowboard.domain.words import tokens as tokens
 
 if TYPE_CHECKING:
+    from flowboard.domain.graph.spec import NodeSpec
+    from flowboard.domain.settings import Checkout
     from flowboard.domain.state import RunState
+
+# Shown in place of `accepted`.
+FAIL = "verdict: fail"
+NO_VERDICT = "no verdict"
+OVERRULED = "accepted anyway"
+UNDONE = "undone"
 
 GLYPHS = {
     "pending": "○",
@@ -28,6 +36,11 @@ GLYPHS = {
     "cancelled": "■",
     "superseded": "↷",
     "skipped": "–",
+    **dict.fromkeys(("in check", "in review", "applying", "undoing"), "◑"),
+    FAIL: "✗",
+    NO_VERDICT: "!",
+    OVERRULED: "!",
+    UNDONE: "↶",
 }
 RUN_GLYPHS = {
     "active": "▶",
@@ -63,8 +76,32 @@ def age(seconds: float) -> str:
     return "now"
 
 
+def place_name(place: "Checkout") -> str:
+    return f"{place.folder}, on {place.branch}" if place.branch else place.folder
+
+
+def policy(spec: "NodeSpec") -> str:
+    """How the node's result is judged."""
+    accept = spec.accept
+    if isinstance(accept, str):
+        return accept
+    stages = []
+    if accept.run:
+        stages.append(f"`{accept.run}` passes")
+    if accept.review:
+        stages.append(f"the role {accept.review} passes it")
+    then = f", then {accept.then}" if accept.then else ""
+    return f"if {' and '.join(stages)}{then}"
+
+
 def shown_status(state: "RunState", alive: bool) -> str:
-    return "interrupted" if state.status == "active" and not alive else state.status
+    """A run is not complete while one of its changes is being applied or undone."""
+    from flowboard.views.outcomes import unfinished_changes
+
+    status = state.status
+    if status == "completed" and unfinished_changes(state):
+        status = "active"
+    return "interrupted" if status == "active" and not alive else status
 
 
 def interrupted_advice(run_id: str) -> str:

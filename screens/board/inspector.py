@@ -23,6 +23,7 @@ class Inspector(Lines):
         self.subject: pages.Subject | None = None
         self.tab: pages.Tab | None = None  # None leaves it to the node's state
         self.attempt: int | None = None  # None is the latest
+        self.on_screen: dict[str, int] = {}  # the node whose page is drawn, and its attempt that has ended
         self.needle = ""
         self.blocks: list[Block] = []
         self._board_model: BoardModel | None = None
@@ -136,6 +137,10 @@ class Inspector(Lines):
 
     def _present(self, subject: pages.Subject | None, page_changed: bool) -> None:
         live = subject is not None and subject.tab == "Live" and subject.attempt is not None
+        self.on_screen = {}
+        if subject and subject.node and subject.attempt:
+            number = subject.attempt.number
+            self.on_screen[subject.node.id] = number if subject.attempt.ended_at else number - 1
         if page_changed:
             self.cursor, self._at_end = 0, live
         if self._seeking and (hits := self._hits()):

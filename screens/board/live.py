@@ -12,16 +12,18 @@ from textual.binding import BindingType
 
 from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.graph.spec import SUPERVISOR
-from flowboard.domain.state import ENDED
+from flowboard.domain.state import ENDED, Node
 from flowboard.research.mode import mode_rules
 from flowboard.screens.board import node_actions, run_actions, selection_actions, view_actions
 from flowboard.screens.board.screen import FLUSH_SECONDS, Board, Fork
+from flowboard.screens.board.seen import Seen
 from flowboard.screens.keys import GENERAL, bindings_of
 from flowboard.store.lock import engine_alive
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import ReplayLog
 from flowboard.views.board.streams import Streams
 from flowboard.views.inbox import InboxItem
+from flowboard.views.outcomes import unfinished_changes
 from flowboard.views.ports import RunControl
 from flowboard.views.spans import Line, notice
 
@@ -60,6 +62,9 @@ class LiveBoard(Board):
         super().__init__(history, self._board_model(history), fork)
         self.project, self.control, self.replay = project, control, replay
         self.config_changed = False
+        self.seen = Seen({}, {})  # as it was at the last key press
+        self.marked_attempts: dict[str, int] = {}  # of the nodes that had a result when they were marked
+        self._drawn: dict[str, Node] = {}
         self._wake, self._grown = asyncio.Event(), asyncio.Event()
         self._reading = asyncio.Lock()
         self._inbox_keys: set[object] | None = None  # None until the log has been read once
@@ -105,6 +110,7 @@ class LiveBoard(Board):
 
     def flush(self) -> None:
         super().flush()
+        self._drawn = dict(self.state.nodes)
         if self._inbox_keys is None:
             return
         if self._alive and self.state.busy:
@@ -118,6 +124,25 @@ class LiveBoard(Board):
         if self.awaits_report and self.state.status == "completed":
             self.awaits_report = False
             self.set_timer(REPORT_DELAY, self._present_report)
+
+    def action_do(self, name: str) -> None:
+        """Notes what is on the screen before a redraw can replace it with a later attempt."""
+        marks, nodes = self.navigator.choices.marks, self.state.nodes
+        marked = self.marked_attempts.items()
+        looked_at = {each: number for each, number in marked if each in marks or nodes[each].parent in marks}
+        if self.inspector.display:
+            looked_at = self.inspector.on_screen | looked_at
+            if self.node and self.inspector.attempt:
+                looked_at[self.node.id] = self.inspector.attempt
+        self.seen = Seen(self._drawn, looked_at)
+        super().action_do(name)
+
+    async def changes_written(self, since: int) -> None:
+        """Until the changes that a person ordered after this event are written, or the engine has gone."""
+        while self._alive and not self.damage:
+            if not any(each.seq > since and each.by == "person" for each in unfinished_changes(self.state)):
+                return
+            await asyncio.sleep(STREAM_SECONDS)
 
     async def catch_up(self) -> None:
         async with self._reading:

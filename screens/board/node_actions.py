@@ -8,7 +8,8 @@ from flowboard.domain import commands as cmd
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.decide import decide
-from flowboard.domain.state import Node
+from flowboard.domain.state import ENDED, Node
+from flowboard.screens.board.change_actions import correct_check, send_each
 from flowboard.screens.keys import KeySection
 from flowboard.views.words import one_line, plural
 
@@ -55,6 +56,17 @@ def _targets(board: "LiveBoard", make: _Make) -> list[Node]:
     return able
 
 
+def _judged(board: "LiveBoard", make: _Make) -> list[Node]:
+    """The targets of a verdict, if one of them is still at the attempt that the person saw."""
+    nodes = _targets(board, make)
+    commands = [make(node=node.id, shown=board.seen.shown(node)) for node in nodes]
+    if commands and not any(allowed(board, command) for command in commands):
+        would_pass(board, commands[0])
+        board.navigator.choices.marks.clear()
+        return []
+    return nodes
+
+
 def _named(nodes: Sequence[Node]) -> str:
     if len(nodes) == 1:
         return nodes[0].id
@@ -64,8 +76,9 @@ def _named(nodes: Sequence[Node]) -> str:
 async def _send_all(board: "LiveBoard", commands: Sequence[cmd.Command]) -> None:
     marked = len(board.navigator.choices.marks)
     board.navigator.choices.marks.clear()
-    answers = [await board.send(command) for command in commands]
-    refusals = [refusal for refusal in answers if refusal]
+    refusals = await send_each(board, commands)
+    if refusals is None:
+        return
     done = len(commands) - len(refusals)
     if marked > 1:
         rest = f" It did not apply to the other {marked - done}." if marked > done else ""
@@ -94,6 +107,8 @@ def _accept_label(board: "LiveBoard") -> str:
         return "answer"
     if node is None or board.navigator.choices.marks:
         return "accept"
+    if node.undone:
+        return "apply again"
     if _has_change(node):
         return "apply"
     return "pick findings" if _picks(node) else "accept"
@@ -116,12 +131,14 @@ async def accept(board: "LiveBoard") -> None:
         return await plan_review.review_plan(board)
     if _asks(board) and board.node:
         return await dialogs.answer(board, board.node)
-    commands = []
-    for node in _targets(board, cmd.Accept):
-        keep = await board.ask(dialogs.PickDialog(node)) if _picks(node) else None
-        if _picks(node) and keep is None:
-            return None
-        commands.append(cmd.Accept(node=node.id, keep=keep))
+    commands, seen = [], board.seen
+    for node in _judged(board, cmd.Accept):
+        keep = None
+        if _picks(node) and not node.undone:
+            keep = await board.ask(dialogs.PickDialog(node))
+            if keep is None:
+                return None
+        commands.append(cmd.Accept(node=node.id, keep=keep, shown=seen.shown(node)))
     return await _send_all(board, commands)
 
 
@@ -141,10 +158,12 @@ async def reject(board: "LiveBoard") -> None:
     """Reject the result and its change, or overrule its acceptance."""
     from flowboard.screens.widgets.dialogs import TextDialog
 
-    if nodes := _targets(board, cmd.Reject):
+    seen = board.seen
+    if nodes := _judged(board, cmd.Reject):
         reason = await board.ask(TextDialog(f"Reject {_named(nodes)}?", "Why (optional)"))
         if reason is not None:
-            await _send_all(board, [cmd.Reject(node=node.id, reason=reason) for node in nodes])
+            commands = [cmd.Reject(node=node.id, reason=reason, shown=seen.shown(node)) for node in nodes]
+            await _send_all(board, commands)
 
 
 @NODE_ACTIONS.key("t", "retry", _applies(cmd.Retry))
@@ -152,14 +171,19 @@ async def retry(board: "LiveBoard") -> None:
     """Retry the node, with feedback if it has a result."""
     from flowboard.screens.widgets.dialogs import TextDialog
 
-    nodes = _targets(board, cmd.Retry)
+    nodes, seen = _judged(board, cmd.Retry), board.seen
     feedback: str | None = ""
     if any(node.result for node in nodes):
         has_agent = any(node.spec.traits.uses_model for node in nodes)
         hint = "What should be different (optional)" if has_agent else ""
-        feedback = await board.ask(TextDialog(f"Do {_named(nodes)} again?", hint))
+        conflict = any(node.change and node.change.to == "clashed" for node in nodes)
+        detail = (
+            "Its writer gets the conflicting hunks, and keeps its work." if conflict and has_agent else ""
+        )
+        feedback = await board.ask(TextDialog(f"Do {_named(nodes)} again?", hint, detail=detail))
     if feedback is not None:
-        await _send_all(board, [cmd.Retry(node=node.id, feedback=feedback) for node in nodes])
+        commands = [cmd.Retry(node=node.id, feedback=feedback, shown=seen.shown(node)) for node in nodes]
+        await _send_all(board, commands)
 
 
 def _has_failures(board: "LiveBoard") -> bool:
@@ -204,7 +228,38 @@ async def undo(board: "LiveBoard") -> None:
             name for node in nodes if node.result and node.result.change for name in node.result.change.files
         ]
         if await board.ask(ConfirmDialog(f"Undo the change of {_named(nodes)}?", listed(files, 12), "Undo")):
-            await _send_all(board, [cmd.Undo(node=node.id) for node in reversed(nodes)])
+            nodes.sort(key=lambda node: -node.change.seq if node.change else 0)  # the latest first
+            await _send_all(board, [cmd.Undo(node=node.id) for node in nodes])
+
+
+def _applied(board: "LiveBoard") -> list[Node]:
+    return [node for node in board.state.having("accepted") if node.change and node.change.to == "applied"]
+
+
+@NODE_ACTIONS.key("U", applies=lambda board: board.board_model.has_changes and allowed(board, cmd.UndoAll()))
+async def undo_all(board: "LiveBoard") -> None:
+    """Undo every applied change of the run."""
+    from flowboard.screens.widgets.dialogs import ConfirmDialog
+
+    if would_pass(board, cmd.UndoAll()):
+        detail = f"That of {_named(_applied(board))}. Each can be applied again with a."
+        if await board.ask(ConfirmDialog("Undo every change of the run?", detail, "Undo all")):
+            for refusal in await send_each(board, [cmd.UndoAll()]) or ():
+                board.explain(refusal)
+
+
+def _has_check(board: "LiveBoard") -> bool:
+    return bool(board.node and board.node.spec.check_command) and board.state.status not in ENDED
+
+
+@NODE_ACTIONS.key("C", lambda board: "edit check" if board.state.cause == "setup" else "", _has_check)
+async def edit_check(board: "LiveBoard") -> None:
+    """Correct the command of the node's check."""
+    node = board.node
+    if node is None or node.spec.check_command is None:
+        board.notify("Select a node that has a check.", severity="warning")
+    elif await correct_check(board, node) and board.state.cause == "setup":
+        board.notify("The check is changed. Press r to resume.")
 
 
 def _steer(node: str) -> cmd.Steer:

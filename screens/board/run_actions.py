@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.graph.spec import SUPERVISOR
-from flowboard.domain.settings import Checkout
 from flowboard.domain.state import ENDED
+from flowboard.screens.board.change_actions import finish_changes, fix_setup
 from flowboard.screens.board.fork_dialog import offer_fork
 from flowboard.screens.board.node_actions import would_pass
 from flowboard.screens.keys import KeySection
 from flowboard.views.inbox import InboxItem
-from flowboard.views.words import plural, shown_status
+from flowboard.views.outcomes import unfinished_changes
+from flowboard.views.words import place_name, plural, shown_status
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
@@ -49,13 +50,26 @@ async def _open_item(board: "LiveBoard", item: InboxItem) -> None:
     elif item.node and item.kind in ("question", "approval"):
         await dialogs.answer(board, board.state.node(item.node))
     elif item.node:
+        _show_listed_attempt(board, item.node, item)
         board.inspect(True)
+    elif board.state.cause == "setup":
+        changes = await fix_setup(board)
+        if changes is not None and (command := await _confirmed_resume(board)):
+            await board.send_or_explain(command.model_copy(update=changes))
     elif board.state.cause == "quality":
         await show_quality(board)
     elif board.state.cause == "failures":
         board.navigator.choices.faults = True
     else:
         await resume(board)
+
+
+def _show_listed_attempt(board: "LiveBoard", node_id: str, item: InboxItem) -> None:
+    """The node may have been retried while the inbox was open."""
+    number = item.action.args.get("attempt") if item.action else None
+    if number and number != len(board.state.node(node_id).attempts):
+        board.inspector.attempt = number
+        board.notify(f"This is attempt {number}, and there is a later one. Press . to see it.")
 
 
 @RUN_ACTIONS.key("n", applies=lambda board: board.board_model.inbox or board.inspector.needle)
@@ -83,16 +97,26 @@ def _cycle(board: "LiveBoard", by: int) -> None:
     return board.go_to(ids[(ids.index(here) + 1) % len(ids)] if here in ids else ids[0])
 
 
-@RUN_ACTIONS.key("p", "pause", lambda board: _status(board) == "active", pinned=True)
+@RUN_ACTIONS.key("p", "pause", lambda board: _is_open(board) and _status(board) == "active", pinned=True)
 async def pause(board: "LiveBoard") -> None:
     """Pause: start nothing new, and let what runs finish."""
     await board.send_or_explain(cmd.Pause())
 
 
-@RUN_ACTIONS.key("r", "resume", lambda board: _status(board) in ("paused", "interrupted"), pinned=True)
+def _ended_half_written(board: "LiveBoard") -> bool:
+    return not _is_open(board) and not board.board_model.alive and bool(unfinished_changes(board.state))
+
+
+def _can_resume(board: "LiveBoard") -> bool:
+    return _status(board) in ("paused", "interrupted") or _ended_half_written(board)
+
+
+@RUN_ACTIONS.key("r", "resume", _can_resume, pinned=True)
 async def resume(board: "LiveBoard") -> None:
     """Resume a paused run, or one whose engine has died."""
-    if _status(board) == "active":
+    if _ended_half_written(board):
+        await finish_changes(board)
+    elif _status(board) == "active":
         board.notify("The run is active already.")
     elif board.state.cause in ("budget", "cap"):
         await change_limits(board)
@@ -104,15 +128,13 @@ async def _confirmed_resume(board: "LiveBoard") -> cmd.Resume | None:
     """A Resume that agrees to this folder and branch, or None if the person does not."""
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
-    def named(place: Checkout) -> str:
-        return place.folder + (f", on {place.branch}" if place.branch else "")
-
     recorded = board.state.place
     here = await asyncio.to_thread(board.control().elsewhere, recorded)
     if here is None:
         return cmd.Resume()
     what = "folder" if here.folder != recorded.folder else "branch"
-    detail = f"It was in {named(recorded)}\nThis is {named(here)}\n\nIts nodes will work on the files here."
+    places = f"It was in {place_name(recorded)}\nThis is {place_name(here)}"
+    detail = f"{places}\n\nIts nodes will work on the files here."
     agreed = await board.ask(ConfirmDialog(f"Resume in another {what}?", detail, "Resume here"))
     return cmd.Resume(place=here) if agreed else None
 
@@ -180,7 +202,7 @@ async def leave(board: "LiveBoard") -> None:
     """Leave, and keep the run active, pause it or stop it."""
     from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 
-    if _status(board) == "active":
+    if _status(board) == "active" and _is_open(board):
         choices = [
             Choice("k", "Keep it running", f"come back with: flowboard board {board.state.id}"),
             Choice("p", "Pause it", "what runs will finish, and nothing new starts"),

@@ -25,6 +25,7 @@ def mark(board: "LiveBoard") -> None:
         if ids <= marks:
             marks.difference_update(ids)
         else:
+            _note_attempts(board, ids - marks)
             marks.update(ids)
         navigator.action_step(1)
 
@@ -35,6 +36,23 @@ def mark_all(board: "LiveBoard") -> None:
     choices = board.navigator.choices
     keep = choices.keeps(board.board_model)
     choices.marks = {node.id for node in board.state.nodes.values() if not node.children and keep(node.id)}
+    _note_attempts(board, choices.marks)
+
+
+def _note_attempts(board: "LiveBoard", node_ids: set[str]) -> None:
+    """A mark is on the result that was shown, so a later attempt is not judged with it."""
+    for node_id in node_ids:
+        node = board.state.nodes[node_id]
+        shown = board.seen.shown(node)
+        for each in (node_id, *(node.children or ())):
+            board.marked_attempts.pop(each, None)
+            if each in shown and board.state.nodes[each].status not in (
+                "pending",
+                "ready",
+                "running",
+                "waiting",
+            ):
+                board.marked_attempts[each] = shown[each]
 
 
 @SELECTION_ACTIONS.key("right l")

@@ -15,6 +15,7 @@ _EXPORTED = {
     "mermaid": "the graph, as a diagram",
     "html": "one page to share, which needs no other file",
     "markdown": "the report",
+    "patch": "the run's whole change, for git apply",
 }
 
 
@@ -186,6 +187,14 @@ async def read_report(board: Board) -> None:
     await board.ask(ReportScreen(board.state.copy(), board.board_model.folder))
 
 
+@TAKING.key("D", "diff", lambda board: board.board_model.has_changes, pinned=True)
+async def show_run_diff(board: Board) -> None:
+    """Show the whole run's change, by file."""
+    from flowboard.screens.run_diff import RunDiffScreen
+
+    await board.ask(RunDiffScreen(lambda: board.state, board.board_model.folder))
+
+
 @TAKING.key("y", lambda board: "copy" if board.inspecting else "")
 async def copy_page(board: Board) -> None:
     """Copy the inspector's page to the clipboard, also over SSH."""
@@ -204,16 +213,18 @@ async def save_page(board: Board) -> None:
 
 @TAKING.key("E")
 async def export_run(board: Board) -> None:
-    """Export the run as HTML, Markdown, JSON, CSV or Mermaid."""
+    """Export the run as HTML, Markdown, JSON, CSV, Mermaid or a patch."""
     from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
     from flowboard.views.export.formats import FORMATS, export
 
-    choices = [Choice(str(number), name, _EXPORTED[name]) for number, name in enumerate(FORMATS, 1)]
+    offered = [name for name in FORMATS if name != "patch" or board.board_model.has_changes]
+    choices = [Choice(str(number), name, _EXPORTED[name]) for number, name in enumerate(offered, 1)]
     chosen = await board.ask(ChoiceDialog("Export the run as", choices))
     if chosen is not None:
         form = choices[chosen].label
         text = await asyncio.to_thread(export, board.state.copy(), board.board_model.folder, form)
-        await _save(board, "Export the run", f"{board.state.id}{FORMATS[form][0]}", text)
+        errors = "surrogateescape" if form == "patch" else "backslashreplace"  # a patch keeps every byte
+        await _save(board, "Export the run", f"{board.state.id}{FORMATS[form][0]}", text, errors)
 
 
 async def _page_text(board: Board) -> str:
@@ -221,12 +232,12 @@ async def _page_text(board: Board) -> str:
     return await asyncio.to_thread(as_plain_text, board.inspector.blocks)
 
 
-async def _save(board: Board, title: str, name: str, text: str) -> None:
+async def _save(board: Board, title: str, name: str, text: str, errors: str = "backslashreplace") -> None:
     from flowboard.screens.saving import save_new
     from flowboard.screens.widgets.form import Field, FormDialog
 
     form = FormDialog(
-        title, [Field("file", "File", name)], lambda given: save_new(given["file"], text), "Save"
+        title, [Field("file", "File", name)], lambda given: save_new(given["file"], text, errors), "Save"
     )
     if path := await board.ask(form):
         board.notify(f"Saved {path}")

@@ -154,6 +154,10 @@ def test_every_type_of_event_has_words(project):
     for kind in get_args(get_args(ev.Event)[0]):
         extra = {
             "passed": True,
+            "run": "",
+            "reviewer": spec,
+            "outcome": "pass",
+            "report": "",
             "target": "",
             "kind": "",
             "reason": "",

@@ -55,7 +55,11 @@ def status(story):
 
 @pytest.mark.parametrize(
     ("to", "command", "key"),
-    [("active", "resume story", "r"), ("failed", "retry story a", "t"), ("stopped", "fork story", "F")],
+    [
+        ("active", "resume story", "r"),
+        ("failed", "retry story a --attempt 1", "t"),
+        ("stopped", "fork story", "F"),
+    ],
 )
 def test_the_next_step_is_a_command_or_a_key_and_in_a_replay_neither(story, to, command, key):
     story.fail("a", "loop", "it went round")
@@ -165,10 +169,12 @@ def test_a_failed_run_has_a_code_and_an_action(story):
     assert (failure["action"]["command"], failure["action"]["node"], shown["pause"]) == ("retry", "a", None)
 
 
-def test_a_manifest_of_the_first_release_does_not_hide_the_new_keys(story):
+def test_a_manifest_of_the_first_release_does_not_hide_the_new_keys(story, monkeypatch):
     story.log(ev.RunStatusChanged(to="paused", cause="asked"))
     old = {key: value for key, value in status_of(story.state).items() if key not in ("pause", "failure")}
-    write_manifest(story.save(), old)
+    with monkeypatch.context() as patch:
+        patch.setattr("flowboard.store.manifest._VERSION", 1)
+        write_manifest(story.save(), old)
     assert json.loads(cli("status", "--json").stdout)["pause"]["code"] == "paused_on_request"
 
 

@@ -25,6 +25,7 @@ KEYS = {
     "retry_failed": "T",
     "cancel": "c",
     "undo": "u",
+    "set_check": "C",
     "fork": "F",
 }
 TOOLS = {
@@ -35,7 +36,12 @@ TOOLS = {
     "add_nodes": "add_nodes",
     "end_round": "end_round",
 }
-_SUBCOMMANDS = {"approve_plan": "approve", "add_nodes": "add", "retry_failed": "retry"}
+_SUBCOMMANDS = {
+    "approve_plan": "approve",
+    "add_nodes": "add",
+    "retry_failed": "retry",
+    "set_check": "set-check",
+}
 _PLACEHOLDERS = {
     "node": "NODE",
     "nodes": "YAML",
@@ -44,6 +50,8 @@ _PLACEHOLDERS = {
     "reason": '"REASON"',
     "feedback": '--feedback "TEXT"',
     "keep": "--keep 1,2",
+    "command": '"COMMAND"',
+    "setup": '--setup "COMMAND"',
 }
 
 
@@ -57,6 +65,7 @@ def command_line(action: NextAction) -> str:
     for name, value in action.args.items():
         if name != "text":
             parts.append("--" + name.replace("_", "-"))
-        parts.append(f"{value:.15g}" if isinstance(value, float) else str(value))
+        if value is not True:  # a flag takes no value
+            parts.append(f"{value:.15g}" if isinstance(value, float) else str(value))
     placeholders = [_PLACEHOLDERS.get(name, name.upper()) for name in action.missing]
     return " ".join([shlex.join(parts), *placeholders])

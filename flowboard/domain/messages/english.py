@@ -68,8 +68,8 @@ _REFUSALS = {
     "no_failed_node": "No node has failed.",
     "no_matching_failure": "No failure mentions '{text}'.",
     # Changes
-    "change_in_progress": "The change of '{node}' is being written to the project. Try again in a moment.",
-    "change_is_applied": "The change of '{node}' is in the project.",
+    "change_in_progress": "The change of '{node}' is being written. Try again in a moment.",
+    "change_is_applied": "The change of '{node}' is applied.",
     "change_from_fork": "'{node}' was kept from {source}. Undo it in the run that made it.",
     "nothing_to_undo": "No change of this run is applied.",
     "no_change_to_read": "'{node}' has no change, so its files are the project's.",
@@ -122,7 +122,7 @@ _NODE_PROBLEMS = {
     "replaces_item": "'{node}' is an item. Retry it, or replace '{parent}'.",
     "replaces_running": "'{node}' is still running. Cancel it first.",
     "replaces_unjudged": "the result of '{node}' waits for the person's verdict. Wait for it.",
-    "replaces_applied": "the change of '{node}' is in the project. Add a node that builds on it.",
+    "replaces_applied": "the change of '{node}' is applied. Add a node that builds on it.",
     "replaces_in_use": "{dependants:list} built on '{node}' already. Add a follow-up node instead.",
     "shell_not_allowed": "commands need a run started with --allow shell. Give the work to a role.",
     "step_not_allowed": "built-in steps are for graph files. Give the work to a role.",
@@ -205,7 +205,11 @@ _INBOX_DETAILS = {
     "inbox_approval": "{text}",
     "inbox_verdict": "{summary}",
     "inbox_change": "{summary}\nIt changes {files:list}.",
-    "inbox_merge_conflict": "{error}\nNothing was written. Accept again once that is fixed, or reject.",
+    "inbox_review_error": "The review could not be done: {error}\n{verdict:message}",
+    "inbox_merge_conflict": (
+        "Nothing was written. Retry it, and its writer gets the conflicting hunks. "
+        "Or fix the files and accept again, or reject it.\n{error}"
+    ),
     "inbox_interrupted": (
         "Its command was interrupted, and may have done part of its work. Retry it, or cancel it."
     ),
@@ -227,12 +231,14 @@ TITLES = {
     "inbox_approval": 'your approval for "{node}"',
     "inbox_verdict": 'your verdict on "{node}"',
     "inbox_change": 'your verdict on "{node}"',
+    "inbox_review_error": 'your verdict on "{node}", which could not be reviewed',
     "inbox_merge_conflict": 'a merge conflict in the change of "{node}"',
     "inbox_interrupted": 'your approval to run "{node}" again',
 }
 
 _NEXT_STEPS = {
     "next_completed": "Completed. The result is in {path}",
+    "next_completed_on_branch": "Completed, on the branch {branch}. The result is in {path}",
     "next_stopped": "Stopped.",
     "next_failed": "Failed: {reason}",
     "next_interrupted": "The engine is not running.",
@@ -243,11 +249,38 @@ _NEXT_STEPS = {
     "next_with_reason": "{waiting}. {reason}",
 }
 
-TEMPLATES = _REFUSALS | _NODE_PROBLEMS | _PAUSES_AND_FAILURES | _INBOX_DETAILS | _NEXT_STEPS
+_WARNINGS = {
+    "verdict_fail": "The verdict of {nodes:list} is fail.",
+    "stages_overruled": "You accepted {nodes:list} without a pass from the {stages:and}.",
+    "changes_undone": "The change of {nodes:list} is undone.",
+    "write_not_allowed": "{nodes:list} could not edit files: the run was started without --allow write.",
+    "undo_failed": "The change of '{node}' could not be undone: {error}",
+    "apply_failed": "The change of '{node}' could not be applied: {error}",
+    "changes_unfinished": "{parts:sentences}",
+    "apply_unfinished": "Applying the change of {nodes:list} has not finished.",
+    "undo_unfinished": "Undoing the change of {nodes:list} has not finished.",
+    "files_half_written": "Some of its files may be written and others not.",
+}
+
+TEMPLATES = _REFUSALS | _NODE_PROBLEMS | _PAUSES_AND_FAILURES | _INBOX_DETAILS | _NEXT_STEPS | _WARNINGS
 
 # The sentence that proposes an action, by its command. Some actions are not for every reader.
 ADVICE = {
     "resume": {"terminal": "Go on with: {command}", "board": "Press {key} to resume."},
+    "resume_here": {
+        "terminal": "Switch back and resume, or go on here with: {command}",
+        "board": "Switch back and press {key}, or press {key} now to go on here.",
+    },
+    "resume_setup": {
+        "terminal": "If each copy of the project must be prepared, give the command: {command}",
+        "board": "Open this item to correct the check or the setup command.",
+    },
+    "resume_changes": {"terminal": "Finish it with: {command}", "board": "Press {key} to finish it."},
+    "set_check": {"terminal": "If the check is wrong, correct it: {command}"},
+    "retry_review": {
+        "terminal": "To have it reviewed again: {command}",
+        "board": "To have it reviewed again, press {key} on {node}.",
+    },
     "retry": {
         "terminal": "Try again with: {command}",
         "board": "Press {key} to retry {node}.",
@@ -272,7 +305,12 @@ ADVICE = {
         "board": "Press {key} to build on what was accepted.",
     },
     "fork_redo": {"terminal": "Use: {command}", "board": "Press {key} to fork the run and redo it."},
-    "show": {"terminal": "Look at it with: {command}", "supervisor": "Read it with {tool} first."},
+    "show": {
+        "terminal": "Look at it with: {command}",
+        "board": "Look at its latest attempt first.",
+        "supervisor": "Read it with {tool} first.",
+    },
+    "show_diff": {"terminal": "See the diff with: {command}"},
     "export": {"terminal": "Read the draft with: {command}"},
     "add_nodes": {"supervisor": "Add a follow-up node with {tool}."},
     "ask": {"supervisor": "Call {tool} to ask."},

@@ -36,7 +36,12 @@ def advice(action: NextAction | None, reader: Reader) -> str:
     """The sentence that proposes the action. It is empty if this reader cannot take it."""
     if action is None:
         return ""
-    template = english.ADVICE.get(_advice_name(action), {}).get(reader)
+    return named_advice(_advice_name(action), action, reader)
+
+
+def named_advice(name: str, action: NextAction, reader: Reader) -> str:
+    """`advice` in the words of this entry, for an action that has more than one use."""
+    template = english.ADVICE.get(name, {}).get(reader)
     if template is None:
         return ""
     fields = {
@@ -104,6 +109,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "message": _nested,
     "optional": lambda value: f" {_nested(value)}" if value else "",
     "sentences": lambda values: " ".join(map(_nested, values)),
+    "and": " and ".join,
     "lines": lambda values: "\n".join(map(_nested, values)),
     "bullets": lambda values: "\n".join(f"- {_nested(value)}" for value in values),
     "path": _path,

@@ -12,7 +12,7 @@ from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
 from flowboard.views.costs import total
 from flowboard.views.spans import Line, Span, fitted, said, spread, width_of
-from flowboard.views.styles import FLAG
+from flowboard.views.styles import FLAG, STYLES
 
 _MEASURED = 60  # rows that set the columns' widths
 
@@ -74,6 +74,8 @@ def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
     depth = 1 if row.under and node.spec.group else 0
     if row.kind == "item":
         depth += 1
+    if node.review_of:
+        depth += 1
     indent = Span("  " * depth)
     name = [
         indent,
@@ -131,9 +133,15 @@ def _tally(board_model: BoardModel, members: Sequence[str]) -> Line:
     inside = set(members)
     counts = {status: len(by_status[status].keys() & inside) for status in SETTLED}
     failed = sum(counts[status] for status in FAULTY)
-    done = sum(counts[status] for status in SETTLED) - failed
-    line = [Span(f" {done}/{len(members)}", "good" if done == len(members) else "muted")]
-    extras = (words.GLYPHS["failed"], failed, "bad"), (FLAG, len(board_model.inbox_nodes & inside), "warn")
+    qualified = [status for node_id, status in board_model.qualified.items() if node_id in inside]
+    undone = qualified.count(words.UNDONE)
+    done = sum(counts[status] for status in SETTLED) - failed - undone
+    line = [Span(f" {done}/{len(members)}", "good" if done == len(members) and not qualified else "muted")]
+    extras = (
+        (words.GLYPHS["failed"], failed + qualified.count(words.FAIL), "bad"),
+        (words.GLYPHS[words.UNDONE], undone, "muted"),
+        (FLAG, len(board_model.inbox_nodes & inside), "warn"),
+    )
     return line + [Span(f" {glyph} {count}", style) for glyph, count, style in extras if count]
 
 
@@ -146,5 +154,8 @@ def _note(board_model: BoardModel, node: Node) -> Span:
     if node.failure and not node.reason:
         return said(node.failure.message, "bad")
     if node.status in ("accepted", "completed") and node.result:
+        status = board_model.status(node)
+        if status != node.status and node is not board_model.state.supervisor:
+            return said(f"{status} · {node.result.summary}", STYLES.get(status, "muted"))
         return said(node.result.summary, "muted")
     return said(node.reason or "", "muted")

@@ -38,7 +38,14 @@ class Choices:
             spec, model = node.spec, node.last and node.last.model
             label = label_of(board_model.state, node)
             return self.matches(
-                node.id, label, spec.group, spec.executor_name, node.status, model, node.fault
+                node.id,
+                label,
+                spec.group,
+                spec.executor_name,
+                node.status,
+                board_model.status(node),
+                model,
+                node.fault,
             )
 
         return keep

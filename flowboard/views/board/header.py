@@ -13,7 +13,7 @@ _LEAST_FOR_GOAL = 14
 def status_line(board_model: BoardModel, width: int) -> Line:
     state = board_model.state
     done, total, left = board_model.progress
-    count = len(board_model.inbox)
+    count, branch = len(board_model.inbox), state.settings.branch
     needs = f"{FLAG} {count} need{'s' if count == 1 else ''} you"
     brand = (
         Span(" REPLAY ", "strong code reverse") if board_model.replay else Span("flowboard", "strong accent")
@@ -21,6 +21,7 @@ def status_line(board_model: BoardModel, width: int) -> Line:
     meter_width = 12 if width > 110 else 8
     figures: list[tuple[int, Line]] = [
         (0, [run_badge(words.shown_status(state, board_model.alive))]),
+        (2, [Span("on ", "muted"), said(words.one_line(branch, 30), "accent")] if branch else []),
         (6, meter(done / total, meter_width) if total else []),
         (2, [Span(f"{done}/{total}")] if total else []),
         (4, [Span(f"~{words.duration(left)} left", "busy")] if left is not None else []),
@@ -39,10 +40,12 @@ def guidance_lines(board_model: BoardModel, width: int) -> list[Line]:
     """The same sentence as `flowboard status` gives, with keys in place of commands."""
     state = board_model.state
     text = board_model.guidance
-    if state.status == "completed":
-        text = "Completed. Press R to read the result."
     status = words.shown_status(state, board_model.alive)
     style = {"completed": "good", "failed": "bad"}.get(status, "warn")
+    if status == "completed":
+        text = " ".join(["Completed.", *board_model.warnings, "Press R to read the result."])
+        if board_model.warnings:
+            style = "warn"
     if status == "active" and not board_model.inbox:
         style = "muted"
     # While the run is active the text changes often, and a second line would make the panes jump.

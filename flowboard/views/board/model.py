@@ -12,6 +12,7 @@ from flowboard.store.folder import RunFolder
 from flowboard.views.board.streams import Streams
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import InboxItem, inbox
+from flowboard.views.outcomes import display_status, node_count, run_warnings, verdict_of
 from flowboard.views.spans import Span
 from flowboard.views.styles import FLAG, STYLES
 from flowboard.views.words import GLYPHS, RUN_GLYPHS
@@ -64,6 +65,28 @@ class BoardModel:
         return next_step(self.state, self.alive, self.reader)
 
     @cached_property
+    def warnings(self) -> list[str]:
+        return [warning.text for warning in run_warnings(self.state)]
+
+    @cached_property
+    def qualified(self) -> dict[str, str]:
+        """The accepted nodes that are shown as something else, with that status."""
+        found = {}
+        for node in self.state.having("accepted"):
+            result = node.attempts[-1].result if node.attempts else None
+            # Most nodes of a large batch are ruled out here, which is quicker.
+            if node.change or result is None or result.verdict or not isinstance(node.spec.accept, str):
+                found[node.id] = display_status(self.state, node)
+        return {node_id: status for node_id, status in found.items() if status != "accepted"}
+
+    @cached_property
+    def has_changes(self) -> bool:
+        """Whether any change has been applied, now or earlier, in this run or the one that it forks."""
+        if self.state.start.forked_from:
+            return any(node.result and node.result.change for node in self.state.nodes.values())
+        return any(node.change for node in self.state.nodes.values())
+
+    @cached_property
     def researched(self) -> bool:
         return has_research(self.state)
 
@@ -79,15 +102,16 @@ class BoardModel:
     @cached_property
     def progress(self) -> Progress:
         state = self.state
-        done = sum(len(state.by_status[status]) for status in SETTLED)
+        total = node_count(state)
+        done = total - sum(len(ids) for status, ids in state.by_status.items() if status not in SETTLED)
         items = [node for node in state.nodes.values() if node.parent]
         worked = [node.attempts[-1] for node in items if node.attempts]
         spent = [last.ended_at - last.started_at for last in worked if last.ended_at and not last.carried]
         left = sum(node.status in ("pending", "ready", "running") for node in items)
         if state.status != "active" or not self.alive or not left or len(spent) < _ENOUGH_TO_PROJECT:
-            return Progress(done, len(state.nodes), None)
+            return Progress(done, total, None)
         turns = left / min(left, state.settings.concurrency)
-        return Progress(done, len(state.nodes), turns * sum(spent) / len(spent))
+        return Progress(done, total, turns * sum(spent) / len(spent))
 
     def glyph(self, node: Node) -> Span:
         if node.id in self.inbox_nodes:
@@ -106,7 +130,9 @@ class BoardModel:
         if node.children and node.status == "pending":
             running = self.alive and not self.state.by_status["running"].keys().isdisjoint(node.children)
             return "running" if running else "pending"
-        return node.status
+        if node.status == "accepted" and node.children:
+            return self.qualified.get(node.id, "accepted")
+        return display_status(self.state, node)
 
     def seconds(self, node: Node) -> float:
         return sum(self.end(node, attempt) - attempt.started_at for attempt in node.attempts)
@@ -119,4 +145,6 @@ class BoardModel:
 
     def has_problem(self, node: Node) -> bool:
         conflict = node.change is not None and node.change.to == "clashed"
+        if verdict_of(self.state, node) == "fail":
+            return True
         return node.status in FAULTY or conflict or (node.failure is not None and node.status == "pending")

@@ -55,13 +55,19 @@ class Outline:
         nodes = state.nodes
         self.size = len(nodes)
         self._supervised = _has_supervisor(state)
-        self._groups = {node_id: node.spec.group for node_id, node in nodes.items() if not node.parent}
+        self._nodes = nodes
+        self._groups: dict[str, str | None] = {}
         self._items: dict[str, list[str]] = {}
+        self._reviewers: dict[str, str] = {}  # by the node that each reviews
         for node_id, node in nodes.items():
-            if node.parent:
+            if node.review_of:
+                self._reviewers[node.review_of[0]] = node_id
+            elif node.parent:
                 self._items.setdefault(node.parent, []).append(node_id)
+            else:
+                self._groups[node_id] = node.spec.group
         self._needs = {
-            node_id: [nodes[each].parent or each for each in nodes[node_id].spec.dependencies]
+            node_id: [self._top_level(each) for each in nodes[node_id].spec.dependencies]
             for node_id in self._groups
         }
         self._order = self._by_task()
@@ -98,19 +104,37 @@ class Outline:
 
     def enclosing_rows(self, node: Node) -> list[str]:
         """The keys of the rows that must be unfolded for this node to show."""
+        if node.review_of:
+            node = self._nodes[node.review_of[0]]
         top = node.parent or node.id
         tasks = (row.key for row in self.rows({}) if row.kind == "task" and top in row.members)
         return [*tasks, *([node.parent] if node.parent else [])]
+
+    def _top_level(self, node_id: str) -> str:
+        """The node that an item or a reviewer is listed under."""
+        node = self._nodes[node_id]
+        if node.review_of:
+            node = self._nodes[node.review_of[0]]
+        return node.parent or node.id
+
+    def _with_reviewers(self, node_ids: tuple[str, ...]) -> Iterator[str]:
+        for node_id in node_ids:
+            yield node_id
+            if node_id in self._reviewers:
+                yield self._reviewers[node_id]
 
     def _node_rows(
         self, node_id: str, under: str | None, folds: Mapping[str, bool], keep: Callable[[str], bool] | None
     ) -> Iterable[OutlineRow]:
         items = tuple(self._items.get(node_id, ()))
         folded = bool(items) and not keep and folds.get(node_id, len(items) > OPEN_ITEMS)
-        shown = [] if folded else [item for item in items if not keep or keep(item)]
+        shown = [] if folded else [item for item in self._with_reviewers(items) if not keep or keep(item)]
         if shown or not keep or keep(node_id):
             yield OutlineRow("node", node_id, items, folded, under=under)
             yield from (OutlineRow("item", item, under=node_id) for item in shown)
+        reviewer = self._reviewers.get(node_id)
+        if reviewer and (not keep or keep(reviewer)):
+            yield OutlineRow("node", reviewer, under=under)
 
     def _by_task(self) -> list[str]:
         """Keep each task together, unless its nodes and another task's wait for each other in turn."""

@@ -6,8 +6,8 @@ from flowboard.domain.rules.admission import Admission
 from flowboard.domain.rules.capabilities import tools_of
 from flowboard.domain.state import RunState
 from flowboard.views.board.inspector.blocks import GAP, Block
-from flowboard.views.board.inspector.record import policy
 from flowboard.views.spans import Line, Span, fitted, said
+from flowboard.views.words import policy
 
 _READ_ONLY = ("read", "grep", "find", "ls", "git")
 
@@ -56,9 +56,16 @@ class PlanDraft:
             "limits": ", ".join(f"{value:,.10g} {name}" for name, value in limits.items()),
             "items": str(len(spec.for_each)) if isinstance(spec.for_each, tuple) else "",
             "accept": policy(spec),
+            "reviewer": self._reviewer(spec),
         }
         described = [Block(label=name, body=value, style="muted") for name, value in fields.items() if value]
         return [Block(body=spec.task or spec.run or ""), GAP, *described]
+
+    def _reviewer(self, spec: NodeSpec) -> str:
+        if spec.reviewer is None:
+            return ""
+        models, problem = self._models_and_tools(spec.reviewer)
+        return f"{spec.review_role}, on {' → '.join(models)}" if models else problem
 
     def _models_and_tools(self, spec: NodeSpec) -> tuple[list[str], str]:
         """Its chain of models, and its tools."""

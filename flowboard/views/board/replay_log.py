@@ -81,9 +81,12 @@ def _size(state: RunState) -> int:
 
 
 def is_fault(event: ev.Event) -> bool:
-    """Whether the event records a failure, rejection, cancellation or merge conflict."""
+    """Whether the event records a failure, a `fail`, a rejection, a cancellation or a merge conflict."""
     if isinstance(event, ev.AttemptFinished):
-        return event.failure is not None
+        verdict = event.result.verdict if event.result else None
+        return event.failure is not None or (verdict or "").strip().casefold() == "fail"
+    if isinstance(event, ev.ReviewFinished):
+        return event.outcome != "pass"
     if isinstance(event, ev.CheckFinished):
         return not event.passed
     return getattr(event, "to", None) in ("failed", "rejected", "cancelled", "clashed")

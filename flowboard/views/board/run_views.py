@@ -10,6 +10,7 @@ from flowboard.views.board.replay_log import is_fault
 from flowboard.views.costs import CostRow, spend_line, spend_titles, spending
 from flowboard.views.event_lines import describe, event_line, node_of
 from flowboard.views.spans import Line, Span, fitted, said
+from flowboard.views.styles import STYLES
 from flowboard.views.todo import todo
 
 
@@ -120,10 +121,12 @@ class TodoView(_Keyed):
             tally = f" {sum(node['done'] for node in nodes)}/{len(nodes)} {phase['status'].replace('_', ' ')}"
             rows.append((None, [said(phase["name"], "strong"), Span(tally, "muted")]))
             for node in (node for node in nodes if keep(node["id"])):
-                box = Span("  [x] ", "good") if node["done"] else Span("  [ ] ")
-                status = "  " + _TODO_STATUS.get(node["status"], node["status"])
+                shown = node["display_status"]
+                style = STYLES.get(shown, "muted")
+                box = Span("  [x] ", style) if node["done"] else Span("  [ ] ")
+                status = "  " + _TODO_STATUS.get(shown, shown)
                 label = said(node["label"], "muted" if node["done"] else "")
-                rows.append((node["id"], [box, label, Span(status, "muted")]))
+                rows.append((node["id"], [box, label, Span(status, style)]))
         self._lines = [line for _, line in rows]
         return [key for key, _ in rows]
 

@@ -5,7 +5,8 @@ from collections import defaultdict
 
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, Node, RunState
-from flowboard.views.words import GLYPHS, one_line, printable
+from flowboard.views.outcomes import display_status, listed_nodes
+from flowboard.views.words import FAIL, GLYPHS, one_line, printable
 
 _CSS = {
     "good": "fill:#dcfce7,stroke:#15803d,color:#14532d",
@@ -18,33 +19,54 @@ _CSS = {
 def style_of(status: str) -> str:
     if status == "accepted":
         return "good"
-    if status in FAULTY:
+    if status in FAULTY or status == FAIL:
         return "bad"
-    return "busy" if status in ("running", "waiting", "completed") else "idle"
+    return "idle" if status in ("pending", "ready", "skipped", "superseded", "undone") else "busy"
+
+
+def boxes_of(state: RunState) -> dict[str, list[str]]:
+    """The nodes that get a box, each with the boxes that lead to it. Items and their reviewers get none."""
+    boxes = {}
+    for node in listed_nodes(state):
+        sources = [node.review_of[0]] if node.review_of else node.spec.dependencies
+        if _box_of(state, node.id) == node.id:
+            boxes[node.id] = [_box_of(state, source) for source in sources]
+    return boxes
+
+
+def _box_of(state: RunState, node_id: str) -> str:
+    node = state.nodes[node_id]
+    subject = state.nodes[node.review_of[0]] if node.review_of else node
+    return subject.parent or node_id
 
 
 def caption_of(state: RunState, node: Node) -> str:
     if node.children is None:
-        return f"{node.spec.executor_name} · {node.status}"
-    accepted = sum(state.nodes[child].status == "accepted" for child in node.children)
-    return f"{node.spec.executor_name} · {accepted} of {len(node.children)} accepted"
+        return f"{node.spec.executor_name} · {display_status(state, node)}"
+    items = [display_status(state, state.nodes[child]) for child in node.children]
+    status = display_status(state, node) if node.status == "accepted" else "accepted"
+    return f"{node.spec.executor_name} · {items.count(status)} of {len(items)} {status}"
 
 
 def as_mermaid(state: RunState) -> str:
     # A node's own id could be a Mermaid keyword, such as `end`.
-    names = {node.id: f"n{number}" for number, node in enumerate(state.nodes.values()) if not node.parent}
+    sources = boxes_of(state)
+    numbers = {node_id: number for number, node_id in enumerate(state.nodes)}
+    names = {node_id: f"n{numbers[node_id]}" for node_id in sources}
     nodes = [state.nodes[node_id] for node_id in names]
     groups: dict[str | None, list[str]] = defaultdict(list)
     for node in nodes:
-        label = f"{GLYPHS[node.status]} {_text(label_of(state, node))}<br>{_text(caption_of(state, node))}"
-        groups[node.spec.group].append(f'{names[node.id]}["{label}"]:::{style_of(node.status)}')
+        status = display_status(state, node)
+        label = f"{GLYPHS[status]} {_text(label_of(state, node))}<br>{_text(caption_of(state, node))}"
+        groups[node.spec.group].append(f'{names[node.id]}["{label}"]:::{style_of(status)}')
     lines = groups.pop(None, [])
     for number, (group, boxes) in enumerate(groups.items()):
         lines += [f'subgraph t{number}["{_text(group or "") or " "}"]', *(f"  {box}" for box in boxes), "end"]
     for node in nodes:
-        for dependency in node.spec.dependencies:
-            arrow = "-.->" if node.spec.when and dependency == node.spec.when.node else "-->"
-            lines.append(f"{names[state.nodes[dependency].parent or dependency]} {arrow} {names[node.id]}")
+        condition = _box_of(state, node.spec.when.node) if node.spec.when else None
+        for source in sources[node.id]:
+            arrow = "-.->" if source == condition else "-->"
+            lines.append(f"{names[source]} {arrow} {names[node.id]}")
     lines += [f"classDef {name} {css}" for name, css in _CSS.items()]
     return "flowchart LR\n" + "".join(f"  {line}\n" for line in lines)
 

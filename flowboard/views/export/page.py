@@ -6,13 +6,23 @@ from html import escape
 from pathlib import Path
 from string import Template
 
+from flowboard.domain.graph.spec import REVIEW_SUFFIX
 from flowboard.domain.graph.templates import label_of, task_of
 from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Finding
 from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.views.event_lines import REVIEW_WORDS
 from flowboard.views.export.mermaid import style_of
 from flowboard.views.export.picture import as_svg
 from flowboard.views.export.report import report_of
+from flowboard.views.outcomes import (
+    check_outcome,
+    display_status,
+    node_count,
+    node_warnings,
+    run_warnings,
+    unfinished_message,
+)
 from flowboard.views.words import GLYPHS, RUN_GLYPHS, clip, cost, duration, printable, tokens
 
 _MAX_TASK = 4_000
@@ -27,7 +37,7 @@ def as_html(state: RunState, status: str) -> str:
         id=_text(state.id),
         started=f"{datetime.fromtimestamp(state.start.at, UTC):%Y-%m-%d %H:%M} UTC",
         status=f'<b class="pill {_RUN_STYLES.get(status, "busy")}">{RUN_GLYPHS[status]} {status}</b>',
-        reason=_text(Message.stored(state.reason, state.code, state.params).text),
+        reason=_text(_reason(state)),
         figures="".join(
             f"<div><dt>{name}</dt><dd>{_text(value)}</dd></div>" for name, value in _figures(state)
         ),
@@ -35,6 +45,12 @@ def as_html(state: RunState, status: str) -> str:
         report=report and f'<h2>Result</h2><article class="card">{_markdown(report)}</article>',
         nodes="\n".join(_rows(state, anchors)) or "<p>Nothing has been planned.</p>",
     )
+
+
+def _reason(state: RunState) -> str:
+    stored = Message.stored(state.reason, state.code, state.params)
+    messages = [stored, unfinished_message(state), *run_warnings(state)]
+    return " ".join(message.text for message in messages if message and message.text)
 
 
 def _text(text: str) -> str:
@@ -51,18 +67,23 @@ def _markdown(text: str) -> str:
 
 
 def _figures(state: RunState) -> list[tuple[str, str]]:
-    return [
-        ("Nodes accepted", f"{len(state.by_status['accepted'])} of {len(state.nodes)}"),
+    figures = [
+        ("Nodes accepted", f"{len(state.by_status['accepted'])} of {node_count(state)}"),
         ("Working time", duration(state.busy_seconds)),
         ("Tokens", tokens(state.usage)),
         ("Cost", cost(state.usage)),
     ]
+    if state.settings.branch:
+        figures.append(("Branch", state.settings.branch))
+    return figures
 
 
 def _rows(state: RunState, anchors: dict[str, str]) -> Iterator[str]:
     tasks: dict[str | None, list[Node]] = {}
-    for node in (node for node in state.nodes.values() if not node.parent):
-        tasks.setdefault(node.spec.group, []).extend([node, *map(state.node, node.children or ())])
+    for node in (node for node in state.nodes.values() if not node.parent and not node.review_of):
+        for node_id in (node.id, *(node.children or ())):
+            listed = (state.nodes.get(each) for each in (node_id, node_id + REVIEW_SUFFIX))
+            tasks.setdefault(node.spec.group, []).extend(filter(None, listed))
     for task, nodes in tasks.items():
         if len(tasks) > 1 or task:
             yield f"<h3>{_text(task or 'Other nodes')}</h3>"
@@ -71,10 +92,10 @@ def _rows(state: RunState, anchors: dict[str, str]) -> Iterator[str]:
 
 def _row(state: RunState, node: Node, anchor: str) -> str:
     seconds = sum((each.ended_at or state.at) - each.started_at for each in node.attempts)
-    used = node.usage.tokens
+    used, status = node.usage.tokens, display_status(state, node)
     cells = {
         "name item" if node.parent else "name": _text(label_of(state, node)),
-        style_of(node.status): f"{GLYPHS[node.status]} {node.status}",
+        style_of(status): f"{GLYPHS[status]} {status}",
         "note wide": _text(node.spec.executor_name),
         "track wide": "".join(_bar(state, attempt) for attempt in node.attempts),
         "figure": duration(seconds) if node.attempts else "",
@@ -98,6 +119,7 @@ def _sections(state: RunState, node: Node) -> Iterator[tuple[str, str]]:
     yield "Node", _block(", after ".join(filter(None, (node.id, ", ".join(node.spec.dependencies)))))
     yield "Task", _block(clip(task_of(state, node), _MAX_TASK))
     yield "Reason", _block(node.fault or node.reason or "")
+    yield "Warnings", _list([_text(warning.text) for warning in node_warnings(state, node)])
     if result := node.result:
         prose = not node.spec.traits.runs_shell and isinstance(result.output, str | None)
         title = "Partial result" if result.partial else "Result"
@@ -105,6 +127,11 @@ def _sections(state: RunState, node: Node) -> Iterator[tuple[str, str]]:
         yield "Findings", _list(list(map(_finding, result.findings)))
         yield "Gaps and conflicts", _list(list(map(_text, (*result.gaps, *result.conflicts))))
         yield "Files changed", _list(list(map(_text, result.change.files if result.change else ())))
+    if node.last and node.last.check:
+        yield f"Check: {check_outcome(node.last)}", _block(node.last.check.output or "It printed nothing.")
+    if node.last and node.last.review:
+        yield REVIEW_WORDS[node.last.review.outcome].capitalize(), _block(node.last.review.report)
+    yield "Commit", _block((node.change.commit or "") if node.change else "")
     yield "Attempts", _list(list(map(_attempt, node.attempts)))
 
 

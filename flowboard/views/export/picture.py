@@ -8,7 +8,8 @@ from rich.cells import cell_len, set_cell_size
 
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
-from flowboard.views.export.mermaid import caption_of, style_of
+from flowboard.views.export.mermaid import boxes_of, caption_of, style_of
+from flowboard.views.outcomes import display_status
 from flowboard.views.words import GLYPHS, one_line, printable
 
 MAX_BOXES = 60
@@ -18,10 +19,10 @@ _Place = tuple[int, int]
 
 def as_svg(state: RunState, anchors: dict[str, str]) -> str:
     """Empty for a graph that is too large to read as a picture."""
-    nodes = [node for node in state.nodes.values() if not node.parent]
+    needs = boxes_of(state)
+    nodes = [state.nodes[node_id] for node_id in needs]
     if not 1 < len(nodes) <= MAX_BOXES:
         return ""
-    needs = {node.id: [state.nodes[each].parent or each for each in node.spec.dependencies] for node in nodes}
     places, routes = _layout(needs)
     width = max(x for x, _ in places.values()) + _WIDTH + 4
     height = max(y for route in [*routes, list(places.values())] for _, y in route) + _HEIGHT + 4
@@ -65,10 +66,10 @@ def _fitted(text: str, cells: int) -> str:
 
 
 def _box(state: RunState, node: Node, place: _Place, anchor: str) -> str:
-    label = label_of(state, node)
+    label, status = label_of(state, node), display_status(state, node)
     return (
-        f'<a href="#{anchor}"><g class="{style_of(node.status)}" transform="translate{place}">'
+        f'<a href="#{anchor}"><g class="{style_of(status)}" transform="translate{place}">'
         f'<title>{_fitted(label, 160)}</title><rect width="{_WIDTH}" height="{_HEIGHT}" rx="7"/>'
-        f'<text x="10" y="19">{GLYPHS[node.status]} {_fitted(label, 22)}</text>'
+        f'<text x="10" y="19">{GLYPHS[status]} {_fitted(label, 22)}</text>'
         f'<text x="10" y="36" class="note">{_fitted(caption_of(state, node), 30)}</text></g></a>'
     )

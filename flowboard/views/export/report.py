@@ -29,7 +29,8 @@ def _with_results(state: RunState, node: Node) -> list[Node]:
 
 
 def _furthest(state: RunState) -> list[Node]:
-    done = {node.id: node for node in state.nodes.values() if not node.parent and _with_results(state, node)}
+    top_level = (node for node in state.nodes.values() if not node.parent and not node.review_of)
+    done = {node.id: node for node in top_level if _with_results(state, node)}
     if state.deliver in done:
         return [done[state.deliver]]
     drafts = [node for node in done.values() if node.spec.kind == "writer"]

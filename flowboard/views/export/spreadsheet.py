@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from flowboard.domain.graph.spec import Item, ItemsFrom
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.value import Json
+from flowboard.views.outcomes import check_outcome, listed_nodes, review_outcome
 
 _MAX_CELL = 32_000  # Excel holds 32,767 characters
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
@@ -24,7 +25,7 @@ _Row = dict[_Column, Json]
 
 def as_csv(state: RunState) -> str:
     batches = [node for node in state.nodes.values() if node.spec.for_each is not None]
-    rows = _batch_rows(state, batches) or [_node_row(node) for node in state.nodes.values()]
+    rows = _batch_rows(state, batches) or [_node_row(node) for node in listed_nodes(state)]
     columns = sorted(dict.fromkeys(column for row in rows for column in row), key=lambda column: column[:2])
     text = io.StringIO()
     writer = csv.writer(text)
@@ -82,6 +83,10 @@ def _output_fields(node: Node) -> dict[str, Json]:
         "verdict": result.verdict,
         "findings": "\n".join(finding.claim for finding in result.findings),
         "partial": result.partial,
+        "check": check_outcome(node.last),
+        "review": review_outcome(node.last),
+        "undone": node.undone,
+        "commit": node.change.commit if node.change else None,
     }
     return fields | {name: value for name, value in extras.items() if value and name not in fields}
 

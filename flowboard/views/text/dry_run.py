@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
-from flowboard.domain.graph.spec import SUPERVISOR, Check, ItemsFrom
+from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
 from flowboard.domain.graph.templates import task_of
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.rules.contracts import tools_for
 from flowboard.domain.state import Node, RunState
-from flowboard.views.words import one_line, plural
+from flowboard.views.words import one_line, plural, policy
 
 Chain = tuple[Candidate, ...]
 
@@ -22,6 +22,10 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         f"Concurrency {settings.concurrency} · budget: {caps or 'none'} · "
         f"allowed: {', '.join(settings.allow) or 'reading only'}",
     ]
+    if settings.branch:
+        lines.append(f"Accepted changes become commits on the branch {settings.branch}.")
+    if settings.setup:
+        lines.append(f"Each copy of the project is prepared with: {one_line(settings.setup, 200)}")
     nodes = [node for node in state.nodes.values() if not node.parent]
     if SUPERVISOR in chains:
         nodes.insert(0, state.supervisor)
@@ -29,6 +33,9 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         group = f", in {one_line(node.spec.group)}" if node.spec.group else ""
         lines += ["", f"{node.id} ({node.spec.executor_name}{group})"]
         lines += [f"  {name:<9}{value}" for name, value in _details(state, node, chains.get(node.id))]
+        reviewer = node.spec.reviewer
+        if reviewer and node.status != "accepted" and (chain := chains.get(reviewer.id)):
+            lines.append(f"  reviewer {reviewer.role}, on {', then '.join(map(_model_name, chain))}")
     return "\n".join([*lines, "", "Nothing was run, and no request was made."])
 
 
@@ -56,8 +63,5 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
     if chain:
         yield "model", ", then ".join(map(_model_name, chain))
         yield "tools", ", ".join(tools_for(state, node)) or "none"
-    if isinstance(spec.accept, Check):
-        then = f", then {spec.accept.then}" if spec.accept.then else ""
-        yield "accept", f"if `{spec.accept.run}` passes{then}"
-    elif spec.accept != "auto":
-        yield "accept", spec.accept
+    if spec.accept != "auto":
+        yield "accept", policy(spec)

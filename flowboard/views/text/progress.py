@@ -2,8 +2,9 @@
 
 from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR
-from flowboard.domain.state import RunState
-from flowboard.views.words import GLYPHS, duration, one_line, plural
+from flowboard.domain.state import Node, RunState
+from flowboard.views.outcomes import change_error, display_status, overruled
+from flowboard.views.words import FAIL, GLYPHS, OVERRULED, duration, one_line, plural
 
 
 def progress_line(state: RunState, event: ev.Event) -> str | None:
@@ -14,6 +15,8 @@ def progress_line(state: RunState, event: ev.Event) -> str | None:
             return f"{GLYPHS['running']} {', '.join(filter(None, [f'{node} started', count, model]))}"
         case ev.AttemptFinished(node=node, failure=failure) if failure:
             return f"{GLYPHS['failed']} {node}: {one_line(failure.message, 400)}"
+        case ev.NodeStatusChanged(node=node, to="accepted"):
+            return _accepted(state, state.nodes[node], event)
         case ev.NodeStatusChanged(node=node, to=to) if to not in ("pending", "ready", "completed"):
             return f"{GLYPHS[to]} {node} {to}{_took(state, node)}{_because(event.reason)}"
         case ev.NodeReopened(node=node) if state.status == "paused":
@@ -27,15 +30,57 @@ def progress_line(state: RunState, event: ev.Event) -> str | None:
             return f"+ the {by} added {plural(len(nodes), 'node')}{_because(', '.join(n.id for n in nodes))}"
         case ev.ChangeStatusChanged(node=node, to="clashed"):
             return f"± the change of {node}: merge conflict"
-        case ev.ChangeStatusChanged(node=node, to="applied" | "undone" as to):
-            return f"± the change of {node}: {to}"
+        case ev.ChangeStatusChanged(to="applied" | "undone"):
+            return _change_written(state, event)
         case ev.QuestionAsked(node=node, question=question, of=of):
             return f"? {node} asks the {of}{_because(question.text)}"
         case ev.DecisionRecorded(target=target, kind=kind, reason=reason):
             return f"§ {target} {kind}{_because(reason)}"
         case ev.RunRecovered(note=note):
             return f"! Taking over from an engine that ended. {note}".rstrip()
+    return _acceptance_line(event)
+
+
+def _acceptance_line(event: ev.Event) -> str | None:
+    match event:
+        case ev.CheckStarted(node=node):
+            return f"{GLYPHS['in check']} {node} is in check"
+        case ev.CheckFinished(node=node, passed=False):
+            return f"{GLYPHS['failed']} {node} failed its check"
+        case ev.CheckChanged(node=node, run=run):
+            return f"§ the check of {node} is now: {one_line(run)}"
+        case ev.ReviewRequested(node=node):
+            return f"{GLYPHS['in review']} {node} is in review"
+        case ev.ReviewFinished():
+            return _reviewed(event)
     return None
+
+
+def _accepted(state: RunState, node: Node, event: ev.NodeStatusChanged) -> str | None:
+    if node.review_of:
+        return None  # the line for the reviewed node has its verdict
+    status = display_status(state, node._replace(status="accepted", change=None))
+    line = f"{GLYPHS[status]} {node.id} {status}{_took(state, node.id)}"
+    if status == FAIL and node.result:
+        return line + _because(node.result.summary)
+    if status == OVERRULED and (stages := overruled(node)):
+        line += f", without a pass from the {' and '.join(stages)}"
+    return line + _because(event.reason)
+
+
+def _reviewed(event: ev.ReviewFinished) -> str:
+    if event.outcome == "pass":
+        return f"{GLYPHS['accepted']} {event.node} passed its review"
+    if event.outcome == "fail":
+        return f"{GLYPHS['failed']} {event.node} failed its review{_because(event.report)}"
+    return f"! {event.node} could not be reviewed{_because(event.report)}"
+
+
+def _change_written(state: RunState, event: ev.ChangeStatusChanged) -> str:
+    if error := change_error(state.nodes[event.node], event):
+        return f"{GLYPHS['failed']} {one_line(error.text, 400)}"
+    commit = f" on {state.settings.branch} ({event.commit[:10]})" if event.commit else ""
+    return f"± the change of {event.node}: {event.to}{commit}"
 
 
 def _because(reason: str | None) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from flowboard.views import words
-from flowboard.views.summary import Summary, Totals
+from flowboard.views.summary import Summary, Totals, counted_nodes
 
 _MOST_ROWS = 60
 
@@ -30,7 +30,7 @@ def runs_text(summaries: Sequence[Summary], now: float) -> str:
     rows = [
         (
             each.id,
-            each.status,
+            f"{each.status} (!)" if each.warnings else each.status,
             f"{each.accepted}/{each.nodes}",
             words.age(now - each.started_at) if each.started_at else "",
             words.cost(each.usage) if each.usage.tokens else "",
@@ -38,19 +38,26 @@ def runs_text(summaries: Sequence[Summary], now: float) -> str:
         )
         for each in summaries
     ]
-    return table([("RUN", "STATUS", "NODES", "AGE", "COST", "GOAL"), *rows])
+    text = table([("RUN", "STATUS", "NODES", "AGE", "COST", "GOAL"), *rows])
+    if any(each.warnings for each in summaries):
+        text += "\n\n(!) has warnings. Read them with: flowboard status RUN"
+    return text
 
 
 def status_text(status: dict[str, Any]) -> str:
     nodes = status["nodes"]
-    counts = Counter(node["status"] for node in nodes.values())
+    counts = Counter(node["display_status"] for node in counted_nodes(status))
     facts = [status["status"], *(f"{number} {name}" for name, number in counts.items())]
+    if status["branch"]:
+        facts.insert(1, f"branch {status['branch']}")
     facts += [words.duration(status["seconds"]), *_spend(Totals.of(status["usage"]), status["budget"])]
     parts = [f"{status['id']}: {words.one_line(status['goal'])}\n{' · '.join(facts)}"]
     place = {node_id: position for position, node_id in enumerate(nodes)}
-    shown = sorted(nodes.items(), key=lambda pair: place[pair[1]["parent"] or pair[0]])
+    shown = sorted(nodes.items(), key=lambda pair: place[_top_level(nodes, pair[0])])
     if len(shown) > _MOST_ROWS:
-        notable = [pair for pair in shown if pair[1]["status"] not in ("accepted", "pending", "ready")]
+        notable = [
+            pair for pair in shown if pair[1]["display_status"] not in ("accepted", "pending", "ready")
+        ]
         shown = notable[:_MOST_ROWS]
     hidden = len(nodes) - len(shown)
     if status["supervisor"]:
@@ -59,8 +66,24 @@ def status_text(status: dict[str, Any]) -> str:
         parts.append(table([_row(node_id, node) for node_id, node in shown]))
     if hidden:
         parts.append(f"{hidden} more nodes are listed by --json.")
-    parts.append("\n  ".join([status["next"], *(item["command"] for item in status["inbox"][:_MOST_ROWS])]))
+    if status["warnings"]:
+        parts.append("\n".join(f"! {warning['reason']}" for warning in status["warnings"]))
+    parts.append("\n  ".join(_next_lines(status)))
     return "\n\n".join(parts)
+
+
+def _top_level(nodes: dict[str, Any], node_id: str) -> str:
+    """The node that an item or a reviewer is listed under."""
+    node_id = nodes[node_id]["review_of"] or node_id
+    return str(nodes[node_id]["parent"] or node_id)
+
+
+def _next_lines(status: dict[str, Any]) -> list[str]:
+    items = status["inbox"][:_MOST_ROWS]
+    lines = [status["next"]]
+    if items and items[0]["code"] in ("inbox_setup", "inbox_checkout"):  # one line cannot hold the ways on
+        lines = [f"Waiting for: {items[0]['title']}", *items[0]["detail"].splitlines()]
+    return [*lines, *(item["command"] for item in items)]
 
 
 def _spend(usage: Totals, budget: dict[str, Any]) -> list[str]:
@@ -72,7 +95,7 @@ def _spend(usage: Totals, budget: dict[str, Any]) -> list[str]:
 
 
 def _row(node_id: str, node: dict[str, Any]) -> tuple[str, ...]:
-    attempts, state = node["attempts"], node["status"]
+    attempts, state = node["attempts"], node["display_status"]
     seconds = sum(attempt["seconds"] or 0 for attempt in attempts)
     unit = "round" if node_id == "supervisor" else "attempt"
     idle = node_id == "supervisor" and state != "running"
@@ -82,5 +105,6 @@ def _row(node_id: str, node: dict[str, Any]) -> tuple[str, ...]:
         node["role"],
         words.duration(seconds) if attempts and attempts[-1]["seconds"] is not None else "",
         words.plural(len(attempts), unit) if len(attempts) > 1 else "",
+        (node["commit"] or "")[:10],
         words.one_line((node["error"] or "").partition("\n")[0], 100),
     )

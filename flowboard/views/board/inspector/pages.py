@@ -8,7 +8,12 @@ from flowboard.domain.state import Attempt, Node
 from flowboard.views import words
 from flowboard.views.board.inspector import record
 from flowboard.views.board.inspector.blocks import GAP, Block, section, separated
-from flowboard.views.board.inspector.result import change_blocks, failure_blocks, result_blocks
+from flowboard.views.board.inspector.result import (
+    change_blocks,
+    failure_blocks,
+    result_blocks,
+    warning_blocks,
+)
 from flowboard.views.board.inspector.transcript import TranscriptReader, transcript_blocks
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
@@ -115,7 +120,9 @@ def page(board_model: BoardModel, subject: Subject, reader: TranscriptReader) ->
     switched = []
     if attempt.switches:
         switched = [Block(body=record.switch_text(attempt), style="warn"), GAP]
-    status = _status_blocks(board_model, node) if attempt is node.last else []
+    status = []
+    if attempt is node.last:
+        status = separated(_status_blocks(board_model, node), warning_blocks(board_model, node))
     if tab == "Result":
         result = result_blocks(board_model, node, attempt) or [Block(body="No result yet.", style="muted")]
         return separated(status, [*switched, *result])
@@ -177,7 +184,11 @@ def _items(board_model: BoardModel, node: Node) -> list[Block]:
     if node.children is None:
         return [*_status_blocks(board_model, node), *record.task_blocks(board_model, node)]
     by_status, inside = board_model.state.by_status, set(node.children)
-    counts = {status: len(ids.keys() & inside) for status, ids in by_status.items()}
+    counts: dict[str, int] = {status: len(ids.keys() & inside) for status, ids in by_status.items()}
+    for node_id, status in board_model.qualified.items():
+        if node_id in inside:
+            counts["accepted"] -= 1
+            counts[status] = counts.get(status, 0) + 1
     tally = "  ".join(f"{words.GLYPHS[status]} {count} {status}" for status, count in counts.items() if count)
     causes = {cause: len(inside.intersection(ids)) for cause, ids in board_model.causes.items()}
     failures = [Block(label=f"{n} ×", body=cause, style="bad") for cause, n in causes.items() if n]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 
-from flowboard.domain.graph.spec import Check, NodeSpec
+from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.graph.templates import label_of, task_of
 from flowboard.domain.job import Contract
 from flowboard.domain.result import as_text
@@ -11,8 +11,10 @@ from flowboard.domain.state import Attempt, Node
 from flowboard.views import words
 from flowboard.views.board.inspector.blocks import GAP, Block, section
 from flowboard.views.board.model import BoardModel
+from flowboard.views.event_lines import REVIEW_WORDS
 from flowboard.views.spans import Span, said
 from flowboard.views.styles import badge
+from flowboard.views.words import policy as policy
 
 MOST_LISTED = 200  # nodes in one list; the graph shows them all
 
@@ -96,12 +98,6 @@ def attempt_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     return blocks or [Block(body="No attempt yet.", style="muted")]
 
 
-def policy(spec: NodeSpec) -> str:
-    if isinstance(check := spec.accept, Check):
-        return f"if `{check.run}` passes" + (f", then {check.then}" if check.then else "")
-    return check
-
-
 def switch_text(attempt: Attempt) -> str:
     """The requested and the actual model, and why they differ. Empty if they do not."""
     if not attempt.switches:
@@ -118,6 +114,11 @@ def _attempt_details(attempt: Attempt) -> Iterable[Block]:
         yield Block(body=f"{attempt.failure.kind}: {attempt.failure.message}", style="bad")
     elif attempt.result:
         yield Block(body=attempt.result.summary[:600])
+        yield Block(body=f"verdict: {attempt.result.verdict}" if attempt.result.verdict else "")
+    if attempt.check and not attempt.check.passed:
+        yield Block(body="check failed", style="bad")
+    if review := attempt.review:
+        yield Block(body=REVIEW_WORDS[review.outcome], style="good" if review.outcome == "pass" else "bad")
 
 
 def _planned(spec: NodeSpec) -> dict[str, str]:

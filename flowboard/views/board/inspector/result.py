@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from flowboard.domain.result import Change, Evidence, Fact, Finding, Result, as_text
-from flowboard.domain.state import Attempt, Node
+from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section, separated, stored
 from flowboard.views.board.model import BoardModel
+from flowboard.views.outcomes import change_error, destination, node_warnings
 from flowboard.views.spans import Span, said
 from flowboard.views.words import plural
 
@@ -21,12 +22,17 @@ _FACT_VERBS = {
     "found": "found",
 }
 _STAGES = {
-    None: ("Not applied to the project. Accepting applies it; rejecting discards it.", "warn"),
-    "applying": ("Being applied.", "busy"),
-    "applied": ("Applied to the project. It can be undone.", "good"),
+    None: ("Not applied to {destination}. Accepting applies it; rejecting discards it.", "warn"),
+    "applying": ("Applying it has not finished.", "busy"),
+    "applied": ("Applied to {destination}{commit}. It can be undone.", "good"),
     "clashed": ("It has a merge conflict with other edits, so nothing was changed.", "bad"),
-    "undoing": ("Being undone.", "busy"),
-    "undone": ("Undone.", "muted"),
+    "undoing": ("Undoing it has not finished.", "busy"),
+    "undone": ("Undone{commit}. Accepting applies it again.", "warn"),
+}
+_REVIEWS = {
+    "pass": Span("✓ pass", "good"),
+    "fail": Span("✗ fail", "bad"),
+    "error": Span("! could not be done", "warn"),
 }
 _OPEN_FILES = 10  # a change to more files than this starts folded
 
@@ -36,6 +42,10 @@ def failure_blocks(attempt: Attempt) -> list[Block]:
     if failure is None or failure.kind == "cancelled":
         return []
     return [Block((Span(f"Failed: {failure.kind.replace('_', ' ')}", "strong bad"),), failure.message)]
+
+
+def warning_blocks(board_model: BoardModel, node: Node) -> list[Block]:
+    return [Block(body=warning.text, style="warn") for warning in node_warnings(board_model.state, node)]
 
 
 def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list[Block]:
@@ -52,11 +62,25 @@ def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list
         blocks += section("Quotes dropped: not in their source", *(_quote(each) for each in result.dropped))
         blocks += section("What really ran", *_measured(result.facts))
         blocks += section("Artifacts", *_artifacts(board_model, result))
+    stages = _stage_blocks(node, attempt)
+    return separated(blocks, stages)
+
+
+def _stage_blocks(node: Node, attempt: Attempt) -> list[Block]:
+    """The check's output and the reviewer's report, or which of them the result waits for."""
+    waits_for = node.judge if node.status == "completed" and attempt is node.last else None
+    blocks = []
     if check := attempt.check:
-        verdict = Span("✓ passed", "good") if check.passed else Span("✗ failed", "bad")
-        blocks += section(
-            "Check", Block((verdict,), check.output, "muted", key="check", open=not check.passed)
-        )
+        outcome = Span("✓ passed", "good") if check.passed else Span("✗ failed", "bad")
+        head = (Span("Check  ", "strong accent"), outcome)
+        blocks.append(Block(head, check.output, "muted", key="check", open=not check.passed))
+    elif waits_for == "check":
+        blocks.append(Block((Span("Check  ", "strong accent"), Span("not finished", "busy"))))
+    if review := attempt.review:
+        head = (Span("Review  ", "strong accent"), _REVIEWS[review.outcome])
+        blocks.append(Block(head, review.report, key="review"))
+    elif waits_for == "review":
+        blocks.append(Block((Span("Review  ", "strong accent"), Span("not finished", "busy"))))
     return blocks
 
 
@@ -86,25 +110,45 @@ def _counted(result: Result) -> str:
 
 
 def change_blocks(board_model: BoardModel, node: Node, attempt: Attempt, change: Change) -> list[Block]:
-    event = node.change if attempt is node.last else None
-    text, style = _STAGES[event.to if event else None]
-    if not event and (attempt is not node.last or node.status != "completed"):
-        text, style = "Discarded: it was never applied to the project.", "muted"
+    above = [_change_status(board_model.state, node, attempt)]
+    if attempt is node.last:
+        above += warning_blocks(board_model, node)
     patch = body_of(Block(body=stored(board_model.folder, change.patch)))
     files = [part for part in re.split(r"(?m)^(?=diff --git )", patch) if part]
-    state = Block(body=f"{text} {event.detail if event else ''}", style=style)
-    return [state, GAP, *(_file(part, len(files) <= _OPEN_FILES) for part in files)]
+    named = [(part.partition("\n")[0].rpartition(" b/")[2], part) for part in files]
+    return [*separated(above, _stage_blocks(node, attempt)), GAP, *file_blocks(named)]
 
 
-def _file(diff: str, is_open: bool) -> Block:
+def _change_status(state: RunState, node: Node, attempt: Attempt) -> Block:
+    event = node.change if attempt is node.last else None
+    if event is None and attempt.carried:
+        return Block(body="It was made in the run that this one was forked from.", style="muted")
+    if event is None and (attempt is not node.last or node.status != "completed"):
+        return Block(body=f"Discarded: it was never applied to {destination(state)}.", style="muted")
+    text, style = _STAGES[event.to if event else None]
+    commit = f" in commit {event.commit[:10]}" if event and event.commit else ""
+    text = text.format(destination=destination(state), commit=commit)
+    if event and not change_error(node, event):
+        text += f" {event.detail}"
+    return Block(body=text, style=style)
+
+
+def file_blocks(files: Sequence[tuple[str, str]]) -> list[Block]:
+    """A block that folds for each path and its diff."""
+    return [_file(name, diff, len(files) <= _OPEN_FILES) for name, diff in files]
+
+
+def _file(name: str, diff: str, is_open: bool) -> Block:
     first_line, hunks = diff.partition("\n")[0], diff.partition("\n@@")[2]
-    name = first_line.rpartition(" b/")[2]
     counts = Span(f"+{hunks.count(chr(10) + '+')}", "good"), Span(f" -{hunks.count(chr(10) + '-')}", "bad")
     return Block((said(name, "strong"),), diff, form="diff", key=first_line, open=is_open, aside=counts)
 
 
 def _output_blocks(node: Node, result: Result) -> list[Block]:
-    blocks = [Block((Span("Verdict: ", "muted"), said(result.verdict, "strong")))] if result.verdict else []
+    blocks = []
+    if result.verdict:
+        style = "strong bad" if result.verdict.strip().casefold() == "fail" else "strong"
+        blocks.append(Block((Span("Verdict: ", "muted"), said(result.verdict, style))))
     if node.spec.traits.runs_shell:
         return [*blocks, Block(body=result.text or "It printed nothing.")]
     output = result.output
@@ -118,6 +162,8 @@ def _findings(findings: Iterable[Finding], keep: tuple[int, ...] | None) -> Iter
     for number, finding in enumerate(findings, 1):
         kept = keep is None or number in keep
         note = f"{finding.confidence} confidence" if kept else "not kept"
+        if finding.severity:
+            note = f"{finding.severity} severity, {note}"
         yield Block(body=f"{number}. {finding.claim} ({note})", style="" if kept else "muted strike")
         yield from (_quote(evidence) for evidence in finding.evidence)
 

@@ -1,0 +1,183 @@
+"""What a node's stored status leaves out: a `fail`, an overruled check, an undone or half-written change."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from flowboard.domain.events import ChangeStatusChanged
+from flowboard.domain.graph.spec import REVIEW_SUFFIX
+from flowboard.domain.messages.actions import NextAction
+from flowboard.domain.messages.message import Message
+from flowboard.domain.rules.capabilities import WRITE_TOOLS
+from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.views.words import FAIL, NO_VERDICT, OVERRULED, UNDONE
+
+_WRITING = ("applying", "undoing")
+
+
+def verdict_of(state: RunState, node: Node) -> str | None:
+    """The result's own verdict, with pass and fail in lower case. A batch fails if any of its items does."""
+    if node.children:
+        failed = any(verdict_of(state, state.nodes[child]) == "fail" for child in node.children)
+        return "fail" if failed else None
+    result = node.attempts[-1].result if node.attempts else None
+    if result is None or not result.verdict:
+        return None
+    plain = result.verdict.strip().casefold()
+    return plain if plain in ("pass", "fail") else result.verdict
+
+
+def check_outcome(attempt: Attempt | None) -> Literal["pass", "fail"] | None:
+    if attempt is None or attempt.check is None:
+        return None
+    return "pass" if attempt.check.passed else "fail"
+
+
+def review_outcome(attempt: Attempt | None) -> Literal["pass", "fail", "error"] | None:
+    return attempt.review.outcome if attempt and attempt.review else None
+
+
+def overruled(node: Node) -> list[str]:
+    """The stages, `check` and `review`, that an accepted result did not pass."""
+    if node.status != "accepted" or isinstance(node.spec.accept, str):
+        return []
+    attempt = node.last
+    if attempt is None or attempt.carried:
+        return []
+    stages = []
+    if node.spec.check_command and check_outcome(attempt) != "pass":
+        stages.append("check")
+    if node.spec.review_role and review_outcome(attempt) != "pass":
+        stages.append("review")
+    return stages
+
+
+def display_status(state: RunState, node: Node) -> str:
+    """The status that people are shown. It is `accepted` only if nothing speaks against the result."""
+    if node.change and node.change.to in _WRITING:
+        return node.change.to
+    if node.status == "completed" and node is not state.supervisor and node.judge in ("check", "review"):
+        return f"in {node.judge}"
+    if node.status != "accepted":
+        return node.status
+    if node.children:
+        items = {display_status(state, state.nodes[child]) for child in node.children}
+        return next(
+            (status for status in (*_WRITING, FAIL, UNDONE, OVERRULED) if status in items), "accepted"
+        )
+    if node.undone:
+        return UNDONE
+    if verdict_of(state, node) == "fail":
+        return FAIL
+    if node.review_of:
+        reviewed, number = node.review_of
+        if review_outcome(state.nodes[reviewed].attempts[number - 1]) == "error":
+            return NO_VERDICT
+    return OVERRULED if overruled(node) else "accepted"
+
+
+def unfinished_changes(state: RunState) -> list[ChangeStatusChanged]:
+    """The applies and undos that were ordered and have no outcome yet."""
+    changes = (node.change for node in state.nodes.values())
+    return [change for change in changes if change and change.to in _WRITING]
+
+
+def unfinished_message(state: RunState) -> Message | None:
+    changes = unfinished_changes(state)
+    if not changes:
+        return None
+    parts = []
+    for stage, code in (("applying", "apply_unfinished"), ("undoing", "undo_unfinished")):
+        if nodes := [change.node for change in changes if change.to == stage]:
+            parts.append(Message.of(code, nodes=nodes))
+    if state.settings.branch is None:
+        parts.append(Message.of("files_half_written"))
+    return Message.of("changes_unfinished", parts=parts)
+
+
+def change_error(node: Node, change: ChangeStatusChanged | None) -> Message | None:
+    """Why an undo, or a second apply, left the change of an accepted node where it was."""
+    if change is None or not change.detail or node.status != "accepted" or change.seq < node.seq:
+        return None
+    if change.to == "applied":
+        return Message.of("undo_failed", node=node.id, error=change.detail)
+    if change.to == "undone":
+        return Message.of("apply_failed", node=node.id, error=change.detail)
+    return None
+
+
+def destination(state: RunState) -> str:
+    """Where accepted changes go."""
+    return f"the branch {state.settings.branch}" if state.settings.branch else "the project"
+
+
+def lacked_write_tools(state: RunState, node: Node) -> bool:
+    """Its role can write, but the run does not allow that, and it has finished with no change."""
+    if "write" in state.settings.allow or node.spec.tools is not None or node.review_of:
+        return False
+    role = state.start.snapshot.roles.get(node.spec.role or "")
+    if role is None or not any(tool in role.tools for tool in WRITE_TOOLS):
+        return False
+    result = node.last.result if node.last else None
+    return result is not None and result.change is None and node.status in ("accepted", "completed")
+
+
+def node_warnings(state: RunState, node: Node) -> list[Message]:
+    found = []
+    if stages := overruled(node):
+        found.append(Message.of("stages_overruled", nodes=[node.id], stages=stages))
+    if error := change_error(node, node.change):
+        found.append(error)
+    if lacked_write_tools(state, node):
+        found.append(Message.of("write_not_allowed", nodes=[node.id]))
+    return found
+
+
+def run_warnings(state: RunState) -> list[Message]:
+    """What the word "completed" would hide."""
+    failing, undone, unwritten = [], [], []
+    by_stages: dict[tuple[str, ...], list[str]] = {}
+    for node in state.having("accepted", "completed"):
+        if node.children is not None or node.review_of:
+            continue
+        if verdict_of(state, node) == "fail":
+            failing.append(node.id)
+        if node.undone:
+            undone.append(node.id)
+        elif stages := overruled(node):
+            by_stages.setdefault(tuple(stages), []).append(node.id)
+        if lacked_write_tools(state, node):
+            unwritten.append(node.id)
+    found = [Message.of("stages_overruled", nodes=ids, stages=stages) for stages, ids in by_stages.items()]
+    for code, ids in (
+        ("verdict_fail", failing),
+        ("changes_undone", undone),
+        ("write_not_allowed", unwritten),
+    ):
+        if ids:
+            found.append(Message.of(code, nodes=ids))
+    return found
+
+
+def verdict_action(command: str, state: RunState, node: Node, missing: tuple[str, ...] = ()) -> NextAction:
+    """An accept, reject or retry that holds for the node's latest attempt only."""
+    args = {"attempt": len(node.attempts)} if node.attempts else {}
+    return NextAction(command, state.id, node.id, args, missing)
+
+
+def listed_nodes(state: RunState) -> Iterator[Node]:
+    """The graph's nodes in order, each followed by its reviewer."""
+    for node in state.nodes.values():
+        if node.review_of:
+            continue
+        yield node
+        if reviewer := state.nodes.get(node.id + REVIEW_SUFFIX):
+            yield reviewer
+
+
+def is_withdrawn_review(node: Node) -> bool:
+    """A review that was not wanted any more. It counts neither as done nor as undone work."""
+    return node.review_of is not None and node.status == "skipped"
+
+
+def node_count(state: RunState) -> int:
+    return len(state.nodes) - sum(map(is_withdrawn_review, state.having("skipped")))

@@ -1,0 +1,36 @@
+"""What `flowboard show` prints."""
+
+from collections.abc import Iterator
+
+from flowboard.domain import commands as cmd
+from flowboard.domain.messages.actions import command_line
+from flowboard.domain.rules.decide import decide
+from flowboard.domain.state import Node, RunState
+from flowboard.store.folder import RunFolder
+from flowboard.views import outcomes
+from flowboard.views.guidance import why_not_running
+from flowboard.views.text.results import account
+
+
+def node_page(state: RunState, node: Node, folder: RunFolder) -> str:
+    attempt = f", attempt {len(node.attempts)}" if node.attempts else ""
+    lines = [f"{node.id}{attempt}: {why_not_running(state, node.id)}"]
+    lines += [f"! {warning.text}" for warning in outcomes.node_warnings(state, node)]
+    lines.append(account(state, node))
+    if node.change and node.change.to == "clashed":
+        lines.append(f"The merge conflict in full: {node.change.detail}")
+    if node.change and node.change.commit:
+        lines.append(f"Commit: {node.change.commit} on {state.settings.branch}")
+    if commands := list(_commands(state, node)):
+        lines += ["", "To judge this attempt:", *(f"  {command}" for command in commands)]
+    if node.result and node.result.change:  # last, so that the output can be piped to `git apply`
+        lines += ["", (folder.path / node.result.change.patch).read_bytes().decode("utf-8", "replace")]
+    return "\n".join(lines)
+
+
+def _commands(state: RunState, node: Node) -> Iterator[str]:
+    if not node.attempts or (node.status == "accepted" and not node.undone):
+        return
+    for command in (cmd.Accept(node=node.id), cmd.Reject(node=node.id), cmd.Retry(node=node.id)):
+        if not isinstance(decide(state, command), cmd.Refusal):
+            yield command_line(outcomes.verdict_action(command.type, state, node))

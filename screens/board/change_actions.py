@@ -1,0 +1,97 @@
+"""Sending the commands that write a change, and the ways past a check or setup command that cannot start."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from flowboard.domain import commands as cmd
+from flowboard.domain.messages.message import Message
+from flowboard.domain.state import Node
+from flowboard.views.inbox import node_with_broken_check
+from flowboard.views.outcomes import change_error, unfinished_message
+from flowboard.views.words import place_name
+
+if TYPE_CHECKING:
+    from flowboard.screens.board.live import LiveBoard
+
+
+async def send_each(board: "LiveBoard", commands: Sequence[cmd.Command]) -> list[cmd.Refusal] | None:
+    """The refusals. None if the checkout is on another branch, and the person will not write there."""
+    since = board.state.seq
+    refusals = []
+    agreed = False
+    for command in commands:
+        refusal = await board.send(command)
+        if refusal and refusal.code == "change_on_other_branch":
+            agreed = agreed or await _agrees_to_branch(board, refusal)
+            if not agreed:
+                return None
+            refusal = await board.send(command.model_copy(update={"here": True}))
+        if refusal:
+            refusals.append(refusal)
+    if any(isinstance(command, cmd.Accept | cmd.Undo | cmd.UndoAll) for command in commands):
+        board.run_worker(report_failed_changes(board, since))
+    return refusals
+
+
+async def _agrees_to_branch(board: "LiveBoard", refusal: cmd.Refusal) -> bool:
+    from flowboard.screens.widgets.dialogs import ConfirmDialog
+
+    moved = Message.model_validate(refusal.params["change"]).text
+    detail = f"{moved}\n\nThe change will be written to the files here."
+    return bool(await board.ask(ConfirmDialog("Write it on another branch?", detail, "Write here")))
+
+
+async def report_failed_changes(board: "LiveBoard", since: int) -> None:
+    """The inbox has an item for a merge conflict, but none for an undo or a second apply that failed."""
+    await board.changes_written(since)
+    moved = [node for node in board.state.having("accepted") if node.change and node.change.seq > since]
+    errors = [error.text for node in moved if (error := change_error(node, node.change))]
+    if errors:
+        board.notify("\n".join(errors[:3]), severity="error", timeout=20)
+
+
+async def finish_changes(board: "LiveBoard") -> None:
+    """For a run that has ended with an apply or undo half done."""
+    since = board.state.seq
+    await board.send(cmd.Resume())  # it is refused, but whoever takes the run's lock finishes the change
+    await report_failed_changes(board, since)
+    if message := unfinished_message(board.state):
+        board.notify(
+            f"{message.text} Finish it in {place_name(board.state.place)}.", severity="warning", timeout=20
+        )
+
+
+async def correct_check(board: "LiveBoard", node: Node) -> bool:
+    """Whether the check was changed. That of an item is its batch's."""
+    from flowboard.screens.widgets.dialogs import TextDialog
+
+    node = board.state.nodes[node.parent or node.id]
+    old = node.spec.check_command or ""
+    detail = "A result that waits is checked again, and uses no attempt."
+    command = await board.ask(TextDialog(f"The check of {node.id}", value=old, detail=detail))
+    if not command:
+        return False
+    return await board.send_or_explain(cmd.SetCheck(node=node.id, run=command))
+
+
+async def fix_setup(board: "LiveBoard") -> dict[str, str] | None:
+    """Offer the ways past a `setup` pause. Returns what the Resume must change, or None to stay paused."""
+    from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog, TextDialog
+
+    node = node_with_broken_check(board.state)
+    choices = [
+        Choice("r", "Try again", "if you have fixed it outside"),
+        Choice("s", "Set a setup command", "it prepares each copy of the project"),
+    ]
+    if node:
+        choices.append(Choice("c", "Correct the check", f"of {node.id}"))
+    chosen = await board.ask(ChoiceDialog("How should the run go on?", choices, board.state.reason[:600]))
+    if chosen is None:
+        return None
+    if choices[chosen].key == "s":
+        dialog = TextDialog("The setup command", "Such as: npm ci", board.state.settings.setup or "")
+        command = await board.ask(dialog)
+        return None if command is None else {"setup": command}
+    if node and choices[chosen].key == "c" and not await correct_check(board, node):
+        return None
+    return {}
