@@ -1,6 +1,6 @@
 """The commands that steer a run. Each calls the API's method of the same name."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
@@ -65,7 +65,7 @@ def accept(
     kept = None if keep is None else _finding_numbers(keep)
     handle = open_handle(run)
     try:
-        with _reporting_changes(handle):
+        with _reporting_changes(handle, node):
             handle.accept(node, reason=reason, keep=kept, attempt=attempt, here=here)
     except RefusedError as error:
         if error.code != MERGE_CONFLICT:
@@ -82,9 +82,14 @@ def accept(
 
 
 @contextmanager
-def _reporting_changes(handle: "Run") -> Iterator[None]:
-    """Say which changes the block has applied or undone, also if it then fails."""
-    before = {node.id: node.change.status for node in handle.nodes.values() if node.change}
+def _reporting_changes(handle: "Run", node: str | None) -> Iterator[None]:
+    """Say which changes of the node, or of any, the block has applied or undone, also if it then fails."""
+    watched: Iterable[str] = ()
+    if node is None:
+        watched = handle.nodes
+    elif node in handle.nodes:
+        watched = handle.nodes[node].items or (node,)
+    before = {each: change.status for each in watched if (change := handle.nodes[each].change)}
     place = f"the branch {handle.branch}" if handle.branch else "the project"
     try:
         yield
@@ -151,7 +156,7 @@ def undo(
     if (node is not None) == everything:
         raise InputError("name either a node (flowboard undo RUN NODE), or --all.")
     handle = open_handle(run)
-    with _reporting_changes(handle):
+    with _reporting_changes(handle, node):
         handle.undo(node, all=everything, here=here)
 
 

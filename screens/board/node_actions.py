@@ -228,7 +228,7 @@ async def undo(board: "LiveBoard") -> None:
             name for node in nodes if node.result and node.result.change for name in node.result.change.files
         ]
         if await board.ask(ConfirmDialog(f"Undo the change of {_named(nodes)}?", listed(files, 12), "Undo")):
-            nodes.sort(key=lambda node: -node.change.seq if node.change else 0)  # the latest first
+            nodes.sort(key=lambda node: node.applied_seq, reverse=True)  # the latest first
             await _send_all(board, [cmd.Undo(node=node.id) for node in nodes])
 
 
