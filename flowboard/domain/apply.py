@@ -303,7 +303,7 @@ def _usage_reported(state: RunState, event: ev.UsageReported) -> None:
 @_on(ev.CheckStarted)
 def _check_started(state: RunState, event: ev.CheckStarted) -> None:
     state.checking.add(event.node)
-    _put(state, _with_last(state.nodes[event.node], check_interrupted=False))
+    _put(state, _with_last(state.nodes[event.node], check_interrupted=False, check_start_seq=event.seq))
 
 
 @_on(ev.CheckInterrupted)
@@ -316,6 +316,11 @@ def _check_interrupted(state: RunState, event: ev.CheckInterrupted) -> None:
 def _check_finished(state: RunState, event: ev.CheckFinished) -> None:
     state.checking.discard(event.node)
     _put(state, _with_last(state.nodes[event.node], check=event)._replace(seq=event.seq))
+
+
+@_on(ev.CheckOutdated)
+def _check_outdated(state: RunState, event: ev.CheckOutdated) -> None:
+    _put(state, _with_last(state.nodes[event.node], check=None))
 
 
 @_on(ev.CheckChanged)
@@ -350,6 +355,8 @@ def _change_status_changed(state: RunState, event: ev.ChangeStatusChanged) -> No
     if event.to == "applied" and node.change and node.change.to == "applying":
         node = node._replace(applied_seq=event.seq)
     node = node._replace(change=event)
+    if event.to != "clashed":
+        state.last_change_seq = event.seq
     if event.to == "clashed":  # it waits for a verdict again
         node = node._replace(seq=event.seq)
     _put(state, node)

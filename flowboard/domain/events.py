@@ -233,6 +233,13 @@ class CheckFinished(BaseEvent):
     output: str
 
 
+class CheckOutdated(BaseEvent):
+    """Another change was written after the check began, so it runs again on the files with both."""
+
+    type: Literal["check.outdated"] = "check.outdated"
+    node: str
+
+
 class CheckChanged(BaseEvent):
     """A person has corrected the check of a node, and so of its items."""
 
@@ -325,6 +332,7 @@ Event = Annotated[
     | CheckStarted
     | CheckInterrupted
     | CheckFinished
+    | CheckOutdated
     | CheckChanged
     | ReviewRequested
     | ReviewFinished

@@ -47,6 +47,7 @@ class Attempt(NamedTuple):
     result: Result | None = None
     failure: Failure | None = None
     check: CheckFinished | None = None
+    check_start_seq: int = 0
     check_interrupted: bool = False  # so its copy may hold whatever that check had written
     review: ReviewFinished | None = None
     answers: tuple[tuple[str, str], ...] = ()  # tool call id and answer
@@ -206,6 +207,7 @@ class RunState:
     held: Usage = NO_USAGE  # may have been used by interrupted requests; counts against the budget
     requests: dict[int, RequestStarted] = field(default_factory=dict)  # started and not finished
     checking: set[str] = field(default_factory=set)  # the nodes whose acceptance check is running
+    last_change_seq: int = 0  # the last event at which a change was written, or was about to be
     busy_seconds: float = 0.0  # time in which anything ran, up to the last event
     streak: tuple[str, int] = ("", 0)  # the cause of the latest item failures, and how many in a row
     code: str | None = None  # with `params`: the catalogue entry that `reason` was made from, if any
@@ -227,6 +229,13 @@ class RunState:
     @property
     def busy(self) -> bool:
         return bool(self.by_status["running"] or self.checking) or self.supervisor.status == "running"
+
+    def check_is_outdated(self, node: Node) -> bool:
+        """Whether another change of the run has been written since the check of this node's change began."""
+        attempt = node.last
+        if node.change or not (attempt and attempt.check and attempt.result and attempt.result.change):
+            return False
+        return 0 < attempt.check_start_seq < self.last_change_seq
 
     def elapsed(self, now: float) -> float:
         if not self.busy:

@@ -201,7 +201,7 @@ class Controller:
             self.commit([ev.RunAdjusted(settings=state.settings, place=here)])
             here = None
         if self.on_other_branch and here is None:
-            self._touched |= dict.fromkeys(state.by_status["completed"])
+            self._touched |= dict.fromkeys((*state.by_status["completed"], *state.by_status["accepted"]))
         self.on_other_branch = here is not None
         if here and state.status == "active" and self._has_work():
             self.commit([pause("checkout", checkout_change(state.place, here))])

@@ -51,6 +51,7 @@ class TaskPool:
         self._running: dict[str, _Running] = {}
         self._changes: dict[str, ev.ChangeStatusChanged] = {}  # the orders that wait for their turn
         self._change_writer: str | None = None
+        self._deferred_checks: set[str] = set()
         self._isolated = False
         self._worktrees: set[str] = set()  # the nodes that may have one
         self._exclusive_writer: str | None = None  # the last node that wrote in the project itself
@@ -85,13 +86,17 @@ class TaskPool:
         elif node.id == SUPERVISOR:
             return
         elif node.change and node.change.to in ("applying", "undoing"):
-            self._changes[node.id] = node.change
+            if self._may_write_change(node.change):
+                self._changes[node.id] = node.change
         elif node.id in self._worktrees and not _needs_worktree(node):
             self._worktrees.discard(node.id)
             self._spawn(node, "cleanup", partial(work.release_worktree, self._engine, self._runner, node.id))
         elif node.status == "ready":
             self.scheduler.offer(node, time.time())
         elif self._may_check(node):
+            if self._change_writer or self._changes:  # it would test files that are half written
+                self._deferred_checks.add(node.id)
+                return
             self._engine.commit([ev.CheckStarted(node=node.id)])
             if self._isolated and self._may_write(node):
                 self._worktrees.add(node.id)
@@ -103,14 +108,16 @@ class TaskPool:
             return
         for order in sorted(self._changes.values(), key=lambda order: order.seq):
             node = self._state.nodes[order.node]
-            if node.change is not order:
+            if node.change is not order or not self._may_write_change(order):
                 del self._changes[node.id]
-            elif node.id not in self._running and self._may_write_change(order):
+            elif node.id not in self._running:
                 del self._changes[node.id]
                 self._change_writer = node.id
                 self._worktrees.discard(node.id)
                 self._spawn(node, "change", partial(write_change, self._engine, self._runner, node))
                 return
+        while self._deferred_checks and not self._changes:
+            self._engine.task_ended(self._deferred_checks.pop())
 
     def cancel_if_stale(self, node: Node) -> None:
         """Cancel the node's task if the log says that its work is not wanted any more."""

@@ -98,12 +98,11 @@ async def run_check(engine: Engine, runner: Runner, node: Node) -> None:
     if outcome.started:
         engine.commit([ev.CheckFinished(node=node.id, passed=outcome.passed, output=outcome.output)])
     elif engine.state.cause != "setup":
-        details = {
-            "node": node.parent or node.id,
-            "command": check_of(engine.state, node),
-            "error": outcome.output,
-        }
-        engine.commit([pause("setup", Message.of("check_cannot_start", **details))])
+        command = check_of(engine.state, node)
+        message = Message.of(
+            "check_cannot_start", node=node.parent or node.id, command=command, error=outcome.output
+        )
+        engine.commit([pause("setup", message)])
 
 
 async def release_worktree(engine: Engine, runner: Runner, node_id: str) -> None:

@@ -30,7 +30,7 @@ def model(project):
         name = request.prompt.partition("I am ")[2][0]
         if server.together and not request.turn:
             both_started.wait(60)
-        content = "a and b\n" if "conflict" in request.last else f"{name}{request.turn}\n"
+        content = "a and b\n" if "could not be applied" in request.last else f"{name}{request.turn}\n"
         return say(calls=[call("write", path="line.txt", content=content)], gate=server.gate)
 
     commit_files(project, {".gitignore": ".pi/\n", "line.txt": "old\n"})
@@ -73,16 +73,12 @@ async def test_the_supervisor_is_told_when_the_writers_that_it_accepted_conflict
     def script(request):
         if not is_supervisor(request):
             return writer(request)
-        waiting = list(run.state.having("completed"))
-        if not waiting:
-            return say("Waiting.")
-        if waiting[0].change:  # ends the round, so that the conflict must wake it
-            return (
-                say("Later.")
-                if request.turn
-                else say(calls=[call("retry", node=waiting[0].id, feedback="Both.")])
-            )
-        return say(calls=[call("accept", node=waiting[0].id, reason="Fine.")])
+        if request.turn:  # it ends its round after each call, so that the conflict must wake it
+            return say("Later.")
+        node = next(node for node in run.state.having("completed") if node.judge == "supervisor")
+        if node.change:
+            return say(calls=[call("retry", node=node.id, feedback="Keep both.")])
+        return say(calls=[call("accept", node=node.id, reason="Fine.")])
 
     model.script = script
     async with running(project, writers("a", "b", accept="supervisor"), allow=("write",)) as run:
@@ -152,3 +148,19 @@ async def test_a_check_that_cannot_start_pauses_uses_no_attempt_and_can_be_corre
         await run.do(cmd.SetCheck(node="a", run="grep a0 line.txt"))
         await run.do(cmd.Resume())
     assert (run.state.status, len(run.state.nodes["a"].attempts)) == ("completed", 1)
+
+
+async def test_two_changes_that_each_pass_alone_are_not_both_applied_if_they_fail_together(
+    project, model, tmp_path
+):
+    def script(request):
+        name = request.prompt.partition("I am ")[2][0]
+        return say("Done.") if request.turn else say(calls=[call("write", path=f"{name}.new", content="x")])
+
+    model.script = script
+    # Each check waits until both have begun, and passes only with one new file.
+    meet = f"touch {tmp_path}/$(ls *.new | head -1).met; "
+    meet += f"until [ $(ls {tmp_path}/*.met | wc -l) = 2 ]; do sleep 0.01; done"
+    accept = {"run": meet + "; [ $(ls *.new | wc -l) = 1 ]"}
+    run = await finished(project, writers("a", "b", accept=accept, attempts=1), allow=("write",))
+    assert sorted(run.statuses.values()) == ["accepted", "rejected"] and len(list(project.glob("*.new"))) == 1

@@ -183,7 +183,8 @@ async def test_the_supervisor_accepts_a_change_and_completes_with_a_summary_in_o
     ]
     model.script = lambda request: say(calls=turns.pop(0)) if is_supervisor(request) else writer(request)
     run = await finished(project, swarm("g"), allow=("write",))
-    assert run.state.status == "completed" and run.folder.final.read_text().startswith("It is written.")
+    assert run.state.status == "completed", model.requests[-1].last
+    assert run.folder.final.read_text().startswith("It is written.")
 
 
 async def test_a_summary_needs_accepted_work_and_a_replacement_keeps_its_group(project, model):

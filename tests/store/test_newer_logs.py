@@ -33,7 +33,7 @@ NEW_VALUES = {
     "lost": {"type": "attempt.finished", "node": "last", "failure": {"kind": "lost", "message": ""}},
     "remote": {"type": "nodes.added", "nodes": [{"id": "z", "executor": "remote"}]},
     "vote": {"type": "nodes.added", "nodes": [{"id": "z", "run": "true", "accept": "vote"}]},
-    "vote": {"type": "nodes.added", "nodes": [{"id": "z", "run": "true", "accept": {"vote": 3}}]},
+    "jury": {"type": "nodes.added", "nodes": [{"id": "z", "run": "true", "accept": {"jury": 3}}]},
 }
 DAMAGE = [
     {"node": "last", "to": "ready"},

@@ -159,6 +159,8 @@ def _verdict(state: RunState, node: Node) -> list[ev.Event]:
     nothing_to_pick = node.spec.accept == "pick" and node.result and not node.result.findings
     if node.judge != "auto" and not nothing_to_pick:
         return []
+    if node.judge == "auto" and state.check_is_outdated(node):
+        return [ev.CheckOutdated(node=node.id)]
     if node.result and node.result.change:
         return [ev.ChangeStatusChanged(node=node.id, to="applying")] if node.judge == "auto" else []
     return [ev.NodeStatusChanged(node=node.id, to="accepted")]
