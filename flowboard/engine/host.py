@@ -190,7 +190,7 @@ class AttemptHost:
             found = find_node(self._state, node)
         except Refused as refused:
             return refused.refusal
-        if offset == 0:
+        if offset == 0 and not found.mid_attempt:  # a running attempt has no result to show yet
             self.shown[found.id] = len(found.attempts)
         return result_page(self._state, found, offset, self._engine.folder)
 

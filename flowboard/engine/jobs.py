@@ -17,6 +17,7 @@ from flowboard.research.run_policy import policy_for
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder
 from flowboard.views.text.briefing import briefing_for_round, review_briefing, run_outline
+from flowboard.views.text.stages import acceptance_briefing
 
 # After these the conversation itself is sound, so paying for its turns again would be a waste.
 _OUTSIDE_FAILURES = {"interrupted", "budget", "disk", "quota", "auth", "model_missing"}
@@ -39,7 +40,10 @@ def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -
         return job
     context: dict[str, object] = {"inputs": inputs_for(state, node)}
     if node.id == SUPERVISOR:
-        context["briefing"], context["shown"] = briefing_for_round(state, _window(contract), folder)
+        context["briefing"], shown = briefing_for_round(state, _window(contract), folder)
+        if node.mid_attempt:  # a round that resumes is not briefed again
+            shown = {each: shown[each] for each in shown if state.nodes[each].seq <= state.round_start_seq}
+        context["shown"] = shown
     elif node.review_of:
         reviewed = state.nodes[node.review_of[0]]
         context["briefing"] = review_briefing(state, reviewed, _window(contract), folder)
@@ -137,7 +141,7 @@ def _had_other_inputs(attempt: Attempt, contract: Contract, folder: RunFolder) -
 
 
 def _briefing(state: RunState, node: Node, contract: Contract) -> str:
-    parts = []
+    parts = [acceptance_briefing(state, node)]
     if contract.role is not None and state.start.snapshot.roles[contract.role].context == "fork":
         parts.append(run_outline(state))
     parts.append(policy_for(state).briefing(state, node))

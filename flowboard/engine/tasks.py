@@ -67,7 +67,7 @@ class TaskPool:
 
     @property
     def writing(self) -> bool:
-        return self._change_writer is not None or not self._running.keys().isdisjoint(self._changes)
+        return self._change_writer is not None or bool(self._changes)
 
     def has(self, node_id: str) -> bool:
         return node_id in self._running
@@ -79,15 +79,15 @@ class TaskPool:
 
     def reconcile(self, node: Node) -> None:
         """Queue the node, or start the task that its state calls for."""
-        if node.id in self._running:
+        writing = node.change is not None and node.change.to in ("applying", "undoing")
+        if writing and node.change and node.id != self._change_writer and self._may_write_change(node.change):
+            self._changes[node.id] = node.change
+        if writing or node.id in self._running:
             return
         if node.id in self.detached:
             self._reconcile_detached(node)
         elif node.id == SUPERVISOR:
             return
-        elif node.change and node.change.to in ("applying", "undoing"):
-            if self._may_write_change(node.change):
-                self._changes[node.id] = node.change
         elif node.id in self._worktrees and not _needs_worktree(node):
             self._worktrees.discard(node.id)
             self._spawn(node, "cleanup", partial(work.release_worktree, self._engine, self._runner, node.id))

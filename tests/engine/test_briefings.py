@@ -10,7 +10,6 @@ from flowboard.domain import commands as cmd
 from flowboard.views.measured_work import measured_work
 from flowboard.views.text.briefing import briefing_for_round
 from flowboard.views.text.results import result_page
-from flowboard.views.text.stages import acceptance_briefing
 from tests.support.model_server import KEY, ModelServer, call, say
 from tests.support.runs import finished, running, swarm
 from tests.support.supervisors import briefing, is_supervisor, unjudged
@@ -185,7 +184,7 @@ async def test_the_reviewer_gets_the_task_the_check_the_diff_and_its_earlier_fin
     view = briefing(heard(model)[0])
     assert "Check `echo checked twice` passed:\n| checked twice\nReview by scout passed:" in view
     assert "fix+review" not in view
-    assert "echo checked twice" in acceptance_briefing(run.state, run.state.nodes["fix"])
+    assert "echo checked twice" in model.requests[0].prompt
 
 
 async def test_nothing_ends_in_a_turn_whose_other_calls_failed_or_are_unread(project, model):

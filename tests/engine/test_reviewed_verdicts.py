@@ -197,3 +197,28 @@ async def test_a_summary_needs_accepted_work_and_a_replacement_keeps_its_group(p
         await run.do(cmd.AddNodes(nodes=({"id": "a", "run": "false", "group": "Build"},)))
         await run.do(cmd.AddNodes(nodes=({"id": "b", "run": "true", "replaces": "a"},)))
     assert run.state.nodes["b"].spec.group == "Build"
+
+
+async def test_looking_at_a_running_node_does_not_count_as_seeing_its_result(project, model):
+    writer, finish, judge = model.script, threading.Event(), threading.Event()
+
+    def script(request):
+        if not is_supervisor(request):
+            answer = writer(request)
+            answer.gate = finish
+            return answer
+        if request.turn > 1:
+            return say("Waiting.", gate=threading.Event())
+        turns = [call("get_result", node="a"), call("accept", node="a", reason="Fine.")]
+        return say(calls=[turns[request.turn]], gate=judge if request.turn == 1 else None)
+
+    model.script = script
+    async with running(project, graph("supervisor"), allow=("write",)) as run:
+        await run.send(cmd.Steer(node="supervisor", text="Look."))
+        await eventually(lambda: any(is_supervisor(each) and each.turn == 1 for each in model.requests))
+        finish.set()
+        await run.until(lambda state: state.nodes["a"].result)
+        judge.set()
+        await eventually(lambda: any(is_supervisor(each) and each.turn == 2 for each in model.requests))
+        told = next(each.last for each in model.requests if is_supervisor(each) and each.turn == 2)
+    assert "not been shown" in told

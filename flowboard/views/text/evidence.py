@@ -171,6 +171,8 @@ def _check(state: RunState, node: Node) -> Iterator[Part]:
         yield Part(f"{heading} has NOT RUN on this attempt.")
         return
     outcome = "passed" if check.passed else "FAILED"
+    if check.passed and state.check_is_outdated(node):
+        outcome += ", before another node's change was applied"
     if check.output.strip():
         yield Part(f"{heading} {outcome}:", check.output, excerpts.end_of)
     else:
