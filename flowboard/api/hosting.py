@@ -4,7 +4,6 @@ The engine is imported late, because a command for another process's engine does
 """
 
 import asyncio
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,7 +16,7 @@ from flowboard.domain.state import ENDED, RunState
 from flowboard.engine.checkout import elsewhere, what_moved
 from flowboard.engine.ipc.client import RunLink
 from flowboard.store.folder import RunFolder
-from flowboard.store.lock import engine_alive, take_lock
+from flowboard.store.lock import engine_alive, release_lock, take_lock
 from flowboard.store.log import LogFollower
 from flowboard.views.inbox import inbox
 
@@ -95,7 +94,7 @@ class Session:
             self.on_created(prepared)
             return await self.host(folder, lock, None)
         finally:
-            os.close(lock)
+            release_lock(lock)
 
     async def resume(self, folder: RunFolder, command: Resume | None) -> RunState:
         """Host the run or, if another engine has it, follow that one. A run that has ended is cleaned up."""
@@ -115,7 +114,7 @@ class Session:
         try:
             return await self.host(folder, lock, command)
         finally:
-            os.close(lock)
+            release_lock(lock)
 
     async def host(self, folder: RunFolder, lock: int, command: Resume | None) -> RunState:
         """The caller holds the lock, and releases it."""

@@ -23,6 +23,12 @@ def take_lock(folder: RunFolder) -> int | None:
     return None
 
 
+def release_lock(descriptor: int) -> None:
+    """Closing alone would leave the lock with any child that the host program has forked."""
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+    os.close(descriptor)
+
+
 def engine_alive(folder: RunFolder) -> bool:
     """Whether the lock is held. Unlike a lock library, this writes nothing, so a read-only copy works."""
     try:

@@ -86,6 +86,8 @@ def _of_node(event: ev.Event) -> tuple[str, str] | None:
             return "check interrupted", "it will run again"
         case ev.CheckFinished():
             return "check passed" if event.passed else "check failed", event.output[-300:]
+        case ev.CheckOutdated():
+            return "check outdated", "another change was applied meanwhile, so it will run again"
         case ev.CheckChanged():
             return "check changed by you", event.run
         case ev.ReviewRequested():

@@ -102,9 +102,12 @@ def _commands(state: RunState, applied: list[Node]) -> Iterator[str]:
 
 
 def _saw_all(node: Node, applied: list[Node]) -> bool:
-    """Whether the node's last attempt started after every other node's change was applied."""
-    others = [each.change for each in applied if each.change and each.id != node.id]
-    return all(change.at <= node.attempts[-1].started_at for change in others)
+    """Whether the node's last check, or else its last attempt, began after every other change was applied."""
+    others = [each for each in applied if each.id != node.id]
+    attempt = node.attempts[-1]
+    if attempt.check_start_seq:
+        return all(each.applied_seq < attempt.check_start_seq for each in others)
+    return all(each.change.at <= attempt.started_at for each in others if each.change)
 
 
 def _tested_all(node: Node, applied: list[Node]) -> bool:

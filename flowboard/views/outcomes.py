@@ -86,9 +86,10 @@ def unfinished_message(state: RunState) -> Message | None:
     if not changes:
         return None
     parts = []
-    for stage, code in (("applying", "apply_unfinished"), ("undoing", "undo_unfinished")):
-        if nodes := [change.node for change in changes if change.to == stage]:
-            parts.append(Message.of(code, nodes=nodes))
+    if applying := [change.node for change in changes if change.to == "applying"]:
+        parts.append(Message.of("apply_unfinished", nodes=applying))
+    if undoing := [change.node for change in changes if change.to == "undoing"]:
+        parts.append(Message.of("undo_unfinished", nodes=undoing))
     if state.settings.branch is None:
         parts.append(Message.of("files_half_written"))
     return Message.of("changes_unfinished", parts=parts)
@@ -148,13 +149,12 @@ def run_warnings(state: RunState) -> list[Message]:
         if lacked_write_tools(state, node):
             unwritten.append(node.id)
     found = [Message.of("stages_overruled", nodes=ids, stages=stages) for stages, ids in by_stages.items()]
-    for code, ids in (
-        ("verdict_fail", failing),
-        ("changes_undone", undone),
-        ("write_not_allowed", unwritten),
-    ):
-        if ids:
-            found.append(Message.of(code, nodes=ids))
+    if failing:
+        found.append(Message.of("verdict_fail", nodes=failing))
+    if undone:
+        found.append(Message.of("changes_undone", nodes=undone))
+    if unwritten:
+        found.append(Message.of("write_not_allowed", nodes=unwritten))
     return found
 
 

@@ -187,3 +187,47 @@ def test_a_stream_that_is_forgotten_is_paused_when_the_interpreter_exits(project
         asyncio.run(main())
     """)
     assert flowboard.open_run("r").status == "paused"
+
+
+def test_a_child_forked_during_a_run_does_not_keep_it_locked(project):
+    code = """
+        import os, flowboard
+        from pathlib import Path
+        from flowboard.engine import launch
+        from flowboard.store.lock import engine_alive
+
+        create, made = launch.create, []
+        reading, writing = os.pipe()
+
+        def create_and_fork(prepared):
+            folder, lock = create(prepared)
+            if os.fork() == 0:
+                os.close(writing)
+                os.read(reading, 1)
+                os._exit(0)
+            made.append(folder)
+            return folder, lock
+
+        launch.create = create_and_fork
+        flowboard.run({"nodes": [{"id": "a", "run": "true"}]})
+        print(engine_alive(made[0]))
+    """
+    assert python(code) == "False\n"
+
+
+def test_threads_share_one_watchdog():
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        from threading import Barrier
+        from flowboard.worker.shell.watchdog import WATCHDOG
+
+        together = Barrier(16)
+
+        def pipe(_):
+            together.wait()
+            return WATCHDOG.pipe
+
+        with ThreadPoolExecutor(16) as pool:
+            print(len(set(pool.map(pipe, range(16)))))
+    """
+    assert python(code) == "1\n"

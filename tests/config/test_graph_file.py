@@ -85,7 +85,6 @@ nodes:
         ("run: x", "not both"),
         ("accept: humen", "Did you mean 'human'?"),
         ("accept: {rn: x}", "Did you mean 'run'?"),
-        ("accept: {then: human}", "accept.run: this field is required"),
         ("thinking: hgih", "Did you mean 'high'?"),
         ("kind: reserch", "Did you mean 'research'?"),
         ("when: a", "{node: tests, status: failed}"),

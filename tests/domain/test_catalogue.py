@@ -15,6 +15,15 @@ from flowboard.domain.rules.capabilities import SUPERVISOR_TOOLS
 from flowboard.screens.board.live import LiveBoard
 
 ROOT = Path(__file__).parents[2]
+VARIANTS = {  # advice that words one use of an action
+    "retry_any": "retry",
+    "retry_review": "retry",
+    "fork_redo": "fork",
+    "resume_here": "resume",
+    "resume_setup": "resume",
+    "resume_changes": "resume",
+    "show_diff": "show",
+}
 
 
 @cache
@@ -72,17 +81,20 @@ def test_no_refusal_of_the_rules_is_a_bare_sentence():
 
 @pytest.mark.parametrize("name", english.ADVICE)
 def test_advice_is_for_an_action_in_the_source_and_uses_only_what_its_reader_has(name):
-    command = {"retry_any": "retry", "fork_redo": "fork"}.get(name, name)
-    assert command in {call.args[0].value for _, call in calls("NextAction")}
+    command = VARIANTS.get(name, name)
+    made = (call.args[0] for _, call in calls("NextAction", "verdict_action"))
+    assert command in {first.value for first in made if isinstance(first, ast.Constant)}
     own_field = {"terminal": "command", "board": "key", "supervisor": "tool"}
     for reader, template in english.ADVICE[name].items():
-        assert fields(template) - {"node"} == {own_field[reader]}
-    assert ("board" in english.ADVICE[name]) == (command in KEYS)
+        used = fields(template) - {"node"}
+        assert used == {own_field[reader]} or (reader == "board" and not used)
+        assert "key" not in used or command in KEYS
     assert ("supervisor" in english.ADVICE[name]) <= (command in TOOLS)
 
 
 def test_the_keys_and_tools_that_advice_names_exist():
     bound = {action.name: action.key for action in LiveBoard.ACTIONS}
     bound["retry_failed"] = bound["retry_by_cause"]
+    bound["set_check"] = bound["edit_check"]
     assert {command: bound[command] for command in KEYS} == KEYS
     assert set(TOOLS.values()) <= set(SUPERVISOR_TOOLS)

@@ -177,7 +177,7 @@ async def test_the_reviewer_gets_the_task_the_check_the_diff_and_its_earlier_fin
     accept = {"run": "echo checked {{ word }}", "review": "scout", "then": "supervisor"}
     node = writer("fix", accept=accept, task="Fix the sum. " * 100 + "Mind the sign.")
     graph = json.dumps({"goal": "Fix", "inputs": {"word": "twice"}, "nodes": [node]})
-    run = await finished(project, graph, allow=WRITE)
+    await finished(project, graph, allow=WRITE)
     first, second = (request.prompt for request in model.requests if "# How to review" in request.prompt)
     assert all(text in first for text in ("Mind the sign.", "| checked twice", "| +total = a * b"))
     assert "earlier attempts" not in first and second.count("It multiplies.") == 1

@@ -49,14 +49,15 @@ async def test_in_a_graph_files_run_a_question_comes_straight_to_the_person(proj
     assert model.requests[-1].last == "The new one."
 
 
-async def test_a_change_stays_in_its_worktree_until_the_verdict_and_a_rejection_deletes_that(project, model):
+async def test_a_change_is_not_applied_before_its_verdict_or_after_a_rejection(project, model):
     commit_files(project, {"code": "old"})
     model.script = calling(call("write", path="code", content="new"))
     async with running(
         project, graph(agent("a", role="worker", accept="human"), WAITS), allow=("write",)
     ) as run:
         await run.idle()
-        assert git(project, "worktree", "list").count("\n") == 2
+        assert run.state.nodes["a"].result.change.files == ("code",)
+        assert (project / "code").read_text() == "old"
         await run.do(Reject(node="a"))
         assert git(project, "worktree", "list").count("\n") == 1
     assert (project / "code").read_text() == "old"

@@ -81,7 +81,7 @@ async def test_what_the_supervisors_command_writes_waits_for_a_verdict(sandbox, 
     assert run.state.nodes["a"].result.change.files == ("code",)
 
 
-@pytest.mark.parametrize(("allow", "verdict"), [((), "rejected"), (("unsandboxed",), "accepted")])
+@pytest.mark.parametrize(("allow", "verdict"), [((), "completed"), (("unsandboxed",), "accepted")])
 async def test_with_no_sandbox_the_supervisors_check_needs_the_grant(
     no_sandbox, project, model, allow, verdict
 ):

@@ -39,7 +39,7 @@ async def test_a_run_is_paused_resumed_judged_and_completed_by_keys(project):
         rings = []
         seat.app.bell = lambda: rings.append(run.state.seq)
         await seat.press("r")
-        await seat.shows("⚑ 1 needs you", "finally", "a accept")
+        await seat.shows("⚑ 1 needs you", "needs a verdict", "finally", "a accept")
         assert len(rings) == 1
 
         await seat.press("x")

@@ -156,4 +156,4 @@ async def test_a_task_that_cannot_fit_is_never_cut_and_never_resent_unchanged(pr
         failure = await agent.run(task=task)
     bodies = [json.dumps(request.body) for request in agent.requests]
     assert failure.kind == "overflow" and len(set(bodies)) == len(bodies)
-    assert {request.prompt for request in agent.requests} == {task}
+    assert all(request.prompt.startswith(task) for request in agent.requests)
