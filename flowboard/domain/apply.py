@@ -1,12 +1,12 @@
 """The reducer. It holds no policy, so that an old log replays the same under any later rules."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from flowboard.domain import events as ev
-from flowboard.domain.graph.spec import SUPERVISOR, Check, ItemsFrom, NodeSpec
-from flowboard.domain.state import SETTLED, Attempt, Node, RunState
+from flowboard.domain.graph.spec import SUPERVISOR, Check
+from flowboard.domain.node_updates import insert, move, put, recount, supersede, with_last
+from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.usage import NO_USAGE, Usage
 
 _E = TypeVar("_E", bound=ev.BaseEvent)
@@ -43,80 +43,6 @@ def _on(kind: type[_E]) -> Callable[[Callable[[RunState, _E], None]], None]:
     return lambda handler: _HANDLERS.__setitem__(kind, handler)
 
 
-def _put(state: RunState, node: Node) -> None:
-    if node.id == SUPERVISOR:
-        state.supervisor = node
-    else:
-        state.nodes[node.id] = node
-
-
-def _move(state: RunState, node: Node, to: ev.NodeStatus, **changes: Any) -> None:
-    was = node.status
-    if changes.get("moved_by") == "supervisor":
-        state.last_verdict_seq = state.seq
-    _put(state, node._replace(status=to, since=state.at, seq=state.seq, **changes))
-    if node.id == SUPERVISOR:
-        return
-    if node.id in state.checking:  # a verdict or a retry has overtaken its check
-        state.checking.remove(node.id)
-        _put(state, _with_last(state.nodes[node.id], check_interrupted=True))
-    del state.by_status[was][node.id]
-    state.by_status[to][node.id] = None
-    unmet = (was == "accepted") - (to == "accepted")
-    unsettled = (was in SETTLED) - (to in SETTLED)
-    if unmet or unsettled:
-        for dependant_id in state.dependants.get(node.id, ()):
-            dependant = state.nodes[dependant_id]
-            state.nodes[dependant_id] = dependant._replace(
-                unmet=dependant.unmet + unmet, unsettled=dependant.unsettled + unsettled
-            )
-
-
-def _with_last(node: Node, **changes: Any) -> Node:
-    return node._replace(attempts=(*node.attempts[:-1], node.attempts[-1]._replace(**changes)))
-
-
-def _recount(state: RunState, node: Node) -> None:
-    statuses = [state.nodes[dependency].status for dependency in node.dependencies]
-    state.nodes[node.id] = node._replace(
-        unmet=sum(status != "accepted" for status in statuses),
-        unsettled=sum(status not in SETTLED for status in statuses),
-    )
-
-
-def _insert(state: RunState, nodes: Sequence[Node]) -> None:
-    waiting: dict[str, list[str]] = defaultdict(list)
-    for node in nodes:
-        state.nodes[node.id] = node
-        state.by_status["pending"][node.id] = None
-        for dependency in node.dependencies:
-            waiting[dependency].append(node.id)
-    for dependency, node_ids in waiting.items():
-        state.dependants[dependency] = (*state.dependants.get(dependency, ()), *node_ids)
-    for node in nodes:
-        _recount(state, node)
-
-
-def _redirected(spec: NodeSpec, old: str, new: str) -> NodeSpec:
-    update: dict[str, object] = {"needs": tuple(new if need == old else need for need in spec.needs)}
-    if spec.when and spec.when.node == old:
-        update["when"] = spec.when.model_copy(update={"node": new})
-    if isinstance(spec.for_each, ItemsFrom) and spec.for_each.node == old:
-        update["for_each"] = spec.for_each.model_copy(update={"node": new})
-    return spec.model_copy(update=update)
-
-
-def _supersede(state: RunState, old: str, new: str) -> None:
-    _move(state, state.nodes[old], "superseded", reason=f"replaced by {new}", replaced_by=new, question=None)
-    dependants = state.dependants.pop(old, ())
-    state.dependants[new] = tuple(dict.fromkeys((*state.dependants.get(new, ()), *dependants)))
-    for dependant_id in dependants:
-        dependant = state.nodes[dependant_id]
-        _recount(state, dependant._replace(spec=_redirected(dependant.spec, old, new)))
-    if state.deliver == old:
-        state.deliver = new
-
-
 def _notify_supervisor(state: RunState, text: str | None = None) -> None:
     state.last_message_seq = state.seq
     if text:
@@ -147,11 +73,11 @@ def _run_recovered(state: RunState, event: ev.RunRecovered) -> None:
 
 @_on(ev.NodesAdded)
 def _nodes_added(state: RunState, event: ev.NodesAdded) -> None:
-    _insert(state, [Node(spec, added_by=event.by, since=event.at) for spec in event.nodes])
+    insert(state, [Node(spec, added_by=event.by, since=event.at) for spec in event.nodes])
     for spec in event.nodes:
         state.supervised |= spec.supervised
         if spec.replaces:
-            _supersede(state, spec.replaces, spec.id)
+            supersede(state, spec.replaces, spec.id)
 
 
 @_on(ev.PlanProposed)
@@ -181,15 +107,15 @@ def _node_expanded(state: RunState, event: ev.NodeExpanded) -> None:
         )
         for position, item in enumerate(event.items)
     ]
-    _insert(state, children)
+    insert(state, children)
     state.dependants.update({child.id: (parent.id,) for child in children})
-    _recount(state, parent._replace(children=tuple(child.id for child in children)))
+    recount(state, parent._replace(children=tuple(child.id for child in children)))
 
 
 @_on(ev.NodeStatusChanged)
 def _node_status_changed(state: RunState, event: ev.NodeStatusChanged) -> None:
     node = state.nodes[event.node]
-    _move(state, node, event.to, moved_by=event.by, reason=event.reason, keep=event.keep)
+    move(state, node, event.to, moved_by=event.by, reason=event.reason, keep=event.keep)
     if event.to == "accepted":
         state.idle_rounds = 0
 
@@ -197,7 +123,7 @@ def _node_status_changed(state: RunState, event: ev.NodeStatusChanged) -> None:
 @_on(ev.NodeReopened)
 def _node_reopened(state: RunState, event: ev.NodeReopened) -> None:
     node = state.node(event.node)
-    _move(
+    move(
         state,
         node,
         "pending",
@@ -215,7 +141,7 @@ def _node_reopened(state: RunState, event: ev.NodeReopened) -> None:
 def _node_carried(state: RunState, event: ev.NodeCarried) -> None:
     attempt = Attempt(1, "completed", event.at, event.at, event.at, event.model, event.model)
     attempts = (attempt._replace(result=event.result, carried=True),)
-    _move(state, state.nodes[event.node], "accepted", attempts=attempts, reason="kept from the forked run")
+    move(state, state.nodes[event.node], "accepted", attempts=attempts, reason="kept from the forked run")
 
 
 @_on(ev.AttemptStarted)
@@ -226,7 +152,7 @@ def _attempt_started(state: RunState, event: ev.AttemptStarted) -> None:
         event.attempt, "running", queued_at, event.at, None, event.model, event.model, contract=event.contract
     )
     attempts = (*node.attempts, attempt._replace(feedback=node.feedback))
-    _move(state, node, "running", attempts=attempts, feedback=None)
+    move(state, node, "running", attempts=attempts, feedback=None)
     if node.id == SUPERVISOR:
         state.round_start_seq = event.seq
 
@@ -234,17 +160,17 @@ def _attempt_started(state: RunState, event: ev.AttemptStarted) -> None:
 @_on(ev.AttemptSwitched)
 def _attempt_switched(state: RunState, event: ev.AttemptSwitched) -> None:
     node = state.node(event.node)
-    _put(state, _with_last(node, model=event.model, switches=(*node.attempts[-1].switches, event.reason)))
+    put(state, with_last(node, model=event.model, switches=(*node.attempts[-1].switches, event.reason)))
 
 
 @_on(ev.AttemptResumed)
 def _attempt_resumed(state: RunState, event: ev.AttemptResumed) -> None:
-    _move(state, _with_last(state.node(event.node), status="running"), "running")
+    move(state, with_last(state.node(event.node), status="running"), "running")
 
 
 @_on(ev.AttemptCheckpointed)
 def _attempt_checkpointed(state: RunState, event: ev.AttemptCheckpointed) -> None:
-    _put(state, _with_last(state.node(event.node), resume_token=event.token))
+    put(state, with_last(state.node(event.node), resume_token=event.token))
 
 
 @_on(ev.AttemptFinished)
@@ -253,18 +179,18 @@ def _attempt_finished(state: RunState, event: ev.AttemptFinished) -> None:
     to: ev.NodeStatus = "completed"
     if failure:
         to = "cancelled" if failure.kind == "cancelled" else "failed"
-    node = _with_last(
+    node = with_last(
         state.node(event.node), status=to, ended_at=event.at, result=event.result, failure=failure
     )
     # An attempt that a kill or a pause interrupted does not count against the node.
     free = failure is not None and (failure.pauses_run or failure.kind == "interrupted")
     spent = node.spent_attempts if free else node.spent_attempts + 1
     if node.id == SUPERVISOR:
-        _move(state, node, to, spent_attempts=spent if failure else 0)
+        move(state, node, to, spent_attempts=spent if failure else 0)
         if not failure:
             state.last_seen_seq, state.idle_rounds = state.round_start_seq, state.idle_rounds + 1
         return
-    _move(state, node, to, spent_attempts=spent, question=None, moved_by="engine", reason=None)
+    move(state, node, to, spent_attempts=spent, question=None, moved_by="engine", reason=None)
     if node.parent and not failure:
         state.streak = ("", 0)
     elif node.parent and failure and to == "failed" and not free:
@@ -279,7 +205,7 @@ def _request_started(state: RunState, event: ev.RequestStarted) -> None:
 
 def _charge(state: RunState, node_id: str, model: str, usage: Usage) -> None:
     node = state.node(node_id)
-    _put(state, _with_last(node, usage=node.attempts[-1].usage + usage))
+    put(state, with_last(node, usage=node.attempts[-1].usage + usage))
     state.usage += usage
     state.usage_by_model[model] = state.usage_by_model.get(model, NO_USAGE) + usage
 
@@ -297,30 +223,30 @@ def _usage_reported(state: RunState, event: ev.UsageReported) -> None:
     node = state.node(event.node)
     reported = dict(node.attempts[-1].reported)
     reported[event.model] = reported.get(event.model, NO_USAGE) + event.usage
-    _put(state, _with_last(node, reported=tuple(reported.items())))
+    put(state, with_last(node, reported=tuple(reported.items())))
 
 
 @_on(ev.CheckStarted)
 def _check_started(state: RunState, event: ev.CheckStarted) -> None:
     state.checking.add(event.node)
-    _put(state, _with_last(state.nodes[event.node], check_interrupted=False, check_start_seq=event.seq))
+    put(state, with_last(state.nodes[event.node], check_interrupted=False, check_start_seq=event.seq))
 
 
 @_on(ev.CheckInterrupted)
 def _check_interrupted(state: RunState, event: ev.CheckInterrupted) -> None:
     state.checking.discard(event.node)
-    _put(state, _with_last(state.nodes[event.node], check_interrupted=True))
+    put(state, with_last(state.nodes[event.node], check_interrupted=True))
 
 
 @_on(ev.CheckFinished)
 def _check_finished(state: RunState, event: ev.CheckFinished) -> None:
     state.checking.discard(event.node)
-    _put(state, _with_last(state.nodes[event.node], check=event)._replace(seq=event.seq))
+    put(state, with_last(state.nodes[event.node], check=event)._replace(seq=event.seq))
 
 
 @_on(ev.CheckOutdated)
 def _check_outdated(state: RunState, event: ev.CheckOutdated) -> None:
-    _put(state, _with_last(state.nodes[event.node], check=None))
+    put(state, with_last(state.nodes[event.node], check=None))
 
 
 @_on(ev.CheckChanged)
@@ -331,22 +257,22 @@ def _check_changed(state: RunState, event: ev.CheckChanged) -> None:
         accept = node.spec.accept.model_copy(update={"run": event.run})
         node = node._replace(spec=node.spec.model_copy(update={"accept": accept}))
         if node.status == "completed" and not node.change:  # a pass of the old command does not count
-            node = _with_last(node, check=None)
-        _put(state, node)
+            node = with_last(node, check=None)
+        put(state, node)
 
 
 @_on(ev.ReviewRequested)
 def _review_requested(state: RunState, event: ev.ReviewRequested) -> None:
     node = state.nodes[event.node]
     if event.reviewer.id not in state.nodes:
-        _insert(state, [Node(event.reviewer, added_by=node.added_by)])
+        insert(state, [Node(event.reviewer, added_by=node.added_by)])
     fresh = {"reason": None, "feedback": None, "spent_attempts": 0, "not_before": 0.0, "moved_by": "engine"}
-    _move(state, state.nodes[event.reviewer.id], "pending", review_of=(node.id, len(node.attempts)), **fresh)
+    move(state, state.nodes[event.reviewer.id], "pending", review_of=(node.id, len(node.attempts)), **fresh)
 
 
 @_on(ev.ReviewFinished)
 def _review_finished(state: RunState, event: ev.ReviewFinished) -> None:
-    _put(state, _with_last(state.nodes[event.node], review=event)._replace(seq=event.seq))
+    put(state, with_last(state.nodes[event.node], review=event)._replace(seq=event.seq))
 
 
 @_on(ev.ChangeStatusChanged)
@@ -359,16 +285,16 @@ def _change_status_changed(state: RunState, event: ev.ChangeStatusChanged) -> No
         state.last_change_seq = event.seq
     if event.to == "clashed":  # it waits for a verdict again
         node = node._replace(seq=event.seq)
-    _put(state, node)
+    put(state, node)
 
 
 @_on(ev.QuestionAsked)
 def _question_asked(state: RunState, event: ev.QuestionAsked) -> None:
     node = state.node(event.node)
     if node.id == SUPERVISOR:  # its round ends, and the answer starts another
-        _put(state, node._replace(question=event))
+        put(state, node._replace(question=event))
     else:
-        _move(state, _with_last(node, status="waiting"), "waiting", question=event)
+        move(state, with_last(node, status="waiting"), "waiting", question=event)
 
 
 @_on(ev.QuestionAnswered)
@@ -377,11 +303,11 @@ def _question_answered(state: RunState, event: ev.QuestionAnswered) -> None:
     assert node.question is not None
     question = node.question.question
     if node.id == SUPERVISOR:
-        _put(state, node._replace(question=None))
+        put(state, node._replace(question=None))
         _notify_supervisor(state, f'Asked "{question.text}", they answered: {event.text}')
     else:
         answers = (*node.attempts[-1].answers, (question.call, event.text))
-        _move(state, _with_last(node, answers=answers), "ready", question=None)
+        move(state, with_last(node, answers=answers), "ready", question=None)
         state.idle_rounds = 0
 
 
@@ -391,14 +317,14 @@ def _message_sent(state: RunState, event: ev.MessageSent) -> None:
         _notify_supervisor(state, event.text)
     else:
         node = state.nodes[event.node]
-        _put(state, node._replace(messages=(*node.messages, event)))
+        put(state, node._replace(messages=(*node.messages, event)))
 
 
 @_on(ev.MessagesDelivered)
 def _messages_delivered(state: RunState, event: ev.MessagesDelivered) -> None:
     node = state.node(event.node)
     delivered = (*node.delivered_messages, *(message.text for message in node.messages[: event.count]))
-    _put(state, node._replace(messages=node.messages[event.count :], delivered_messages=delivered))
+    put(state, node._replace(messages=node.messages[event.count :], delivered_messages=delivered))
 
 
 @_on(ev.DecisionRecorded)

@@ -1,0 +1,83 @@
+"""The reducer's changes to nodes, which keep the state's indexes and counts in step."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from flowboard.domain import events as ev
+from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom, NodeSpec
+from flowboard.domain.state import SETTLED, Node, RunState
+
+
+def put(state: RunState, node: Node) -> None:
+    if node.id == SUPERVISOR:
+        state.supervisor = node
+    else:
+        state.nodes[node.id] = node
+
+
+def move(state: RunState, node: Node, to: ev.NodeStatus, **changes: Any) -> None:
+    was = node.status
+    if changes.get("moved_by") == "supervisor":
+        state.last_verdict_seq = state.seq
+    put(state, node._replace(status=to, since=state.at, seq=state.seq, **changes))
+    if node.id == SUPERVISOR:
+        return
+    if node.id in state.checking:  # a verdict or a retry has overtaken its check
+        state.checking.remove(node.id)
+        put(state, with_last(state.nodes[node.id], check_interrupted=True))
+    del state.by_status[was][node.id]
+    state.by_status[to][node.id] = None
+    unmet = (was == "accepted") - (to == "accepted")
+    unsettled = (was in SETTLED) - (to in SETTLED)
+    if unmet or unsettled:
+        for dependant_id in state.dependants.get(node.id, ()):
+            dependant = state.nodes[dependant_id]
+            state.nodes[dependant_id] = dependant._replace(
+                unmet=dependant.unmet + unmet, unsettled=dependant.unsettled + unsettled
+            )
+
+
+def with_last(node: Node, **changes: Any) -> Node:
+    return node._replace(attempts=(*node.attempts[:-1], node.attempts[-1]._replace(**changes)))
+
+
+def recount(state: RunState, node: Node) -> None:
+    statuses = [state.nodes[dependency].status for dependency in node.dependencies]
+    state.nodes[node.id] = node._replace(
+        unmet=sum(status != "accepted" for status in statuses),
+        unsettled=sum(status not in SETTLED for status in statuses),
+    )
+
+
+def insert(state: RunState, nodes: Sequence[Node]) -> None:
+    waiting: dict[str, list[str]] = defaultdict(list)
+    for node in nodes:
+        state.nodes[node.id] = node
+        state.by_status["pending"][node.id] = None
+        for dependency in node.dependencies:
+            waiting[dependency].append(node.id)
+    for dependency, node_ids in waiting.items():
+        state.dependants[dependency] = (*state.dependants.get(dependency, ()), *node_ids)
+    for node in nodes:
+        recount(state, node)
+
+
+def _redirected(spec: NodeSpec, old: str, new: str) -> NodeSpec:
+    update: dict[str, object] = {"needs": tuple(new if need == old else need for need in spec.needs)}
+    if spec.when and spec.when.node == old:
+        update["when"] = spec.when.model_copy(update={"node": new})
+    if isinstance(spec.for_each, ItemsFrom) and spec.for_each.node == old:
+        update["for_each"] = spec.for_each.model_copy(update={"node": new})
+    return spec.model_copy(update=update)
+
+
+def supersede(state: RunState, old: str, new: str) -> None:
+    move(state, state.nodes[old], "superseded", reason=f"replaced by {new}", replaced_by=new, question=None)
+    dependants = state.dependants.pop(old, ())
+    state.dependants[new] = tuple(dict.fromkeys((*state.dependants.get(new, ()), *dependants)))
+    for dependant_id in dependants:
+        dependant = state.nodes[dependant_id]
+        recount(state, dependant._replace(spec=_redirected(dependant.spec, old, new)))
+    if state.deliver == old:
+        state.deliver = new
