@@ -48,7 +48,7 @@ nodes:
     label: "Tests: {{ item.label }}"
     task: |
       Review this change for its tests only: new behaviour that no test covers, tests that cannot fail,
-      and tests that it weakens or breaks. Look for the project's tests before you say that one is missing.
+      and tests that it weakens. Others review the code itself. Look for the project's tests before you say that one is missing.
 
       {{ rules }}
       {{ notes }}

@@ -26,6 +26,7 @@ __all__ = [
     "Plan",
     "Reason",
     "RefusedError",
+    "Review",
     "Run",
     "RunStream",
     "Usage",
@@ -37,6 +38,7 @@ __all__ = [
     "open_run",
     "research",
     "review",
+    "review_of",
     "run",
     "swarm",
 ]
@@ -56,6 +58,7 @@ if TYPE_CHECKING:
         swarm,
     )
     from flowboard.api.handle import Run
+    from flowboard.api.reviews import Review, review_of
     from flowboard.api.stream import Event, RunStream
     from flowboard.api.values import Action, Change, Evidence, Finding, InboxItem, Node, Plan, Reason, Usage
     from flowboard.domain.errors import InputError

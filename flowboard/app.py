@@ -69,7 +69,7 @@ class FlowboardApp(App[None]):
     def launcher(self) -> "Launcher":
         from flowboard.engine.launcher import BackgroundLauncher
 
-        return BackgroundLauncher(self.project)
+        return BackgroundLauncher(self.project, partial(self.notify, severity="warning", timeout=15))
 
     async def show_home(self) -> None:
         from flowboard.screens.home.screen import HomeScreen

@@ -14,6 +14,7 @@ from flowboard.api.functions import (
     swarm,
 )
 from flowboard.api.handle import Run
+from flowboard.api.reviews import Review, review_of
 from flowboard.api.stream import Event, RunStream
 from flowboard.api.values import Action, Change, Evidence, Finding, InboxItem, Node, Plan, Reason, Usage
 from flowboard.domain.errors import InputError
@@ -31,6 +32,7 @@ __all__ = [
     "Plan",
     "Reason",
     "RefusedError",
+    "Review",
     "Run",
     "RunStream",
     "Usage",
@@ -42,6 +44,7 @@ __all__ = [
     "open_run",
     "research",
     "review",
+    "review_of",
     "run",
     "swarm",
 ]

@@ -221,7 +221,7 @@ class Run(RunReader):
         return self._fork(options).stream()
 
     def export(self, format: str | None = None, output: StrPath | None = None) -> str:
-        """The run as json, csv, mermaid, html or markdown, also written to `output` if that is given.
+        """The run as json, csv, mermaid, html, markdown or patch, also written to `output` if given.
 
         The default format follows from the ending of `output`, and is otherwise json.
         """

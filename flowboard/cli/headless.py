@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NoReturn
 import typer
 
 from flowboard.api.hosting import Session
+from flowboard.api.reviews import merge_nodes, read_review
 from flowboard.cli.common import COMPLETED, FAILED, NEEDS_PERSON, emit, warn, warn_of
 from flowboard.domain.commands import Resume
 from flowboard.domain.events import Event
@@ -74,6 +75,8 @@ def conclude(folder: RunFolder, state: RunState) -> NoReturn:
     status = "interrupted" if unfinished and state.status == "completed" else state.status
     total = words.plural(outcomes.node_count(state), "node")
     tally = f"{len(state.by_status['accepted'])} of {total} accepted"
+    if reviews := sum(node.review_of is not None for node in state.having("accepted")):
+        tally += f" ({words.plural(reviews, 'review')} among them)"
     warn(f"Run {state.id} is {status}: {tally}, {words.duration(state.busy_seconds)}{spend}.")
     for line in _branch_lines(state):
         warn(line)
@@ -86,6 +89,8 @@ def conclude(folder: RunFolder, state: RunState) -> NoReturn:
     if state.status == "completed":
         emit(folder.final.read_bytes().decode("utf-8"))
         raise typer.Exit(COMPLETED)
+    if merge_nodes(state):  # nothing is delivered, and what the reviewers did find must not be lost
+        emit(read_review(folder).text)
     items = inbox(state)
     for item in items[:_MOST_INBOX_ITEMS]:
         warn(_inbox_text(state, item))
@@ -110,6 +115,7 @@ def _branch_lines(state: RunState) -> list[str]:
         commit = change.commit[:10] if change.commit else "(no new commit)"
         stage = "" if change.to == "applied" else f" ({change.to})"
         lines.append(f"  {commit} {change.node}{stage}")
+    lines.append(f"Your checkout is as it was. See the change with: flowboard diff {state.id}")
     return lines
 
 

@@ -148,7 +148,6 @@ def _run_headless(prepared: "Prepared", output: _Output) -> NoReturn:
     except typer.Exit as ending:
         code = ending.exit_code
     outcome = read_review(prepared.folder)
-    # A run that fails or pauses delivers nothing, and what its reviewers did find must not be lost.
     _finish(outcome, output, delivered.getvalue() or outcome.text, code)
 
 

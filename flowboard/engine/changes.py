@@ -24,7 +24,7 @@ async def write_change(engine: Engine, runner: Runner, node: Node) -> None:
     stage: ev.ChangeStage = "applied" if undoing else "clashed"
     if not undoing and node.status == "accepted":
         stage = "undone"
-    conflicts_with = commit = None
+    conflicts_with, commit = None, order.commit
     try:
         commit = await _move(engine, node, result.change, "undone" if undoing else "applied")
     except MergeConflict as conflict:

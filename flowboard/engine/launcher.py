@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,24 +29,31 @@ def launch(project: Path, prepared: "Prepared") -> RunFolder:
 class BackgroundLauncher:
     """The screens' launcher. It imports and works in a thread, so that no screen is blocked."""
 
-    def __init__(self, project: Path) -> None:
-        self._project = project
+    def __init__(self, project: Path, warn: Callable[[str], None] = lambda warning: None) -> None:
+        self._project, self._warn = project, warn
 
     async def start(self, request: RunRequest) -> RunFolder:
-        def start() -> RunFolder:
+        def prepare_start() -> "Prepared":
             from flowboard.engine.launch import prepare
 
-            return launch(self._project, prepare(self._project, request))
+            return prepare(self._project, request)
 
-        return await asyncio.to_thread(start)
+        return await self._launch(prepare_start)
 
     async def fork(self, folder: RunFolder, at: int | None, redo: Sequence[str]) -> RunFolder:
-        def fork() -> RunFolder:
+        def prepare() -> "Prepared":
             from flowboard.engine.fork import prepare_fork
 
-            return launch(self._project, prepare_fork(self._project, folder, at, redo))
+            return prepare_fork(self._project, folder, at, redo)
 
-        return await asyncio.to_thread(fork)
+        return await self._launch(prepare)
+
+    async def _launch(self, prepare: Callable[[], "Prepared"]) -> RunFolder:
+        prepared = await asyncio.to_thread(prepare)
+        folder = await asyncio.to_thread(launch, self._project, prepared)
+        for warning in prepared.warnings:
+            self._warn(warning)
+        return folder
 
     async def delete(self, folder: RunFolder) -> None:
         from flowboard.engine.ipc.offline import remove_run

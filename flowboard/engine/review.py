@@ -57,7 +57,7 @@ def review_request(
         "scope": diff.scope,
         "test": test,
         "focus": focus,
-        "notes": _notes(diff, None if "focus" in declared else focus),
+        "notes": _notes(project, diff, None if "focus" in declared else focus),
     }
     inputs = {name: value for name, value in offered.items() if value and name in declared}
     loaded = load_graph(path, inputs | given, project)
@@ -96,12 +96,14 @@ def _sources(diff: FrozenDiff) -> dict[str, str]:
     return sources
 
 
-def _notes(diff: FrozenDiff, focus: str | None) -> str:
+def _notes(project: Path, diff: FrozenDiff, focus: str | None) -> str:
     """What every reviewer is told about this change, besides the diff."""
     notes = []
     if focus:
         notes.append(f"The person who asked for this review wants you to look hardest at: {focus}")
-    if diff.commit:
+    if diff.commit and _same_on_disk(project, diff):
+        notes.append("The changed files are on disk as this change leaves them, so `read` and `grep` see it.")
+    elif diff.commit:
         notes.append(
             "`read` and `grep` see the files on disk, which may be of another version. For a file as it is "
             f"in this change, use the `git` tool's show, with its path and the revision {diff.commit[:12]}."
@@ -118,6 +120,13 @@ def _notes(diff: FrozenDiff, focus: str | None) -> str:
             f"<commit-messages>\n{text}\n</commit-messages>"
         )
     return "\n\n".join(notes)
+
+
+def _same_on_disk(project: Path, diff: FrozenDiff) -> bool:
+    try:
+        return all((project / file.path).read_bytes() == file.text.encode() for file in diff.files)
+    except (OSError, UnicodeError):
+        return False
 
 
 def _untested(spec: NodeSpec) -> NodeSpec:

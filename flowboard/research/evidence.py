@@ -55,6 +55,14 @@ class _QuotedSources:
             if sha256 not in self._texts:
                 self._texts[sha256] = await store.read_source(sha256)
 
+    async def pin(self, store: SourceStore, source: str, text: str) -> None:
+        """Check against this text, in place of the versions that were read in other copies of the project."""
+        saved = self._saved[source]
+        sha256 = await store.save_source(saved.name, text, [])
+        excerpts = filter(is_excerpt_id, saved.versions)
+        self._saved[source] = saved.model_copy(update={"versions": (sha256, *excerpts)})
+        self._texts[sha256] = text
+
     async def load_diff(self, store: SourceStore, path: str, patch: str | None) -> None:
         """The diff that is given, or else the one that was frozen when the run began."""
         name = diff_source(path)
@@ -82,12 +90,15 @@ async def check_against_store(
     citable: Sequence[str] | None,
     kind: str,
     diffs: Mapping[str, str] | None = None,
+    files: Mapping[str, str] | None = None,
 ) -> Checked:
-    """`diffs` has, by path, the change that the agent was given to judge."""
+    """`diffs` has, by path, the change that the agent was given to judge, and `files` the texts with it."""
     sources = _QuotedSources()
     for source in {each.source for finding in result.findings for each in finding.evidence}:
         await sources.load(store, source)
         path = normalise(sources.name_of(source))
+        if files and source in files and sources.versions(source):
+            await sources.pin(store, source, files[source])
         if diffs is None and not is_url(path):
             await sources.load_diff(store, path, None)
         elif diffs and path in diffs:

@@ -7,7 +7,8 @@ from flowboard.research.language import is_chinese
 from flowboard.research.mode import mode_rules
 from flowboard.research.quality.reviews import writer_under_review
 from flowboard.research.report import render_report
-from flowboard.views.measured_work import applied_nodes, measured_work
+from flowboard.views.applied import applied_nodes
+from flowboard.views.measured_work import measured_work
 from flowboard.views.words import one_line
 
 

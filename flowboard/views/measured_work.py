@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.templates import check_of, label_of, task_of
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.words import one_line, plural
 from flowboard.research.language import is_chinese
-from flowboard.views.text.evidence import REVIEW_OUTCOMES, changed_files, is_fail
-from flowboard.views.words import one_line, plural
+from flowboard.views.applied import applied_nodes, saw_all, tested_together
+from flowboard.views.text.evidence import REVIEW_OUTCOMES, changed_files, is_fail, review_remarks
 
 _MOST_LINES = 50  # of each kind
 _ENDINGS = {"failed": "FAILED", "rejected": "was rejected", "cancelled": "was cancelled"}
@@ -22,6 +23,7 @@ def measured_work(state: RunState) -> str:
         list(_other_changes(state)),
         list(_commands(state, applied)),
         list(_problems(state)),
+        list(_remarks(state)),
     ]
     lines = []
     for group in groups:
@@ -32,12 +34,6 @@ def measured_work(state: RunState) -> str:
         return ""
     title = "引擎记录" if is_chinese(state.goal) else "Measured by flowboard"
     return f"## {title}\n\n" + "\n".join(f"- {one_line(line)}" for line in lines)
-
-
-def applied_nodes(state: RunState) -> list[Node]:
-    """The nodes whose change is in the project or on the run's branch, in the order of applying."""
-    changes = [node.change for node in state.nodes.values() if node.change and node.change.to == "applied"]
-    return [state.nodes[change.node] for change in sorted(changes, key=lambda change: change.seq)]
 
 
 def _branch(state: RunState, applied: list[Node]) -> Iterator[str]:
@@ -95,26 +91,10 @@ def _commands(state: RunState, applied: list[Node]) -> Iterator[str]:
         if node.spec.traits.runs_shell and node.result:
             when = ""
             if applied:
-                when = " after the last change" if _saw_all(node, applied) else " BEFORE the last change"
+                when = " after the last change" if saw_all(node, applied) else " BEFORE the last change"
             yield f"`{one_line(task_of(state, node), 200)}` succeeded{when}."
-    if len(applied) > 1 and not any(_tested_all(node, applied) for node in state.having("accepted")):
+    if len(applied) > 1 and not tested_together(state, applied):
         yield f"These {len(applied)} changes were NOT TESTED together."
-
-
-def _saw_all(node: Node, applied: list[Node]) -> bool:
-    """Whether the node's last check, or else its last attempt, began after every other change was applied."""
-    others = [each for each in applied if each.id != node.id]
-    attempt = node.attempts[-1]
-    if attempt.check_start_seq:
-        return all(each.applied_seq < attempt.check_start_seq for each in others)
-    return all(each.change.at <= attempt.started_at for each in others if each.change)
-
-
-def _tested_all(node: Node, applied: list[Node]) -> bool:
-    if node.last is None or node.result is None or node.undone:
-        return False
-    passed = node.last.check.passed if node.last.check else node.spec.traits.runs_shell
-    return passed and _saw_all(node, applied)
 
 
 def _problems(state: RunState) -> Iterator[str]:
@@ -130,3 +110,9 @@ def _problems(state: RunState) -> Iterator[str]:
             yield f"{label} gave the verdict FAIL: {one_line(result.summary, 200)}"
         elif node.status == "accepted" and result and result.partial:
             yield f"{label} is PARTIAL: a limit cut it short."
+
+
+def _remarks(state: RunState) -> Iterator[str]:
+    for node in state.having("accepted"):
+        for remark in review_remarks(state, node):
+            yield f"NOT FIXED in {label_of(state, node)}, from its reviewer: {remark}"

@@ -87,7 +87,8 @@ def test_a_failed_reviewer_comes_before_what_the_others_found(project, server):
     assert "1. **low** Anyone can wipe." in done.stdout
     run = json.loads((project / "out.sarif").read_text())["runs"][0]
     assert (run["invocations"][0]["executionSuccessful"], len(run["results"])) == (False, 1)
-    assert review_of(flowboard.open_run("r")).fails_on("high")
+    assert flowboard.review_of(flowboard.open_run("r")).fails_on("high")
+    assert cli("resume", "r", "--headless").stdout == done.stdout
 
 
 def test_an_unchecked_finding_counts_by_its_severity(server):

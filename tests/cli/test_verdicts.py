@@ -66,7 +66,7 @@ def test_a_fail_is_never_shown_as_accepted(project):
     story.finish("look.x", "A bug.", verdict="FAIL")
     story.log(ev.NodeStatusChanged(node="look", to="accepted"))
     lines = [progress_line(story.state, event) for event in story.events[-2:]]
-    assert lines[0].startswith("✗ look.x verdict: fail") and lines[1] == "✗ look verdict: fail"
+    assert lines[0].startswith("✗ look.x verdict: fail") and lines[1] is None  # its only item has said it
     story.save()
     for node in status()["nodes"].values():
         assert (node["status"], node["verdict"]) == ("accepted", "fail")

@@ -1,5 +1,6 @@
 """With a branch, each accepted change is one commit, and all else in the repository stays as it is."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -7,14 +8,17 @@ import subprocess
 
 import pytest
 
+import flowboard
+from flowboard.config.graphs.graph_file import load_graph
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError
-from flowboard.domain.settings import Settings
+from flowboard.domain.settings import RunRequest, Settings
+from flowboard.engine import launcher
 from flowboard.engine.fork import prepare_fork
 from flowboard.engine.launch import create
 from flowboard.worker.git.branch import Branch
 from tests.support.model_server import ModelServer, say
-from tests.support.runs import hosting, prepared
+from tests.support.runs import hosting, prepared, write_graph
 from tests.support.shell_writers import ShellWriters, graph_of, lines, set_line, writing
 from tests.support.workbench import commit_files, files_in, git, write_files
 
@@ -200,3 +204,24 @@ def test_the_setup_of_settings_is_used_unless_the_run_has_its_own(project, isola
     os.close(create(run)[1])
     configure("make all")
     assert prepare_fork(project, run.folder).state.settings.setup == "make all"
+
+
+async def test_an_undo_that_fails_keeps_the_commit_on_record(repository):
+    graph = graph_of(chained=True, a=set_line(1, "A"), b=set_line(1, "B"))
+    async with writing(repository, graph, branch="work") as run:
+        await run.idle()
+    handle = flowboard.open_run(run.folder.id)
+    with pytest.raises(flowboard.RefusedError):
+        await asyncio.to_thread(handle.undo, "a")
+    assert handle.nodes["a"].change.commit == git(repository, "rev-parse", "work~1").strip()
+
+
+async def test_a_run_started_from_a_screen_gives_its_warnings(project, monkeypatch):
+    monkeypatch.setattr(launcher, "start_engine", lambda *_: None)
+    path = write_graph(project, "{nodes: [{id: a, role: worker, task: Go.}]}")
+    warnings = []
+    with ModelServer(say) as server:
+        server.configure(project)
+        request = RunRequest(mode="graph", graph=load_graph(path, {}, project))
+        await launcher.BackgroundLauncher(project, warnings.append).start(request)
+    assert ["Without --allow write" in warning for warning in warnings] == [True]

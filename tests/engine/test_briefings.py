@@ -229,3 +229,26 @@ async def test_the_result_names_an_overruled_check_and_changes_not_tested_togeth
         run.state
     )
     assert "These 2 changes were NOT TESTED together." in measured_work(run.state)
+
+
+async def test_long_names_cut_no_outcome_and_a_passed_reviews_finding_reaches_the_end(project, model):
+    paths = [f"src/a_module_with_quite_a_long_name_{number}.py" for number in range(6)]
+    remark = {"claim": "It is quadratic.", "severity": "low"}
+
+    def agents(request):
+        if "# How to review" in request.prompt:
+            return say(calls=[call("submit_result", summary="Fine.", verdict="pass", findings=[remark])])
+        calls = [call("write", path=path, content="x = 1\n") for path in paths]
+        return say(calls=[*calls, call("submit_result", summary="Wrote six. Also renamed the helper.")])
+
+    node = writer("fix", accept={"review": "reviewer"})
+    model.script = in_turn(
+        [call("add_nodes", nodes=[node]), END], [call("complete", summary="Done.")], agents=agents
+    )
+    run = await finished(project, swarm("Fix"), allow=WRITE)
+    (review,) = (request.prompt for request in model.requests if "# How to review" in request.prompt)
+    assert f"{paths[-1]}; ran no command" in review
+    closing, final = briefing(heard(model)[-1]), run.folder.final.read_text()
+    assert "Also renamed the helper." in closing and "not fixed: (low) It is quadratic." in closing
+    assert "NOT TESTED by a check. Review passed." in final
+    assert "NOT FIXED in fix, from its reviewer: (low) It is quadratic." in final

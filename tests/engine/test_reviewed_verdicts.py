@@ -1,15 +1,18 @@
 """`accept: {run, review, then}`, and verdicts that bind the attempt that their judge saw."""
 
+import asyncio
 import json
 import threading
 
 import pytest
 
+import flowboard
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError
 from flowboard.engine.fork import prepare_fork
 from flowboard.store.runs import read_state
 from flowboard.views.inbox import inbox
+from flowboard.views.outcomes import run_warnings
 from tests.support.model_server import ModelServer, call, fail, say
 from tests.support.runs import finished, hosting, prepared, running, swarm
 from tests.support.supervisors import agent, is_supervisor
@@ -222,3 +225,55 @@ async def test_looking_at_a_running_node_does_not_count_as_seeing_its_result(pro
         await eventually(lambda: any(is_supervisor(each) and each.turn == 2 for each in model.requests))
         told = next(each.last for each in model.requests if is_supervisor(each) and each.turn == 2)
     assert "not been shown" in told
+
+
+async def test_a_reviewers_quote_is_located_in_the_changed_file(project, model):
+    old = "".join(f"value_{number} = compute({number})\n" for number in range(1, 21))
+    commit_files(project, {"code.py": old})
+    finding = DEFECT | {"evidence": [{"source": "code.py", "quote": "value_20 = compute(20)"}]}
+
+    def script(request):
+        if is_reviewer(request):
+            return verdict("fail", findings=[finding])
+        steps = [call("read", path="code.py"), call("write", path="code.py", content="# new\n" * 5 + old)]
+        return say(calls=[steps[request.turn]]) if request.turn < 2 else say("Done.")
+
+    model.script = script
+    run = await finished(project, graph({"review": "reviewer"}, attempts=1), allow=("write",))
+    assert "code.py, line 25: value_20" in run.state.nodes["a"].fault
+
+
+@pytest.mark.parametrize(("then", "codes"), [("auto", []), ("human", ["not_tested_together"])])
+async def test_changes_that_passed_only_apart_are_said_to_be_untested_together(project, model, then, codes):
+    both = threading.Barrier(2)
+
+    def script(request):
+        both.wait(30)
+        name = "a" if "Write a." in request.prompt else "b"
+        return say(calls=[call("write", path=name, content="x"), call("submit_result", summary="Done.")])
+
+    model.script = script
+    accept = {"run": "true", "then": then}
+    nodes = [{"id": name, "role": "worker", "task": f"Write {name}.", "accept": accept} for name in "ab"]
+    async with running(project, json.dumps({"nodes": nodes}), allow=("write",)) as run:
+        await run.idle()
+        for name in "ab" if then == "human" else "":
+            await run.do(cmd.Accept(node=name))
+    assert run.state.status == "completed"
+    assert [warning.code for warning in run_warnings(run.state)] == codes
+
+
+async def test_accepting_a_batch_applies_its_undone_items_again(project, model):
+    def script(request):
+        name = "x" if "Write x." in request.prompt else "y"
+        return say(calls=[call("write", path=name, content="1"), call("submit_result", summary="Done.")])
+
+    model.script = script
+    batch = graph("auto", for_each=["x", "y"], task="Write {{ item }}.")
+    run = await finished(project, batch, allow=("write",))
+    handle = flowboard.open_run(run.folder.id)
+    await asyncio.to_thread(handle.undo, all=True)
+    exported = json.loads(handle.export("json"))
+    assert not (project / "x").exists() and sum(node["undone"] for node in exported["nodes"].values()) == 2
+    await asyncio.to_thread(handle.accept, "a")
+    assert (project / "x").exists() and (project / "y").exists()

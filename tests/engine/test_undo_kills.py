@@ -80,6 +80,6 @@ def test_each_step_happens_once_across_a_kill(project, isolated, branch):
     run = asyncio.run(host(project, folder, cmd.Accept(node="b")))
     assert content() == applied and not any(node.undone for node in run.state.nodes.values())
     if branch:
-        logged = [event.commit for event in run.events if getattr(event, "commit", None)]
+        logged = [event.commit for event in run.events if getattr(event, "to", "") in ("applied", "undone")]
         assert logged == git(project, "rev-list", "--reverse", f"main..{branch}").split()
         assert len(logged) == 6

@@ -61,7 +61,7 @@ async def test_the_named_side_stands_in_a_conflicting_hunk_and_the_rest_merges(t
     report, files = await restore(tmp_path, {"f": text()}, {"f": project}, {"f": writer}, side)
     assert files == {"f": text(a="A", h=kept, p="P")}
     assert (
-        report == "f, line 8:\nThe project's lines:\n```\n========\n```\nThe writer's lines:\n```\nmine\n```"
+        report == "f, line 8:\nThe project's lines:\n```\n========\n```\nThe change's lines:\n```\nmine\n```"
     )
 
 

@@ -81,3 +81,9 @@ def test_other_defects_stay_apart(other):
 def test_a_reviewer_that_was_cut_short_is_said_first():
     result = merged([reviewer("a", INJECTION, partial=True)])
     assert result.summary.startswith("This review is incomplete. A limit cut a short.")
+
+
+def test_a_finding_joins_a_group_through_any_of_its_wordings():
+    third = "An attacker controls what is concatenated here."
+    result = merged([reviewer("a", INJECTION), reviewer("b", REWORDED), reviewer("c", third)])
+    assert [len(finding.also) for finding in result.findings] == [2]

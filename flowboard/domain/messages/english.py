@@ -253,6 +253,10 @@ _WARNINGS = {
     "verdict_fail": "The verdict of {nodes:list} is fail.",
     "stages_overruled": "You accepted {nodes:list} without a pass from the {stages:and}.",
     "changes_undone": "The change of {nodes:list} is undone.",
+    "not_tested_together": (
+        "The check of {nodes:list} passed before another change was applied. "
+        "Nothing has tested them together."
+    ),
     "write_not_allowed": "{nodes:list} could not edit files: the run was started without --allow write.",
     "undo_failed": "The change of '{node}' could not be undone: {error}",
     "apply_failed": "The change of '{node}' could not be applied: {error}",

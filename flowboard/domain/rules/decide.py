@@ -56,7 +56,9 @@ def _only_moves_a_change(state: RunState, command: cmd.Command) -> bool:
     """A change can be undone, and applied again, after its run has ended."""
     if isinstance(command, cmd.Accept):
         node = state.nodes.get(command.node)
-        return node is not None and node.undone and node.status == "accepted"
+        named = [] if node is None else [node, *(state.nodes[child] for child in node.children or ())]
+        undone = any(each.undone and each.status == "accepted" for each in named)
+        return undone and named[0].status == "accepted"
     return isinstance(command, cmd.Undo | cmd.UndoAll)
 
 

@@ -20,7 +20,8 @@ from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
 def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
     node = _judgeable(state, command)
     if node.undone and node.status == "accepted" and command.by == "person":
-        return [ev.ChangeStatusChanged(node=node.id, to="applying", by=command.by)]
+        assert node.change is not None
+        return [_reversal(node.change, "applying", command.by)]
     accepted = ev.NodeStatusChanged(node=node.id, to="accepted", by=command.by, reason=command.reason or None)
     if node.children is not None:
         return [accepted] if node.status == "failed" else _accept_items(state, node, command)
@@ -65,6 +66,9 @@ def _accept_items(state: RunState, parent: Node, command: cmd.Accept) -> list[ev
     ]
     if command.shown is not None:
         waiting = [item for item in waiting if command.shown.get(item.id) == len(item.attempts)]
+    if not waiting and command.by == "person":
+        waiting = [item for item in _items(state, parent) if item.undone and item.status == "accepted"]
+        waiting.sort(key=lambda item: item.applied_seq)
     if not waiting:
         raise Refused(Message.of("no_item_to_accept", node=parent.id))
     return [
@@ -167,7 +171,7 @@ def undo(state: RunState, command: cmd.Undo) -> list[ev.Event]:
         raise Refused(Message.of("change_from_fork", node=node.id, source=state.start.forked_from))
     if node.status != "accepted" or node.change is None or node.change.to != "applied":
         raise Refused(Message.of("no_change_to_undo", node=node.id))
-    return [ev.ChangeStatusChanged(node=node.id, to="undoing", by=command.by)]
+    return [_reversal(node.change, "undoing", command.by)]
 
 
 def undo_all(state: RunState, command: cmd.UndoAll) -> list[ev.Event]:
@@ -179,7 +183,12 @@ def undo_all(state: RunState, command: cmd.UndoAll) -> list[ev.Event]:
     applied.sort(key=lambda each: state.nodes[each.node].applied_seq, reverse=True)
     if not applied:
         raise Refused(Message.of("nothing_to_undo"))
-    return [ev.ChangeStatusChanged(node=each.node, to="undoing", by=command.by) for each in applied]
+    return [_reversal(each, "undoing", command.by) for each in applied]
+
+
+def _reversal(change: ev.ChangeStatusChanged, to: ev.ChangeStage, by: cmd.Actor) -> ev.Event:
+    """It carries the commit, which still stands if the reversal fails."""
+    return ev.ChangeStatusChanged(node=change.node, to=to, by=by, commit=change.commit)
 
 
 def set_check(state: RunState, command: cmd.SetCheck) -> list[ev.Event]:

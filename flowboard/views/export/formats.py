@@ -9,6 +9,7 @@ from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.value import Json
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
+from flowboard.views import outcomes
 from flowboard.views.export.mermaid import as_mermaid
 from flowboard.views.export.page import as_html
 from flowboard.views.export.report import report_of
@@ -62,6 +63,8 @@ def _run(state: RunState, status: str) -> dict[str, Json]:
         "started_at": _time(state.start.at),
         "seconds": round(state.busy_seconds, 3),
         "inputs": state.start.inputs,
+        "branch": state.settings.branch,
+        "warnings": [warning.as_json() for warning in outcomes.run_warnings(state)],
         "usage": state.usage.model_dump(),
         "report": report_of(state) or None,
         "nodes": {node.id: _node(state, node) for node in state.nodes.values()},
@@ -77,6 +80,10 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
         "needs": node.spec.dependencies,
         "status": node.status,
         "error": node.fault,
+        "check": outcomes.check_outcome(node.last),
+        "review": outcomes.review_outcome(node.last),
+        "undone": node.undone,
+        "commit": node.change.commit if node.change else None,
         **({"item": node.item.value} if node.item else {}),
         **({} if node.children is None else {"items": node.children}),
         "output": state.output(node.id),

@@ -20,7 +20,7 @@ from flowboard.store.folder import RunFolder
 from flowboard.views import words
 from flowboard.views.guidance import supervisor_step
 from flowboard.views.inbox import inbox
-from flowboard.views.text.evidence import REVIEW_OUTCOMES, failed_a_stage, is_fail
+from flowboard.views.text.evidence import REVIEW_OUTCOMES, failed_a_stage, is_fail, review_remarks
 from flowboard.views.text.excerpts import without_tags
 from flowboard.views.text.judging import Section, new_failures, results_to_judge
 from flowboard.views.text.stages import review_briefing as review_briefing
@@ -28,6 +28,7 @@ from flowboard.views.words import clip, one_line
 
 _MOST_CHARACTERS = 40_000
 _MOST_FOR_CHANGES = 48_000
+_MOST_PER_ROW = 1000
 _WAITS_FOR = {
     "check": "its check",
     "review": "its review",
@@ -125,7 +126,7 @@ def _resources(state: RunState, room: int) -> str:
     with_research = _may_be_research(state)
     lines = [_section("Roles", _roles(state, with_research), room, "more")]
     if not with_research and settings.web and "researcher" in snapshot.roles:
-        lines.append("If a fact must come from the web, use the role `researcher`.")
+        lines.append("One more role, `researcher`, is for facts that must come from the web.")
     if snapshot.models.keys() - {snapshot.default_model} and len(snapshot.models) > 1:
         lines.append(f"Models that a node may name: {listed(snapshot.models, 12)}.")
     if snapshot.skills:
@@ -227,7 +228,10 @@ def _row(state: RunState, node: Node) -> str:
         status += f", needs {listed(node.spec.dependencies, 6)}"
     if node.status in ("accepted", "completed"):
         status = ", ".join([status, *_outcomes(node)])
-    return one_line(f"{node.id} ({executor}) {status}: {_gist(state, node)}")
+    lines = [one_line(f"{node.id} ({executor}) {status}: {_gist(state, node)}", _MOST_PER_ROW)]
+    if node.status == "accepted" and _is_news(state, node):
+        lines += [f"Its reviewer found, not fixed: {remark}" for remark in review_remarks(state, node)[:3]]
+    return "\n".join(lines)
 
 
 def _outcomes(node: Node) -> Iterator[str]:
@@ -254,8 +258,12 @@ def _gist(state: RunState, node: Node) -> str:
         return one_line(node.fault, 240)
     if node.status != "accepted" or node.result is None or not node.result.summary:
         return one_line(task_of(state, node), 120)
-    is_news = node.moved_by != "supervisor" and node.seq > state.last_seen_seq and not node.parent
-    return one_line(node.result.summary, 400 if is_news else 120)
+    return one_line(node.result.summary, 600 if _is_news(state, node) else 120)
+
+
+def _is_news(state: RunState, node: Node) -> bool:
+    """Whether it was accepted without the supervisor, since its last round."""
+    return node.moved_by != "supervisor" and node.seq > state.last_seen_seq and not node.parent
 
 
 def _concerns(state: RunState) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What a judge is shown of a result: the agent's report, and what the engine measured and saved."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -10,13 +11,14 @@ from flowboard.domain.result import Finding, Result, read_verdict
 from flowboard.domain.rules.contracts import changes_files
 from flowboard.domain.rules.reviews import reviewer_of
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id
 from flowboard.store.folder import RunFolder
 from flowboard.views.text import excerpts
-from flowboard.views.words import one_line, plural
 
 REVIEW_OUTCOMES = {"pass": "passed", "fail": "FAILED", "error": "gave NO VERDICT"}
 _SHORT_BODY = 120  # characters that each part keeps, however little room there is
+_PROGRESS_LINE = re.compile(r"^[.sx]+ *\[ *\d+%\]\n", re.MULTILINE)  # as pytest prints them
 
 
 class Part(NamedTuple):
@@ -116,10 +118,11 @@ def measured_actions(node: Node, result: Result) -> str:
         if subjects:
             parts.append(f"{verb} {listed(subjects, 6)}")
     commands = [fact for fact in result.facts if fact.kind == "ran"]
-    ran = [f"`{one_line(fact.subject, 80)}` (exit {fact.detail})" for fact in commands]
+    latest_first = (f"`{_both_ends(fact.subject)}` (exit {fact.detail})" for fact in reversed(commands))
+    ran = list(dict.fromkeys(latest_first))
     if ran:
         order = ", latest first" if len(ran) > 1 else ""
-        parts.append(f"ran {listed(reversed(ran), 6)}{order}")
+        parts.append(f"ran {listed(ran, 6)}{order}")
     changed = changed_files(result)
     if changed:
         parts.append(f"changed {listed(changed, 8)}")
@@ -134,10 +137,26 @@ def measured_actions(node: Node, result: Result) -> str:
     return "; ".join(parts) or "nothing recorded"
 
 
+def _both_ends(command: str) -> str:
+    """A long command often writes a file first, and runs the tests last."""
+    text = one_line(command)
+    if len(text) <= 120:
+        return text
+    return f"{text[:50]} … {text[-60:]}"
+
+
 def changed_files(result: Result) -> list[str]:
     if result.change:
         return list(result.change.files)
     return list(dict.fromkeys(fact.subject for fact in result.facts if fact.kind == "changed"))
+
+
+def review_remarks(state: RunState, node: Node) -> list[str]:
+    """What the reviewer of an accepted result found, and nobody was asked to fix."""
+    reviewer = reviewer_of(state, node)
+    if reviewer is None or reviewer.result is None or reviewer.review_of != (node.id, len(node.attempts)):
+        return []
+    return [f"({found.counts_as}) {one_line(found.claim, 400)}" for found in reviewer.result.findings]
 
 
 def findings_list(node: Node) -> str:
@@ -174,7 +193,7 @@ def _check(state: RunState, node: Node) -> Iterator[Part]:
     if check.passed and state.check_is_outdated(node):
         outcome += ", before another node's change was applied"
     if check.output.strip():
-        yield Part(f"{heading} {outcome}:", check.output, excerpts.end_of)
+        yield Part(f"{heading} {outcome}:", _PROGRESS_LINE.sub("", check.output), excerpts.end_of)
     else:
         yield Part(f"{heading} {outcome}, and printed nothing.")
 
@@ -222,9 +241,9 @@ def _change(state: RunState, node: Node, result: Result, folder: RunFolder) -> I
 
 def _gist(node: Node) -> str:
     if node.result is None or node.fault:
-        return one_line(node.fault or "")
+        return one_line(node.fault or "", 160)
     verdict = "verdict FAIL. " if is_fail(node.result.verdict) else ""
-    return verdict + one_line(node.result.summary)
+    return verdict + one_line(node.result.summary, 160)
 
 
 def _finding(number: int, found: Finding) -> str:

@@ -59,6 +59,8 @@ def _acceptance_line(event: ev.Event) -> str | None:
 def _accepted(state: RunState, node: Node, event: ev.NodeStatusChanged) -> str | None:
     if node.review_of:
         return None  # the line for the reviewed node has its verdict
+    if node.children is not None and len(node.children) == 1 and event.by == "engine":
+        return None  # the line for its only item has said it
     status = display_status(state, node._replace(status="accepted", change=None))
     line = f"{GLYPHS[status]} {node.id} {status}{_took(state, node.id)}"
     if status == FAIL and node.result:

@@ -7,26 +7,26 @@ from flowboard.worker.git.client import find_repository
 from flowboard.worker.tools.access import Access
 
 _COPIES = (
-    "Each writer works in its own copy of the project, which has the changes accepted before it started. "
+    "A node that edits works in its own copy of the project, with the changes accepted before it started. "
     "Accepting its result {applying}. Until then only its diff shows the change, and your reading tools if "
     "you give them `node`. Judge the diff, not the report. Changes to the same lines make a merge conflict: "
     "`retry` the one that was not applied."
 )
 _IN_PLACE = (
-    "This project is not in git, so writers change its files directly, one at a time. There is no diff: "
+    "This project is not in git, so nodes change its files directly, one at a time. There is no diff: "
     "read the files before you accept. Rejecting a result does not take its edits back."
 )
-_ONE_WRITER = "One writer makes a change together with its tests. Add several only for separate parts."
+_ONE_WRITER = "One `worker` makes a change together with its tests. Add several only for separate parts."
 _WITH_TESTS = (
-    "Give each writer `accept: {run: COMMAND, review: reviewer}`, where COMMAND runs the project's tests. "
-    "A failure goes back to it without you, and a pass is accepted. To judge it yourself, put "
-    "`then: supervisor` in place of the review, or after it if the change is risky. If there are several "
-    "writers, end with a command node that needs them all and runs all the tests, with "
-    "`accept: {then: auto}`."
+    "Give each worker `accept: {run: COMMAND, review: reviewer}`, where COMMAND runs the project's tests. "
+    "It is told the command. A failure goes back to it without you, and a pass is accepted. To judge it "
+    "yourself, put `then: supervisor` in place of the review, or after it if the change is risky. A check "
+    "runs with the changes accepted so far. Only if you judge several changes yourself, end with a command "
+    "node that needs them all and runs all the tests, with `accept: {then: auto}`."
 )
 _WITHOUT_TESTS = (
     "No command can run here (that needs --allow shell), so nothing is tested: say so in your summary. "
-    "Judge each diff yourself, or give the writer `accept: {review: reviewer}`."
+    "Judge each diff yourself, or give the worker `accept: {review: reviewer}`."
 )
 _OWN_COPY = (
     "You work in your own copy of the project. Once your result is accepted, your change is {applying}. "
@@ -53,7 +53,7 @@ def supervisor_notes(context: Context) -> str:
     contract, branch = context.job.contract, context.resources.settings.branch
     applying = "applies its change to the person's files"
     if branch:
-        applying = f"commits its change on the branch {branch}, and leaves the person's checkout alone"
+        applying = f"commits its change on the branch `{branch}`, and leaves the person's checkout alone"
     lines = ["# Changing files", _COPIES.format(applying=applying) if uses_copies(context) else _IN_PLACE]
     if "add_nodes" not in contract.tools:
         return "\n".join(lines)
@@ -71,7 +71,7 @@ def writer_notes(context: Context) -> str:
     if _lacks_write_grant(context):
         lines.append(_ONLY_COMMANDS if writes else _CANNOT_WRITE)
     if writes and uses_copies(context):
-        applying = f"committed on the branch {branch}" if branch else "applied to the project"
+        applying = f"committed on the branch `{branch}`" if branch else "applied to the project"
         lines.append(_OWN_COPY.format(applying=applying))
     elif writes:
         lines.append(_NO_COPY)

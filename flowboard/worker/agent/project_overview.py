@@ -14,6 +14,7 @@ from flowboard.worker.tools.access import Access
 
 _LISTING_SIZE = 1200  # characters
 _MAX_PER_FOLDER = 24
+_SHORTEST_LINE = 100
 _MAX_MANIFEST_BYTES = 200_000
 _NODE_LOCKS = {"pnpm-lock.yaml": "pnpm test", "yarn.lock": "yarn test"}
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini", "requirements-dev.txt", "requirements.txt")
@@ -25,7 +26,7 @@ def listing(access: Access) -> str:
     lines: list[str] = []
     room = _LISTING_SIZE
     folders = deque([access.workspace])
-    while folders:
+    while folders and room > _SHORTEST_LINE:
         folder = folders.popleft()
         entries = _visible_entries(access, folder)
         entries.sort(key=lambda entry: (entry.name.startswith("."), not entry.is_dir()))
@@ -35,11 +36,11 @@ def listing(access: Access) -> str:
             names.append(f"and {len(entries) - len(shown)} more")
         line = one_line(f"- {access.name(folder)}/: {', '.join(names) or '(empty)'}", _LISTING_SIZE)
         if len(line) > room:
-            break
+            continue  # a later folder may fit, and those below this one are left out
         lines.append(line)
         room -= len(line)
         for entry in shown:
-            if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+            if entry.is_dir(follow_symlinks=False) and not entry.name.startswith((".", "_")):
                 folders.append(Path(entry.path))
     return "\n".join(lines)
 

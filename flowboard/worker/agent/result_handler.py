@@ -26,6 +26,7 @@ from flowboard.worker.agent.submission import (
 )
 from flowboard.worker.context import Context
 from flowboard.worker.protected import why_unreadable
+from flowboard.worker.tools.quotable import current_texts
 
 MAX_INVALID_RESULTS = 3
 
@@ -77,8 +78,10 @@ class ResultHandler:
         else:
             result = await asyncio.to_thread(plain_result, "" if reply.calls else reply.text, contract)
         diffs = await self._diffs_under_review() if result.findings else None
+        quoted = {each.source for finding in result.findings for each in finding.evidence}
+        files = await asyncio.to_thread(current_texts, self._context, quoted) if diffs else None
         checked = await check_against_store(
-            result, self._context.host, contract.citable, contract.kind, diffs
+            result, self._context.host, contract.citable, contract.kind, diffs, files
         )
         return checked._replace(problems=checked.problems + review_problems(result, contract))
 

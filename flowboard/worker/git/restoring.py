@@ -124,7 +124,7 @@ class _Restorer:
         text = f"{name}: {reason}"
         content = self._snapshots.content(writers) if writers else b""
         if content and b"\0" not in content:
-            text += f"\nThe writer's file:\n{_quoted(content)}"
+            text += f"\nThe change's file:\n{_quoted(content)}"
         self._conflicts.append(_Conflict(name, text))
 
 
@@ -137,7 +137,7 @@ def _hunks(name: str, base: bytes, now: bytes, new: bytes, side: Side) -> list[_
     line, conflicts = 1 + common.count(b"\n"), []
     for project, writer, common in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
         text = f"{name}, line {line}:\nThe project's lines:\n{_quoted(project)}"
-        conflicts.append(_Conflict(name, f"{text}\nThe writer's lines:\n{_quoted(writer)}"))
+        conflicts.append(_Conflict(name, f"{text}\nThe change's lines:\n{_quoted(writer)}"))
         kept = project if side == "project" else writer
         line += kept.count(b"\n") + common.count(b"\n")
     return conflicts

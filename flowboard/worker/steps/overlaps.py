@@ -78,8 +78,8 @@ def _merge_in_file(findings: Sequence[tuple[str, Finding]]) -> list[Reported]:
 def _belongs_to(reported: Reported, group: list[Reported]) -> bool:
     if any(set(reported.nodes) & set(each.nodes) for each in group):
         return False  # one reviewer has told them apart
-    one, other = reported.finding, group[0].finding
-    return _overlap(one, other) and _say_the_same(one, other)
+    one = reported.finding
+    return any(_overlap(one, each.finding) and _say_the_same(one, each.finding) for each in group)
 
 
 def _overlap(one: Finding, other: Finding) -> bool:

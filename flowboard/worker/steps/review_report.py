@@ -99,7 +99,7 @@ class ReviewReport:
                 "No quote of theirs was found in its file.",
                 *entries[checked:],
             ]
-        gaps = dict.fromkeys(gap for each in self.inputs if each.result for gap in each.result.gaps)
+        gaps = [f"{each.node}: {gap}" for each in self.inputs if each.result for gap in each.result.gaps]
         if gaps and self.is_review:
             blocks += ["## What the reviewers could not check", "\n".join(f"- {_prose(gap)}" for gap in gaps)]
         return "\n\n".join(blocks)

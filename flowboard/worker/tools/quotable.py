@@ -43,6 +43,16 @@ async def record_shown(context: Context, lines: Iterable[ShownLine]) -> None:
         await context.host.save_source(EXCERPTS, pack(excerpts), [])
 
 
+def current_texts(context: Context, paths: Iterable[str]) -> dict[str, str]:
+    """Those of these files that the agent may read, as they are in its workspace. Blocking."""
+    files, texts = _CurrentFiles(context), {}
+    for path in paths:
+        text = files.text(Path(path))
+        if text is not None and "\0" not in text:
+            texts[path] = redact(text, context.resources.snapshot)
+    return texts
+
+
 def _excerpts(context: Context, lines: Iterable[ShownLine]) -> list[Excerpt]:
     by_source: dict[Path | Subject, list[ShownLine]] = defaultdict(list)
     for line in lines:
