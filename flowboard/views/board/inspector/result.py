@@ -60,10 +60,10 @@ def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list
         blocks += section("Gaps", *_numbered(f"{node.id}:gap", result.gaps))
         blocks += section("Conflicts", *_numbered(f"{node.id}:conflict", result.conflicts))
         blocks += section("Quotes dropped: not in their source", *(_quote(each) for each in result.dropped))
+        blocks = separated(blocks, _stage_blocks(node, attempt))
         blocks += section("What really ran", *_measured(result.facts))
         blocks += section("Artifacts", *_artifacts(board_model, result))
-    stages = _stage_blocks(node, attempt)
-    return separated(blocks, stages)
+    return blocks
 
 
 def _stage_blocks(node: Node, attempt: Attempt) -> list[Block]:
@@ -103,6 +103,7 @@ def _warnings(node: Node, attempt: Attempt) -> list[str]:
 def _counted(result: Result) -> str:
     """The measured facts in one line."""
     counts: Counter[str] = Counter(fact.kind for fact in result.facts)
+    counts["changed"] = len({fact.subject for fact in result.facts if fact.kind == "changed"})
     parts = [f"{_FACT_VERBS[kind]} {counts[kind]}" for kind in _FACT_VERBS if counts[kind]]
     if not counts["ran"]:
         parts.append("ran no command")
