@@ -29,7 +29,11 @@ class Usage(Value):
 NO_USAGE = Usage()
 
 
-class Prices(Value):
+# A request's size is an estimate until it is billed, so a tier this far above it may still apply.
+_TIER_REACH = 1.5
+
+
+class Rates(Value):
     """USD per million tokens."""
 
     input: float
@@ -37,6 +41,33 @@ class Prices(Value):
     cache_read: float = 0.0
     cache_write: float = 0.0
 
+
+class PriceTier(Rates):
+    """The rates of a whole request that has more input than this, cached tokens included."""
+
+    input_tokens_above: int
+
+
+class Prices(Rates):
+    tiers: tuple[PriceTier, ...] | None = None
+
     @property
     def free(self) -> bool:
-        return not (self.input or self.output)
+        return not any(rates.input or rates.output for rates in (self, *(self.tiers or ())))
+
+    def at(self, input_tokens: int) -> Rates:
+        """The rates at which a request of this size is billed."""
+        passed = self._passed(input_tokens)
+        if not passed:
+            return self
+        return max(passed, key=lambda tier: tier.input_tokens_above)
+
+    def at_most(self, estimated_input: int) -> Rates:
+        """The highest rates at which a request of about this size may be billed."""
+        possible = [self, *self._passed(estimated_input * _TIER_REACH)]
+        if len(possible) == 1:
+            return self
+        return Rates(**{name: max(getattr(rates, name) for rates in possible) for name in Rates.model_fields})
+
+    def _passed(self, input_tokens: float) -> list[PriceTier]:
+        return [tier for tier in self.tiers or () if input_tokens > tier.input_tokens_above]

@@ -114,7 +114,7 @@ class BudgetTracker:
             limits.append((budget.tokens - sum(usage.tokens for usage in committed) - input_tokens, "tokens"))
         if budget.cost and model.prices and not model.prices.free:
             left = budget.cost - sum(usage.cost for usage in committed) - _input_cost(model, input_tokens)
-            limits.append((left / max(model.prices.output / 1e6, 1e-15), "cost"))
+            limits.append((left / max(model.prices.at_most(input_tokens).output / 1e6, 1e-15), "cost"))
         return min(limits)
 
 
@@ -135,11 +135,14 @@ def _token_cap_message(limit: int, used: int, held: int) -> Message:
 
 
 def _input_cost(model: ModelDef, tokens: int) -> float:
-    return max(model.prices.input, model.prices.cache_write) * tokens / 1e6 if model.prices else 0.0
+    if model.prices is None:
+        return 0.0
+    rates = model.prices.at_most(tokens)
+    return max(rates.input, rates.cache_write) * tokens / 1e6
 
 
 def _reservation(node: str, model: ModelDef, input_tokens: int, output_tokens: int) -> RequestStarted:
-    output_cost = model.prices.output * output_tokens / 1e6 if model.prices else 0.0
+    output_cost = model.prices.at_most(input_tokens).output * output_tokens / 1e6 if model.prices else 0.0
     reserved = Usage(
         input=input_tokens,
         output=output_tokens,

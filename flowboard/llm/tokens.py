@@ -37,10 +37,11 @@ def priced(usage: Usage, prices: Prices | None, *, cache_writes: int = 0) -> Usa
     """`usage` with its cost. A cache price that is not given is taken to be the input price."""
     if prices is None:
         return usage.model_copy(update={"unpriced": True})
+    rates = prices.at(usage.input)
     cost = (
-        max(0, usage.input - usage.cached - cache_writes) * prices.input
-        + usage.cached * (prices.cache_read or prices.input)
-        + cache_writes * (prices.cache_write or prices.input)
-        + usage.output * prices.output
+        max(0, usage.input - usage.cached - cache_writes) * rates.input
+        + usage.cached * (rates.cache_read or rates.input)
+        + cache_writes * (rates.cache_write or rates.input)
+        + usage.output * rates.output
     )
     return usage.model_copy(update={"cost": cost / 1_000_000})

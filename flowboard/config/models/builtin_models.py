@@ -1,13 +1,12 @@
 """The built-in providers' models, with prices and context sizes from genai-prices' offline tables."""
 
 import re
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from flowboard.config.models.abilities import Abilities, abilities_of
+from flowboard.config.models.listed_prices import listed_prices
 from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.domain.models.model import AuthRef, ModelDef
-from flowboard.domain.usage import Prices
 from flowboard.domain.value import Json
 
 if TYPE_CHECKING:
@@ -66,7 +65,7 @@ def _definition(provider_id: str, model_id: str, info: "ModelInfo") -> ModelDef:
         reasoning=bool(abilities.levels),
         context_window=window,
         max_tokens=min(abilities.max_tokens, window // 2),
-        prices=None if provider.plan else _prices(info),
+        prices=None if provider.plan else listed_prices(info),
         thinking_map=abilities.thinking_map,
         compat=provider.compat | _own_compat(provider_id, abilities),
     )
@@ -78,21 +77,3 @@ def _own_compat(provider: str, abilities: Abilities) -> dict[str, Json]:
     if provider == "moonshotai" and "off" in abilities.levels:  # Kimi K2 has a switch, and no efforts
         return {"thinkingFormat": "deepseek", "supportsReasoningEffort": False}
     return {}
-
-
-def _prices(info: "ModelInfo") -> Prices | None:
-    """Today's prices for a request of ordinary length."""
-    listed = info.get_prices(datetime.now(UTC))
-
-    def rate(name: str) -> float:
-        price = getattr(listed, f"{name}_mtok", None)
-        return float(getattr(price, "base", price) or 0)
-
-    if not (rate("input") or rate("output") or info.id.endswith(":free")):
-        return None
-    return Prices(
-        input=rate("input"),
-        output=rate("output"),
-        cache_read=rate("cache_read") or rate("input"),
-        cache_write=rate("cache_write") or rate("input"),
-    )

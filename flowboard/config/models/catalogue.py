@@ -9,7 +9,13 @@ from flowboard.config.models.model_file import CustomModel, ModelsFile, check_en
 from flowboard.config.paths import SCOPES, Scope
 from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.config.providers.credentials import Keys
-from flowboard.config.providers.pi_providers import PiOverride, PiProvider, providers_file, read_providers
+from flowboard.config.providers.pi_providers import (
+    PiModel,
+    PiOverride,
+    PiProvider,
+    providers_file,
+    read_providers,
+)
 from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.models.model import Api, AuthRef, ModelDef
@@ -139,8 +145,10 @@ def _apply(layer: PiOverride, fields: dict[str, Json]) -> None:
     if layer.input is not None:
         fields["images"] = "image" in layer.input
     if layer.cost:
-        known = fields.get("prices") or Prices(input=0, output=0)
-        fields["prices"] = known.model_copy(update=layer.cost.model_dump(exclude_none=True))
+        known = (fields.get("prices") or Prices(input=0, output=0)).model_dump()
+        if isinstance(layer, PiModel):  # as in Pi: only an override inherits tiers
+            known["tiers"] = None
+        fields["prices"] = Prices(**known | layer.cost.model_dump(exclude_none=True))
     levels = {level: wire or "" for level, wire in layer.thinking_level_map.items()}
     for name, values in (
         ("thinking_map", levels),

@@ -117,7 +117,11 @@ def save_model(project: Path, given: Given, seen: Seen | None = None) -> Path:
 
     def change(data: dict[str, Json]) -> None:
         models = data.setdefault("models", {})
-        models[model.key] = models.get(model.key, {}) | given["value"]
+        new = models.get(model.key, {}) | given["value"]
+        # Neither the form nor the flags give tiers, and without them long requests would be priced too low.
+        if before and before.cost.tiers and "tiers" not in new["cost"]:
+            new["cost"] = new["cost"] | {"tiers": before.cost.model_dump(by_alias=True)["tiers"]}
+        models[model.key] = new
 
     path = _edit(project, request.scope, change, seen)
     # Typing an address grants trust in it. Changing the price of a model that came with a clone does not.

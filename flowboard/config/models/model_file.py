@@ -83,11 +83,25 @@ class RoleEntry(Profile):
     profile: Name | None = None
 
 
-class Cost(StrictConfigObject):
+class _Rates(StrictConfigObject):
     input: Price
     output: Price
     cache_read: Price
     cache_write: Price
+
+
+class Tier(_Rates):
+    input_tokens_above: Annotated[int, Field(ge=0), WholeNumber]
+
+
+def _distinct_thresholds(tiers: list[Tier]) -> list[Tier]:
+    if len({tier.input_tokens_above for tier in tiers}) < len(tiers):
+        raise ValueError("should not have the same inputTokensAbove twice")
+    return tiers
+
+
+class Cost(_Rates):
+    tiers: Annotated[list[Tier], AfterValidator(_distinct_thresholds)] | None = None
 
 
 class Auth(StrictConfigObject):

@@ -1,13 +1,22 @@
 """Pi's models.json and auth.json. Both are the user's own, are only ever read, and may hold keys."""
 
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field
 
-from flowboard.config.models.model_file import Price, Size
+from flowboard.config.models.model_file import Price, Size, WholeNumber
 from flowboard.config.parsing.json_file import ConfigObject, read_json
 from flowboard.config.paths import agent_folder
 from flowboard.domain.value import Json
+
+
+class PiTier(ConfigObject):
+    input_tokens_above: Annotated[int, Field(ge=0), WholeNumber]
+    input: Price
+    output: Price
+    cache_read: Price = 0.0
+    cache_write: Price = 0.0
 
 
 class PiCost(ConfigObject):
@@ -15,6 +24,7 @@ class PiCost(ConfigObject):
     output: Price | None = None
     cache_read: Price | None = None
     cache_write: Price | None = None
+    tiers: list[PiTier] | None = None
 
 
 class PiOverride(ConfigObject):
