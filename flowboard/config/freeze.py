@@ -41,7 +41,8 @@ def snapshot_of(config: Config, model: str | None = None, wanted: Iterable[str] 
     names += [name for role in roles.values() for name in _named_by(role)]
     names += [entry.model for profile in routing.values() for entry in profile.candidates]
     found = _look_up(config, names, [role.preference.provider or "" for role in roles.values()])
-    models = {key: model for key, model in found.items() if isinstance(model, ModelDef)}
+    idle = {"idle_seconds": config.settings.idle_seconds}
+    models = {key: each.model_copy(update=idle) for key, each in found.items() if isinstance(each, ModelDef)}
     scopes = {scope for role in roles.values() for scope in role.context_scopes}
     return Snapshot(
         roles=roles,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from flowboard.config.models.model_file import matching
 from flowboard.config.parsing.json_file import ConfigObject, read_json
@@ -20,6 +20,17 @@ from flowboard.domain.value import Json
 ANY_ROLE = ""  # stands for a role that no rule names
 Family = Annotated[str, matching(r"[-A-Za-z0-9_]+", "should be a family's name, such as gpt")]
 _LIMITS = {"model_scope": "modelScope", "max_thinking": "maxThinking", "agent_overrides": "agentOverrides"}
+_NO_IDLE_LIMIT = 24 * 3600.0  # an attempt's own time limit comes first
+
+
+def _as_number(value: Json) -> Json:
+    """Pi also takes digits in quotes, and "disabled" for 0."""
+    if value == "disabled":
+        return 0
+    return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+
+Milliseconds = Annotated[float, Field(ge=0), BeforeValidator(_as_number)]
 
 
 class RoleScope(ConfigObject):
@@ -57,6 +68,7 @@ class SettingsFile(ConfigObject):
     default_provider: str | None = None
     default_model: str | None = None
     default_thinking_level: Thinking | None = None
+    http_idle_timeout_ms: Milliseconds | None = None
     skills: list[str] | dict[str, Json] = Field(default_factory=list)
     subagents: SettingsSection | None = None
     graph_agents: SettingsSection | None = None
@@ -104,6 +116,15 @@ class PiSettings:
     def max_thinking(self) -> Thinking | None:
         levels: list[Thinking] = [level for _, level in self.found("max_thinking")]
         return min(levels, key=LEVELS.index, default=None)
+
+    @property
+    def idle_seconds(self) -> float | None:
+        """How long a model's response may be silent. None leaves the default."""
+        for scope in SCOPES:
+            milliseconds = self.files[scope].http_idle_timeout_ms
+            if milliseconds is not None:
+                return min(milliseconds / 1000, _NO_IDLE_LIMIT) or _NO_IDLE_LIMIT
+        return None
 
     def overrides(self, role: str) -> list[tuple[Scope, dict[str, Json]]]:
         """Highest precedence last."""

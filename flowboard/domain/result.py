@@ -120,6 +120,7 @@ FailureKind = Literal[
     "connection",
     "stream",  # truncated, silent or malformed
     "overflow",
+    "input_dropped",  # the server read only a part of the request
     "bad_request",
     "refused",  # by the model or a content filter
     "denied",  # by policy or configuration, before any request
@@ -137,7 +138,7 @@ FailureKind = Literal[
     "internal",
 ]
 _RETRYABLE = {"rate_limit", "unavailable", "connection", "stream", "invalid_result", "interrupted", "check"}
-_PAUSING = {"quota", "auth", "budget", "disk", "setup"}
+_PAUSING = {"quota", "auth", "budget", "disk", "setup", "input_dropped"}
 
 
 class Failure(Value):

@@ -51,6 +51,7 @@ class Reply(_Entry):
     model: str
     parts: tuple[Annotated[Text | Thought | ToolCall, Field(discriminator="type")], ...]
     usage: Usage = NO_USAGE
+    resets_thinking: bool | None = None  # it was asked for without the thinking of the replies before it
 
     @property
     def text(self) -> str:

@@ -21,7 +21,7 @@ from flowboard.views.text.stages import acceptance_briefing
 
 # After these the conversation itself is sound, so paying for its turns again would be a waste.
 _OUTSIDE_FAILURES = {"interrupted", "budget", "disk", "quota", "auth", "model_missing"}
-_OUTSIDE_FAILURES |= {"rate_limit", "unavailable", "connection", "stream", "setup"}
+_OUTSIDE_FAILURES |= {"rate_limit", "unavailable", "connection", "stream", "setup", "input_dropped"}
 
 
 class _Predecessor(NamedTuple):

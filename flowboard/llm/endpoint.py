@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import cast
 
 import httpx2
@@ -22,9 +22,9 @@ from flowboard.llm.failures import ProviderError, failure_of
 from flowboard.llm.frames import MalformedStream
 from flowboard.llm.messages import sendable, to_messages, to_parts
 from flowboard.llm.request import Completion, CompletionRequest, Listener
+from flowboard.llm.stale_thinking import ask_without_stale_thinking
 from flowboard.llm.tokens import estimate_entry, estimate_preamble, priced
 
-_STALE_THINKING = "bound to a different conversation"
 _TIMED_OUT = Failure(kind="timeout", message="no reply was finished within the attempt's time limit")
 
 
@@ -35,17 +35,7 @@ class Endpoint:
     http: httpx2.AsyncClient | None = None
 
     async def ask(self, request: CompletionRequest, listen: Listener) -> Completion:
-        completion = await self._ask(request, listen)
-        outcome = completion.outcome
-        if not (isinstance(outcome, Failure) and _STALE_THINKING in outcome.message):
-            return completion
-        # Claude rejects its own thinking once anything before it has changed, as when the history is
-        # shortened. Replies that name no model are sent without their thinking.
-        entries = [
-            entry.model_copy(update={"model": ""}) if isinstance(entry, Reply) else entry
-            for entry in request.entries
-        ]
-        return await self._ask(replace(request, entries=entries), listen)
+        return await ask_without_stale_thinking(request, lambda each: self._ask(each, listen))
 
     async def _ask(self, request: CompletionRequest, listen: Listener) -> Completion:
         stream: StreamedResponse | None = None
@@ -75,7 +65,14 @@ class Endpoint:
                 async for event in stream:
                     _notify_listener(event, listen)
         except Exception as error:  # on a malformed stream, an SDK's parser may raise anything
-            failure = _TIMED_OUT if limit.expired() else _failure(error)
+            failure = (
+                _TIMED_OUT
+                if limit.expired()
+                else _failure(error, transport.idle_seconds(request.candidate.model))
+            )
+            if failure.kind == "invalid_result" and stream is None:  # the model wrote it, so it is billed
+                written = wire.ModelResponse([wire.TextPart(failure.message)])
+                return Completion(failure, _reply(written, request, complete=False).usage)
             if stream is None:
                 return Completion(failure)
             return Completion(failure, _reply(stream.get(), request, complete=False).usage)
@@ -124,6 +121,8 @@ def _completion(response: wire.ModelResponse, request: CompletionRequest) -> Com
         failure = Failure(kind="overflow", message="the request filled the context window")
     elif finish == "content_filter":
         failure = Failure(kind="refused", message=f"the model or its content filter refused: {reason}")
+    elif reason == "MALFORMED_FUNCTION_CALL":  # Gemini
+        failure = Failure(kind="invalid_result", message="The call was malformed.")
     elif finish in (None, "error") or response.state != "complete":
         how = f"with '{reason}'" if reason else "before the reply was complete"
         failure = Failure(kind="stream", message=f"the stream ended {how}")
@@ -136,7 +135,7 @@ def _completion(response: wire.ModelResponse, request: CompletionRequest) -> Com
     return Completion(failure, reply.usage)
 
 
-def _failure(error: BaseException) -> Failure:
+def _failure(error: BaseException, idle_seconds: float) -> Failure:
     """The SDKs wrap the transport's errors, so the innermost cause is examined first."""
     causes = [error]
     inner = error.__cause__
@@ -144,20 +143,21 @@ def _failure(error: BaseException) -> Failure:
         causes.append(inner)
         inner = inner.__cause__
     for cause in reversed(causes):
-        failure = _known_failure(cause)
+        failure = _known_failure(cause, idle_seconds)
         if failure:
             return failure
     return Failure(kind="stream", message=f"the reply could not be read: {type(error).__name__}: {error}")
 
 
-def _known_failure(error: BaseException) -> Failure | None:
+def _known_failure(error: BaseException, idle_seconds: float) -> Failure | None:
     match error:
         case ProviderError():
             return failure_of(error)
         case errors.ModelHTTPError():
             return failure_of(ProviderError(error.status_code, error.body, error.headers))
         case httpx2.ReadTimeout():
-            return Failure(kind="stream", message=f"nothing came for {transport.IDLE_SECONDS:g} seconds")
+            message = f"nothing came for {idle_seconds:g} seconds (the setting httpIdleTimeoutMs)"
+            return Failure(kind="stream", message=message)
         case httpx2.LocalProtocolError():  # its text would quote the header
             return Failure(kind="auth", message="the key or a header holds a character that cannot be sent")
         case MalformedStream() | errors.ModelEmptyResponseError() | httpx2.RemoteProtocolError():

@@ -1,5 +1,6 @@
 """Provider-independent types for a model request and its outcome."""
 
+import hashlib
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +32,7 @@ class CompletionRequest:
     tools: Sequence[ToolSpec] = ()
     images: Mapping[str, bytes] = field(default_factory=dict)  # by path; any other image is not sent
     seconds: float | None = None  # the time limit
+    cache_key: str = ""  # the same for all requests that share a history
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Completion:
     outcome: Reply | Failure
     usage: Usage = NO_USAGE  # also set for a request that failed partway
     cut: bool = False  # the reply stopped at `max_output`
+
+
+def cache_key(run: str, node: str) -> str:
+    """A digest, so that a provider learns no name."""
+    return hashlib.sha256(ascii((run, node)).encode()).hexdigest()[:32]
 
 
 def new_call_id() -> str:

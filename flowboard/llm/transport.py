@@ -23,6 +23,7 @@ BodyAdapter = Callable[[dict[str, Json]], None]  # changes a request's JSON body
 IDLE_SECONDS = 300.0
 CONNECT_SECONDS = 20.0
 USER_AGENT = f"flowboard/{version('flowboard')}"
+SESSION_HEADER = "x-session-id"
 NO_KEY = "unused"  # the placeholder key that the SDKs are given
 
 _PROTOCOL_HEADERS = (
@@ -32,6 +33,7 @@ _PROTOCOL_HEADERS = (
     "content-length",
     "anthropic-version",
     "anthropic-beta",
+    SESSION_HEADER,
 )
 _KEY_HEADERS: dict[Api, str] = {
     "anthropic-messages": "x-api-key",
@@ -45,7 +47,11 @@ def http_client(
     model: ModelDef, credential: Credential, adapt_body: BodyAdapter | None = None
 ) -> httpx2.AsyncClient:
     transport = _Transport(model, credential, adapt_body)
-    return httpx2.AsyncClient(transport=transport, trust_env=False, timeout=IDLE_SECONDS)
+    return httpx2.AsyncClient(transport=transport, trust_env=False, timeout=idle_seconds(model))
+
+
+def idle_seconds(model: ModelDef) -> float:
+    return model.idle_seconds or IDLE_SECONDS
 
 
 def host_of(model: ModelDef) -> str:
@@ -67,10 +73,11 @@ def _configured_headers(api: Api, credential: Credential) -> httpx2.Headers:
 
 
 def _adapted(request: httpx2.Request, adapt_body: BodyAdapter) -> httpx2.Request:
-    """A new request with the adapted body, and only the headers that describe it."""
+    """A new request with the adapted body, and only the headers that describe it or name its session."""
     body = json.loads(request.content)
     adapt_body(body)
-    return httpx2.Request(request.method, request.url, json=body)
+    session = {name: value for name, value in request.headers.items() if name == SESSION_HEADER}
+    return httpx2.Request(request.method, request.url, json=body, headers=session)
 
 
 class _Transport(httpx2.AsyncBaseTransport):
@@ -79,6 +86,7 @@ class _Transport(httpx2.AsyncBaseTransport):
     def __init__(self, model: ModelDef, credential: Credential, adapt_body: BodyAdapter | None) -> None:
         self._api = model.api
         self._adapt_body = adapt_body
+        self._idle_seconds = idle_seconds(model)
         self._headers = _configured_headers(model.api, credential)
         self._allowed_headers = set(_PROTOCOL_HEADERS)
         if uses_google_login(model, credential):
@@ -95,8 +103,8 @@ class _Transport(httpx2.AsyncBaseTransport):
         request.headers = httpx2.Headers({**allowed, **self._headers})
         request.extensions["timeout"] = {
             "connect": CONNECT_SECONDS,
-            "read": IDLE_SECONDS,
-            "write": IDLE_SECONDS,
+            "read": self._idle_seconds,
+            "write": self._idle_seconds,
         }
         connection = self._take_connection()
         release = partial(self._idle.append, connection)

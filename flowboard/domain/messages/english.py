@@ -160,6 +160,9 @@ _PAUSES_AND_FAILURES = {
     "budget_exhausted": "{error}",
     "provider_quota": "{error}",
     "provider_auth": "{error}",
+    "input_dropped": "The server of {model} read only {counted:,} tokens of a longer request, so the model "
+    "may not have seen its task. Start the server with a context of {window:,} tokens (for Ollama: "
+    "OLLAMA_CONTEXT_LENGTH={window}). If it only counts wrongly, set FLOWBOARD_CONTEXT_CHECK=off.",
     "disk_error": "{error}",
     "log_unwritable": "The log cannot be written ({error}). Free some space on the disk.",
     "result_unwritable": "The result cannot be written ({error}). Check the disk's space and permissions.",

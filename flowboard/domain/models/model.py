@@ -40,6 +40,7 @@ class ModelDef(Value):
     thinking_map: dict[str, str] = {}
     compat: dict[str, Json] = {}  # Pi's `compat` flags, under Pi's names
     sampling: dict[str, Json] = {}
+    idle_seconds: float | None = None  # how long a response may be silent, if not the default
 
     @property
     def key(self) -> str:

@@ -15,14 +15,16 @@ from flowboard.domain.result import Failure
 from flowboard.domain.transcript import Entry, Prompt, Reply, ToolCall, ToolResult
 from flowboard.domain.usage import NO_USAGE
 from flowboard.llm.client import Clients
-from flowboard.llm.request import Completion, CompletionRequest, Said, ToolSpec, new_call_id
+from flowboard.llm.request import Completion, CompletionRequest, Said, ToolSpec, cache_key, new_call_id
 from flowboard.llm.tokens import estimate_preamble
 from flowboard.worker.agent.context_window import ContextWindow
 from flowboard.worker.agent.conversation import Conversation, not_run, note
+from flowboard.worker.agent.dropped_input import dropped_input
 from flowboard.worker.agent.fallback import FallbackChain
 from flowboard.worker.agent.initial_messages import system_prompt
 from flowboard.worker.agent.limits import Clock
 from flowboard.worker.agent.live import LiveRelay
+from flowboard.worker.agent.malformed_call import report_malformed_call
 from flowboard.worker.context import Context, RunResources
 
 RETRY_DELAYS = (1.0, 2.0, 4.0)  # seconds before each retry on the same model
@@ -52,6 +54,7 @@ class ModelCaller:
         self._artifacts = context.artifacts
         self._system = system_prompt(context.job.contract)
         self._window = ContextWindow(conversation.entries, context.job.contract.task)
+        self._cache_key = cache_key(context.resources.folder.id, context.job.contract.node)
         self._credentials: dict[str, Credential] = {}
         self._preambles: dict[int, int] = {}
         self.chain = FallbackChain(context, conversation)
@@ -120,10 +123,13 @@ class ModelCaller:
             tools,
             images,
             self._clock.request_timeout,
+            cache_key=self._cache_key,
         )
         async with LiveRelay(self._host) as live:
             completion = await self._resources.shared(_clients).ask(request, credential, live.write)
         await self._host.settle(reservation, completion.usage)
+        if dropped := dropped_input(request, completion.usage, self._conversation.entries):
+            raise _AttemptFailed(dropped)
         if completion.cut and reservation.max_output < wanted:
             raise _AttemptFailed(
                 Failure(kind="budget", message="What is left of the budget is too little for a whole reply.")
@@ -153,6 +159,8 @@ class ModelCaller:
     async def _recover(self, failure: Failure, preamble: int, tries: Counter[str]) -> bool:
         """Shorten the history, wait to retry, or switch models. False if none of them can help."""
         model = self.chain.current.model
+        if failure.kind == "invalid_result":
+            return await report_malformed_call(self._conversation, failure)
         if failure.kind == "overflow":
             tries["overflow"] += 1
             if tries["overflow"] > _MAX_SHRINKS:
