@@ -71,6 +71,24 @@ def _run_recovered(state: RunState, event: ev.RunRecovered) -> None:
     """Only the clock is affected; the events that follow end what was running."""
 
 
+@_on(ev.RunSlept)
+def _run_slept(state: RunState, event: ev.RunSlept) -> None:
+    state.asleep_seconds += event.seconds
+    _correct_working_time(state, -event.seconds)
+
+
+@_on(ev.ClockSetBack)
+def _clock_set_back(state: RunState, event: ev.ClockSetBack) -> None:
+    _correct_working_time(state, event.seconds)
+
+
+def _correct_working_time(state: RunState, seconds: float) -> None:
+    state.busy_seconds = max(0.0, state.busy_seconds + seconds)
+    for node in (*state.having("running"), state.supervisor):
+        if node.status == "running":
+            put(state, with_last(node, correction=node.attempts[-1].correction + seconds))
+
+
 @_on(ev.NodesAdded)
 def _nodes_added(state: RunState, event: ev.NodesAdded) -> None:
     insert(state, [Node(spec, added_by=event.by, since=event.at) for spec in event.nodes])

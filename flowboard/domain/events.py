@@ -97,6 +97,20 @@ class RunRecovered(BaseEvent):
     note: str = ""
 
 
+class RunSlept(BaseEvent):
+    """This much of the time up to here was not work: the engine was asleep, or the clock jumped forward."""
+
+    type: Literal["run.slept"] = "run.slept"
+    seconds: float
+
+
+class ClockSetBack(BaseEvent):
+    """The run has worked this much longer than `at` shows, because `at` waits for a clock that is behind."""
+
+    type: Literal["clock.set_back"] = "clock.set_back"
+    seconds: float
+
+
 class NodesAdded(BaseEvent):
     type: Literal["nodes.added"] = "nodes.added"
     nodes: tuple[NodeSpec, ...]
@@ -314,6 +328,8 @@ Event = Annotated[
     | RunStatusChanged
     | RunAdjusted
     | RunRecovered
+    | RunSlept
+    | ClockSetBack
     | NodesAdded
     | PlanProposed
     | PlanReviewed

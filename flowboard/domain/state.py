@@ -55,6 +55,11 @@ class Attempt(NamedTuple):
     carried: bool = False  # kept from the run that this one was forked from
     resume_token: str | None = None  # with which its runner can find the work again
     reported: tuple[tuple[str, Usage], ...] = ()  # by model: the part of `usage` that was not reserved
+    correction: float = 0.0  # seconds to add to its span: less for sleep, more for a clock that was set back
+
+    def seconds(self, until: float) -> float:
+        """How long it had worked at that time, which is usually its end."""
+        return max(0.0, until - self.started_at + self.correction)
 
 
 class Node(NamedTuple):
@@ -212,6 +217,7 @@ class RunState:
     streak: tuple[str, int] = ("", 0)  # the cause of the latest item failures, and how many in a row
     code: str | None = None  # with `params`: the catalogue entry that `reason` was made from, if any
     params: dict[str, Json] | None = None
+    asleep_seconds: float = 0.0  # left out of `busy_seconds`
 
     @property
     def id(self) -> str:

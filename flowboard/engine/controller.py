@@ -75,6 +75,7 @@ class Controller:
         self._touched: dict[str, None] = {}
         self._propagated: dict[str, int] = {}  # each node's last change that has reached its dependants
         self._planned_at = 0.0
+        self.checked_at = 0.0
         self._woken = asyncio.Event()
         self._passed = asyncio.Event()  # set at the end of each pass of the loop
         self.commit(recovery(self.state, self.log.set_aside), recheck=True)
@@ -166,7 +167,7 @@ class Controller:
             times = [self.log.refresh_caches(), *self._alarms()]
             soonest = min(filter(None, times), default=None)
             timer = loop.call_later(soonest - time.time(), self._woken.set) if soonest else None
-            await self._woken.wait()
+            await self.log.clock.wait(self._woken)
             if timer:
                 timer.cancel()
 
@@ -256,11 +257,12 @@ class Controller:
         """Start all that may start. Returns the nodes whose state has changed since the last time."""
         self._watch_branch()
         self._planned_at = time.time()
-        if self.state.checking and budget.out_of_time(self.state, self._planned_at):
+        self.checked_at = self.log.now()
+        if self.state.checking and budget.out_of_time(self.state, self.checked_at):
             self._touched |= dict.fromkeys(self.state.checking)  # they are stopped, also in a paused run
         state, touched = self.state, self._reconcile()
         if self.works and state.status == "active":
-            if (late := budget.out_of_time(state, time.time())) and self._has_work():
+            if (late := budget.out_of_time(state, self.checked_at)) and self._has_work():
                 self.commit([pause_for_failure(late)])
             self._tasks.fill_slots()
             touched |= self._reconcile()
@@ -304,7 +306,7 @@ class Controller:
         if not self.works:
             return []
         if self.state.status != "active":
-            checks_in_time = self.state.checking and not budget.out_of_time(self.state, self._planned_at)
+            checks_in_time = self.state.checking and not budget.out_of_time(self.state, self.checked_at)
             return [budget.deadline(self.state)] if checks_in_time else []
         start = self._next_start()
         # A back-off that is over but finds no free slot is served when one comes free.

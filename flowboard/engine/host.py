@@ -68,8 +68,11 @@ class AttemptHost:
         self.shortfall = None
         if granted.reserved.output < max_output:
             self.shortfall = partial(budget.shortfall, candidate.model, input_tokens, max_output)
-        reservation = Reservation(id=self._state.seq + 1, max_output=granted.reserved.output)
-        await self._record(granted)
+        self._require_current()
+        self._engine.commit([granted])
+        # Its id is known only now, since a correction of the clock may have been recorded first.
+        reservation = Reservation(id=next(reversed(self._state.requests)), max_output=granted.reserved.output)
+        await self._engine.synced()
         return reservation
 
     async def settle(self, reservation: Reservation, usage: Usage) -> None:

@@ -25,6 +25,7 @@ class Engine(Protocol):
     attended: bool
     works: bool
     on_other_branch: bool
+    checked_at: float  # for the minutes cap: a later time could include sleep that is not yet in the log
 
     def commit(self, events: Iterable[Event]) -> None: ...
 

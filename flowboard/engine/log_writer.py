@@ -8,6 +8,7 @@ from contextlib import suppress
 from flowboard.domain.apply import apply
 from flowboard.domain.events import Event
 from flowboard.engine.completion import publish_research
+from flowboard.engine.run_clock import RunClock
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder
 from flowboard.store.lines import Appender
@@ -24,6 +25,7 @@ class EventLogWriter:
         self.folder = folder
         follower = LogFollower(folder.events)
         self.state = follower.catch_up()
+        self.clock = RunClock(self.state)
         self.listeners: list[Callable[[list[Event]], None]] = []
         self._file = Appender(folder.events, follower.offset)
         self.set_aside = self._file.set_aside
@@ -34,9 +36,18 @@ class EventLogWriter:
         self._reserve_file = folder.path / ".ballast"
 
     def record(self, event: Event) -> None:
-        # A clock that is set back must not make a duration negative.
-        stamp = {"seq": self.state.seq + 1, "at": max(round(time.time(), 4), self.state.at)}
-        stamped = event.model_copy(update=stamp)
+        self._append(event, self.now())
+        self.clock.follow()
+
+    def now(self) -> float:
+        """The time, up to which the run's working time is right: any sleep before it has been recorded."""
+        at, correction = self.clock.read()
+        if correction:
+            self._append(correction, at)
+        return at
+
+    def _append(self, event: Event, at: float) -> None:
+        stamped = event.model_copy(update={"seq": self.state.seq + 1, "at": at})
         apply(self.state, stamped)
         self._unsynced.append(stamped)
 
@@ -88,6 +99,7 @@ class EventLogWriter:
         return None
 
     def close(self) -> None:
+        self.clock.close()
         self.try_sync()  # recovery repairs the state if this fails
         self.refresh_caches(now=True)
         self._file.close()

@@ -209,7 +209,7 @@ class TaskPool:
         if state.cause == "setup" or self._engine.on_other_branch:
             return False
         at_minutes_cap = state.cap is not None and state.cap.name == "minutes"
-        return not at_minutes_cap and not out_of_time(state, time.time())
+        return not at_minutes_cap and not out_of_time(state, self._engine.checked_at)
 
     def _may_write_change(self, order: ev.ChangeStatusChanged) -> bool:
         """In another folder, whose log may be a stranger's, or on another branch, the person must ask."""

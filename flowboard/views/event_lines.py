@@ -58,6 +58,10 @@ def _of_run(event: ev.Event) -> tuple[str, str] | None:
             if event.settings.setup:
                 limits["setup"] = event.settings.setup
             return "limits set", ", ".join(f"{name} {value}" for name, value in limits.items())
+        case ev.RunSlept():
+            return "asleep", f"for {words.duration(event.seconds)}, not counted as work"
+        case ev.ClockSetBack():
+            return "clock is behind", f"{words.duration(event.seconds)} more counted as work"
         case ev.RunRecovered():
             return "recovered", event.note
         case ev.NodesAdded():

@@ -24,9 +24,7 @@ def _of_batch(state: RunState, children: tuple[str, ...]) -> Message | None:
     node, total = items[0].parent, len(items)
     accepted = sum(item.status == "accepted" for item in tried)
     scale = total / len(tried)
-    worked = sum(
-        (each.ended_at or each.started_at) - each.started_at for item in tried for each in item.attempts
-    )
+    worked = sum(each.seconds(each.ended_at) for item in tried for each in item.attempts if each.ended_at)
     seconds = round(worked * scale / min(state.settings.concurrency, total), 3)
     usage = sum((item.usage for item in tried), NO_USAGE)
     if not usage.tokens:

@@ -21,6 +21,7 @@ def status_of(state: RunState) -> dict[str, Json]:
         "mode": state.start.mode,
         "started_at": state.start.at,
         "seconds": round(state.busy_seconds, 3),
+        "asleep_seconds": round(state.asleep_seconds, 3),
         "seq": state.seq,
         "usage": _usage(state.usage),
         "budget": state.settings.budget.model_dump(),
@@ -79,7 +80,7 @@ def _attempt(attempt: Attempt) -> dict[str, Json]:
         "status": attempt.status,
         "model": attempt.model,
         "error": attempt.failure.message if attempt.failure else None,
-        "seconds": None if attempt.ended_at is None else round(attempt.ended_at - attempt.started_at, 3),
+        "seconds": None if attempt.ended_at is None else round(attempt.seconds(attempt.ended_at), 3),
     }
     if attempt.failure:
         shown["failure"] = attempt.failure.kind

@@ -153,6 +153,7 @@ def test_every_type_of_event_has_words(project):
     known = {type(event): event for event in audit(project).events}
     for kind in get_args(get_args(ev.Event)[0]):
         extra = {
+            "seconds": 1.0,
             "passed": True,
             "run": "",
             "reviewer": spec,

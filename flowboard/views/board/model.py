@@ -106,7 +106,7 @@ class BoardModel:
         done = total - sum(len(ids) for status, ids in state.by_status.items() if status not in SETTLED)
         items = [node for node in state.nodes.values() if node.parent]
         worked = [node.attempts[-1] for node in items if node.attempts]
-        spent = [last.ended_at - last.started_at for last in worked if last.ended_at and not last.carried]
+        spent = [last.seconds(last.ended_at) for last in worked if last.ended_at and not last.carried]
         left = sum(node.status in ("pending", "ready", "running") for node in items)
         if state.status != "active" or not self.alive or not left or len(spent) < _ENOUGH_TO_PROJECT:
             return Progress(done, total, None)
@@ -135,7 +135,7 @@ class BoardModel:
         return display_status(self.state, node)
 
     def seconds(self, node: Node) -> float:
-        return sum(self.end(node, attempt) - attempt.started_at for attempt in node.attempts)
+        return sum(attempt.seconds(self.end(node, attempt)) for attempt in node.attempts)
 
     def end(self, node: Node, attempt: Attempt) -> float:
         """When it ended, or how far it has got. The clock stops while it waits for an answer."""

@@ -42,7 +42,7 @@ class Timeline:
         nodes = (state.supervisor, *state.nodes.values())
         spans = [(each.started_at, board_model.end(node, each)) for node in nodes for each in node.attempts]
         self.queued = sum(each.started_at - each.queued_at for node in nodes for each in node.attempts)
-        self.running = sum(ended - started for started, ended in spans)
+        self.running = sum(map(board_model.seconds, nodes))
         self._start = reached = state.start.at
         self._cuts: list[tuple[float, float, float]] = []  # from, to, and the seconds cut out before it
         removed = 0.0

@@ -91,7 +91,7 @@ def _rows(state: RunState, anchors: dict[str, str]) -> Iterator[str]:
 
 
 def _row(state: RunState, node: Node, anchor: str) -> str:
-    seconds = sum((each.ended_at or state.at) - each.started_at for each in node.attempts)
+    seconds = sum(each.seconds(each.ended_at or state.at) for each in node.attempts)
     used, status = node.usage.tokens, display_status(state, node)
     cells = {
         "name item" if node.parent else "name": _text(label_of(state, node)),

@@ -36,9 +36,16 @@ def progress_line(state: RunState, event: ev.Event) -> str | None:
             return f"? {node} asks the {of}{_because(question.text)}"
         case ev.DecisionRecorded(target=target, kind=kind, reason=reason):
             return f"§ {target} {kind}{_because(reason)}"
+    return _engine_line(event) or _acceptance_line(event)
+
+
+def _engine_line(event: ev.Event) -> str | None:
+    match event:
+        case ev.RunSlept(seconds=seconds):
+            return f"! Asleep for {duration(seconds)}, which counts against no time limit."
         case ev.RunRecovered(note=note):
             return f"! Taking over from an engine that ended. {note}".rstrip()
-    return _acceptance_line(event)
+    return None
 
 
 def _acceptance_line(event: ev.Event) -> str | None:
@@ -92,4 +99,4 @@ def _because(reason: str | None) -> str:
 def _took(state: RunState, node_id: str) -> str:
     last = state.node(node_id).last
     partial = ", partial" if last and last.result and last.result.partial else ""
-    return f" ({duration(last.ended_at - last.started_at)}{partial})" if last and last.ended_at else ""
+    return f" ({duration(last.seconds(last.ended_at))}{partial})" if last and last.ended_at else ""

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from flowboard import awake
 from flowboard.config.secrets import child_environment
 from flowboard.worker.context import RunResources
 from flowboard.worker.shell.watchdog import WATCHDOG
@@ -124,7 +125,7 @@ class _Child:
 
     async def wait(self, seconds: float | None) -> int | None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
+            async with awake.timeout(seconds):
                 await _exit_of(self._process)
         code = self._process.returncode
         return code if code is None or code >= 0 else 128 - code

@@ -91,7 +91,7 @@ def attempt_blocks(board_model: BoardModel, node: Node) -> list[Block]:
         word = "Round" if node is board_model.state.supervisor else "Attempt"
         status = badge(attempt.status) if attempt.status != "completed" else Span("✓ finished", "good")
         head = (Span(f"{word} {attempt.number}  ", "strong"), status)
-        ran = board_model.end(node, attempt) - attempt.started_at
+        ran = attempt.seconds(board_model.end(node, attempt))
         times = f"ran {words.duration(ran)}, queued {words.duration(attempt.started_at - attempt.queued_at)}"
         blocks += [Block(head, aside=(Span(times, "muted"),), goes_to=(node.id, attempt.number))]
         blocks += [*(block._replace(indent=2) for block in _attempt_details(attempt)), GAP]
