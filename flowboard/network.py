@@ -8,6 +8,11 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
+UNUSABLE_PROXY = (
+    "the proxy in the environment cannot be used: it should be like http://HOST:PORT or socks5://…"
+)
+NOT_SOCKS = "the proxy did not answer as a SOCKS5 proxy does"
+
 
 class Url(Protocol):
     """A URL of httpx or of httpx2."""
@@ -29,9 +34,14 @@ def proxy_for(url: Url) -> str | None:
         return None
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if proxy and "://" not in proxy:
+    if not proxy:
+        return None
+    scheme, separator, address = proxy.partition("://")
+    if not separator:
         return f"http://{proxy}"
-    return proxy
+    if scheme.lower() == "socks":  # as GNOME and many VPN clients write it
+        return f"socks5://{address}"
+    return f"{scheme.lower()}://{address}"
 
 
 def _is_loopback(host: str) -> bool:

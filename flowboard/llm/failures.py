@@ -26,11 +26,11 @@ _SPENT = re.compile(
 _NO_ALLOWANCE = re.compile(r'\blimit: 0(?![\d.]*[1-9])|"quota_?(limit_)?value": "?0\b')
 _ZAI_PLAN_CODE = re.compile(r'"code": "?(1113|1304|130[89]|131[0146-9]|132[01])\b')
 _ZAI_NO_PLAN = re.compile(r'"code": "?1309\b')
-_ZAI_ADVICE = "For a pay-as-you-go key, use the provider zai-api in place of zai."
+_ZAI_ADVICE = "For a pay-as-you-go key, export it as ZAI_PAYG_API_KEY and use the provider zai-api."
 _QUOTA = re.compile(
     r"insufficient[_ ]quota|(?<!concurrency allocated )quota[_ ]exceeded|exceeded[_ ](your )?current[_ ]quota"
     r"|billing|available balance|(monthly|weekly|5.hour|usage|spend(ing)?)[_ ]?limit|key limit exceeded"
-    r"|payment method"
+    r"|payment method|servicequotaexceeded"
 )
 _DAILY = re.compile(r"per[_ -]?day|\b[tr]pd\b|daily (\w+ )?(limit|quota)")
 _OVERFLOW = re.compile(
@@ -49,11 +49,16 @@ _AUTH = re.compile(
     r"|permission_error|invalid_grant|token expired|invalidsubscription"
     r"|api[_ ]key[_ ](has |is )?(expired|invalid)|expired[_ ]api[_ ]key"
 )
-_NO_MODEL = re.compile(r"model_not_found|not_found_error|model not exist|(unknown|not a valid) model")
+_NO_MODEL = re.compile(
+    r"model_not_found|not_found_error|model not exist|(unknown|not a valid) model|model identifier is invalid"
+)
 _FILTERED = re.compile(r"content_filter|content_policy|flagged_input|requires moderation")
-# Groq and Ollama parse the model's calls themselves, and answer with an error when they cannot.
+# Groq, Ollama and Bedrock parse the model's calls themselves, and answer with an error when they cannot.
 _MALFORMED_CALL_CODES = ("tool_use_failed", "output_parse_failed")
-_MALFORMED_CALL = re.compile(r"error parsing tool call|tool call validation failed|failed to call a function")
+_MALFORMED_CALL = re.compile(
+    r"error parsing tool call|tool call validation failed|failed to call a function"
+    r"|model produced invalid sequence as part of tooluse"
+)
 
 
 class ProviderError(Exception):
@@ -131,7 +136,7 @@ def _kind(status: int | None, text: str) -> FailureKind:
         return "model_missing"
     if status is None:
         return "bad_request" if "invalid_request" in text else "unavailable"
-    return "unavailable" if status >= 500 or status in (408, 409) else "bad_request"
+    return "unavailable" if status >= 500 or status in (408, 409, 424) else "bad_request"
 
 
 def _status_in(body: object) -> int | None:

@@ -39,6 +39,8 @@ def for_completions(candidate: Candidate, compat: dict[str, Json], max_output: i
         body[budget_field] = _budget(level, max_output)
     if form == "openrouter":
         return body | {"reasoning": {"effort": effort}}
+    if form == "together":
+        body["reasoning"] = {"enabled": on}
     if form == "qwen":
         return body | {"enable_thinking": on}
     if form == "qwen-chat-template":
@@ -50,7 +52,8 @@ def for_completions(candidate: Candidate, compat: dict[str, Json], max_output: i
         if on and form == "zai":
             body["thinking"]["clear_thinking"] = False
     has_off_value = form == "openai" and "off" in candidate.model.thinking_map
-    if (on or has_off_value) and compat.get("supportsReasoningEffort", True):
+    takes_effort = form != "together" or "gpt-oss" in candidate.model.id
+    if (on or has_off_value) and compat.get("supportsReasoningEffort", takes_effort):
         body["reasoning_effort"] = effort
     return body
 
@@ -77,6 +80,14 @@ def for_anthropic(candidate: Candidate, max_output: int, *, adaptive: bool) -> d
     if level == "off" or budget < _BUDGETS["minimal"]:
         return {"thinking": {"type": "disabled"}}
     return {"thinking": {"type": "enabled", "budget_tokens": budget}}
+
+
+def with_summary(fields: dict[str, Json], *, thinks_by_default: bool) -> dict[str, Json]:
+    """Newer Claude models stream nothing while they think, unless a summary is asked for."""
+    thinking = fields.get("thinking", {"type": "adaptive"} if thinks_by_default else {})
+    if thinking.get("type") != "adaptive":
+        return fields
+    return fields | {"thinking": thinking | {"display": "summarized"}}
 
 
 def for_google(candidate: Candidate) -> dict[str, Json]:

@@ -10,13 +10,15 @@ from functools import partial
 from importlib.metadata import version
 
 import httpx2
+from socksio import SOCKSError
 
+from flowboard.domain.errors import InputError
 from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import Api, ModelDef
 from flowboard.domain.value import Json
 from flowboard.llm.failures import ProviderError
 from flowboard.llm.frames import normalised_stream
-from flowboard.network import proxy_for, ssl_context
+from flowboard.network import NOT_SOCKS, UNUSABLE_PROXY, proxy_for, ssl_context
 
 BodyAdapter = Callable[[dict[str, Json]], None]  # changes a request's JSON body in place
 
@@ -72,6 +74,14 @@ def _configured_headers(api: Api, credential: Credential) -> httpx2.Headers:
     return headers
 
 
+def _proxy_of(model: ModelDef) -> httpx2.Proxy | None:
+    address = proxy_for(httpx2.URL(model.base_url))
+    try:
+        return httpx2.Proxy(address) if address else None
+    except (ValueError, httpx2.InvalidURL):  # their text may quote the proxy's password
+        raise InputError(UNUSABLE_PROXY) from None
+
+
 def _adapted(request: httpx2.Request, adapt_body: BodyAdapter) -> httpx2.Request:
     """A new request with the adapted body, and only the headers that describe it or name its session."""
     body = json.loads(request.content)
@@ -91,7 +101,7 @@ class _Transport(httpx2.AsyncBaseTransport):
         self._allowed_headers = set(_PROTOCOL_HEADERS)
         if uses_google_login(model, credential):
             self._allowed_headers |= {"authorization", "x-goog-user-project"}
-        self._proxy = proxy_for(httpx2.URL(model.base_url))
+        self._proxy = _proxy_of(model)
         self._ssl_context = ssl_context()
         self._connections: list[httpx2.AsyncHTTPTransport] = []
         self._idle: list[httpx2.AsyncHTTPTransport] = []
@@ -110,8 +120,10 @@ class _Transport(httpx2.AsyncBaseTransport):
         release = partial(self._idle.append, connection)
         try:
             response = await connection.handle_async_request(request)
-        except BaseException:
+        except BaseException as error:
             release()
+            if isinstance(error, SOCKSError):  # httpx2 lets these through as they are
+                raise httpx2.ProxyError(NOT_SOCKS) from None
             raise
         body = _ResponseBody(response, self._api, release)
         if 300 <= response.status_code < 400:

@@ -5,7 +5,7 @@ import pytest
 from flowboard.config.freeze import freeze
 from flowboard.config.providers import value_forms
 from flowboard.config.providers.builtin import PROVIDERS
-from flowboard.config.providers.credentials import missing_credential, resolve_credential
+from flowboard.config.providers.credentials import Keys, missing_credential, resolve_credential
 from flowboard.config.secrets import REDACTED, child_environment, credential_paths, redact
 from flowboard.domain.errors import InputError
 from tests.support.configs import custom, home_folder, models_file, write
@@ -87,14 +87,50 @@ async def test_a_command_is_bounded_and_checking_runs_none(project, monkeypatch)
         await key_of(project, "relay/m")
 
 
-async def test_a_sign_in_goes_to_its_own_endpoint_while_it_lasts(project):
-    logins(anthropic={"type": "oauth", "access": "live-token", "expires": time.time() * 1000 + 1e7})
-    models_file(home_folder(), models=[custom(auth={"type": "pi", "provider": "anthropic"})])
-    credential = await resolve_credential(model(project, CLAUDE))
-    assert (credential.key, credential.bearer) == ("live-token", True)
+def sign_in(access="live-token", expires=None):
+    return {"type": "oauth", "access": access, "expires": expires or time.time() * 1000 + 1e7}
+
+
+async def test_a_sign_in_goes_to_its_own_endpoint_while_it_lasts(project, monkeypatch):
+    name = "openrouter/anthropic/claude-sonnet-5.5"
+    logins(openrouter=sign_in())
+    models_file(home_folder(), models=[custom(auth={"type": "pi", "provider": "openrouter"})])
     assert "own endpoint only" in missing_credential(model(project, "graph-lab/m"))
-    logins(anthropic={"type": "oauth", "access": "old-token", "expires": 1})
-    assert "Sign in again with Pi" in missing_credential(model(project, CLAUDE))
+    monkeypatch.setenv("OPENROUTER_API_KEY", "a-key")
+    credential = await resolve_credential(model(project, name))
+    assert (credential.key, credential.bearer) == ("live-token", True)
+    assert "uses Pi's sign-in" in Keys().describe(model(project, name))
+    logins(openrouter=sign_in(expires=1))
+    assert await key_of(project, name) == "a-key"
+    monkeypatch.delenv("OPENROUTER_API_KEY")
+    assert "Sign in again with Pi" in missing_credential(model(project, name))
+
+
+@pytest.mark.parametrize("name", [CLAUDE, "openai/gpt-6-sol"])
+@pytest.mark.parametrize("expires", [None, 1])
+async def test_a_claude_or_chatgpt_sign_in_is_never_used(project, monkeypatch, name, expires):
+    provider = name.partition("/")[0]
+    variable = PROVIDERS[provider].variable
+    logins(**{provider: sign_in(expires=expires)})
+    assert not Keys().ready_providers()
+    with pytest.raises(InputError, match=f"export {variable}=.*sign-in to {provider} is not used"):
+        await key_of(project, name)
+    monkeypatch.setenv(variable, "a-key")
+    assert await key_of(project, name) == "a-key"
+    assert f"It is in ${variable}. Pi's sign-in" in Keys().describe(model(project, name))
+
+
+async def test_a_claude_plans_token_is_never_used_wherever_it_stands(project, monkeypatch):
+    token = "sk-ant-oat01-made-up"
+    monkeypatch.setenv("ANTHROPIC_API_KEY", token)
+    assert "Use an API key" in missing_credential(model(project, CLAUDE))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "a-key")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", token)
+    logins(anthropic={"type": "api_key", "key": token})
+    assert await key_of(project, CLAUDE) == "a-key"
+    providers(anthropic={"apiKey": f"!echo {token}"})
+    with pytest.raises(InputError, match="Use an API key"):
+        await key_of(project, CLAUDE)
 
 
 @pytest.mark.parametrize("name", [GROK, KIMI])

@@ -39,7 +39,11 @@ _TABLE = {
     r"claude": Abilities(f"{_USUAL} xhigh max", True, 64_000, adaptive=True),
     r"gpt-oss": Abilities("low medium high", max_tokens=32_768),
     r"gpt-(3|4($|-))": Abilities(max_tokens=4096),
+    r"gpt-4o-2024-05": Abilities(images=True, max_tokens=4096),
     r"gpt-4|(chat)?gpt.*(chat|latest)": Abilities(images=True),
+    r"gpt-5\.1-codex": Abilities("low medium high", True, 64_000),
+    r"gpt-5\.[2-5]-codex": Abilities("low medium high xhigh", True, 64_000),
+    r"gpt-.*-cyber": Abilities("low medium high xhigh max", True, 64_000),
     r"gpt-5-pro": Abilities("high", True, 64_000),
     r"gpt-5\.[2-5]-pro": Abilities("medium high xhigh", True, 64_000),
     r"gpt-5($|-)": Abilities(_ALWAYS, True, 64_000),
@@ -49,11 +53,12 @@ _TABLE = {
     r"gpt": Abilities("off low medium high xhigh max", True, 64_000),
     r"o\d": Abilities("low medium high", True, 64_000),
     r"gemini-(2\.5-pro|3(\.[1-6])?-flash)": Abilities(_ALWAYS, True, 65_536),
-    r"gemini-2\.5": Abilities(_USUAL, True, 65_536),
+    r"gemini-2\.5": Abilities(_USUAL, True, 65_535),
     r"gemini-4-(neon|hydrogen)": Abilities("low medium high xhigh", True, 65_536),
+    r"gemini-4-(argon|carbon)": Abilities("low medium high", True, 32_768),
     r"gemini-[3-9]": Abilities("low medium high", True, 65_536),
     r"gemini": Abilities(images=True, max_tokens=8192),
-    r"grok-4\.3": Abilities("off low medium high", True, 64_000),
+    r"grok-4\.3": Abilities("off low medium high", True, 30_000),
     r"grok-4\.5": Abilities("low medium high", True, 64_000),
     r"grok-4\.[6-9]|grok-[5-9]": Abilities("low medium high xhigh", True, 64_000),
     r"grok-4": Abilities(images=True),
@@ -68,10 +73,20 @@ _TABLE = {
     r"deepseek-(flash|v4\.1-flash)": Abilities(f"{_USUAL} max", True, 32_768),
     r"deepseek-v[4-9]": Abilities(f"{_USUAL} max", max_tokens=32_768),
     r"deepseek-(reasoner|r1)|qwen-?3": Abilities(_USUAL),
-    r"deepseek": Abilities(max_tokens=8192),
+    r"deepseek|command-a|lfm|llama-3\.1|perceptron": Abilities(max_tokens=8192),
+    r"nova-(lite|micro|pro)-v1|command-r": Abilities(max_tokens=4000),
 }
+# OpenRouter refuses to turn these models' thinking off, though their makers may have a way.
+_ALWAYS_ON_OPENROUTER = re.compile(
+    r"claude-(sonnet-5[-.]5|(sonnet|opus)-latest)|deepseek-r1|gpt-6\.1-terra-pro|qwen3\.8-(max|2\.4t)"
+)
 
 
-def abilities_of(model_id: str) -> Abilities:
+def abilities_of(model_id: str, provider: str = "") -> Abilities:
     name = model_id.lower().rpartition("/")[2]
-    return next((found for pattern, found in _TABLE.items() if re.match(pattern, name)), Abilities())
+    found = next((row for pattern, row in _TABLE.items() if re.match(pattern, name)), Abilities())
+    if provider == "openrouter" and _ALWAYS_ON_OPENROUTER.match(name):
+        return found._replace(levels=found.levels.removeprefix("off "))
+    if provider == "together" and found.levels and not name.startswith("gpt-oss"):
+        return found._replace(levels="off " + found.levels.removeprefix("off "))  # it has one switch for all
+    return found

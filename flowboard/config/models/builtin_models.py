@@ -38,7 +38,7 @@ def builtin_models(provider: str) -> list[ModelDef]:
     if plan := PROVIDERS[provider].plan:
         return [model for model_id in plan if (model := builtin_model(provider, model_id))]
     return [
-        _definition(provider, info.id.lower() if provider == "zai" else info.id, info)
+        _definition(provider, info.id.lower() if PROVIDERS[provider].priced_as == "zai" else info.id, info)
         for info in reversed(_price_list(provider).models)
         if not info.deprecated and _is_offered(provider, info.id.lower())
     ]
@@ -52,7 +52,7 @@ def _is_offered(provider: str, model_id: str) -> bool:
 
 
 def _definition(provider_id: str, model_id: str, info: "ModelInfo") -> ModelDef:
-    provider, abilities = PROVIDERS[provider_id], abilities_of(model_id)
+    provider, abilities = PROVIDERS[provider_id], abilities_of(model_id, provider_id)
     window = info.context_window or 128_000
     return ModelDef(
         provider=provider_id,
@@ -67,13 +67,15 @@ def _definition(provider_id: str, model_id: str, info: "ModelInfo") -> ModelDef:
         max_tokens=min(abilities.max_tokens, window // 2),
         prices=None if provider.plan else listed_prices(info),
         thinking_map=abilities.thinking_map,
-        compat=provider.compat | _own_compat(provider_id, abilities),
+        compat=provider.compat | _own_compat(provider_id, model_id, abilities),
     )
 
 
-def _own_compat(provider: str, abilities: Abilities) -> dict[str, Json]:
+def _own_compat(provider: str, model_id: str, abilities: Abilities) -> dict[str, Json]:
     if provider == "anthropic" and abilities.adaptive:
         return {"forceAdaptiveThinking": True}
     if provider == "moonshotai" and "off" in abilities.levels:  # Kimi K2 has a switch, and no efforts
         return {"thinkingFormat": "deepseek", "supportsReasoningEffort": False}
+    if PROVIDERS[provider].priced_as == "zai" and re.match(r"glm-(4|5($|-|v|\.1))", model_id):
+        return {"supportsReasoningEffort": False}
     return {}

@@ -20,6 +20,7 @@ class Provider:
 
 _CHAT: Api = "openai-completions"
 _KIMI: dict[str, Json] = {"maxTokensField": "max_tokens", "requiresReasoningContentOnAssistantMessages": True}
+_ZAI: dict[str, Json] = {"maxTokensField": "max_tokens", "thinkingFormat": "zai"}
 
 PROVIDERS = {
     "anthropic": Provider(
@@ -68,14 +69,9 @@ PROVIDERS = {
         "deepseek-flash",
         {**_KIMI, "thinkingFormat": "deepseek"},
     ),
-    "zai": Provider(
-        "https://api.z.ai/api/coding/paas/v4",
-        _CHAT,
-        "ZAI_API_KEY",
-        "zai",
-        "glm-5.3",
-        {"maxTokensField": "max_tokens", "thinkingFormat": "zai"},
-    ),
+    # Z.ai serves its Coding Plan and its pay-as-you-go accounts at different addresses.
+    "zai": Provider("https://api.z.ai/api/coding/paas/v4", _CHAT, "ZAI_API_KEY", "zai", "glm-5.3", _ZAI),
+    "zai-api": Provider("https://api.z.ai/api/paas/v4", _CHAT, "ZAI_PAYG_API_KEY", "zai", "glm-5.3", _ZAI),
     "groq": Provider("https://api.groq.com/openai/v1", _CHAT, "GROQ_API_KEY", "groq", "openai/gpt-oss-120b"),
     "cerebras": Provider("https://api.cerebras.ai/v1", _CHAT, "CEREBRAS_API_KEY", "cerebras", "gpt-oss-120b"),
     "together": Provider(
@@ -84,7 +80,7 @@ PROVIDERS = {
         "TOGETHER_API_KEY",
         "together",
         "moonshotai/Kimi-K3",
-        {"maxTokensField": "max_tokens"},
+        {"maxTokensField": "max_tokens", "thinkingFormat": "together"},
     ),
 }
 

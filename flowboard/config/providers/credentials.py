@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from flowboard.config.models.model_file import is_loopback
 from flowboard.config.providers import value_forms
@@ -23,6 +23,13 @@ from flowboard.domain.models.model import AuthRef, ModelDef
 # A password manager may ask for a fingerprint each time, so a command in auth.json runs once.
 _from_commands: dict[str, str] = {}
 
+_CLAUDE_PLAN_TOKEN = "sk-ant-oat"
+_CLAUDE_PLAN_RULE = "Anthropic allows a Claude plan in its own programs only"
+_UNUSABLE_SIGN_INS = {
+    "anthropic": _CLAUDE_PLAN_RULE,
+    "openai": "a ChatGPT plan refuses the output limit that flowboard's budget depends on",
+}
+
 
 @dataclass(frozen=True)
 class _Source:
@@ -32,6 +39,18 @@ class _Source:
     bearer: bool = False
     once: bool = False
     environment: dict[str, str] = field(default_factory=dict, repr=False)
+    file: str = ""  # the name of Pi's file that has it
+    sign_in: bool = False
+    passed_over: str = ""  # why a sign-in that ranks higher is not used
+
+    @property
+    def is_claude_plan(self) -> bool:
+        key = value_forms.expand(self.form, {**os.environ, **self.environment})
+        return key.strip().startswith(_CLAUDE_PLAN_TOKEN)
+
+    @property
+    def place(self) -> str:
+        return self.file or ", ".join(f"${name}" for name in value_forms.variables_in(self.form))
 
 
 class Keys:
@@ -48,8 +67,18 @@ class Keys:
             return str(error)
         for form in (source.form, *self.headers(model).values()):
             for name in value_forms.unset_in(form, {**os.environ, **source.environment}):
-                return f"{model.key} needs ${name}, which is not set. Run `export {name}=…`."
-        return None
+                needed = f"{model.key} needs ${name}, which is not set. Run `export {name}=…`."
+                return f"{needed} {source.passed_over}".strip()
+        return _plan_token_refusal(model) if source.is_claude_plan else None
+
+    def describe(self, model: ModelDef) -> str:
+        """Which key or sign-in a model that has one uses."""
+        source = self.source(model)
+        if source.sign_in:
+            return f"{model.key} uses Pi's sign-in to {model.auth.name}."
+        if not source.form:
+            return f"{model.key} needs no key."
+        return f"{model.key} has a key. It is in {source.place}. {source.passed_over}".strip()
 
     def ready_providers(self) -> list[str]:
         """The built-in providers that there is a key for."""
@@ -75,32 +104,53 @@ class Keys:
             return _Source(f"${{{model.auth.name}}}")
         name = model.auth.name
         declared = self._providers.get(name) or PiProvider.empty()
-        from_file = _Source(declared.api_key, declared.auth_header) if declared.api_key else None
+        from_file = None
+        if declared.api_key:
+            from_file = _Source(declared.api_key, declared.auth_header, file="models.json")
         if name in OWN_ENDPOINT_ONLY and not is_official(name, model.base_url):
             if from_file and model.provider == name:  # the user wrote this key beside this address
                 return from_file
             raise InputError(
                 f"the credentials of {name} go to its own endpoint only, not to {model.base_url}."
             )
-        if login := self._logins.get(name):
-            return _from_login(name, login, model, declared.auth_header)
-        return from_file or _from_environment(name, model, declared)
+        login = self._logins.get(name)
+        problem = login and _login_problem(name, login, model)
+        if login and not problem:
+            return _from_login(name, login, declared.auth_header)
+        if problem and not from_file and name not in PROVIDERS:
+            raise InputError(problem)
+        return replace(from_file or _from_environment(name, model, declared), passed_over=problem or "")
 
 
-def _from_login(name: str, login: Login, model: ModelDef, bearer: bool) -> _Source:
+def _login_problem(name: str, login: Login, model: ModelDef) -> str | None:
+    unused = f"Pi's sign-in to {name} is not used"
     if login.type != "oauth":
-        variable = f"${PROVIDERS[name].variable}" if name in PROVIDERS else ""
-        return _Source(login.key or variable, bearer, once=True, environment=login.env)
+        return f"{unused}: {_CLAUDE_PLAN_RULE}." if login.key.startswith(_CLAUDE_PLAN_TOKEN) else None
     if not is_official(name, model.base_url):
-        raise InputError(f"the sign-in to {name} goes to its own endpoint only, not to {model.base_url}.")
+        return f"{unused}: it goes to its own endpoint only, not to {model.base_url}."
+    if name in _UNUSABLE_SIGN_INS:
+        return f"{unused}: {_UNUSABLE_SIGN_INS[name]}."
     if not login.access or login.expires <= time.time() * 1000:
-        raise InputError(f"the sign-in to {name} has expired. Sign in again with Pi (`/login`).")
-    return _Source("$TOKEN", bearer=True, environment={"TOKEN": login.access})
+        return f"{unused}: it has expired. Sign in again with Pi (`/login`)."
+    return None
+
+
+def _plan_token_refusal(model: ModelDef) -> str:
+    return f"the key of {model.key} is a sign-in token, and {_CLAUDE_PLAN_RULE}. Use an API key."
+
+
+def _from_login(name: str, login: Login, bearer: bool) -> _Source:
+    if login.type == "oauth":
+        return _Source("$TOKEN", bearer=True, environment={"TOKEN": login.access}, sign_in=True)
+    variable = f"${PROVIDERS[name].variable}" if name in PROVIDERS else ""
+    file = "auth.json" if login.key or login.env else ""
+    return _Source(login.key or variable, bearer, once=True, environment=login.env, file=file)
 
 
 def _from_environment(name: str, model: ModelDef, declared: PiProvider) -> _Source:
-    if name == "anthropic" and os.environ.get(ANTHROPIC_TOKEN):
-        return _Source(f"${ANTHROPIC_TOKEN}", bearer=True)
+    token = _Source(f"${ANTHROPIC_TOKEN}", bearer=True)
+    if name == "anthropic" and os.environ.get(ANTHROPIC_TOKEN) and not token.is_claude_plan:
+        return token
     if name in PROVIDERS:
         return _Source(f"${PROVIDERS[name].variable}", declared.auth_header)
     if model.provider == name and (is_loopback(model.base_url) or declared.headers):
@@ -134,6 +184,8 @@ async def resolve_credential(model: ModelDef) -> Credential:
         for name, form in keys.headers(model).items()
     }
     remember(key, headers)
+    if any(_CLAUDE_PLAN_TOKEN in value for value in (key, *headers.values())):  # as from a command
+        raise InputError(_plan_token_refusal(model))
     # An HTTP library's error about such a value would quote it.
     if not all(value.isascii() and value.isprintable() for value in (key, *headers.values())):
         raise InputError(

@@ -9,9 +9,10 @@ from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.value import Json
 from flowboard.llm import thinking
+from flowboard.llm.apis.cache_routing import session_headers
 from flowboard.llm.endpoint import Endpoint
 from flowboard.llm.request import CompletionRequest
-from flowboard.llm.transport import NO_KEY, http_client
+from flowboard.llm.transport import NO_KEY, host_of, http_client
 
 
 def connect(model: ModelDef, credential: Credential) -> Endpoint:
@@ -27,10 +28,18 @@ def connect(model: ModelDef, credential: Credential) -> Endpoint:
     provider = AnthropicProvider(anthropic_client=client)
     sdk_model = AnthropicModel(model.id, provider=provider, profile=profile)
     adaptive = bool(sdk_model.profile.get("anthropic_supports_adaptive_thinking"))
+    thinks_by_default = model.reasoning and bool(sdk_model.profile.get("thinking_enabled_by_default"))
+    # Compatible servers may reject a field that they do not know.
+    official = host_of(model) == "api.anthropic.com"
 
     def settings(request: CompletionRequest) -> dict[str, Json]:
         fields = thinking.for_anthropic(request.candidate, request.max_output, adaptive=adaptive)
+        if model.compat.get("supportsThinkingDisplay", official):
+            fields = thinking.with_summary(fields, thinks_by_default=thinks_by_default)
         return {
+            # Without this a long argument, such as a whole report, is held back for minutes.
+            "anthropic_eager_input_streaming": model.compat.get("supportsEagerToolInputStreaming", official),
+            "extra_headers": session_headers(request),
             # Anthropic caches only what is marked, and each turn sends the whole history again.
             "anthropic_cache_instructions": True,
             "anthropic_cache_messages": True,

@@ -11,6 +11,7 @@ from pydantic_ai.providers.openai import OpenAIProvider
 from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import ModelDef
 from flowboard.llm import thinking
+from flowboard.llm.apis.cache_routing import cache_settings
 from flowboard.llm.apis.openai_compat import Body, adapt_chat_body, adapt_responses_body, compat_flags
 from flowboard.llm.endpoint import Endpoint
 from flowboard.llm.failures import ProviderError, error_in
@@ -21,7 +22,6 @@ from flowboard.llm.transport import NO_KEY, http_client
 _PASSED_THROUGH = {
     "openRouterRouting": "provider",
     "chatTemplateKwargs": "chat_template_kwargs",
-    "zaiToolStream": "tool_stream",
 }
 
 
@@ -39,9 +39,13 @@ def connect(model: ModelDef, credential: Credential) -> Endpoint:
 
 def _base_url(model: ModelDef) -> str:
     base = model.base_url.partition("?")[0].rstrip("/")  # the SDK would append its path to a query
-    if model.api == "azure-openai-responses" and httpx2.URL(base).path in ("/", "/openai"):
-        return base.removesuffix("/openai") + "/openai/v1"
-    return base
+    if model.api != "azure-openai-responses":
+        return base
+    # Azure's portal shows the resource's address, or the whole address of one of its APIs.
+    url = httpx2.URL(base.removesuffix("/responses"))
+    if url.path in ("/", "/openai") or url.path.startswith("/openai/deployments/"):
+        url = url.copy_with(path="/openai/v1")
+    return str(url)
 
 
 async def _raise_for_status(response: httpx2.Response) -> None:
@@ -63,10 +67,12 @@ def _chat_endpoint(model: ModelDef, provider: OpenAIProvider, http: httpx2.Async
     def settings(request: CompletionRequest) -> Body:
         body = {field: compat[flag] for flag, field in _PASSED_THROUGH.items() if compat.get(flag)}
         body |= thinking.for_completions(request.candidate, compat, request.max_output)
+        if model.compat.get("zaiToolStream", compat.get("zaiToolStream") and request.tools):
+            body["tool_stream"] = True
         if compat.get("thinkingFormat") == "openrouter" and "claude" in model.id:
             # Without this, Claude bills the whole history at full price on every turn.
             body["cache_control"] = {"type": "ephemeral"}
-        return {"extra_body": model.sampling | body}
+        return {"extra_body": model.sampling | body} | cache_settings(request)
 
     uses_developer_role = model.reasoning and compat.get("supportsDeveloperRole")
     profile = _profile(model) | OpenAIModelProfile(
@@ -87,7 +93,7 @@ def _responses_endpoint(model: ModelDef, provider: OpenAIProvider, http: httpx2.
             "openai_send_reasoning_ids": model.reasoning,
             "extra_body": model.sampling,
         }
-        return fixed | thinking.for_responses(request.candidate)
+        return fixed | thinking.for_responses(request.candidate) | cache_settings(request)
 
     profile = _profile(model) | OpenAIModelProfile(
         openai_supports_encrypted_reasoning_content=model.reasoning

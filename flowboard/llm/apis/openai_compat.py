@@ -1,6 +1,7 @@
 """The `compat` flags of OpenAI-style servers: each host's defaults, and their changes to a request body."""
 
 from collections.abc import Iterator
+from urllib.parse import urlsplit
 
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.value import Json
@@ -12,22 +13,37 @@ _MIN_OUTPUT_TOKENS = 16  # the Responses API rejects a lower limit
 _REASONING_FLAG = "requiresReasoningContentOnAssistantMessages"
 _NEEDS_REASONING = {_REASONING_FLAG: True}
 _USES_MAX_TOKENS = {"maxTokensField": "max_tokens"}
+_ZAI = {**_USES_MAX_TOKENS, "thinkingFormat": "zai", "zaiToolStream": True}
+_TOGETHER = {**_USES_MAX_TOKENS, "thinkingFormat": "together"}
+_OLLAMA_PORT = 11434
 _HOST_DEFAULTS: dict[str, Body] = {
     "api.openai.com": {"supportsStore": True, "supportsDeveloperRole": True},
     "api.deepseek.com": {**_USES_MAX_TOKENS, **_NEEDS_REASONING, "thinkingFormat": "deepseek"},
     "api.kimi.com": {**_USES_MAX_TOKENS, **_NEEDS_REASONING},
     "api.moonshot.ai": {**_USES_MAX_TOKENS, **_NEEDS_REASONING},
     "api.moonshot.cn": {**_USES_MAX_TOKENS, **_NEEDS_REASONING},
-    "api.z.ai": {**_USES_MAX_TOKENS, "thinkingFormat": "zai"},
-    "open.bigmodel.cn": {**_USES_MAX_TOKENS, "thinkingFormat": "zai"},
-    "api.together.ai": {**_USES_MAX_TOKENS},
+    "api.z.ai": _ZAI,
+    "open.bigmodel.cn": _ZAI,
+    "api.together.ai": _TOGETHER,
+    "api.together.xyz": _TOGETHER,
+    "ollama.com": _USES_MAX_TOKENS,
     "openrouter.ai": {"thinkingFormat": "openrouter"},
 }
 
 
 def compat_flags(model: ModelDef) -> Body:
     """The model's own flags, over the defaults of its host."""
-    return _HOST_DEFAULTS.get(host_of(model), {}) | model.compat
+    # Ollama ignores `max_completion_tokens`, and every local server knows the older field.
+    defaults: Body = _USES_MAX_TOKENS if _is_local(model) else {}
+    return defaults | _HOST_DEFAULTS.get(host_of(model), {}) | model.compat
+
+
+def _is_local(model: ModelDef) -> bool:
+    """A loopback address alone may be a relay to OpenAI, whose reasoning models reject `max_tokens`."""
+    is_free = model.prices is None or not (model.prices.input or model.prices.output)
+    if model.auth.type == "none" and is_free and not model.reasoning:
+        return True
+    return model.provider in ("graph-local", "ollama") or urlsplit(model.base_url).port == _OLLAMA_PORT
 
 
 def adapt_chat_body(compat: Body, body: Body) -> None:

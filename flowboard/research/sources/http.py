@@ -7,9 +7,10 @@ from collections import deque
 from math import ceil
 
 import httpx
+from socksio import SOCKSError
 
+from flowboard.network import NOT_SOCKS, UNUSABLE_PROXY, ssl_context
 from flowboard.network import proxy_for as proxy_for
-from flowboard.network import ssl_context
 from flowboard.research.sources.documents import MEGABYTE
 
 _HEADERS = {"User-Agent": "Mozilla/5.0 (compatible; flowboard)", "Accept-Encoding": "gzip"}
@@ -24,19 +25,28 @@ class WebError(Exception):
         self.passing = passing
 
 
+class _Transport(httpx.AsyncHTTPTransport):
+    """httpx lets the errors of a SOCKS handshake through as they are."""
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        try:
+            return await super().handle_async_request(request)
+        except SOCKSError as error:
+            raise httpx.ProxyError(NOT_SOCKS) from error
+
+
 async def open_client(proxy: str | None, seconds: float) -> httpx.AsyncClient:
     """A client for one request. It follows no redirect, so that the caller can check each target."""
     timeout = httpx.Timeout(seconds, connect=min(seconds, 10))
 
     def make() -> httpx.AsyncClient:
-        return httpx.AsyncClient(
-            headers=_HEADERS, verify=ssl_context(), proxy=proxy, timeout=timeout, trust_env=False
-        )
+        transport = _Transport(verify=ssl_context(), proxy=proxy, trust_env=False)
+        return httpx.AsyncClient(headers=_HEADERS, transport=transport, timeout=timeout, trust_env=False)
 
     try:
         return await asyncio.to_thread(make)
-    except (ImportError, ValueError) as error:
-        raise WebError("the proxy in the environment cannot be used: set HTTPS_PROXY to http://…") from error
+    except (ValueError, httpx.InvalidURL) as error:
+        raise WebError(UNUSABLE_PROXY) from error
 
 
 async def read_body(response: httpx.Response, limit: int) -> bytes:
