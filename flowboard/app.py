@@ -19,7 +19,7 @@ from flowboard.screens.widgets.lines import Bar
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.views.spans import Span, said
-from flowboard.views.words import printable
+from flowboard.views.words import printable, safe_text
 
 if TYPE_CHECKING:
     from flowboard.views.ports import Launcher
@@ -132,8 +132,12 @@ class FlowboardApp(App[None]):
         markup: bool = False,
     ) -> None:
         """A toast often quotes a model or a file, so it is never markup."""
-        text, title = printable(message), printable(title)
+        text, title = printable(safe_text(message)), printable(title)
         super().notify(text, title=title, severity=severity, timeout=timeout, markup=False)
+
+    def copy_to_clipboard(self, text: str) -> None:
+        """It may be pasted into a terminal."""
+        super().copy_to_clipboard(safe_text(text))
 
     def _fatal_error(self) -> None:
         """Replaces Textual's crash report, which prints local variables and so could print a key.

@@ -16,6 +16,10 @@ def copies_folder() -> Path:
     return (state / "flowboard" / "copies").resolve()
 
 
+def secret_file() -> Path:
+    return copies_folder().with_name("secret")
+
+
 def socket_folder() -> Path:
     # Not in the run folder, nor under $TMPDIR: the path of a socket can have only about 100 bytes.
     return Path(f"/tmp/flowboard-{os.getuid()}")

@@ -5,10 +5,13 @@ from pathlib import Path
 import aiofiles
 
 from flowboard.domain.errors import InputError
+from flowboard.views.words import safe_text
 
 
 async def save_new(name: str, text: str, errors: str = "backslashreplace") -> Path:
-    """Write a new file. An existing file is never overwritten."""
+    """Write a new file. An existing one is never overwritten. `surrogateescape` keeps a patch exact."""
+    if errors != "surrogateescape":
+        text = safe_text(text)
     try:
         path = Path(name).expanduser().absolute()
         async with aiofiles.open(path, "x", encoding="utf-8", errors=errors, newline="") as file:

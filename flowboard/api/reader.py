@@ -9,6 +9,7 @@ from typing import Any, cast
 
 from flowboard.api.errors import UnknownNodeError, file_errors
 from flowboard.api.values import InboxItem, Node, Reason, RunStatus, Usage, action_of, node_of, usage_of
+from flowboard.config.known_keys import known_keys
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.state import RunState
@@ -151,7 +152,7 @@ class RunReader:
                 return None
             if not self._folder.final.exists():
                 return final_text(state)
-            return self._folder.final.read_bytes().decode("utf-8")
+            return known_keys().text(self._folder.final.read_bytes().decode("utf-8"))
 
     @property
     def reason(self) -> Reason | None:

@@ -6,7 +6,9 @@ import typer
 
 from flowboard.cli.arguments import RunArgument
 from flowboard.cli.common import emit, open_run, warn
+from flowboard.config.known_keys import known_keys
 from flowboard.store.folder import RunFolder
+from flowboard.views.words import not_for_git
 
 
 def register(app: typer.Typer) -> None:
@@ -26,12 +28,22 @@ def print_diff(folder: RunFolder, *, for_git: bool = False, quiet: bool = False)
 
     state = read_state(folder)
     files = run_diff(state, folder, for_git=for_git)
+    exact = b"".join(file.data for file in files)
+    holds_key = known_keys().data(exact) != exact
     if files and not quiet:
-        if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
-            emit("".join(file.patch for file in files).replace("\r\n", "\n"))
-        else:
-            sys.stdout.buffer.write(b"".join(file.data for file in files))
+        text = "".join(file.patch for file in files).replace("\r\n", "\n")
+        if sys.stdout.isatty():
+            emit(text)
+        elif holds_key and not for_git:
+            emit(not_for_git(text))
+            warn(f"For the exact patch, with the key: flowboard export {folder.id} -o change.patch")
+        elif hasattr(sys.stdout, "buffer"):
+            sys.stdout.buffer.write(exact)
             sys.stdout.buffer.flush()
+        else:
+            sys.stdout.write(exact.decode("utf-8", "surrogateescape"))
+    if holds_key and for_git:
+        warn("! This patch holds one of your keys, since `git apply` needs the exact lines.")
     if not files:
         warn(f"{folder.id} has no applied change.")
     for file in files:

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
+from flowboard.config.known_keys import SEARCH_KEYS
 from flowboard.config.parsing.json_file import ConfigObject, StrictConfigObject, read_json
 from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.config.trust import Trust, TrustRequest
@@ -17,9 +18,8 @@ from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.search_settings import PROVIDERS, SearchSettings
 from flowboard.domain.value import Json
 
-_KEY_VARIABLES = {"brave": "BRAVE_API_KEY", "tavily": "TAVILY_API_KEY"}
 _URLS = {"brave": "https://api.search.brave.com", "tavily": "https://api.tavily.com"}
-SEARCH_KEY_VARIABLES = tuple(_KEY_VARIABLES.values())
+SEARCH_KEY_VARIABLES = tuple(SEARCH_KEYS.values())
 
 
 def _provider(name: str) -> str:
@@ -69,7 +69,7 @@ def trust_entries(project: Path) -> list[str]:
     entries = [f"let agents fetch from {host}, which may be private" for host in own.allowed_hosts]
     if own.search.url:
         provider = own.search.provider or "searxng"
-        key = f" and {_KEY_VARIABLES[provider]}" if provider in _KEY_VARIABLES else ""
+        key = f" and {SEARCH_KEYS[provider]}" if provider in SEARCH_KEYS else ""
         entries.append(f"send web searches{key} to {own.search.url}")
     return entries
 
@@ -98,7 +98,7 @@ def _search(*searches: _Search) -> SearchSettings:
         services.insert(0, ("searxng", _from_environment("SEARXNG_URL", _service_url, url)))
     if chosen := os.environ.get("FLOWBOARD_SEARCH", "").strip():
         services.insert(0, (_from_environment("FLOWBOARD_SEARCH", _provider, chosen), None))
-    services += [(name, None) for name, variable in _KEY_VARIABLES.items() if os.environ.get(variable)]
+    services += [(name, None) for name, variable in SEARCH_KEYS.items() if os.environ.get(variable)]
     provider = services[0][0] if services else "ddgs"
     url = next((url for name, url in services if name == provider and url), _URLS.get(provider, ""))
     if provider == "searxng" and not url:
@@ -108,7 +108,7 @@ def _search(*searches: _Search) -> SearchSettings:
     fields: dict[str, Json] = {
         "provider": provider,
         "url": url,
-        "key_variable": _KEY_VARIABLES.get(provider, ""),
+        "key_variable": SEARCH_KEYS.get(provider, ""),
     }
     if rates := [each.per_minute for each in searches if each.per_minute]:
         fields["per_minute"] = rates[0]

@@ -1,5 +1,6 @@
 """How a graph ends when nothing is left to do, and the files that a run delivers."""
 
+from flowboard.config.known_keys import last_known_keys
 from flowboard.domain import events as ev
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.advance import outside_sample
@@ -63,4 +64,4 @@ def publish_research(state: RunState, folder: RunFolder) -> None:
 
 def deliver(state: RunState, folder: RunFolder, node: str | None, summary: str | None = None) -> None:
     publish_research(state, folder)
-    write_atomically(folder.final, final_text(state, node, summary))
+    write_atomically(folder.final, last_known_keys().text(final_text(state, node, summary)))

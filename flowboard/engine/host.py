@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from flowboard.config.known_keys import last_known_keys
 from flowboard.domain import events as ev
 from flowboard.domain.commands import Accept, AddNodes, Command, Refusal, Reject, Retry
 from flowboard.domain.errors import listed
@@ -22,7 +23,7 @@ from flowboard.domain.transcript import Entry
 from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.engine.budget import out_of_time
 from flowboard.engine.interface import Engine
-from flowboard.files import write_atomically
+from flowboard.store.artifacts import artifact_exists, read_artifact, write_artifact
 from flowboard.store.folder import ARTIFACT_PATH
 from flowboard.store.transcripts import Transcript, read_transcript
 from flowboard.views.guidance import step_within_round
@@ -38,6 +39,7 @@ class AttemptHost:
         self.shown = dict(shown or {})  # for the supervisor: the attempt of each node that it has seen
         self._transcript: Transcript | None = None
         self._writing = asyncio.Lock()
+        self._unshown: dict[LiveKind, str] = {}  # the end of each stream, while it may be the start of a key
         self._inherited_requests = any(each.node == node for each in self._state.requests.values())
         # Set when the budget lowered the last request's output limit: the failure, should the reply not fit.
         self.shortfall: Callable[[], Failure] | None = None
@@ -110,6 +112,12 @@ class AttemptHost:
             await self._record(ev.MessagesDelivered(node=self._node, count=count))
 
     async def live(self, kind: LiveKind, text: str = "") -> None:
+        if kind == "reset":
+            self._unshown.clear()
+        else:
+            text, self._unshown[kind] = last_known_keys().split_unfinished(self._unshown.get(kind, "") + text)
+            if not text:
+                return
         for watcher in self._engine.watchers:
             watcher(LiveText(node=self._node, attempt=self._attempt, kind=kind, text=text))
 
@@ -137,14 +145,15 @@ class AttemptHost:
                 await transcript.add(*map(self._stamped, entries[stored:]))
 
     async def missing_artifacts(self, paths: list[str]) -> list[str]:
-        return await asyncio.to_thread(lambda: [path for path in paths if not self._artifact(path).exists()])
+        missing = (path for path in paths if not artifact_exists(self._artifact(path)))
+        return await asyncio.to_thread(list, missing)
 
     async def save_artifact(self, path: str, data: bytes) -> None:
         await asyncio.to_thread(_save_artifact, self._artifact(path), data)
 
     async def read_artifact(self, path: str) -> bytes | None:
         try:
-            return await asyncio.to_thread(self._artifact(path).read_bytes)
+            return await asyncio.to_thread(read_artifact, self._artifact(path))
         except FileNotFoundError:
             return None
 
@@ -248,7 +257,7 @@ def _save_artifact(path: Path, data: bytes) -> None:
     # A change's list of files is named after its patch. Every other artifact is named after its content.
     if path.suffix != ".files" and not hashlib.sha256(data).hexdigest().startswith(path.stem):
         raise ValueError(f"the content of {path.name} does not match its name")
-    write_atomically(path, data)
+    write_artifact(path, data)
 
 
 def _beyond(total: Usage, reported: Usage) -> Usage:

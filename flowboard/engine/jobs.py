@@ -14,7 +14,7 @@ from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.words import clip
 from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
-from flowboard.store.codec import encode
+from flowboard.store.codec import encode, without_keys
 from flowboard.store.folder import RunFolder
 from flowboard.views.text.briefing import briefing_for_round, review_briefing, run_outline
 from flowboard.views.text.stages import acceptance_briefing
@@ -79,7 +79,7 @@ def check_job_for(state: RunState, node: Node) -> CheckJob:
 
 
 def store_contract(folder: RunFolder, contract: Contract) -> str:
-    data = encode(contract)
+    data = encode(without_keys(contract))
     digest = hashlib.sha256(data).hexdigest()
     write_atomically(folder.contract(digest), data)
     return digest

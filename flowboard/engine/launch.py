@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flowboard.config.freeze import freeze, has_model
+from flowboard.config.known_keys import last_known_keys, watch_keys_of
 from flowboard.config.providers.credentials import missing_credential
+from flowboard.config.secrets import REDACTED, redact
 from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.errors import InputError, listed, suggest
@@ -25,10 +27,13 @@ from flowboard.engine.run_branch import BranchPlan, place_of, plan_branch
 from flowboard.files import sync_path, write_atomically
 from flowboard.research.quality.policy import policy_of
 from flowboard.research.sources.library import SourceLibrary
-from flowboard.store.codec import encode
+from flowboard.store.artifacts import write_artifact
+from flowboard.store.codec import encode, without_keys
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import take_lock
 from flowboard.store.runs import make_folder, run_folder
+
+_KEY_IN_TASK = f"The goal or a task holds one of your keys. The run and its agents get {REDACTED} instead."
 
 
 @dataclass
@@ -47,11 +52,20 @@ class Prepared:
 
     @classmethod
     def starting(cls, project: Path, start: ev.RunStarted) -> "Prepared":
-        first = start.model_copy(update={"seq": 1, "at": round(time.time(), 4)})
-        return cls(run_folder(project, start.id), begin(first), [first])
+        watch_keys_of(start.snapshot)
+        first = without_keys(start).model_copy(update={"seq": 1, "at": round(time.time(), 4)})
+        prepared = cls(run_folder(project, start.id), begin(first), [first])
+        prepared._warn_of_key(start.goal)
+        return prepared
+
+    def _warn_of_key(self, text: str) -> None:
+        if _KEY_IN_TASK not in self.warnings and last_known_keys().text(text) != text:
+            self.warnings.append(_KEY_IN_TASK)
 
     def record(self, event: ev.Event) -> None:
-        stamped = event.model_copy(update={"seq": self.state.seq + 1, "at": self.state.at})
+        if isinstance(event, ev.NodesAdded):
+            self._warn_of_key("\n".join(spec.task or "" for spec in event.nodes))
+        stamped = without_keys(event).model_copy(update={"seq": self.state.seq + 1, "at": self.state.at})
         apply(self.state, stamped)
         self.events.append(stamped)
 
@@ -129,7 +143,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
     policy_of(snapshot)  # raises for an invalid quality policy
     settings = with_default_setup(settings, snapshot)
     start = ev.RunStarted(
-        id=request.id or new_id(Path(graph.file).stem if graph.file else graph.goal),
+        id=request.id or new_id(Path(graph.file).stem if graph.file else redact(graph.goal, snapshot)),
         mode=request.mode,
         goal=graph.goal,
         led=supervisor_planned,
@@ -185,6 +199,15 @@ def _raise_problems(graph: Graph, problems: list[Problem]) -> None:
         raise InputError("\n".join(map(str, errors)))
 
 
+def _copy(source: Path, target: Path) -> None:
+    """The origin of a fork may have been stored by a release that kept keys."""
+    data = source.read_bytes()
+    if target.parent.name == "artifacts":
+        write_artifact(target, data)
+    else:
+        write_atomically(target, last_known_keys().data(data))
+
+
 def create(prepared: Prepared) -> tuple[RunFolder, int]:
     """Write the run's folder and return it with its lock, taken first so that it never looks interrupted."""
     if missing := prepared.missing_keys():
@@ -203,7 +226,7 @@ def create(prepared: Prepared) -> tuple[RunFolder, int]:
         for path, text in prepared.opened.items():
             sources.save(path, text)
         for source, target in prepared.copies:
-            write_atomically(target, source.read_bytes())
+            _copy(source, target)
         write_atomically(folder.events, b"".join(map(encode, prepared.events)))
         sync_path(folder.path)
     except BaseException:

@@ -9,7 +9,7 @@ from flowboard.domain.apply import apply
 from flowboard.domain.events import Event
 from flowboard.engine.completion import publish_research
 from flowboard.engine.run_clock import RunClock
-from flowboard.store.codec import encode
+from flowboard.store.codec import encode, without_keys
 from flowboard.store.folder import RunFolder
 from flowboard.store.lines import Appender
 from flowboard.store.log import LogFollower
@@ -36,7 +36,7 @@ class EventLogWriter:
         self._reserve_file = folder.path / ".ballast"
 
     def record(self, event: Event) -> None:
-        self._append(event, self.now())
+        self._append(without_keys(event), self.now())
         self.clock.follow()
 
     def now(self) -> float:

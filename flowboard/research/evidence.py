@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.errors import listed
 from flowboard.domain.job import SavedSource
+from flowboard.domain.masked_values import masked
 from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.domain.runner import SourceStore
 from flowboard.domain.words import one_line
@@ -93,6 +95,7 @@ async def check_against_store(
     files: Mapping[str, str] | None = None,
 ) -> Checked:
     """`diffs` has, by path, the change that the agent was given to judge, and `files` the texts with it."""
+    result = masked(result, last_known_keys())  # as the saved sources are
     sources = _QuotedSources()
     for source in {each.source for finding in result.findings for each in finding.evidence}:
         await sources.load(store, source)

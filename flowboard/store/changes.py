@@ -7,6 +7,7 @@ from typing import Literal
 from flowboard.domain.errors import InputError
 from flowboard.domain.state import Node
 from flowboard.domain.value import Value
+from flowboard.store.folder import RunFolder
 
 FileKind = Literal["file", "program", "link"]
 GIT_MODES: dict[FileKind, str] = {"file": "100644", "program": "100755", "link": "120000"}
@@ -39,7 +40,7 @@ def changes_path(patch: str) -> str:
 
 
 def load_changes(run_folder: Path, patch: str) -> FileChanges:
-    file = run_folder / changes_path(patch)
+    file = RunFolder(run_folder).artifact(changes_path(patch))
     try:
         saved = json.loads(file.read_bytes())
     except FileNotFoundError:

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowboard.files import write_atomically
+from flowboard.domain.errors import InputError
+from flowboard.store.artifacts import artifact_exists, masked_artifact, write_artifact
 
 ARTIFACT_PATH = re.compile(r"artifacts/[0-9a-f]{24}\.[a-z]{1,10}")
 
@@ -56,15 +57,25 @@ class RunFolder:
         return self.path / "delivery" / "final.md"
 
     def contract(self, digest: str) -> Path:
-        return self.path / "contracts" / f"{digest}.json"
+        return self._file_in("contracts", f"{digest}.json")
 
     def transcript(self, node: str, attempt: int) -> Path:
-        return self.path / "transcripts" / f"{node}@{attempt}.jsonl"
+        return self._file_in("transcripts", f"{node}@{attempt}.jsonl")
+
+    def artifact(self, path: str) -> Path:
+        return self._file_in("artifacts", path.removeprefix("artifacts/"))
+
+    def _file_in(self, part: str, name: str) -> Path:
+        """The name comes from the log, which may be a stranger's and could name any file."""
+        if "/" in name or "\0" in name:
+            raise InputError(f"this run names {name!r}, which is not one of its {part}.", file=self.path)
+        return self.path / part / name
 
     def save_artifact(self, content: str | bytes, suffix: str = ".txt") -> str:
         """Store content under its hash, and return its path inside the run folder."""
         data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+        data = masked_artifact(data, suffix)
         path = self.artifacts / (hashlib.sha256(data).hexdigest()[:24] + suffix)
-        if not path.exists():
-            write_atomically(path, data)
+        if not artifact_exists(path):
+            write_artifact(path, data)
         return path.relative_to(self.path).as_posix()

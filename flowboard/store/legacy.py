@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import get_args
 
+from flowboard.config.known_keys import known_keys
 from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.concerns import concerns
@@ -15,7 +16,9 @@ from flowboard.domain.settings import Checkout
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import NO_USAGE
 from flowboard.domain.value import Json
+from flowboard.store.codec import without_keys
 from flowboard.store.legacy_results import legacy_failure, legacy_result, legacy_usage
+from flowboard.store.links import LINK_IN_RUN
 from flowboard.store.log import REPAIR_ADVICE
 
 MAX_BYTES = 256 * 1024 * 1024
@@ -44,10 +47,13 @@ def legacy_events(path: Path) -> list[ev.Event]:
             message = f"this event is incomplete, or does not follow from those before it. {REPAIR_ADVICE}"
             raise InputError(message, file=log, line=line) from error
     assert converter is not None
-    return converter.events
+    known_keys()
+    return list(map(without_keys, converter.events))
 
 
 def _records(log: Path) -> Iterator[tuple[int, _Record]]:
+    if log.is_symlink():
+        raise InputError(LINK_IN_RUN, file=log)
     if log.stat().st_size > MAX_BYTES:
         raise InputError(f"it is over the limit of {MAX_BYTES // 2**20} MB.", file=log)
     lines = log.read_bytes().split(b"\n")

@@ -9,12 +9,15 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from flowboard.config.known_keys import watch_keys_of
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.errors import InputError
 from flowboard.domain.events import FORMAT, Event, RunStarted
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
+from flowboard.store.codec import without_keys
 from flowboard.store.lines import whole_lines
+from flowboard.store.links import refuse_links
 
 REPAIR_ADVICE = "Restore the file from a copy, or cut it off before this line to keep the run up to there."
 _UPGRADE_ADVICE = "a newer flowboard wrote this run. Upgrade to open it."
@@ -43,7 +46,9 @@ def parse_event(line: bytes, number: int, path: Path) -> Event:
         raise InputError(message, file=path, line=number) from error
     if event.seq != number or isinstance(event, RunStarted) != (number == 1):
         raise InputError(f"event {event.seq} is out of order. {REPAIR_ADVICE}", file=path, line=number)
-    return event
+    if isinstance(event, RunStarted):
+        watch_keys_of(event.snapshot)
+    return without_keys(event, line)  # an earlier release stored keys
 
 
 def _unknown_value(error: ValidationError) -> str | None:
@@ -104,6 +109,8 @@ class LogFollower:
         self._reads_file = converted is None
         self._backlog: deque[bytes | Event] = deque(converted or ())
         self._error: InputError | None = None
+        if self._reads_file:
+            refuse_links(path.parent)
         self.read()
         if not self._backlog:
             raise InputError("the log is empty, so the run never started. Delete its folder.", file=path)

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from flowboard.config.known_keys import watch_variables, watched_variables
 from flowboard.files import write_atomically
 from flowboard.store.folder import RunFolder
 
@@ -10,21 +11,27 @@ from flowboard.store.folder import RunFolder
 _VERSION = 2
 
 
-def _stamp(folder: RunFolder) -> dict[str, int]:
+def _stamp(folder: RunFolder) -> dict[str, object]:
     log = folder.events.stat()
     return {"version": _VERSION, "size": log.st_size, "modified": log.st_mtime_ns}
 
 
 def write_manifest(folder: RunFolder, status: dict[str, Any]) -> None:
-    text = json.dumps({"made_from": _stamp(folder), **status}, ensure_ascii=False, separators=(",", ":"))
+    made_from = _stamp(folder) | {"key_variables": watched_variables()}
+    text = json.dumps({"made_from": made_from, **status}, ensure_ascii=False, separators=(",", ":"))
     write_atomically(folder.manifest, text, sync=False)
 
 
 def read_manifest(folder: RunFolder) -> dict[str, Any] | None:
-    try:
-        manifest = json.loads(folder.manifest.read_bytes())
-    except (OSError, ValueError):
+    if folder.manifest.is_symlink() or not folder.manifest.is_file():
         return None
-    if not isinstance(manifest, dict) or manifest.pop("made_from", None) != _stamp(folder):
+    try:
+        data = folder.manifest.read_bytes()
+        manifest: dict[str, Any] = json.loads(data)
+        made_from = manifest.pop("made_from")
+        mask = watch_variables(made_from.pop("key_variables"))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return None
+    if made_from != _stamp(folder) or mask.data(data) != data:  # a key that was not known then
         return None
     return manifest

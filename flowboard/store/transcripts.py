@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from flowboard.domain.errors import InputError
 from flowboard.domain.transcript import Entry, Prompt, Reply
 from flowboard.files import sync_path
-from flowboard.store.codec import encode
+from flowboard.store.codec import encode, without_keys
 from flowboard.store.lines import Appender, whole_lines
 
 
@@ -28,7 +28,7 @@ def read_transcript(path: Path, offset: int = 0) -> tuple[list[Entry], int]:
     entries = []
     for number, line in enumerate(lines, 1):
         try:
-            entries.append(_entries().validate_python(json.loads(line), extra="ignore"))
+            entries.append(without_keys(_entries().validate_python(json.loads(line), extra="ignore"), line))
         except (ValueError, RecursionError) as error:
             message = "this transcript is damaged. Delete it, and the next attempt starts from the beginning."
             raise InputError(message, file=path, line=None if offset else number) from error
@@ -47,6 +47,7 @@ class Transcript:
 
         A tool's result waits for the next sync. If a power cut loses it, the call counts as interrupted.
         """
+        entries = tuple(map(without_keys, entries))
         if not self._size:
             self.path.parent.mkdir(exist_ok=True)
         # Opened for each write, so that hundreds of agents do not hold hundreds of descriptors.

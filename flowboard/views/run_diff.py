@@ -5,9 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import Change
 from flowboard.domain.state import Node, RunState
+from flowboard.store.artifacts import read_artifact
 from flowboard.store.changes import FileChange, FileSnapshot, applied_at, load_changes
 from flowboard.store.folder import ARTIFACT_PATH, RunFolder
 from flowboard.store.patches import Version, Versions, patches_by_file, run_merge_file, with_line_ends
@@ -25,9 +27,9 @@ class FileDiff:
 
     @property
     def patch(self) -> str:
-        """The patch as text to show, without a binary file's encoded content."""
+        """The patch as text to show, without keys or a binary file's encoded content."""
         shown = re.sub(rb"(?ms)^GIT binary patch\n.*", b"Binary file changed\n", self.data)
-        return shown.decode("utf-8", "replace")
+        return last_known_keys().data(shown).decode("utf-8", "replace")
 
 
 def run_diff(state: RunState, folder: RunFolder, *, for_git: bool = False) -> list[FileDiff]:
@@ -160,7 +162,7 @@ class _NetChange:
         if not ARTIFACT_PATH.fullmatch(path) or file.resolve() != self._folder.path.resolve() / path:
             raise InputError("a change names a file that is not an artifact of the run.", file=file)
         try:
-            return file.read_bytes()
+            return read_artifact(file)
         except FileNotFoundError:
             raise InputError("this file of a change is gone from the run's folder.", file=file) from None
 

@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
+from flowboard.config.known_keys import known_keys
 from flowboard.domain import words
 from flowboard.domain.words import Spend as Spend
 from flowboard.domain.words import clip as clip
@@ -63,6 +64,17 @@ def printable(text: str) -> str:
         return chr(0x2400 + code) if code < 0x20 else f"\\u{code:04x}"
 
     return _UNPRINTABLE.sub(visible, text.replace("\r\n", "\n"))
+
+
+def safe_text(text: str) -> str:
+    """For a pipe, a file or the clipboard: without keys, and printable but for CRLF."""
+    return "\r\n".join(map(printable, known_keys().text(text).split("\r\n")))
+
+
+def not_for_git(patch: str) -> str:
+    """A patch in which something is hidden. Once it is indented, `git apply` refuses it."""
+    lines = "".join(f"  {line}\n" for line in patch.removesuffix("\n").split("\n"))
+    return f"A key or a control code is hidden in this diff, so it cannot be applied.\n{lines}"
 
 
 def one_line(text: str, most: int = 160) -> str:

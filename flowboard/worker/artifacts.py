@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 from typing import Protocol
 
 from flowboard.domain.runner import Host
-from flowboard.files import write_atomically
+from flowboard.store.artifacts import artifact_exists, read_artifact, write_artifact
 from flowboard.store.folder import ARTIFACT_PATH, RunFolder
 
 
@@ -41,7 +41,7 @@ class Artifacts:
         if not paths:
             return
         for path in await self._host.missing_artifacts(list(dict.fromkeys(paths))):
-            await self._host.save_artifact(path, await asyncio.to_thread((self.path / path).read_bytes))
+            await self._host.save_artifact(path, await asyncio.to_thread(read_artifact, self.path / path))
         del self._unsent[: len(paths)]  # only now, so that a cancelled upload is repeated
 
     async def local_copy(self, path: str) -> Path | None:
@@ -49,11 +49,11 @@ class Artifacts:
         if not ARTIFACT_PATH.fullmatch(path):
             return None
         copy = self.path / path
-        if not copy.exists():
+        if not artifact_exists(copy):
             data = await self._host.read_artifact(path)
             if data is None:
                 return None
-            await asyncio.to_thread(write_atomically, copy, data, sync=False)
+            await asyncio.to_thread(write_artifact, copy, data, sync=False)
         return copy
 
     async def resolve(self, given: str) -> str:

@@ -2,7 +2,8 @@
 
 import asyncio
 
-from flowboard.domain.transcript import Entry
+from flowboard.domain.transcript import Entry, Prompt
+from flowboard.store.codec import without_keys
 from flowboard.worker.context import Context
 
 
@@ -21,7 +22,8 @@ class AttemptTranscript:
 
     async def add(self, *entries: Entry) -> None:
         """Entries that a cancelled call left unsent are sent by the next call."""
-        self.entries.extend(entries)
+        # No model is sent a key. A reply stays as it is, since its calls are run from here.
+        self.entries.extend(without_keys(each) if isinstance(each, Prompt) else each for each in entries)
         async with self._sending:
             unsent = self.entries[self._sent :]
             await self._context.artifacts.upload()

@@ -1,7 +1,6 @@
 """Reading a JSON configuration file, so that each error names its line and field."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Self, TypeVar, cast
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
+from flowboard.config.parsing.comments import without_comments
 from flowboard.config.parsing.document import Document
 from flowboard.config.parsing.yaml_text import parse_json, read_text
 from flowboard.config.paths import is_plain_file
@@ -19,10 +19,6 @@ from flowboard.domain.validation import FieldError, to_problems
 from flowboard.domain.value import Json
 
 MAX_BYTES = 1 << 20
-
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*")
-_LAST_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])")
 
 
 class ConfigObject(BaseModel):
@@ -82,11 +78,7 @@ def read_json(path: Path, *, comments: bool = False) -> JsonFile:
 
 
 def json_object(text: str, path: Path | None, *, comments: bool = False) -> JsonFile:
-    strict = text
-    if comments:
-        for pattern in (_COMMENT, _LAST_COMMA):
-            strict = pattern.sub(lambda match: match[1] or " " * len(match[0]), strict)
-    document = parse_json(strict, path)
+    document = parse_json(without_comments(text) if comments else text, path)
     if not isinstance(document.data, dict):
         raise InputError("it should hold one JSON object, in { }.", file=path, line=1)
     return JsonFile(path, document.data, document, text)

@@ -1,9 +1,13 @@
 """The providers that need only a key. To add one, add a row here."""
 
-from dataclasses import dataclass, field
+from __future__ import annotations
 
-from flowboard.domain.models.model import Api
-from flowboard.domain.value import Json
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `status` reads the names of the key variables, and loads no pydantic
+    from flowboard.domain.models.model import Api
+    from flowboard.domain.value import Json
 
 
 @dataclass(frozen=True)

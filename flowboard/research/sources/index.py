@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.errors import InputError
 from flowboard.research.sources import index_cache
 from flowboard.research.sources.documents import document_text
@@ -137,7 +138,7 @@ def _stamp(path: Path) -> str:
 def _read(path: Path) -> tuple[str, str | None]:
     """A file's text, or why it has none."""
     try:
-        text = document_text(path)
+        text = last_known_keys().text(document_text(path))
     except InputError as error:
         return "", error.message.rstrip(".")
     except OSError as error:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-_VERSION = 1  # raise it whenever the same file would be converted, split or tokenised differently
+_VERSION = 2  # raise it whenever the same file would be converted, split or tokenised differently
 _KEPT_SECONDS = 30 * 24 * 3600
 _WAIT_SECONDS = 60  # for another run that is indexing the same folders
 _SCHEMA = """
@@ -28,7 +28,9 @@ _SCHEMA = """
 
 def cache_path(roots: Sequence[Path]) -> Path:
     name = hashlib.sha256(repr((_VERSION, sorted(map(str, roots)))).encode()).hexdigest()[:24]
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    home = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    if not home.is_absolute():  # it would be inside the project
+        home = Path.home() / ".cache"
     return home / "flowboard" / "index" / f"{name}.sqlite"
 
 

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterable
 from pathlib import Path
 
+from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.job import SavedSource
 from flowboard.research.sources.shown import EXCERPTS, Excerpt, is_excerpt
 from flowboard.research.sources.urls import normalise
@@ -33,6 +34,8 @@ class SourceLibrary:
 
     def save(self, source: str, text: str, aliases: Iterable[str] = ()) -> str:
         """Keep `text` and return its hash. `aliases` are other names, such as a URL that redirected here."""
+        mask = last_known_keys()
+        source, text, aliases = mask.text(source), mask.text(text), map(mask.text, aliases)
         if source == EXCERPTS:
             self._append({"excerpts": json.loads(text)})
             return ""
@@ -72,7 +75,7 @@ class SourceLibrary:
         self._catch_up()
         if sha256 in self._excerpts:
             return self._excerpts[sha256]
-        return self._path(sha256).read_bytes().decode("utf-8", "replace")
+        return last_known_keys().data(self._path(sha256).read_bytes()).decode("utf-8", "replace")
 
     async def save_source(self, source: str, text: str, aliases: list[str]) -> str:
         return await asyncio.to_thread(self.save, source, text, aliases)
@@ -98,7 +101,7 @@ class SourceLibrary:
     def _append(self, entry: dict[str, object]) -> None:
         with self._lock:
             self._catch_up()
-            line = json.dumps(entry).encode() + b"\n"
+            line = last_known_keys().data(json.dumps(entry).encode()) + b"\n"
             if self._index.exists() and self._index.stat().st_size > self._offset:
                 line = b"\n" + line  # a kill left the last line unfinished
             self._write(self._index, "ab", line)
@@ -120,7 +123,7 @@ class SourceLibrary:
                 *lines, _unfinished = file.read().split(b"\n")
             for line in lines:
                 self._offset += len(line) + 1
-                self._load_line(line)
+                self._load_line(last_known_keys().data(line))
 
     def _load_line(self, line: bytes) -> None:
         try:

@@ -15,7 +15,7 @@ from flowboard.views.export.page import as_html
 from flowboard.views.export.report import report_of
 from flowboard.views.export.spreadsheet import as_csv
 from flowboard.views.run_diff import run_diff
-from flowboard.views.words import shown_status
+from flowboard.views.words import safe_text, shown_status
 
 FORMATS = {
     "json": (".json",),
@@ -28,6 +28,13 @@ FORMATS = {
 
 
 def export(state: RunState, folder: RunFolder, format: str) -> str:
+    if format == "patch":  # exact. A byte that is not UTF-8 comes back with the handler `surrogateescape`.
+        patch = b"".join(file.data for file in run_diff(state, folder, for_git=True))
+        return patch.decode("utf-8", "surrogateescape")
+    return safe_text(_text(state, folder, format))
+
+
+def _text(state: RunState, folder: RunFolder, format: str) -> str:
     status = shown_status(state, engine_alive(folder))
     match format:
         case "json":
@@ -38,9 +45,6 @@ def export(state: RunState, folder: RunFolder, format: str) -> str:
             return as_mermaid(state)
         case "html":
             return as_html(state, status)
-        case "patch":  # a byte that is not UTF-8 comes back with the error handler `surrogateescape`
-            patch = b"".join(file.data for file in run_diff(state, folder, for_git=True))
-            return patch.decode("utf-8", "surrogateescape")
         case "markdown":
             report = report_of(state)
             if not report:

@@ -31,7 +31,7 @@ def without_tags(text: str) -> str:
 
 def diff_text(change: Change, folder: RunFolder, snapshot: Snapshot) -> str:
     """The change's diff without keys and binary data. Raises OSError if it cannot be read."""
-    with (folder.path / change.patch).open("rb") as file:
+    with folder.artifact(change.patch).open("rb") as file:
         data = file.read(_MAX_PATCH_BYTES)
         is_whole = not file.read(1)
     if not is_whole:

@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 from flowboard.domain import commands as cmd
+from flowboard.domain.masking import REDACTED
 from flowboard.domain.messages.actions import command_line
+from flowboard.domain.result import Change
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import Node, RunState
 from flowboard.store.folder import RunFolder
 from flowboard.views import outcomes
 from flowboard.views.guidance import why_not_running
 from flowboard.views.text.results import account
+from flowboard.views.words import not_for_git, safe_text
 
 
 def node_page(state: RunState, node: Node, folder: RunFolder) -> str:
@@ -24,8 +27,13 @@ def node_page(state: RunState, node: Node, folder: RunFolder) -> str:
     if commands := list(_commands(state, node)):
         lines += ["", "To judge this attempt:", *(f"  {command}" for command in commands)]
     if node.result and node.result.change:  # last, so that the output can be piped to `git apply`
-        lines += ["", (folder.path / node.result.change.patch).read_bytes().decode("utf-8", "replace")]
+        lines += ["", _patch(folder, node.result.change)]
     return "\n".join(lines)
+
+
+def _patch(folder: RunFolder, change: Change) -> str:
+    patch = folder.artifact(change.patch).read_bytes().decode("utf-8", "replace")
+    return not_for_git(patch) if REDACTED in patch or safe_text(patch) != patch else patch
 
 
 def _commands(state: RunState, node: Node) -> Iterator[str]:

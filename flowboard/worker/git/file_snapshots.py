@@ -7,12 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from flowboard.files import mode_of, write_atomically
+from flowboard.store.artifacts import read_artifact
 from flowboard.store.changes import FileChange as FileChange
 from flowboard.store.changes import FileChanges as FileChanges
 from flowboard.store.changes import FileSnapshot as FileSnapshot
 from flowboard.store.changes import changes_path as changes_path
 from flowboard.store.changes import load_changes
 from flowboard.store.codec import plain
+from flowboard.store.folder import RunFolder
 from flowboard.worker.artifacts import ArtifactFolder
 
 TEMP_NAME = ".flowboard-draft"  # a fixed name, so that a file left by a kill can be found
@@ -31,7 +33,7 @@ class FileSnapshots:
         self._folder = folder
 
     def content(self, snapshot: FileSnapshot) -> bytes:
-        return (self._folder.path / snapshot.content).read_bytes()
+        return read_artifact(RunFolder(self._folder.path).artifact(snapshot.content))
 
     def store(self, content: bytes) -> str:
         return self._folder.save_artifact(content, ".version")

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.job import Shell
 from flowboard.worker.approval import require_approval
 from flowboard.worker.context import Context, RunResources, ToolError
@@ -29,7 +30,9 @@ async def prepare_launch(
     if workspace != resources.project:
         inherited = await _environment_in_copy(resources, workspace)
     if not confined:
-        yield Launch(command.command, workspace, inherited | command.variables)
+        with_keys = last_known_keys().with_keys  # those that the person wrote into it
+        variables = {name: with_keys(value) for name, value in command.variables.items()}
+        yield Launch(with_keys(command.command), workspace, inherited | variables)
         return
     allow = context.job.contract.allow if context else resources.settings.allow
     readable = context.job.contract.readable if context else resources.settings.sources

@@ -49,7 +49,7 @@ def current_texts(context: Context, paths: Iterable[str]) -> dict[str, str]:
     for path in paths:
         text = files.text(Path(path))
         if text is not None and "\0" not in text:
-            texts[path] = redact(text, context.resources.snapshot)
+            texts[path] = text
     return texts
 
 
@@ -66,7 +66,7 @@ def _excerpts(context: Context, lines: Iterable[ShownLine]) -> list[Excerpt]:
         current, sha256 = files.text(source), None
         if current is not None:
             sha256 = text_hash(current)
-            runs = _current_first(runs, redact(current, context.resources.snapshot).split("\n"))
+            runs = _current_first(runs, current.split("\n"))
         excerpts.append(Excerpt(name_of(context, source), [str(source)], excerpt_text(runs), sha256))
     return excerpts
 
@@ -102,7 +102,7 @@ def _current_first(runs: list[Lines], current: list[str]) -> list[Lines]:
 
 class _CurrentFiles:
     def __init__(self, context: Context) -> None:
-        self._access = Access(context)
+        self._access, self._snapshot = Access(context), context.resources.snapshot
         self._room = _COMPARED_BYTES
 
     def text(self, path: Path) -> str | None:
@@ -112,5 +112,5 @@ class _CurrentFiles:
             if path.is_file() and path.stat().st_size <= self._room:
                 data = path.read_bytes()
                 self._room -= len(data)
-                return with_plain_line_ends(data.decode("utf-8-sig", "replace"))
+                return redact(with_plain_line_ends(data.decode("utf-8-sig", "replace")), self._snapshot)
         return None

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from flowboard.config.known_keys import last_known_keys
 from flowboard.store.folder import RunFolder
 from flowboard.views.spans import Line, Span, fitted, said, spread, text_of, wrapped
 
@@ -54,9 +55,9 @@ def stored(folder: RunFolder, relative: str) -> str | Path:
 
 def body_of(block: Block) -> str:
     if isinstance(block.body, str):
-        return block.body
+        return last_known_keys().text(block.body)
     try:
-        data = block.body.read_bytes()
+        data = last_known_keys().data(block.body.read_bytes())
     except OSError as error:
         return f"{block.body} cannot be read: {error.strerror}."
     return f"Not text. It is at {block.body}" if b"\0" in data[:8000] else data.decode("utf-8", "replace")
