@@ -245,7 +245,9 @@ ALIASES = {
     "worker.context": "worker.context Context.site=resources",
     "worker.context_pack": "worker.agent.context_pack",
     "worker.diff_parts": "worker.git.diff_parts",
-    "worker.ending": "worker.agent.result_handler MOST_NUDGES=MAX_INVALID_RESULTS Ending=ResultHandler",
+    "worker.ending": "worker.agent.result_handler Ending=ResultHandler"
+    " MOST_NUDGES=worker.agent.corrections:MAX_INVALID_RESULTS"
+    " MAX_INVALID_RESULTS=worker.agent.corrections:MAX_INVALID_RESULTS",
     "worker.extractive": "worker.steps.extractive STEPS=worker.executors.step:STEPS",
     "worker.fallback": "worker.agent.fallback Chain=FallbackChain FallbackChain.spent=final_failure",
     "worker.frozen_diff": "worker.git.frozen_diff",

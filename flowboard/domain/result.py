@@ -149,10 +149,11 @@ class Failure(Value):
     retry_after: float | None = None  # seconds that the provider asked for
     code: str | None = None  # with `params`: the catalogue entry that `message` was made from, if any
     params: dict[str, Json] | None = None
+    final: bool | None = None  # another attempt would fail in the same way, whatever the kind
 
     @property
     def retryable(self) -> bool:
-        return self.kind in _RETRYABLE
+        return self.kind in _RETRYABLE and not self.final
 
     @property
     def pauses_run(self) -> bool:

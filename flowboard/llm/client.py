@@ -12,6 +12,7 @@ from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import Api, ModelDef
 from flowboard.domain.result import Failure
 from flowboard.llm.failures import redacted
+from flowboard.llm.replies.reasoning import with_reasoning_apart
 from flowboard.llm.request import Completion, CompletionRequest, Listener
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ class Clients:
             completion = await endpoint.ask(request, listen)
         if isinstance(completion.outcome, Failure):
             return replace(completion, outcome=redacted(completion.outcome, credential))
-        return completion
+        return replace(completion, outcome=with_reasoning_apart(completion.outcome, request.entries))
 
     async def _stagger(self) -> None:
         """Space requests out. Agents that start together stay in step, and would queue for the CPU."""

@@ -19,7 +19,7 @@ def no_delays(monkeypatch):
 
 
 def busy(request):
-    if request.tools == ["submit_result"]:
+    if "last turn" in request.last:
         return say(calls=[call("submit_result", summary="Half done.")])
     return say(
         calls=[call("ls", limit=request.turn + 1), call("ls", limit=request.turn + 100)], usage=(100, 10)

@@ -46,7 +46,7 @@ async def test_counters_and_reasoning_carry_over_a_kill(project):
             return say(gate=threading.Event())
         return (
             say(calls=[call("ls", limit=request.turn + 1)], thought="Hmm")
-            if "ls" in request.tools
+            if "last turn" not in request.last
             else say("Half.")
         )
 

@@ -19,17 +19,19 @@ after a question all take the same path.
 
 from collections.abc import Mapping
 
-from flowboard.domain.job import Outcome
+from flowboard.domain.job import Contract, Outcome
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.rules.capabilities import END_ROUND
 from flowboard.domain.transcript import Prompt, Reply, ToolResult
+from flowboard.llm.replies.arguments import read_arguments
 from flowboard.llm.request import ToolSpec
 from flowboard.worker.agent.conversation import SUBMIT, Conversation, not_run, note, unanswered
+from flowboard.worker.agent.corrections import WRITTEN_CALL, call_in_text, give_up, send_back
 from flowboard.worker.agent.limits import END_AT_REPEATS, WARN_AT_REPEATS, Clock, limit_reached, repeats
 from flowboard.worker.agent.model_caller import ModelCaller
-from flowboard.worker.agent.result_handler import ResultHandler, give_up
-from flowboard.worker.agent.submission import read_arguments, submit_tool
+from flowboard.worker.agent.result_handler import ResultHandler
+from flowboard.worker.agent.submission import submit_tool
 from flowboard.worker.agent.tool_executor import EndRoundRequest, ToolExecutor
 from flowboard.worker.agent.turn_order import why_premature
 from flowboard.worker.context import Context
@@ -37,7 +39,7 @@ from flowboard.worker.tools.base import Tool
 
 _LAST_TURN_PROMPT = (
     f"You have reached {{limit}}, and this is your last turn. Call {SUBMIT} now with what you have, "
-    "and list what is left undone as gaps."
+    "and list what is left undone as gaps. No other tool will run."
 )
 _LOOP_WARNING = (
     "You keep making the same calls and getting the same results. "
@@ -50,6 +52,7 @@ class AgentLoop:
 
     def __init__(self, context: Context, conversation: Conversation, tools: Mapping[str, Tool]) -> None:
         contract = context.job.contract
+        self._contract = contract
         self._host = context.host
         self._limits = contract.limits
         self._is_supervisor = contract.kind == "supervisor"
@@ -58,8 +61,7 @@ class AgentLoop:
         self._tool_executor = ToolExecutor(context, conversation, tools)
         self._result_handler = ResultHandler(context, conversation)
         self._model_caller = ModelCaller(context, conversation, self._clock)
-        self._work_tools = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in tools.values()]
-        self._submit_tool = None if self._is_supervisor else submit_tool(contract)
+        self._offered = _tools_to_offer(contract, tools)
 
     async def run(self) -> Outcome:
         while True:
@@ -90,12 +92,18 @@ class AgentLoop:
             await self._deliver_messages()
 
             # 5. Call the model. The next pass finds its reply in the transcript.
-            failure = await self._model_caller.ask(self._tools_to_offer())
+            failure = await self._model_caller.ask(self._offered)
             if failure is not None:
                 return failure
 
     async def _outcome_of(self, reply: Reply, request: EndRoundRequest | None) -> Result | Failure | None:
         """None means that the attempt continues."""
+        if not reply.calls:
+            names = [tool.name for tool in self._offered]
+            problem = await call_in_text(self._conversation, names, self._contract)
+            if problem is not None:
+                response = Prompt(origin="engine", text=problem)
+                return await send_back(self._conversation, [response], problem, WRITTEN_CALL)
         outcome: Result | Failure | None
         if self._is_supervisor:
             outcome = self._round_result(reply, request)
@@ -171,10 +179,12 @@ class AgentLoop:
         await self._conversation.add(*(Prompt(origin="message", text=message.text) for message in messages))
         await self._host.delivered(messages[-1].id)
 
-    def _tools_to_offer(self) -> list[ToolSpec]:
-        tools = []
-        if self._limits.tool_calls != 0 and not self._conversation.wrapping_up:
-            tools.extend(self._work_tools)
-        if self._submit_tool is not None:
-            tools.append(self._submit_tool)
-        return tools
+
+def _tools_to_offer(contract: Contract, tools: Mapping[str, Tool]) -> list[ToolSpec]:
+    """The same in every turn, since a provider's cache starts with them. The executor enforces the limits."""
+    offered = []
+    if contract.limits.tool_calls != 0:
+        offered = [ToolSpec(tool.name, tool.description, tool.parameters) for tool in tools.values()]
+    if contract.kind != "supervisor":
+        offered.append(submit_tool(contract))
+    return offered

@@ -3,7 +3,7 @@
 import asyncio
 
 from flowboard.config.secrets import redact
-from flowboard.domain.result import Failure, FailureKind, Result
+from flowboard.domain.result import Failure, Result
 from flowboard.domain.transcript import Entry, Note, Prompt, Reply, ToolCall, ToolResult
 from flowboard.research.diff_quotes import split_patch
 from flowboard.research.evidence import Checked, check_against_store
@@ -18,6 +18,7 @@ from flowboard.worker.agent.conversation import (
     tool_results,
     unanswered,
 )
+from flowboard.worker.agent.corrections import give_up, send_back
 from flowboard.worker.agent.submission import (
     InvalidSubmission,
     plain_result,
@@ -27,14 +28,6 @@ from flowboard.worker.agent.submission import (
 from flowboard.worker.context import Context
 from flowboard.worker.protected import why_unreadable
 from flowboard.worker.tools.quotable import current_texts
-
-MAX_INVALID_RESULTS = 3
-
-
-async def give_up(conversation: Conversation, kind: FailureKind, message: str) -> Failure:
-    """Fail the attempt. The note resets the next attempt's counters, or it would fail again at once."""
-    await conversation.add(note("gave-up", message))
-    return Failure(kind=kind, message=message)
 
 
 class ResultHandler:
@@ -56,7 +49,7 @@ class ResultHandler:
         try:
             checked = await self._check(reply, call)
         except InvalidSubmission as problem:
-            return await self._reject(call, str(problem))
+            return await self._reject(call, problem)
         problems = "\n".join(f"- {problem}" for problem in checked.problems)
         if problems and not wrapping_up and not self._conversation.notes("checked"):
             response = self._response(
@@ -97,19 +90,9 @@ class ResultHandler:
         diffs = split_patch(redact(text, self._context.resources.snapshot))
         return {path: diff for path, diff in diffs.items() if not why_unreadable(path.split("/"))}
 
-    async def _reject(self, call: ToolCall | None, problem: str) -> Failure | None:
+    async def _reject(self, call: ToolCall | None, problem: InvalidSubmission) -> Failure | None:
         response = self._response(call, f"No result was recorded: {problem}")
-        await self._conversation.add(note("unusable", "The reply had no usable result."), *response)
-        if limit := self._conversation.notes("wrap-up"):
-            message = (
-                f"The agent reached {limit[-1].data} and gave no result. Retry, or raise the node's limits."
-            )
-            return await give_up(self._conversation, "limit", message)
-        count = len(self._conversation.notes("unusable"))
-        if count > MAX_INVALID_RESULTS:
-            message = f"The agent gave no usable result in {count} tries. It was last told: {problem}"
-            return await give_up(self._conversation, "invalid_result", message)
-        return None
+        return await send_back(self._conversation, response, str(problem), problem.fault)
 
     def _response(self, call: ToolCall | None, text: str, *, error: bool = True) -> list[Entry]:
         if call is None:
@@ -128,9 +111,16 @@ class ResultHandler:
         cut = any(isinstance(entry, Note) and entry.topic == "cut" for entry in last_turn(entries))
         measurements = {
             "partial": cut or self._conversation.wrapping_up,
-            "gaps": (*result.gaps, *missing_inputs(self._context.job.inputs)),
+            "gaps": (*result.gaps, *missing_inputs(self._context.job.inputs), *self._late_calls()),
             "facts": tuple(fact for each in results for fact in each.facts),
             "artifacts": tuple(dict.fromkeys(artifact for each in results for artifact in each.artifacts)),
             "tool_calls": calls_run(entries),
         }
         return result.model_copy(update=measurements)
+
+    def _late_calls(self) -> list[str]:
+        """A result that came with other calls in the wrap-up turn may count on them, but they did not run."""
+        if not self._conversation.wrapping_up:
+            return []
+        names = dict.fromkeys(each.name for each in tool_results(last_turn(self._conversation.entries)))
+        return [f"Its last calls came after a limit, and did not run: {', '.join(names)}."] if names else []

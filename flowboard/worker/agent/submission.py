@@ -1,20 +1,19 @@
-"""The schema of `submit_result`, and a lenient parser for its arguments."""
+"""The schema of `submit_result`, and the result that a call of it, or a plain answer, stands for."""
 
-import json
-import math
-from itertools import chain
+from contextlib import suppress
 
 from pydantic import ValidationError
 
 from flowboard.domain.job import Contract
 from flowboard.domain.result import SEVERITIES, Result, as_text, read_severity, read_verdict
 from flowboard.domain.value import Json
+from flowboard.llm.replies import arguments as reading
+from flowboard.llm.replies.json_text import UnreadableJson, decoded, json_answer, read_json
 from flowboard.llm.request import ToolSpec
 from flowboard.worker.agent.conversation import SUBMIT
-from flowboard.worker.output_schema import Schema, embedded, schema_problems
+from flowboard.worker.output_schema import Schema, embedded, schema_fault, schema_problems
 
 _SUMMARY_LENGTH = 300
-_MAX_DEPTH = 64
 _FIELDS = ("summary", "output", "findings", "gaps", "conflicts", "verdict")
 _TEXT: Schema = {"type": "string"}
 _ANYTHING: Schema = {"anyOf": [_TEXT, {"type": "object"}, {"type": "array", "items": {}}]}
@@ -22,6 +21,10 @@ _ANYTHING: Schema = {"anyOf": [_TEXT, {"type": "object"}, {"type": "array", "ite
 
 class InvalidSubmission(Exception):
     """The agent's submission is not a valid result. The message tells it what to change."""
+
+    def __init__(self, message: str = "", fault: str | None = None) -> None:
+        super().__init__(message)
+        self.fault = fault  # the same for results that miss their schema in the same way
 
 
 def _object(required: list[str], **properties: Schema) -> Schema:
@@ -82,43 +85,9 @@ def takes_plain_answer(contract: Contract) -> bool:
 
 def read_arguments(text: str) -> dict[str, Json]:
     try:
-        value = _unwrapped(_parsed(text))
-    except (ValueError, RecursionError) as error:
-        raise InvalidSubmission(f"the arguments are not valid JSON ({error}).") from error
-    if not isinstance(value, dict):
-        raise InvalidSubmission("the arguments must be a JSON object.")
-    return value
-
-
-def _parsed(text: str) -> Json:
-    """Parse into values that the log can store. Not strict: models leave raw line breaks in strings."""
-    value = json.loads(text, strict=False, parse_constant=str, parse_float=_finite)
-    level = [value]
-    for _ in range(_MAX_DEPTH):
-        containers = (
-            each.values() if isinstance(each, dict) else each
-            for each in level
-            if isinstance(each, dict | list)
-        )
-        level = list(chain.from_iterable(containers))
-        if not level:
-            return value
-    raise ValueError(f"more than {_MAX_DEPTH} levels of nesting")
-
-
-def _finite(number: str) -> float | str:
-    return float(number) if math.isfinite(float(number)) else number
-
-
-def _unwrapped(value: Json, *, scalars: bool = False) -> Json:
-    """Models often put JSON in a string where the value itself belongs."""
-    if not isinstance(value, str):
-        return value
-    try:
-        inner = _parsed(value)
-    except (ValueError, RecursionError):
-        return value
-    return inner if scalars or isinstance(inner, dict | list) else value
+        return reading.read_arguments(text)
+    except UnreadableJson as error:
+        raise InvalidSubmission(str(error)) from error
 
 
 def plain_result(text: str, contract: Contract) -> Result:
@@ -126,14 +95,32 @@ def plain_result(text: str, contract: Contract) -> Result:
         raise InvalidSubmission(
             f"your reply was empty. Continue with the task, and call {SUBMIT} when it is done."
         )
+    if takes_plain_answer(contract):
+        return Result(summary=_summary_of(text), output=text.strip())
+    with suppress(UnreadableJson):
+        if result := _json_result(*json_answer(text), contract):
+            return result
     if contract.verdicts:
         raise InvalidSubmission(
             f"a plain message is not passed on. Call {SUBMIT} with each defect in `findings`. "
             + _verdict_rule(contract)
         )
-    if not takes_plain_answer(contract):
-        raise InvalidSubmission(f"a plain message is not passed on. Call {SUBMIT} with your result.")
-    return Result(summary=_summary_of(text), output=text.strip())
+    raise InvalidSubmission(
+        f"a plain message is not passed on. Call {SUBMIT} with your result.",
+        None if contract.output_schema is None else "not JSON",
+    )
+
+
+def _json_result(value: Json, words: str, contract: Contract) -> Result | None:
+    """An answer in JSON is the output that the schema asks for, or else the arguments of `submit_result`."""
+    schema = contract.output_schema
+    required = set(submit_tool(contract).parameters["required"])
+    is_submission = isinstance(value, dict) and required <= value.keys() <= set(_FIELDS)
+    if schema is None or contract.kind not in ("work", "writer") or contract.verdicts:
+        return _result(value, contract) if is_submission and not words else None
+    if is_submission and "output" not in schema.get("properties", ()):
+        return _result(value, contract)
+    return _result({"summary": words, "output": value}, contract)
 
 
 def _summary_of(output: Json) -> str:
@@ -143,12 +130,17 @@ def _summary_of(output: Json) -> str:
 
 def submitted_result(arguments: str, contract: Contract) -> Result:
     """May import jsonschema: call it in a thread."""
-    given = read_arguments(arguments)
+    return _result(read_arguments(arguments), contract)
+
+
+def _result(given: dict[str, Json], contract: Contract) -> Result:
     if unknown := [name for name in given if name not in _FIELDS]:
         raise InvalidSubmission(
-            f"{SUBMIT} has no '{unknown[0]}'. It takes {', '.join(_FIELDS)}; your data goes in output."
+            f"{SUBMIT} has no '{unknown[0]}'. It takes {', '.join(_FIELDS)}; your data goes in output.",
+            None if contract.output_schema is None else "not in output",
         )
     output = _output(given.get("output"), contract)
+    given = reading.repaired({**given, "output": None}, submit_tool(contract).parameters)
     summary = as_text(given.get("summary") or "").strip()
     if not summary and output is not None:
         summary = _summary_of(output)
@@ -199,23 +191,26 @@ def _output(given: Json, contract: Contract) -> Json:
     if schema is None:
         if contract.kind == "writer":
             return given
-        return None if given == "" else _unwrapped(given)
-    problems = schema_problems(given, schema)
-    if not problems:
+        return None if given == "" else decoded(given)
+    if not schema_problems(given, schema):
         return given
-    inner = _unwrapped(given, scalars=True)
-    if inner is not given:
-        problems = schema_problems(inner, schema)
-        if not problems:
-            return inner
+    output = reading.repaired(given, schema)
+    if isinstance(output, str):  # the schema refuses this string, but it may take what the string holds
+        with suppress(UnreadableJson):
+            inner = read_json(output)
+            if not schema_problems(inner, schema):
+                return inner
+    problems = schema_problems(output, schema)
+    if not problems:
+        return output
     raise InvalidSubmission(
-        "output does not fit its schema.\n" + "\n".join(f"- {problem}" for problem in problems)
+        "output does not fit its schema.\n" + "\n".join(f"- {problem}" for problem in problems),
+        schema_fault(output, schema),
     )
 
 
 def _as_list(value: Json) -> list[Json]:
-    value = _unwrapped(value)
-    return [_unwrapped(each) for each in (value if isinstance(value, list) else [value]) if each]
+    return [each for each in (value if isinstance(value, list) else [value]) if each]
 
 
 def _finding(given: Json, contract: Contract) -> Json:

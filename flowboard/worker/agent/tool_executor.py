@@ -7,10 +7,12 @@ from dataclasses import replace
 from flowboard.domain.errors import suggest
 from flowboard.domain.question import Question
 from flowboard.domain.transcript import ToolCall, ToolResult
+from flowboard.llm.replies.arguments import read_arguments
+from flowboard.llm.replies.json_text import UnreadableJson
 from flowboard.worker.agent.conversation import SUBMIT, Conversation, calls_run, not_run, unanswered
 from flowboard.worker.agent.initial_messages import interrupted
 from flowboard.worker.agent.limits import Clock
-from flowboard.worker.agent.submission import InvalidSubmission, read_arguments
+from flowboard.worker.agent.submission import InvalidSubmission
 from flowboard.worker.agent.turn_order import why_premature
 from flowboard.worker.context import Context, NeedsAnswer
 from flowboard.worker.tools.base import Tool
@@ -113,7 +115,7 @@ class ToolExecutor:
             if reason := why_premature(call, self._conversation.entries):
                 raise InvalidSubmission(reason)
             arguments = read_arguments(call.arguments)
-        except InvalidSubmission as error:
+        except (InvalidSubmission, UnreadableJson) as error:
             await self._conversation.add(not_run(call, str(error)))
             return None
         output = await call_tool(self._tools[call.name], replace(context, call=call.id), arguments)

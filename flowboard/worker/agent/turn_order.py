@@ -1,8 +1,9 @@
 """Calls that a model may not make in the same turn as others whose results it has not seen."""
 
 from flowboard.domain.transcript import Entry, Reply, ToolCall, ToolResult
+from flowboard.llm.replies.arguments import read_arguments
+from flowboard.llm.replies.json_text import UnreadableJson
 from flowboard.worker.agent.conversation import SUBMIT, last_turn
-from flowboard.worker.agent.submission import InvalidSubmission, read_arguments
 
 _FINAL_CALLS = (SUBMIT, "complete")
 
@@ -33,5 +34,5 @@ def _covers(judged: str, read: str) -> bool:
 def _node(call: ToolCall) -> str:
     try:
         return str(read_arguments(call.arguments).get("node", "")).strip().casefold()
-    except InvalidSubmission:
+    except UnreadableJson:
         return ""

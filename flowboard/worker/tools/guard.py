@@ -11,6 +11,7 @@ from flowboard.config.secrets import redact
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import Artifact
 from flowboard.domain.value import Json
+from flowboard.llm.replies.arguments import repaired
 from flowboard.worker.approval import require_approval
 from flowboard.worker.context import Context, NeedsAnswer, ToolError
 from flowboard.worker.shell.output import KEPT_BYTES, MAX_BYTES, MAX_LINES, clip
@@ -22,6 +23,7 @@ _NOTICE_BYTES, _NOTICE_LINES = 1024, 8  # room for a tool that cuts its own outp
 async def call_tool(tool: Tool, context: Context, arguments: dict[str, Json]) -> Output:
     """A failed call is returned as an error for the model to read. Only NeedsAnswer is raised."""
     try:
+        arguments = repaired(arguments, tool.parameters)  # first, so that a person approves what will run
         if _needs_approval(tool, context):
             shown = json.dumps(arguments, ensure_ascii=False, indent=2)
             require_approval(context, f"Allow this call of {tool.name}?\n{shown}")

@@ -1,12 +1,9 @@
 """The supervisor's tools, each a command to the controller, and the tool with which agents contact it."""
 
-import json
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
-from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, Field, field_validator
+from pydantic import BaseModel, Field
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError
@@ -26,19 +23,11 @@ async def _send(context: Context, command: cmd.Command, *, ends_turn: bool = Fal
     return Output(answer, ends_turn=ends_turn)
 
 
-def _decode_json_text(value: Json) -> Json:
-    """Some models send a list as a string that contains its JSON."""
-    return json.loads(value) if isinstance(value, str) else value
-
-
 def _with_plain_accept(node: Json) -> Json:
     """Models fill in blanks for what they mean to leave out. With no `accept`, the supervisor judges."""
     if not isinstance(node, dict):
         return node
     accept = node.get("accept")
-    if isinstance(accept, str) and accept.lstrip().startswith("{"):
-        with suppress(ValueError):
-            accept = json.loads(accept)
     if isinstance(accept, dict):
         accept = {stage: value for stage, value in accept.items() if not _is_blank(value)}
     return {**node, "accept": None if _is_blank(accept) else accept}
@@ -51,7 +40,7 @@ def _is_blank(value: Json) -> bool:
 
 
 class _Nodes(BaseModel):
-    nodes: Annotated[list[Json], BeforeValidator(_decode_json_text)]
+    nodes: list[Json]
 
 
 @tool("add_nodes", _Nodes)
@@ -141,9 +130,7 @@ async def _reply(context: Context, arguments: _Reply) -> Output:
 
 class _Question(BaseModel):
     question: str
-    options: Annotated[tuple[str, ...], BeforeValidator(_decode_json_text)] = Field(
-        (), description="Likely answers."
-    )
+    options: tuple[str, ...] = Field((), description="Likely answers.")
 
 
 class _PersonQuestion(_Question):
@@ -160,11 +147,6 @@ async def _ask_user(context: Context, arguments: _PersonQuestion) -> Output:
 class _Ending(BaseModel):
     summary: str = Field("", description="Your closing words, in the goal's language. Not for research.")
     node: str = Field("", description="An accepted node whose output is delivered as it is.")
-
-    @field_validator("summary", "node", mode="before")
-    @classmethod
-    def _null_is_empty(cls, value: Json) -> Json:
-        return "" if value is None else value
 
 
 @tool("complete", _Ending)

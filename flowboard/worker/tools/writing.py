@@ -1,7 +1,6 @@
 """The tools that change files: write and edit."""
 
 import asyncio
-import json
 import os
 from pathlib import Path
 
@@ -41,15 +40,12 @@ class EditArguments(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _accept_other_forms(cls, given: dict[str, Json]) -> dict[str, Json]:
+    def _accept_one_edit(cls, given: dict[str, Json]) -> dict[str, Json]:
+        """Other tools of this name take `oldText` and `newText` beside the path."""
         edits = given.get("edits") or []
-        if isinstance(edits, str):
-            edits = json.loads(edits)
-        if not isinstance(edits, list):
-            edits = [edits]
-        if "oldText" in given:
-            edits = [*edits, given]
-        return given | {"edits": edits}
+        if "oldText" in given and isinstance(edits, list):
+            return given | {"edits": [*edits, given]}
+        return given
 
 
 def _replace(path: Path, content: bytes) -> None:
