@@ -9,6 +9,7 @@ from typing import Self
 
 from pydantic import AliasChoices, Field, model_validator
 
+from flowboard.config.mcp_variables import expanded, expanded_arguments, without_defaults
 from flowboard.config.models.model_file import is_loopback
 from flowboard.config.parsing.json_file import ConfigObject, read_json
 from flowboard.config.paths import ConfigPaths, Scope, agent_folder
@@ -46,7 +47,7 @@ class Server(ConfigObject):
         """The trust that a project needs in order to define this server."""
         forms = self.env | self.headers
         active = {key: form for key, form in forms.items() if value_forms.is_command(form) or "$" in form}
-        if self.url and is_loopback(self.url) and not active:
+        if self.url and "${" not in self.url and is_loopback(self.url) and not active:
             return None
         action = f"run `{shlex.join([self.command, *self.args])}`" if self.command else f"call {self.url}"
         given = ", ".join(f"{key}={active.get(key, '…')}" for key in forms)
@@ -56,7 +57,7 @@ class Server(ConfigObject):
         return TrustRequest(f"{action}{details} as the MCP server '{name}'", self.model_dump())
 
 
-class _File(ConfigObject):
+class ServersFile(ConfigObject):
     servers: dict[str, Server] = Field(
         default_factory=dict, validation_alias=AliasChoices("mcpServers", "mcp-servers")
     )
@@ -114,7 +115,7 @@ def read_servers(paths: ConfigPaths, trust: Trust) -> Servers:
         try:
             file = read_json(path)
             if file.data:
-                defined |= {name: (server, scope) for name, server in file.parse(_File).servers.items()}
+                defined |= {name: (server, scope) for name, server in file.parse(ServersFile).servers.items()}
         except InputError as error:
             found.errors.append(str(error))
     for name, (server, scope) in defined.items():
@@ -141,20 +142,27 @@ async def launch_settings(project: Path, snapshot: Snapshot, server: str) -> Mcp
     if snapshot.mcp.get(server) != entry.identity:
         raise InputError(f"the MCP server '{server}' has changed since this run began. Start a new run.")
 
+    what = f"the MCP server '{server}'"
+
     async def resolved(forms: dict[str, str]) -> dict[str, str]:
         values = {
-            name: await value_forms.resolve(form, os.environ, f"{name} of the MCP server '{server}'")
+            name: await value_forms.resolve(
+                without_defaults(form, os.environ), os.environ, f"{name} of {what}"
+            )
             for name, form in forms.items()
         }
         remember("", values)
         return values
 
+    own = await resolved(entry.env)
+    variables = {**os.environ, **own}
+    command = entry.command and expanded(entry.command, variables, what)
     return McpLaunch(
-        command=entry.command,
-        args=tuple(entry.args),
-        env=child_environment(snapshot) | await resolved(entry.env),
-        cwd=ConfigPaths.named(entry.cwd or ".", project),
-        url=entry.url,
+        command=command,
+        args=expanded_arguments(command or "", entry.args, variables, what),
+        env=child_environment(snapshot) | own,
+        cwd=ConfigPaths.named(expanded(entry.cwd or ".", variables, what), project),
+        url=entry.url and expanded(entry.url, variables, what),
         headers=await resolved(entry.headers),
         timeout=entry.timeout,
     )

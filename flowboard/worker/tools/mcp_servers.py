@@ -18,6 +18,7 @@ from flowboard.worker.context import RunResources, ToolError
 from flowboard.worker.shell.output import last_line
 from flowboard.worker.shell.processes import signal_group
 from flowboard.worker.shell.watchdog import WATCHDOG
+from flowboard.worker.tools.mcp_http import HttpTransport
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -39,16 +40,23 @@ class McpServers:
     async def tools(self, server: str) -> "dict[str, types.Tool]":
         return (await self._connected(server)).tools
 
-    async def call(self, server: str, name: str, arguments: dict[str, Json]) -> "types.CallToolResult":
+    async def call(
+        self, server: str, name: str, arguments: dict[str, Json], *, again: bool = True
+    ) -> "types.CallToolResult":
         connection = await self._connected(server)
         from mcp import types
+        from mcp.shared.exceptions import SessionNotFoundError
 
         try:
             return await connection.client.call_tool(name, arguments)
         except Exception as error:
-            if getattr(error, "code", None) == types.CONNECTION_CLOSED:
+            reason = connection.reason(error)
+            forgotten = isinstance(error, SessionNotFoundError)
+            if forgotten or getattr(error, "code", None) == types.CONNECTION_CLOSED:
                 await connection.close()
-            raise ToolError(f"The MCP server '{server}' failed: {_reason(error)}") from error
+            if forgotten and again:  # the server did not run the call, so it cannot happen twice
+                return await self.call(server, name, arguments, again=False)
+            raise ToolError(f"The MCP server '{server}' failed: {reason}") from error
 
     async def _connected(self, server: str) -> "_Connection":
         if server not in self._connections or self._connections[server].task.done():
@@ -74,6 +82,7 @@ class _Connection:
         self.ready = asyncio.Event()
         self._closing = asyncio.Event()
         self._stderr = ""
+        self._http = HttpTransport()
         self.task = asyncio.create_task(self._run(resources, server))
 
     async def close(self) -> None:
@@ -82,6 +91,11 @@ class _Connection:
             self.task.cancel()
         self._closing.set()
         await asyncio.wait([self.task])
+
+    def reason(self, error: BaseException) -> str:
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        return "; ".join(filter(None, [str(error) or type(error).__name__, self._http.refusal]))
 
     async def _run(self, resources: RunResources, server: str) -> None:
         try:
@@ -92,7 +106,7 @@ class _Connection:
         except Exception as error:
             stderr = f" It said: {self._stderr}" if self._stderr else ""
             self.problem = (
-                f"no connection to the server ({_reason(error)}).{stderr} Check its entry in mcp.json."
+                f"no connection to the server ({self.reason(error)}).{stderr} Check its entry in mcp.json."
             )
         finally:
             self.ready.set()
@@ -100,7 +114,7 @@ class _Connection:
     async def _serve(self, launch: McpLaunch) -> None:
         from mcp import Client
 
-        transport = _over_http(launch) if launch.url else self._over_stdio(launch)
+        transport = self._http.streams(launch) if launch.url else self._over_stdio(launch)
         async with Client(transport, read_timeout_seconds=launch.timeout) as self.client:
             cursor = None
             for _ in range(_MAX_PAGES):
@@ -143,19 +157,6 @@ class _Connection:
                 WATCHDOG.forget(int(number))
 
 
-@asynccontextmanager
-async def _over_http(launch: McpLaunch) -> AsyncIterator[Any]:
-    import httpx2
-    from mcp.client.streamable_http import streamable_http_client
-
-    timeout = httpx2.Timeout(launch.timeout, read=None)  # the SDK times each request, and streams stay open
-    async with (
-        httpx2.AsyncClient(headers=dict(launch.headers), timeout=timeout) as http,
-        streamable_http_client(str(launch.url), http_client=http, keep_open_on_network_error=True) as streams,
-    ):
-        yield streams
-
-
 async def _import_sdk() -> None:
     try:
         await asyncio.to_thread(importlib.import_module, "mcp")
@@ -163,9 +164,3 @@ async def _import_sdk() -> None:
         raise InputError(
             "MCP tools need flowboard's `mcp` extra. In flowboard's folder, run: pip install '.[mcp]'"
         ) from error
-
-
-def _reason(error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return str(error) or type(error).__name__

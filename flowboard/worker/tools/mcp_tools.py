@@ -11,6 +11,7 @@ from flowboard.domain.errors import suggest
 from flowboard.domain.value import Json
 from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.tools.base import Output, Tool
+from flowboard.worker.tools.mcp_schema import flattened
 from flowboard.worker.tools.mcp_servers import McpServers
 from flowboard.worker.tools.reading import image_type, shown_image
 
@@ -41,17 +42,36 @@ def _tool(server: str, offered: "types.Tool") -> Tool:
     if len(name) > _MAX_NAME_LENGTH or not origin.isascii():
         name = f"{name[: _MAX_NAME_LENGTH - 9]}_{hashlib.sha256(origin.encode()).hexdigest()[:8]}"
     read_only = bool(offered.annotations and offered.annotations.read_only_hint)
-    parameters: dict[str, Json] = {"properties": {}} | offered.input_schema
-    return Tool(name, offered.description or offered.name, parameters, run, read_only, origin)
+    parameters, choices = flattened(offered.input_schema)
+    description = f"{offered.description or offered.name} {choices}".strip()
+    return Tool(name, description, parameters, run, read_only, origin)
 
 
 def _output(context: Context, result: "types.CallToolResult") -> Output:
     parts = [_part(context, block) for block in result.content]
-    if not parts and result.structured_content is not None:
-        parts = [Output(json.dumps(result.structured_content, ensure_ascii=False))]
+    structured = result.structured_content
+    if structured is not None and not _repeats(structured, [part.text for part in parts]):
+        parts.append(Output(json.dumps(structured, ensure_ascii=False)))
     text = "\n".join(part.text for part in parts) or "(no output)"
     images = tuple(image for part in parts for image in part.images)
     return Output(text, error=bool(result.is_error), images=images)
+
+
+def _repeats(structured: Json, texts: list[str]) -> bool:
+    """Servers are advised to send the same data as text too, and it would be paid for twice."""
+    values = [_json_or_text(text) for text in texts]
+    if structured in values:
+        return True
+    # The Python SDK wraps what is not an object, and sends a list as one text for each item.
+    wrapped = [*texts, *values, texts, values] if texts else []
+    return any(structured == {"result": each} for each in wrapped)
+
+
+def _json_or_text(text: str) -> Json:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
 
 
 def _part(context: Context, block: "types.ContentBlock") -> Output:
