@@ -35,6 +35,17 @@ async def test_searxng(service):
     assert service.visits[0].query == {"q": "important 泵", "format": "json", "time_range": "year"}
 
 
+async def test_searxng_is_asked_for_a_week_as_such(service):
+    await service("searxng", as_json({"results": []})).search("pumps", "week")
+    assert service.visits[0].query["time_range"] == "week"
+
+
+async def test_a_query_that_brave_would_refuse_is_not_sent(service):
+    with pytest.raises(WebError, match="shorten the query to 50 words"):
+        await service("brave", as_json({"type": "search"})).search("a " * 51)
+    assert service.visits == []
+
+
 async def test_brave(service):
     answer = {"type": "search", "web": {"results": [ROW | {"description": "They run."}]}}
     assert await service("brave", as_json(answer)).search("pumps", "week") == [HIT]
@@ -77,6 +88,8 @@ async def test_nothing_found_is_no_failure(service, provider, answer):
         ("searxng", Reply("<p>Sign in</p>"), "check its URL"),
         ("brave", as_json({"echo": KEY}, 422), "check the key in SEARCH_KEY"),
         ("brave", as_json({"error": "no"}), "check its URL"),
+        ("brave", as_json({}, 429), "monthly quota"),
+        ("tavily", as_json({}, 403), "check the key in SEARCH_KEY"),
         ("tavily", as_json({}, 432), "used up"),
         ("tavily", Reply(status=307, headers={"Location": "/elsewhere"}), "HTTP 307"),
     ],

@@ -31,12 +31,17 @@ SECONDS = 30.0
 MOST_RESULTS = 20
 # The minimum time between two searches. Brave's smallest plan allows one a second, and ddgs gets blocked.
 GAP_SECONDS = {"brave": 1.1, "ddgs": 1.1}
+_BRAVE_CHARACTERS, _BRAVE_WORDS = 400, 50  # the longest query that it takes
 _REFUSED_KEY = "check the key in {variable}"
 _HINTS = {
     ("searxng", 403): "add json to search.formats in the instance's settings.yml",
     ("searxng", 429): "turn the instance's limiter off for this machine",
     ("brave", 401): _REFUSED_KEY,
-    ("brave", 422): _REFUSED_KEY + ", or shorten the query",
+    ("brave", 422): _REFUSED_KEY,
+    ("brave", 429): "the plan's rate or its monthly quota is used up",
+    ("tavily", 400): "the query was refused; shorten it",
+    ("tavily", 403): _REFUSED_KEY,
+    ("tavily", 429): "the plan's rate is used up",
     ("tavily", 401): _REFUSED_KEY,
     ("tavily", 432): "the plan's limit is used up",
     ("tavily", 433): "the spending limit is used up",
@@ -96,7 +101,7 @@ class WebSearch:
         # To SearXNG, a word that starts with one of these picks an engine, a language or a timeout.
         parameters = {"q": re.sub(r"(?<!\S)[!:<]+", "", query), "format": "json"}
         if recency:
-            parameters["time_range"] = "month" if recency == "week" else recency  # SearXNG has no "week"
+            parameters["time_range"] = recency
         answer = await self._call("/search", {}, parameters=parameters)
         if not answer["results"] and answer.get("unresponsive_engines"):
             unresponsive = answer["unresponsive_engines"][:5]
@@ -105,6 +110,8 @@ class WebSearch:
         return _hits(answer["results"], "url", "content")
 
     async def _brave(self, query: str, recency: Recency | None) -> list[WebHit]:
+        if len(query) > _BRAVE_CHARACTERS or len(query.split()) > _BRAVE_WORDS:
+            raise WebError(f"shorten the query to {_BRAVE_WORDS} words and {_BRAVE_CHARACTERS} characters")
         parameters = {"q": query, "count": str(MOST_RESULTS), "text_decorations": "false"}
         if recency:
             parameters["freshness"] = f"p{recency[0]}"
