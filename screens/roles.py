@@ -41,7 +41,7 @@ class RolesScreen(ConfigScreen[None]):
 
     def rows(self, overview: Overview) -> tuple[Sequence[str], Sequence[Row]]:
         rows = [
-            Row(name, (name, view.file.scope, view.role.description or "-"), role_mark(view))
+            Row(name, (name, view.file.origin, view.role.description or "-"), role_mark(view))
             for name, view in overview.roles.items()
         ]
         return ("Role", "From", "Description"), rows
@@ -53,7 +53,8 @@ class RolesScreen(ConfigScreen[None]):
         where = "built in" if file.scope == "built-in" else overview.config.paths.shown(file.path)
         title = Content.assemble(literal(role.name, "bold"), "  ", literal(where, "dim"))
         if file.broken:
-            return [title, *notice_lines(view), Content("Press o to fix it in your editor.")]
+            remedy = "Fix it where it is." if file.source else "Press o to fix it in your editor."
+            return [title, *notice_lines(view), Content(remedy)]
         prompt = literal(f"\n{clip(role.prompt, 6000)}", "dim")
         return [
             title,
@@ -69,7 +70,9 @@ class RolesScreen(ConfigScreen[None]):
             return [new]
         file = view.file
         copy = MenuAction("c", "Copy it", partial(self._copy, overview, file))
-        if file.scope == "built-in":
+        if file.source and file.broken:
+            return [new]
+        if file.scope == "built-in" or file.source:
             return [copy._replace(key="e", label="Copy it, to change it"), copy, new]
         open_file = MenuAction("o", "Open its file in your editor", partial(edit_file, self.app, file.path))
         delete = MenuAction("d", "Delete it", partial(self._delete, overview, file, file.scope))
@@ -99,7 +102,7 @@ class RolesScreen(ConfigScreen[None]):
 
     async def _copy(self, overview: Overview, file: RoleFile) -> str | None:
         scope = self.scope
-        if file.scope == scope:
+        if file.scope == scope and not file.source:
             suggested, detail = f"{file.name}-copy", ""
         else:
             suggested, detail = file.name, f"Under the same name, the {scope} copy is used in its place."
@@ -121,7 +124,7 @@ class RolesScreen(ConfigScreen[None]):
         ]
         detail = f"This deletes {overview.config.paths.shown(file.path)}."
         if hidden:
-            detail += f" The {hidden[-1].scope} role of that name takes its place."
+            detail += f" The {hidden[-1].origin} role of that name takes its place."
         if await self.app.push_screen_wait(
             ConfirmDialog(f"Delete the {scope} role {file.name}?", detail, "Delete")
         ):
@@ -140,6 +143,8 @@ def _detail_rows(view: RoleView) -> list[tuple[str, str, str]]:
         ("model", view.model or "none", view.thinking or ""),
     ]
     rows.append(("inherits", ", ".join(inherited) or "nothing", ""))
+    if role.temperature is not None:
+        rows.append(("sampling", f"temperature {role.temperature:g}", ""))
     if limits := role.limits.model_dump(exclude_none=True):
         rows.append(
             ("limits", ", ".join(f"{most:g} {name.replace('_', ' ')}" for name, most in limits.items()), "")

@@ -23,9 +23,10 @@ def isolated(tmp_path_factory, monkeypatch):
             ("PI_", "GIT_", "FLOWBOARD_", "SEARXNG_")
         ):
             monkeypatch.delenv(name)
-    for name in ("NO_COLOR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"):
+    for name in ("NO_COLOR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("npm_config_prefix", str(home / "npm"))
     monkeypatch.setattr("flowboard.research.sources.search._ddgs_rows", _no_real_search)
     return home
 

@@ -49,7 +49,9 @@ def warn(text: str) -> None:
         print(printable(text), file=sys.stderr, flush=True)
 
 
-def warn_of(prepared: "Prepared") -> None:
+def warn_of(prepared: "Prepared", *, roles: bool = True) -> None:
     """Print what a person should know before this run starts."""
-    for warning in prepared.warnings:
+    from flowboard.domain.rules.role_notes import role_notes
+
+    for warning in (*prepared.warnings, *(role_notes(prepared.state) if roles else ())):
         warn(f"! {warning}")

@@ -32,7 +32,7 @@ def _roles(overview: Overview) -> list[str]:
         model, thinking, fallbacks = (
             f"{value} ({origin})" if origin else "-" for _, value, origin in role_settings(view)
         )
-        rows.append((f"{role_mark(view)} {view.name} ({view.file.scope})", model, thinking, fallbacks))
+        rows.append((f"{role_mark(view)} {view.name} ({view.file.origin})", model, thinking, fallbacks))
     return table(rows)
 
 
@@ -58,6 +58,7 @@ def _notices(overview: Overview) -> Iterator[str]:
             roles_by_notice.setdefault(notice, []).append(view.name)
     for (mark, text), names in roles_by_notice.items():
         yield f"{mark} {listed(names, 3)}: {text}"
+    yield from (f"! {note}" for note in overview.snapshot.notes)
     for request in overview.config.trust.pending:
         if not any(request.line in text for _, text in roles_by_notice):  # do not print it twice
             yield f"! {request.refusal}"

@@ -137,7 +137,7 @@ def begin(prepared: "Prepared", flags: Flags) -> None:
 
         plan = plan_of(prepared)
         emit(plan.text)
-        warn_of(prepared)
+        warn_of(prepared, roles=False)  # the plan has those
         for missing in plan.missing_keys:
             warn(f"It could not start yet: {missing}")
     elif flags.on_board or flags.detach:

@@ -16,6 +16,7 @@ from flowboard.config.providers.value_forms import variables_in
 from flowboard.config.research import research_settings
 from flowboard.config.roles.discovery import BASE_PROMPT
 from flowboard.config.roles.frozen_roles import frozen_roles
+from flowboard.config.roles.role_notes import configuration_notes
 from flowboard.domain.errors import InputError
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.models.routing_checks import find_model
@@ -29,7 +30,7 @@ def freeze(project: Path, *, model: str | None, wanted: Iterable[str] = (), web:
     config = load(project)
     snapshot = snapshot_of(config if web else replace(config, research_requests=[]), model, wanted)
     if model:
-        find_model(snapshot, split_level(model)[0])
+        find_model(snapshot, snapshot.default_model or "")
     return snapshot.model_copy(update={"fingerprint": before, "research": research_settings(project)})
 
 
@@ -37,7 +38,9 @@ def snapshot_of(config: Config, model: str | None = None, wanted: Iterable[str] 
     default = default_model(config, model).value
     roles = frozen_roles(config, model)
     routing = {role.routing: config.policy.profiles[role.routing] for role in roles.values() if role.routing}
-    names = [*config.catalogue.declared, *filter(None, [default]), *wanted]
+    plain = (split_level(name)[0] for name in wanted)
+    full_names = {name: config.aliases.resolve(name, beside=default) or name for name in plain}
+    names = [*config.catalogue.declared, *filter(None, [default]), *full_names.values()]
     names += [name for role in roles.values() for name in _named_by(role)]
     names += [entry.model for profile in routing.values() for entry in profile.candidates]
     found = _look_up(config, names, [role.preference.provider or "" for role in roles.values()])
@@ -57,6 +60,8 @@ def snapshot_of(config: Config, model: str | None = None, wanted: Iterable[str] 
         mcp={name: server.identity for name, server in config.servers.usable.items()},
         key_variables=_key_variables(config),
         setup=config.settings.setup,
+        model_aliases={alias: name for alias, name in full_names.items() if alias != name},
+        notes=configuration_notes(config),
     )
 
 
@@ -110,5 +115,6 @@ def has_model(project: Path) -> bool:
         config = load(project)
     except InputError:
         return True  # set-up cannot fix a broken file, and starting a run reports it
-    chosen = (role.preference.model or role.routing for role in frozen_roles(config, None).values())
+    own = (role for role in frozen_roles(config, None).values() if role.origin != "imported")
+    chosen = (role.preference.model or role.routing for role in own)
     return bool(default_model(config, None).value or any(chosen))

@@ -7,13 +7,14 @@ from pathlib import Path
 from shutil import which
 from typing import Literal, NamedTuple
 
-from flowboard.config.models.overview import Overview, load_overview
-from flowboard.config.paths import SCOPES, is_plain_file
+from flowboard.config import inventory
+from flowboard.config.models.overview import Overview, RoleView, load_overview
+from flowboard.config.paths import is_plain_file
 from flowboard.config.providers.pi_providers import logins_file
 from flowboard.config.research import research_settings
-from flowboard.domain.errors import InputError, listed
+from flowboard.domain.errors import InputError
 from flowboard.domain.models.thinking import split_level
-from flowboard.domain.validation import did_you_mean
+from flowboard.domain.rules.role_notes import grouped
 
 
 class Diagnostic(NamedTuple):
@@ -44,18 +45,17 @@ def check_configuration(project: Path) -> list[Diagnostic]:
 
 
 def _files(overview: Overview) -> Iterator[Diagnostic]:
-    config, paths = overview.config, overview.config.paths
-    files = [*map(paths.models_file, SCOPES), *map(paths.settings_file, SCOPES)]
-    present = [paths.shown(path) for path in files if is_plain_file(path)]
-    yield Diagnostic(
-        "ok", "files", f"read {', '.join(present)}." if present else "none yet, and none is needed."
-    )
-    for scope in SCOPES:
-        for name in config.files[scope].roles:
-            if name not in config.roles:
-                message = f"{paths.shown(paths.models_file(scope))} sets '{name}', but there is no such role."
-                hint = did_you_mean(name, config.roles) or " Create or remove it."
-                yield Diagnostic("warning", "files", message + hint)
+    config, shown = overview.config, overview.config.paths.shown
+    groups = inventory.files_read(config)
+    for group in groups:
+        yield Diagnostic("ok", "files", f"read {', '.join(map(shown, group))}.")
+    if not groups:
+        yield Diagnostic("ok", "files", "none yet, and none is needed.")
+    yield from (Diagnostic("warning", "files", note) for note in overview.snapshot.notes)
+    for path, keys in inventory.ignored_in_settings(config).items():
+        yield Diagnostic("warning", "ignored", f"in {shown(path)}: {', '.join(keys)}.")
+    for key, places in inventory.ignored_in_roles(config).items():
+        yield Diagnostic("warning", "ignored", f"`{key}` in {', '.join(places)}.")
 
 
 def _trust(overview: Overview) -> Iterator[Diagnostic]:
@@ -63,23 +63,27 @@ def _trust(overview: Overview) -> Iterator[Diagnostic]:
         yield Diagnostic("warning", "trust", request.refusal)
 
 
+def _own_roles(overview: Overview) -> list[RoleView]:
+    """What is wrong with another program's role is only a warning."""
+    return [view for view in overview.roles.values() if not view.file.source]
+
+
 def _roles(overview: Overview) -> Iterator[Diagnostic]:
-    by_problem: dict[str, list[str]] = {}
-    for view in overview.roles.values():
-        for problem in view.problems:
-            by_problem.setdefault(problem, []).append(view.name)
-    for problem, names in by_problem.items():
-        yield Diagnostic("error", "roles", f"{listed(names, 3)}: {problem}")
-    for view in overview.roles.values():
-        yield from (Diagnostic("warning", "roles", f"{view.name}: {note}") for note in view.notes)
+    own = _own_roles(overview)
+    errors = [(view.name, problem) for view in own for problem in view.problems]
+    yield from (Diagnostic("error", "roles", line) for line in grouped(errors))
+    imported = [view for view in overview.roles.values() if view.file.source]
+    warnings = [(view.name, f"cannot start: {problem}") for view in imported for problem in view.problems]
+    warnings += [(view.name, note) for view in overview.roles.values() for note in view.notes]
+    yield from (Diagnostic("warning", "roles", line) for line in grouped(warnings))
     if ready := [view.name for view in overview.roles.values() if not view.problems]:
         yield Diagnostic("ok", "roles", f"{len(ready)} of {len(overview.roles)} are ready.")
 
 
 def _keys(overview: Overview) -> Iterator[Diagnostic]:
-    primaries = [view.model for view in overview.roles.values() if view.model]
-    fallbacks = [split_level(name)[0] for view in overview.roles.values() for name in view.fallbacks]
-    for key in dict.fromkeys([*primaries, *fallbacks]):
+    primaries = [view.model for view in _own_roles(overview) if view.model]
+    named = (name for view in overview.roles.values() for name in (view.model, *view.fallbacks) if name)
+    for key in dict.fromkeys([*primaries, *(split_level(name)[0] for name in named)]):
         model = overview.snapshot.models.get(key)
         if not model:
             continue
@@ -94,17 +98,21 @@ def _keys(overview: Overview) -> Iterator[Diagnostic]:
         yield Diagnostic("warning", "keys", f"other users can read your keys. Run `chmod 600 {path}`.")
 
 
+def _is_missing(command: str) -> bool:
+    return "${" not in command and not which(command)
+
+
 def _extras(overview: Overview) -> Iterator[Diagnostic]:
     config = overview.config
     for name, reason in config.skills.refused.items():
         yield Diagnostic("warning", "skills", f"{name}: {reason}")
     yield from (Diagnostic("warning", "mcp", error) for error in config.servers.errors)
-    tools = (tool for view in overview.roles.values() for tool in view.role.tools if tool.startswith("mcp:"))
+    tools = (tool for view in _own_roles(overview) for tool in view.role.tools if tool.startswith("mcp:"))
     used = {tool.removeprefix("mcp:").partition("/")[0] for tool in tools}
     if used and not find_spec("mcp"):
         yield Diagnostic(
             "error", "mcp", "a role has MCP tools. Install flowboard again with its `mcp` extra."
         )
     for name, server in config.servers.usable.items():
-        if name in used and server.command and not server.cwd and not which(server.command):
+        if name in used and server.command and not server.cwd and _is_missing(server.command):
             yield Diagnostic("error", "mcp", f"the server '{name}' runs {server.command}. Install that.")

@@ -1,20 +1,26 @@
 """All of the configuration, read once. Runs, commands and screens start from here."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from flowboard.config.mcp import Servers, read_servers
 from flowboard.config.models.catalogue import Catalogue
+from flowboard.config.models.model_aliases import ModelAliases
 from flowboard.config.models.model_file import ModelsFile, read_models
 from flowboard.config.models.policy_file import RoutingPolicy, read_policy
 from flowboard.config.paths import SCOPES, ConfigPaths, Scope
 from flowboard.config.pi_settings import PiSettings, read_settings
 from flowboard.config.research import trust_entries
 from flowboard.config.roles.context_files import Contexts, read_contexts
-from flowboard.config.roles.discovery import read_roles
+from flowboard.config.roles.discovery import discover
+from flowboard.config.roles.imported import claude_homes
 from flowboard.config.roles.role_file import RoleFile
 from flowboard.config.roles.skills import Skills, read_skills
 from flowboard.config.trust import Trust, TrustRequest
+
+_SKILL_NAME = re.compile(r"[\w-]{1,64}")
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,12 @@ class Config:
     own_skills: dict[str, Skills]  # from each role's `skillPath`
     servers: Servers
     research_requests: list[TrustRequest]  # those that are not trusted
+    switched_off: list[str] = field(default_factory=list)  # the built-in roles that are left out of `roles`
+    discovery_notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def aliases(self) -> ModelAliases:
+        return ModelAliases(self.catalogue)
 
 
 def load(project: Path) -> Config:
@@ -39,8 +51,10 @@ def load(project: Path) -> Config:
     paths, trust = ConfigPaths(project.absolute()), Trust(project)
     files = {scope: read_models(paths.models_file(scope)) for scope in SCOPES}
     settings = read_settings(paths, trust)
-    role_files = read_roles(paths, settings)
-    roles = {file.name: _overridden(file, paths, settings) for file in role_files}
+    found = discover(paths, settings)
+    roles = {file.name: _overridden(file, paths, settings) for file in found.files}
+    off = [name for name, file in roles.items() if file.scope == "built-in" and settings.switches_off(name)]
+    roles = {name: file for name, file in roles.items() if name not in off}
     return Config(
         paths=paths,
         trust=trust,
@@ -48,7 +62,7 @@ def load(project: Path) -> Config:
         settings=settings,
         catalogue=Catalogue(files, trust),
         policy=read_policy(),
-        role_files=role_files,
+        role_files=found.files,
         roles=dict(sorted(roles.items())),
         contexts=read_contexts(paths, trust),
         skills=read_skills(paths, settings, trust),
@@ -57,6 +71,8 @@ def load(project: Path) -> Config:
         research_requests=[
             each for each in map(TrustRequest, trust_entries(project)) if not trust.allows(each)
         ],
+        switched_off=off,
+        discovery_notes=found.notes,
     )
 
 
@@ -67,6 +83,10 @@ def _overridden(file: RoleFile, paths: ConfigPaths, settings: PiSettings) -> Rol
 
 def _own_skills(file: RoleFile, paths: ConfigPaths, trust: Trust) -> Skills:
     skills = Skills(paths, trust)
+    if file.source == "claude":
+        for home, scope in claude_homes(paths).items():
+            for name in filter(_SKILL_NAME.fullmatch, file.skills):
+                skills.add_from(home / "skills" / name, by_project=scope == "project")
     for name in file.skill_paths:
         set_in = file.fields.written["skillPath"].file
         by_project = file.scope == "project" or set_in == paths.settings_file("project")

@@ -56,6 +56,7 @@ class SettingsSection(ConfigObject):
     default_thinking: Thinking | Literal[False] | None = None
     max_thinking: Thinking | None = None
     agent_scan_dirs: list[str] | None = None
+    disable_builtins: bool | None = None
 
 
 class OwnSection(ConfigObject):
@@ -70,6 +71,7 @@ class SettingsFile(ConfigObject):
     default_thinking_level: Thinking | None = None
     http_idle_timeout_ms: Milliseconds | None = None
     skills: list[str] | dict[str, Json] = Field(default_factory=list)
+    packages: Json = None
     subagents: SettingsSection | None = None
     graph_agents: SettingsSection | None = None
     flowboard: OwnSection | None = None
@@ -125,6 +127,13 @@ class PiSettings:
             if milliseconds is not None:
                 return min(milliseconds / 1000, _NO_IDLE_LIMIT) or _NO_IDLE_LIMIT
         return None
+
+    def switches_off(self, built_in: str) -> bool:
+        """As in pi-subagents, an entry in `agentOverrides` of the same or a higher file keeps a role."""
+        for scope, off in self.found("disable_builtins"):
+            kept = any(scope == "global" or where == "project" for where, _ in self.overrides(built_in))
+            return bool(off) and built_in != SUPERVISOR and not kept
+        return False
 
     def overrides(self, role: str) -> list[tuple[Scope, dict[str, Json]]]:
         """Highest precedence last."""

@@ -76,6 +76,10 @@ class FrozenRole(Value):
     inherits_skills: bool = False
     skills: tuple[Skill, ...] = ()  # those that it names, and those from its own `skillPath`
     reads: tuple[str, ...] = ()  # files that it is told to read first
+    temperature: float | None = None
+    unnamed_servers: tuple[str, ...] = ()  # those of `tools` that it has only through a bare `mcp`
+    origin: Literal["built-in", "imported"] | None = None  # a role that replaces a built-in one counts as one
+    notes: tuple[str, ...] = ()  # where it differs from what its file asks for
 
 
 class Snapshot(Value):
@@ -92,4 +96,6 @@ class Snapshot(Value):
     key_variables: tuple[str, ...] = ()  # the variables that the configuration takes keys from
     research: dict[str, Json] = {}  # search service, allowed hosts and quality policy
     setup: str | None = None  # from settings.json, for a run that names no command of its own
+    model_aliases: dict[str, str] = {}  # what each alias that a node names, such as `opus`, stands for
+    notes: tuple[str, ...] = ()  # about the roles' configuration as a whole
     fingerprint: str = ""  # of the files that this was read from, to tell when they have changed

@@ -23,6 +23,7 @@ from flowboard.llm.frames import MalformedStream
 from flowboard.llm.messages import sendable, to_messages, to_parts
 from flowboard.llm.request import Completion, CompletionRequest, Listener
 from flowboard.llm.stale_thinking import ask_without_stale_thinking
+from flowboard.llm.temperature import with_temperature
 from flowboard.llm.tokens import estimate_entry, estimate_preamble, priced
 
 _TIMED_OUT = Failure(kind="timeout", message="no reply was finished within the attempt's time limit")
@@ -56,7 +57,11 @@ class Endpoint:
                     self.model,
                     to_messages(request, self.model.system),
                     model_settings=cast(
-                        ModelSettings, {"max_tokens": request.max_output, **self.settings(request)}
+                        ModelSettings,
+                        {
+                            "max_tokens": request.max_output,
+                            **with_temperature(self.settings(request), request.candidate),
+                        },
                     ),
                     model_request_parameters=ModelRequestParameters(function_tools=tools),
                     instrument=False,

@@ -57,12 +57,14 @@ def matching(found: Iterable[Offer], search: str) -> list[Offer]:
 def role_mark(view: RoleView) -> str:
     if view.problems:
         return "✗"
-    return "!" if view.missing_key else "✓"
+    return "!" if view.missing_key or view.dropped else "✓"
 
 
 def role_notices(view: RoleView) -> list[tuple[str, str]]:
     """The role's errors and then its warnings, each with its mark."""
-    warnings = filter(None, [view.missing_key, *view.notes])
+    warnings = list(filter(None, [view.missing_key, *view.notes]))
+    if view.ignored:
+        warnings.append(f"ignored in its file: {', '.join(view.ignored)}.")
     return [*(("✗", problem) for problem in view.problems), *(("!", warning) for warning in warnings)]
 
 

@@ -25,6 +25,7 @@ from flowboard.screens.widgets.literal import literal
 from flowboard.views.model_display import role_notices
 
 _T = TypeVar("_T")
+_MOST_NOTES = 2  # in the banner, which must leave room for the list
 
 
 class MenuAction(NamedTuple):
@@ -134,8 +135,15 @@ class ConfigScreen(Screen[_T]):
             shown = " Below is what was last read." if self.overview else ""
             error = str(self.broken).replace(f"{self.project}/", "")
             return f"✗ {error}\nNo new run can start until it is fixed; o opens the file.{shown}"
-        pending = self.overview and self.overview.config.trust.pending
-        return "! This project's files ask for your trust. Press T to review them." if pending else ""
+        if not self.overview:
+            return ""
+        notes = self.overview.snapshot.notes
+        lines = [f"! {note}" for note in notes[:_MOST_NOTES]]
+        if len(notes) > _MOST_NOTES:
+            lines.append(f"! {len(notes) - _MOST_NOTES} more: see `flowboard models list`.")
+        if self.overview.config.trust.pending:
+            lines.insert(0, "! This project's files ask for your trust. Press T to review them.")
+        return "\n".join(lines)
 
     def on_resize(self) -> None:
         self.redraw()

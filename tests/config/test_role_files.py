@@ -96,7 +96,7 @@ def test_ask_is_kept_for_the_guard(view):
         ("fast: true", "fast"),
         ("disabled: true", "switched off"),
         ("skill: absent", "no skill 'absent'"),
-        ("model: haiku", "Nearest: anthropic/claude-haiku"),
+        ("model: haiku-4", "Nearest: anthropic/claude-haiku"),
         ("model: premium:high", "'premium' is not a model's name"),
         ("model: larg, smal", "(?s)'larg'.*lab/large.*'smal'.*lab/small"),
     ],

@@ -7,12 +7,13 @@ from flowboard.config.freeze import snapshot_of
 from flowboard.config.loaded import Config, load
 from flowboard.config.models.precedence import default_model, resolve, role_origin
 from flowboard.config.paths import SCOPES, ConfigPaths, Scope
+from flowboard.config.roles.ignored_keys import ignored_keys
 from flowboard.config.roles.role_file import RoleFile
 from flowboard.config.saving import Seen, bytes_of
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.models.model import ModelDef, Thinking
-from flowboard.domain.models.routing import Routing, routing_of
+from flowboard.domain.models.routing import Routing, notes_of, routing_of
 from flowboard.domain.models.thinking import split_level
 from flowboard.domain.snapshot import FrozenRole, Snapshot
 from flowboard.domain.value import Json
@@ -30,6 +31,8 @@ class RoleView:
     problems: list[str] = field(default_factory=list)  # why it cannot start
     missing_key: str | None = None
     notes: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)  # the keys of its file that have no effect
+    dropped: bool = False  # one of its fallbacks cannot be used
 
     @property
     def name(self) -> str:
@@ -67,6 +70,7 @@ class Overview:
             "models": {key: self.model_json(model) for key, model in self._listed_models().items()},
             "defaultModel": self.snapshot.default_model,
             "untrusted": [request.text for request in self.config.trust.pending],
+            "notes": list(self.snapshot.notes),
         }
 
     def _listed_models(self) -> dict[str, ModelDef]:
@@ -106,6 +110,9 @@ def _role_json(view: RoleView) -> dict[str, Json]:
         "file": str(view.file.path),
         "problems": view.problems,
         "notes": [*filter(None, [view.missing_key]), *view.notes],
+        "source": view.file.source,
+        "temperature": view.role.temperature,
+        "ignoredKeys": view.ignored,
     }
 
 
@@ -113,8 +120,9 @@ def load_overview(project: Path) -> Overview:
     seen = {scope: bytes_of(ConfigPaths(project).models_file(scope)) for scope in SCOPES}
     config = load(project)
     result = Overview(config, snapshot_of(config), {}, seen)
-    for name in sorted(config.roles, key=lambda name: name != SUPERVISOR):
-        result.roles[name] = _view(result, config.roles[name])
+    for name in sorted(config.roles, key=lambda name: (name != SUPERVISOR, bool(config.roles[name].source))):
+        if result.snapshot.roles[name].name == name:  # else another role has this name as an alias
+            result.roles[name] = _view(result, config.roles[name])
     return result
 
 
@@ -129,10 +137,16 @@ def _view(overview: Overview, file: RoleFile) -> RoleView:
         _show_routed(view, routing)
         view.missing_key = overview.missing_key(routing.chain[0].model)
     view.problems += filter(None, [routing.error])
-    view.notes += [*file.notes, *(f"not a fallback: {reason}" for reason in routing.dropped)]
+    view.notes += notes_of(role, routing)
+    view.dropped = bool(routing.dropped)
+    view.ignored = [written.key for written in ignored_keys(file.fields)]
     for other in overview.config.role_files:
-        if other.name == file.name and other.path != file.path and other.scope != "built-in":
+        if other.name != file.name or other.path == file.path:
+            continue
+        if other.scope != "built-in":
             view.notes.append(f"it hides {overview.config.paths.shown(other.path)}.")
+        elif file.source:
+            view.notes.append(f"{overview.config.paths.shown(file.path)} replaces the built-in role.")
     return view
 
 
@@ -141,6 +155,8 @@ def _show_configured(overview: Overview, view: RoleView) -> None:
     resolved, preference = resolve(overview.config, view.file), view.role.preference
     view.profile = resolved.profile
     view.origin |= {"tools": role_origin(view.file, "tools"), **resolved.origin}
+    if not preference.model:
+        view.origin.pop("model", None)  # its alias stands for no model
     name, level = split_level(preference.model or overview.snapshot.default_model or "")
     if name and "model" not in view.origin:
         source = default_model(overview.config, None).origin

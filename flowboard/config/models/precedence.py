@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flowboard.config.loaded import Config
+from flowboard.config.models.model_aliases import means_default
 from flowboard.config.models.model_file import RoleEntry
 from flowboard.config.paths import SCOPES, Scope, agent_folder
 from flowboard.config.providers.builtin import PROVIDERS
@@ -101,7 +102,7 @@ def _from_role(file: RoleFile, key: str, value: Json) -> Found:
     written = file.fields.written.get(key)
     if written and written.file != file.path:
         return _from_settings("global" if written.file.parent == agent_folder() else "project", value)
-    return Found(value, f"{file.scope} role", file.scope)
+    return Found(value, f"{file.origin} role", file.scope)
 
 
 def _from_settings(scope: Scope, value: Json) -> Found:
@@ -116,7 +117,7 @@ def _setting(config: Config, key: str) -> Found:
 def _own_model(config: Config, file: RoleFile) -> Found:
     if not file.models:
         return Found() if file.name == SUPERVISOR else _setting(config, "default_model")
-    if file.models[0] == "inherit":
+    if means_default(file.models[0]):
         return Found()
     return _from_role(file, "model", file.models[0])
 
@@ -145,7 +146,12 @@ def _own_thinking(config: Config, file: RoleFile) -> tuple[Found, Found]:
 
 def default_model(config: Config, given: str | None) -> Found:
     """The supervisor's model, which is also used by every role that has none of its own."""
-    return next((found for found in _defaults(config, given) if found.value), Found())
+    for found in _defaults(config, given):
+        if found.value and (name := config.aliases.resolve(found.value)):
+            return found._replace(value=name)
+        if given:
+            return found  # it is refused as an unknown model, since the person asked for this one
+    return Found()
 
 
 def _defaults(config: Config, given: str | None) -> Iterator[Found]:

@@ -68,7 +68,7 @@ class PiProvider(ConfigObject):
         return [self.api_key or "", *(value for part in parts for value in part.headers.values())]
 
 
-class _Providers(ConfigObject):
+class ProvidersFile(ConfigObject):
     providers: dict[str, PiProvider] = Field(default_factory=dict)
 
 
@@ -95,7 +95,7 @@ def logins_file() -> Path:
 
 def read_providers() -> dict[str, PiProvider]:
     file = read_json(providers_file(), comments=True)
-    return file.parse(_Providers).providers if file.data else {}
+    return file.parse(ProvidersFile).providers if file.data else {}
 
 
 def read_logins() -> dict[str, Login]:

@@ -1,13 +1,16 @@
-"""Finding the roles. The project's override the user's, and those override the built-in ones."""
+"""Finding the roles. From the lowest rank: Claude Code's, built-in, packages', the user's, the project's."""
 
 import os
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from flowboard.bundled import ROLES
 from flowboard.config.paths import ConfigPaths, agent_folder, entries_of, is_plain_file
 from flowboard.config.pi_settings import PiSettings
+from flowboard.config.roles import imported
 from flowboard.config.roles.role_file import RoleFile, RoleScope, read_role
 from flowboard.domain.errors import InputError
+from flowboard.domain.graph.spec import SUPERVISOR
 
 BASE_PROMPT = ROLES / "_base.md"  # what a role with `systemPromptMode: append` is appended to
 MAX_ROLES = 2000
@@ -49,7 +52,49 @@ def _is_role(path: Path) -> bool:
     return is_role_name(path.name) and present and not shared_text
 
 
+def imported_listings(
+    paths: ConfigPaths, settings: PiSettings | None
+) -> dict[imported.ImportedFolder, imported.Listing]:
+    """A folder that is also one of the ordinary ones, by a link or a setting, is read only as that."""
+    own = {os.path.realpath(folder) for folder in role_folders(paths, settings)}
+    return {
+        folder: imported.list_folder(folder.path, _is_role)
+        for folder in imported.imported_folders(paths, settings)
+        if os.path.realpath(folder.path) not in own
+    }
+
+
+@dataclass
+class Discovered:
+    files: list[RoleFile] = field(default_factory=list)  # lowest precedence first
+    notes: list[str] = field(default_factory=list)
+
+
+def discover(paths: ConfigPaths, settings: PiSettings | None) -> Discovered:
+    found = Discovered()
+    for folder, listing in imported_listings(paths, settings).items():
+        found.files += [read_role(path, folder.scope, folder.source) for path in listing.files]
+        if not listing.complete:
+            found.notes.append(
+                f"only {len(listing.files)} roles were read from {paths.shown(folder.path)}. The limit is "
+                f"{imported.MAX_FILES} files, {imported.MAX_BYTES >> 20} MB "
+                f"and {imported.MAX_FOLDERS} folders."
+            )
+    for path, scope in role_folders(paths, settings).items():
+        found.files += [read_role(each, scope) for each in role_paths(path)]
+    found.files.sort(key=_rank)
+    return found
+
+
+def _rank(file: RoleFile) -> int:
+    # Pi has no role that supervises a run, so a package's `supervisor` was written for another job.
+    if file.source == "claude" or (file.source and file.name == SUPERVISOR):
+        return 0
+    if file.scope == "built-in":
+        return 1
+    return 2 if file.source else 3
+
+
 def read_roles(paths: ConfigPaths, settings: PiSettings | None) -> list[RoleFile]:
     """Every definition, lowest precedence first, including those that a later one hides."""
-    folders = role_folders(paths, settings)
-    return [read_role(path, scope) for folder, scope in folders.items() for path in role_paths(folder)]
+    return discover(paths, settings).files

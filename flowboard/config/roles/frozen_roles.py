@@ -4,6 +4,8 @@ from flowboard.config.loaded import Config
 from flowboard.config.models.precedence import Resolved, default_model, resolve
 from flowboard.config.pi_settings import ANY_ROLE
 from flowboard.config.roles.role_file import RoleFile
+from flowboard.config.roles.role_grants import with_granted_tools
+from flowboard.config.roles.role_models import with_full_names
 from flowboard.config.trust import TrustRequest
 from flowboard.domain.errors import listed, suggest
 from flowboard.domain.graph.spec import SUPERVISOR
@@ -17,22 +19,48 @@ def frozen_roles(config: Config, model: str | None) -> dict[str, FrozenRole]:
     """By name and by alias. `model` is --model."""
     default = default_model(config, model).value
     roles = {name: _freeze(config, file, default, forced=bool(model)) for name, file in config.roles.items()}
+    for name in {file.name for file in config.role_files if file.scope == "built-in"} & roles.keys():
+        roles[name] = roles[name].model_copy(update={"origin": "built-in"})
     if (request := _exemption_request(config, model)) and not config.trust.allows(request):
         roles = {name: _without_exemption(config, role) for name, role in roles.items()}
-    alias_owners: dict[str, list[str]] = {}
-    for name, file in config.roles.items():
+    for name in config.switched_off:
+        roles[name] = FrozenRole(name=name, problems=("disableBuiltins in settings.json switches it off.",))
+    aliases = _aliases([file for file in config.roles.values() if file.source], roles)
+    own = _aliases([file for file in config.roles.values() if not file.source], roles)
+    # An exact name wins over an alias, but another program's role must not take a name that is in use.
+    taken = {
+        name: role for name, role in own.items() if name not in roles or roles[name].origin == "imported"
+    }
+    return roles | {name: role for name, role in aliases.items() if name not in roles} | taken
+
+
+def _aliases(files: list[RoleFile], roles: dict[str, FrozenRole]) -> dict[str, FrozenRole]:
+    owners_of: dict[str, list[str]] = {}
+    for file in files:
         for alias in file.aliases:
-            alias_owners.setdefault(alias, []).append(name)
-    for alias, owners in alias_owners.items():
+            owners_of.setdefault(alias, []).append(file.name)
+    aliases = {}
+    for alias, owners in owners_of.items():
         ambiguous = FrozenRole(name=alias, problems=(f"it is an alias of several roles: {listed(owners)}.",))
-        roles.setdefault(alias, roles[owners[0]] if len(owners) == 1 else ambiguous)
-    return roles
+        aliases[alias] = roles[owners[0]] if len(owners) == 1 else ambiguous
+    return aliases
 
 
 def _freeze(config: Config, file: RoleFile, default: str | None, *, forced: bool) -> FrozenRole:
+    role = file.role.model_copy(update={"origin": "imported" if file.source else None})
     if file.broken:
-        return file.role
-    resolved, role, supervises = resolve(config, file), file.role, file.name == SUPERVISOR
+        return role
+    role = _combined(config, file, with_granted_tools(config, file, role), forced=forced)
+    if file.name != SUPERVISOR or not default:
+        return with_full_names(config, role, default, len(file.models))
+    if not forced:
+        role = with_full_names(config, role, default, 1)
+    preference = _supervisor_preference(role.preference, default, forced=forced)
+    return with_full_names(config, role.model_copy(update={"preference": preference}), default, 1)
+
+
+def _combined(config: Config, file: RoleFile, role: FrozenRole, *, forced: bool) -> FrozenRole:
+    resolved, supervises = resolve(config, file), file.name == SUPERVISOR
     skills, skill_problems = _skills(config, file)
     tools = {tool: _canonical_tool(config, tool) for tool in role.tools}
     problems = [*role.problems, *filter(None, [resolved.problem]), *skill_problems]
@@ -40,15 +68,12 @@ def _freeze(config: Config, file: RoleFile, default: str | None, *, forced: bool
     problems += [problem for scope, problem in config.contexts.problems if scope in role.context_scopes]
     if any(tool in WEB_TOOLS for tool in tools):
         problems += [request.refusal for request in config.research_requests]
-    preference = resolved.preference
-    if supervises and default:
-        preference = _supervisor_preference(preference, default, forced=forced)
     return role.model_copy(
         update={
             "tools": tuple(dict.fromkeys(tools.values())),
             "ask_tools": tuple(tools[tool] for tool in role.ask_tools),
             "problems": tuple(problems),
-            "preference": preference,
+            "preference": resolved.preference,
             "routing": None if supervises and forced else config.policy.of_role.get(role.name),
             "deny_families": config.settings.denied(role.name),
             "allow": config.settings.allowed(role.name),
@@ -69,7 +94,7 @@ def _exemption_request(config: Config, given: str | None) -> TrustRequest | None
     if default.value and not given and (has_entry or default.scope == "project"):
         chosen.append(default.value)
     if has_entry or resolved.scopes.get("fallbackModels") == "project":
-        chosen += resolved.preference.fallbacks
+        chosen += [config.aliases.resolve(name) or name for name in resolved.preference.fallbacks]
     user_settings = config.settings.files["global"]
     scope = user_settings.section.model_scope
     denied = any(is_denied(name, user_settings.denied(ANY_ROLE)) for name in chosen)

@@ -122,7 +122,7 @@ def _role_files(project: Path) -> list[RoleFile]:
 def _free_path(project: Path, scope: Scope, name: str) -> Path:
     path = ConfigPaths(project).roles_folder(scope) / f"{name}.md"
     for file in _role_files(project):
-        if file.path == path or (file.scope, file.name) == (scope, name):
+        if file.path == path or (file.scope, file.name, file.source) == (scope, name, None):
             message = (
                 "this role already exists. Change it with `flowboard models roleedit`, or pick another name."
             )
@@ -135,11 +135,17 @@ def _free_path(project: Path, scope: Scope, name: str) -> Path:
 def _own_file(project: Path, scope: Scope, name: str) -> RoleFile:
     """Searches the discovered roles, so that no name can lead to any other file."""
     files = _role_files(project)
-    own = [file for file in reversed(files) if file.scope == scope]
+    own = [file for file in reversed(files) if file.scope == scope and not file.source]
     matches = [file for file in own if file.name == name] or [file for file in own if file.path.stem == name]
     if matches:
         return matches[0]
-    scopes = [file.scope for file in files if file.name == name]
+    named = [file for file in files if file.name == name]
+    if named and named[-1].source:
+        message = (
+            f"it is another program's. `flowboard models rolecopy --name {name}` makes a copy to change."
+        )
+        raise InputError(message, file=named[-1].path)
+    scopes = [file.scope for file in named if not file.source]
     if scopes == ["built-in"]:
         raise InputError(
             f"'{name}' is built in. `flowboard models rolecopy --name {name}` makes a copy to change."

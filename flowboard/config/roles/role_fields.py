@@ -24,6 +24,9 @@ _SPELLINGS = {
     "fallbackModels": "",
     "thinking": "",
     "effort": "",
+    "temperature": "",
+    "omitClaudeMd": "",
+    "isolation": "",
     "tools": "allowedTools",
     "excludeTools": "disallowedTools denyTools deniedTools",
     "readonly": "",
@@ -72,8 +75,12 @@ def is_unknown_restriction(key: str) -> bool:
     return bool(_RESTRICTING.search(word) or get_close_matches(word[:40], _LIMITING, 1, 0.8))
 
 
+def is_known(key: str) -> bool:
+    return folded(key) in _CANONICAL
+
+
 def is_setting(key: str) -> bool:
-    return folded(key) in _CANONICAL or is_unknown_restriction(key)
+    return is_known(key) or is_unknown_restriction(key)
 
 
 class Written(NamedTuple):
@@ -137,6 +144,13 @@ class RoleFields:
         if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
             raise self.error(key, "should be a list of names, as in `a, b`.")
         return list(dict.fromkeys(item.strip() for item in items if item.strip()))
+
+    def number(self, key: str, most: float) -> float | None:
+        """None unless it is a number from 0 to `most`."""
+        value = str(self.raw(key))
+        if re.fullmatch(r"[0-9]*\.?[0-9]+", value) and float(value) <= most:
+            return float(value)
+        return None
 
     def count(self, key: str, part: str | None = None, least: int = 1) -> int | None:
         value = self.raw(key)

@@ -8,11 +8,13 @@ from typing import Literal
 from flowboard.config.parsing import front_matter
 from flowboard.config.parsing.yaml_text import read_text
 from flowboard.config.paths import Scope
+from flowboard.config.roles.imported import Source
 from flowboard.config.roles.role_fields import RoleFields, Written, canonical, is_setting
 from flowboard.config.roles.role_tools import toolset
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR, Limits
 from flowboard.domain.models.model import Thinking
+from flowboard.domain.models.temperature import HIGHEST
 from flowboard.domain.snapshot import FrozenRole
 from flowboard.domain.value import Json
 
@@ -37,10 +39,16 @@ class RoleFile:
     skills: tuple[str, ...] = ()
     skill_paths: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    source: Source | None = None  # set if the file belongs to another program, and so is never written
 
     @property
     def name(self) -> str:
         return self.role.name
+
+    @property
+    def origin(self) -> str:
+        """Where it is from, in a word or two."""
+        return f"{self.scope} {self.source}" if self.source else self.scope
 
     def overridden(self, overrides: list[tuple[Path, dict[str, Json]]]) -> "RoleFile":
         """With `agentOverrides` from settings written over its fields."""
@@ -51,21 +59,21 @@ class RoleFile:
             changed = {canonical(key): Written(key, value, path) for key, value in values.items()}
             written |= {key: value for key, value in changed.items() if key not in ("name", "package")}
         try:
-            return _interpret(self.path, self.scope, RoleFields(written), self.role.prompt)
+            return _interpret(self.path, self.scope, RoleFields(written), self.role.prompt, self.source)
         except InputError as error:
-            return _broken(self.path, self.scope, self.name, error)
+            return _broken(self.path, self.scope, self.name, error, self.source)
 
 
-def read_role(path: Path, scope: RoleScope) -> RoleFile:
+def read_role(path: Path, scope: RoleScope, source: Source | None = None) -> RoleFile:
     text = ""
     try:
         text = read_text(path, front_matter.MAX_BYTES)
-        return parse_role(text, path, scope)
+        return parse_role(text, path, scope, source)
     except InputError as error:
-        return _broken(path, scope, _guess_name(text, path), error)
+        return _broken(path, scope, _guess_name(text, path), error, source)
 
 
-def parse_role(text: str, path: Path, scope: RoleScope) -> RoleFile:
+def parse_role(text: str, path: Path, scope: RoleScope, source: Source | None = None) -> RoleFile:
     markdown = front_matter.split(text, path, is_setting)
     fields = RoleFields()
     for key, (value, line) in markdown.fields().items():
@@ -73,7 +81,7 @@ def parse_role(text: str, path: Path, scope: RoleScope) -> RoleFile:
             message = f"{key}: line {earlier.line} already sets this, as {earlier.key}. Keep one."
             raise InputError(message, file=path, line=line)
         fields.written[canonical(key)] = Written(key, value, path, line)
-    return _interpret(path, scope, fields, markdown.body.strip())
+    return _interpret(path, scope, fields, markdown.body.strip(), source)
 
 
 def _guess_name(text: str, path: Path) -> str:
@@ -86,13 +94,15 @@ def _guess_name(text: str, path: Path) -> str:
     return ".".join(filter(None, [value("package"), value("name") or path.stem]))
 
 
-def _broken(path: Path, scope: RoleScope, name: str, error: InputError) -> RoleFile:
-    return RoleFile(path, scope, FrozenRole(name=name, problems=(str(error),)), broken=True)
+def _broken(path: Path, scope: RoleScope, name: str, error: InputError, source: Source | None) -> RoleFile:
+    return RoleFile(path, scope, FrozenRole(name=name, problems=(str(error),)), broken=True, source=source)
 
 
-def _interpret(path: Path, scope: RoleScope, fields: RoleFields, body: str) -> RoleFile:
+def _interpret(
+    path: Path, scope: RoleScope, fields: RoleFields, body: str, source: Source | None
+) -> RoleFile:
     name = ".".join(filter(None, [fields.text("package"), fields.text("name") or path.stem]))
-    tools = toolset(fields, supervises=name == SUPERVISOR)
+    tools = toolset(fields, supervises=name == SUPERVISOR, lenient=source == "claude")
     all_skills = fields.raw("skills") if isinstance(fields.raw("skills"), bool) else None
     forks = fields.choice("defaultContext", ("fresh", "fork")) == "fork" or fields.flag("inheritContext")
     role = FrozenRole(
@@ -108,25 +118,35 @@ def _interpret(path: Path, scope: RoleScope, fields: RoleFields, body: str) -> R
         context_scopes=_context_scopes(fields),
         inherits_skills=fields.flag("inheritSkills", all_skills is not False),
         reads=tuple(fields.names("defaultReads")),
+        temperature=fields.number("temperature", HIGHEST),
     )
-    file = RoleFile(path, scope, role, fields=fields, aliases=tuple(fields.names("aliases")))
+    file = RoleFile(path, scope, role, fields=fields, aliases=tuple(fields.names("aliases")), source=source)
     return replace(
         file,
         models=tuple(fields.names("model")),
         provider=fields.text("modelProvider"),
         fallbacks=tuple(fields.names("fallbackModels")) if "fallbackModels" in fields else None,
         thinking=fields.level("thinking"),
-        effort=fields.level("effort"),
+        effort=None if type(fields.raw("effort")) is int else fields.level("effort"),
         skills=tuple(fields.names("skills")) if all_skills is None else (),
         skill_paths=tuple(fields.names("skillPath")),
-        notes=tuple(tools.notes),
+        notes=(*tools.notes, *_unread_values(fields)),
     )
+
+
+def _unread_values(fields: RoleFields) -> list[str]:
+    notes = []
+    if fields.raw("temperature") is not None and fields.number("temperature", HIGHEST) is None:
+        notes.append(f"its temperature is left out: write a number from 0 to {HIGHEST}, such as 0.2.")
+    if type(fields.raw("effort")) is int:
+        notes.append("its effort is left out: write a level, such as high.")
+    return notes
 
 
 def _context_scopes(fields: RoleFields) -> tuple[Scope, ...]:
     wanted: dict[Scope, bool] = {
         "global": fields.flag("inheritGlobalContext"),
-        "project": fields.flag("inheritProjectContext", True),
+        "project": fields.flag("inheritProjectContext", True) and not fields.flag("omitClaudeMd"),
     }
     return tuple(scope for scope, on in wanted.items() if on)
 

@@ -52,3 +52,4 @@ class Candidate(Value):
 
     model: ModelDef
     thinking: Thinking | None = None  # None leaves it to the provider
+    temperature: float | None = None

@@ -8,6 +8,7 @@ from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.models.model import Candidate, Thinking
 from flowboard.domain.models.routing_checks import preflight
 from flowboard.domain.models.routing_policy import profile_router
+from flowboard.domain.models.temperature import why_no_temperature
 from flowboard.domain.snapshot import FrozenRole, Skill, Snapshot
 
 _Check = Callable[[str], Candidate]
@@ -35,7 +36,22 @@ def route(
         problems += [routing.error, *routing.dropped]
     if problems:
         raise InputError(f"the role '{role}' cannot start: " + "\n  also: ".join(problems))
-    return routing.chain
+    return tuple(_with_temperature(link, frozen.temperature) for link in routing.chain)
+
+
+def _with_temperature(link: Candidate, temperature: float | None) -> Candidate:
+    if temperature is None or why_no_temperature(link, temperature):
+        return link
+    return link.model_copy(update={"temperature": temperature})
+
+
+def notes_of(role: FrozenRole, routing: Routing) -> list[str]:
+    """Where a role that is routed so differs from what its configuration asks for."""
+    notes = [*role.notes, *(f"not a fallback: {reason}" for reason in routing.dropped)]
+    for link in routing.chain:
+        if role.temperature is not None and (why := why_no_temperature(link, role.temperature)):
+            notes.append(f"its temperature is left out for {link.model.key}, which {why}.")
+    return notes
 
 
 def routing_of(

@@ -29,6 +29,7 @@ def preflight(snapshot: Snapshot, role: FrozenRole, written: str, stated: Thinki
 
 def find_model(snapshot: Snapshot, name: str, provider: str | None = None) -> ModelDef:
     """A bare id is looked up under `provider`, or else under the supervisor's, or else must be unique."""
+    name = snapshot.model_aliases.get(name, name)
     if name in snapshot.models:
         return snapshot.models[name]
     default_provider = provider or (snapshot.default_model or "").partition("/")[0]
@@ -52,10 +53,15 @@ def _check_family(role: FrozenRole, key: str) -> None:
         )
 
 
+def is_on_list(key: str, allowed: tuple[str, ...], default: str | None) -> bool:
+    if "inherit" in allowed and key == default:
+        return True
+    return any(fnmatchcase(key.lower(), pattern.lower()) for pattern in allowed)
+
+
 def _check_scope(snapshot: Snapshot, role: FrozenRole, key: str) -> None:
     for allowed in role.allow:
-        inherited = "inherit" in allowed and key == snapshot.default_model
-        if not inherited and not any(fnmatchcase(key.lower(), pattern.lower()) for pattern in allowed):
+        if not is_on_list(key, allowed, snapshot.default_model):
             permitted = listed(allowed) or "nothing"
             raise InputError(
                 f"'{key}' is outside modelScope.allow in settings.json, which has {permitted}. "

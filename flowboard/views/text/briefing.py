@@ -13,6 +13,7 @@ from flowboard.domain.graph.templates import task_of
 from flowboard.domain.models.routing import route
 from flowboard.domain.rules.admission import with_kinds
 from flowboard.domain.rules.capabilities import tools_of
+from flowboard.domain.snapshot import FrozenRole, Snapshot
 from flowboard.domain.state import Node, RunState
 from flowboard.research.briefing import supervisor_brief, supervisor_status
 from flowboard.research.mode import mode_rules
@@ -23,6 +24,7 @@ from flowboard.views.inbox import inbox
 from flowboard.views.text.evidence import REVIEW_OUTCOMES, failed_a_stage, is_fail, review_remarks
 from flowboard.views.text.excerpts import without_tags
 from flowboard.views.text.judging import Section, new_failures, results_to_judge
+from flowboard.views.text.role_list import described_and_named, names_line
 from flowboard.views.text.stages import review_briefing as review_briefing
 from flowboard.views.words import clip, one_line
 
@@ -124,8 +126,8 @@ def _bullets(heading: str, entries: list[str], left_out: int, rest: str) -> str:
 def _resources(state: RunState, room: int) -> str:
     snapshot, settings = state.start.snapshot, state.settings
     with_research = _may_be_research(state)
-    lines = [_section("Roles", _roles(state, with_research), room, "more")]
-    if not with_research and settings.web and "researcher" in snapshot.roles:
+    lines = [_roles_section(state, with_research, room)]
+    if not with_research and settings.web and _can_start(snapshot, "researcher"):
         lines.append("One more role, `researcher`, is for facts that must come from the web.")
     if snapshot.models.keys() - {snapshot.default_model} and len(snapshot.models) > 1:
         lines.append(f"Models that a node may name: {listed(snapshot.models, 12)}.")
@@ -151,19 +153,33 @@ def _is_research_role(name: str) -> bool:
     return with_kinds([NodeSpec(id=name, role=name)], "swarm")[0].kind != "work"
 
 
-def _roles(state: RunState, with_research: bool) -> Iterator[str]:
+def _can_start(snapshot: Snapshot, role: str) -> bool:
+    try:
+        route(snapshot, role)
+    except InputError:
+        return False
+    return True
+
+
+def _roles(state: RunState, with_research: bool) -> Iterator[FrozenRole]:
     snapshot = state.start.snapshot
     for name, role in sorted(snapshot.roles.items()):
-        if name == SUPERVISOR or name != role.name:
+        if name == SUPERVISOR or name != role.name or not _can_start(snapshot, name):
             continue
-        if not with_research and _is_research_role(name):
-            continue
-        try:
-            route(snapshot, name)
-        except InputError:
-            continue
-        tools = tools_of(NodeSpec(id=name), role, state.settings, by_person=False)
-        yield f"{name} [{', '.join(tools) or 'no tools'}]: {one_line(role.description, 200)}"
+        if with_research or not _is_research_role(name):
+            yield role
+
+
+def _roles_section(state: RunState, with_research: bool, room: int) -> str:
+    described, named = described_and_named(list(_roles(state, with_research)), state.goal)
+    rows, _ = _fitting((_role_row(state, role) for role in described), room)
+    others = without_tags(names_line([*described[len(rows) :], *named], room // 4))
+    return "\n".join(filter(None, [_bullets("# Roles", rows, 0, ""), others]))
+
+
+def _role_row(state: RunState, role: FrozenRole) -> str:
+    tools = tools_of(NodeSpec(id=SUPERVISOR), role, state.settings, by_person=False)
+    return f"{role.name} [{clip(', '.join(tools), 300) or 'no tools'}]: {one_line(role.description, 200)}"
 
 
 def _notes(state: RunState) -> Iterator[str]:

@@ -1,0 +1,41 @@
+"""What a person should know of a run's roles before it starts."""
+
+from collections.abc import Iterable, Iterator
+
+from flowboard.domain.errors import listed
+from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
+from flowboard.domain.models.routing import notes_of, routing_of
+from flowboard.domain.snapshot import FrozenRole
+from flowboard.domain.state import RunState
+
+
+def grouped(notes: Iterable[tuple[str, str]]) -> list[str]:
+    """One line for each note, with the roles that have it."""
+    roles_by_note: dict[str, list[str]] = {}
+    for role, note in dict.fromkeys(notes):
+        roles_by_note.setdefault(note, []).append(role)
+    return [f"{listed(roles, 3)}: {note}" for note, roles in roles_by_note.items()]
+
+
+def role_notes(state: RunState) -> list[str]:
+    return grouped(_notes(state))
+
+
+def _notes(state: RunState) -> Iterator[tuple[str, str]]:
+    snapshot = state.start.snapshot
+    for spec, role in _uses(state):
+        routing = routing_of(snapshot, role, spec.model, spec.thinking)
+        yield from ((role.name, note) for note in notes_of(role, routing))
+
+
+def _uses(state: RunState) -> Iterator[tuple[NodeSpec, FrozenRole]]:
+    """A supervisor that plans may use any role. Imported ones are too many to warn of."""
+    roles = state.start.snapshot.roles
+    names = [SUPERVISOR] if state.supervised else []
+    if state.supervisor_planned:
+        names += [name for name, role in roles.items() if role.origin != "imported" and not role.problems]
+    yield from ((NodeSpec(id=SUPERVISOR), roles[name]) for name in names)
+    specs = [node.spec for node in state.nodes.values() if not node.parent]
+    for spec in (*specs, *(spec.reviewer for spec in specs)):
+        if spec and spec.traits.uses_model and spec.executor_name in roles:
+            yield spec, roles[spec.executor_name]
