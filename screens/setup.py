@@ -117,7 +117,11 @@ class SetupScreen(ConfigScreen[bool]):
         return None
 
     async def _ask_window(self, model: str) -> int | None:
-        typed, detail = str(first_model.DEFAULT_WINDOW), "In tokens, as the server was started with."
+        typed = str(first_model.DEFAULT_WINDOW)
+        detail = (
+            "In tokens, as the server was started with. Ollama's is often only 4096, "
+            f"unless it is started with OLLAMA_CONTEXT_LENGTH={typed}."
+        )
         while answer := await self.app.push_screen_wait(
             TextDialog(f"Context size of {model}", "", typed, detail)
         ):

@@ -19,7 +19,7 @@ SOURCES = sorted(
 )
 # The only modules that may import an extra's packages.
 EXTRAS = {"bedrock": ("llm/apis/bedrock.py",), "mcp": ("worker/tools/mcp_*.py",)}
-NAMESPACES = {"google.genai": "google-genai", "ruamel.yaml": "ruamel.yaml"}
+NAMESPACES = {"google.auth": "google-auth", "google.genai": "google-genai", "ruamel.yaml": "ruamel.yaml"}
 # Each needs a version cap in pyproject.toml, and a test of its own.
 PRIVATE_USES = {"FlowboardApp._fatal_error"}
 

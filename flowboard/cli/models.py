@@ -79,6 +79,7 @@ def local(
 
     from flowboard.config.models.first_model import (
         DEFAULT_WINDOW,
+        context_advice,
         local_model,
         server_address,
         use_local_model,
@@ -92,6 +93,7 @@ def local(
         raise InputError(f"the server has {has}. Name one: flowboard models local {url} MODEL")
     definition = local_model(url, served[0], context_window or DEFAULT_WINDOW)
     report_saved(use_local_model(Path.cwd(), definition, scope), "supervisor")
+    emit(context_advice(definition["contextWindow"]))
 
 
 def test(name: Annotated[str, typer.Argument(metavar="[ROLE | PROVIDER/ID]")] = "supervisor") -> None:

@@ -36,12 +36,13 @@ async def served_models(base_url: str) -> list[str]:
 
 def _list_models(url: str) -> list[str]:
     import httpx2
+    from socksio import SOCKSError
 
-    from flowboard.llm.transport import USER_AGENT
-    from flowboard.network import proxy_for
+    from flowboard.llm.transport import USER_AGENT, checked_proxy
+    from flowboard.network import NOT_SOCKS
 
     try:
-        proxy = proxy_for(httpx2.URL(url))
+        proxy = checked_proxy(url)
         headers = {"user-agent": USER_AGENT}
         response = httpx2.get(url, headers=headers, proxy=proxy, trust_env=False, timeout=10)
         return [str(entry["id"]) for entry in response.raise_for_status().json()["data"] or ()]
@@ -49,6 +50,8 @@ def _list_models(url: str) -> list[str]:
         reason = f"it answered HTTP {error.response.status_code}"
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         reason = str(error) or "it did not answer"
+    except SOCKSError:
+        reason = NOT_SOCKS
     except (ValueError, LookupError, TypeError):
         reason = "its answer is not a list of models"
     raise InputError(

@@ -43,6 +43,13 @@ def local_model(address: str, model_id: str, window: int = DEFAULT_WINDOW) -> di
     }
 
 
+def context_advice(window: int) -> str:
+    return (
+        f"The server must be started with a context of {window:,} tokens. Ollama's is often only 4,096: "
+        f"start it with `OLLAMA_CONTEXT_LENGTH={window} ollama serve`."
+    )
+
+
 def use_by_default(project: Path, key: str, scope: Scope) -> Path:
     """Sets the supervisor's model, which every role without its own also uses."""
     return set_role(project, {"scope": scope, "role": SUPERVISOR, "value": {"model": key}})
