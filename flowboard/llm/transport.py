@@ -74,8 +74,8 @@ def _configured_headers(api: Api, credential: Credential) -> httpx2.Headers:
     return headers
 
 
-def _proxy_of(model: ModelDef) -> httpx2.Proxy | None:
-    address = proxy_for(httpx2.URL(model.base_url))
+def checked_proxy(url: str) -> httpx2.Proxy | None:
+    address = proxy_for(httpx2.URL(url))
     try:
         return httpx2.Proxy(address) if address else None
     except (ValueError, httpx2.InvalidURL):  # their text may quote the proxy's password
@@ -101,7 +101,7 @@ class _Transport(httpx2.AsyncBaseTransport):
         self._allowed_headers = set(_PROTOCOL_HEADERS)
         if uses_google_login(model, credential):
             self._allowed_headers |= {"authorization", "x-goog-user-project"}
-        self._proxy = _proxy_of(model)
+        self._proxy = checked_proxy(model.base_url)
         self._ssl_context = ssl_context()
         self._connections: list[httpx2.AsyncHTTPTransport] = []
         self._idle: list[httpx2.AsyncHTTPTransport] = []

@@ -1,19 +1,24 @@
 """Fields that only some hosts take, the built-in models' limits, and the clouds' addresses."""
 
 import json
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 
 import pytest
+from google.auth.exceptions import DefaultCredentialsError
+from google.oauth2.credentials import Credentials
 from pydantic_ai.profiles.anthropic import anthropic_model_profile
 
 from flowboard.config.models.builtin_models import builtin_model, builtin_models
 from flowboard.config.models.first_model import local_model
 from flowboard.config.models.model_file import CustomModel
 from flowboard.domain.models.credential import Credential
+from flowboard.domain.models.model import Candidate
 from flowboard.domain.models.thinking import levels_of
 from flowboard.llm import transport
 from flowboard.llm.apis import anthropic, cache_routing, google, openai_compat
-from tests.support.asking import ask, model_at
+from flowboard.llm.client import Clients
+from flowboard.llm.request import CompletionRequest
+from tests.support.asking import HELLO, ask, model_at
 from tests.support.attempts import Attempts, in_turn
 from tests.support.model_server import ModelServer, call, say
 
@@ -130,8 +135,6 @@ async def test_azure_takes_the_addresses_that_its_portal_shows(server, path):
 async def test_vertex_uses_the_login_with_its_project_and_the_hosts_region(
     server, monkeypatch, host, path, place
 ):
-    from google.oauth2.credentials import Credentials
-
     monkeypatch.setattr("google.auth.default", lambda **_: (Credentials("made-up-token"), "own"))
     monkeypatch.setenv("NO_GCE_CHECK", "true")
     monkeypatch.setenv("GEMINI_API_KEY", "for-another-service")
@@ -143,3 +146,23 @@ async def test_vertex_uses_the_login_with_its_project_and_the_hosts_region(
     assert request.path.startswith(f"/v1/{place}/publishers/google/models/m:streamGenerateContent")
     assert request.headers["authorization"] == "Bearer made-up-token"
     assert "x-goog-api-key" not in request.headers
+
+
+async def test_a_missing_or_revoked_google_login_pauses_until_it_is_put_right(server, monkeypatch):
+    logins = []
+
+    def find_login(**_):
+        if not logins:
+            raise DefaultCredentialsError
+        return logins[0], "own"
+
+    monkeypatch.setattr("google.auth.default", find_login)
+    monkeypatch.setenv("NO_GCE_CHECK", "true")
+    request = CompletionRequest(Candidate(model=model_at(server, "google-vertex")), "", HELLO, 100)
+    with taken_for("aiplatform.googleapis.com"):
+        async with aclosing(Clients()) as clients:
+            missing = (await clients.ask(request, Credential(), print)).outcome
+            logins.append(Credentials(None))  # it has nothing to get a token with
+            revoked = (await clients.ask(request, Credential(), print)).outcome
+    assert (missing.kind, revoked.kind) == ("auth", "auth")
+    assert "gcloud auth" in missing.message and "was refused" in revoked.message
