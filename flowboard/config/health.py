@@ -89,10 +89,8 @@ def _keys(overview: Overview) -> Iterator[Diagnostic]:
             continue
         if reason := overview.missing_key(model):
             yield Diagnostic("error" if key in primaries else "warning", "keys", reason)
-        elif model.auth.type == "none":
-            yield Diagnostic("ok", "keys", f"{key} needs no key.")
         else:
-            yield Diagnostic("ok", "keys", f"{key} has a key.")
+            yield Diagnostic("ok", "keys", overview.config.catalogue.keys.describe(model))
     path = logins_file()
     if is_plain_file(path) and path.stat().st_mode & 0o077:
         yield Diagnostic("warning", "keys", f"other users can read your keys. Run `chmod 600 {path}`.")

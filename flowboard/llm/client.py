@@ -8,6 +8,7 @@ from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from flowboard.domain.errors import InputError
 from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import Api, ModelDef
 from flowboard.domain.result import Failure
@@ -51,6 +52,8 @@ def _connect(model: ModelDef, credential: Credential) -> "Endpoint | Failure":
         return Failure(
             kind="denied", message=f"{model.api} needs a package that is missing ({missing}). {advice}"
         )
+    except InputError as error:  # a missing cloud login or an unusable proxy, which a person must put right
+        return Failure(kind="auth", message=str(error))
     except Exception as error:  # each SDK has its own errors for a bad address or an absent cloud login
         return Failure(kind="bad_request", message=f"no client could be set up: {error}")
     return endpoint
@@ -67,7 +70,10 @@ class Clients:
         key = (model.key, credential.key, credential.bearer, *credential.headers.items())
         if key not in self._endpoints:
             self._endpoints[key] = asyncio.ensure_future(asyncio.to_thread(_connect, model, credential))
-        return await asyncio.shield(self._endpoints[key])
+        endpoint = await asyncio.shield(self._endpoints[key])
+        if isinstance(endpoint, Failure) and endpoint.pauses_run:
+            self._endpoints.pop(key, None)  # so that a resumed run tries again
+        return endpoint
 
     async def ask(self, request: CompletionRequest, credential: Credential, listen: Listener) -> Completion:
         endpoint = await self.connect(request.candidate.model, credential)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import cast
 
 import httpx2
+from google.auth import exceptions as google_errors
 from pydantic_ai import exceptions as errors
 from pydantic_ai import messages as wire
 from pydantic_ai.direct import model_request_stream
@@ -173,6 +174,8 @@ def _known_failure(error: BaseException, idle_seconds: float) -> Failure | None:
             return Failure(
                 kind="connection", message=f"the connection failed: {str(error) or type(error).__name__}"
             )
+        case google_errors.RefreshError(retryable=False):
+            return Failure(kind="auth", message=f"the Google login was refused: {error}")
         case errors.ModelAuthenticationError():
             return Failure(kind="auth", message=str(error))
         case errors.UserError() | errors.ModelRequestRejectedError():

@@ -3,6 +3,7 @@ import time
 import pytest
 
 from flowboard.config.freeze import freeze
+from flowboard.config.health import check_configuration
 from flowboard.config.providers import value_forms
 from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.config.providers.credentials import Keys, missing_credential, resolve_credential
@@ -117,7 +118,8 @@ async def test_a_claude_or_chatgpt_sign_in_is_never_used(project, monkeypatch, n
         await key_of(project, name)
     monkeypatch.setenv(variable, "a-key")
     assert await key_of(project, name) == "a-key"
-    assert f"It is in ${variable}. Pi's sign-in" in Keys().describe(model(project, name))
+    said = [each.message for each in check_configuration(project) if each.subject == "keys"]
+    assert f"has a key. It is in ${variable}. Pi's sign-in to {provider} is not used" in said[0]
 
 
 async def test_a_claude_plans_token_is_never_used_wherever_it_stands(project, monkeypatch):

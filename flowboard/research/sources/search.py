@@ -162,12 +162,20 @@ def _ddgs_rows(query: str, recency: Recency | None) -> list[Json]:
     import ddgs
     from ddgs.exceptions import DDGSException
 
+    proxy = _ddgs_proxy()
     try:
-        return ddgs.DDGS().text(query, timelimit=recency and recency[0], max_results=MOST_RESULTS)
+        client = ddgs.DDGS(proxy=proxy) if proxy else ddgs.DDGS()
+        return client.text(query, timelimit=recency and recency[0], max_results=MOST_RESULTS)
     except DDGSException as error:
         if str(error).startswith("No results found"):
             return []
         raise WebError(str(error)[:300] or type(error).__name__, passing=True) from error
+
+
+def _ddgs_proxy() -> str | None:
+    proxy = os.environ.get("DDGS_PROXY") or proxy_for(httpx.URL("https://duckduckgo.com"))
+    # With socks5:// its client, unlike httpx, would look the engines' names up on this machine.
+    return proxy and proxy.replace("socks5://", "socks5h://", 1)
 
 
 def _hits(rows: list[Json], url_key: str, snippet_key: str) -> list[WebHit]:
