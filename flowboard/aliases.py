@@ -237,8 +237,8 @@ ALIASES = {
     "views.tones": "views.styles TONES=STYLES",
     "worker.access": "worker.tools.access",
     "worker.agent": "worker.agent *=worker.agent.loop run_agent=worker.executors.agent:run",
-    "worker.asking": "worker.agent.model_caller LONGEST_WAIT=MAX_RETRY_WAIT"
-    " LONGEST_WAIT_WITH_FALLBACK=MAX_RETRY_WAIT_WITH_FALLBACK Asker=ModelCaller",
+    "worker.asking": "worker.agent.model_caller LONGEST_WAIT=domain.rules.outages:MAX_DELAY"
+    " LONGEST_WAIT_WITH_FALLBACK=domain.rules.outages:MAX_WAIT_WITH_FALLBACK Asker=ModelCaller",
     "worker.calls": "worker.agent.tool_executor Calls=ToolExecutor",
     "worker.command": "worker.executors.command run_command=run run_check=worker.shell.checks:run_check",
     "worker.confinement": "worker.shell.confinement launching=prepare_launch",

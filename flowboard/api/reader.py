@@ -183,7 +183,7 @@ class RunReader:
     def usage(self) -> Usage:
         """Of the whole run, the supervisor included."""
         with self._current.read() as state:
-            return usage_of(state.usage)
+            return usage_of(state.usage, state.held)
 
     @property
     def inbox(self) -> list[InboxItem]:

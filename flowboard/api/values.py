@@ -27,6 +27,9 @@ class Usage:
     cost: float
     estimated: bool  # some counts are estimates, because the provider sent none
     unpriced: bool  # `cost` leaves out a model that has no known price
+    # Beyond the figures above: the most that requests which failed, or reported no usage, may have used.
+    possibly_billed_tokens: int = 0
+    possibly_billed_cost: float = 0.0
 
     @property
     def tokens(self) -> int:
@@ -131,8 +134,10 @@ class Plan:
     missing_keys: tuple[str, ...]  # why the run could not start yet
 
 
-def usage_of(used: usage.Usage) -> Usage:
-    return Usage(used.input, used.output, used.cached, used.cost, used.estimated, used.unpriced)
+def usage_of(used: usage.Usage, held: usage.Usage = usage.NO_USAGE) -> Usage:
+    return Usage(
+        used.input, used.output, used.cached, used.cost, used.estimated, used.unpriced, held.tokens, held.cost
+    )
 
 
 _METHODS = {"approve_plan": "approve", "add_nodes": "add", "retry_failed": "retry"}
@@ -166,7 +171,7 @@ def node_of(state: domain.RunState, node_id: str, run_folder: Path) -> Node:
         findings=_findings(result) if result else (),
         change=change,
         error=node.fault,
-        usage=usage_of(node.usage),
+        usage=usage_of(node.usage, node.held),
         attempts=len(node.attempts),
         parent=node.parent,
         items=node.children or (),

@@ -12,6 +12,7 @@ from flowboard.cli.common import COMPLETED, FAILED, NEEDS_PERSON, emit, warn, wa
 from flowboard.domain.commands import Resume
 from flowboard.domain.events import Event
 from flowboard.domain.state import ENDED, RunState
+from flowboard.domain.words import possibly_billed
 from flowboard.store.folder import RunFolder
 from flowboard.views import outcomes, words
 from flowboard.views.guidance import next_step
@@ -71,6 +72,8 @@ def conclude(folder: RunFolder, state: RunState) -> NoReturn:
     """Print the result or what the run waits for, and exit with the matching code."""
     usage = state.usage
     spend = f", {words.tokens(usage)} tokens, cost {words.cost(usage)}" if usage.tokens else ""
+    if state.held.tokens:
+        spend += f", {possibly_billed(state.held)}"
     unfinished = outcomes.unfinished_message(state)
     status = "interrupted" if unfinished and state.status == "completed" else state.status
     total = words.plural(outcomes.node_count(state), "node")

@@ -59,6 +59,12 @@ def _run_status_changed(state: RunState, event: ev.RunStatusChanged) -> None:
     if event.to == "active":
         state.idle_rounds, state.streak = 0, ("", 0)
         state.supervisor = state.supervisor._replace(spent_attempts=0)
+        # An outage is timed afresh. What a provider has asked for still stands.
+        state.waits = {
+            model: wait.model_copy(update={"since": wait.until, "given_up": False})
+            for model, wait in state.waits.items()
+            if wait.binds(event.at)
+        }
 
 
 @_on(ev.RunAdjusted)
@@ -230,9 +236,24 @@ def _charge(state: RunState, node_id: str, model: str, usage: Usage) -> None:
 
 @_on(ev.RequestFinished)
 def _request_finished(state: RunState, event: ev.RequestFinished) -> None:
-    _charge(state, event.node, state.requests.pop(event.request).model, event.usage)
+    model = state.requests.pop(event.request).model
+    _charge(state, event.node, model, event.usage)
+    if event.usage.output and not event.failure:
+        state.answered_at[model] = event.at
     if event.held:
         state.held += event.held
+        node = state.node(event.node)
+        put(state, with_last(node, held=node.attempts[-1].held + event.held))
+
+
+@_on(ev.ProviderWaiting)
+def _provider_waiting(state: RunState, event: ev.ProviderWaiting) -> None:
+    state.waits[event.model] = event
+
+
+@_on(ev.ProviderRecovered)
+def _provider_recovered(state: RunState, event: ev.ProviderRecovered) -> None:
+    state.waits.pop(event.model, None)
 
 
 @_on(ev.UsageReported)

@@ -8,7 +8,7 @@ from flowboard.domain.caps import HigherCap
 from flowboard.domain.commands import Actor
 from flowboard.domain.graph.spec import Item, NodeSpec
 from flowboard.domain.question import Question
-from flowboard.domain.result import Failure, Result
+from flowboard.domain.result import Failure, FailureKind, Result
 from flowboard.domain.settings import Checkout, Mode, Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.usage import Usage
@@ -216,7 +216,31 @@ class RequestFinished(BaseEvent):
     node: str
     request: int
     usage: Usage
-    held: Usage | None = None  # what an interrupted request may have used in addition
+    held: Usage | None = None  # what may have been billed in addition
+    failure: FailureKind | None = None
+
+
+class ProviderWaiting(BaseEvent):
+    """Requests to the model are held. From `until` on, single probes are sent until one is answered."""
+
+    type: Literal["provider.waiting"] = "provider.waiting"
+    model: str
+    kind: FailureKind
+    error: str
+    since: float  # `outage_minutes` count from here
+    until: float
+    stated: bool = False  # the provider asked for this wait
+    probes: int = 0  # that have failed
+    given_up: bool = False  # a node that has no other model pauses the run
+
+    def binds(self, now: float) -> bool:
+        """Whether the provider has asked that nothing be sent yet."""
+        return self.stated and now < self.until
+
+
+class ProviderRecovered(BaseEvent):
+    type: Literal["provider.recovered"] = "provider.recovered"
+    model: str
 
 
 class UsageReported(BaseEvent):
@@ -344,6 +368,8 @@ Event = Annotated[
     | AttemptFinished
     | RequestStarted
     | RequestFinished
+    | ProviderWaiting
+    | ProviderRecovered
     | UsageReported
     | CheckStarted
     | CheckInterrupted

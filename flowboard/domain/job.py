@@ -99,11 +99,36 @@ class LiveText(Value):
     text: str = ""
 
 
+class RequestTerms(Value):
+    """What the engine should know of a request before it reserves for it."""
+
+    more_than: int = 0  # the reply did not fit this output limit
+    overruns: bool = False  # the model has ignored an output limit
+    alternatives: tuple[str, ...] = ()  # other models that would do, best first
+    is_fallback: bool = False  # the model is not the attempt's first
+    is_trial: bool = False  # a tiny request that tests the model, which an outage does not hold
+
+
+class Redirect(Value):
+    """The model is held because of `failure`, and this one of the alternatives is not."""
+
+    model: str
+    failure: Failure
+
+
+class RetryAdvice(Value):
+    """What the engine makes of a request's failure."""
+
+    can_wait: bool = False  # it may be an outage, for which no attempt is used up
+    held: bool = False  # the next `reserve` for this model waits
+    probe: int = 0  # if the request was a probe of an outage: which, from 1
+
+
 class Reservation(Value):
     """A budget reservation for one request."""
 
     id: int
-    max_output: int  # less than was asked for when the budget is nearly spent
+    max_output: int  # less than was asked for when the budget is low
 
 
 class PendingMessage(Value):

@@ -14,7 +14,10 @@ from flowboard.domain.job import (
     LiveKind,
     Outcome,
     PendingMessage,
+    Redirect,
+    RequestTerms,
     Reservation,
+    RetryAdvice,
     SavedSource,
 )
 from flowboard.domain.models.model import Candidate
@@ -44,15 +47,25 @@ class Host(SourceStore, Protocol):
     """
 
     async def reserve(
-        self, candidate: Candidate, input_tokens: int, max_output: int
-    ) -> Reservation | Failure:
+        self, candidate: Candidate, input_tokens: int, max_output: int, terms: RequestTerms | None = None
+    ) -> Reservation | Redirect | Failure:
         """Wait for the provider's turn and for room in the budget. A failure ends the attempt.
 
         An attempt makes one request at a time: it settles each before it reserves the next.
+        A Redirect comes only if `terms` has alternatives.
         """
 
-    async def settle(self, reservation: Reservation, usage: Usage) -> None:
-        """Record what a request used, also when it failed. On cancellation the engine does it."""
+    async def settle(
+        self,
+        reservation: Reservation,
+        usage: Usage,
+        at_most: Usage | None = None,
+        failure: Failure | None = None,
+    ) -> RetryAdvice:
+        """Record what a request used, also when it failed. On cancellation the engine does it.
+
+        If more than `usage` may have been billed, `at_most` has the highest token counts.
+        """
 
     async def report_usage(self, model: str, total: Usage) -> Failure | None:
         """Record usage that was not reserved, as this attempt's running total for the model.

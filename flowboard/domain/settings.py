@@ -10,7 +10,9 @@ from flowboard.domain.value import Json, Value
 # `network` opens the sandbox's network; `unsandboxed` runs `bash` without approval if there is no sandbox.
 Grant = Literal["write", "shell", "network", "unsandboxed"]
 Mode = Literal["graph", "swarm", "research"]
+MAX_OUTAGE_MINUTES = 10_080  # a week
 Concurrency = Annotated[int, Field(ge=1, le=512)]
+OutageMinutes = Annotated[float, Field(ge=0, le=MAX_OUTAGE_MINUTES)]
 
 
 class Budget(Value):
@@ -35,6 +37,8 @@ class Settings(Value):
     branch: str | None = None  # accepted changes become commits on it, and the checkout is left alone
     setup: str | None = None  # a command that makes each copy of the project ready
     variant: str | None = None  # a label that `flowboard benchmark` groups by
+    outage_minutes: OutageMinutes = 30.0  # for how long an outage is waited out before the run pauses
+    wait_for_quota: bool = False  # a spent quota that names its reset time is waited out too
 
 
 class Checkout(Value):

@@ -16,6 +16,7 @@ from flowboard.domain.events import (
     MessageSent,
     NodeStatus,
     PauseCause,
+    ProviderWaiting,
     QuestionAsked,
     RequestStarted,
     ReviewFinished,
@@ -60,6 +61,8 @@ class Attempt(NamedTuple):
     def seconds(self, until: float) -> float:
         """How long it had worked at that time, which is usually its end."""
         return max(0.0, until - self.started_at + self.correction)
+
+    held: Usage = NO_USAGE  # may have been billed in addition to `usage`
 
 
 class Node(NamedTuple):
@@ -151,6 +154,10 @@ class Node(NamedTuple):
         return sum((attempt.usage for attempt in self.attempts), NO_USAGE)
 
     @property
+    def held(self) -> Usage:
+        return sum((attempt.held for attempt in self.attempts if attempt.held.tokens), NO_USAGE)
+
+    @property
     def undone(self) -> bool:
         """It was accepted, but its change has been taken out again."""
         return self.change is not None and self.change.to == "undone"
@@ -209,7 +216,7 @@ class RunState:
     idle_rounds: int = 0
     usage: Usage = NO_USAGE
     usage_by_model: dict[str, Usage] = field(default_factory=dict)
-    held: Usage = NO_USAGE  # may have been used by interrupted requests; counts against the budget
+    held: Usage = NO_USAGE  # may have been billed in addition to `usage`; counts against the budget
     requests: dict[int, RequestStarted] = field(default_factory=dict)  # started and not finished
     checking: set[str] = field(default_factory=set)  # the nodes whose acceptance check is running
     last_change_seq: int = 0  # the last event at which a change was written, or was about to be
@@ -218,6 +225,8 @@ class RunState:
     code: str | None = None  # with `params`: the catalogue entry that `reason` was made from, if any
     params: dict[str, Json] | None = None
     asleep_seconds: float = 0.0  # left out of `busy_seconds`
+    waits: dict[str, ProviderWaiting] = field(default_factory=dict)  # by model
+    answered_at: dict[str, float] = field(default_factory=dict)  # by model: its last whole reply
 
     @property
     def id(self) -> str:
@@ -273,5 +282,7 @@ class RunState:
             dependants=dict(self.dependants),
             usage_by_model=dict(self.usage_by_model),
             requests=dict(self.requests),
+            waits=dict(self.waits),
+            answered_at=dict(self.answered_at),
             checking=set(self.checking),
         )

@@ -62,5 +62,10 @@ def cost(usage: Spend) -> str:
     return _marked(money(usage.cost), usage)
 
 
+def possibly_billed(held: Spend) -> str:
+    price = f" ({money(held.cost)})" if held.cost else ""
+    return f"{count(held.tokens)} more tokens{price} possibly billed"
+
+
 def _marked(figure: str, usage: Spend) -> str:
     return f"~{figure}" if usage.estimated else figure

@@ -1,14 +1,15 @@
-"""Budget reservations for requests, and each provider's concurrency limit and back-off."""
+"""Budget reservations for requests, and each provider's concurrency limit."""
 
 import asyncio
-import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from math import ceil
 from typing import Literal
 
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.events import RequestStarted
+from flowboard.domain.job import RequestTerms
 from flowboard.domain.messages.message import Message
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.result import Failure
@@ -18,6 +19,10 @@ from flowboard.domain.usage import NO_USAGE, Usage
 
 # A reply with fewer tokens is of no use, so the run pauses rather than pay for it.
 _MIN_OUTPUT = 256
+# A smaller share would often cut the reply, which is then paid for twice. The request waits for its turn.
+_MIN_SHARE, _MIN_SHARE_WITH_THINKING = 1024, 4096
+# A reply that ignores its limit is cut only some way past it. Shares leave room for this much more.
+_OVERRUN = 0.5
 _Cap = Literal["cost", "tokens"]
 
 
@@ -37,36 +42,87 @@ def deadline(state: RunState) -> float | None:
 class BudgetTracker:
     def __init__(self, state: RunState) -> None:
         self._state = state
-        self._backoff_until: dict[str, float] = {}
+        self._wanting_more: set[str] = set()  # the nodes whose reply did not fit its share
         self._changed = asyncio.Event()
-
-    def back_off(self, provider: str, seconds: float) -> None:
-        self._backoff_until[provider] = max(self._backoff_until.get(provider, 0), time.monotonic() + seconds)
 
     def notice(self) -> None:
         """Wake the waiting requests: one has ended, or the run's status or limits have changed."""
         self._changed.set()
         self._changed = asyncio.Event()
 
+    async def changed(self, timeout: float | None = None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await self._changed.wait()
+
     async def grant(
-        self, node: str, model: ModelDef, input_tokens: int, wanted: int
-    ) -> RequestStarted | Failure:
-        """The event that reserves the worst case, which the caller records at once; or the failure."""
-        while True:
-            if self._state.cause in ("budget", "disk"):
-                return paused_failure(self._state)
-            backoff = self._backoff_until.get(model.provider, 0) - time.monotonic()
-            if backoff <= 0 and self._has_slot(model.provider):
-                affordable, _ = self._affordable(model, input_tokens)
-                if affordable >= wanted:
-                    return _reservation(node, model, input_tokens, wanted)
-                # Running requests mostly use less than they reserved, so wait for them first.
-                if not self._state.requests:
-                    if affordable >= _MIN_OUTPUT:
-                        return _reservation(node, model, input_tokens, int(affordable))
-                    return self.shortfall(model, input_tokens, wanted)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), backoff if backoff > 0 else None)
+        self,
+        node: str,
+        model: ModelDef,
+        input_tokens: int,
+        wanted: int,
+        terms: RequestTerms,
+        is_held: Callable[[], bool],
+    ) -> RequestStarted | Failure | None:
+        """The event that reserves the worst case, which the caller records at once; or the failure.
+
+        None if the provider has come to be held meanwhile.
+        """
+        try:
+            while True:
+                if self._state.cause in ("budget", "disk"):
+                    return paused_failure(self._state)
+                if is_held():
+                    return None
+                if terms.more_than:
+                    self._wanting_more.add(node)
+                if self._has_slot(model.provider):
+                    if output := self._output_limit(model, input_tokens, wanted, terms):
+                        return _reservation(node, model, input_tokens, output)
+                    if not (self._state.requests or self._gives_way(terms)):
+                        return self.shortfall(model, input_tokens, wanted)
+                await self.changed()
+        finally:
+            if node in self._wanting_more:
+                self._wanting_more.remove(node)
+                self.notice()
+
+    def _gives_way(self, terms: RequestTerms) -> bool:
+        """Otherwise new requests could keep the budget reserved until it is spent."""
+        return bool(self._wanting_more) and not terms.more_than
+
+    def _output_limit(self, model: ModelDef, input_tokens: int, wanted: int, terms: RequestTerms) -> int:
+        """0 if the request cannot go now. Running requests mostly use less than they reserved."""
+        room = self._affordable(model, input_tokens)[0]
+        if room == float("inf"):
+            return wanted
+        if self._gives_way(terms):
+            return 0
+        if terms.overruns:
+            room /= 1 + _OVERRUN
+        output = wanted
+        if not terms.more_than:
+            least = _MIN_SHARE_WITH_THINKING if model.reasoning else _MIN_SHARE
+            output = int(min(wanted, max(least, self._share(model, input_tokens))))
+        if room >= output:
+            return output
+        if self._state.requests or room < max(_MIN_OUTPUT, terms.more_than + 1):
+            return 0
+        return int(room)
+
+    def _share(self, model: ModelDef, input_tokens: int) -> float:
+        """The output tokens that each running node without a request could have, were all like this one."""
+        state = self._state
+        running = len(state.by_status["running"]) + (state.supervisor.status == "running")
+        parts = max(1, running - len(state.requests))
+        if state.settings.provider_concurrency:
+            parts = min(parts, state.settings.provider_concurrency)
+        overruns = Usage(
+            output=ceil(_OVERRUN * sum(each.reserved.output for each in state.requests.values())),
+            cost=_OVERRUN * sum(each.output_cost for each in state.requests.values()),
+        )
+        inputs = Usage(input=input_tokens * (parts - 1), cost=_input_cost(model, input_tokens) * (parts - 1))
+        return self._affordable(model, input_tokens, overruns + inputs)[0] / parts / (1 + _OVERRUN)
 
     def shortfall(self, model: ModelDef, input_tokens: int, wanted: int) -> Failure:
         """The failure that names the cap that is too low for this request, and a higher value."""
@@ -103,13 +159,15 @@ class BudgetTracker:
         running = Counter(each.model.partition("/")[0] for each in self._state.requests.values())
         return running[provider] < most
 
-    def _affordable(self, model: ModelDef, input_tokens: int) -> tuple[float, _Cap]:
+    def _affordable(
+        self, model: ModelDef, input_tokens: int, set_aside: Usage = NO_USAGE
+    ) -> tuple[float, _Cap]:
         """How many output tokens the budget can still pay for, and which cap sets that limit."""
         state, budget = self._state, self._state.settings.budget
         limits: list[tuple[float, _Cap]] = [(float("inf"), "tokens")]
         if not (budget.tokens or budget.cost):
             return limits[0]
-        committed = [state.usage, state.held, *(each.reserved for each in state.requests.values())]
+        committed = [state.usage, state.held, set_aside, *(each.reserved for each in state.requests.values())]
         if budget.tokens:
             limits.append((budget.tokens - sum(usage.tokens for usage in committed) - input_tokens, "tokens"))
         if budget.cost and model.prices and not model.prices.free:

@@ -22,6 +22,7 @@ from flowboard.engine.command_checks import validate_command
 from flowboard.engine.error_log import ErrorLog
 from flowboard.engine.log_writer import EventLogWriter
 from flowboard.engine.notifier import Notifier
+from flowboard.engine.provider_gate import ProviderGate
 from flowboard.engine.recovery import interruptions, recovery
 from flowboard.engine.tasks import TaskPool
 from flowboard.research.sources.library import SourceLibrary
@@ -62,6 +63,7 @@ class Controller:
         self.log = EventLogWriter(folder)
         self.state = self.log.state
         self.budget = budget.BudgetTracker(self.state)
+        self.gate = ProviderGate(self.state, self.budget, self.commit)
         self.watchers: list[Callable[[LiveText], None]] = []
         self.on_trouble: Callable[[str], None] = lambda message: None  # for what the log cannot take
         self.project, self.folder = project, folder

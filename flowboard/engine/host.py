@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -11,12 +11,22 @@ from flowboard.domain import events as ev
 from flowboard.domain.commands import Accept, AddNodes, Command, Refusal, Reject, Retry
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
-from flowboard.domain.job import LiveKind, LiveText, PendingMessage, Reservation, SavedSource
+from flowboard.domain.job import (
+    LiveKind,
+    LiveText,
+    PendingMessage,
+    Redirect,
+    RequestTerms,
+    Reservation,
+    RetryAdvice,
+    SavedSource,
+)
 from flowboard.domain.messages.message import Message
-from flowboard.domain.models.model import Candidate
+from flowboard.domain.models.model import Candidate, ModelDef
 from flowboard.domain.result import Change, Failure
 from flowboard.domain.rules.errors import Refused, find_node
-from flowboard.domain.rules.interruption import abandon_requests
+from flowboard.domain.rules.interruption import abandon_requests, possibly_billed
+from flowboard.domain.rules.outages import can_be_waited_out, provider_of
 from flowboard.domain.rules.pauses import paused_failure
 from flowboard.domain.state import RunState
 from flowboard.domain.transcript import Entry
@@ -41,8 +51,6 @@ class AttemptHost:
         self._writing = asyncio.Lock()
         self._unshown: dict[LiveKind, str] = {}  # the end of each stream, while it may be the start of a key
         self._inherited_requests = any(each.node == node for each in self._state.requests.values())
-        # Set when the budget lowered the last request's output limit: the failure, should the reply not fit.
-        self.shortfall: Callable[[], Failure] | None = None
 
     @property
     def current(self) -> bool:
@@ -53,23 +61,19 @@ class AttemptHost:
     # Budget
 
     async def reserve(
-        self, candidate: Candidate, input_tokens: int, max_output: int
-    ) -> Reservation | Failure:
+        self, candidate: Candidate, input_tokens: int, max_output: int, terms: RequestTerms | None = None
+    ) -> Reservation | Redirect | Failure:
         if self._inherited_requests:
             # The last engine died before the runner heard of them, so they will never be settled.
             self._inherited_requests = False
             await self._record(*abandon_requests(self._state, self._node))
         if self._node == SUPERVISOR and self._state.status == "paused" and self._state.cause == "cap":
             return paused_failure(self._state)
-        budget = self._engine.budget
-        granted = await budget.grant(self._node, candidate.model, input_tokens, max_output)
-        if isinstance(granted, Failure):
+        granted = await self._grant(candidate.model, input_tokens, max_output, terms or RequestTerms())
+        if not isinstance(granted, ev.RequestStarted):
             return granted
         if late := out_of_time(self._state, self._state.at):
             return late
-        self.shortfall = None
-        if granted.reserved.output < max_output:
-            self.shortfall = partial(budget.shortfall, candidate.model, input_tokens, max_output)
         self._require_current()
         self._engine.commit([granted])
         # Its id is known only now, since a correction of the clock may have been recorded first.
@@ -77,10 +81,39 @@ class AttemptHost:
         await self._engine.synced()
         return reservation
 
-    async def settle(self, reservation: Reservation, usage: Usage) -> None:
-        request = self._state.requests.get(reservation.id)
+    async def _grant(
+        self, model: ModelDef, input_tokens: int, wanted: int, terms: RequestTerms
+    ) -> ev.RequestStarted | Redirect | Failure:
+        gate, budget = self._engine.gate, self._engine.budget
+        is_held = partial(gate.holds, self._node, model.key, terms)
+        while True:
+            if turned_away := await gate.admit(self._node, model.key, terms):
+                return turned_away
+            if granted := await budget.grant(self._node, model, input_tokens, wanted, terms, is_held):
+                return granted
+
+    async def settle(
+        self,
+        reservation: Reservation,
+        usage: Usage,
+        at_most: Usage | None = None,
+        failure: Failure | None = None,
+    ) -> RetryAdvice:
+        gate, request = self._engine.gate, self._state.requests.get(reservation.id)
+        model, probe = self._model, 0
         if request and request.node == self._node:
-            await self._record(ev.RequestFinished(node=self._node, request=reservation.id, usage=usage))
+            model, probe = request.model, gate.probe_number(self._node, request.model)
+            finished = ev.RequestFinished(
+                node=self._node,
+                request=reservation.id,
+                usage=usage,
+                held=possibly_billed(request, usage, at_most),
+                failure=failure.kind if failure else None,
+            )
+            await self._record(finished, *gate.finished(request, failure))
+        if failure is None or not can_be_waited_out(self._state, model, failure):
+            return RetryAdvice()
+        return RetryAdvice(can_wait=True, held=model in self._state.waits, probe=probe)
 
     async def report_usage(self, model: str, total: Usage) -> Failure | None:
         self._require_current()
@@ -91,7 +124,13 @@ class AttemptHost:
         return self._engine.budget.exhausted() or out_of_time(self._state, self._state.at)
 
     async def back_off(self, provider: str, seconds: float) -> None:
-        self._engine.budget.back_off(provider, seconds)
+        model = self._model if provider_of(self._model) == provider else f"{provider}/*"
+        asked = Failure(kind="rate_limit", message="the provider asked for a wait", retry_after=seconds)
+        await self._record(self._engine.gate.wait_for(model, asked, self._state.at))
+
+    @property
+    def _model(self) -> str:
+        return self._state.node(self._node).attempts[-1].model or ""
 
     # Progress
 

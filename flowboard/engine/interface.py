@@ -11,6 +11,7 @@ from flowboard.domain.runner import SourceStore
 from flowboard.domain.state import RunState
 from flowboard.engine.budget import BudgetTracker
 from flowboard.engine.error_log import ErrorLog
+from flowboard.engine.provider_gate import ProviderGate
 from flowboard.store.folder import RunFolder
 
 
@@ -19,6 +20,7 @@ class Engine(Protocol):
     folder: RunFolder
     state: RunState
     budget: BudgetTracker
+    gate: ProviderGate
     errors: ErrorLog
     sources: SourceStore
     watchers: list[Callable[[LiveText], None]]

@@ -52,7 +52,7 @@ async def _record_outcome(engine: Engine, node_id: str, host: AttemptHost, work:
             raise
         outcome = engine.errors.failure_of(f"node {node_id}", error)
     if host.current:
-        engine.commit(_outcome_events(engine.state, engine.state.node(node_id), outcome, host))
+        engine.commit(_outcome_events(engine.state, engine.state.node(node_id), outcome))
 
 
 def _cancelled_by_engine() -> bool:
@@ -61,7 +61,7 @@ def _cancelled_by_engine() -> bool:
     return task is not None and task.cancelling() > 0
 
 
-def _outcome_events(state: RunState, node: Node, outcome: Outcome, host: AttemptHost) -> list[ev.Event]:
+def _outcome_events(state: RunState, node: Node, outcome: Outcome) -> list[ev.Event]:
     if isinstance(outcome, Question):
         to_supervisor = state.supervisor_planned and outcome.kind == "question"
         asked = ev.QuestionAsked(
@@ -74,8 +74,6 @@ def _outcome_events(state: RunState, node: Node, outcome: Outcome, host: Attempt
         # It may have had its effect, so only a person starts it again.
         interrupted = outcome.model_copy(update={"kind": "interrupted"})
         return [pause_for_failure(outcome), *cut_off(state, node, interrupted)]
-    if outcome.kind == "budget" and host.shortfall and not outcome.cap:
-        outcome = host.shortfall()
     return cut_off(state, node, outcome)
 
 

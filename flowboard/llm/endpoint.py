@@ -1,6 +1,7 @@
 """A connected model: sends one request, and turns the response into a reply or a failure."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
@@ -19,9 +20,11 @@ from flowboard.domain.transcript import Reply
 from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json
 from flowboard.llm import transport
+from flowboard.llm.billing import may_be_billed, with_unreported, with_whole_limit
 from flowboard.llm.failures import ProviderError, failure_of
 from flowboard.llm.frames import MalformedStream
 from flowboard.llm.messages import sendable, to_messages, to_parts
+from flowboard.llm.output_meter import OutputMeter
 from flowboard.llm.request import Completion, CompletionRequest, Listener
 from flowboard.llm.stale_thinking import ask_without_stale_thinking
 from flowboard.llm.temperature import with_temperature
@@ -50,7 +53,7 @@ class Endpoint:
             )
             for tool in request.tools
         ]
-        limit = asyncio.timeout(request.seconds)
+        limit, began = asyncio.timeout(request.seconds), time.monotonic()
         try:
             async with (
                 limit,
@@ -68,30 +71,61 @@ class Endpoint:
                     instrument=False,
                 ) as stream,
             ):
-                async for event in stream:
-                    _notify_listener(event, listen)
+                whole = await _read(stream, OutputMeter(request.max_output), listen)
         except Exception as error:  # on a malformed stream, an SDK's parser may raise anything
-            failure = (
-                _TIMED_OUT
-                if limit.expired()
-                else _failure(error, transport.idle_seconds(request.candidate.model))
-            )
-            if failure.kind == "invalid_result" and stream is None:  # the model wrote it, so it is billed
-                written = wire.ModelResponse([wire.TextPart(failure.message)])
-                return Completion(failure, _reply(written, request, complete=False).usage)
-            if stream is None:
-                return Completion(failure)
-            return Completion(failure, _reply(stream.get(), request, complete=False).usage)
-        return _completion(stream.get(), request)
+            failure = _TIMED_OUT
+            if not limit.expired():
+                failure = _failure(error, transport.idle_seconds(request.candidate.model))
+            billed = may_be_billed(failure, _causes(error), time.monotonic() - began)
+            return _failed(failure, stream.get() if stream else None, request, billed=billed)
+        response = stream.get()
+        if whole:
+            return _completion(response, request)
+        reply = _reply(response, request, complete=False)
+        cut = Completion(reply, reply.usage, cut=True, overran=True)
+        return with_unreported(cut, request, response)
 
     async def aclose(self) -> None:
         if self.http:
             await self.http.aclose()
 
 
+async def _read(stream: StreamedResponse, meter: OutputMeter, listen: Listener) -> bool:
+    """False if the reply went on past its limit. One that passes it with its last piece is kept whole."""
+    async for event in stream:
+        written = _written(event)
+        if written and meter.overrun:
+            return False
+        meter.add(written)
+        _notify_listener(event, listen)
+    return True
+
+
+def _piece(event: wire.ModelResponseStreamEvent) -> object:
+    return event.part if isinstance(event, wire.PartStartEvent) else getattr(event, "delta", None)
+
+
+def _written(event: wire.ModelResponseStreamEvent) -> str:
+    match _piece(event):
+        case wire.TextPart(content=text) | wire.ThinkingPart(content=text):
+            return text
+        case wire.TextPartDelta(content_delta=more) | wire.ThinkingPartDelta(content_delta=more):
+            return more or ""
+        case wire.ToolCallPart(tool_name=name, args=arguments):
+            return f"{name} {_as_written(arguments)}"
+        case wire.ToolCallPartDelta(tool_name_delta=more_name, args_delta=arguments):
+            return (more_name or "") + _as_written(arguments)
+    return ""
+
+
+def _as_written(arguments: str | dict[str, Json] | None) -> str:
+    if isinstance(arguments, dict):
+        return " ".join(map(str, arguments.values()))  # JSON's escapes are not the model's tokens
+    return arguments or ""
+
+
 def _notify_listener(event: wire.ModelResponseStreamEvent, listen: Listener) -> None:
-    piece = event.part if isinstance(event, wire.PartStartEvent) else getattr(event, "delta", None)
-    match piece:
+    match _piece(event):
         case wire.TextPartDelta(content_delta=text) | wire.TextPart(content=text) if text:
             listen("text", text)
         case wire.ThinkingPartDelta(content_delta=thought) | wire.ThinkingPart(content=thought) if thought:
@@ -118,6 +152,21 @@ def _reply(response: wire.ModelResponse, request: CompletionRequest, *, complete
     return reply.model_copy(update={"usage": usage})
 
 
+def _failed(
+    failure: Failure, response: wire.ModelResponse | None, request: CompletionRequest, *, billed: bool
+) -> Completion:
+    if failure.kind == "invalid_result":  # the model wrote a whole reply, which the provider refused
+        response = response or wire.ModelResponse([wire.TextPart(failure.message)])
+        usage = _reply(response, request, complete=False).usage
+        return with_unreported(Completion(failure, usage), request, response)
+    if response is None:
+        return with_whole_limit(Completion(failure), request, None) if billed else Completion(failure)
+    reply = _reply(response, request, complete=False)
+    if billed or reply.parts:
+        return with_whole_limit(Completion(failure, reply.usage), request, response)
+    return Completion(failure, reply.usage) if response.usage.input_tokens else Completion(failure)
+
+
 def _completion(response: wire.ModelResponse, request: CompletionRequest) -> Completion:
     finish, details = response.finish_reason, response.provider_details or {}
     reply = _reply(response, request, complete=finish is not None)
@@ -137,18 +186,25 @@ def _completion(response: wire.ModelResponse, request: CompletionRequest) -> Com
         at_limit = (
             request.candidate.model.api == "openai-responses" and reply.usage.output == request.max_output
         )
-        return Completion(reply, reply.usage, cut=finish == "length" or at_limit)
-    return Completion(failure, reply.usage)
+        completion = Completion(reply, reply.usage, cut=finish == "length" or at_limit)
+        return with_unreported(completion, request, response)
+    if failure.kind == "stream" and reply.usage.estimated:
+        return with_whole_limit(Completion(failure, reply.usage), request, response)
+    return with_unreported(Completion(failure, reply.usage), request, response)
 
 
-def _failure(error: BaseException, idle_seconds: float) -> Failure:
-    """The SDKs wrap the transport's errors, so the innermost cause is examined first."""
+def _causes(error: BaseException) -> list[BaseException]:
     causes = [error]
     inner = error.__cause__
     while inner is not None and inner not in causes:
         causes.append(inner)
         inner = inner.__cause__
-    for cause in reversed(causes):
+    return causes
+
+
+def _failure(error: BaseException, idle_seconds: float) -> Failure:
+    """The SDKs wrap the transport's errors, so the innermost cause is examined first."""
+    for cause in reversed(_causes(error)):
         failure = _known_failure(cause, idle_seconds)
         if failure:
             return failure

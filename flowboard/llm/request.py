@@ -33,6 +33,7 @@ class CompletionRequest:
     images: Mapping[str, bytes] = field(default_factory=dict)  # by path; any other image is not sent
     seconds: float | None = None  # the time limit
     cache_key: str = ""  # the same for all requests that share a history
+    max_input: int = 0  # the most that the provider is thought to count for the input
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Completion:
     outcome: Reply | Failure
     usage: Usage = NO_USAGE  # also set for a request that failed partway
     cut: bool = False  # the reply stopped at `max_output`
+    overran: bool = False  # it did not stop there by itself, so its stream was cut
+    at_most: Usage | None = None  # the highest token counts, if more than `usage` may have been billed
 
 
 def cache_key(run: str, node: str) -> str:

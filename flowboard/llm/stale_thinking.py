@@ -25,7 +25,14 @@ async def ask_without_stale_thinking(
     completion = await send(_without_thinking(request, max(marked, default=0)))
     if not (isinstance(completion.outcome, Failure) and _REJECTION in completion.outcome.message):
         return completion
+    # One reservation pays for both requests. A rejection is free, unless the provider counted its tokens.
+    rejected = completion.at_most or completion.usage
+    if 2 * rejected.tokens > request.max_output:
+        return completion
+    request = replace(request, max_output=request.max_output - rejected.tokens)
     completion = await send(_without_thinking(request, len(request.entries)))
+    if rejected.tokens:
+        completion = replace(completion, at_most=(completion.at_most or completion.usage) + rejected)
     if isinstance(completion.outcome, Reply):
         return replace(completion, outcome=completion.outcome.model_copy(update={"resets_thinking": True}))
     return completion

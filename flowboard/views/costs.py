@@ -44,7 +44,7 @@ def spending(state: RunState) -> list[CostRow]:
         "By node": [CostRow(node_id, usage, node_id) for node_id, usage in _costliest_first(by_node)],
     }
     if state.held.tokens:
-        sections["Interrupted, and perhaps billed"] = [CostRow("held against the budget", state.held)]
+        sections["Possibly billed"] = [CostRow("held against the budget", state.held)]
     return [row for title, rows in sections.items() if rows for row in (CostRow(title), *rows)]
 
 

@@ -3,6 +3,7 @@
 from flowboard.domain import events as ev
 from flowboard.domain.errors import listed
 from flowboard.domain.messages.message import Message
+from flowboard.domain.words import possibly_billed
 from flowboard.views import words
 from flowboard.views.board.replay_log import is_fault
 from flowboard.views.spans import Line, Span, fitted, said
@@ -64,6 +65,10 @@ def _of_run(event: ev.Event) -> tuple[str, str] | None:
             return "clock is behind", f"{words.duration(event.seconds)} more counted as work"
         case ev.RunRecovered():
             return "recovered", event.note
+        case ev.ProviderWaiting():
+            return f"waits {words.duration(max(0, event.until - event.at))} for {event.model}", event.error
+        case ev.ProviderRecovered():
+            return "wait is over", f"{event.model} answers again"
         case ev.NodesAdded():
             return f"{len(event.nodes)} added{_by(event.by)}", listed(spec.id for spec in event.nodes)
         case ev.PlanProposed():
@@ -124,7 +129,9 @@ def _of_attempt(event: ev.Event) -> tuple[str, str] | None:
         case ev.RequestStarted():
             return "request", event.model
         case ev.RequestFinished():
-            return "reply", f"{words.tokens(event.usage)} tok, {words.cost(event.usage)}"
+            verb = f"no reply ({event.failure})" if event.failure else "reply"
+            held = f", {possibly_billed(event.held)}" if event.held else ""
+            return verb, f"{words.tokens(event.usage)} tok, {words.cost(event.usage)}{held}"
         case ev.UsageReported():
             return "usage", f"{event.model}: {words.tokens(event.usage)} tok, {words.cost(event.usage)}"
     return None

@@ -13,6 +13,7 @@ from flowboard.locations import RUNS_FOLDER
 from flowboard.research.quality.gates import blockers, held_back
 from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.outcomes import display_status, unfinished_changes, unfinished_message, verdict_action
+from flowboard.views.waits import current_waits
 from flowboard.views.words import FAIL, NO_VERDICT, UNDONE, duration, one_line, plural
 
 _WAIT = "wait for the running nodes"
@@ -88,7 +89,7 @@ def _retry_action(state: RunState) -> NextAction:
 
 
 def _work_in_progress(state: RunState) -> str:
-    parts = []
+    parts = [f"{wait['model']} to answer again ({one_line(wait['error'])})" for wait in current_waits(state)]
     if state.by_status["running"]:
         parts.append(f"{listed(state.by_status['running'], 3)} to finish")
     checked = [node.id for node in state.having("completed") if node.judge == "check"]

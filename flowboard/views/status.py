@@ -8,6 +8,7 @@ from flowboard.domain.value import Json
 from flowboard.views import outcomes
 from flowboard.views.guidance import next_step, run_action, unfinished_advice
 from flowboard.views.inbox import inbox
+from flowboard.views.waits import current_waits
 from flowboard.views.words import shown_status
 
 
@@ -24,6 +25,8 @@ def status_of(state: RunState) -> dict[str, Json]:
         "asleep_seconds": round(state.asleep_seconds, 3),
         "seq": state.seq,
         "usage": _usage(state.usage),
+        "possibly_billed": _usage(state.held),
+        "waits": current_waits(state),
         "budget": state.settings.budget.model_dump(),
         "pause": _status_reason(state) | {"cause": state.cause} if state.status == "paused" else None,
         "failure": _status_reason(state) if state.status == "failed" else None,
@@ -90,6 +93,8 @@ def _attempt(attempt: Attempt) -> dict[str, Json]:
         shown["check"] = outcomes.check_outcome(attempt)
     if attempt.review:
         shown["review"] = attempt.review.outcome
+    if attempt.held.tokens:
+        shown["possibly_billed"] = _usage(attempt.held)
     if attempt.model:
         shown |= {"requested_model": attempt.requested_model, "usage": _usage(attempt.usage)}
     return shown

@@ -7,6 +7,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.rules.pauses import status_message
 from flowboard.domain.settings import Budget
 from flowboard.domain.state import RunState
+from flowboard.domain.words import possibly_billed
 from flowboard.screens.widgets.form import Answers, Field, FormDialog
 from flowboard.views import words
 from flowboard.views.amounts import budget_of, typed_form, whole
@@ -58,6 +59,8 @@ def limits_form(
     spent = (
         f"So far: {words.cost(usage)}, {words.tokens(usage)} tokens, {words.duration(state.busy_seconds)}."
     )
+    if state.held.tokens:
+        spent += f" {possibly_billed(state.held)}."
     detail = f"{status_message(state).text}\n{spent}" if paused and state.reason else spent
     button = "Set and resume" if paused else "Set"
     if state.cap is None:

@@ -3,8 +3,9 @@
 import asyncio
 
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, Limits
-from flowboard.domain.job import Contract, Job, PendingMessage, Reservation
+from flowboard.domain.job import Contract, Job, PendingMessage, Reservation, RetryAdvice
 from flowboard.domain.models.model import Candidate
+from flowboard.domain.result import Failure
 from flowboard.store.transcripts import read_transcript
 from flowboard.worker.context import Context
 from flowboard.worker.executors.agent import run as run_agent
@@ -23,15 +24,17 @@ class RecordingHost(WatchingHost):
         """Serve another attempt, or the same one after a restart."""
         self._attempt, self._transcript = attempt, None
 
-    async def reserve(self, candidate, input_tokens, max_output):
+    async def reserve(self, candidate, input_tokens, max_output, terms):
+        if terms.more_than >= self.most_output:
+            return Failure(kind="budget", message="There is no more room.")
         self.reserved.append((input_tokens, max_output))
         return Reservation(id=len(self.reserved), max_output=min(max_output, self.most_output))
 
-    async def settle(self, ticket, usage):
+    async def settle(self, ticket, usage, at_most=None, failure=None):
         self.settled.append(usage)
-
-    async def back_off(self, provider, seconds):
-        self.waits.append(seconds)
+        if failure and failure.retry_after:
+            self.waits.append(failure.retry_after)
+        return RetryAdvice()
 
     async def switched(self, model, reason):
         self.switches.append(model)

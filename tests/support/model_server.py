@@ -90,7 +90,9 @@ class _Handler(BaseHTTPRequestHandler):
             raise ConnectionResetError
         request = Request(self.path, self.headers, json.loads(data))
         self.server.requests.append(request)
-        answer = self.server.script(request)
+        self.answer(request, self.server.script(request))
+
+    def answer(self, request, answer):
         if isinstance(answer, Refusal):
             error = {"message": answer.message, "code": answer.status, "type": "error"}
             self._send_json(answer.status, {"error": error}, answer.headers)
@@ -130,9 +132,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 class ModelServer(ThreadingHTTPServer):
     request_queue_size = 1024
+    handler = _Handler
 
     def __init__(self, script):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), self.handler)
         self.script, self.requests, self.models, self.closing = script, [], ("m",), False
         self.url = f"http://127.0.0.1:{self.server_port}"
 

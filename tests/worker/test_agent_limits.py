@@ -94,12 +94,6 @@ async def test_retries_are_bounded_and_each_is_reserved_and_settled(project):
     assert agent.host.waits == [7]
 
 
-async def test_a_long_wait_ends_the_attempt_at_once(project):
-    with Attempts(project, in_turn(fail(429, "slow", {"retry-after": 600}))) as agent:
-        assert (await agent.run()).retry_after == 600
-    assert len(agent.requests) == 1
-
-
 async def test_a_reservation_is_never_less_than_the_provider_counted_last(project):
     with Attempts(project, in_turn(say(calls=[call("ls")], usage=(9000, 5)), say("Done."))) as agent:
         await agent.run()

@@ -147,14 +147,14 @@ _PAUSES_AND_FAILURES = {
     ),
     "cost_cap_reached_with_held": (
         "The cost cap of {limit:money} has no room for the next request: {used:money} is used, "
-        "and {held:money} is held for requests that were interrupted."
+        "and {held:money} is held as possibly billed."
     ),
     "token_cap_reached": (
         "The tokens cap of {limit:count} has no room for the next request: {used:count} is used."
     ),
     "token_cap_reached_with_held": (
         "The tokens cap of {limit:count} has no room for the next request: {used:count} is used, "
-        "and {held:count} is held for requests that were interrupted."
+        "and {held:count} is held as possibly billed."
     ),
     # The error comes from a provider, a runner or the system, and is a whole sentence.
     "budget_exhausted": "{error}",
@@ -170,6 +170,12 @@ _PAUSES_AND_FAILURES = {
     "check_cannot_start": (
         "The check of '{node}' could not start, so no attempt was used.\nIts command: {command}\n{error}"
     ),
+    "provider_outage": "{model} has not answered for {seconds:duration}, and no attempt was used: {error}",
+    "provider_wait_too_long": (
+        "{model} asks for a wait of {seconds:duration}, and the run waits {limit:g} min by itself "
+        "(--outage-minutes). Resume it to wait out the rest. {error}"
+    ),
+    "paused_in_wait": "the run was paused while this waited for {model}",
     "supervisor_failed": "The supervisor failed: {error}",
     "supervisor_stalled": (
         "The supervisor has taken {limit} rounds in a row with no result accepted, the cap of this run. "

@@ -1,4 +1,4 @@
-"""The events that end an attempt from outside: a cancel, a stop or a dead engine."""
+"""Ending an attempt from outside, and what is held for a request whose usage is not known."""
 
 from flowboard.domain import events as ev
 from flowboard.domain.result import Failure
@@ -17,9 +17,25 @@ def abandon_requests(state: RunState, node_id: str) -> list[ev.Event]:
         if request.node == node_id:
             reserved = request.reserved
             sent = reserved.model_copy(update={"output": 0, "cost": reserved.cost - request.output_cost})
-            held = Usage(output=reserved.output, cost=request.output_cost)
+            held = Usage(output=reserved.output, cost=request.output_cost, unpriced=reserved.unpriced)
             events.append(ev.RequestFinished(node=node_id, request=request.seq, usage=sent, held=held))
     return events
+
+
+def possibly_billed(request: ev.RequestStarted, usage: Usage, at_most: Usage | None) -> Usage | None:
+    """The tokens between `usage` and `at_most`, at the prices at which the request was reserved."""
+    if at_most is None:
+        return None
+    reserved = request.reserved
+    input_price = (reserved.cost - request.output_cost) / max(1, reserved.input)
+    output_price = request.output_cost / max(1, reserved.output)
+    more_input, more_output = max(0, at_most.input - usage.input), max(0, at_most.output - usage.output)
+    if not (more_input or more_output):
+        return None
+    cost = more_output * output_price
+    if more_input:  # then nothing is known of the cache or the price tier either
+        cost = max(cost, at_most.input * input_price + at_most.output * output_price - usage.cost)
+    return Usage(input=more_input, output=more_output, cost=cost, unpriced=reserved.unpriced)
 
 
 def attempts_under_way(state: RunState) -> list[Node]:

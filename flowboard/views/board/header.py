@@ -6,6 +6,7 @@ from flowboard.views import words
 from flowboard.views.board.model import BoardModel
 from flowboard.views.spans import Line, Span, by_rank, meter, notice, said, spread, width_of
 from flowboard.views.styles import FLAG, run_badge
+from flowboard.views.waits import countdown, current_waits
 
 _LEAST_FOR_GOAL = 14
 
@@ -28,6 +29,7 @@ def status_line(board_model: BoardModel, width: int) -> Line:
         (5, [Span(words.duration(state.elapsed(board_model.now))), *_of_cap(board_model, "minutes")]),
         (3 if state.settings.budget.tokens else 7, _tokens(board_model)),
         (3, _money(board_model)),
+        (3, _possibly_billed(board_model)),
         (1, [Span(needs, "strong warn", "do('inbox')")] if count and not board_model.replay else []),
     ]
     title = [brand, Span("  "), said(state.goal, "strong")] if width >= 60 or board_model.replay else []
@@ -48,6 +50,8 @@ def guidance_lines(board_model: BoardModel, width: int) -> list[Line]:
             style = "warn"
     if status == "active" and not board_model.inbox:
         style = "muted"
+    if status == "active" and (waits := current_waits(state)):
+        text, style = countdown(waits[0], board_model.now), "warn"
     # While the run is active the text changes often, and a second line would make the panes jump.
     return notice(text, style, width, 1 if status == "active" else 3)
 
@@ -67,6 +71,16 @@ def _money(board_model: BoardModel) -> Line:
         Span(words.cost(usage), "muted" if unknown else ""),
         *cap,
     ]
+
+
+def _possibly_billed(board_model: BoardModel) -> Line:
+    held, budget = board_model.state.held, board_model.state.settings.budget
+    if not held.tokens:
+        return []
+    amount = f"{words.count(held.tokens)} tok"
+    if held.cost and (budget.cost or not budget.tokens):
+        amount = words.money(held.cost)
+    return [Span(f"+{amount} possibly billed", "warn")]
 
 
 def _of_cap(board_model: BoardModel, name: str) -> Line:

@@ -70,6 +70,7 @@ def _run(state: RunState, status: str) -> dict[str, Json]:
         "branch": state.settings.branch,
         "warnings": [warning.as_json() for warning in outcomes.run_warnings(state)],
         "usage": state.usage.model_dump(),
+        "possibly_billed": state.held.model_dump(),
         "report": report_of(state) or None,
         "nodes": {node.id: _node(state, node) for node in state.nodes.values()},
     }
@@ -93,6 +94,7 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
         "output": state.output(node.id),
         **(node.result.model_dump(include=fields) if node.result else {}),
         "usage": node.usage.model_dump(),
+        "possibly_billed": node.held.model_dump(),
         "attempts": list(map(_attempt, node.attempts)),
     }
 

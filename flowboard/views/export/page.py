@@ -73,6 +73,8 @@ def _figures(state: RunState) -> list[tuple[str, str]]:
         ("Tokens", tokens(state.usage)),
         ("Cost", cost(state.usage)),
     ]
+    if state.held.tokens:
+        figures.append(("Possibly billed", f"{tokens(state.held)} tokens, {cost(state.held)}"))
     if state.settings.branch:
         figures.append(("Branch", state.settings.branch))
     return figures

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from flowboard.domain.graph.spec import Item, ItemsFrom
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json
 from flowboard.views.outcomes import check_outcome, listed_nodes, review_outcome
 
@@ -62,16 +63,22 @@ def _node_row(node: Node) -> _Row:
 
 
 def _outcome(node: Node, batch: int, prefix: str) -> _Row:
-    usage = node.usage
-    measured = {
+    usage, held = node.usage, node.held
+    measured: dict[str, Json] = {
         "error": node.reason if node.status == "skipped" else node.fault,
-        "cost": None if usage.unpriced else f"{usage.cost:.6f}".rstrip("0").rstrip("."),
+        "cost": _cost(usage),
         "tokens": usage.tokens,
         "attempts": len(node.attempts),
         "node": node.id,
     }
+    if held.tokens:
+        measured |= {"possibly_billed_cost": _cost(held), "possibly_billed_tokens": held.tokens}
     parts = ((_STATUS, {"status": node.status}), (_OUTPUT, _output_fields(node)), (_MEASURED, measured))
     return {(batch, part, prefix, name): value for part, fields in parts for name, value in fields.items()}
+
+
+def _cost(usage: Usage) -> str | None:
+    return None if usage.unpriced else f"{usage.cost:.6f}".rstrip("0").rstrip(".")
 
 
 def _output_fields(node: Node) -> dict[str, Json]:

@@ -4,6 +4,7 @@ from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import Node, RunState
 from flowboard.views.outcomes import change_error, display_status, overruled
+from flowboard.views.waits import countdown, wait_data
 from flowboard.views.words import FAIL, GLYPHS, OVERRULED, duration, one_line, plural
 
 
@@ -36,7 +37,17 @@ def progress_line(state: RunState, event: ev.Event) -> str | None:
             return f"? {node} asks the {of}{_because(question.text)}"
         case ev.DecisionRecorded(target=target, kind=kind, reason=reason):
             return f"§ {target} {kind}{_because(reason)}"
-    return _engine_line(event) or _acceptance_line(event)
+    return _engine_line(event) or _wait_line(state, event) or _acceptance_line(event)
+
+
+def _wait_line(state: RunState, event: ev.Event) -> str | None:
+    if isinstance(event, ev.ProviderRecovered):
+        return f"↻ {event.model} answers again"
+    if not isinstance(event, ev.ProviderWaiting):
+        return None
+    if event.given_up:
+        return f"! No more waiting for {event.model}{_because(event.error)}"
+    return f"! {countdown(wait_data(state, event), event.at)}"
 
 
 def _engine_line(event: ev.Event) -> str | None:

@@ -1,13 +1,16 @@
 """`runs` and `status` as text. Made from plain data, so that neither has to load the engine's types."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from rich.cells import cell_len
 
+from flowboard.domain.words import possibly_billed
 from flowboard.views import words
 from flowboard.views.summary import Summary, Totals, counted_nodes
+from flowboard.views.waits import countdown
 
 _MOST_ROWS = 60
 
@@ -51,6 +54,9 @@ def status_text(status: dict[str, Any]) -> str:
     if status["branch"]:
         facts.insert(1, f"branch {status['branch']}")
     facts += [words.duration(status["seconds"]), *_spend(Totals.of(status["usage"]), status["budget"])]
+    held = status.get("possibly_billed")  # an earlier release's manifest lacks it
+    if held and Totals.of(held).tokens:
+        facts.append(possibly_billed(Totals.of(held)))
     parts = [f"{status['id']}: {words.one_line(status['goal'])}\n{' · '.join(facts)}"]
     place = {node_id: position for position, node_id in enumerate(nodes)}
     shown = sorted(nodes.items(), key=lambda pair: place[_top_level(nodes, pair[0])])
@@ -81,6 +87,8 @@ def _top_level(nodes: dict[str, Any], node_id: str) -> str:
 def _next_lines(status: dict[str, Any]) -> list[str]:
     items = status["inbox"][:_MOST_ROWS]
     lines = [status["next"]]
+    if status["status"] == "active" and status.get("waits") and not items:
+        lines = [words.printable(countdown(wait, time.time())) for wait in status["waits"]]
     if items and items[0]["code"] in ("inbox_setup", "inbox_checkout"):  # one line cannot hold the ways on
         lines = [f"Waiting for: {items[0]['title']}", *items[0]["detail"].splitlines()]
     return [*lines, *(item["command"] for item in items)]

@@ -26,6 +26,10 @@ class Clock:
     def request_timeout(self) -> float:
         return self.left + min(GRACE_SECONDS, self._allowed)
 
+    def set_back_to(self, left: float) -> None:
+        """Give back the time that has passed since `left` was read."""
+        self._deadline = time.monotonic() + left
+
     def extend(self, seconds: float) -> None:
         self._deadline += seconds
 
