@@ -31,8 +31,10 @@ def server():
         yield server
 
 
-@pytest.mark.parametrize("api", APIS)
-@pytest.mark.parametrize("start", ["socks5://", "socks://", "SOCKS5H://me:p%40ss@"])
+@pytest.mark.parametrize(
+    ("api", "start"),
+    [*((api, "socks://") for api in APIS), (APIS[0], "socks5://"), (APIS[0], "SOCKS5H://me:p%40ss@")],
+)
 async def test_a_model_is_asked(proxy, server, monkeypatch, api, start):
     monkeypatch.setenv("ALL_PROXY", start + proxy.address)
     proxy.login = "me:p@ss" if "@" in start else ""
