@@ -59,8 +59,8 @@ def _message(text: str) -> dict[str, Json]:
 def _result(finding: Finding, rule: str, scope: Scope) -> dict[str, Json]:
     quotes = matched(finding)
     lines = [finding.claim, *(f"Also reported as: {text}" for text in finding.also or ())]
-    for each in quotes:
-        if each.removed_at is not None:
+    for number, each in enumerate(quotes):
+        if number or each.removed_at is not None:  # the location shows only the first, in the new file
             lines.append(f"{each.source}, {each.locator}: {one_line(each.quote, _QUOTE_CHARS)}")
     if not quotes:
         lines.append("Unchecked: no quote of this finding was found in its file, so its place is not known.")

@@ -146,3 +146,11 @@ def test_the_reviewer_of_a_writer_can_quote_what_it_removed(project, server):
     node = {"id": "w", "role": "worker", "task": "Drop the limit.", "attempts": 1}
     run = flowboard.run({"goal": "g", "nodes": [node | {"accept": {"review": "reviewer"}}]}, allow="write")
     assert "old.py, removed line 1: limit = read_limit()" in run.nodes["w"].error
+
+
+def test_sarif_names_every_place_of_a_merged_finding(server):
+    places = [defect(quote="def show(user):"), defect(quote="erase(user.files)")]
+    server.script = security(lambda request: submit(*places))
+    (result,) = review_of(flowboard.review()).as_sarif()["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["region"]["startLine"] == 1
+    assert "erase(user.files)" in result["message"]["text"]

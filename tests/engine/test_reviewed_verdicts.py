@@ -277,3 +277,11 @@ async def test_accepting_a_batch_applies_its_undone_items_again(project, model):
     assert not (project / "x").exists() and sum(node["undone"] for node in exported["nodes"].values()) == 2
     await asyncio.to_thread(handle.accept, "a")
     assert (project / "x").exists() and (project / "y").exists()
+
+
+async def test_a_pass_with_a_high_finding_is_left_to_the_person(project, model):
+    model.reviews = [verdict("pass", findings=[DEFECT])]
+    run = await finished(project, graph({"review": "reviewer"}), allow=("write",))
+    review = run.state.nodes["a"].last.review
+    assert review.outcome == "error" and "It forgets zero." in review.report
+    assert run.statuses["a"] == "completed" and not (project / "new.txt").exists()

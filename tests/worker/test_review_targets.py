@@ -104,3 +104,26 @@ async def test_a_text_file_in_lfs_is_reviewed_as_text(project):
     assert file.patch.endswith("+++ fruit.csv\n@@ -1,2 +1,2 @@\n name\n-apples\n+pears\n")
     assert file.text == "name\npears\n"
     assert (set(diff.left_out), diff.unread) == ({"far.csv", "far.png", "model.bin"}, ["far.csv"])
+
+
+async def test_a_review_in_a_subfolder_names_the_changes_outside_it(project):
+    commit_files(project, {"top.py": "1\n", "app/own.py": "1\n"})
+    commit_files(project, {"apple.py": "2\n", "app/own.py": "2\n"})
+    write_files(project, {"top.py": "2\n", ".pi/settings.json": "{}"})
+    diff = await freeze_diff(project / "app", None, False)
+    assert (diff.files, diff.left_out, diff.unread) == ([], {"../top.py": "is outside this folder"}, [])
+    assert list((await freeze_diff(project / "app", None, False, commit="HEAD")).left_out) == ["../apple.py"]
+    assert not (await freeze_diff(project / "app", None, False, ["own.py"])).left_out
+
+
+async def test_text_that_git_shows_as_binary_is_reviewed(project):
+    commit_files(project, {"a.js": "safe\n", "b.min": "1\n", ".gitattributes": "*.min -diff\n", "was": "\0"})
+    write_files(project, {"b.min": "2\n", "was": "text\n"})
+    (project / "run.ps1").write_bytes("Remove-Item é\n".encode("utf-16"))
+    (project / "noise").write_bytes(b"\xff\xfe\0\0\0")
+    diff = await freeze_diff(project, None, False)
+    assert [file.patch.splitlines()[-1] for file in diff.files] == ["+Remove-Item é", "+text"]
+    assert set(diff.left_out) == {"b.min", "noise"}
+    write_files(project, {"a.js": "eval(input)\n", ".gitattributes": "*.js -diff\n"})
+    patches = {file.path: file.patch for file in (await freeze_diff(project, None, False)).files}
+    assert patches["a.js"].endswith("-safe\n+eval(input)\n")

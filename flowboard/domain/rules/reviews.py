@@ -64,9 +64,14 @@ def _outcome(node: Node, reviewer: Node) -> ev.ReviewFinished:
     verdict, text = (result.verdict or "").strip().casefold(), _report_text(result)
     if verdict == "fail":
         return ev.ReviewFinished(node=node.id, outcome="fail", report=text)
-    if verdict == "pass" and not result.partial:
+    if result.partial:
+        problem = "A limit cut the review short."
+    elif verdict != "pass":
+        problem = "The reviewer gave no verdict."
+    elif any(finding.severity == "high" for finding in result.findings):
+        problem = "The reviewer said pass, but reported a finding of high severity."
+    else:
         return ev.ReviewFinished(node=node.id, outcome="pass", report=text)
-    problem = "A limit cut the review short." if result.partial else "The reviewer gave no verdict."
     return ev.ReviewFinished(node=node.id, outcome="error", report=f"{problem}\n{text}")
 
 

@@ -14,6 +14,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.snapshot import Snapshot
 from flowboard.worker.git import review_target
 from flowboard.worker.git.client import PLAIN_DIFF, Git, Repository, repository_at
+from flowboard.worker.git.hidden_text import UTF16_MARKS, as_utf8
 from flowboard.worker.git.review_target import Target
 from flowboard.worker.git.trees import snapshot
 from flowboard.worker.protected import why_unreadable
@@ -29,7 +30,10 @@ _SNIFFED_BYTES = 8000  # git takes a file for binary if these hold a NUL
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\noid sha256:([0-9a-f]{64})\r?\n")
 _BINARY_TYPES = ("image/", "audio/", "video/", "font/", "application/zip", "application/pdf")
 
+_BINARY_PATCH = re.compile(r"(?m)^Binary files .* differ\n")
+
 _BINARY = "is binary"
+_OUTSIDE = "is outside this folder"
 _TOO_LARGE = "is text of over 1 MB"
 _NOT_FETCHED = "is in Git LFS, and its content has not been fetched"
 
@@ -93,8 +97,9 @@ async def freeze_diff(
             target = await review_target.uncommitted_target(git, base, staged or index is not None)
         if index is not None:
             git = git.with_index(index)
-        entries = await _compare(git, repository.prefix, target, paths)
+        entries, outside = await _compare(git, repository.prefix, target, paths)
         files, left_out = await _read_files(git, repository, entries)
+        left_out |= dict.fromkeys(outside, _OUTSIDE)
         return FrozenDiff(
             target.scope,
             files,
@@ -115,19 +120,27 @@ def _environment(project: Path) -> dict[str, str]:
         return child_environment(Snapshot())
 
 
-async def _compare(git: Git, prefix: Path, target: Target, paths: Sequence[str]) -> list[_Entry]:
+async def _compare(
+    git: Git, prefix: Path, target: Target, paths: Sequence[str]
+) -> tuple[list[_Entry], list[str]]:
+    """The changes in the project, and the changed files of the repository that are outside it."""
     wanted = [await _pathspec(git, target, git.root / prefix, path) for path in paths]
     if target.staged:
-        command = ["diff-index", *_DIFF_OPTIONS, "--cached", "--ita-invisible-in-index", target.start]
+        command = ["diff-index", "--cached", "--ita-invisible-in-index", target.start]
     elif target.end:
-        command = ["diff-tree", *_DIFF_OPTIONS, "-r", target.start, target.end]
+        command = ["diff-tree", "-r", target.start, target.end]
     else:
-        command = ["diff-tree", *_DIFF_OPTIONS, "-r", target.start, await snapshot(git, None, "review")]
+        command = ["diff-tree", "-r", target.start, await snapshot(git, None, "review")]
         wanted = wanted or await _exclude_untracked_settings(git, prefix / ".pi")
+    outside = []
+    if prefix.parts and not paths:
+        names = await git.names(*command, "--name-only", "-z", "--", f":(exclude,literal){prefix}")
+        outside = [os.path.relpath(name, prefix) for name in names if ".pi" not in name.split("/")]
     if prefix.parts:
-        command.insert(1, f"--relative={prefix}/")
+        command.append(f"--relative={prefix}/")
+    command += _DIFF_OPTIONS
     output = await git.data("-c", f"core.bigFileThreshold={_MAX_BYTES}", *command, "--", *wanted)
-    return list(_entries(output))
+    return list(_entries(output)), outside
 
 
 async def _exclude_untracked_settings(git: Git, folder: Path) -> list[str]:
@@ -173,8 +186,10 @@ async def _read_files(
 ) -> tuple[list[FileDiff], dict[str, str]]:
     """The files to review, and why each of the others is left out."""
     left_out = {}
+    # A change must not keep its own files from the reviewers by marking them as binary.
+    trusts_marks = not any(Path(entry.names[-1]).name == ".gitattributes" for entry in entries)
     for entry in entries:
-        why = await _why_left_out(git, entry)
+        why = await _why_left_out(git, entry, trusts_marks)
         if why:
             left_out[entry.names[-1]] = why
     entries = [entry for entry in entries if entry.names[-1] not in left_out]
@@ -190,12 +205,19 @@ async def _read_files(
                 left_out[path] = str(reason)
                 continue
             patch = patch.partition("\n@@ ")[0].rstrip("\n") + "\n" + await _hunks(git, before, after)
+        elif _BINARY_PATCH.search(patch):
+            readable = as_utf8(after)
+            if readable is None:
+                left_out[path] = _BINARY
+                continue
+            before, after = as_utf8(before) or b"", readable
+            patch = _BINARY_PATCH.sub("", patch) + await _hunks(git, before, after)
         text = after if entry.blobs[1] else before
         files.append(FileDiff(path, patch, text.decode("utf-8-sig", "replace")))
     return files, left_out
 
 
-async def _why_left_out(git: Git, entry: _Entry) -> str | None:
+async def _why_left_out(git: Git, entry: _Entry, trusts_marks: bool) -> str | None:
     for name in entry.names:
         if why := why_unreadable(name.split("/")):
             return why
@@ -203,18 +225,21 @@ async def _why_left_out(git: Git, entry: _Entry) -> str | None:
         return "is a submodule"
     if _LOCK_FILE.search(entry.names[-1]):
         return "is a lock file"
-    if not re.search(r"(?m)^Binary files .* differ$", entry.patch):
+    if not _BINARY_PATCH.search(entry.patch):
         return None
     # git says the same of a large text file, which a review must not pass over as harmless.
     before, after = entry.blobs
     if after is None:
         return "was deleted, and is binary or over 1 MB"
     start, size = await _sniff(git, after)
-    if b"\0" in start:
+    if b"\0" in start and not start.startswith(UTF16_MARKS):
         return _BINARY
-    if size > _MAX_BYTES or (before and int(await git("cat-file", "-s", before)) > _MAX_BYTES):
+    old_start, old_size = await _sniff(git, before) if before else (b"", 0)
+    if max(size, old_size) > _MAX_BYTES:
         return _TOO_LARGE
-    return "was binary, or is marked as binary in .gitattributes"
+    if trusts_marks and b"\0" not in start + old_start:
+        return "is marked as binary in .gitattributes"
+    return None
 
 
 async def _sniff(git: Git, blob: str) -> tuple[bytes, int]:

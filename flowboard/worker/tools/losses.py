@@ -3,7 +3,6 @@
 What `read` shows has line numbers and notices, hides keys, and replaces bytes that are not UTF-8.
 """
 
-import codecs
 import re
 from statistics import median_low
 
@@ -11,13 +10,13 @@ from flowboard.config.secrets import REDACTED, redact
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.words import one_line
 from flowboard.worker.context import ToolError
+from flowboard.worker.git.hidden_text import UTF16_MARKS
 
 _NUMBER_COLUMNS = re.compile(r"(?: *\d+\t)*")
 _NOTICE = re.compile(
     r"\[(?:Lines \d+-\d+ of \d+\.|Line \d+ has [\d,]+ characters\.|Cut to [\d,]+ of [\d,]+ characters\."
     r"|[\d,]+ bytes left out|\ufffd stands for bytes).*\]"
 )
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ISO_2022_SHIFT = re.compile(rb"\x1b\$[@AB()]")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _CONVERT = "Convert the file first, as with iconv, if its encoding may change."
@@ -26,7 +25,7 @@ _AS_IS = "If the file must really hold this, set `verbatim`."
 
 def decoded(name: str, data: bytes) -> str:
     """A file's text, with any bytes that are not UTF-8 preserved. Requires that ASCII means ASCII in it."""
-    if data.startswith(_UTF16_MARKS) or b"\0" in data[:8000]:
+    if data.startswith(UTF16_MARKS) or b"\0" in data[:8000]:
         cause = "is UTF-16, UTF-32 or binary"
     elif _ISO_2022_SHIFT.search(data):
         cause = "has the escape sequences of an ISO-2022 encoding"
