@@ -138,13 +138,35 @@ async def test_a_check_tests_what_would_be_applied(project):
         ("sh inner", True),
         ("./gone", True),
         ("exit 127", True),
+        ("sh -c '.venv/bin/no-such-tool -q'", False),
+        ("env A=1 no-such-tool", False),
+        ("make", False),
+        ("sh -c ./gone", True),
+        ("sh -c 'sh inner'", True),
     ],
 )
 async def test_only_a_missing_program_of_its_own_keeps_a_check_from_starting(project, command, started):
-    commit_files(project, {"plain": "", "gone": "", "inner": "no-such-tool"})
+    files = {"plain": "", "gone": "", "inner": "no-such-tool", "Makefile": "all:\n\tno-such-tool\n"}
+    commit_files(project, files)
     bench = Bench(project)
     outcome = await bench.check(command, (await bench.run("rm gone")).change)
     assert (outcome.passed, outcome.started) == (False, started)
+
+
+async def test_a_pipe_hides_no_failure_in_a_check_that_a_model_wrote(project):
+    commit_files(project, {"a": ""})
+    bench = Bench(project, allow=("shell", "unsandboxed"))
+    assert not (await bench.check("false | tail -1", confined=True)).passed
+    assert (await bench.check("true | tail -1", confined=True)).passed
+    assert (await bench.check("false | tail -1")).passed
+
+
+async def test_a_node_modules_that_git_does_not_ignore_is_named_and_kept_from_the_check(project):
+    commit_files(project, {"a": ""})
+    bench = Bench(project)
+    result = await bench.run("mkdir -p fixture/node_modules; touch b fixture/node_modules/x.js")
+    assert result.change.files == ("b",) and "fixture/node_modules/" in result.gaps[0]
+    assert not (await bench.check("test -e fixture/node_modules/x.js", result.change)).passed
 
 
 async def test_setup_runs_once_before_the_change_and_its_files_are_no_part_of_it(project, tmp_path):

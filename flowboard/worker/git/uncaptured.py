@@ -26,10 +26,11 @@ _CACHES = frozenset(
 
 async def find_uncaptured(git: Git, prefix: Path) -> dict[str, str]:
     """Each such path, from the top of the repository, with `REASON:STAMP`. A write changes the stamp."""
-    staged, others, ignored = await asyncio.gather(
+    staged, others, ignored, packages = await asyncio.gather(
         git.names("ls-files", "-z", "--stage"),
         untracked(git),
         git.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"),
+        git.names("ls-files", "-z", "--others", "--exclude-standard", "--", ":(glob)**/node_modules/**"),
     )
     reasons = {}
     inside = f"{prefix}/" if prefix.parts else ""
@@ -45,6 +46,9 @@ async def find_uncaptured(git: Git, prefix: Path) -> dict[str, str]:
             reasons[name] = "a protected name"
     for name in ignored:
         reasons[name] = _IGNORED
+    for name in packages:  # a change leaves these out also where git does not ignore them
+        parts = name.split("/")
+        reasons["/".join(parts[: parts.index("node_modules") + 1]) + "/"] = _DEPENDENCIES
     return await asyncio.to_thread(_stamped, git.root, reasons)
 
 

@@ -28,7 +28,7 @@ async def prepare_launch(
     """Raises ToolError if the command may not run. Without a context there is no way to ask."""
     inherited = resources.shared(environment)
     if workspace != resources.project:
-        inherited = await _environment_in_copy(resources, workspace)
+        inherited = await _environment_in_copy(resources, workspace, command)
     if not confined:
         with_keys = last_known_keys().with_keys  # those that the person wrote into it
         variables = {name: with_keys(value) for name, value in command.variables.items()}
@@ -56,10 +56,11 @@ async def prepare_launch(
     yield unsandboxed(resources, command, workspace, inherited)
 
 
-async def _environment_in_copy(resources: RunResources, workspace: Path) -> dict[str, str]:
+async def _environment_in_copy(resources: RunResources, workspace: Path, command: Shell) -> dict[str, str]:
     """Also gives the copy its dependencies, which only commands need."""
     inherited = without_git_location(resources.shared(environment))
-    imports = await asyncio.to_thread(python_path, resources.project, workspace, inherited)
+    words = " ".join([command.command, *command.variables.values()])
+    imports = await asyncio.to_thread(python_path, resources.project, workspace, inherited, words)
     tools = await resources.shared(Dependencies).provide(workspace)
     return inherited | imports | tools | await _remote_locations(resources, inherited)
 
