@@ -43,3 +43,9 @@ def project(tmp_path, monkeypatch):
 @pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr("flowboard.domain.rules.advance.FIRST_DELAY", 0.001)
+
+
+@pytest.fixture
+def quick_outages(monkeypatch, quick_retries):
+    monkeypatch.setattr("flowboard.worker.agent.model_caller.RETRY_DELAYS", (0.001,) * 3)
+    monkeypatch.setattr("flowboard.domain.rules.outages.probe_delay", lambda since, now: 0.01)

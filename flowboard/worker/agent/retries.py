@@ -17,6 +17,7 @@ from flowboard.worker.agent.conversation import Conversation, note
 from flowboard.worker.agent.fallback import PROVIDER_FAILURES, FallbackChain
 
 _TRIAL_EVERY = 4  # failures of one request, or probes of an outage
+_TRIES_ON_503 = 24  # this status says that the fault is the server's, which is believed for over a minute
 _OVERLOADED = re.compile(r"HTTP 529|overloaded|high demand|capacity", re.IGNORECASE)
 
 
@@ -74,7 +75,7 @@ class Retries:
         due = was_suspect or count % _TRIAL_EVERY == 0 or probe % _TRIAL_EVERY == 1
         if not due or not await self._trial():
             return False
-        if count >= _TRIAL_EVERY:
+        if count >= (_TRIES_ON_503 if failure.message.startswith("HTTP 503") else _TRIAL_EVERY):
             self._suspect = model
         return was_suspect
 
