@@ -39,6 +39,7 @@ class Contract(Value):
     deny_families: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     ask_tools: tuple[str, ...] = ()
+    ask_changes: tuple[str, ...] | None = None  # servers whose tools need approval unless they only read
     readable: tuple[str, ...] = ()  # paths outside the project that it may read: sources and skills
     allow: tuple[Grant, ...] = ()
     output_schema: dict[str, Json] | None = None

@@ -8,6 +8,7 @@ from flowboard.domain.rules.capabilities import (
     CHANGING_TOOLS,
     CONTACT_TOOL,
     SUPERVISOR_TOOLS,
+    WEB_TOOLS,
     tools_of,
 )
 from flowboard.domain.rules.reviews import VERDICTS
@@ -59,11 +60,22 @@ def _for_agent(state: RunState, node: Node, contract: Contract) -> Contract:
             "verdicts": VERDICTS if _gives_verdict(state, node) else (),
             "reviews": node.review_of is not None,
             "ask_tools": role.ask_tools,
+            "ask_changes": _servers_to_ask_about(state, node) or None,
             "readable": (*contract.readable, *skill_folders),
             "limits": contract.limits.over(role.limits.over(DEFAULT_LIMITS)),
             "inputs": tuple(f"{each.id}:{len(each.attempts)}" for each in sources),
         }
     )
+
+
+def _servers_to_ask_about(state: RunState, node: Node) -> tuple[str, ...]:
+    """Nobody named the servers behind a bare `mcp`, so they change things only where `write` could."""
+    unnamed = state.start.snapshot.roles[node.spec.executor_name].unnamed_servers
+    if not unnamed or (node.added_by == "person" and node.spec.tools):
+        return ()
+    judges = node.review_of or node.id == SUPERVISOR
+    reads_web = any(tool in WEB_TOOLS for tool in tools_for(state, node))
+    return unnamed if judges or reads_web or "write" not in state.settings.allow else ()
 
 
 def _gives_verdict(state: RunState, node: Node) -> bool:

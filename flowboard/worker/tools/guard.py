@@ -38,8 +38,10 @@ async def call_tool(tool: Tool, context: Context, arguments: dict[str, Json]) ->
 
 
 def _needs_approval(tool: Tool, context: Context) -> bool:
-    listed_as = (tool.name, tool.origin, tool.origin.partition("/")[0])
-    return any(name in context.job.contract.ask_tools for name in listed_as)
+    contract, server = context.job.contract, tool.origin.partition("/")[0]
+    if server in (contract.ask_changes or ()) and not tool.repeatable:
+        return True
+    return any(name in contract.ask_tools for name in (tool.name, tool.origin, server))
 
 
 def _explain(tool: Tool, error: Exception) -> str:
