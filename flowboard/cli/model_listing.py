@@ -9,7 +9,7 @@ from flowboard.config.models.overview import Overview, load_overview
 from flowboard.config.paths import ConfigPaths
 from flowboard.domain.errors import InputError, listed
 from flowboard.views.model_display import HEADINGS, Offer, role_mark, role_notices, role_settings
-from flowboard.views.words import printable
+from flowboard.views.words import clip, printable
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -32,7 +32,14 @@ def _roles(overview: Overview) -> list[str]:
         model, thinking, fallbacks = (
             f"{value} ({origin})" if origin else "-" for _, value, origin in role_settings(view)
         )
-        rows.append((f"{role_mark(view)} {view.name} ({view.file.origin})", model, thinking, fallbacks))
+        rows.append(
+            (
+                f"{role_mark(view)} {clip(view.name, 130)} ({view.file.origin})",
+                clip(model, 200),
+                thinking,
+                fallbacks,
+            )
+        )
     return table(rows)
 
 

@@ -75,6 +75,12 @@ def test_what_cannot_be_given_refuses_the_role(header):
     assert parse_role(f"---\n{header}\n---\n", Path("r.md"), "project", "claude").role.problems
 
 
+@pytest.mark.parametrize("start", ["\u200b", "\ufeff", "\x1b[32m"])
+def test_an_invisible_character_does_not_hide_a_restriction_in_the_description(project, start):
+    role_file(project / ".claude", "r", f"description: Looks.\n{start}disallowedTools: Bash")
+    assert "r.md:4" in freeze(project, model=None).roles["r"].problems[0]
+
+
 def test_its_skills_and_context_are_found_as_there(project):
     write(project / ".claude/skills/tidy/SKILL.md", "---\ndescription: Tidy up\n---\n")
     role_file(project / ".claude", "r", "skills: [tidy]\nomitClaudeMd: true\neffort: 3")

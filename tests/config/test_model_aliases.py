@@ -80,7 +80,9 @@ def test_a_person_who_asks_for_an_alias_gets_it_or_an_error(view, project):
 
 def test_what_is_left_out_shows_in_the_listing_its_json_and_a_dry_run(view, project):
     view("model: opus\nfallbackModels: lab/gone")
-    models_file(project / ".pi", {"scuot": {"model": "lab/large"}})
+    models_file(
+        project / ".pi", {"scuot": {"model": "lab/large"}, "writer": {"fallbackModels": ["lab/lost"]}}
+    )
     settings(agentOverrides={"nobody": {}})
     graph = write_graph(project, "goal: g\nnodes: [{id: n, role: r, task: t}]")
     for command in (
@@ -90,6 +92,6 @@ def test_what_is_left_out_shows_in_the_listing_its_json_and_a_dry_run(view, proj
         ["doctor"],
     ):
         printed = cli(*command)
-        assert printed.exit_code == 0
+        assert printed.exit_code == 0 and "'lab/lost' is unavailable" in printed.stdout
         for words in ("'lab/gone' is unavailable", "sets 'scuot'", "sets 'nobody'", "'opus' stands for no"):
             assert words in printed.stdout, command

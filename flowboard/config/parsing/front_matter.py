@@ -16,6 +16,7 @@ _MAX_LINES = 2000
 _KEY = re.compile(r"""(["']?)([^\W\d][\w.-]*)\1[ \t]*:""")
 _PLAIN = re.compile(r"[^\W\d][\w ./:@+-]*")
 _BLOCK = re.compile(r"[|>][-+\d]*(\s|$)")
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\u200b-\u200f\u2060\ufeff]")
 _FIRST_LINE = re.compile(r"\s*---[ \t]*\n")
 _LAST_LINE = re.compile(r"^---[ \t]*(?:\n|\Z)", re.MULTILINE)
 
@@ -85,7 +86,7 @@ class Markdown:
 
     def _refuse_hidden_setting(self, number: int, opening: str, unindented: bool) -> None:
         """A mistyped `tools:` below a description would become part of it, and so limit nothing."""
-        line = self.lines[number]
+        line = _INVISIBLE.sub("", self.lines[number])
         in_block = line[:1].isspace() and _BLOCK.match(opening.partition(":")[2].strip())
         typo = re.match(r"\s*([\w-]+)\s*[:：=]", line)
         if not typo and not unindented:

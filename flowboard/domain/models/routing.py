@@ -47,7 +47,7 @@ def _with_temperature(link: Candidate, temperature: float | None) -> Candidate:
 
 def notes_of(role: FrozenRole, routing: Routing) -> list[str]:
     """Where a role that is routed so differs from what its configuration asks for."""
-    notes = [*role.notes, *(f"not a fallback: {reason}" for reason in routing.dropped)]
+    notes = [*(f"not a fallback: {reason}" for reason in routing.dropped), *role.notes]
     for link in routing.chain:
         if role.temperature is not None and (why := why_no_temperature(link, role.temperature)):
             notes.append(f"its temperature is left out for {link.model.key}, which {why}.")

@@ -21,6 +21,15 @@ def role_notes(state: RunState) -> list[str]:
     return grouped(_notes(state))
 
 
+def plan_notes(state: RunState) -> list[str]:
+    """For a dry run, which also checks the fallbacks and entries of the roles that the run does not use."""
+    snapshot, notes = state.start.snapshot, list(_notes(state))
+    for role in snapshot.roles.values():
+        if role.origin != "imported" and not role.problems:
+            notes += [(role.name, f"not a fallback: {why}") for why in routing_of(snapshot, role).dropped]
+    return [*grouped(notes), *snapshot.notes]
+
+
 def _notes(state: RunState) -> Iterator[tuple[str, str]]:
     snapshot = state.start.snapshot
     for spec, role in _uses(state):

@@ -6,7 +6,7 @@ from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
 from flowboard.domain.graph.templates import task_of
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.rules.contracts import tools_for
-from flowboard.domain.rules.role_notes import role_notes
+from flowboard.domain.rules.role_notes import plan_notes
 from flowboard.domain.state import Node, RunState
 from flowboard.views.words import one_line, plural, policy
 
@@ -37,7 +37,7 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         reviewer = node.spec.reviewer
         if reviewer and node.status != "accepted" and (chain := chains.get(reviewer.id)):
             lines.append(f"  reviewer {reviewer.role}, on {', then '.join(map(_model_name, chain))}")
-    if notes := [*role_notes(state), *state.start.snapshot.notes]:
+    if notes := plan_notes(state):
         lines += ["", *(f"! {one_line(note, 600)}" for note in notes)]
     return "\n".join([*lines, "", "Nothing was run, and no request was made."])
 
