@@ -22,6 +22,7 @@ lint: $(VENV)/.dev
 bench: $(VENV)/.bench
 	$(BIN)/python -m tests.benchmarks.engine
 	$(BIN)/python -m tests.benchmarks.board
+	$(BIN)/python -m tests.benchmarks.cache
 
 chaos: $(VENV)/.dev
 	$(BIN)/python -m tests.benchmarks.chaos $(ARGS)

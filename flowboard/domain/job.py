@@ -76,6 +76,7 @@ class Job(Value):
     inputs: tuple[Input, ...] = ()
     item: Json = None
     briefing: str = ""  # more for the first prompt: the supervisor's view, a query plan, accepted claims
+    briefing_head: int = 0  # how many characters at its start are the same in each of the supervisor's rounds
     continues: int | None = None  # the earlier attempt whose transcript this one starts from
     feedback: str | None = None  # why that attempt's result was sent back; None if it was only interrupted
     answers: dict[str, str] = {}  # by tool call id, when a waiting attempt resumes

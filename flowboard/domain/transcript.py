@@ -44,6 +44,7 @@ class Prompt(_Entry):
     type: Literal["prompt"] = "prompt"
     text: str
     origin: Literal["task", "feedback", "message", "engine"] = "task"
+    shared: int | None = None  # how many characters at its start other conversations of the run have too
 
 
 class Reply(_Entry):

@@ -16,7 +16,7 @@ from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
 from flowboard.store.codec import encode, without_keys
 from flowboard.store.folder import RunFolder
-from flowboard.views.text.briefing import briefing_for_round, review_briefing, run_outline
+from flowboard.views.text.briefing import briefing_for_round, briefing_head, review_briefing, run_outline
 from flowboard.views.text.stages import acceptance_briefing
 
 # After these the conversation itself is sound, so paying for its turns again would be a waste.
@@ -44,6 +44,7 @@ def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -
         if node.mid_attempt:  # a round that resumes is not briefed again
             shown = {each: shown[each] for each in shown if state.nodes[each].seq <= state.round_start_seq}
         context["shown"] = shown
+        context["briefing_head"] = len(briefing_head(state, _window(contract)))
     elif node.review_of:
         reviewed = state.nodes[node.review_of[0]]
         context["briefing"] = review_briefing(state, reviewed, _window(contract), folder)

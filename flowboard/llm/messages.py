@@ -40,12 +40,19 @@ def to_messages(request: CompletionRequest, provider: str) -> list[wire.ModelMes
         request_parts: list[wire.ModelRequestPart] = [
             _tool_return(results[call], sent, request) for call, sent in ids.items() if call in results
         ]
-        request_parts += [
-            wire.UserPromptPart(sendable(entry.text)) for entry in entries if isinstance(entry, Prompt)
-        ]
+        request_parts += [_user_prompt(entry, request) for entry in entries if isinstance(entry, Prompt)]
         if request_parts:
             messages.append(wire.ModelRequest(request_parts, instructions=sendable(request.system) or None))
     return messages
+
+
+def _user_prompt(prompt: Prompt, request: CompletionRequest) -> wire.UserPromptPart:
+    """Anthropic caches whole blocks only, so there the shared start of a prompt is a block of its own."""
+    if prompt.shared and request.candidate.model.api == "anthropic-messages":
+        blocks = [prompt.text[: prompt.shared], prompt.text[prompt.shared :]]
+        if all(block.strip() for block in blocks):
+            return wire.UserPromptPart([sendable(block) for block in blocks])
+    return wire.UserPromptPart(sendable(prompt.text))
 
 
 def _portable_id(call_id: str) -> str:

@@ -83,11 +83,12 @@ def checked_proxy(url: str) -> httpx2.Proxy | None:
 
 
 def _adapted(request: httpx2.Request, adapt_body: BodyAdapter) -> httpx2.Request:
-    """A new request with the adapted body, and only the headers that describe it or name its session."""
+    """A new request with the adapted body, and only the headers that describe it or that its API reads."""
     body = json.loads(request.content)
     adapt_body(body)
-    session = {name: value for name, value in request.headers.items() if name == SESSION_HEADER}
-    return httpx2.Request(request.method, request.url, json=body, headers=session)
+    names = (SESSION_HEADER, "anthropic-version", "anthropic-beta")
+    kept = {name: value for name, value in request.headers.items() if name in names}
+    return httpx2.Request(request.method, request.url, json=body, headers=kept)
 
 
 class _Transport(httpx2.AsyncBaseTransport):

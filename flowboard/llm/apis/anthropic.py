@@ -9,6 +9,7 @@ from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.value import Json
 from flowboard.llm import thinking
+from flowboard.llm.apis.cache_marks import mark_history
 from flowboard.llm.apis.cache_routing import session_headers
 from flowboard.llm.endpoint import Endpoint
 from flowboard.llm.request import CompletionRequest
@@ -16,7 +17,7 @@ from flowboard.llm.transport import NO_KEY, host_of, http_client
 
 
 def connect(model: ModelDef, credential: Credential) -> Endpoint:
-    http = http_client(model, credential)
+    http = http_client(model, credential, mark_history)
     base_url = model.base_url.rstrip("/").removesuffix("/v1")  # the SDK adds it
     client = AsyncAnthropic(api_key=NO_KEY, base_url=base_url, http_client=http, max_retries=0)
     profile = AnthropicModelProfile(
@@ -31,6 +32,7 @@ def connect(model: ModelDef, credential: Credential) -> Endpoint:
     thinks_by_default = model.reasoning and bool(sdk_model.profile.get("thinking_enabled_by_default"))
     # Compatible servers may reject a field that they do not know.
     official = host_of(model) == "api.anthropic.com"
+    marks_tools = model.compat.get("supportsCacheControlOnTools", host_of(model) != "api.fireworks.ai")
 
     def settings(request: CompletionRequest) -> dict[str, Json]:
         fields = thinking.for_anthropic(request.candidate, request.max_output, adaptive=adaptive)
@@ -41,6 +43,7 @@ def connect(model: ModelDef, credential: Credential) -> Endpoint:
             "anthropic_eager_input_streaming": model.compat.get("supportsEagerToolInputStreaming", official),
             "extra_headers": session_headers(request),
             # Anthropic caches only what is marked, and each turn sends the whole history again.
+            "anthropic_cache_tool_definitions": marks_tools,  # roles share these, and differ after them
             "anthropic_cache_instructions": True,
             "anthropic_cache_messages": True,
             "anthropic_thinking": fields.get("thinking"),

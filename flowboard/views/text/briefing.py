@@ -46,25 +46,16 @@ def supervisor_briefing(state: RunState, window: int) -> str:
 
 def briefing_for_round(state: RunState, window: int, folder: RunFolder | None) -> tuple[str, dict[str, int]]:
     """The briefing, and the attempt of each node that it shows. A verdict on any other is refused."""
-    # Chinese takes about a token a character, and the round needs the rest of the window to work in.
-    room = min(_MOST_CHARACTERS, int(window * 0.4))
+    room = _room(window)
     room_for_results = int(room * 0.4)
     if any(node.result and node.result.change for node in state.having("completed")):
         room_for_results = min(_MOST_FOR_CHANGES, window // 4)
     nodes = _nodes(state, room // 6, "more; get_result reads any node")
     results = results_to_judge(state, room_for_results, folder)
     parts = [
-        f"# Goal\n{clip(state.goal, room // 2)}",
-        _resources(state, room // 5) if state.supervisor_planned else _JUDGE_ONLY,
-        supervisor_brief(state),
-        _section(
-            "From the person",
-            (clip(text, 2000) for text in reversed(state.user_messages)),
-            room // 8,
-            "older",
-        ),
-        _section("Your notes from earlier rounds, latest first", _notes(state), room // 12, "older"),
-        _section("Decisions", _decisions(state), room // 16, "older"),
+        briefing_head(state, window),
+        _history("Decisions", _decisions(state), room // 16),
+        _history("Your notes from earlier rounds, latest last", _notes(state), room // 12),
         nodes.text,
         _section("Open gaps and conflicts", _concerns(state), room // 12, "more"),
         _section("Questions for you", _questions(state), room // 12, "more"),
@@ -76,6 +67,24 @@ def briefing_for_round(state: RunState, window: int, folder: RunFolder | None) -
     ]
     shown = {node.id: len(node.attempts) for node in (*nodes.shown, *results.shown)}
     return "\n\n".join(filter(None, parts)), shown
+
+
+def briefing_head(state: RunState, window: int) -> str:
+    """The start of the briefing, which stays the same from round to round until the person writes."""
+    room = _room(window)
+    messages = (clip(text, 2000) for text in reversed(state.user_messages))
+    parts = [
+        f"# Goal\n{clip(state.goal, room // 2)}",
+        _resources(state, room // 5) if state.supervisor_planned else _JUDGE_ONLY,
+        supervisor_brief(state),
+        _section("From the person", messages, room // 8, "older"),
+    ]
+    return "\n\n".join(filter(None, parts))
+
+
+def _room(window: int) -> int:
+    """Chinese takes about a token a character, and the round needs the rest of the window to work in."""
+    return min(_MOST_CHARACTERS, int(window * 0.4))
 
 
 def run_outline(state: RunState) -> str:
@@ -98,6 +107,12 @@ _JUDGE_ONLY = "The person wrote this graph. You only judge the results that are 
 def _section(title: str, lines: Iterable[str], room: int, rest: str) -> str:
     kept, left_out = _fitting(lines, room)
     return _bullets(f"# {title}", kept, left_out, rest)
+
+
+def _history(title: str, latest_first: Iterable[str], room: int) -> str:
+    """The latest entries, oldest first: a new one then leaves the text before it as it was."""
+    kept, left_out = _fitting(latest_first, room)
+    return _bullets(f"# {title}", kept[::-1], left_out, "older")
 
 
 def _fitting(lines: Iterable[str], room: int) -> tuple[list[str], int]:
