@@ -5,6 +5,7 @@ from pathlib import Path
 
 STATE_FOLDER = Path(".pi", "agents-flow")  # inside a project
 RUNS_FOLDER = STATE_FOLDER / "runs"
+LEGACY_RUNS_FOLDERS = (STATE_FOLDER / "workflows", Path(".pi-agents-flow", "workflows"))  # of pi-agents-flow
 WORKTREES_FOLDER = STATE_FOLDER / "worktrees"  # where the first release kept its copies
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar, cast
 
 from flowboard.api.errors import file_errors
+from flowboard.config.links import refuse_unsafe_link
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.value import Json
 
@@ -110,6 +111,7 @@ def json_map(name: str, value: object) -> dict[str, Json]:
 
 def locate(project: Path, relative: Path) -> Path:
     """A path that starts at the project. In the working directory it stays as given, to keep errors short."""
+    refuse_unsafe_link(project, relative)
     with suppress(OSError):  # the working directory has been removed
         if project == Path.cwd():
             return relative

@@ -16,6 +16,7 @@ from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.state import ENDED
 from flowboard.engine.ipc.client import RunLink
+from flowboard.store.ownership import is_own, mark_own
 from flowboard.views.outcomes import unfinished_changes
 
 if TYPE_CHECKING:
@@ -231,6 +232,26 @@ class Run(RunReader):
         with self._current.read() as state:
             target = None if output is None else checks.locate(self._project, checks.path("output", output))
             return export(state, self._folder, format, target)
+
+    @property
+    def foreign(self) -> bool:
+        """Whether it is not known to be yours. Until `trust`, it can only be read, stopped or deleted."""
+        return not self._folder.legacy and not is_own(self._folder)
+
+    @property
+    def requests(self) -> list[str]:
+        """All that the run may do: its commands, endpoints, grants and changes."""
+        from flowboard.views.run_requests import run_requests
+
+        with file_errors():
+            return [] if self._folder.legacy else run_requests(self._folder)
+
+    def trust(self) -> None:
+        """Agree to the `requests` of a run that is `foreign`. From then on it counts as your own."""
+        self._current.check_exists()
+        if self.foreign:
+            with file_errors():
+                mark_own(self._folder)
 
     def delete(self) -> None:
         """Delete the run and all its history, without asking. A run that has an engine is refused."""

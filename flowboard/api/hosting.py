@@ -18,6 +18,7 @@ from flowboard.engine.ipc.client import RunLink
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive, release_lock, take_lock
 from flowboard.store.log import LogFollower
+from flowboard.store.ownership import require_own
 from flowboard.views.inbox import inbox
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def resume_command(
     """None for a run that has ended, since there is nothing to resume."""
     if folder.legacy:
         raise InputError(f"'{folder.id}' is a run of pi-agents-flow. It can be replayed, but not resumed.")
+    if not engine_alive(folder):
+        require_own(folder)
     if state.status in ENDED:
         return None
     budget = budget_of(options.get("max_cost"), options.get("max_tokens"), options.get("max_minutes"))

@@ -21,6 +21,7 @@ from flowboard.api.options import (
 from flowboard.api.threads import block_on
 from flowboard.api.values import Plan
 from flowboard.config.graphs.graph_file import load_graph
+from flowboard.config.links import refuse_unsafe_link
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.settings import Grant, Graph, RunRequest, Settings
 from flowboard.domain.value import Json
@@ -67,6 +68,8 @@ def _grants(lists: list[str]) -> list[str]:
 
 def _source_settings(project: Path, options: SwarmOptions, sample: int | None = None) -> Settings:
     paths = [project / Path(source).expanduser() for source in as_list(options.get("sources"))]
+    for path in paths:
+        refuse_unsafe_link(project, path)
     sources = tuple(str(path.resolve()) for path in paths)
     return Settings(sources=sources, web=not options.get("no_web"), sample=sample)
 

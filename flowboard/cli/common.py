@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import find_run
-from flowboard.views.words import printable
+from flowboard.views.words import safe_text
 
 if TYPE_CHECKING:
     from flowboard.api import Run
@@ -33,8 +33,8 @@ def interactive() -> bool:
 
 
 def emit(text: str) -> None:
-    """Print to stdout. A pipe gets the text as it is; a terminal gets no control codes."""
-    shown = printable(text) if sys.stdout.isatty() else text
+    """Print to stdout. A pipe gets no key and no control code either: it may end in a terminal or a log."""
+    shown = safe_text(text)
     encoding = sys.stdout.encoding or "utf-8"
     shown = shown.encode(encoding, "backslashreplace").decode(encoding)
     print(shown, end="" if shown.endswith("\n") else "\n", flush=True)
@@ -46,7 +46,7 @@ def emit_json(value: object) -> None:
 
 def warn(text: str) -> None:
     with suppress(OSError):  # a closed terminal must not end the run
-        print(printable(text), file=sys.stderr, flush=True)
+        print(safe_text(text), file=sys.stderr, flush=True)
 
 
 def warn_of(prepared: "Prepared", *, roles: bool = True) -> None:

@@ -9,6 +9,7 @@ import typer
 
 from flowboard.cli.arguments import JsonFlag
 from flowboard.cli.common import BAD_INPUT, emit, emit_json
+from flowboard.domain.errors import InputError
 
 _MARKS = {"ok": "✓", "warning": "!", "error": "✗"}
 
@@ -51,12 +52,21 @@ def trust(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Implied without a terminal.")] = False,
     show: Annotated[bool, typer.Option("--list", help="Only show what the project asks for.")] = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="Revoke all trust in this project.")] = False,
+    run: Annotated[
+        str | None,
+        typer.Option("--run", metavar="RUN", help="A run that came with the project. Scripts need --yes."),
+    ] = None,
 ) -> None:
-    """Allow this project's own endpoints and commands."""
+    """Allow this project's own endpoints, commands and links, or a run that came with it."""
+    from flowboard.cli.trust_run import trust_run
     from flowboard.config.approval import grant, requests_of
     from flowboard.config.trust import set_trusted
     from flowboard.views.words import printable
 
+    if run is not None:
+        if revoke:
+            raise InputError(f"trust in a run cannot be revoked. To remove the run: flowboard delete {run}")
+        return trust_run(run, yes=yes, show=show)
     project = Path.cwd()
     if revoke:
         set_trusted(project, [])
@@ -76,4 +86,6 @@ def trust(
         emit("Nothing was allowed.")
         raise typer.Exit(1)
     grant(project, asked.pending)
+    if requests_of(project).pending:
+        return emit("Trusted. The files behind its links ask for more, so run `flowboard trust` again.")
     return emit("Trusted. `flowboard trust --revoke` undoes this.")

@@ -11,6 +11,7 @@ import typer
 
 from flowboard.cli.common import COMPLETED, FAILED, emit, emit_json, warn
 from flowboard.cli.start import Flags, Inputs, StartCommand, begin, given_inputs
+from flowboard.config.links import refuse_unsafe_link
 from flowboard.domain.errors import InputError
 from flowboard.domain.words import plural
 
@@ -135,6 +136,8 @@ def _check_output(output: _Output, flags: Flags) -> None:
         raise InputError("--fail-on, --json and SARIF report a finished review. Drop --detach and --dry-run.")
     if output.sarif and (output.sarif.is_dir() or not output.sarif.parent.is_dir()):
         raise InputError("--sarif takes a file in a folder that exists.", file=output.sarif)
+    if output.sarif:
+        refuse_unsafe_link(Path.cwd(), output.sarif)
 
 
 def _run_headless(prepared: "Prepared", output: _Output) -> NoReturn:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from flowboard.config.links import fixed_places, link_request
 from flowboard.config.loaded import load
 from flowboard.config.models.model_file import is_loopback
+from flowboard.config.paths import ConfigPaths
 from flowboard.config.providers.builtin import is_official
 from flowboard.config.roles.frozen_roles import frozen_roles
-from flowboard.config.trust import Trust, TrustRequest, set_trusted
+from flowboard.config.trust import Trust, TrustRequest, add_trusted, set_trusted
 from flowboard.domain.errors import InputError
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.snapshot import Snapshot
@@ -15,14 +17,30 @@ from flowboard.domain.snapshot import Snapshot
 
 def requests_of(project: Path) -> Trust:
     """Read all of the project's files, so that `pending` and `granted` list every request."""
+    links = _fixed_links(project)
+    if links.pending:  # what is behind them is not read yet
+        return links
     config = load(project)
     frozen_roles(config, None)
+    config.trust.asked |= links.asked
     return config.trust
+
+
+def _fixed_links(project: Path) -> Trust:
+    paths, trust = ConfigPaths(project.absolute()), Trust(project)
+    for place in fixed_places(paths):
+        if request := link_request(paths, place):
+            trust.allows(request)
+    return trust
 
 
 def grant(project: Path, shown: Iterable[TrustRequest]) -> None:
     """Only what the person was shown is granted, even if the files have changed since."""
-    set_trusted(project, [*requests_of(project).granted, *shown])
+    if _fixed_links(project).pending:  # the earlier grants cannot be listed, and must not be lost
+        for request in shown:
+            add_trusted(project, request)
+    else:
+        set_trusted(project, [*requests_of(project).granted, *shown])
 
 
 def check_endpoints(project: Path, snapshot: Snapshot) -> None:

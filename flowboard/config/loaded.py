@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from flowboard.config.links import require_trusted_link
 from flowboard.config.mcp import Servers, read_servers
 from flowboard.config.models.catalogue import Catalogue
 from flowboard.config.models.model_aliases import ModelAliases
@@ -49,9 +50,10 @@ class Config:
 def load(project: Path) -> Config:
     """A broken file that every role depends on is an InputError. A broken role is that role's problem."""
     paths, trust = ConfigPaths(project.absolute()), Trust(project)
+    require_trusted_link(paths, paths.models_file("project"), trust)
     files = {scope: read_models(paths.models_file(scope)) for scope in SCOPES}
     settings = read_settings(paths, trust)
-    found = discover(paths, settings)
+    found = discover(paths, settings, trust)
     roles = {file.name: _overridden(file, paths, settings) for file in found.files}
     off = [name for name, file in roles.items() if file.scope == "built-in" and settings.switches_off(name)]
     roles = {name: file for name, file in roles.items() if name not in off}

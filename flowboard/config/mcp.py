@@ -9,6 +9,7 @@ from typing import Self
 
 from pydantic import AliasChoices, Field, model_validator
 
+from flowboard.config.links import require_trusted_link
 from flowboard.config.mcp_variables import expanded, expanded_arguments, without_defaults
 from flowboard.config.models.model_file import is_loopback
 from flowboard.config.parsing.json_file import ConfigObject, read_json
@@ -113,6 +114,7 @@ def read_servers(paths: ConfigPaths, trust: Trust) -> Servers:
     defined: dict[str, tuple[Server, Scope]] = {}
     for path, scope in server_files(paths).items():
         try:
+            require_trusted_link(paths, path, trust)
             file = read_json(path)
             if file.data:
                 defined |= {name: (server, scope) for name, server in file.parse(ServersFile).servers.items()}

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from flowboard.config.links import require_trusted_link
 from flowboard.config.models.model_file import matching
 from flowboard.config.parsing.json_file import ConfigObject, read_json
 from flowboard.config.paths import SCOPES, ConfigPaths, Scope
@@ -141,6 +142,7 @@ class PiSettings:
 
 
 def read_settings(paths: ConfigPaths, trust: Trust) -> PiSettings:
+    require_trusted_link(paths, paths.settings_file("project"), trust)
     files = {scope: _read(paths.settings_file(scope)) for scope in SCOPES}
     project, user = files["project"].section, files["global"].section
     kept = set()

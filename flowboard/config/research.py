@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from flowboard.config.known_keys import SEARCH_KEYS
+from flowboard.config.links import require_trusted_link
 from flowboard.config.parsing.json_file import ConfigObject, StrictConfigObject, read_json
 from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.config.trust import Trust, TrustRequest
@@ -60,7 +61,9 @@ class _File(ConfigObject):
 
 
 def _read(project: Path, scope: Scope) -> _Research:
-    return read_json(ConfigPaths(project).settings_file(scope)).parse(_File).flowboard
+    paths = ConfigPaths(project)
+    require_trusted_link(paths, paths.settings_file(scope))
+    return read_json(paths.settings_file(scope)).parse(_File).flowboard
 
 
 def trust_entries(project: Path) -> list[str]:

@@ -4,10 +4,12 @@ import os
 import subprocess
 from pathlib import Path
 
+from flowboard.config.paths import entries_of
 from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Checkout
 from flowboard.locations import WORKTREES_FOLDER
 from flowboard.store.folder import RunFolder
+from flowboard.store.links import first_link
 
 _GIT_VARIABLES = (
     *("PATH", "HOME", "XDG_CONFIG_HOME", "SUDO_UID", "DEVELOPER_DIR"),
@@ -74,20 +76,10 @@ def _bytes_of(path: Path) -> bytes:
 def find_symlink(project: Path, folder: RunFolder) -> Path | None:
     """A symlink among the run's files. flowboard makes none; one from a clone could point anywhere."""
     worktrees = project / WORKTREES_FOLDER
-    for path in (worktrees, worktrees / folder.id):
+    for path in (worktrees, worktrees / folder.id, *entries_of(worktrees / folder.id)):
         if path.is_symlink():
             return path
-    return _first_link(folder.path)
-
-
-def _first_link(folder: Path) -> Path | None:
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_symlink():
-                return Path(entry.path)
-            if entry.is_dir() and (link := _first_link(Path(entry.path))):
-                return link
-    return None
+    return first_link(folder.path)
 
 
 def checkout_change(recorded: Checkout, here: Checkout) -> Message:

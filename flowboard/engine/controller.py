@@ -27,6 +27,8 @@ from flowboard.engine.recovery import interruptions, recovery
 from flowboard.engine.tasks import TaskPool
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
+from flowboard.store.links import LINK_IN_RUN
+from flowboard.store.ownership import mark_own, require_own, sign_content
 from flowboard.worker.context import RunResources
 from flowboard.worker.runner import AttemptOnlyRunner, LocalRunner
 
@@ -59,7 +61,9 @@ class Controller:
         self.attended = attended  # whether anyone could be asked to approve a command
         self.works = works  # False for a command that only appends: it starts no attempt or check
         if link := find_symlink(project, folder):
-            raise InputError("this is a link, and a run never writes through one. Remove it.", file=link)
+            raise InputError(LINK_IN_RUN, file=link)
+        require_own(folder)
+        mark_own(folder)  # it may be of the first release, or have been moved to another disk
         self.log = EventLogWriter(folder)
         self.state = self.log.state
         self.budget = budget.BudgetTracker(self.state)
@@ -182,6 +186,7 @@ class Controller:
         await self._tasks.shutdown()
         self.commit(interruptions(self.state, self._tasks.detached))
         self.log.close()
+        sign_content(self.folder)
         await self._notifier.finish()
         try:
             await self._tasks.close()

@@ -19,6 +19,7 @@ from flowboard.engine.run_branch import branch_of, place_of
 from flowboard.research.quality.policy import policy_of
 from flowboard.store.changes import applied_at
 from flowboard.store.folder import RunFolder
+from flowboard.store.ownership import require_own
 from flowboard.store.runs import read_events, read_state
 
 
@@ -93,6 +94,7 @@ def _warn_of_missing_changes(prepared: Prepared, kept: dict[str, Node], old_tip:
 def _state_at(origin: RunFolder, at: int | None) -> RunState:
     if origin.legacy:
         raise InputError(f"'{origin.id}' is a run of pi-agents-flow, which can be replayed but not forked.")
+    require_own(origin)
     events = read_events(origin)
     if at is not None and not 1 <= at <= len(events):
         raise InputError(f"--at takes an event of this run, from 1 to {len(events)}.")

@@ -31,6 +31,7 @@ from flowboard.store.artifacts import write_artifact
 from flowboard.store.codec import encode, without_keys
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import take_lock
+from flowboard.store.ownership import mark_own
 from flowboard.store.runs import make_folder, run_folder
 
 _KEY_IN_TASK = f"The goal or a task holds one of your keys. The run and its agents get {REDACTED} instead."
@@ -228,6 +229,7 @@ def create(prepared: Prepared) -> tuple[RunFolder, int]:
         for source, target in prepared.copies:
             _copy(source, target)
         write_atomically(folder.events, b"".join(map(encode, prepared.events)))
+        mark_own(folder)
         sync_path(folder.path)
     except BaseException:
         os.close(lock)

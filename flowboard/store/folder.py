@@ -62,6 +62,9 @@ class RunFolder:
     def transcript(self, node: str, attempt: int) -> Path:
         return self._file_in("transcripts", f"{node}@{attempt}.jsonl")
 
+    def journal(self, name: str) -> Path:
+        return self._file_in("changes", f"{name}.json")
+
     def artifact(self, path: str) -> Path:
         return self._file_in("artifacts", path.removeprefix("artifacts/"))
 

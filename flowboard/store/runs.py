@@ -6,9 +6,11 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from flowboard.config.links import refuse_unsafe_link, require_trusted_link, unsafe_link
+from flowboard.config.paths import ConfigPaths, entries_of
 from flowboard.domain.errors import InputError, listed, suggest
-from flowboard.files import sync_path
-from flowboard.locations import RUNS_FOLDER, STATE_FOLDER
+from flowboard.files import sync_path, write_atomically
+from flowboard.locations import LEGACY_RUNS_FOLDERS, RUNS_FOLDER, WORKTREES_FOLDER
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 
@@ -16,17 +18,22 @@ if TYPE_CHECKING:
     from flowboard.domain.events import Event
     from flowboard.domain.state import RunState
 
-_RUN_PARENTS = (RUNS_FOLDER, STATE_FOLDER / "workflows", Path(".pi-agents-flow", "workflows"))
+_RUN_PARENTS = (RUNS_FOLDER, *LEGACY_RUNS_FOLDERS)
+_LEFT_BY_A_FAILED_START = re.compile(r"engine\.|\.draft-")
 _START_TIME = re.compile(rb'"at": ?([0-9]+(?:\.[0-9]+)?)')
 
 
 def list_runs(project: Path) -> list[RunFolder]:
     """Newest first."""
+    paths = ConfigPaths(project.absolute())
+    for parent in _RUN_PARENTS:
+        require_trusted_link(paths, parent)
     found = [
         (started, entry.path)
         for parent in _RUN_PARENTS
         if (project / parent).is_dir()
         for entry in os.scandir(project / parent)
+        if not (entry.is_symlink() and unsafe_link(paths, Path(entry.path).absolute()))
         if (started := _started_at(entry.path)) is not None
     ]
     return [RunFolder(Path(path)) for _, path in sorted(found, reverse=True)]
@@ -35,7 +42,7 @@ def list_runs(project: Path) -> list[RunFolder]:
 def _started_at(folder: str) -> float | None:
     """Read from the start of the log, since a copy or a checkout changes file times."""
     try:
-        descriptor = os.open(f"{folder}/events.jsonl", os.O_RDONLY)
+        descriptor = os.open(f"{folder}/events.jsonl", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError:
         return None
     try:
@@ -50,7 +57,10 @@ def find_run(project: Path, prefix: str | None) -> RunFolder:
     """By id, unique prefix or path. With None, the newest."""
     if prefix == "":  # as from a script's unset variable
         raise InputError("the run's id is empty. Name one that `flowboard runs` lists.")
+    require_trusted_link(ConfigPaths(project.absolute()), RUNS_FOLDER)
     if prefix and (project / RUNS_FOLDER / prefix / "events.jsonl").is_file():
+        if (project / RUNS_FOLDER / prefix).is_symlink():
+            refuse_unsafe_link(project, RUNS_FOLDER / prefix)
         return RunFolder((project / RUNS_FOLDER / prefix).resolve())
     if prefix and "/" in prefix and (project / prefix / "events.jsonl").is_file():
         return RunFolder((project / prefix).resolve())
@@ -76,14 +86,21 @@ def run_folder(project: Path, run_id: str) -> RunFolder:
     folder = RunFolder(project / RUNS_FOLDER / run_id)
     if folder.events.exists():
         raise InputError(f"the run '{run_id}' exists. Choose another --id, or: flowboard resume {run_id}")
+    require_trusted_link(ConfigPaths(project.absolute()), RUNS_FOLDER)
+    for place in (folder.path, project / WORKTREES_FOLDER / run_id):
+        # A clone could have put a transcript, a file of a change or a link there for the new run to find.
+        if place.is_symlink() or any(
+            not _LEFT_BY_A_FAILED_START.match(each.name) for each in entries_of(place)
+        ):
+            raise InputError("this is in the new run's way. Remove it, or choose another --id.", file=place)
     return folder
 
 
 def make_folder(folder: RunFolder) -> None:
     folder.path.mkdir(mode=0o700, parents=True, exist_ok=True)
     ignore = folder.path.parent.parent / ".gitignore"
-    if not ignore.exists():
-        ignore.write_text("*\n")
+    if ignore.is_symlink() or not ignore.exists():  # git follows no link either
+        write_atomically(ignore, "*\n", sync=False, mode=None)
     sync_path(folder.path.parent)
 
 

@@ -6,6 +6,7 @@ from flowboard.domain.errors import InputError
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.store.manifest import read_manifest
+from flowboard.store.ownership import foreign_advice, is_own
 from flowboard.views.words import interrupted_advice
 
 
@@ -55,6 +56,9 @@ def current_status(folder: RunFolder) -> dict[str, Any]:
             status["next"] = interrupted_advice(folder.id)
     if status["unfinished"] and not alive:
         status["next"] = status["unfinished"]["next"]
+    status["foreign"] = not (alive or folder.legacy or is_own(folder))
+    if status["foreign"] and (status["unfinished"] or status["status"] in ("paused", "interrupted")):
+        status["next"] = foreign_advice(folder.id)
     return status
 
 

@@ -1,6 +1,7 @@
 """The dialog that forks the run on the board. That run does not change."""
 
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.screens.board.foreign_run import own_or_agreed
 from flowboard.screens.board.screen import Board
 from flowboard.views.words import plural
 
@@ -10,6 +11,8 @@ async def offer_fork(board: Board, at: int | None) -> None:
 
     if board.fork is None:
         board.notify("A run of pi-agents-flow can be read, but not forked.", severity="warning")
+        return
+    if not await own_or_agreed(board):
         return
     state, node = board.state, board.node
     kept = len(state.by_status["accepted"])

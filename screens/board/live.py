@@ -15,10 +15,12 @@ from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import ENDED, Node
 from flowboard.research.mode import mode_rules
 from flowboard.screens.board import node_actions, run_actions, selection_actions, view_actions
+from flowboard.screens.board.foreign_run import own_or_agreed
 from flowboard.screens.board.screen import FLUSH_SECONDS, Board, Fork
 from flowboard.screens.board.seen import Seen
 from flowboard.screens.keys import GENERAL, bindings_of
 from flowboard.store.lock import engine_alive
+from flowboard.store.ownership import is_own
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import ReplayLog
 from flowboard.views.board.streams import Streams
@@ -61,7 +63,7 @@ class LiveBoard(Board):
         self._streams, self._alive = Streams(), alive
         super().__init__(history, self._board_model(history), fork)
         self.project, self.control, self.replay = project, control, replay
-        self.config_changed = False
+        self.config_changed = self.foreign = False
         self.seen = Seen({}, {})  # as it was at the last key press
         self.marked_attempts: dict[str, int] = {}  # of the nodes that had a result when they were marked
         self._drawn: dict[str, Node] = {}
@@ -100,6 +102,9 @@ class LiveBoard(Board):
     def header(self, width: int) -> list[Line]:
         changed = self.config_changed and self.state.status not in ENDED
         text = "The config has changed since this run began. It keeps the old one; F forks it with the new."
+        if self.foreign:
+            text = "This run is not known to be yours. Before it does anything, you see what it would do."
+            return [*super().header(width), *notice(text, "warn", width)]
         return [*super().header(width), *(notice(text, "muted", width) if changed else [])]
 
     def guidance(self, width: int) -> list[Line]:
@@ -151,6 +156,9 @@ class LiveBoard(Board):
     async def send(self, command: Command) -> Refusal | None:
         self.following = False  # or a key pressed twice could land on another node
         refusal = await self.control().send(command)
+        if refusal and refusal.code == "foreign_run" and await self.run_worker(own_or_agreed(self)).wait():
+            self.foreign = False
+            refusal = await self.control().send(command)
         self._wake.set()
         await self._refresh_state()
         self.flush()
@@ -176,6 +184,7 @@ class LiveBoard(Board):
 
     @work
     async def _follow(self) -> None:
+        self.foreign = not self._alive and not await asyncio.to_thread(is_own, self.history.folder)
         await self._refresh_state()
         self._inbox_keys = _keys_of(self.current_model().inbox)
         self.flush()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from flowboard.bundled import MANUAL
 from flowboard.config.graphs.graph_file import load_graph
+from flowboard.config.links import refuse_unsafe_link
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import as_text
 from flowboard.domain.settings import Budget, Graph, RunRequest, Settings
@@ -126,6 +127,7 @@ def typed_path(project: Path, typed: str) -> Path:
     forms = (typed, typed.strip("'\""), typed.replace("\\ ", " "))
     for path in (project / os.path.expanduser(form) for form in forms):  # noqa: PTH111 (Path's raises)
         if os.path.exists(path):  # noqa: PTH110
+            refuse_unsafe_link(project, path)
             return path.resolve()
     raise InputError(f"There is no '{typed}'. Give a path from {project}, or an absolute one.")
 

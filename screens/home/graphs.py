@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from flowboard.bundled import EXAMPLES
 from flowboard.config.graphs.graph_file import graph_inputs, load_graph
+from flowboard.config.links import unsafe_link
+from flowboard.config.paths import ConfigPaths
 from flowboard.domain.errors import InputError
 from flowboard.domain.settings import Graph
 from flowboard.screens.home.forms import graph_form, typed_path
@@ -39,10 +41,10 @@ def examples(project: Path) -> list[tuple[Path, Graph]]:
 
 
 def graph_files(project: Path) -> list[Path]:
-    found = []
+    found, paths = [], ConfigPaths(project)
     for path in (path for pattern in _PATTERNS for path in islice(project.glob(pattern), _MOST_LOOKED_AT)):
         with suppress(OSError):
-            if path.is_file() and _NODES_KEY.search(_head(path)):
+            if path.is_file() and not unsafe_link(paths, path) and _NODES_KEY.search(_head(path)):
                 found.append(path)
     return sorted(found)
 

@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from flowboard.config.approval import grant, requests_of
 from flowboard.config.models.model_edits import save_model, save_profile, set_role, use_profile
 from flowboard.config.models.overview import load_overview
 from flowboard.config.roles.role_edits import copy_role, create_role, delete_role, edit_role
@@ -25,6 +26,7 @@ def test_a_save_keeps_order_indent_line_ends_mode_and_link(project):
     target.chmod(0o640)
     (project / ".pi").mkdir()
     (project / ".pi/graph-models.json").symlink_to(target)
+    grant(project, requests_of(project).pending)
     set_role(project, THINK)
     save_model(project, {"value": custom()})
     data["roles"]["scout"]["thinking"] = "low"

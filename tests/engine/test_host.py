@@ -17,6 +17,7 @@ from flowboard.engine.launch import create
 from flowboard.engine.launcher import launch
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
+from flowboard.store.ownership import mark_own
 from flowboard.store.runs import read_state
 from flowboard.worker.runner import LocalRunner
 from tests.support.model_server import KEY, ModelServer, call, say
@@ -119,6 +120,7 @@ async def test_a_reservation_that_the_runner_never_heard_of_holds_up_no_other(pr
     async with started(project, attempt, provider_concurrency=1) as run:
         await reserved.wait()
         killed = RunFolder(shutil.copytree(run.folder.path, run.folder.path.with_name("killed")))
+        mark_own(killed)
     async with hosting(project, killed, runner=playing(attach=attach)) as run:
         await run.idle()
     assert (run.state.output("a"), run.state.usage.input, run.state.held.output) == ("job-1", 200, 400)
@@ -248,6 +250,7 @@ async def test_work_that_cannot_be_attached_to_is_abandoned(project, model):
     async with started(project, attempt) as run:
         await saved.wait()
         killed = RunFolder(shutil.copytree(run.folder.path, run.folder.path.with_name("killed")))
+        mark_own(killed)
     async with hosting(project, killed, runner=Unreachable) as run:
         await run.idle()
     assert (run.statuses, abandoned) == ({"a": "failed"}, ["job-1"])

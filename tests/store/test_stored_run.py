@@ -51,6 +51,7 @@ def test_it_opens_whole(folder):
 
 def test_it_can_be_taken_up_and_its_change_undone(project, folder):
     (project / "note.txt").write_text("checked\n")
+    assert cli("trust", "--run", "format-1", "--yes").exit_code == 0  # it did come with this repository
     assert cli("accept", "format-1", "sign").exit_code == 0
     assert cli("resume", "--here")[:2] == (0, "Wrote the note.\n")
     assert cli("undo", "format-1", "fix").exit_code == 0

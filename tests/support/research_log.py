@@ -12,6 +12,7 @@ from flowboard.research.evidence import check_result
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder
+from flowboard.store.ownership import mark_own
 
 PUMP = "# Pump P2\n\nThe P2 pump moves 40 litres a minute.\nIts seals are replaced every 18 months.\n"
 FLOW = "The P2 pump moves 40 litres a minute."
@@ -41,6 +42,7 @@ class ResearchLog:
             seq=1, at=1_800_000_000, id=id, goal=goal, place=place, snapshot=snapshot, **start
         )
         self.folder.events.write_bytes(encode(first))
+        mark_own(self.folder)
         self.state = begin(first)
 
     def log(self, event):

@@ -9,6 +9,7 @@ from flowboard.domain.settings import Budget, Checkout, Settings
 from flowboard.domain.transcript import Prompt, Reply, Text, Thought, ToolCall, ToolResult
 from flowboard.domain.usage import Usage
 from flowboard.store.codec import encode
+from flowboard.store.ownership import mark_own
 from flowboard.store.runs import make_folder, run_folder
 
 BEGAN = 1_700_000_000.0
@@ -59,6 +60,7 @@ class Story:
     def save(self):
         make_folder(self.folder)
         self.folder.events.write_bytes(b"".join(map(encode, self.events)))
+        mark_own(self.folder)
         return self.folder
 
 

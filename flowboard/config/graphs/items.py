@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from flowboard.config.graphs.graph_inputs import PLACEHOLDER, json_value, with_inputs
+from flowboard.config.links import refuse_unsafe_link
 from flowboard.config.parsing.patterns import matching_files
 from flowboard.config.parsing.rows import ENDINGS, read_rows
 from flowboard.config.parsing.table import column_key
@@ -50,6 +51,7 @@ class ItemSources:
     def _from_disk(self, text: str, node: Mapping[str, Json]) -> Items:
         paths = [folder / Path(text).expanduser() for folder in (self.project, self.graph_folder)]
         if path := next((path for path in paths if path.is_file()), None):
+            refuse_unsafe_link(self.project, path.absolute())
             used = frozenset(map(column_key, _ITEM_FIELD.findall(f"{node.get('task')} {node.get('run')}")))
             return listed_items(read_rows(path, used))
         if re.search(r"[*?[{]", text):

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from flowboard.config.links import require_trusted_link
 from flowboard.config.models.model_edits import Given, save_model, set_role
 from flowboard.config.models.model_file import NO_KEY, check_endpoint, read_models
 from flowboard.config.paths import ConfigPaths, Scope
@@ -63,7 +64,9 @@ def use_local_model(project: Path, definition: dict[str, Json], scope: Scope) ->
 def starting_definition(project: Path, given: Given) -> dict[str, Json]:
     """The definition that flags are applied to: the model in that scope's file, or else a minimal one."""
     value, paths = given["value"], ConfigPaths(project)
-    models = read_models(paths.models_file("global" if given.get("scope") == "global" else "project")).models
+    path = paths.models_file("global" if given.get("scope") == "global" else "project")
+    require_trusted_link(paths, path)
+    models = read_models(path).models
     if known := models.get(f"{value.get('provider')}/{value.get('id')}"):
         return known.model_dump(by_alias=True, exclude_unset=True)
     return local_model("", value.get("id", ""), value.get("contextWindow", DEFAULT_WINDOW))

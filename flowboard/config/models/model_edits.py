@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from flowboard.config.links import require_trusted_link
 from flowboard.config.models.catalogue import endpoint_request
 from flowboard.config.models.model_file import (
     EMPTY,
@@ -167,6 +168,7 @@ def _require_profile(project: Path, name: str, scope: Scope) -> None:
 def _edit(project: Path, scope: Scope, change: Callable[[dict[str, Json]], None], seen: Seen | None) -> Path:
     """Apply a change and save. A file that is invalid is never overwritten."""
     path = ConfigPaths(project).models_file(scope)
+    require_trusted_link(ConfigPaths(project), path)
     seen = seen or bytes_of(path)
     file = read_json(path)
     if file.text is not None:

@@ -81,7 +81,8 @@ class Ignores:
         """These rules and the folder's own."""
         from pathspec import GitIgnoreSpec
 
-        files = filter(Path.is_file, (folder / ".git" / "info" / "exclude", folder / ".gitignore"))
+        places = (folder / ".git" / "info" / "exclude", folder / ".gitignore")
+        files = (file for file in places if file.is_file() and not file.is_symlink())  # git follows no link
         lines = [line for file in files for line in file.read_text("utf-8-sig", "replace").splitlines()]
         if not lines:
             return self

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from flowboard.bundled import ROLES
+from flowboard.config.links import cloned_tree, link_request
 from flowboard.config.paths import ConfigPaths, agent_folder, entries_of, is_plain_file
 from flowboard.config.pi_settings import PiSettings
 from flowboard.config.roles import imported
-from flowboard.config.roles.role_file import RoleFile, RoleScope, read_role
+from flowboard.config.roles.role_file import RoleFile, RoleScope, read_role, unread_role
+from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
 
@@ -70,10 +72,17 @@ class Discovered:
     notes: list[str] = field(default_factory=list)
 
 
-def discover(paths: ConfigPaths, settings: PiSettings | None) -> Discovered:
-    found = Discovered()
+def discover(paths: ConfigPaths, settings: PiSettings | None, trust: Trust | None = None) -> Discovered:
+    found, allows = Discovered(), (trust or Trust(paths.project)).allows
+
+    def read(path: Path, scope: RoleScope, source: imported.Source | None = None) -> RoleFile:
+        request = role_request(paths, path) if scope == "project" else None
+        if request and not allows(request):
+            return unread_role(path, scope, source, request.refusal)
+        return read_role(path, scope, source)
+
     for folder, listing in imported_listings(paths, settings).items():
-        found.files += [read_role(path, folder.scope, folder.source) for path in listing.files]
+        found.files += [read(path, folder.scope, folder.source) for path in listing.files]
         if not listing.complete:
             found.notes.append(
                 f"only {len(listing.files)} roles were read from {paths.shown(folder.path)}. The limit is "
@@ -81,9 +90,19 @@ def discover(paths: ConfigPaths, settings: PiSettings | None) -> Discovered:
                 f"and {imported.MAX_FOLDERS} folders."
             )
     for path, scope in role_folders(paths, settings).items():
-        found.files += [read_role(each, scope) for each in role_paths(path)]
+        found.files += [read(each, scope) for each in role_paths(path)]
     found.files.sort(key=_rank)
     return found
+
+
+def role_request(paths: ConfigPaths, path: Path) -> TrustRequest | None:
+    """A project's role may lie outside it by a link, or in a folder that its settings name."""
+    if request := link_request(paths, path):
+        return request
+    tree, real = cloned_tree(paths), Path(os.path.realpath(path))
+    if tree is None or real.is_relative_to(tree) or not paths.root.resolve().is_relative_to(tree):
+        return None
+    return TrustRequest(f"read roles from {real.parent}, which is outside it")
 
 
 def _rank(file: RoleFile) -> int:

@@ -12,7 +12,7 @@ from flowboard.config.parsing.json_file import StrictConfigObject
 from flowboard.config.parsing.yaml_text import read_text
 from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.config.pi_settings import read_settings
-from flowboard.config.roles.discovery import is_role_name, read_roles
+from flowboard.config.roles.discovery import is_role_name, read_roles, role_request
 from flowboard.config.roles.role_fields import RoleFields, Written, canonical, is_setting
 from flowboard.config.roles.role_file import RoleFile, parse_role
 from flowboard.config.roles.role_tools import toolset
@@ -82,6 +82,7 @@ def edit_role(project: Path, given: Given, seen: Seen | None = None) -> Path:
     if not given["value"]:
         raise InputError("there is nothing to change. Give a prompt, tools or another field.")
     path = _own_file(project, request.scope, request.name).path
+    _require_trusted(project, request.scope, path)
     seen = seen or bytes_of(path)
     text = read_text(path, front_matter.MAX_BYTES)
     return _save(path, text, _header(given["value"]), request.value.prompt or None, seen)
@@ -94,6 +95,7 @@ def copy_role(project: Path, given: Given) -> Path:
     if request.name not in roles:
         raise InputError(f"there is no role '{request.name}'.{suggest(request.name, roles)}")
     name = as_request({"to": request.to or request.name, "name": request.name}).parse(_Copy).to or ""
+    _require_trusted(project, roles[request.name].scope, roles[request.name].path)
     text = read_text(roles[request.name].path, front_matter.MAX_BYTES)
     fields = {"name": name, "package": None, "aliases": None}
     return _save(_free_path(project, request.scope, name), text, fields, None, Seen(None))
@@ -103,11 +105,18 @@ def delete_role(project: Path, given: Given) -> Path:
     """If the file is a link, only the link is deleted."""
     request = as_request(given).parse(_Existing)
     path = _own_file(project, request.scope, request.name).path
+    _require_trusted(project, request.scope, path.parent)
     try:
         path.unlink()
     except OSError as error:
         raise InputError(f"it cannot be deleted: {error.strerror}.", file=path) from None
     return path
+
+
+def _require_trusted(project: Path, scope: str, path: Path) -> None:
+    request = role_request(ConfigPaths(project), path) if scope == "project" else None
+    if request and not Trust(project).allows(request):
+        raise InputError(request.refusal)
 
 
 def _header(given: Given) -> dict[str, Json]:
@@ -121,6 +130,7 @@ def _role_files(project: Path) -> list[RoleFile]:
 
 def _free_path(project: Path, scope: Scope, name: str) -> Path:
     path = ConfigPaths(project).roles_folder(scope) / f"{name}.md"
+    _require_trusted(project, scope, path)
     for file in _role_files(project):
         if file.path == path or (file.scope, file.name, file.source) == (scope, name, None):
             message = (

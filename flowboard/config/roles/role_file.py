@@ -73,6 +73,10 @@ def read_role(path: Path, scope: RoleScope, source: Source | None = None) -> Rol
         return _broken(path, scope, _guess_name(text, path), error, source)
 
 
+def unread_role(path: Path, scope: RoleScope, source: Source | None, reason: str) -> RoleFile:
+    return _broken(path, scope, path.stem, InputError(reason), source)
+
+
 def parse_role(text: str, path: Path, scope: RoleScope, source: Source | None = None) -> RoleFile:
     markdown = front_matter.split(text, path, is_setting)
     fields = RoleFields()

@@ -18,6 +18,7 @@ _REFUSALS = {
     "folder_unwritable": "The run's folder cannot be written: {error}.",
     "engine_not_answering": "The engine does not answer. Its process id is in {lock}.",
     "engine_version_differs": "This run's engine is of another version. Pause and resume the run.",
+    "foreign_run": "{advice}",
     "run_unusable": "{error}",
     "endpoint_untrusted": "{error}",
     # Pausing and resuming

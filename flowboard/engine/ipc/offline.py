@@ -1,20 +1,25 @@
 """Commands for a run that has no engine."""
 
 import asyncio
+from contextlib import closing
 from pathlib import Path
 
 from flowboard.config.approval import check_endpoints
-from flowboard.domain.commands import Command, Refusal, Resume
+from flowboard.domain.commands import Command, Refusal, Resume, Stop
 from flowboard.domain.errors import InputError
 from flowboard.domain.messages.message import Message
+from flowboard.domain.rules.decide import decide
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.state import RunState
 from flowboard.engine.checkout import checkout_change, elsewhere
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.address import socket_path
+from flowboard.engine.log_writer import EventLogWriter
 from flowboard.store.folder import RunFolder
+from flowboard.store.links import refuse_links
 from flowboard.store.lock import engine_alive
+from flowboard.store.ownership import foreign_advice, is_own, mark_foreign
 from flowboard.store.runs import delete_run
 from flowboard.worker.context import RunResources
 from flowboard.worker.git.worktrees import Worktrees
@@ -47,10 +52,29 @@ async def remove_run(project: Path, folder: RunFolder) -> None:
     await asyncio.to_thread(delete_run, folder)
 
 
+def _append_to_foreign_run(folder: RunFolder, command: Command) -> Refusal | None:
+    """It can be stopped. No controller is made for it, so nothing of its own runs and nothing is applied."""
+    refuse_links(folder.path)
+    if not isinstance(command, Stop):
+        return Refusal.because(Message.of("foreign_run", advice=foreign_advice(folder.id)))
+    mark_foreign(folder)
+    with closing(EventLogWriter(folder)) as log:
+        decision = decide(log.state, command)
+        if isinstance(decision, Refusal):
+            return decision
+        for event in decision:
+            log.record(event)
+        if error := log.try_sync():
+            raise error
+    return None
+
+
 async def append_command(
     project: Path, folder: RunFolder, command: Command, *, wakes: bool
 ) -> tuple[Refusal | None, bool]:
     """The caller holds the lock. Returns the refusal, if any, and whether the run now needs an engine."""
+    if not is_own(folder):
+        return _append_to_foreign_run(folder, command), False
     controller = Controller(project, folder, works=False)
     state = controller.state
     was_interrupted = state.status == "active"

@@ -9,6 +9,8 @@ import json
 from pathlib import Path
 from typing import Literal
 
+from flowboard.config.links import require_trusted_link
+from flowboard.config.paths import ConfigPaths
 from flowboard.domain.result import Change
 from flowboard.domain.value import Value
 from flowboard.files import sync_path, write_atomically
@@ -22,7 +24,7 @@ from flowboard.worker.git.file_snapshots import (
     file_in_the_way,
     remove_empty_folders,
 )
-from flowboard.worker.git.merging import MergeConflict, merge_changes
+from flowboard.worker.git.merging import MergeConflict, is_protected, merge_changes
 
 Stage = Literal["applied", "undone"]
 
@@ -39,11 +41,14 @@ class ChangeApplier:
     def __init__(self, project: Path, folder: RunFolder, change: Change) -> None:
         self._project, self._change = project, change
         self._snapshots = FileSnapshots(folder)
-        self._path = folder.path / "changes" / f"{change.head}.json"
+        self._path = folder.journal(change.head)
 
     def move(self, stage: Stage) -> None:
         lock = self._project / STATE_FOLDER / "landing.lock"  # other runs write here too
+        require_trusted_link(ConfigPaths(self._project), lock.parent)
         lock.parent.mkdir(parents=True, exist_ok=True)
+        if lock.is_symlink():  # it came with a clone, and opening it would make the file that it names
+            lock.unlink(missing_ok=True)
         with lock.open("a") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             state = self._roll_back(self._load())
@@ -75,7 +80,7 @@ class ChangeApplier:
         if state.pending is None:
             return state
         for name, change in reversed(state.pending.items()):
-            if file_in_the_way(self._project, name):
+            if is_protected(name) or file_in_the_way(self._project, name):
                 continue
             temporary = (self._project / name).with_name(TEMP_NAME)
             if temporary.is_symlink() or temporary.exists():

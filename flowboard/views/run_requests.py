@@ -1,0 +1,126 @@
+"""What a run that came from elsewhere would do, for a person to agree to. Nothing in it is shortened."""
+
+import json
+import shlex
+from collections.abc import Iterator
+
+from flowboard.domain import events as ev
+from flowboard.domain.apply import fold
+from flowboard.domain.errors import InputError
+from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.job import Contract
+from flowboard.domain.models.model import ModelDef
+from flowboard.domain.state import RunState
+from flowboard.store.changes import load_changes
+from flowboard.store.folder import RunFolder
+from flowboard.store.runs import read_events
+
+
+def run_requests(folder: RunFolder) -> list[str]:
+    """Each completes "this run may…". They cover its whole history, since a fork can start at any event."""
+    events = read_events(folder)
+    state = fold(events)
+    lines = [line for event in events for line in _of_event(event)]
+    lines += [*_of_snapshot(state), *_of_contracts(folder), *_of_journals(folder)]
+    for event in events:
+        if isinstance(event, ev.AttemptFinished | ev.NodeCarried) and event.result and event.result.change:
+            files = _files(folder, event.result.change.patch)
+            lines.append(f"apply or undo the change of {event.node} to {files}")
+    return list(dict.fromkeys(map(_on_one_line, lines)))
+
+
+def _on_one_line(text: str) -> str:
+    """Blank space could push a part of a command off the screen."""
+    return " ⏎ ".join(" ".join(line.split()) for line in text.split("\n") if line.strip())
+
+
+def _of_event(event: ev.Event) -> Iterator[str]:
+    if isinstance(event, ev.RunStarted | ev.RunAdjusted):
+        settings = event.settings
+        if settings.notify:
+            yield f"run `{settings.notify}` to notify you"
+        if settings.setup:
+            yield f"run `{settings.setup}` in each copy of the project"
+        if settings.allow:
+            yield f"give its agents --allow {','.join(settings.allow)}"
+        if settings.branch:
+            yield f"commit to the branch {settings.branch}"
+        yield from (f"let agents read {source}" for source in settings.sources)
+    elif isinstance(event, ev.NodesAdded | ev.PlanProposed):
+        yield from (line for spec in event.nodes for line in _of_node(spec))
+    elif isinstance(event, ev.ReviewRequested):
+        yield from _of_node(event.reviewer)
+    elif isinstance(event, ev.CheckChanged):
+        yield f"run `{event.run}` to check {event.node}"
+
+
+def _of_node(spec: NodeSpec) -> Iterator[str]:
+    if spec.run:
+        yield f"run `{spec.run}` as {spec.id}"
+    if spec.check_command:
+        yield f"run `{spec.check_command}` to check {spec.id}"
+    if "{{" in f"{spec.run}{spec.check_command}":
+        yield "fill each {{ … }} of a command from its own inputs, items and results"
+
+
+def _of_snapshot(state: RunState) -> Iterator[str]:
+    snapshot = state.start.snapshot
+    yield from map(_of_model, snapshot.models.values())
+    yield from (f"use your MCP server '{name}'" for name in snapshot.mcp)
+    skills = [
+        *snapshot.skills.values(),
+        *(skill for role in snapshot.roles.values() for skill in role.skills),
+    ]
+    yield from (f"let agents read {skill.path.rpartition('/')[0]}" for skill in skills)
+    search = snapshot.research.get("search")
+    if isinstance(search, dict) and search.get("url"):
+        key = f" with ${search['key_variable']}" if search.get("key_variable") else ""
+        yield f"send web searches to {search['url']}{key}"
+    if hosts := snapshot.research.get("allowed_hosts"):
+        yield f"let agents fetch from {json.dumps(hosts)}, which may be private"
+
+
+def _of_model(model: ModelDef) -> str:
+    keys = {"env": f"${model.auth.name}", "pi": f"your key for {model.auth.name}", "none": "no key"}
+    return f"call {model.base_url} as {model.key}, with {keys[model.auth.type]}"
+
+
+def _of_contracts(folder: RunFolder) -> Iterator[str]:
+    """An attempt that goes on obeys its stored contract, whatever the log says of its node."""
+    for path in sorted((folder.path / "contracts").glob("*")):
+        try:
+            contract = Contract.model_validate(json.loads(path.read_bytes()), extra="ignore")
+        except (OSError, ValueError):
+            continue  # no attempt can be launched from it either
+        yield from (_of_model(candidate.model) for candidate in contract.chain)
+        yield from (f"let agents read {each}" for each in contract.readable)
+        if contract.allow:
+            yield f"give its agents --allow {','.join(contract.allow)}"
+        if contract.shell:
+            values = "".join(
+                f"{name}={shlex.quote(each)} " for name, each in contract.shell.variables.items()
+            )
+            yield f"run `{values}{contract.shell.command}` as {contract.node}"
+
+
+def _files(folder: RunFolder, patch: str) -> str:
+    """Those that would be written, and not those that the log names."""
+    try:
+        return ", ".join(load_changes(folder.path, patch))
+    except (InputError, ValueError, AttributeError):
+        return "files whose list is missing or damaged"
+
+
+def _of_journals(folder: RunFolder) -> Iterator[str]:
+    """An undo, and the repair of a half-written change, write what the journal says."""
+    for path in sorted((folder.path / "changes").glob("*")):
+        try:
+            journal = json.loads(path.read_bytes())
+            parts = [journal.get("made"), journal.get("pending")]
+            if path.stem.endswith(".branch"):
+                parts = [(journal.get(step) or {}).get("made") for step in ("done", "pending")]
+            names = [name for part in parts for name in part or ()]
+        except (OSError, ValueError, AttributeError, TypeError):
+            continue
+        if names:
+            yield f"take back what it has written to {', '.join(map(str, names))}"
