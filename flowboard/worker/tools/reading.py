@@ -1,9 +1,11 @@
 """The `read` tool: text, documents and images."""
 
 import asyncio
+import io
 import os
 from pathlib import Path
 
+import imagesize
 from pydantic import BaseModel, Field
 
 from flowboard.domain.errors import suggest
@@ -19,6 +21,7 @@ from flowboard.worker.tools.sources import record_opened
 
 MAX_TEXT_BYTES = 50 << 20
 MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, which is the most that some providers take
+MAX_IMAGE_SIDE = 8000  # in pixels: Anthropic refuses a whole request that has a larger one
 _IMAGES = {b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
 
 
@@ -57,6 +60,10 @@ def shown_image(context: Context, data: bytes, kind: str, name: str) -> Output:
         return Output(f"{name} is an image, and this model does not take images.", error=True)
     if len(data) > MAX_IMAGE_BYTES:
         return Output(f"{name} is an image of over {MAX_IMAGE_BYTES:,} bytes, too large to send.", error=True)
+    side = max(imagesize.get(io.BytesIO(data)))
+    if side > MAX_IMAGE_SIDE:
+        limit = f"At most {MAX_IMAGE_SIDE:,} can be sent: use a smaller copy, or a part of it."
+        return Output(f"{name} is an image with a side of {side:,} pixels. {limit}", error=True)
     image = Image(media_type=f"image/{kind}", path=context.artifacts.save_artifact(data, f".{kind}"))
     return Output(f"{name} is attached as an image.", images=(image,))
 
