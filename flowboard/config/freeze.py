@@ -41,8 +41,10 @@ def snapshot_of(config: Config, model: str | None = None, wanted: Iterable[str] 
     plain = (split_level(name)[0] for name in wanted)
     full_names = {name: config.aliases.resolve(name, beside=default) or name for name in plain}
     names = [*config.catalogue.declared, *filter(None, [default]), *full_names.values()]
-    names += [name for role in roles.values() for name in _named_by(role)]
+    names += [name for role in roles.values() if role.origin != "imported" for name in _named_by(role)]
     names += [entry.model for profile in routing.values() for entry in profile.candidates]
+    own_names = {split_level(name)[0] for name in names}
+    names += [name for role in roles.values() for name in _named_by(role)]
     found = _look_up(config, names, [role.preference.provider or "" for role in roles.values()])
     idle = {"idle_seconds": config.settings.idle_seconds}
     models = {key: each.model_copy(update=idle) for key, each in found.items() if isinstance(each, ModelDef)}
@@ -60,9 +62,19 @@ def snapshot_of(config: Config, model: str | None = None, wanted: Iterable[str] 
         mcp={name: server.identity for name, server in config.servers.usable.items()},
         key_variables=_key_variables(config),
         setup=config.settings.setup,
+        unoffered=_unoffered(config, models, own_names),
         model_aliases={alias: name for alias, name in full_names.items() if alias != name},
         notes=configuration_notes(config),
     )
+
+
+def _unoffered(config: Config, models: dict[str, ModelDef], own_names: set[str]) -> tuple[str, ...]:
+    """A supervisor that chose one of these would pause the run for want of a key."""
+    others = [model for model in models.values() if not {model.key, model.id} & own_names]
+    try:
+        return tuple(model.key for model in others if config.catalogue.keys.missing(model))
+    except InputError:  # auth.json is broken
+        return tuple(model.key for model in others)
 
 
 def _named_by(role: FrozenRole) -> list[str]:

@@ -96,6 +96,7 @@ class Snapshot(Value):
     key_variables: tuple[str, ...] = ()  # the variables that the configuration takes keys from
     research: dict[str, Json] = {}  # search service, allowed hosts and quality policy
     setup: str | None = None  # from settings.json, for a run that names no command of its own
+    unoffered: tuple[str, ...] = ()  # models with no key that only imported roles name
     model_aliases: dict[str, str] = {}  # what each alias that a node names, such as `opus`, stands for
     notes: tuple[str, ...] = ()  # about the roles' configuration as a whole
     fingerprint: str = ""  # of the files that this was read from, to tell when they have changed

@@ -137,6 +137,14 @@ def test_many_roles_leave_the_built_in_ones_in_a_short_briefing(project):
     assert all(f"- {name} [" in small for name in ("scout", "worker", "reviewer", "writer"))
 
 
+def test_the_supervisor_is_not_offered_one_whose_model_has_no_key(project, monkeypatch):
+    role_file(project / ".claude", "pinned", "model: claude-opus-4-6")
+    text = supervisor_briefing(prepared(project, swarm("g")).state, 64_000)
+    assert "pinned" not in text and "claude-opus" not in text
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "sk-0123456789")
+    assert "- pinned [" in supervisor_briefing(prepared(project, swarm("g")).state, 64_000)
+
+
 def package(root, name, declaration=None, body="package"):
     write(root / "package.json", declaration or {"pi-subagents": {"agents": ["./agents"]}})
     return role_file(root, name, body=body)

@@ -142,6 +142,14 @@ async def test_a_streamed_call_and_its_thinking_make_the_round_trip(server):
     assert body["additionalModelRequestFields"]["thinking"] == {"type": "adaptive", "display": "summarized"}
 
 
+async def test_a_temperature_is_sent(server):
+    model = model_of(server).model_copy(update={"id": "us.anthropic.claude-sonnet-4-6"})
+    request = CompletionRequest(Candidate(model=model, temperature=0.2), "", HELLO, 100)
+    async with aclosing(Clients()) as clients:
+        await clients.ask(request, Credential(KEY), lambda *_: None)
+    assert server.requests[0][2]["inferenceConfig"]["temperature"] == 0.2
+
+
 async def test_errors_are_classed(server):
     model = model_of(server)
     bad_call = {"message": "Model produced invalid sequence as part of ToolUse."}

@@ -144,8 +144,9 @@ def _resources(state: RunState, room: int) -> str:
     lines = [_roles_section(state, with_research, room)]
     if not with_research and settings.web and _can_start(snapshot, "researcher"):
         lines.append("One more role, `researcher`, is for facts that must come from the web.")
-    if snapshot.models.keys() - {snapshot.default_model} and len(snapshot.models) > 1:
-        lines.append(f"Models that a node may name: {listed(snapshot.models, 12)}.")
+    models = [key for key in snapshot.models if key not in snapshot.unoffered]
+    if len(models) > 1:
+        lines.append(f"Models that a node may name: {listed(models, 12)}.")
     if snapshot.skills:
         lines.append(f"Skills: {listed(snapshot.skills, 20)}.")
     lines.append(f"Command nodes are {'allowed' if 'shell' in settings.allow else 'not allowed'}.")
@@ -170,10 +171,9 @@ def _is_research_role(name: str) -> bool:
 
 def _can_start(snapshot: Snapshot, role: str) -> bool:
     try:
-        route(snapshot, role)
+        return route(snapshot, role)[0].model.key not in snapshot.unoffered
     except InputError:
         return False
-    return True
 
 
 def _roles(state: RunState, with_research: bool) -> Iterator[FrozenRole]:
