@@ -8,6 +8,7 @@ from flowboard.domain.job import Shell
 from flowboard.domain.state import ENDED, RunState
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import waits_for_person
+from flowboard.views.words import safe_text
 from flowboard.worker.context import RunResources
 from flowboard.worker.shell.checks import run_check
 
@@ -58,7 +59,7 @@ class Notifier:
         variables = {
             "FLOWBOARD_RUN": self._state.id,
             "FLOWBOARD_STATUS": status,
-            "FLOWBOARD_MESSAGE": next_step(self._state).replace("\0", ""),
+            "FLOWBOARD_MESSAGE": safe_text(next_step(self._state).replace("\0", "")),
         }
         shell = Shell(command=command, variables=variables)
         task = asyncio.create_task(run_check(self._resources, shell, self._resources.project, "", _MINUTES))

@@ -148,3 +148,12 @@ def test_a_log_cannot_name_a_file_outside_its_run(project, outside):
     log.write_text(log.read_text().replace('"summary":', f'"change":{json.dumps(change)},"summary":', 1))
     done = cli("show", "r", "a")
     assert "not one of its artifacts" in done.stderr and "PRIVATE" not in done.output
+
+
+def test_in_an_archive_a_link_above_the_working_folder_counts_too(project, model):
+    link(project / "AGENTS.md", write(project.parent / "outside/notes.md", "PRIVATE"))
+    (project / "inner").mkdir()
+    model.configure(project / "inner")
+    (project / "inner/.pi/graph-models.json").rename(write(home_folder() / "graph-models.json", ""))
+    with pytest.raises(flowboard.InputError, match="follow its link"):
+        flowboard.run({"goal": "g", "nodes": [agent("a", role="worker")]}, project=project / "inner")

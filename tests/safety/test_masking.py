@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 import flowboard
 from flowboard.domain.masking import REDACTED, Mask
 from flowboard.locations import secret_file
-from tests.safety.scripts import calling, graph
+from tests.safety.scripts import answers_to, calling, graph
 from tests.support.boards import at_replay
 from tests.support.configs import home_folder, write
 from tests.support.kills import folder_of
@@ -213,3 +213,11 @@ def test_no_text_output_has_a_control_code(project, model):
     assert [set(text) & set("\x1b\x07\x9b\x9d\u202e\u2066\r") for text in printed] == [set()] * 8
     assert json.loads(printed[2])["nodes"]["fix"]["output"] == f"Done {codes}."
     assert git_apply(printed[1], "--stat") != 0 and codes in flowboard.open_run().export("patch")
+
+
+async def test_no_agent_can_read_the_users_secret(project, model, sandbox):
+    reads = call("read", path=str(secret_file())), call("bash", command=f"cat {secret_file()} | wc -c")
+    settings = {"allow": ("shell",), "sources": (str(secret_file().parent),)}
+    secret_file().parent.mkdir(parents=True)
+    read, counted = await answers_to(project, model, *reads, **settings)
+    assert secret_file().stat().st_size == 32 and "credentials" in read and counted.split()[-1] == "0"

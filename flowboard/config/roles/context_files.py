@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from flowboard.config.links import link_request
 from flowboard.config.parsing.yaml_text import read_text, unix_lines
 from flowboard.config.paths import ConfigPaths, Scope, agent_folder, is_plain_file
 from flowboard.config.trust import Trust, TrustRequest
@@ -43,7 +44,7 @@ def read_contexts(paths: ConfigPaths, trust: Trust) -> Contexts:
     found = Contexts()
     for path, scope in context_paths(paths).items():
         from_project = scope == "project" and path.is_relative_to(paths.repository)
-        request = outside_request(paths, path) if from_project else None
+        request = outside_request(paths, path) if from_project else link_request(paths, path)
         try:
             if request and not trust.allows(request):
                 raise InputError(request.refusal)

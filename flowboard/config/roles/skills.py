@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from flowboard.config.links import link_request
 from flowboard.config.parsing import front_matter
 from flowboard.config.parsing.yaml_text import read_text
 from flowboard.config.paths import ConfigPaths, agent_folder, entries_of, is_plain_file
@@ -30,7 +31,7 @@ class Skills:
         """A later skill replaces an earlier one of the same name."""
         for path in _skill_files(place):
             name = path.parent.name if path.name == "SKILL.md" else path.stem
-            request = outside_request(self.paths, path) if by_project else None
+            request = outside_request(self.paths, path) if by_project else link_request(self.paths, path)
             try:
                 if request and not self.trust.allows(request):
                     raise InputError(request.refusal)
