@@ -87,6 +87,9 @@ def test_a_call_in_text_is_found_however_often_it_comes(markup):
     [
         f"Sure. {HERMES}",
         f"Sure: {JSON}",
+        f"I have written the file:\n{HERMES}\nDone.",
+        f"Checking the format.\n{HERMES}",
+        f"Next, src/format.py:\n{HERMES}",
         f"`{HERMES.replace(chr(10), '')}`",
         f"{HERMES}\n<tool_response>one</tool_response>\nThe file holds one.",
         f"The tag is `<tool_call>`, as in\n```\n{WEATHER}\n```\nNow the file.\n{HERMES}",

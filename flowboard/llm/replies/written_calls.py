@@ -20,7 +20,7 @@ _ANNOUNCES = re.compile(
     re.IGNORECASE,
 )
 _EXPLAINS = re.compile(
-    r"\b(?:format(?:s|ted)?|markups?|syntax|templates?|parsers?|tags|examples?|looks? like|written)\b"
+    r"(?<![/\w])(?:formats?|markups?|syntax|templates?|tags|examples?|looks? like|written as)\b(?![./]\w)"
     r"|\b(?:models?|servers?) (?:writes?|emits?|uses?|sends?|parses?)\b|格式|语法|示例|标签|模板",
     re.IGNORECASE,
 )
@@ -29,7 +29,7 @@ _INVENTED_RESULT = re.compile(
 )
 _MID_SENTENCE = re.compile(r"""\w,? ["'(“]?\Z""")
 _WORD = re.compile(r"\w")
-_LEAD_IN = 200  # characters before a call in which it may be announced
+_NEARBY = 200  # characters beside a call in which it may be announced or explained
 
 
 class _Reading(Enum):
@@ -116,17 +116,17 @@ def _reading(
     call = layout.calls[-1]
     has_lead_in, goes_on = bool(_WORD.search(layout.before)), bool(_WORD.search(layout.after))
     alone = not has_lead_in and not goes_on
-    announced = bool(_ANNOUNCES.search(layout.before[-_LEAD_IN:]))
+    announced = bool(_ANNOUNCES.search(layout.before[-_NEARBY:]))
     offered = any(is_offered(each.name, tools) for each in layout.calls)
     if layout.inline and (text.lstrip().startswith(">") or goes_on or not (alone or announced)):
         return _Reading.ANSWER
     if announced and (offered or call.tagged):
         return _Reading.CALL
-    if _MID_SENTENCE.search(layout.before[-_LEAD_IN:]) and (goes_on or not offered):
+    if _MID_SENTENCE.search(layout.before[-_NEARBY:]) and (goes_on or not offered):
         return _Reading.ANSWER
     if was_shown(text[call.start : call.end].strip("`\n "), entries):
         return _Reading.DOUBTFUL if alone else _Reading.ANSWER
-    explained = trust_words and bool(_EXPLAINS.search(f"{layout.before}\n{layout.after}"))
+    explained = trust_words and _is_explained(layout)
     if _INVENTED_RESULT.match(layout.after) and not explained:
         return _Reading.CALL
     if not offered:
@@ -136,6 +136,14 @@ def _reading(
     if explained:
         return _Reading.ANSWER if layout.fenced or goes_on else _Reading.DOUBTFUL
     return _Reading.CALL
+
+
+def _is_explained(layout: _Layout) -> bool:
+    """A reply that ends with a bare call must at least introduce it, as an example would be."""
+    lead_in = layout.before.rstrip()[-_NEARBY:]
+    if not (layout.fenced or _WORD.search(layout.after) or lead_in.endswith((":", "："))):
+        return False
+    return bool(_EXPLAINS.search(f"{lead_in}\n{layout.after[:_NEARBY]}"))
 
 
 def _reading_of_other_tool(
