@@ -285,7 +285,8 @@ def _check_finished(state: RunState, event: ev.CheckFinished) -> None:
 
 @_on(ev.CheckOutdated)
 def _check_outdated(state: RunState, event: ev.CheckOutdated) -> None:
-    put(state, with_last(state.nodes[event.node], check=None))
+    # An apply that found the branch moved has written nothing, and is withdrawn.
+    put(state, with_last(state.nodes[event.node]._replace(change=None), check=None))
 
 
 @_on(ev.CheckChanged)

@@ -269,6 +269,7 @@ class CheckFinished(BaseEvent):
     node: str
     passed: bool
     output: str
+    tip: str | None = None  # of the run's branch, when the check began
 
 
 class CheckOutdated(BaseEvent):

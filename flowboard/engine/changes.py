@@ -10,7 +10,7 @@ from flowboard.engine.commit_message import commit_message
 from flowboard.engine.interface import Engine
 from flowboard.engine.run_branch import branch_of
 from flowboard.engine.work import release_worktree
-from flowboard.worker.git.branch_applier import BranchApplier
+from flowboard.worker.git.branch_applier import BranchApplier, BranchMoved
 from flowboard.worker.git.change_applier import ChangeApplier, Stage
 from flowboard.worker.git.merging import MergeConflict
 
@@ -27,6 +27,9 @@ async def write_change(engine: Engine, runner: Runner, node: Node) -> None:
     conflicts_with, commit = None, order.commit
     try:
         commit = await _move(engine, node, result.change, "undone" if undoing else "applied")
+    except BranchMoved:
+        engine.commit([ev.CheckOutdated(node=node.id)])
+        return
     except MergeConflict as conflict:
         detail = str(conflict)
         conflicts_with = _writers_of(engine.state, conflict.files)
@@ -56,7 +59,15 @@ async def _move(engine: Engine, node: Node, change: Change, stage: Stage) -> str
         await asyncio.to_thread(ChangeApplier(engine.project, engine.folder, change).move, stage)
         return None
     applier = BranchApplier(branch, engine.folder, change)
-    return await asyncio.to_thread(applier.move, stage, commit_message(state, node))
+    return await asyncio.to_thread(applier.move, stage, commit_message(state, node), _checked_tip(node))
+
+
+def _checked_tip(node: Node) -> str | None:
+    """An automatic accept rests on its check alone, which did not see what others have committed since."""
+    check = node.attempts[-1].check
+    if check and node.change and node.change.by == "engine" and node.change.to == "applying":
+        return check.tip
+    return None
 
 
 def _writers_of(state: RunState, files: tuple[str, ...]) -> tuple[str, ...] | None:

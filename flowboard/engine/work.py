@@ -19,6 +19,7 @@ from flowboard.engine.host import AttemptHost
 from flowboard.engine.interface import Engine
 from flowboard.engine.jobs import check_job_for, job_for
 from flowboard.engine.recovery import INTERRUPTED
+from flowboard.engine.run_branch import branch_of
 
 
 async def run_attempt(engine: Engine, runner: Runner, job: Job) -> None:
@@ -81,9 +82,18 @@ def awaits_check(state: RunState, node: Node) -> bool:
     return node.status == "completed" and node.judge == "check" and state.status not in ENDED
 
 
+async def _branch_tip(engine: Engine) -> str | None:
+    if engine.state.settings.branch is None:
+        return None
+    branch = await asyncio.to_thread(branch_of, engine.project, engine.state)
+    return await asyncio.to_thread(branch.tip) if branch else None
+
+
 async def run_check(engine: Engine, runner: Runner, node: Node) -> None:
     host = AttemptHost(engine, node.id, len(node.attempts))
+    tip = None
     try:
+        tip = await _branch_tip(engine)
         outcome = await runner.check(check_job_for(engine.state, node), host)
     except (Exception, asyncio.CancelledError) as error:
         if _cancelled_by_engine():
@@ -94,7 +104,7 @@ async def run_check(engine: Engine, runner: Runner, node: Node) -> None:
     if not awaits_check(engine.state, now) or len(now.attempts) != len(node.attempts):
         return
     if outcome.started:
-        engine.commit([ev.CheckFinished(node=node.id, passed=outcome.passed, output=outcome.output)])
+        engine.commit([ev.CheckFinished(node=node.id, passed=outcome.passed, output=outcome.output, tip=tip)])
     elif engine.state.cause != "setup":
         command = check_of(engine.state, node)
         message = Message.of(

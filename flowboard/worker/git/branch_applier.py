@@ -26,6 +26,10 @@ _MAX_TRIES = 50  # each one that fails means that someone else has committed
 _SUBMODULE = "160000"
 
 
+class BranchMoved(Exception):
+    """The branch is not where it was when the change was checked."""
+
+
 class CommitMessage(NamedTuple):
     subject: str
     body: str
@@ -58,13 +62,15 @@ class BranchApplier:
         self._snapshots = FileSnapshots(folder)
         self._path = folder.path / "changes" / f"{change.head}.branch.json"
 
-    def move(self, stage: Stage, message: CommitMessage) -> str | None:
-        """Returns the commit, or None if the branch has that content already."""
+    def move(self, stage: Stage, message: CommitMessage, only_on: str | None = None) -> str | None:
+        """Returns the commit, or None if the branch has that content. `only_on` is the tip that it needs."""
         for _ in range(_MAX_TRIES):
             done = self._load()
             if done.stage == stage:
                 return done.commit
             tip = self._writable_tip()
+            if only_on not in (None, tip):
+                raise BranchMoved
             said = message if stage == "applied" else message.reverting(done.commit)
             step = self._commit(tip, stage, self._changes_to_reach(done, stage), said.text)
             if step.commit is None:
