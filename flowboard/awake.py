@@ -28,6 +28,8 @@ class _Heartbeat:
         """Also for a forked child, which has no thread and may have inherited the lock while it was held."""
         self._changed = threading.Condition()
         self._users = 0
+        self._hurry = threading.Event()
+        self._thread: threading.Thread | None = None
         self._last_beat: float | None = None  # None while there is no thread
 
     def now(self) -> float:
@@ -42,7 +44,8 @@ class _Heartbeat:
         with self._changed:
             if self._last_beat is None:
                 beat = partial(self._beat, time.process_time())
-                threading.Thread(target=beat, name="flowboard-heartbeat", daemon=True).start()
+                self._thread = threading.Thread(target=beat, name="flowboard-heartbeat", daemon=True)
+                self._thread.start()
                 self._last_beat = time.monotonic()
             self._users += 1
 
@@ -50,9 +53,21 @@ class _Heartbeat:
         with self._changed:
             self._users = max(0, self._users - 1)
 
+    def rest(self) -> None:
+        with self._changed:
+            thread = self._thread
+            if self._users or thread is None:
+                return
+            if self._last_beat is not None:
+                self._hurry.set()
+                self._changed.wait()
+            if self._last_beat is not None:  # another thread has begun to time something
+                return
+        thread.join()
+
     def _beat(self, held_up_before: float) -> None:
         while True:
-            time.sleep(_BEAT_SECONDS)
+            self._hurry.wait(_BEAT_SECONDS)
             # Read on both sides of the beat, as the thread may be held up between any two of its lines.
             held_up_until_now = _time_held_up()
             with self._changed:
@@ -64,6 +79,7 @@ class _Heartbeat:
                     self._slept += unexplained
                 held_up_before = held_up_until_now
                 self._last_beat = moment if self._users else None
+                self._hurry.clear()
                 self._changed.notify_all()
                 if not self._users:
                     return
@@ -92,6 +108,11 @@ def now() -> float:
     return _HEARTBEAT.now()
 
 
+def rest() -> None:
+    """End the thread now if nothing is being timed. Left alone, it waits one beat for more work."""
+    _HEARTBEAT.rest()
+
+
 @contextmanager
 def watching() -> Iterator[None]:
     _HEARTBEAT.join()
@@ -105,6 +126,7 @@ def watching() -> Iterator[None]:
 async def timeout(seconds: float | None) -> AsyncIterator[asyncio.Timeout]:
     """As `asyncio.timeout`, for seconds awake."""
     loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
     async with asyncio.timeout(None) as limit:
         if seconds is None:
             yield limit

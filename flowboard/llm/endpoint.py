@@ -1,6 +1,5 @@
 """A connected model: sends one request, and turns the response into a reply or a failure."""
 
-import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from pydantic_ai.models import Model, ModelRequestParameters, StreamedResponse
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
+from flowboard import awake
 from flowboard.domain.result import Failure
 from flowboard.domain.transcript import Reply
 from flowboard.domain.usage import Usage
@@ -53,10 +53,10 @@ class Endpoint:
             )
             for tool in request.tools
         ]
-        limit, began = asyncio.timeout(request.seconds), time.monotonic()
+        began = time.monotonic()
         try:
             async with (
-                limit,
+                awake.timeout(request.seconds) as limit,
                 model_request_stream(
                     self.model,
                     to_messages(request, self.model.system),

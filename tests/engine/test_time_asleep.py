@@ -11,6 +11,7 @@ import pytest
 from flowboard import awake
 from flowboard.domain.apply import fold
 from flowboard.views.status import status_of
+from tests.support.configs import home_folder, write
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import cli, running, spawn, wait_for, write_graph
 
@@ -30,11 +31,12 @@ def own_heartbeat(monkeypatch):
     monkeypatch.setattr(awake, "_HEARTBEAT", awake._Heartbeat())
 
 
-@pytest.mark.parametrize("clocks", [("time",)], ids=["suspended"])
+@pytest.mark.parametrize("clocks", [("time", "monotonic"), ("time",)], ids=["stopped", "suspended"])
 async def test_an_agent_that_sleeps_for_hours_in_a_request_has_used_none_of_its_time(
     project, monkeypatch, clocks
 ):
     gate = threading.Event()
+    write(home_folder() / "settings.json", {"httpIdleTimeoutMs": 0})  # the server is not asleep, but silent
 
     def script(request):
         return say("Done.") if request.turn else say("Looking", calls=[call("ls")], gate=gate)

@@ -1,7 +1,6 @@
 """Limits on turns, tool calls, tokens and time, and loop detection."""
 
-import time
-
+from flowboard import awake
 from flowboard.domain.graph.spec import Limits
 from flowboard.domain.transcript import Entry, Reply, ToolResult
 from flowboard.worker.agent.conversation import tool_results
@@ -12,15 +11,15 @@ _MAX_CYCLE_TURNS = 3
 
 
 class Clock:
-    """The time limit. Time spent waiting for a provider or for a budget reservation does not count."""
+    """The time limit. Sleep does not count, nor does waiting for a provider or a budget reservation."""
 
     def __init__(self, minutes: float | None) -> None:
         self._allowed = minutes * 60 if minutes else float("inf")
-        self._deadline = time.monotonic() + self._allowed
+        self._deadline = awake.now() + self._allowed
 
     @property
     def left(self) -> float:
-        return max(0.0, self._deadline - time.monotonic())
+        return max(0.0, self._deadline - awake.now())
 
     @property
     def request_timeout(self) -> float:
@@ -28,7 +27,7 @@ class Clock:
 
     def set_back_to(self, left: float) -> None:
         """Give back the time that has passed since `left` was read."""
-        self._deadline = time.monotonic() + left
+        self._deadline = awake.now() + left
 
     def extend(self, seconds: float) -> None:
         self._deadline += seconds

@@ -1,9 +1,9 @@
 """Sends one request: reserves for it, streams its reply, and settles what it may have cost."""
 
-import time
 from dataclasses import replace
 from typing import NamedTuple
 
+from flowboard import awake
 from flowboard.config.providers.credentials import resolve_credential
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import Redirect, RequestTerms, RetryAdvice
@@ -58,9 +58,9 @@ class RequestSender:
         return None
 
     async def send(self, request: CompletionRequest, terms: RequestTerms) -> Sent | Redirect:
-        candidate, queued = request.candidate, time.monotonic()
+        candidate, queued = request.candidate, awake.now()
         reservation = await self._host.reserve(candidate, request.max_input, request.max_output, terms)
-        self._clock.extend(time.monotonic() - queued)
+        self._clock.extend(awake.now() - queued)
         if isinstance(reservation, Failure):
             raise AttemptFailed(reservation)
         if isinstance(reservation, Redirect):

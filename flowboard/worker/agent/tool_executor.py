@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from flowboard import awake
 from flowboard.domain.errors import suggest
 from flowboard.domain.question import Question
 from flowboard.domain.transcript import ToolCall, ToolResult
@@ -86,7 +87,7 @@ class ToolExecutor:
         self, context: Context, batch: list[ToolCall], seconds: float
     ) -> list[LoopRequest]:
         try:
-            async with asyncio.timeout(seconds):
+            async with awake.timeout(seconds):
                 return await self._run_together(context, batch)
         except TimeoutError:
             stopped = [call for call in unanswered(self._conversation.entries) if call in batch]
