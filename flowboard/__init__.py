@@ -29,7 +29,10 @@ __all__ = [
     "Review",
     "Run",
     "RunStream",
+    "Spend",
     "Usage",
+    "UsageReport",
+    "UsageRow",
     "aresearch",
     "areview",
     "arun",
@@ -41,6 +44,7 @@ __all__ = [
     "review_of",
     "run",
     "swarm",
+    "usage",
 ]
 
 if TYPE_CHECKING:
@@ -59,9 +63,11 @@ if TYPE_CHECKING:
     )
     from flowboard.api.handle import Run
     from flowboard.api.reviews import Review, review_of
+    from flowboard.api.spending import usage
     from flowboard.api.stream import Event, RunStream
     from flowboard.api.values import Action, Change, Evidence, Finding, InboxItem, Node, Plan, Reason, Usage
     from flowboard.domain.errors import InputError
+    from flowboard.views.usage_report import Spend, UsageReport, UsageRow
 else:
 
     def __getattr__(name):

@@ -21,6 +21,10 @@ def secret_file() -> Path:
     return copies_folder().with_name("secret")
 
 
+def ledger_folder() -> Path:
+    return copies_folder().with_name("usage")
+
+
 def socket_folder() -> Path:
     # Not in the run folder, nor under $TMPDIR: the path of a socket can have only about 100 bytes.
     return Path(f"/tmp/flowboard-{os.getuid()}")

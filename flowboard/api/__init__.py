@@ -15,9 +15,11 @@ from flowboard.api.functions import (
 )
 from flowboard.api.handle import Run
 from flowboard.api.reviews import Review, review_of
+from flowboard.api.spending import usage
 from flowboard.api.stream import Event, RunStream
 from flowboard.api.values import Action, Change, Evidence, Finding, InboxItem, Node, Plan, Reason, Usage
 from flowboard.domain.errors import InputError
+from flowboard.views.usage_report import Spend, UsageReport, UsageRow
 
 __all__ = [
     "Action",
@@ -35,7 +37,10 @@ __all__ = [
     "Review",
     "Run",
     "RunStream",
+    "Spend",
     "Usage",
+    "UsageReport",
+    "UsageRow",
     "aresearch",
     "areview",
     "arun",
@@ -47,4 +52,5 @@ __all__ = [
     "review_of",
     "run",
     "swarm",
+    "usage",
 ]

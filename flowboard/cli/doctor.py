@@ -22,10 +22,11 @@ def register(app: typer.Typer) -> None:
 def doctor(as_json: JsonFlag = False) -> None:
     """Check the configuration, the keys and the sandbox."""
     from flowboard.config.health import Diagnostic, check_configuration
+    from flowboard.views.text.daily_cap_checks import daily_cap_checks
     from flowboard.views.words import printable
     from flowboard.worker.shell.sandbox import sandbox_problem
 
-    diagnostics = check_configuration(Path.cwd())
+    diagnostics = [*check_configuration(Path.cwd()), *daily_cap_checks(Path.cwd())]
     if problem := sandbox_problem():
         diagnostics.append(
             Diagnostic("warning", "sandbox", f"{problem} Until then, agents ask before each command.")

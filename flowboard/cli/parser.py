@@ -7,7 +7,7 @@ import typer
 
 from flowboard.cli.common import emit
 
-_GROUPS = ("runs", "review", "inspect", "diff", "control", "quality", "export", "models", "doctor")
+_GROUPS = ("runs", "review", "inspect", "diff", "control", "quality", "export", "usage", "models", "doctor")
 
 
 def _top(

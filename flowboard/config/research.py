@@ -53,6 +53,7 @@ class _Research(StrictConfigObject):
     search: _Search = Field(default_factory=_Search)
     allowed_hosts: list[Annotated[str, AfterValidator(_host)]] = Field(default_factory=list)
     setup: str | None = None  # read with the other settings, in pi_settings
+    daily_cap: Json = None  # read in daily_cap
     quality: dict[str, Json] = Field(default_factory=dict)
 
 

@@ -43,6 +43,7 @@ PauseCause = Literal[
     "disk",
     "setup",
     "checkout",
+    "daily_cap",
 ]
 # `clashed`: the change has a merge conflict, and nothing was written.
 ChangeStage = Literal["applying", "applied", "clashed", "undoing", "undone"]

@@ -18,11 +18,11 @@ from flowboard.domain.state import RunState
 from flowboard.domain.usage import NO_USAGE, Usage
 
 # A reply with fewer tokens is of no use, so the run pauses rather than pay for it.
-_MIN_OUTPUT = 256
+MIN_OUTPUT = 256
 # A smaller share would often cut the reply, which is then paid for twice. The request waits for its turn.
 _MIN_SHARE, _MIN_SHARE_WITH_THINKING = 1024, 4096
 # A reply that ignores its limit is cut only some way past it. Shares leave room for this much more.
-_OVERRUN = 0.5
+OVERRUN = 0.5
 _Cap = Literal["cost", "tokens"]
 
 
@@ -37,6 +37,10 @@ def out_of_time(state: RunState, now: float) -> Failure | None:
 def deadline(state: RunState) -> float | None:
     minutes = state.settings.budget.minutes
     return state.at + minutes * 60 - state.busy_seconds if minutes and state.busy else None
+
+
+def least_share(model: ModelDef) -> int:
+    return _MIN_SHARE_WITH_THINKING if model.reasoning else _MIN_SHARE
 
 
 class BudgetTracker:
@@ -99,30 +103,35 @@ class BudgetTracker:
         if self._gives_way(terms):
             return 0
         if terms.overruns:
-            room /= 1 + _OVERRUN
+            room /= 1 + OVERRUN
         output = wanted
         if not terms.more_than:
-            least = _MIN_SHARE_WITH_THINKING if model.reasoning else _MIN_SHARE
-            output = int(min(wanted, max(least, self._share(model, input_tokens))))
+            output = int(min(wanted, max(least_share(model), self._share(model, input_tokens))))
         if room >= output:
             return output
-        if self._state.requests or room < max(_MIN_OUTPUT, terms.more_than + 1):
+        if self._state.requests or room < max(MIN_OUTPUT, terms.more_than + 1):
             return 0
         return int(room)
 
-    def _share(self, model: ModelDef, input_tokens: int) -> float:
-        """The output tokens that each running node without a request could have, were all like this one."""
+    @property
+    def parts(self) -> int:
+        """How many running nodes are without a request, and could send one."""
         state = self._state
         running = len(state.by_status["running"]) + (state.supervisor.status == "running")
         parts = max(1, running - len(state.requests))
         if state.settings.provider_concurrency:
             parts = min(parts, state.settings.provider_concurrency)
+        return parts
+
+    def _share(self, model: ModelDef, input_tokens: int) -> float:
+        """The output tokens that each running node without a request could have, were all like this one."""
+        state, parts = self._state, self.parts
         overruns = Usage(
-            output=ceil(_OVERRUN * sum(each.reserved.output for each in state.requests.values())),
-            cost=_OVERRUN * sum(each.output_cost for each in state.requests.values()),
+            output=ceil(OVERRUN * sum(each.reserved.output for each in state.requests.values())),
+            cost=OVERRUN * sum(each.output_cost for each in state.requests.values()),
         )
         inputs = Usage(input=input_tokens * (parts - 1), cost=_input_cost(model, input_tokens) * (parts - 1))
-        return self._affordable(model, input_tokens, overruns + inputs)[0] / parts / (1 + _OVERRUN)
+        return self._affordable(model, input_tokens, overruns + inputs)[0] / parts / (1 + OVERRUN)
 
     def shortfall(self, model: ModelDef, input_tokens: int, wanted: int) -> Failure:
         """The failure that names the cap that is too low for this request, and a higher value."""

@@ -13,6 +13,7 @@ from flowboard.domain.models.model import ModelDef
 from flowboard.domain.rules.admission import Admission, Problem, no_price, no_price_message, not_added
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import RunState
+from flowboard.engine.daily_budget import still_no_room
 from flowboard.research.run_policy import policy_for
 
 
@@ -31,6 +32,8 @@ def _objection(state: RunState, command: cmd.Command, events: list[ev.Event]) ->
     if isinstance(command, cmd.RecordDecision):
         problem = policy_for(state).decision_problem(state, command.target, command.kind)
         return Message.of("decision_not_allowed", problem=problem) if problem else None
+    if isinstance(command, cmd.Resume) and state.cause == "daily_cap" and (full := still_no_room(state)):
+        return full
     if isinstance(command, cmd.Resume) and command.budget.cost:
         if state.settings.budget.tokens or command.budget.tokens:
             return None

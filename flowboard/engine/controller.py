@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from flowboard import awake
 from flowboard.domain import events as ev
 from flowboard.domain.commands import Accept, Command, Refusal, Undo, UndoAll
 from flowboard.domain.errors import InputError, listed
@@ -19,6 +20,7 @@ from flowboard.domain.state import ENDED
 from flowboard.engine import budget, completion, supervisor
 from flowboard.engine.checkout import BranchWatch, checkout_change, find_symlink
 from flowboard.engine.command_checks import validate_command
+from flowboard.engine.daily_budget import DailyBudget
 from flowboard.engine.error_log import ErrorLog
 from flowboard.engine.log_writer import EventLogWriter
 from flowboard.engine.notifier import Notifier
@@ -33,6 +35,7 @@ from flowboard.worker.context import RunResources
 from flowboard.worker.runner import AttemptOnlyRunner, LocalRunner
 
 DISK_RETRY_SECONDS = 1.0
+_MAY_END_WHILE_PAUSED = ("waiting", "quality", "budget", "daily_cap", "checkout")
 _SWITCHES_BRANCH = re.compile(r"\b(git\b.*\b(switch|checkout)|gh pr checkout)\b")
 
 
@@ -68,6 +71,7 @@ class Controller:
         self.state = self.log.state
         self.budget = budget.BudgetTracker(self.state)
         self.gate = ProviderGate(self.state, self.budget, self.commit)
+        self.daily = DailyBudget(project)
         self.watchers: list[Callable[[LiveText], None]] = []
         self.on_trouble: Callable[[str], None] = lambda message: None  # for what the log cannot take
         self.project, self.folder = project, folder
@@ -186,12 +190,14 @@ class Controller:
         await self._tasks.shutdown()
         self.commit(interruptions(self.state, self._tasks.detached))
         self.log.close()
+        await self.daily.account.close()
         sign_content(self.folder)
         await self._notifier.finish()
         try:
             await self._tasks.close()
         finally:
             await self._resources.aclose()
+            awake.rest()
 
     def _objection_to_branch(self, command: Command, events: list[ev.Event]) -> Refusal | None:
         if not isinstance(command, Accept | Undo | UndoAll) or command.by != "person" or command.here:
@@ -228,6 +234,7 @@ class Controller:
             except OSError as error:
                 event = pause("disk", Message.of("result_unwritable", error=error.strerror or str(error)))
         self.log.record(event)
+        self.daily.account.follow(event, self.state.seq)
         if isinstance(event, ev.RequestFinished | ev.RunStatusChanged | ev.RunAdjusted):
             self.budget.notice()
         elif isinstance(event, ev.NodesAdded):
@@ -274,7 +281,7 @@ class Controller:
             self._tasks.fill_slots()
             touched |= self._reconcile()
             self._wake_supervisor()
-        may_end = state.status == "active" or state.cause in ("waiting", "quality", "budget", "checkout")
+        may_end = state.status == "active" or state.cause in _MAY_END_WHILE_PAUSED
         end = completion.conclusion(state) if may_end and self._tasks.idle else None
         if end and (end.to, end.cause, end.reason) != (state.status, state.cause, state.reason):
             self.commit([end])

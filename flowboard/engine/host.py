@@ -31,7 +31,8 @@ from flowboard.domain.rules.pauses import paused_failure
 from flowboard.domain.state import RunState
 from flowboard.domain.transcript import Entry
 from flowboard.domain.usage import NO_USAGE, Usage
-from flowboard.engine.budget import out_of_time
+from flowboard.engine.budget import least_share, out_of_time
+from flowboard.engine.daily_room import Ask
 from flowboard.engine.interface import Engine
 from flowboard.store.artifacts import artifact_exists, read_artifact, write_artifact
 from flowboard.store.folder import ARTIFACT_PATH
@@ -69,12 +70,10 @@ class AttemptHost:
             await self._record(*abandon_requests(self._state, self._node))
         if self._node == SUPERVISOR and self._state.status == "paused" and self._state.cause == "cap":
             return paused_failure(self._state)
-        granted = await self._grant(candidate.model, input_tokens, max_output, terms or RequestTerms())
+        grant = partial(self._grant, candidate.model, input_tokens, max_output, terms or RequestTerms())
+        granted = await self._engine.daily.book(grant)
         if not isinstance(granted, ev.RequestStarted):
             return granted
-        if late := out_of_time(self._state, self._state.at):
-            return late
-        self._require_current()
         self._engine.commit([granted])
         # Its id is known only now, since a correction of the clock may have been recorded first.
         reservation = Reservation(id=next(reversed(self._state.requests)), max_output=granted.reserved.output)
@@ -83,14 +82,19 @@ class AttemptHost:
 
     async def _grant(
         self, model: ModelDef, input_tokens: int, wanted: int, terms: RequestTerms
-    ) -> ev.RequestStarted | Redirect | Failure:
+    ) -> Ask | Redirect | Failure:
         gate, budget = self._engine.gate, self._engine.budget
         is_held = partial(gate.holds, self._node, model.key, terms)
         while True:
             if turned_away := await gate.admit(self._node, model.key, terms):
                 return turned_away
-            if granted := await budget.grant(self._node, model, input_tokens, wanted, terms, is_held):
+            granted = await budget.grant(self._node, model, input_tokens, wanted, terms, is_held)
+            if isinstance(granted, Failure):
                 return granted
+            if granted:
+                self._require_current()
+                late = out_of_time(self._state, self._state.at)
+                return late or Ask(granted, terms, least_share(model), budget.parts)
 
     async def settle(
         self,
@@ -121,7 +125,8 @@ class AttemptHost:
         new = _beyond(total, reported)
         if new.tokens or new.cost:
             await self._record(ev.UsageReported(node=self._node, model=model, usage=new))
-        return self._engine.budget.exhausted() or out_of_time(self._state, self._state.at)
+        failure = self._engine.budget.exhausted() or out_of_time(self._state, self._state.at)
+        return failure or await self._engine.daily.exhausted(model, total)
 
     async def back_off(self, provider: str, seconds: float) -> None:
         model = self._model if provider_of(self._model) == provider else f"{provider}/*"

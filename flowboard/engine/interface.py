@@ -10,6 +10,7 @@ from flowboard.domain.job import LiveText
 from flowboard.domain.runner import SourceStore
 from flowboard.domain.state import RunState
 from flowboard.engine.budget import BudgetTracker
+from flowboard.engine.daily_budget import DailyBudget
 from flowboard.engine.error_log import ErrorLog
 from flowboard.engine.provider_gate import ProviderGate
 from flowboard.store.folder import RunFolder
@@ -21,6 +22,7 @@ class Engine(Protocol):
     state: RunState
     budget: BudgetTracker
     gate: ProviderGate
+    daily: DailyBudget
     errors: ErrorLog
     sources: SourceStore
     watchers: list[Callable[[LiveText], None]]

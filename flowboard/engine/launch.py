@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from flowboard.config.daily_cap import CapWatch
 from flowboard.config.freeze import freeze, has_model
 from flowboard.config.known_keys import last_known_keys, watch_keys_of
 from flowboard.config.providers.credentials import missing_credential
@@ -142,6 +143,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
     wanted = [spec.model for spec in nodes if spec.model]
     snapshot = freeze(project, model=request.model, wanted=wanted, web=settings.web)
     policy_of(snapshot)  # raises for an invalid quality policy
+    CapWatch().current()  # and this for an invalid daily cap
     settings = with_default_setup(settings, snapshot)
     start = ev.RunStarted(
         id=request.id or new_id(Path(graph.file).stem if graph.file else redact(graph.goal, snapshot)),

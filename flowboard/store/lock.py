@@ -3,6 +3,7 @@
 import fcntl
 import os
 import time
+from pathlib import Path
 
 from flowboard.store.folder import RunFolder
 
@@ -30,9 +31,13 @@ def release_lock(descriptor: int) -> None:
 
 
 def engine_alive(folder: RunFolder) -> bool:
-    """Whether the lock is held. Unlike a lock library, this writes nothing, so a read-only copy works."""
+    return is_locked(folder.lock)
+
+
+def is_locked(path: Path) -> bool:
+    """Unlike a lock library, this writes nothing, so a read-only copy works."""
     try:
-        with folder.lock.open("rb") as file:
+        with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True

@@ -108,6 +108,8 @@ def _pause_message(state: RunState) -> Message | None:
     match state.cause:
         case "budget":
             return Message.of("inbox_budget", pause=status_message(state))
+        case "daily_cap":
+            return Message.of("inbox_daily_cap", pause=status_message(state))
         case "cap":
             return Message.of("inbox_cap", pause=status_message(state))
         case "provider":

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from flowboard.config.daily_cap import cap_file
 from flowboard.config.secret_files import SECRET_FILES, SECRET_FOLDERS
 from flowboard.config.secret_files import folded as folded
 from flowboard.config.secret_files import why_unreadable as why_unreadable
 from flowboard.config.secrets import credential_paths
+from flowboard.locations import ledger_folder
 
 _HOME_SECRETS = (
     *SECRET_FOLDERS,
@@ -19,8 +21,13 @@ SETTINGS_FOLDERS = (".git", ".pi")
 
 
 def credentials() -> list[Path]:
-    """Where this user's keys are kept, with links resolved."""
-    paths = [*credential_paths(), *(Path.home() / name for name in _HOME_SECRETS)]
+    """Where this user's keys are kept, and what limits their use: the daily cap and its ledger."""
+    paths = [
+        *credential_paths(),
+        cap_file(),
+        ledger_folder(),
+        *(Path.home() / name for name in _HOME_SECRETS),
+    ]
     return [path.resolve() for path in paths]
 
 

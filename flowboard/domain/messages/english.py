@@ -157,6 +157,28 @@ _PAUSES_AND_FAILURES = {
         "The tokens cap of {limit:count} has no room for the next request: {used:count} is used, "
         "and {held:count} is held as possibly billed."
     ),
+    "daily_cost_cap_reached": (
+        "The daily cap of {limit:money} has no room for the next request: all your runs have used or "
+        "reserved {used:money} on {day}. Resume on a later day, or raise {setting} in {file}."
+    ),
+    "daily_token_cap_reached": (
+        "The daily cap of {limit:count} tokens has no room for the next request: all your runs have used or "
+        "reserved {used:count} on {day}. Resume on a later day, or raise {setting} in {file}."
+    ),
+    "daily_cap_no_price": (
+        "The daily cap on cost cannot work, because {model} has no price. "
+        "Add `tokens` to {setting} in {file}."
+    ),
+    "daily_cap_invalid": "The daily cap cannot be read, so no request is sent. {error}",
+    "daily_ledger_unwritable": (
+        "The daily cap cannot be kept, because its ledger in {folder} cannot be written ({error}). "
+        "Check the disk's space and permissions."
+    ),
+    "daily_ledger_damaged": "The daily cap cannot be kept without today's ledger. {error}",
+    "daily_ledger_locked": (
+        "The daily cap cannot be kept, because another process does not let go of its ledger in {folder}. "
+        "Continue or end any flowboard that is suspended."
+    ),
     # The error comes from a provider, a runner or the system, and is a whole sentence.
     "budget_exhausted": "{error}",
     "provider_quota": "{error}",
@@ -202,6 +224,7 @@ _PAUSES_AND_FAILURES = {
 _INBOX_DETAILS = {
     "inbox_budget": "{pause:message}",
     "inbox_cap": "{pause:message}",
+    "inbox_daily_cap": "{pause:message}",
     "inbox_provider": "{pause:message}",
     "inbox_failures": "{pause:message}",
     "inbox_sample": "{pause:message}",
@@ -228,6 +251,7 @@ _INBOX_DETAILS = {
 # The title of an inbox item follows "Waiting for". It has the same params as the item's detail.
 TITLES = {
     "inbox_budget": "a higher budget",
+    "inbox_daily_cap": "a look at the daily cap",
     "inbox_cap": "your approval to go past a cap",
     "inbox_provider": "a look at the model's failure",
     "inbox_failures": "a look at the repeated failure",

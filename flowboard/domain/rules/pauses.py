@@ -20,6 +20,8 @@ def pause_for_failure(failure: Failure) -> ev.RunStatusChanged:
     cause: ev.PauseCause = "provider"
     if failure.kind == "budget" or failure.kind == "disk" or failure.kind == "setup":
         cause = failure.kind
+    if (failure.code or "").startswith("daily_"):  # no flag of `resume` lifts these
+        cause = "daily_cap"
     return pause(cause, _failure_message(failure), failure.cap)
 
 
