@@ -85,6 +85,9 @@ class Result(Value):
     tool_calls: int = 0
     artifacts: tuple[Artifact, ...] = ()
     change: Change | None = None
+    not_kept: tuple[str, ...] | None = (
+        None  # files that it wrote and no change holds, apart from build output
+    )
     output_repeats: bool | None = None  # the output is only the summary and the findings, laid out to read
 
     @property

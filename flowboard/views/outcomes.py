@@ -156,12 +156,22 @@ def run_warnings(state: RunState) -> list[Message]:
         found.append(Message.of("changes_undone", nodes=undone))
     if unwritten:
         found.append(Message.of("write_not_allowed", nodes=unwritten))
+    found += _files_not_kept(state)
     applied = applied_nodes(state)
     checked = [node.id for node in applied if check_outcome(node.last) == "pass"]
     settled = not unfinished_changes(state) and all(node.status == "accepted" for node in applied)
     if checked and settled and not tested_together(state, applied):
         found.append(Message.of("not_tested_together", nodes=checked))
     return found
+
+
+def _files_not_kept(state: RunState) -> list[Message]:
+    nodes = state.having("accepted", "completed")
+    lost = {node.id: node.result.not_kept for node in nodes if node.result and node.result.not_kept}
+    if not lost:
+        return []
+    files = sorted({name for names in lost.values() for name in names})
+    return [Message.of("files_not_kept", nodes=list(lost), files=files)]
 
 
 def verdict_action(command: str, state: RunState, node: Node, missing: tuple[str, ...] = ()) -> NextAction:

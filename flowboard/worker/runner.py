@@ -93,7 +93,7 @@ class LocalRunner:
             outcome = await _execute(replace(context, workspace=checkout.path))
         if isinstance(outcome, Result) and checkout.changed:
             note = self._not_committed(checkout.changed)
-            return _with_gaps(outcome, [note], [note])
+            return _with_gaps(outcome, [note], [note], checkout.changed)
         return outcome
 
     def _not_committed(self, files: list[str]) -> str:
@@ -120,7 +120,8 @@ class LocalRunner:
         notes = {reason: describe_uncaptured(reason, names) for reason, names in uncaptured.items()}
         # The output of builds and installers does not lead the summary.
         urgent = [note for reason, note in notes.items() if reason not in ROUTINE]
-        return _with_gaps(outcome.model_copy(update={"change": change}), list(notes.values()), urgent)
+        lost = [name for reason, names in uncaptured.items() if reason not in ROUTINE for name in names]
+        return _with_gaps(outcome.model_copy(update={"change": change}), list(notes.values()), urgent, lost)
 
     async def _prepare_worktree(self, context: Context) -> str:
         """Returns what the writer must be told about its files, if anything."""
@@ -176,9 +177,10 @@ def _noting(outcome: CheckOutcome, note: str) -> CheckOutcome:
     return outcome.model_copy(update={"output": f"{outcome.output}\n[{note}]".lstrip()})
 
 
-def _with_gaps(result: Result, gaps: list[str], in_summary: list[str]) -> Result:
+def _with_gaps(result: Result, gaps: list[str], in_summary: list[str], lost: list[str]) -> Result:
     summary = " ".join([*in_summary, result.summary])
-    return result.model_copy(update={"summary": summary, "gaps": (*result.gaps, *gaps)})
+    update = {"summary": summary, "gaps": (*result.gaps, *gaps), "not_kept": tuple(lost) or None}
+    return result.model_copy(update=update)
 
 
 class AttemptOnlyRunner(LocalRunner):

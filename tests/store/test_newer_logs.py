@@ -24,6 +24,7 @@ nodes:
 """
 # Their keys are data, not fields.
 MAPPINGS = {"inputs", "output", "output_schema", "research", "unavailable", "mcp", "compat", "sampling"}
+MAPPINGS |= {"model_aliases"}
 MAPPINGS_OF_OBJECTS = {"roles", "models", "routing", "skills"}
 NEW_VALUES = {
     "node.paused": {"type": "node.paused", "node": "last"},

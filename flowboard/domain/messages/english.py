@@ -292,6 +292,7 @@ _WARNINGS = {
         "Nothing has tested them together."
     ),
     "write_not_allowed": "{nodes:list} could not edit files: the run was started without --allow write.",
+    "files_not_kept": "{nodes:list} wrote files that are not part of any change, and not kept: {files:list}.",
     "undo_failed": "The change of '{node}' could not be undone: {error}",
     "apply_failed": "The change of '{node}' could not be applied: {error}",
     "changes_unfinished": "{parts:sentences}",
