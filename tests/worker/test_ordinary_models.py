@@ -66,6 +66,13 @@ async def test_the_supervisor_is_corrected_and_its_arguments_are_repaired(projec
     assert run.state.status == "completed" and run.state.nodes["a"].spec.limits.turns == 5
 
 
+async def test_a_supervisor_that_only_writes_its_calls_pauses_the_run(project):
+    with ModelServer(lambda _: say('[TOOL_CALLS]complete[ARGS]{"summary": "Done."}')) as model:
+        model.configure(project)
+        run = await finished(project, swarm("Look"))
+    assert run.state.status == "paused" and len(model.requests) == 4
+
+
 @pytest.mark.parametrize("api", APIS)
 async def test_leaked_reasoning_is_a_thought_and_can_be_sent_back(project, api):
     looking = say("I should look.\n</think>\n\n", calls=[call("ls")])

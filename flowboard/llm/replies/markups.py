@@ -59,7 +59,7 @@ class Markup:
 
 def tagged_calls(text: str) -> Iterator[Markup]:
     """A tag that no call follows is only mentioned. A call that is never closed takes the rest."""
-    openers = []
+    openers: list[tuple[int, re.Match[str]]] = []
     position = 0
     while len(openers) < MAX_CALLS and (opener := _OPENER.search(text, position)):
         body = _BODY.match(text, opener.end())
