@@ -212,7 +212,8 @@ def test_the_manuals_examples_work_as_written(project):
         return re.findall(r"```json\n(.*?)```", (MANUAL / page).read_text("utf-8"), re.DOTALL)
 
     settings, routing, candidate = examples("model-policy.md")
-    for name, text in zip(("graph-models.json", "mcp.json"), examples("models-and-roles.md"), strict=True):
+    files = [*examples("models-and-roles.md"), *examples("roles.md")]
+    for name, text in zip(("graph-models.json", "mcp.json"), files, strict=True):
         write(home_folder() / name, text)
     assert chain(project, "reviewer") == ["xai/grok-4.7:high", "kimi-coding/k3:high"]
     assert list(freeze(project, model=None).mcp) == ["wiki", "tracker"]
