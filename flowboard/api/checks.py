@@ -12,6 +12,7 @@ from typing import Any, NoReturn, TypeVar, cast
 from flowboard.api.errors import file_errors
 from flowboard.config.links import refuse_unsafe_link
 from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.settings import MAX_OUTAGE_MINUTES
 from flowboard.domain.value import Json
 
 _Options = TypeVar("_Options", bound=Mapping[str, object])
@@ -50,6 +51,12 @@ def count(name: str, value: object, most: int = _NUMBER_LIMIT - 1) -> int:
 def amount(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < _NUMBER_LIMIT:
         _wrong(name, "a number above 0, with at most 15 digits", value)
+    return float(value)
+
+
+def _outage_minutes(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= MAX_OUTAGE_MINUTES:
+        _wrong(name, f"a number from 0 to {MAX_OUTAGE_MINUTES:,}", value)
     return float(value)
 
 
@@ -137,6 +144,8 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
     **dict.fromkeys(("concurrency", "provider_concurrency"), partial(count, most=512)),
     **dict.fromkeys(("max_cost", "max_minutes"), amount),
     **dict.fromkeys(("allow", "redo"), partial(several, text)),
+    "outage_minutes": _outage_minutes,
+    "wait_for_quota": flag,
     "graph": path,
     "sources": partial(several, path),
     "inputs": json_map,

@@ -53,8 +53,9 @@ def run(
 
     The options are the command line's flags: inputs, id, model, allow, max_cost, max_tokens, max_minutes,
     concurrency, provider_concurrency, max_nodes, max_attempts, review_plan, sources, no_web, sample,
-    notify, variant, branch, setup and detach. `project` is the folder to work in, and relative paths start
-    there. It defaults to the working directory. With `dry_run`, nothing runs and a Plan is returned.
+    outage_minutes, wait_for_quota, notify, variant, branch, setup and detach. `project` is the folder to
+    work in, and relative paths start there. It defaults to the working directory. With `dry_run`, nothing
+    runs and a Plan is returned.
 
     Bad input raises InputError and starts nothing. A run that fails is returned, with the status `failed`.
     Ctrl-C pauses the run and raises KeyboardInterrupt.

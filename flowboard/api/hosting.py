@@ -11,7 +11,7 @@ from flowboard.api.options import ResumeOptions
 from flowboard.domain.commands import Refusal, Resume
 from flowboard.domain.errors import InputError
 from flowboard.domain.events import Event
-from flowboard.domain.settings import Budget
+from flowboard.domain.settings import MAX_OUTAGE_MINUTES, Budget
 from flowboard.domain.state import ENDED, RunState
 from flowboard.engine.checkout import elsewhere, what_moved
 from flowboard.engine.ipc.client import RunLink
@@ -35,6 +35,11 @@ def budget_of(cost: float | None, tokens: int | None, minutes: float | None) -> 
     return Budget(cost=cost, tokens=tokens, minutes=minutes)
 
 
+def check_outage_minutes(minutes: float | None) -> None:
+    if minutes is not None and not 0 <= minutes <= MAX_OUTAGE_MINUTES:
+        raise InputError(f"--outage-minutes must be a number from 0 to {MAX_OUTAGE_MINUTES:,}.")
+
+
 def resume_command(
     project: Path, folder: RunFolder, state: RunState, options: ResumeOptions
 ) -> Resume | None:
@@ -46,6 +51,7 @@ def resume_command(
     if state.status in ENDED:
         return None
     budget = budget_of(options.get("max_cost"), options.get("max_tokens"), options.get("max_minutes"))
+    check_outage_minutes(options.get("outage_minutes"))
     place = elsewhere(project, state.place)
     if place and not options.get("here"):
         raise InputError(f"{what_moved(state.place, place)} To go on here all the same, pass --here.")
@@ -54,6 +60,8 @@ def resume_command(
         concurrency=options.get("concurrency"),
         max_nodes=options.get("max_nodes"),
         max_attempts=options.get("max_attempts"),
+        outage_minutes=options.get("outage_minutes"),
+        wait_for_quota=options.get("wait_for_quota"),
         setup=options.get("setup"),
         place=place,
     )

@@ -17,6 +17,8 @@ class Limits(TypedDict, total=False):
     max_minutes: float | None
     max_nodes: int | None
     max_attempts: int | None
+    outage_minutes: float | None
+    wait_for_quota: bool | None
 
 
 class ResumeOptions(Limits, total=False):

@@ -7,7 +7,7 @@ from typing import get_args
 from flowboard.api.checks import locate
 from flowboard.api.errors import NothingToReviewError
 from flowboard.api.graph_dict import as_graph_file
-from flowboard.api.hosting import budget_of
+from flowboard.api.hosting import budget_of, check_outage_minutes
 from flowboard.api.options import (
     ForkOptions,
     Paths,
@@ -37,6 +37,8 @@ _NAMED_AS_SETTINGS = (
     "provider_concurrency",
     "max_nodes",
     "max_attempts",
+    "outage_minutes",
+    "wait_for_quota",
     "notify",
     "variant",
     "branch",
@@ -47,6 +49,7 @@ _NAMED_AS_SETTINGS = (
 def settings_of(options: StartOptions, base: Settings | None = None) -> Settings:
     """`base`, overridden by the options that were given."""
     base = base or Settings()
+    check_outage_minutes(options.get("outage_minutes"))
     update = {name: options.get(name) for name in _NAMED_AS_SETTINGS if options.get(name) is not None}
     update["budget"] = budget_of(
         options.get("max_cost"), options.get("max_tokens"), options.get("max_minutes")

@@ -117,6 +117,8 @@ def resume(
     max_minutes: start.MaxMinutes = None,
     max_nodes: start.MaxNodes = None,
     max_attempts: start.MaxAttempts = None,
+    outage_minutes: start.OutageMinutes = None,
+    wait_for_quota: start.WaitForQuota = None,
     setup: Annotated[
         str | None, typer.Option(metavar="COMMAND", help="Prepare each copy of the project with this.")
     ] = None,
@@ -143,6 +145,8 @@ def resume(
         "max_minutes": max_minutes,
         "max_nodes": max_nodes,
         "max_attempts": max_attempts,
+        "outage_minutes": outage_minutes,
+        "wait_for_quota": wait_for_quota,
         "setup": setup,
     }
     command = resume_command(project, folder, state, options)

@@ -25,6 +25,10 @@ MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Pause before i
 MaxMinutes = Annotated[float | None, typer.Option(metavar="N", help="Pause when it has worked this long.")]
 MaxNodes = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cap on the supervisor's nodes.")]
 MaxAttempts = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cap on its retries of a node.")]
+OutageMinutes = Annotated[
+    float | None, typer.Option(metavar="N", help="Wait this long for a provider that is down (30).")
+]
+WaitForQuota = Annotated[bool | None, typer.Option(help="Go on by itself when a spent quota resets.")]
 Setup = Annotated[str | None, typer.Option(metavar="COMMAND", help="Make each copy of the project ready.")]
 Inputs = Annotated[
     list[str] | None, typer.Option("--input", metavar="K=V", help="Set an input. Repeat for more.")
@@ -59,6 +63,8 @@ class Flags:
     provider_concurrency: Annotated[
         int | None, typer.Option(min=1, max=512, metavar="N", help="Requests at once to one provider.")
     ] = None
+    outage_minutes: OutageMinutes = None
+    wait_for_quota: WaitForQuota = None
     review_plan: Annotated[
         bool | None, typer.Option(help="Approve the supervisor's plans first. Default: only on the board.")
     ] = None
@@ -84,6 +90,8 @@ class Flags:
             "max_nodes": self.max_nodes,
             "max_attempts": self.max_attempts,
             "provider_concurrency": self.provider_concurrency,
+            "outage_minutes": self.outage_minutes,
+            "wait_for_quota": self.wait_for_quota,
             "review_plan": self.on_board if self.review_plan is None else self.review_plan,
             "notify": self.notify,
             "variant": self.variant,

@@ -9,7 +9,7 @@ from flowboard.domain.graph.spec import Count, NodeSpec
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.messages.wording import Reader, with_advice, worded
-from flowboard.domain.settings import Budget, Checkout, Concurrency
+from flowboard.domain.settings import Budget, Checkout, Concurrency, OutageMinutes
 from flowboard.domain.value import Value
 
 Actor = Literal["person", "supervisor", "engine"]
@@ -61,6 +61,8 @@ class Resume(_Command):
     concurrency: Concurrency | None = None
     max_nodes: Count | None = None
     max_attempts: Count | None = None
+    outage_minutes: OutageMinutes | None = None
+    wait_for_quota: bool | None = None
     setup: str | None = None  # empty for none
     place: Checkout | None = None  # the person agrees to continue in this other folder or branch
 

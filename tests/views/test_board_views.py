@@ -154,6 +154,8 @@ def test_every_type_of_event_has_words(project):
     for kind in get_args(get_args(ev.Event)[0]):
         extra = {
             "seconds": 1.0,
+            "until": 1.0,
+            "error": "",
             "passed": True,
             "run": "",
             "reviewer": spec,

@@ -39,7 +39,8 @@ def _node_list(value: Json) -> list[Json]:
 
 _PARSERS: dict[str, Callable[[Json], Json]] = {
     **dict.fromkeys(("goal", "deliver", "notify", "setup"), parse_text),
-    **dict.fromkeys(("concurrency", "provider_concurrency"), parse_number),
+    **dict.fromkeys(("concurrency", "provider_concurrency", "outage_minutes"), parse_number),
+    "wait_for_quota": lambda value: value,  # checked with the other settings
     "budget": partial(parse_object, Budget),
     "inputs": declared_inputs,
     "nodes": _node_list,

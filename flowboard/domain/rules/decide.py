@@ -74,7 +74,8 @@ def _pause(state: RunState, command: cmd.Pause) -> list[ev.Event]:
 
 def _resume(state: RunState, command: cmd.Resume) -> list[ev.Event]:
     old = state.settings
-    given = command.model_dump(include={"concurrency", "max_nodes", "max_attempts"}, exclude_none=True)
+    limits = {"concurrency", "max_nodes", "max_attempts", "outage_minutes", "wait_for_quota"}
+    given = command.model_dump(include=limits, exclude_none=True)
     given["budget"] = old.budget.model_copy(update=command.budget.model_dump(exclude_none=True))
     if command.setup is not None:
         given["setup"] = command.setup.strip() or None

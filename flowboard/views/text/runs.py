@@ -87,10 +87,11 @@ def _top_level(nodes: dict[str, Any], node_id: str) -> str:
 def _next_lines(status: dict[str, Any]) -> list[str]:
     items = status["inbox"][:_MOST_ROWS]
     lines = [status["next"]]
-    if status["status"] == "active" and status.get("waits") and not items:
-        lines = [words.printable(countdown(wait, time.time())) for wait in status["waits"]]
     if items and items[0]["code"] in ("inbox_setup", "inbox_checkout"):  # one line cannot hold the ways on
         lines = [f"Waiting for: {items[0]['title']}", *items[0]["detail"].splitlines()]
+    if status["status"] == "active" and status.get("waits"):
+        waits = [words.printable(countdown(wait, time.time())) for wait in status["waits"]]
+        lines = [*waits, *lines] if items else waits
     return [*lines, *(item["command"] for item in items)]
 
 
