@@ -23,13 +23,16 @@ __all__ = [
     "InputError",
     "Node",
     "NothingToReviewError",
+    "OpenRun",
     "Plan",
     "Reason",
     "RefusedError",
     "Review",
     "Run",
+    "RunLostError",
     "RunStream",
     "Spend",
+    "StopResult",
     "Usage",
     "UsageReport",
     "UsageRow",
@@ -39,16 +42,19 @@ __all__ = [
     "aswarm",
     "list_runs",
     "open_run",
+    "ps",
     "research",
     "review",
     "review_of",
     "run",
+    "stop_all",
     "swarm",
     "usage",
 ]
 
 if TYPE_CHECKING:
     from flowboard.api.errors import NothingToReviewError, RefusedError
+    from flowboard.api.everywhere import ps, stop_all
     from flowboard.api.functions import (
         aresearch,
         areview,
@@ -66,7 +72,9 @@ if TYPE_CHECKING:
     from flowboard.api.spending import usage
     from flowboard.api.stream import Event, RunStream
     from flowboard.api.values import Action, Change, Evidence, Finding, InboxItem, Node, Plan, Reason, Usage
-    from flowboard.domain.errors import InputError
+    from flowboard.domain.errors import InputError, RunLostError
+    from flowboard.engine.stop_all import StopResult
+    from flowboard.views.open_runs import OpenRun
     from flowboard.views.usage_report import Spend, UsageReport, UsageRow
 else:
 

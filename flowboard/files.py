@@ -1,8 +1,11 @@
 """File writes that a crash cannot leave half done."""
 
+import errno
 import os
 import stat
 from pathlib import Path
+
+from flowboard.current_run import GUARD
 
 PRIVATE = 0o600
 
@@ -21,7 +24,7 @@ def write_atomically(
     A `mode` of None leaves the permissions to the umask. `executable` then sets or clears the execute bits.
     """
     data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folders(path.parent)
     draft = path.with_name(draft_name or f".draft-{os.urandom(6).hex()}")
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666 if mode is None else PRIVATE)
     try:
@@ -35,6 +38,29 @@ def write_atomically(
     except OSError:
         draft.unlink(missing_ok=True)
         raise
+
+
+def make_folders(path: Path, mode: int = 0o777) -> None:
+    """`mkdir -p`, which never brings back the current run's folder or project, however late it is called."""
+    guard = GUARD.get()
+    if guard is None:
+        path.mkdir(mode, parents=True, exist_ok=True)
+        return
+    guard.check_write(path)
+    if path.is_dir():
+        return
+    if guard.must_exist(path):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+    make_folders(path.parent)
+    path.mkdir(mode, exist_ok=True)  # one level, which fails if the folder above has just gone
+
+
+def is_open_file(path: Path, descriptor: int) -> bool:
+    """Whether the path still leads to what the descriptor has open."""
+    try:
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    except OSError:
+        return False
 
 
 def _set_permissions(descriptor: int, mode: int | None, executable: bool | None) -> None:

@@ -25,6 +25,11 @@ def ledger_folder() -> Path:
     return copies_folder().with_name("usage")
 
 
+def registry_folder() -> Path:
+    """Lists this user's unfinished runs, in every project."""
+    return copies_folder().with_name("running")
+
+
 def socket_folder() -> Path:
     # Not in the run folder, nor under $TMPDIR: the path of a socket can have only about 100 bytes.
     return Path(f"/tmp/flowboard-{os.getuid()}")

@@ -1,6 +1,7 @@
 """The Python API, on which the command line is built. Users import its names from `flowboard` itself."""
 
 from flowboard.api.errors import NothingToReviewError, RefusedError
+from flowboard.api.everywhere import ps, stop_all
 from flowboard.api.functions import (
     aresearch,
     areview,
@@ -18,7 +19,9 @@ from flowboard.api.reviews import Review, review_of
 from flowboard.api.spending import usage
 from flowboard.api.stream import Event, RunStream
 from flowboard.api.values import Action, Change, Evidence, Finding, InboxItem, Node, Plan, Reason, Usage
-from flowboard.domain.errors import InputError
+from flowboard.domain.errors import InputError, RunLostError
+from flowboard.engine.stop_all import StopResult
+from flowboard.views.open_runs import OpenRun
 from flowboard.views.usage_report import Spend, UsageReport, UsageRow
 
 __all__ = [
@@ -31,13 +34,16 @@ __all__ = [
     "InputError",
     "Node",
     "NothingToReviewError",
+    "OpenRun",
     "Plan",
     "Reason",
     "RefusedError",
     "Review",
     "Run",
+    "RunLostError",
     "RunStream",
     "Spend",
+    "StopResult",
     "Usage",
     "UsageReport",
     "UsageRow",
@@ -47,10 +53,12 @@ __all__ = [
     "aswarm",
     "list_runs",
     "open_run",
+    "ps",
     "research",
     "review",
     "review_of",
     "run",
+    "stop_all",
     "swarm",
     "usage",
 ]

@@ -52,13 +52,17 @@ class Run(RunReader):
 
         return RunStream(self._project, partial(self._resume, checks.options(ResumeOptions, options)), self)
 
-    def pause(self) -> None:
-        """Start no more nodes. Those that are running finish."""
-        self._send(cmd.Pause())
+    def pause(self, *, force: bool = False) -> None:
+        """Start no more nodes. Those that are running finish. `force` is as for `stop`."""
+        self._send(cmd.Pause(), force=checks.flag("force", force))
 
-    def stop(self) -> None:
-        """End the run permanently, and keep its history."""
-        self._send(cmd.Stop())
+    def stop(self, *, force: bool = False) -> None:
+        """End the run permanently, and keep its history.
+
+        An engine that does not answer is ended, which `notices` then says. If that engine is in another
+        Python program, only `force` kills it.
+        """
+        self._send(cmd.Stop(), force=checks.flag("force", force))
 
     def accept(
         self,
@@ -261,10 +265,10 @@ class Run(RunReader):
         with file_errors():
             block_on(partial(remove_run, self._project, self._folder))
 
-    def _send(self, command: cmd.Command, unless: Sequence[str] = ()) -> None:
+    def _send(self, command: cmd.Command, unless: Sequence[str] = (), *, force: bool = False) -> None:
         """Raises the refusal, unless it has one of these codes."""
         self._current.check_exists()
-        link = RunLink(self._project, self._folder, wakes=False)
+        link = RunLink(self._project, self._folder, wakes=False, warn=self.notices.append, force=force)
         refusal = block_on(partial(link.send, command))
         if refusal and refusal.code not in unless:
             raise refused(refusal)

@@ -4,21 +4,24 @@ The engine is imported late, because a command for another process's engine does
 """
 
 import asyncio
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flowboard.api.options import ResumeOptions
 from flowboard.domain.commands import Refusal, Resume
-from flowboard.domain.errors import InputError
+from flowboard.domain.errors import InputError, RunLostError
 from flowboard.domain.events import Event
 from flowboard.domain.settings import MAX_OUTAGE_MINUTES, Budget
 from flowboard.domain.state import ENDED, RunState
 from flowboard.engine.checkout import elsewhere, what_moved
+from flowboard.engine.guard import CHECK_SECONDS
 from flowboard.engine.ipc.client import RunLink
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive, release_lock, take_lock
 from flowboard.store.log import LogFollower
 from flowboard.store.ownership import require_own
+from flowboard.store.registry import key_of, loss_of
 from flowboard.views.inbox import inbox
 
 if TYPE_CHECKING:
@@ -134,7 +137,12 @@ class Session:
 
         controller = Controller(self.project, folder, attended=False)
         state = controller.state
-        controller.log.listeners.append(lambda events: self.on_events(state, events))
+
+        def report(events: list[Event]) -> None:
+            if controller.guard.log_is_whole():  # otherwise they are on no disk
+                self.on_events(state, events)
+
+        controller.log.listeners.append(report)
         controller.on_trouble = self.on_warning
         self.on_hosting(state)
         refusal = None
@@ -156,10 +164,15 @@ class Session:
 
     async def _follow(self, folder: RunFolder, follower: LogFollower) -> int | None:
         """Follow another engine until the run ends or needs a person. If that engine dies, take its lock."""
-        state = follower.state
+        state, since = follower.state, time.time()
+        key = key_of(folder, state.start.at)
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             alive = engine_alive(folder)
+            if not alive:
+                await _raise_if_lost(folder, key, since)
+            elif not folder.events.exists():
+                continue  # its engine is about to say why
             self.on_events(state, list(follower.advance()))
             if not alive and state.status != "active":
                 return None
@@ -172,6 +185,15 @@ class Session:
     def _refused(self, refusal: Refusal) -> None:
         self.refusal = refusal
         self.on_warning(refusal.reason)
+
+
+async def _raise_if_lost(folder: RunFolder, key: str, since: float) -> None:
+    """A follower must not take over what is left of a run that its engine has lost."""
+    if not folder.events.exists():
+        await asyncio.sleep(2 * CHECK_SECONDS)  # until the engine has noticed
+    loss = loss_of(key)
+    if loss and loss.at >= since and loss.message["code"] != "lock_removed":
+        raise RunLostError(loss.message["reason"], loss.message["code"], loss.message["params"])
 
 
 def _only_a_person_can_help(state: RunState) -> bool:

@@ -105,6 +105,7 @@ class RunReader:
         self._folder = folder
         self._left_out = dict(left_out or {})
         self._start_warnings = tuple(warnings)
+        self.notices: list[str] = []  # what this object's `pause` or `stop` had to do to an engine
         self._current = CurrentState(folder)
 
     def __repr__(self) -> str:

@@ -3,9 +3,9 @@
 import os
 import sys
 
-from flowboard.cli.common import BAD_INPUT, warn
+from flowboard.cli.common import BAD_INPUT, FAILED, NEEDS_PERSON, warn
 from flowboard.cli.fast_path import shortcut
-from flowboard.domain.errors import InputError
+from flowboard.domain.errors import InputError, RunLostError
 from flowboard.gc_tuning import collect_less_often
 
 
@@ -19,6 +19,9 @@ def main(arguments: list[str] | None = None) -> None:
             from flowboard.cli.parser import build_app
 
             build_app()(arguments, prog_name="flowboard")
+    except RunLostError as error:
+        warn(f"flowboard: {error}")
+        sys.exit(NEEDS_PERSON if error.code == "run_moved" else FAILED)
     except InputError as error:
         warn(f"flowboard: {error}")
         sys.exit(BAD_INPUT)

@@ -1,16 +1,17 @@
 """The commands that steer a run. Each calls the API's method of the same name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from flowboard.cli.arguments import NamedRun, RunArgument
-from flowboard.cli.common import NEEDS_PERSON, emit, open_handle, warn
+from flowboard.cli.common import FAILED, NEEDS_PERSON, emit, open_handle, warn
 from flowboard.domain.errors import InputError
 from flowboard.store.folder import RunFolder
 from flowboard.views.summary import current_status
+from flowboard.views.words import printable
 
 if TYPE_CHECKING:
     from flowboard.api import Run
@@ -21,6 +22,9 @@ Attempt = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The attempt that you saw. Any other is refused.")
 ]
 Here = Annotated[bool, typer.Option("--here", help="Write it though the checkout is on another branch now.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Kill a Python program that hosts the run and does not answer.")
+]
 Text = Annotated[str, typer.Argument(metavar="TEXT")]
 Reason = Annotated[str, typer.Option(metavar="TEXT", help="For the record.")]
 
@@ -35,18 +39,49 @@ def say_next(handle: "Run") -> None:
     emit(f"{handle.id}: {current_status(RunFolder(handle.path))['next']}")
 
 
-def pause(run: RunArgument = None) -> None:
+def pause(run: RunArgument = None, force: Force = False) -> None:
     """Start no more nodes; those that are running finish."""
     handle = open_handle(run)
-    handle.pause()
-    say_next(handle)
+    _halt(handle, handle.pause, force)
 
 
-def stop(run: RunArgument = None) -> None:
+def stop(
+    run: RunArgument = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every run that `flowboard ps` lists.")] = False,
+    force: Force = False,
+) -> None:
     """End a run for good, keeping its history."""
-    handle = open_handle(run)
-    handle.stop()
+    if everything and run is not None:
+        raise InputError("name either a run (flowboard stop RUN), or --all.")
+    if everything:
+        _stop_all(force)
+    else:
+        handle = open_handle(run)
+        _halt(handle, handle.stop, force)
+
+
+def _halt(handle: "Run", method: Callable[..., None], force: bool) -> None:
+    try:
+        method(force=force)
+    finally:
+        for notice in handle.notices:
+            warn(f"! {notice}")
     say_next(handle)
+
+
+def _stop_all(force: bool) -> None:
+    from flowboard.api import stop_all
+    from flowboard.views.text.open_runs import NO_RUNS, folder_name
+
+    results = stop_all(force=force)
+    if not results:
+        emit(NO_RUNS)
+    for result in results:
+        name = f"{result.run.id} in {folder_name(result.run.project)}"
+        outcome = "Stopped." if result.stopped else "NOT stopped."
+        emit(printable(f"{name}: {outcome} {result.detail}".rstrip()))
+    if not all(result.stopped for result in results):
+        raise typer.Exit(FAILED)
 
 
 def accept(

@@ -1,8 +1,9 @@
-"""The commands that must start quickly: those that open a screen, and `status`, which scripts poll.
+"""The commands that must start quickly: those that open a screen, and `status` and `ps`, which scripts poll.
 
 Typer takes longer to load than they take to run, so their plain forms are run without it.
 """
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,8 @@ def shortcut(arguments: list[str]) -> Callable[[], None] | None:
     match arguments:
         case []:
             return home if interactive() else None
+        case ["ps"] | ["ps", "--json"]:
+            return partial(ps, as_json="--json" in arguments)
         case ["status", *run, "--json"] if _is_run(run):
             return partial(status, *run, as_json=True)
         case [("status" | "board" | "replay") as name, *run] if _is_run(run):
@@ -43,6 +46,18 @@ def status(run: str | None = None, *, as_json: bool = False) -> None:
         emit_json(current)
     else:
         emit(status_text(current))
+
+
+def ps(*, as_json: bool = False) -> None:
+    from flowboard.views.open_runs import open_runs, working_folder
+
+    runs = open_runs(working_folder())
+    if as_json:
+        emit_json([run.as_json() for run in runs])
+    else:
+        from flowboard.views.text.open_runs import open_runs_text
+
+        emit(open_runs_text(runs, time.time()))
 
 
 def board(run: str | None = None) -> None:

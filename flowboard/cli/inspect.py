@@ -16,7 +16,7 @@ from flowboard.views.text.runs import runs_text
 
 
 def register(app: typer.Typer) -> None:
-    for command in (runs, status, show, todo, board, replay):
+    for command in (runs, ps, status, show, todo, board, replay):
         app.command()(command)
 
 
@@ -27,6 +27,11 @@ def runs(as_json: JsonFlag = False) -> None:
         emit_json([summary._asdict() | {"usage": summary.usage._asdict()} for summary in summaries])
     else:
         emit(runs_text(summaries, time.time()))
+
+
+def ps(as_json: JsonFlag = False) -> None:
+    """List your live and waiting runs in every folder."""
+    fast_path.ps(as_json=as_json)
 
 
 def status(run: RunArgument = None, as_json: JsonFlag = False) -> None:

@@ -1,7 +1,8 @@
 """The error for bad input, and helpers for its messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(Exception):
@@ -11,6 +12,14 @@ class InputError(Exception):
         self.message, self.file, self.line = message, file, line
         where = f"{file}:{line}" if file and line else file
         super().__init__(f"{where}: {message}" if where else message)
+
+
+class RunLostError(InputError):
+    """The run was moved, or its log deleted or replaced, while it worked. Its engine has stopped."""
+
+    def __init__(self, message: str, code: str = "other", params: Mapping[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.code, self.params = code, dict(params or {})
 
 
 def nearest(wrong: str, known: Iterable[str]) -> str | None:

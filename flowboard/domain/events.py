@@ -43,6 +43,8 @@ PauseCause = Literal[
     "disk",
     "setup",
     "checkout",
+    "lost",
+    "reinstall",
     "daily_cap",
 ]
 # `clashed`: the change has a merge conflict, and nothing was written.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from flowboard import awake
+from flowboard.current_run import cancel_if_lost, guarded_by
 from flowboard.domain import events as ev
 from flowboard.domain.commands import Accept, Command, Refusal, Undo, UndoAll
 from flowboard.domain.errors import InputError, listed
@@ -22,6 +23,8 @@ from flowboard.engine.checkout import BranchWatch, checkout_change, find_symlink
 from flowboard.engine.command_checks import validate_command
 from flowboard.engine.daily_budget import DailyBudget
 from flowboard.engine.error_log import ErrorLog
+from flowboard.engine.guard import RunGuard
+from flowboard.engine.halting import Halting
 from flowboard.engine.log_writer import EventLogWriter
 from flowboard.engine.notifier import Notifier
 from flowboard.engine.provider_gate import ProviderGate
@@ -67,7 +70,17 @@ class Controller:
             raise InputError(LINK_IN_RUN, file=link)
         require_own(folder)
         mark_own(folder)  # it may be of the first release, or have been moved to another disk
-        self.log = EventLogWriter(folder)
+        self.guard = RunGuard(project, folder, works=works)
+        try:
+            self._open(project, folder, runner)
+        except BaseException:
+            self.guard.close()
+            raise
+
+    def _open(
+        self, project: Path, folder: RunFolder, runner: Callable[[RunResources], AttemptRunner]
+    ) -> None:
+        self.log = EventLogWriter(folder, self.guard)
         self.state = self.log.state
         self.budget = budget.BudgetTracker(self.state)
         self.gate = ProviderGate(self.state, self.budget, self.commit)
@@ -88,8 +101,9 @@ class Controller:
         self.checked_at = 0.0
         self._woken = asyncio.Event()
         self._passed = asyncio.Event()  # set at the end of each pass of the loop
+        self._halting = Halting(self, self._tasks)
         self.commit(recovery(self.state, self.log.set_aside), recheck=True)
-        if works:
+        if self.works:
             self.log.hold_space()
 
     @property
@@ -106,6 +120,8 @@ class Controller:
         return refusal
 
     def submit(self, command: Command) -> Refusal | None:
+        if refusal := self._halting.objection_to(command):
+            return refusal
         decision = validate_command(self.state, command)
         if not isinstance(decision, Refusal):
             if refusal := self._objection_to_branch(command, decision):
@@ -117,7 +133,11 @@ class Controller:
         return decision
 
     def commit(self, events: Iterable[ev.Event], *, recheck: bool = False) -> None:
-        """Record events, and all that the rules make of them."""
+        """Record events, and all that the rules make of them. Once the run is lost, no outcome counts."""
+        if not self.guard.lost():
+            self._commit(events, recheck=recheck)
+
+    def _commit(self, events: Iterable[ev.Event], *, recheck: bool = False) -> None:
         moved: dict[str, None] = {}
         for event in events:
             self._record(event, moved)
@@ -129,7 +149,11 @@ class Controller:
         self._woken.set()
 
     async def synced(self) -> None:
-        await self.log.synced()
+        """What follows may act on the events, so it is cancelled if the run has been lost meanwhile."""
+        if not self.guard.loss:
+            await self.log.synced()
+        with guarded_by(self.guard):
+            await cancel_if_lost()
 
     async def changes_written(self) -> None:
         """Wait until no change is being written, or about to be."""
@@ -144,10 +168,19 @@ class Controller:
         self._woken.set()
 
     async def run(self, until: Callable[[], bool]) -> None:
-        """Do the run's work. `until` is asked whenever there is nothing more to start."""
+        """Do the run's work. `until` is asked whenever there is nothing more to start.
+
+        It returns at once if the run is lost, which `guard.loss` then explains.
+        """
         try:
-            await self._tasks.open()
-            await self._loop(until)
+            with guarded_by(self.guard), self._halting.watching():
+                try:
+                    await self._tasks.open()
+                    await self._loop(until)
+                except Exception:
+                    if not self._halting.explains_error():
+                        raise
+                    await self._loop(until)  # the requests that are under way are paid for
         except (InputError, OSError):
             raise
         except Exception as error:
@@ -156,15 +189,18 @@ class Controller:
 
     async def _loop(self, until: Callable[[], bool]) -> None:
         loop = asyncio.get_running_loop()
-        while True:
+        while not self.guard.lost():
             if self._tasks.error:
                 raise self._tasks.error
+            self._halting.check(has_work=self._has_work())
             before = self.state.seq
             touched = self._plan()
             # A start that fails at once can leave nothing running and yet more to plan.
             again = self.state.seq > before and self._tasks.idle
             self._woken.clear()
             await self._sync()
+            if self.guard.lost():
+                return
             for node_id in touched:
                 self._tasks.cancel_if_stale(self.state.node(node_id))
             self._notifier.check(touched)
@@ -183,15 +219,25 @@ class Controller:
 
     async def close(self, leave_as: ev.PauseCause | None = None) -> None:
         """End all work and release the run's files. With `leave_as`, a run that is active is paused."""
-        if leave_as and self.state.status == "active":
+        try:
+            with guarded_by(self.guard):
+                await self._close(leave_as)
+        finally:
+            self.guard.close()
+
+    async def _close(self, leave_as: ev.PauseCause | None) -> None:
+        if self.guard.lost():
+            self._commit(self._halting.pause_for_loss())
+        elif leave_as and self.state.status == "active":
             self.commit([ev.RunStatusChanged(to="paused", cause=leave_as)])
         self.log.free_space()
         self.log.try_sync()
         await self._tasks.shutdown()
-        self.commit(interruptions(self.state, self._tasks.detached))
+        self._commit(interruptions(self.state, self._tasks.detached))
         self.log.close()
         await self.daily.account.close()
-        sign_content(self.folder)
+        if self.guard.log_is_whole():
+            sign_content(self.folder)
         await self._notifier.finish()
         try:
             await self._tasks.close()
@@ -328,7 +374,7 @@ class Controller:
         return [None if overdue else start, budget.deadline(self.state)]
 
     async def _sync(self) -> None:
-        while error := self.log.try_sync():
+        while (error := self.log.try_sync()) and not self.guard.lost():
             self.log.free_space()
             if not self.works and self.log.try_sync():
                 raise error  # whoever sent the command is waiting, and can send it again

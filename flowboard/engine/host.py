@@ -34,6 +34,7 @@ from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.engine.budget import least_share, out_of_time
 from flowboard.engine.daily_room import Ask
 from flowboard.engine.interface import Engine
+from flowboard.engine.recovery import REINSTALLED
 from flowboard.store.artifacts import artifact_exists, read_artifact, write_artifact
 from flowboard.store.folder import ARTIFACT_PATH
 from flowboard.store.transcripts import Transcript, read_transcript
@@ -93,6 +94,8 @@ class AttemptHost:
                 return granted
             if granted:
                 self._require_current()
+                if self._engine.guard.reinstalled():
+                    return REINSTALLED
                 late = out_of_time(self._state, self._state.at)
                 return late or Ask(granted, terms, least_share(model), budget.parts)
 

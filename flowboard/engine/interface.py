@@ -12,6 +12,7 @@ from flowboard.domain.state import RunState
 from flowboard.engine.budget import BudgetTracker
 from flowboard.engine.daily_budget import DailyBudget
 from flowboard.engine.error_log import ErrorLog
+from flowboard.engine.guard import RunGuard
 from flowboard.engine.provider_gate import ProviderGate
 from flowboard.store.folder import RunFolder
 
@@ -24,6 +25,7 @@ class Engine(Protocol):
     gate: ProviderGate
     daily: DailyBudget
     errors: ErrorLog
+    guard: RunGuard
     sources: SourceStore
     watchers: list[Callable[[LiveText], None]]
     attended: bool

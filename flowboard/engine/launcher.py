@@ -61,4 +61,4 @@ class BackgroundLauncher:
         await remove_run(self._project, folder)
 
     def control(self, folder: RunFolder) -> RunLink:
-        return RunLink(self._project, folder)
+        return RunLink(self._project, folder, warn=self._warn)

@@ -1,6 +1,7 @@
 """Writes a run's log. Events are applied at once, and synced in batches before anything acts on them."""
 
 import asyncio
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,7 @@ from contextlib import suppress
 from flowboard.domain.apply import apply
 from flowboard.domain.events import Event
 from flowboard.engine.completion import publish_research
+from flowboard.engine.guard import RunGuard
 from flowboard.engine.run_clock import RunClock
 from flowboard.store.codec import encode, without_keys
 from flowboard.store.folder import RunFolder
@@ -21,13 +23,15 @@ _RESERVED_BYTES = 512 * 1024
 
 
 class EventLogWriter:
-    def __init__(self, folder: RunFolder) -> None:
-        self.folder = folder
+    def __init__(self, folder: RunFolder, guard: RunGuard | None = None) -> None:
+        self.folder, self._guard = folder, guard
         follower = LogFollower(folder.events)
         self.state = follower.catch_up()
         self.clock = RunClock(self.state)
         self.listeners: list[Callable[[list[Event]], None]] = []
         self._file = Appender(folder.events, follower.offset)
+        if guard:
+            guard.log = self._file
         self.set_aside = self._file.set_aside
         self._unsynced: list[Event] = []
         self._waiters: list[asyncio.Future[None]] = []
@@ -62,7 +66,8 @@ class EventLogWriter:
         if not self._unsynced:
             return None
         try:
-            self._file.append(b"".join(map(encode, self._unsynced)))
+            if self._guard is None or self._guard.log_is_whole():  # what is in its place is not ours
+                self._file.append(b"".join(map(encode, self._unsynced)))
         except OSError as error:
             return error
         batch, self._unsynced = self._unsynced, []
@@ -81,7 +86,11 @@ class EventLogWriter:
             self.free_space()
 
     def free_space(self) -> None:
-        self._reserve_file.unlink(missing_ok=True)
+        if self._guard is None:
+            self._reserve_file.unlink(missing_ok=True)
+            return
+        with suppress(FileNotFoundError):  # through the descriptor, since the folder may have been moved
+            os.unlink(self._reserve_file.name, dir_fd=self._guard.folder_descriptor)
 
     def refresh_caches(self, *, now: bool = False) -> float | None:
         """Rewrite the files that are derived from the state, if due. Returns when to call again, if ever."""
@@ -90,7 +99,10 @@ class EventLogWriter:
         began = time.time()
         if not now and began < self._caches_due:
             return self._caches_due
-        with suppress(OSError):  # delivery writes the bundles again, and a failure there pauses the run
+        if self._guard and self._guard.lost():
+            return None
+        # Delivery writes the bundles again, and a failure there pauses the run.
+        with suppress(OSError, ImportError):
             publish_research(self.state, self.folder)
             write_manifest(self.folder, status_of(self.state))
         self._cached_seq = self.state.seq
@@ -102,4 +114,6 @@ class EventLogWriter:
         self.clock.close()
         self.try_sync()  # recovery repairs the state if this fails
         self.refresh_caches(now=True)
+        if self._guard:
+            self._guard.log = None
         self._file.close()

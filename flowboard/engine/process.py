@@ -6,15 +6,18 @@ import os
 import resource
 import signal
 import sys
-from contextlib import suppress
 from pathlib import Path
 
+from flowboard.current_run import guarded_by
+from flowboard.domain.errors import InputError, RunLostError
 from flowboard.domain.events import PauseCause
 from flowboard.engine.controller import Controller
 from flowboard.engine.error_log import ErrorLogHandler
 from flowboard.engine.ipc.server import listening
+from flowboard.engine.listing import listed
 from flowboard.gc_tuning import collect_less_often
 from flowboard.store.folder import RunFolder
+from flowboard.store.lock import write_owner
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _DESCRIPTORS = 8192  # macOS starts a process with 256, and each request or command needs some
@@ -24,15 +27,23 @@ async def serve(controller: Controller, lock: int) -> None:
     """Run until there is nothing to do, then close the controller. An attended one also waits for a person.
 
     Cancelling it pauses the run. It changes nothing that belongs to the whole process.
+    Raises RunLostError if the run is no longer to be read at its path.
     """
+    guard = controller.guard
+    guard.hold(lock)
+    write_owner(lock)
+    with guarded_by(guard):
+        async with listed(controller):
+            await _serve(controller)
+    if guard.loss and guard.loss.code != "lock_removed":
+        raise RunLostError(guard.loss.text, guard.loss.code, guard.loss.params)
 
+
+async def _serve(controller: Controller) -> None:
     def finished() -> bool:
         waits_for_person = controller.attended and controller.state.status == "active"
         return controller.idle and not waits_for_person
 
-    with suppress(OSError):
-        os.ftruncate(lock, 0)
-        os.pwrite(lock, b"%d\n" % os.getpid(), 0)
     cause: PauseCause | None = None
     try:
         async with listening(controller):
@@ -96,12 +107,17 @@ def _raise_file_limit() -> None:
 
 async def _main(project: Path, folder: RunFolder, lock: int) -> None:
     os.set_inheritable(lock, False)
-    controller = Controller(project, folder)
+    try:
+        controller = Controller(project, folder)
+    except (InputError, OSError) as error:  # as when the run was moved or deleted while this process started
+        sys.exit(f"The engine could not start: {error}")
     controller.on_trouble = lambda message: print(message, file=sys.stderr)
     # Left alone, Python would print tracebacks to engine.log as they are, with any key in them.
     logging.basicConfig(handlers=[ErrorLogHandler(controller.errors)])
     try:
         await host(controller, lock)
+    except RunLostError as error:
+        print(error, file=sys.stderr)
     except Exception as error:
         controller.errors.exception("the engine", error)
         sys.exit(1)

@@ -9,6 +9,7 @@ from flowboard.domain.rules.interruption import cut_off
 from flowboard.domain.state import Node, RunState
 
 INTERRUPTED = Failure(kind="interrupted", message="interrupted: the engine ended while this was running")
+REINSTALLED = Failure(kind="interrupted", message="interrupted: flowboard was reinstalled")
 
 
 def _running(state: RunState) -> list[Node]:

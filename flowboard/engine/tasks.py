@@ -53,6 +53,7 @@ class TaskPool:
         self._change_writer: str | None = None
         self._deferred_checks: set[str] = set()
         self._isolated = False
+        self._cancelled = False
         self._worktrees: set[str] = set()  # the nodes that may have one
         self._exclusive_writer: str | None = None  # the last node that wrote in the project itself
         self._inherited_seq = self._state.seq  # the events up to here were logged by earlier engines
@@ -152,6 +153,8 @@ class TaskPool:
                     update={"model": job.contract.chain[0].model.key, "contract": digest}
                 )
         except Exception as error:  # one node's error must not end the run
+            if engine.guard.lost() or engine.guard.reinstalled(after_failure=True):
+                return
             failure = engine.errors.failure_of(f"starting {node.id}", error)
             engine.commit([begun, ev.AttemptFinished(node=node.id, failure=failure)])
             return
@@ -162,18 +165,25 @@ class TaskPool:
             self._state.node(node.id), "attempt", partial(work.run_attempt, engine, self._runner, job)
         )
 
-    async def shutdown(self) -> None:
-        """End all work. A change that is being written is left to finish."""
-        tasks = [running.task for running in self._running.values()]
+    def cancel_all(self) -> None:
+        """A change that is being written is left to finish."""
+        if self._cancelled:
+            return  # a second cancellation would cut their clean-up short
+        self._cancelled = True
         for running in self._running.values():
             if running.kind in ("attempt", "check"):
                 running.task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def shutdown(self) -> None:
+        self.cancel_all()
+        await asyncio.gather(*(running.task for running in self._running.values()), return_exceptions=True)
 
     async def close(self) -> None:
         """Remove the worktrees that no later engine will need, and close the runner."""
         kept: set[str] = set()
-        if self._state.status not in ENDED:
+        if self._engine.guard.loss:  # the state here may not be the log's, and git may not find the project
+            kept = self._worktrees
+        elif self._state.status not in ENDED:
             kept = {node.id for node in self._state.nodes.values() if node.attempts and _needs_worktree(node)}
         try:
             for node_id in await self._runner.worktrees():

@@ -18,8 +18,11 @@ from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.engine.host import AttemptHost
 from flowboard.engine.interface import Engine
 from flowboard.engine.jobs import check_job_for, job_for
-from flowboard.engine.recovery import INTERRUPTED
+from flowboard.engine.recovery import INTERRUPTED, REINSTALLED
 from flowboard.engine.run_branch import branch_of
+
+# How a file that is missing, or of another version, can show.
+_BROKEN_INSTALL = ("internal", "denied", "bad_request", "connection", "stream")
 
 
 async def run_attempt(engine: Engine, runner: Runner, job: Job) -> None:
@@ -51,7 +54,12 @@ async def _record_outcome(engine: Engine, node_id: str, host: AttemptHost, work:
     except asyncio.CancelledError as error:
         if not host.current or _cancelled_by_engine():
             raise
-        outcome = engine.errors.failure_of(f"node {node_id}", error)
+        outcome = REINSTALLED
+        if not engine.guard.was_reinstalled:
+            outcome = engine.errors.failure_of(f"node {node_id}", error)
+    suspect = isinstance(outcome, Failure) and outcome.kind in _BROKEN_INSTALL
+    if suspect and engine.guard.reinstalled(after_failure=True):
+        outcome = REINSTALLED
     if host.current:
         engine.commit(_outcome_events(engine.state, engine.state.node(node_id), outcome))
 
@@ -98,6 +106,8 @@ async def run_check(engine: Engine, runner: Runner, node: Node) -> None:
     except (Exception, asyncio.CancelledError) as error:
         if _cancelled_by_engine():
             raise
+        if engine.guard.reinstalled(after_failure=True):
+            return  # it counts as interrupted
         failure = engine.errors.failure_of(f"the check of {node.id}", error)
         outcome = CheckOutcome(passed=False, output=failure.message)
     now = engine.state.nodes[node.id]

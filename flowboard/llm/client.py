@@ -8,6 +8,7 @@ from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from flowboard.current_run import cancel_if_lost
 from flowboard.domain.errors import InputError
 from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import Api, ModelDef
@@ -78,6 +79,7 @@ class Clients:
     async def ask(self, request: CompletionRequest, credential: Credential, listen: Listener) -> Completion:
         endpoint = await self.connect(request.candidate.model, credential)
         await self._stagger()
+        await cancel_if_lost()
         if isinstance(endpoint, Failure):
             completion = Completion(endpoint)
         else:

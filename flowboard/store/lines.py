@@ -40,5 +40,13 @@ class Appender:
             raise
         self.size += len(data)
 
+    def is_whole_at(self, name: str, folder_descriptor: int) -> bool:
+        """Whether the file of that name in the folder is this one, and nobody has cut it or added to it."""
+        try:
+            found = os.stat(name, dir_fd=folder_descriptor)
+            return found.st_size == self.size and os.path.samestat(found, os.fstat(self._descriptor))
+        except OSError:
+            return False
+
     def close(self) -> None:
         os.close(self._descriptor)

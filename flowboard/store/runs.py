@@ -34,12 +34,12 @@ def list_runs(project: Path) -> list[RunFolder]:
         if (project / parent).is_dir()
         for entry in os.scandir(project / parent)
         if not (entry.is_symlink() and unsafe_link(paths, Path(entry.path).absolute()))
-        if (started := _started_at(entry.path)) is not None
+        if (started := started_at(entry.path)) is not None
     ]
     return [RunFolder(Path(path)) for _, path in sorted(found, reverse=True)]
 
 
-def _started_at(folder: str) -> float | None:
+def started_at(folder: str) -> float | None:
     """Read from the start of the log, since a copy or a checkout changes file times."""
     try:
         descriptor = os.open(f"{folder}/events.jsonl", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)

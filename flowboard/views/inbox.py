@@ -126,6 +126,10 @@ def _pause_message(state: RunState) -> Message | None:
             return Message.of("inbox_setup", pause=status_message(state))
         case "checkout":
             return Message.of("inbox_checkout", pause=status_message(state))
+        case "lost":
+            return Message.of("inbox_lost", pause=status_message(state))
+        case "reinstall":
+            return Message.of("inbox_reinstall", pause=status_message(state))
         case "asked" | "waiting" | None:
             return None
 

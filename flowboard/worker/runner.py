@@ -10,6 +10,7 @@ from flowboard.domain.result import Failure, Result
 from flowboard.domain.runner import Host
 from flowboard.worker.artifacts import Artifacts
 from flowboard.worker.context import Context, RunResources
+from flowboard.worker.executors import command
 from flowboard.worker.git.branch_checkouts import BranchCheckouts
 from flowboard.worker.git.copies import Copies, CopyError, temporary_copy
 from flowboard.worker.git.trees import snapshot
@@ -195,6 +196,9 @@ class AttemptOnlyRunner(LocalRunner):
 
 
 async def _execute(context: Context) -> Outcome:
+    if context.job.contract.executor == "command":
+        # Not imported late: after a failed import, nobody could tell that the command had not run.
+        return await command.run(context)
     # Imported late, so that a graph of commands does not wait for the model libraries.
     executor = import_module(f"flowboard.worker.executors.{context.job.contract.executor}")
     outcome: Outcome = await executor.run(context)

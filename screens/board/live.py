@@ -21,6 +21,7 @@ from flowboard.screens.board.seen import Seen
 from flowboard.screens.keys import GENERAL, bindings_of
 from flowboard.store.lock import engine_alive
 from flowboard.store.ownership import is_own
+from flowboard.store.registry import key_of, loss_of
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import ReplayLog
 from flowboard.views.board.streams import Streams
@@ -67,6 +68,8 @@ class LiveBoard(Board):
         self.seen = Seen({}, {})  # as it was at the last key press
         self.marked_attempts: dict[str, int] = {}  # of the nodes that had a result when they were marked
         self._drawn: dict[str, Node] = {}
+        self._opened_at, self._loss = time.time(), ""
+        self._registry_key = key_of(history.folder, history.state.start.at)
         self._wake, self._grown = asyncio.Event(), asyncio.Event()
         self._reading = asyncio.Lock()
         self._inbox_keys: set[object] | None = None  # None until the log has been read once
@@ -151,7 +154,8 @@ class LiveBoard(Board):
 
     async def catch_up(self) -> None:
         async with self._reading:
-            await super().catch_up()
+            if not self._loss:
+                await super().catch_up()
 
     async def send(self, command: Command) -> Refusal | None:
         self.following = False  # or a key pressed twice could land on another node
@@ -177,9 +181,18 @@ class LiveBoard(Board):
         # Checked first, so that a run that ends meanwhile is not mistaken for an interrupted one.
         alive = await asyncio.to_thread(engine_alive, self.history.folder)
         await self.catch_up()
+        if not alive and (self._alive or self.damage):
+            await self._explain_loss()
         if alive != self._alive:
             self._alive = alive
             self._streams.clear()
+            self.touch()
+
+    async def _explain_loss(self) -> None:
+        """An engine that has lost its log leaves the reason in the registry."""
+        loss = await asyncio.to_thread(loss_of, self._registry_key)
+        if loss and loss.at >= self._opened_at and loss.message["code"] != "lock_removed":
+            self.damage = self._loss = str(loss.message["reason"])
             self.touch()
 
     @work
@@ -199,6 +212,9 @@ class LiveBoard(Board):
                 await asyncio.wait_for(self._wake.wait(), 0.1 if self._alive else POLL_SECONDS)
             self._wake.clear()
             await self._refresh_state()
+        while not self._loss:  # the board may have missed the log before the engine did
+            await asyncio.sleep(POLL_SECONDS)
+            await self._explain_loss()
 
     async def _listen(self) -> None:
         self._grown.set()  # for what was logged before the link was made

@@ -17,6 +17,21 @@ _REFUSALS = {
     "legacy_run": "This is a run of pi-agents-flow, which flowboard only reads.",
     "folder_unwritable": "The run's folder cannot be written: {error}.",
     "engine_not_answering": "The engine does not answer. Its process id is in {lock}.",
+    "engine_unidentified": (
+        "The engine does not answer, and the process that holds {lock} could not be identified, "
+        "so none was signalled. Try again, or end that process yourself."
+    ),
+    "engine_ended": "The engine (process {pid}) did not answer, so it was ended, with what it was running.",
+    "engine_survived": "The engine (process {pid}) does not answer, and could not be ended.",
+    "host_ended": "The Python program that hosted the run (process {pid}) did not answer, so it was killed.",
+    "host_not_answering": (
+        "The run is hosted by a Python program (process {pid}) that does not answer. It was not killed, "
+        "and the run will {order} when it goes on. To kill it now: flowboard {order} {run} --force"
+    ),
+    "run_not_listed": "`flowboard ps` and `stop --all` cannot see this run: {error}",
+    "engine_reinstalled": (
+        "flowboard was reinstalled, so this engine starts nothing more. Resume once its running nodes end."
+    ),
     "engine_version_differs": "This run's engine is of another version. Pause and resume the run.",
     "foreign_run": "{advice}",
     "run_unusable": "{error}",
@@ -187,6 +202,15 @@ _PAUSES_AND_FAILURES = {
     "may not have seen its task. Start the server with a context of {window:,} tokens (for Ollama: "
     "OLLAMA_CONTEXT_LENGTH={window}). If it only counts wrongly, set FLOWBOARD_CONTEXT_CHECK=off.",
     "disk_error": "{error}",
+    "run_deleted": "The run's log was deleted, or moved to another disk, so its engine stopped: {path}",
+    "log_replaced": "The run's log was replaced, cut short or edited, so its engine stopped: {path}",
+    "run_moved": "{old} was moved to {new}, so the run paused. Resume it there, with --here.",
+    "project_gone": "The project is no longer at {path}, so the run paused.",
+    "lock_removed": "The run's lock file was removed, so the run paused: {path}",
+    "reinstalled": (
+        "flowboard, or a package that it uses, was reinstalled or changed, so the run paused. No attempt was "
+        "used. Resume it when the install is done; a Python program that hosts it must be started again."
+    ),
     "log_unwritable": "The log cannot be written ({error}). Free some space on the disk.",
     "result_unwritable": "The result cannot be written ({error}). Check the disk's space and permissions.",
     "setup_failed": "{error}",
@@ -232,6 +256,8 @@ _INBOX_DETAILS = {
     "inbox_disk": "{pause:message}",
     "inbox_setup": "{pause:message}",
     "inbox_checkout": "{pause:message}",
+    "inbox_lost": "{pause:message}",
+    "inbox_reinstall": "{pause:message}",
     "inbox_plan": "{nodes:lines}",
     "planned_node": "{node} ({executor}): {task}",
     "inbox_question": "{text}",
@@ -260,6 +286,8 @@ TITLES = {
     "inbox_disk": "free disk space",
     "inbox_setup": "a fix to the project's set-up",
     "inbox_checkout": "the run's branch, or your approval to go on here",
+    "inbox_lost": "a resume, after the run's files changed",
+    "inbox_reinstall": "a resume, after the reinstall",
     "inbox_plan": "your review of a plan of {count:plural node}",
     "inbox_question": 'your answer to "{node}"',
     "inbox_approval": 'your approval for "{node}"',

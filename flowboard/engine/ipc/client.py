@@ -5,22 +5,24 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from flowboard.domain.commands import Command, Refusal, Resume
+from flowboard.domain.commands import Command, Pause, Refusal, Resume, Stop
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import LiveText
 from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Checkout
 from flowboard.engine.checkout import elsewhere
 from flowboard.engine.ipc.address import DONE, LOG_GREW, MAX_MESSAGE, WATCH, socket_path
+from flowboard.engine.ipc.escalation import Escalation
+from flowboard.store import registry
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder
-from flowboard.store.lock import engine_alive, take_lock
+from flowboard.store.lock import engine_alive, take_lock, write_owner
 
 _TIMEOUT_SECONDS = 60
 _POLL_SECONDS = 0.02  # while an engine holds the lock but is still starting, or already shutting down
@@ -28,6 +30,9 @@ _POLL_SECONDS = 0.02  # while an engine holds the lock but is still starting, or
 
 def start_engine(project: Path, folder: RunFolder, lock: int) -> None:
     """The engine inherits the lock, so the run is never without an owner. The caller closes its own copy."""
+    # Listed from here, so that it can be stopped while it is still starting. The engine reports a failure.
+    with suppress(OSError):
+        registry.save(registry.entry_for(project, folder))
     # -P keeps the project's own modules from shadowing ours.
     command = [
         sys.executable,
@@ -40,16 +45,17 @@ def start_engine(project: Path, folder: RunFolder, lock: int) -> None:
     ]
     with folder.engine_log.open("ab") as errors:
         # The shell exits at once, so the engine is not our child and cannot become our zombie.
-        subprocess.run(
-            ["/bin/sh", "-c", '"$@" &', "flowboard", *command],
+        shell = subprocess.run(
+            ["/bin/sh", "-c", '"$@" >&2 & echo $!', "flowboard", *command],
             stdin=subprocess.DEVNULL,
-            stdout=errors,
+            stdout=subprocess.PIPE,
             stderr=errors,
             cwd=project,
             pass_fds=[lock],
             start_new_session=True,
             check=True,
         )
+    write_owner(lock, int(shell.stdout))
 
 
 def _unwritable(error: OSError) -> Refusal:
@@ -80,8 +86,21 @@ def _parse_live_text(line: bytes) -> LiveText | None:
 class RunLink:
     """Sends commands to one run, and receives its live text."""
 
-    def __init__(self, project: Path, folder: RunFolder, *, wakes: bool = True) -> None:
-        """With `wakes`, any command that gives the run work starts an engine; otherwise only Resume."""
+    def __init__(
+        self,
+        project: Path,
+        folder: RunFolder,
+        *,
+        wakes: bool = True,
+        warn: Callable[[str], None] = lambda warning: None,
+        force: bool = False,
+    ) -> None:
+        """With `wakes`, any command that gives the run work starts an engine; otherwise only Resume.
+
+        Pause and Stop end an engine that does not answer, and `warn` of it. A user's own program that
+        hosts the run is ended only with `force`.
+        """
+        self._warn, self._force = warn, force
         self._project, self._folder, self._wakes = project, folder, wakes
 
     def elsewhere(self, recorded: Checkout) -> Checkout | None:
@@ -89,7 +108,17 @@ class RunLink:
 
     async def send(self, command: Command) -> Refusal | None:
         """If the caller is cancelled, a command that is already being written still takes effect."""
-        outcome = await self.send_or_lock(command)
+        if not isinstance(command, Pause | Stop):
+            return await self._finish(command, await self.send_or_lock(command))
+        escalation = Escalation(self._folder, command.type, self._warn, force=self._force)
+        escalating = asyncio.create_task(escalation.run())
+        try:
+            outcome = await self.send_or_lock(command, escalating)
+        finally:
+            escalating.cancel()
+        return escalation.outcome(await self._finish(command, outcome))
+
+    async def _finish(self, command: Command, outcome: Refusal | int | None) -> Refusal | None:
         if not isinstance(outcome, int):
             return outcome
         # Replaying a long log takes seconds, so a thread does it. That thread releases the lock, and the
@@ -97,7 +126,9 @@ class RunLink:
         appending = asyncio.get_running_loop().run_in_executor(None, self._append, command, outcome)
         return await asyncio.shield(appending)
 
-    async def send_or_lock(self, command: Command) -> Refusal | int | None:
+    async def send_or_lock(
+        self, command: Command, escalating: "asyncio.Task[Refusal | None] | None" = None
+    ) -> Refusal | int | None:
         """The engine's answer. With no engine alive, nothing is sent and the run's lock is returned."""
         if self._folder.legacy:
             return Refusal.because(Message.of("legacy_run"))
@@ -107,7 +138,9 @@ class RunLink:
                     lock = None if engine_alive(self._folder) else take_lock(self._folder)
                     if lock is not None:
                         return lock
-                    if answer := await self._ask_engine(command):
+                    if escalating and escalating.done():
+                        return escalating.result()
+                    if answer := await self._ask_until(command, escalating):
                         return _parse_answer(answer)
                     await asyncio.sleep(_POLL_SECONDS)
         except TimeoutError:
@@ -130,6 +163,19 @@ class RunLink:
 
     async def _connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         return await asyncio.open_unix_connection(socket_path(self._folder), limit=MAX_MESSAGE)
+
+    async def _ask_until(self, command: Command, other: "asyncio.Task[Refusal | None] | None") -> bytes:
+        """A hung engine takes the connection and never answers, so this also ends when `other` does."""
+        if other is None:
+            return await self._ask_engine(command)
+        asking = asyncio.create_task(self._ask_engine(command))
+        try:
+            await asyncio.wait([asking, other], return_when=asyncio.FIRST_COMPLETED)
+            return asking.result() if asking.done() else b""
+        except InputError:  # the sockets' folder is not safe to use, and these commands can do without it
+            return b""
+        finally:
+            asking.cancel()
 
     async def _ask_engine(self, command: Command) -> bytes:
         """Its answer, or nothing if it is not listening."""

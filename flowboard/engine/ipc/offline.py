@@ -15,6 +15,7 @@ from flowboard.domain.state import RunState
 from flowboard.engine.checkout import checkout_change, elsewhere
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.address import socket_path
+from flowboard.engine.listing import Listing
 from flowboard.engine.log_writer import EventLogWriter
 from flowboard.store.folder import RunFolder
 from flowboard.store.links import refuse_links
@@ -79,6 +80,7 @@ async def append_command(
     state = controller.state
     was_interrupted = state.status == "active"
     continues = False
+    listing = Listing(controller)
     try:
         refusal = objection_to(project, state, command) or controller.submit(command)
         await controller.run(until=lambda: controller.idle)
@@ -88,4 +90,7 @@ async def append_command(
             controller.submit(Resume())
     finally:
         await controller.close(None if continues or was_interrupted else "waiting")
+    if controller.guard.loss:
+        return Refusal.because(controller.guard.loss), False
+    listing.update()
     return refusal, continues and state.status == "active"

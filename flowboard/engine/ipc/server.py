@@ -2,15 +2,19 @@
 
 import asyncio
 import json
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 from pydantic import TypeAdapter
 
 from flowboard.domain.commands import Command, Refusal
+from flowboard.domain.errors import InputError
 from flowboard.domain.job import LiveText
 from flowboard.domain.messages.message import Message
 from flowboard.engine.controller import Controller
+from flowboard.engine.guard import CHECK_SECONDS
 from flowboard.engine.ipc.address import DONE, LOG_GREW, MAX_MESSAGE, WATCH, socket_path
 from flowboard.store.codec import encode
 
@@ -54,7 +58,8 @@ class _Server:
                 elif line:
                     self._reading.discard(writer)
                     refusal = await self._submit(line)
-                    writer.write(encode(refusal) if refusal else DONE)
+                    if not self._controller.guard.lost():  # if it is, the client tries again without us
+                        writer.write(encode(refusal) if refusal else DONE)
         finally:
             self._reading.discard(writer)
             writer.close()
@@ -91,16 +96,58 @@ class _Server:
                 writer.write(line)
 
 
+class _Socket:
+    """The socket's file, which a cleaner of /tmp may remove at any time."""
+
+    def __init__(self, controller: Controller, server: _Server) -> None:
+        self._controller, self._server = controller, server
+        self._bound: tuple[Path, os.stat_result, asyncio.Server] | None = None
+
+    async def bind(self) -> None:
+        path = socket_path(self._controller.folder)
+        self.close()
+        path.unlink(missing_ok=True)  # we hold the lock, so an existing socket is a dead engine's
+        listener = await asyncio.start_unix_server(self._server.accept, path, limit=MAX_MESSAGE)
+        try:
+            self._bound = path, path.lstat(), listener
+        except OSError:
+            listener.close()
+            raise
+
+    async def keep(self) -> None:
+        while True:
+            await asyncio.sleep(CHECK_SECONDS)
+            # After a loss, the path may be that of a new run with the same id.
+            if not self._is_there() and not self._controller.guard.lost():
+                with suppress(OSError, InputError):
+                    await self.bind()
+
+    def close(self) -> None:
+        if self._bound:
+            path, _, listener = self._bound
+            if self._is_there():
+                path.unlink(missing_ok=True)
+            listener.close()
+            self._bound = None
+
+    def _is_there(self) -> bool:
+        try:
+            return self._bound is not None and os.path.samestat(self._bound[0].lstat(), self._bound[1])
+        except OSError:
+            return False
+
+
 @asynccontextmanager
 async def listening(controller: Controller) -> AsyncIterator[None]:
     """Serve the run's socket for the length of the block."""
-    path = socket_path(controller.log.folder)
     server = _Server(controller)
-    path.unlink(missing_ok=True)  # we hold the lock, so an existing socket is a dead engine's
-    listener = await asyncio.start_unix_server(server.accept, path, limit=MAX_MESSAGE)
+    socket = _Socket(controller, server)
+    if not controller.guard.lost():
+        await socket.bind()
+    keeper = asyncio.create_task(socket.keep())
     try:
         yield
     finally:
-        listener.close()
-        path.unlink(missing_ok=True)
+        keeper.cancel()
+        socket.close()
         server.close()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.job import SavedSource
+from flowboard.files import make_folders
 from flowboard.research.sources.shown import EXCERPTS, Excerpt, is_excerpt
 from flowboard.research.sources.urls import normalise
 
@@ -107,7 +108,7 @@ class SourceLibrary:
             self._write(self._index, "ab", line)
 
     def _write(self, path: Path, mode: str, data: bytes) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_folders(self.folder)
         with path.open(mode) as file:
             file.write(data)
             file.flush()

@@ -13,7 +13,7 @@ from flowboard.config.links import require_trusted_link
 from flowboard.config.paths import ConfigPaths
 from flowboard.domain.result import Change
 from flowboard.domain.value import Value
-from flowboard.files import sync_path, write_atomically
+from flowboard.files import make_folders, sync_path, write_atomically
 from flowboard.locations import STATE_FOLDER
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder
@@ -46,7 +46,7 @@ class ChangeApplier:
     def move(self, stage: Stage) -> None:
         lock = self._project / STATE_FOLDER / "landing.lock"  # other runs write here too
         require_trusted_link(ConfigPaths(self._project), lock.parent)
-        lock.parent.mkdir(parents=True, exist_ok=True)
+        make_folders(lock.parent)
         if lock.is_symlink():  # it came with a clone, and opening it would make the file that it names
             lock.unlink(missing_ok=True)
         with lock.open("a") as file:

@@ -6,7 +6,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from flowboard.files import mode_of, write_atomically
+from flowboard.files import make_folders, mode_of, write_atomically
 from flowboard.store.artifacts import read_artifact
 from flowboard.store.changes import FileChange as FileChange
 from flowboard.store.changes import FileChanges as FileChanges
@@ -57,7 +57,7 @@ class FileSnapshots:
             path.unlink()
             remove_empty_folders(root, name)
             return
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folders(path.parent)
         temporary = path.with_name(TEMP_NAME)
         temporary.unlink(missing_ok=True)
         content = self.content(snapshot)

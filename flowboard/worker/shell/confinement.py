@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from flowboard.config.known_keys import last_known_keys
+from flowboard.current_run import cancel_if_lost
 from flowboard.domain.job import Shell
 from flowboard.worker.approval import require_approval
 from flowboard.worker.context import Context, RunResources, ToolError
@@ -26,6 +27,15 @@ async def prepare_launch(
     confined: bool = True,
 ) -> AsyncIterator[Launch]:
     """Raises ToolError if the command may not run. Without a context there is no way to ask."""
+    async with _prepared(resources, command, workspace, context, confined=confined) as launch:
+        await cancel_if_lost()
+        yield launch
+
+
+@asynccontextmanager
+async def _prepared(
+    resources: RunResources, command: Shell, workspace: Path, context: Context | None, *, confined: bool
+) -> AsyncIterator[Launch]:
     inherited = resources.shared(environment)
     if workspace != resources.project:
         inherited = await _environment_in_copy(resources, workspace, command)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from flowboard.config.secrets import redact
+from flowboard.current_run import cancel_if_lost, cancel_if_reinstalled
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import Artifact
 from flowboard.domain.value import Json
@@ -27,10 +28,13 @@ async def call_tool(tool: Tool, context: Context, arguments: dict[str, Json]) ->
         if _needs_approval(tool, context):
             shown = json.dumps(arguments, ensure_ascii=False, indent=2)
             require_approval(context, f"Allow this call of {tool.name}?\n{shown}")
+        await cancel_if_lost()
         output = await tool.run(context, arguments)
     except NeedsAnswer:
         raise
     except Exception as error:
+        if tool.repeatable or not isinstance(error, ToolError | InputError | ValidationError):
+            cancel_if_reinstalled()  # or the model would spend turns on an error that is not its own
         if not isinstance(error, ToolError | InputError | ValidationError | OSError):
             await context.host.report_error(redact(traceback.format_exc(), context.resources.snapshot))
         output = Output(_explain(tool, error), error=True)

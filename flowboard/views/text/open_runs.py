@@ -1,0 +1,75 @@
+"""`ps` as text, in 80 columns. Ids and folders are wrapped and never cut, as they are needed to act."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+
+from flowboard.views import words
+from flowboard.views.open_runs import OpenRun
+
+NO_RUNS = "No run is live or waiting, in any folder."
+_WIDTH = 80
+_ID_WIDTH = 32
+
+
+def open_runs_text(runs: Sequence[OpenRun], now: float) -> str:
+    if not runs:
+        return NO_RUNS
+    id_width = min(_ID_WIDTH, max(3, *(cell_len(_plain(run.id)) for run in runs)))
+    lines = [_row(id_width, "RUN", "STATUS", "AGE", "TOKENS", "COST")]
+    for project in dict.fromkeys(run.project for run in runs):
+        lines += ["", *chop_cells(_plain(folder_name(project)), _WIDTH)]
+        for run in runs:
+            if run.project == project:
+                lines += _lines_of(run, id_width, now)
+    return "\n".join(lines)
+
+
+def folder_name(folder: Path) -> str:
+    home = Path.home()
+    return f"~/{folder.relative_to(home)}" if home in folder.parents else str(folder)
+
+
+def _lines_of(run: OpenRun, id_width: int, now: float) -> list[str]:
+    tokens, cost = "", "not measured"
+    if run.usage:
+        tokens, cost = words.tokens(run.usage), words.cost(run.usage)
+    name, lines = _plain(run.id), []
+    if cell_len(name) > id_width:
+        name, lines = "", _wrapped(name, "  ")
+    lines.append(_row(id_width, name, _status(run), words.age(now - run.started_at), tokens, cost))
+    lines.append(_cut(f"    {_plain(words.one_line(run.goal))}"))
+    if run.loss:
+        lines += _wrapped(_plain(str(run.loss.get("reason"))), "    ")
+    elif run.status != "active" or run.inbox:
+        lines += _wrapped(_plain(words.one_line(run.next, 300)), "    ")
+    return lines
+
+
+def _status(run: OpenRun) -> str:
+    return "needs you" if run.inbox and run.status == "active" else run.status
+
+
+def _row(id_width: int, name: str, status: str, age: str, tokens: str, cost: str) -> str:
+    return f"  {set_cell_size(name, id_width)}  {status:<11} {age:>5} {tokens:>9} {cost:>13}"
+
+
+def _plain(text: str) -> str:
+    return words.printable(text).replace("\n", " ").replace("\t", " ")
+
+
+def _cut(line: str) -> str:
+    return line if cell_len(line) <= _WIDTH else set_cell_size(line, _WIDTH - 1) + "…"
+
+
+def _wrapped(text: str, indent: str) -> list[str]:
+    """Unlike `textwrap`, this measures in cells."""
+    width = _WIDTH - len(indent)
+    lines: list[str] = []
+    for word in text.split():
+        if lines and cell_len(f"{lines[-1]} {word}") <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines += chop_cells(word, width)
+    return [indent + line for line in lines]
