@@ -17,7 +17,7 @@ from typing import Literal
 from flowboard.domain.errors import InputError
 from flowboard.domain.spending import Row, Tally
 from flowboard.domain.value import Value
-from flowboard.files import PRIVATE, write_atomically
+from flowboard.files import PRIVATE, make_folders, write_atomically
 from flowboard.locations import ledger_folder
 from flowboard.store.lock import is_locked, release_lock
 
@@ -83,7 +83,7 @@ class Ledger:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Raises BlockingIOError rather than wait, since the holder may be a process that is stopped."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folders(self.folder, mode=0o700)
         descriptor = _lock(self.folder / "lock")
         try:
             yield

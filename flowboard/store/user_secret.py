@@ -7,6 +7,7 @@ import hmac
 import os
 from pathlib import Path
 
+from flowboard.files import make_folders
 from flowboard.locations import secret_file, socket_folder
 
 _BYTES = 32
@@ -52,7 +53,7 @@ def _read_or_create(path: Path) -> bytes:
         if len(secret) == _BYTES:
             return secret
     except FileNotFoundError:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folders(path.parent, mode=0o700)
     with os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600), "r+b") as new:
         fcntl.flock(new, fcntl.LOCK_EX)  # two first runs may start at once
         secret = new.read(_BYTES)

@@ -7,6 +7,8 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from flowboard.files import make_folders
+
 _VERSION = 2  # raise it whenever the same file would be converted, split or tokenised differently
 _KEPT_SECONDS = 30 * 24 * 3600
 _WAIT_SECONDS = 60  # for another run that is indexing the same folders
@@ -37,7 +39,7 @@ def cache_path(roots: Sequence[Path]) -> Path:
 def connect(path: Path | None) -> sqlite3.Connection:
     """With no path, the index is kept in memory."""
     if path:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the text of the user's files
+        make_folders(path.parent, mode=0o700)  # it holds the text of the user's files
         path.touch()
         _remove_unused(path.parent)
     connection = sqlite3.connect(path or ":memory:", timeout=_WAIT_SECONDS, check_same_thread=False)

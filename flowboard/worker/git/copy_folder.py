@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from flowboard.files import write_atomically
+from flowboard.files import make_folders, write_atomically
 from flowboard.locations import copies_folder
 from flowboard.worker.context import RunResources
 
@@ -35,7 +35,7 @@ class CopyFolder:
 
     def create(self) -> Path:
         if not (self.path / _OWNER).exists():
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folders(self.path.parent, mode=0o700)
             self.path.mkdir(mode=0o700, exist_ok=True)
             (self.path / ".gitignore").write_text("*\n")  # the home folder may be a repository
             self._claim(self.path)
