@@ -16,7 +16,10 @@ class Guard(Protocol):
         """Whether the engine has lost the run, as the disk shows now. Call it on the engine's loop."""
 
     def reinstalled(self, *, after_failure: bool = False) -> bool:
-        """Whether flowboard's installed files have changed. Call it on the engine's loop."""
+        """Whether flowboard's installed files have changed. Call it on the engine's loop.
+
+        `after_failure` is for an error that may be a failed import. Any replaced package then counts.
+        """
 
     def check_write(self, folder: Path) -> None:
         """Raises OSError if this folder was the run's or the project's, and that has gone."""
@@ -47,10 +50,10 @@ async def cancel_if_lost() -> None:
         raise asyncio.CancelledError
 
 
-def cancel_if_reinstalled() -> None:
+def cancel_if_reinstalled(*, after_failure: bool = False) -> None:
     """Call it after an error that a missing or newer file may have caused. The attempt is then free."""
     import asyncio
 
     guard = GUARD.get()
-    if guard and guard.reinstalled(after_failure=True):
+    if guard and guard.reinstalled(after_failure=after_failure):
         raise asyncio.CancelledError

@@ -22,7 +22,7 @@ from flowboard.engine.recovery import INTERRUPTED, REINSTALLED
 from flowboard.engine.run_branch import branch_of
 
 # How a file that is missing, or of another version, can show.
-_BROKEN_INSTALL = ("internal", "denied", "bad_request", "connection", "stream")
+_BROKEN_INSTALL = ("internal", "denied", "bad_request")
 
 
 async def run_attempt(engine: Engine, runner: Runner, job: Job) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 import flowboard
 from flowboard.domain.commands import Accept, Resume
-from flowboard.worker.tools import reading
+from flowboard.worker.tools import matcher, reading
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import running
 
@@ -59,6 +59,23 @@ def test_a_tool_whose_import_fails_costs_the_model_no_turn(project, package, mon
             run = flowboard.run(AGENT, max_attempts=1)
         assert run.reason.code == "reinstalled" and run.resume().status == "completed"
     assert len(model.requests) == 2 and "sdk" not in model.requests[1].text
+
+
+def test_a_search_whose_helper_has_gone_is_not_shown_as_the_models_error(project, package, monkeypatch):
+    def script(request):
+        if request.turn:
+            return say("done")
+        reinstall(package)
+        return say(calls=(call("grep", pattern="needle"),))
+
+    (project / "f").write_text("needle in hay")
+    with ModelServer(script) as model:
+        model.configure(project)
+        with monkeypatch.context() as patch:
+            patch.setattr(matcher, "__file__", str(package / "gone.py"))
+            run = flowboard.run(AGENT)
+        assert run.resume().status == "completed"
+    assert len(model.requests) == 2 and "needle in hay" in model.requests[1].text
 
 
 @pytest.mark.parametrize(("removed", "status"), [(True, "paused"), (False, "failed")])

@@ -5,10 +5,7 @@ import json
 import os
 import shutil
 import signal
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 from rich.cells import cell_len
@@ -25,20 +22,10 @@ from flowboard.store.lock import engine_alive, release_lock, take_lock
 from flowboard.store.orders import leave_order
 from flowboard.store.runs import read_state
 from flowboard.worker.protected import credentials
-from tests.support.kills import Lifeline, folder_of
+from tests.support.kills import Lifeline, folder_of, hung
 from tests.support.runs import PATIENCE, cli, prepared, running, wait_for, write_graph
 
 WAITS = "{goal: g, nodes: [{id: a, run: 'true', accept: human}]}"
-# It holds a lock as every release does, and answers nothing.
-HUNG = """
-import fcntl, os, signal, sys
-signal.signal(signal.SIGTERM, signal.SIG_IGN)
-lock = os.open(sys.argv[1], os.O_RDWR | os.O_CREAT)
-fcntl.flock(lock, fcntl.LOCK_EX)
-os.write(lock, b"%d\\n" % os.getpid())
-print(flush=True)
-sys.stdin.read()
-"""
 
 
 @pytest.fixture
@@ -57,15 +44,6 @@ def patient(monkeypatch):
     """However loaded the machine is, an engine that works is not taken for a hung one."""
     monkeypatch.setattr("flowboard.engine.ipc.escalation.ANSWER_SECONDS", 0.05)
     monkeypatch.setattr("flowboard.engine.ipc.escalation.ORDER_SECONDS", PATIENCE)
-
-
-@contextmanager
-def hung(tmp_path, lock, name="flowboard"):
-    (tmp_path / name).write_text(HUNG)
-    command = [sys.executable, "-S", tmp_path / name, lock]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        process.stdout.readline()
-        yield process
 
 
 def unstarted(project):

@@ -3,10 +3,24 @@
 import os
 import select
 import signal
+import subprocess
+import sys
+from contextlib import contextmanager
 
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from tests.support.runs import PATIENCE, spawn, wait_for
+
+# It holds a lock as every release does, and answers nothing.
+HUNG = """
+import fcntl, os, signal, sys
+signal.signal(signal.SIGTERM, signal.SIG_IGN)
+lock = os.open(sys.argv[1], os.O_RDWR | os.O_CREAT)
+fcntl.flock(lock, fcntl.LOCK_EX)
+os.write(lock, b"%d\\n" % os.getpid())
+print(flush=True)
+sys.stdin.read()
+"""
 
 
 def folder_of(project, run_id):
@@ -30,6 +44,15 @@ def kill_when(condition, *arguments):
 def signal_engine(folder, number):
     os.kill(int(wait_for(folder.lock.read_text)), number)
     wait_for(lambda: not engine_alive(folder))
+
+
+@contextmanager
+def hung(tmp_path, lock, name="flowboard"):
+    (tmp_path / name).write_text(HUNG)
+    command = [sys.executable, "-S", tmp_path / name, lock]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        yield process
 
 
 class Lifeline:

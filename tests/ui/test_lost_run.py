@@ -1,10 +1,13 @@
-"""The board of a run that is moved under its engine."""
+"""The board of a run that is moved under its engine, or whose engine hangs."""
 
 import asyncio
 
 import flowboard
+from flowboard.engine.launch import create
+from flowboard.store.lock import release_lock
 from tests.support.boards import at_board
-from tests.support.kills import Lifeline, folder_of
+from tests.support.kills import Lifeline, folder_of, hung
+from tests.support.runs import prepared
 
 
 async def test_the_board_says_where_the_run_has_gone(project):
@@ -18,3 +21,15 @@ async def test_the_board_says_where_the_run_has_gone(project):
         await seat.shows("was moved to", "--here", without=["Errno"])
     await asyncio.wait([hosted])
     assert isinstance(hosted.exception(), flowboard.RunLostError) and not project.exists()
+
+
+async def test_the_board_pauses_a_hung_engine_and_says_how(project, tmp_path, monkeypatch):
+    for name in ("escalation.ANSWER", "escalation.ORDER", "owner._GRACE"):
+        monkeypatch.setattr(f"flowboard.engine.ipc.{name}_SECONDS", 0.05)
+    folder, lock = create(prepared(project, "{goal: g, nodes: [{id: first, run: 'true'}]}"))
+    release_lock(lock)
+    with hung(tmp_path, folder.lock):
+        async with at_board(project, folder, notifications=True) as seat:
+            await seat.shows("active")
+            await seat.press("p")
+            await seat.shows("paused", "did not answer")

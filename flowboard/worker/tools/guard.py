@@ -33,11 +33,12 @@ async def call_tool(tool: Tool, context: Context, arguments: dict[str, Json]) ->
     except NeedsAnswer:
         raise
     except Exception as error:
-        if tool.repeatable or not isinstance(error, ToolError | InputError | ValidationError):
-            cancel_if_reinstalled()  # or the model would spend turns on an error that is not its own
         if not isinstance(error, ToolError | InputError | ValidationError | OSError):
+            cancel_if_reinstalled(after_failure=True)
             await context.host.report_error(redact(traceback.format_exc(), context.resources.snapshot))
         output = Output(_explain(tool, error), error=True)
+    if output.error and tool.repeatable:
+        cancel_if_reinstalled()  # or the model would spend turns on an error that is not its own
     return await _truncated(tool, context, _redacted(output, context))
 
 
