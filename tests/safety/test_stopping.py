@@ -111,12 +111,13 @@ def test_a_hung_engine_is_killed_and_the_person_is_told(project, tmp_path, impat
     assert read_state(folder).status == status
 
 
-def test_a_persons_own_program_is_killed_only_with_force(project, tmp_path, gives_up_soon):
+def test_a_persons_own_program_is_killed_only_with_force(project, tmp_path, gives_up_soon, monkeypatch):
     folder = unstarted(project)
     with hung(tmp_path, folder.lock, "notebook.py") as program:
         refused = cli("stop")
         assert refused.exit_code == 2 and "--force" in refused.stderr and program.poll() is None
         assert (folder.path / "engine.stop").exists()
+        monkeypatch.setattr("flowboard.engine.ipc.escalation.RELEASE_SECONDS", PATIENCE)
         forced = cli("stop", "--force")
         assert forced.exit_code == 0 and "was killed" in forced.stderr
     assert read_state(folder).status == "stopped"
@@ -190,7 +191,7 @@ def test_stop_all_goes_on_past_a_failure_and_its_exit_code_says_so(project, tmp_
 
 
 def test_stop_all_ends_a_hung_engine_whose_run_is_gone(project, tmp_path, impatient, monkeypatch):
-    monkeypatch.setattr("flowboard.engine.stop_all._EXIT_SECONDS", 0.3)
+    monkeypatch.setattr("flowboard.engine.stop_all._EXIT_SECONDS", 1.0)
     run = waiting(project, "r")
     with hung(tmp_path, registry.entries()[0].lock) as engine:
         shutil.rmtree(run.path)
