@@ -22,6 +22,7 @@ from flowboard.views.spans import Span, said
 from flowboard.views.words import printable, safe_text
 
 if TYPE_CHECKING:
+    from flowboard.domain.state import RunState
     from flowboard.views.ports import Launcher
 
 FirstScreen = Callable[["FlowboardApp"], Awaitable[None]]
@@ -87,6 +88,7 @@ class FlowboardApp(App[None]):
         history = await asyncio.to_thread(ReplayLog.opened, folder)
         fork, replay = partial(self._fork, folder), partial(self.show_replay, folder)
         board = LiveBoard(self.project, history, alive, lambda: self.launcher().control(folder), fork, replay)
+        board.ask_again = partial(self._ask_again, board.state)
         if just_started:
             board.awaits_report = True
         await self._show(board)
@@ -101,6 +103,13 @@ class FlowboardApp(App[None]):
 
     async def _fork(self, folder: RunFolder, at: int | None, redo: Sequence[str]) -> None:
         await self.show_board(await self.launcher().fork(folder, at, redo), just_started=True)
+
+    async def _ask_again(self, earlier: "RunState") -> None:
+        from flowboard.screens.home.forms import documents_form
+
+        folder = await self.push_screen_wait(documents_form(self.project, self.launcher(), earlier))
+        if folder:
+            await self.show_board(folder, just_started=True)
 
     async def _show(self, screen: Screen[None]) -> None:
         if len(self.screen_stack) == 1:  # closing the first screen ends the app

@@ -1,6 +1,7 @@
 """A run's report as Markdown. In a research report, each citation leads to its claim and its source."""
 
 import re
+from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
 from textual import on, work
@@ -15,6 +16,7 @@ from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
 from flowboard.research.markdown import as_markdown_text
+from flowboard.research.match import VERDICTS, report_match
 from flowboard.research.quality.assessment import has_research
 from flowboard.research.report import CLAIM_LINK, cited_claims, render_report
 from flowboard.research.state import ResearchState
@@ -88,6 +90,7 @@ async def export_draft(screen: Screen[None], research: ResearchState) -> None:
 
 class ReportScreen(ReadingScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("o", "ask_again", "ask again"),
         Binding("c,enter", "claims", "claims"),
         Binding("1", "claim(1)", "citation", key_display="1-9"),
         *(Binding(str(number), f"claim({number})", show=False) for number in range(2, 10)),
@@ -97,14 +100,19 @@ class ReportScreen(ReadingScreen):
         Binding("k", "scroll(-1)", show=False),
     ]
 
-    def __init__(self, state: RunState, folder: RunFolder) -> None:
+    def __init__(
+        self, state: RunState, folder: RunFolder, ask_again: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
         super().__init__()
+        self._ask_again = ask_again
         self.folder, self.research = folder, ResearchState(state.copy())
         self.text = report_text(self.research, links=True)
 
     def compose(self) -> ComposeResult:
         state = self.research.state
-        yield Static(literal(f"Report · {state.id} · {one_line(state.goal)}"), classes="title")
+        match = report_match(state)
+        title = VERDICTS[match].capitalize() if match in ("weak", "none") else "Report"
+        yield Static(literal(f"{title} · {state.id} · {one_line(state.goal)}"), classes="title")
         if self.text:
             with VerticalScroll(id="page", classes="pane"):
                 yield Markdown(_bounded(self.text, self.folder), open_links=False)
@@ -114,6 +122,7 @@ class ReportScreen(ReadingScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         applies = {
+            "ask_again": self._ask_again is not None and self.research.extractive,
             "claims": has_research(self.research.state),
             "claim": bool(self.research.citations),
             "export": self.research.draft is not None and self.research.state.status != "completed",
@@ -143,6 +152,11 @@ class ReportScreen(ReadingScreen):
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(report_text(self.research, links=False))
         self.notify("Copied the report.")
+
+    @work(group="ask again")
+    async def action_ask_again(self) -> None:
+        assert self._ask_again
+        await self._ask_again()
 
     @work(exclusive=True)
     async def action_export(self) -> None:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.settings import Graph, Settings
-from flowboard.research.sources.ranking import Hit, Query, distinct
+from flowboard.research.sources.ranking import LEAST_COVERAGE as LEAST_COVERAGE
+from flowboard.research.sources.ranking import Hit, Query, distinct, match_of
 from flowboard.research.sources.terms import terms_of
 
-LEAST_COVERAGE = 0.6  # below this share of the question's weight, a passage is about something else
-_NEAR_BEST = 0.7  # the minimum score, as a share of the best passage's
+MOST_PASSAGES = 8
+_NEAR_BEST = 0.4  # the minimum score, as a share of the best passage's
 _CAVEAT_WORDS = (
     *("never", "unless", "except", "however", "cannot", "warning", "caution", "deprecated", "instead"),
     *("no longer", "changed in"),
@@ -29,12 +30,13 @@ class Plan(NamedTuple):
     within: Callable[[Query], str | None]  # an FTS5 expression that a passage must also match
 
 
-# By node id. Each lane leaves out what those above it select.
+INDEX, CLOSEST, REPORT = "index", "closest", "report"
+# By node id. The lanes share out the best passages: the first keeps its `most`, and all that no other takes.
 PLANS = {
-    "closest": Plan(
+    CLOSEST: Plan(
         "Closest passages",
         "最相关的段落",
-        "passages that hold the question's rarest words, close together",
+        "the passages that match the question best",
         4,
         lambda query: None,
     ),
@@ -53,7 +55,6 @@ PLANS = {
         lambda query: _CAVEATS,
     ),
 }
-INDEX, REPORT = "index", "report"
 
 
 def extractive_graph(question: str, settings: Settings) -> Graph:
@@ -66,7 +67,7 @@ def extractive_graph(question: str, settings: Settings) -> Graph:
         raise InputError("the question has no words to search for.")
     # As an input, the question stays text even if it holds something like a placeholder.
     task = "{{ question }}"
-    index = NodeSpec(id=INDEX, label="Index the sources", group="Prepare", step="index-sources")
+    index = NodeSpec(id=INDEX, label="Index the sources", group="Prepare", step="index-sources", task=task)
     lanes = [
         NodeSpec(
             id=name,
@@ -97,19 +98,21 @@ class Selection(NamedTuple):
 
 
 def select(query: Query, lane: str) -> Selection:
-    """Select one lane's passages. It recomputes what earlier lanes take, so that lanes run in parallel."""
-    everything = query.hits()
-    min_score = _NEAR_BEST * max((hit.score for hit in everything), default=0)
-    taken: list[Hit] = []
-    for name, plan in PLANS.items():
-        within = plan.within(query) if everything else None
-        candidates = query.hits(within) if within else everything
-        strong = [hit for hit in candidates if hit.coverage >= LEAST_COVERAGE and hit.score >= min_score]
-        if taken and taken[0].closeness:
-            # The files have the question's phrases, so passages with only scattered words add little.
-            strong = [hit for hit in strong if hit.closeness]
-        chosen = distinct(taken + strong, len(taken) + plan.most)[len(taken) :]
-        if name == lane:
-            break
-        taken += chosen
-    return Selection(candidates, chosen)
+    """Select one lane's passages. Each lane computes the whole selection, so that lanes run in parallel."""
+    candidates = query.hits()
+    best = best_passages(candidates)
+    by_lane = {CLOSEST: best}
+    if match_of(best) == "close":  # the other lanes' titles would claim too much for a weak match
+        for name, plan in PLANS.items():
+            within = plan.within(query) if query.terms else None
+            if within:
+                fitting = query.hits(within)
+                later = by_lane[CLOSEST][PLANS[CLOSEST].most :]
+                by_lane[name] = [hit for hit in later if hit in fitting][: plan.most]
+                by_lane[CLOSEST] = [hit for hit in by_lane[CLOSEST] if hit not in by_lane[name]]
+    return Selection(candidates, by_lane.get(lane, []))
+
+
+def best_passages(hits: list[Hit]) -> list[Hit]:
+    """The passages of the whole report, best first."""
+    return distinct([hit for hit in hits if hit.score >= _NEAR_BEST * hits[0].score], MOST_PASSAGES)

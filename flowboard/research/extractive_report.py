@@ -11,6 +11,7 @@ from flowboard.research.claims import claim_id
 from flowboard.research.excerpts import block_quote, heading_text, inline_text
 from flowboard.research.extractive import PLANS
 from flowboard.research.language import is_chinese
+from flowboard.research.match import Match
 from flowboard.research.sources.file_list import by_reason
 
 _MAX_REASONS = 8
@@ -25,29 +26,46 @@ class Searched(NamedTuple):
     files: int
     absent: str  # the question's words that no file has
     skipped: Mapping[str, str]  # the reason for each source that was not searched
+    match: Match = "close"
+    model: str | None = None  # the embedding model, if the search was by meaning too
 
 
 class _Phrases(NamedTuple):
-    label: str
-    nothing: str
+    labels: Mapping[Match, str]
+    by_words: str
+    by_meaning: str
     absent: str
+    nearest: str
     skipped: str
 
 
 _ENGLISH = _Phrases(
-    "**Extractive report.** No language model was used. These passages were selected by their words from "
-    "{files} and are quoted as they stand. Whether they answer the question is for you to judge.",
-    "**Extractive report.** No passage in {files} holds enough of the question's words, so none is quoted. "
-    "Ask in the words and the language of the files, or add other sources.",
+    {
+        "close": "**Extractive report.** No language model wrote this. The passages are quoted as they "
+        "stand, and whether they answer the question is for you to judge.",
+        "weak": "**Weak match: this is not an answer.** No passage fits the question well, so these are only "
+        "the nearest. The files may not cover it, or may use other words: ask again in theirs.",
+        "none": "**No match.** No passage has any of the question's words, so none is quoted. "
+        "Ask again in the words and the language of the files, or add other sources.",
+    },
+    "Searched {files} by words.",
+    "Searched {files} by words and by meaning, with {model}.",
     "No file has these words: {}.",
+    "Nearest passages (weak match)",
     "Files not searched",
 )
 _CHINESE = _Phrases(
-    "**摘录式报告**：未使用语言模型。以下段落按关键词从 {count} 个文件中选出，"
-    "均为原文；是否回答了问题，请自行判断。",
-    "**摘录式报告**：{count} 个文件中没有段落含有足够多的问题关键词，因此未作摘录。"
-    "请改用文件中的语言和措辞提问，或添加其他资料。",
+    {
+        "close": "**摘录式报告**：并非由语言模型撰写。以下段落均为原文；是否回答了问题，请自行判断。",
+        "weak": "**弱匹配：这不是答案**。没有段落与问题充分吻合，以下只是最接近的段落。"
+        "文件可能未涉及这个问题，也可能用了别的说法：请改用文件中的措辞再问一次。",
+        "none": "**没有匹配**：没有段落含有问题中的任何关键词，因此未作摘录。"
+        "请改用文件中的语言和措辞提问，或添加其他资料。",
+    },
+    "已按关键词检索 {count} 个文件。",
+    "已按关键词和语义检索 {count} 个文件，所用模型为 {model}。",
     "所有文件中都没有这些词：{}。",
+    "最接近的段落（弱匹配）",
     "未检索的文件",
 )
 
@@ -55,17 +73,18 @@ _CHINESE = _Phrases(
 def compose(question: str, lanes: Mapping[str, Sequence[Extract]], searched: Searched) -> str:
     chinese = is_chinese(question)
     phrases = _CHINESE if chinese else _ENGLISH
-    label = phrases.label if any(lanes.values()) else phrases.nothing
-    parts = [
-        f"# {inline_text(question)}",
-        label.format(count=searched.files, files=plural(searched.files, "file")),
-    ]
+    method = phrases.by_meaning if searched.model else phrases.by_words
+    model = inline_text(searched.model or "")
+    notes = [method.format(count=searched.files, files=plural(searched.files, "file"), model=model)]
     if searched.absent:
-        parts.append(phrases.absent.format(inline_text(searched.absent)))
+        notes.append(phrases.absent.format(inline_text(searched.absent)))
+    parts = [f"# {inline_text(question)}", phrases.labels[searched.match], " ".join(notes)]
     for lane, extracts in lanes.items():
-        if extracts:
-            parts.append(f"## {PLANS[lane].chinese_label if chinese else PLANS[lane].label}")
-            parts += _passages(extracts)
+        if not extracts:
+            continue
+        title = PLANS[lane].chinese_label if chinese else PLANS[lane].label
+        parts.append(f"## {phrases.nearest if searched.match == 'weak' else title}")
+        parts += _passages(extracts)
     if searched.skipped:
         parts += [f"## {phrases.skipped}", "\n".join(_skipped(searched.skipped))]
     return "\n\n".join(parts) + "\n"

@@ -9,6 +9,7 @@ from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.capabilities import WRITE_TOOLS
 from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.research.match import report_match
 from flowboard.views.applied import applied_nodes, tested_together
 from flowboard.views.words import FAIL, NO_VERDICT, OVERRULED, UNDONE
 
@@ -157,11 +158,22 @@ def run_warnings(state: RunState) -> list[Message]:
     if unwritten:
         found.append(Message.of("write_not_allowed", nodes=unwritten))
     found += _files_not_kept(state)
+    found += _search_warnings(state)
     applied = applied_nodes(state)
     checked = [node.id for node in applied if check_outcome(node.last) == "pass"]
     settled = not unfinished_changes(state) and all(node.status == "accepted" for node in applied)
     if checked and settled and not tested_together(state, applied):
         found.append(Message.of("not_tested_together", nodes=checked))
+    return found
+
+
+def _search_warnings(state: RunState) -> list[Message]:
+    found = []
+    match = report_match(state)
+    if match == "weak":
+        found.append(Message.of("weak_match"))
+    if match == "none":
+        found.append(Message.of("no_match"))
     return found
 
 

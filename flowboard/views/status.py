@@ -5,6 +5,7 @@ from flowboard.domain.rules.pauses import status_message
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json
+from flowboard.research.match import report_match
 from flowboard.views import outcomes
 from flowboard.views.guidance import next_step, run_action, unfinished_advice
 from flowboard.views.inbox import inbox
@@ -32,6 +33,7 @@ def status_of(state: RunState) -> dict[str, Json]:
         "failure": _status_reason(state) if state.status == "failed" else None,
         "branch": state.settings.branch,
         "warnings": [warning.as_json() for warning in outcomes.run_warnings(state)],
+        "match": report_match(state),
         "unfinished": _unfinished(state),
         "inbox": [item.as_json() for item in inbox(state)],
         "supervisor": _node(state, state.supervisor) if state.supervised else None,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from flowboard.domain import commands as cmd
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import ENDED
+from flowboard.research.mode import mode_rules
 from flowboard.screens.board.change_actions import finish_changes, fix_setup
 from flowboard.screens.board.fork_dialog import offer_fork
 from flowboard.screens.board.node_actions import would_pass
@@ -189,6 +190,15 @@ async def show_quality(board: "LiveBoard") -> None:
 async def replay(board: "LiveBoard") -> None:
     """Replay the run's history."""
     await board.replay()
+
+
+@RUN_ACTIONS.key("o", "ask again", lambda board: mode_rules(board.state).extractive, pinned=True)
+async def ask_again(board: "LiveBoard") -> None:
+    """Ask the same documents again, in other words."""
+    if board.ask_again and mode_rules(board.state).extractive:
+        await board.ask_again()
+    else:
+        board.notify("Only a run that asked your documents, with no model, can be asked again.")
 
 
 @RUN_ACTIONS.key("F", lambda board: "" if _is_open(board) else "fork")

@@ -40,6 +40,7 @@ class Board(KeyedScreen):
     def __init__(self, history: ReplayLog, board_model: BoardModel, fork: Fork | None) -> None:
         super().__init__()
         self.history, self.board_model, self.fork = history, board_model, fork
+        self.ask_again: Callable[[], Awaitable[None]] | None = None  # only the live board has it
         self.navigator = Navigator(board_model, history.events, self._cursor_moved)
         self.inspector = Inspector()
         self.following = True  # the selection follows the activity until the person moves it

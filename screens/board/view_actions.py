@@ -184,7 +184,7 @@ async def read_report(board: Board) -> None:
     """Read the run's result."""
     from flowboard.screens.report import ReportScreen
 
-    await board.ask(ReportScreen(board.state.copy(), board.board_model.folder))
+    await board.ask(ReportScreen(board.state.copy(), board.board_model.folder, board.ask_again))
 
 
 @TAKING.key("D", "diff", lambda board: board.board_model.has_changes, pinned=True)

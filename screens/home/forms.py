@@ -11,12 +11,14 @@ from flowboard.config.links import refuse_unsafe_link
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import as_text
 from flowboard.domain.settings import Budget, Graph, RunRequest, Settings
+from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
+from flowboard.research.sources.file_list import source_name
 from flowboard.screens.board.limits import budget_fields, budget_over
 from flowboard.screens.widgets.form import Answers, Field, FormDialog
 from flowboard.store.folder import RunFolder
 from flowboard.views.ports import Launcher
-from flowboard.views.words import one_line
+from flowboard.views.words import one_line, printable
 
 FIRST_QUESTION = "How do I replay a run and fork it?"
 _GRANTS = [
@@ -25,17 +27,26 @@ _GRANTS = [
 ]
 
 
-def documents_form(project: Path, launcher: Launcher) -> FormDialog[RunFolder]:
+def documents_form(
+    project: Path, launcher: Launcher, earlier: RunState | None = None
+) -> FormDialog[RunFolder]:
+    """With `earlier`, it starts with that run's question and sources."""
+    before = earlier.settings if earlier else Settings()
+    folder = printable(", ".join(source_name(Path(path), project) for path in before.sources)).strip()
+
     async def submit(typed: Answers) -> RunFolder:
-        sources = await _sources(project, typed["folder"]) or (str(MANUAL),)
+        if folder and typed["folder"] == folder:
+            sources = before.sources
+        else:
+            sources = await _sources(project, typed["folder"]) or (str(MANUAL),)
         graph, settings = _goal(typed, "a question"), Settings(sources=sources, web=False)
         return await launcher.start(
             RunRequest(mode="research", graph=graph, extractive=True, settings=settings)
         )
 
     fields = [
-        Field("goal", "Question", FIRST_QUESTION),
-        Field("folder", "Folder", "", "flowboard's own manual; or a path, such as ."),
+        Field("goal", "Question", " ".join(earlier.goal.split()) if earlier else FIRST_QUESTION),
+        Field("folder", "Folder", folder, "flowboard's own manual; or a path, such as ."),
     ]
     detail = (
         "Extractive research finds and quotes the passages that answer, and checks each citation. "

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from flowboard.bundled import MANUAL
-from flowboard.store.runs import find_run, read_state
+from flowboard.store.runs import find_run
 from flowboard.store.transcripts import read_transcript
 from tests.support.documents import pdf
 from tests.support.runs import cli
@@ -62,16 +62,42 @@ def test_a_chinese_question_gets_a_chinese_report(project):
     assert "`notes/设计.md`，第 9 行" in report
 
 
-@pytest.mark.parametrize("question", ["When does the swimming pool close?", "日本的首都在哪里？"])
-def test_a_question_that_the_files_do_not_answer_is_blocked(project, question):
+def status(*arguments):
+    return json.loads(cli(*arguments, "--json").stdout)
+
+
+@pytest.mark.parametrize(
+    ("question", "mark", "nearest"),
+    [
+        ("When does the swimming pool close?", "Weak match: this is not an answer", "canteen closes"),
+        ("日本的首都在哪里？", "弱匹配：这不是答案", "日志文件"),
+    ],
+)
+def test_a_weak_match_ends_the_run_with_the_nearest_passages_marked(project, question, mark, nearest):
     result = research(question)
-    assert result.exit_code != 0 and "evidence" in result.output
-    assert claims(project) == [] and not find_run(project, None).final.exists()
+    assert result.exit_code == 0 and "! Weak match" in result.stderr and "waive" not in result.output
+    assert result.stdout.index(mark) < result.stdout.index(nearest)
+    assert "Closest" not in result.stdout and "Exceptions" not in result.stdout
+    shown = status("status")
+    assert (shown["status"], shown["match"]) == ("completed", "weak")
+    assert [warning["code"] for warning in shown["warnings"]] == ["weak_match"]
 
 
-def test_a_blocked_run_and_its_draft_name_the_words_that_no_file_has(project):
-    assert "No file has: 数据库, postgres." in research("数据库日志是 Postgres 的吗？").output
-    assert "没有这些词：数据库, postgres。" in read_state(find_run(project, None)).output("report")
+def test_a_close_match_has_no_mark(project):
+    assert "eak match" not in research("When does the coolant valve close?").output
+    assert status("status")["match"] == "close"
+
+
+def test_the_report_names_the_words_that_no_file_has(project):
+    assert "没有这些词：数据库, postgres。" in research("数据库日志是 Postgres 的吗？").stdout
+
+
+def test_the_lanes_share_out_the_eight_best_passages(project):
+    write_files(project / "pumps", {f"{n}.md": f"Pump {n} hums." for n in range(6)})
+    write_files(project / "pumps", {f"x{n}.md": f"Pump {n} hums, unless it is off." for n in range(6)})
+    report = research("Which pump hums?", "pumps").stdout
+    closest, caveats = report.split("## Exceptions and changes")
+    assert (closest.count("> Pump"), closest.count("unless"), caveats.count("> Pump")) == (6, 0, 2)
 
 
 def test_the_question_stays_text(project):

@@ -83,7 +83,7 @@ async def test_a_source_outside_the_project_goes_by_its_absolute_path(project, a
         ("锁", ["b.md"]),
         ("请求的超时时间是多少？", ["a.md"]),
         ("ＨＴＴＰ", ["a.md"]),
-        ("时超", []),
+        ("天气", []),
     ],
 )
 async def test_chinese_words_are_found(project, agent, query, sources):
@@ -181,3 +181,30 @@ async def test_a_damaged_or_unwritable_cache_costs_only_time(project, agent, iso
     assert await found(agent(), "valve") == ["a.md"]
     monkeypatch.setenv("XDG_CACHE_HOME", str(project / "a.md"))
     assert await found(agent(), "valve") == ["a.md"]
+
+
+@pytest.mark.parametrize(
+    ("query", "best"),
+    [("怎么删掉旧的记录", "删除"), ("Pool.imap", "imap"), ("valve pressure limit", "Open the valve")],
+    ids=["a shared character", "a part of a name", "surroundings on the subject"],
+)
+async def test_looser_clues_find_a_passage(project, agent, query, best):
+    filler = " and so on" * 20
+    files = {
+        "a.md": "删除之后无法恢复。",
+        "b.md": "# imap\n\nA lazier map.",
+        "c.md": f"Shut the valve{filler} 1",
+    }
+    files["d.md"] = f"Open the valve{filler} 2\n\nThe pressure has a limit{filler}"
+    write_files(project, files)
+    text = (await use(agent(), "search_sources", query=query)).text
+    assert best in text.split("Shut the valve")[0]
+
+
+async def test_an_agent_is_told_of_a_weak_match_each_time_and_of_skipped_files_once(project, agent):
+    write_files(project, {"a.md": "The valve closes at nine.", "a.png": "valve"})
+    context = agent()
+    queries = ("valve", "swimming pool valve", "swimming pool valve")
+    texts = [(await use(context, "search_sources", query=query)).text for query in queries]
+    assert [text.startswith("Weak match") for text in texts] == [False, True, True]
+    assert ["a.png" in text for text in texts] == [True, False, False]

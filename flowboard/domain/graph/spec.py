@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from flowboard.domain.executors import EXECUTORS, Executor, ExecutorKind, selected_executors
-from flowboard.domain.graph.fields import Authored, parse_choice, parse_object, parse_text
+from flowboard.domain.graph.fields import Authored, parse_choice, parse_names, parse_object, parse_text
 from flowboard.domain.graph.ids import parse_id
 from flowboard.domain.graph.items import Item as Item
 from flowboard.domain.graph.items import ItemsFrom as ItemsFrom
@@ -24,6 +24,7 @@ from flowboard.domain.value import Json, Value
 SUPERVISOR = "supervisor"  # the name of its role, and the reserved node id that its rounds are logged under
 REVIEW_SUFFIX = "+review"  # of the node that reviews another. No id that people write has a plus.
 DEFAULT_ATTEMPTS = EXECUTORS["agent"].default_attempts
+_MOST_QUERIES, _LONGEST_QUERY = 8, 300
 
 Kind = Literal["work", "research", "verification", "writer", "reviewer"]
 Settled = Literal["accepted", "rejected", "failed", "cancelled", "skipped"]
@@ -72,6 +73,14 @@ def _parse_command(value: Json) -> str:
     if "\0" in command:
         raise FieldError((), "a command cannot contain a NUL character.")
     return command
+
+
+def _parse_queries(value: Json) -> tuple[str, ...]:
+    """One string is one query, whatever commas it holds."""
+    queries = parse_names([value] if isinstance(value, str) else value)
+    if len(queries) > _MOST_QUERIES or any(len(query) > _LONGEST_QUERY for query in queries):
+        raise FieldError((), f"give at most {_MOST_QUERIES} queries, of {_LONGEST_QUERY} characters each.")
+    return queries
 
 
 def _parse_then(value: Json) -> str | None:
@@ -212,6 +221,11 @@ class NodeSpec(Value):
     resolves: Annotated[
         tuple[str, ...] | None,
         Authored(supervisor="Ids of the gaps and conflicts that it settles."),
+    ] = None
+
+    queries: Annotated[
+        tuple[str, ...] | None,
+        Authored(parse=_parse_queries, only_for=("agent",), supervisor="A researcher's first searches."),
     ] = None
 
     @model_validator(mode="before")

@@ -131,6 +131,10 @@ def task_of(state: RunState, node: Node) -> str:
     return _for_display(state, node, node.spec.task or node.spec.run or "")
 
 
+def queries_of(state: RunState, node: Node) -> list[str]:
+    return [_for_display(state, node, query) for query in node.spec.queries or ()]
+
+
 def check_of(state: RunState, node: Node) -> str:
     """The command of the node's check, with each value quoted as a person would type it. Never run this."""
     command = node.spec.check_command or ""

@@ -19,6 +19,7 @@ from flowboard.research.sources.terms import indexed_form
 
 Progress = Callable[[int, int, str], None]  # files done, files in all, and the one being read
 
+_BM25 = "SELECT rowid, -bm25(words, 0.6, 1.5, 1) FROM words WHERE words MATCH ?"
 _COMMIT_SECONDS = 0.5
 _GENERATED_SUFFIXES = (".js", ".mjs", ".css", ".map")
 _GENERATED_LINE = 1_000  # characters, on average
@@ -62,10 +63,23 @@ class SourceIndex:
 
     def ranked(self, expression: str, most: int) -> dict[int, float]:
         """The best passages by BM25, with their scores."""
-        query = (
-            "SELECT rowid, -bm25(words, 0.6, 1.5, 1) FROM words WHERE words MATCH ? ORDER BY 2 DESC LIMIT ?"
-        )
-        return dict(self._rows(query, expression, most))
+        return dict(self._rows(f"{_BM25} ORDER BY 2 DESC LIMIT ?", expression, most))
+
+    def scores(self, expression: str) -> dict[int, float]:
+        """The BM25 score of every passage that matches."""
+        return dict(self._rows(_BM25, expression))
+
+    def neighbours(self, number: int, reach: int) -> list[int]:
+        """The passages of the same file that are at most `reach` before or after this one."""
+        query = "SELECT id, file FROM passages WHERE id BETWEEN ? AND ?"
+        files = dict(self._rows(query, number - reach, number + reach))
+        return [other for other, file in files.items() if other != number and file == files.get(number)]
+
+    def texts(self) -> dict[int, str]:
+        """Every passage on one line, after its nearest heading."""
+        rows = self._rows("SELECT id, headings, text FROM passages")
+        nearest = ((number, headings.rpartition("\n")[2][:200], text) for number, headings, text in rows)
+        return {number: " ".join(f"{heading} {text}".split()) for number, heading, text in nearest}
 
     def passage(self, number: int) -> tuple[Path, Passage] | None:
         """None if another run has just found that its file changed."""

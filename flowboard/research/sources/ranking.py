@@ -1,18 +1,28 @@
 """Rank the passages of an index against a query, and measure how much of the query each one holds."""
 
+import heapq
 import math
 import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from flowboard.research.language import is_negation
+from flowboard.research.language import is_chinese, is_negation
+from flowboard.research.match import Match
 from flowboard.research.sources.index import SourceIndex
 from flowboard.research.sources.passages import Passage
-from flowboard.research.sources.terms import Term, indexed_form, spelled, terms_of
+from flowboard.research.sources.terms import Term, clues_of, indexed_form, spelled, terms_of
 
-_BM25_LIMIT = 3_000  # passages that BM25 puts first
-_CANDIDATES = 200  # of those, the ones that are scored in full
+LEAST_COVERAGE = 0.5  # a match is weak if none of its first passages holds this share of the query's weight,
+_LEAST_SIMILARITY = 0.6  # or is this near to it in meaning
+_JUDGED = 3  # passages
+_CANDIDATES = 200  # passages that are scored in full
+_REACH = 3  # passages on each side that count as a passage's surroundings
+_SURROUNDINGS_WEIGHT = 0.5
+_CLOSENESS_WEIGHT = 0.2
+_MEANING_WEIGHT = 1.0
 _SAME_TEXT = 0.8  # passages with this share of their words in common are duplicates
 
 
@@ -24,6 +34,7 @@ class Hit:
     score: float
     coverage: float  # the share of the query's weight that the passage and its headings hold
     closeness: float  # the share of the query's neighbouring words that are neighbours in it too
+    similarity: float = 0.0  # the cosine of its vector and the query's, in a search by meaning
 
     @property
     def place(self) -> str:
@@ -31,27 +42,29 @@ class Hit:
 
 
 class Query:
-    """A rare word weighs more than a common one, and a word that no file has weighs most."""
+    """A rare word weighs more than a common one, and a word that no file has weighs most.
 
-    def __init__(self, index: SourceIndex, text: str) -> None:
+    `nearest` has the passages that are nearest in meaning, with their similarity.
+    """
+
+    def __init__(self, index: SourceIndex, text: str, nearest: Mapping[int, float] | None = None) -> None:
         self._index = index
+        self._nearest = nearest or {}
+        self._size = index.size()
         self.terms = terms_of(text)
         self._matches = {term: index.matching(term.expression) for term in self.terms}
-        size = index.size()
-        self._weights = {
-            term: term.share * math.log(1 + (size + 1) / (len(matches) + 1))
-            for term, matches in self._matches.items()
-        }
+        self._weights = {term: term.share * self._rarity(len(self._matches[term])) for term in self.terms}
         pairs = (f"NEAR({a.spellings[0]} {b.spellings[-1]}, 1)" for a, b in pairwise(self.terms))
         self._adjacent = [index.matching(pair) for pair in pairs]
-        self._bm25 = index.ranked(_any_of(self.terms), _BM25_LIMIT) if self.terms else {}
-        self._best_bm25 = max(self._bm25.values(), default=0.0)
+        self._scores = self._in_surroundings(self._by_words())
+        if self._nearest:
+            self._scores = _fused(self._scores, self._nearest)
 
     @property
     def absent(self) -> str:
-        """The words that no file has. A single Chinese character is left out: it may be in other pairs."""
+        """The words that no file has. Of Chinese, only runs that are as long as a word."""
         words = spelled(term for term, matches in self._matches.items() if not matches)
-        return ", ".join(word for word in words if len(word) > 1 or word.isascii())
+        return ", ".join(word for word in words if 1 < len(word) <= 4 or not is_chinese(word))
 
     @property
     def rarer_words(self) -> str:
@@ -60,19 +73,67 @@ class Query:
 
     def hits(self, within: str | None = None) -> list[Hit]:
         """Best first. `within` is an FTS5 expression, never the user's text, that a hit must also match."""
-        allowed = self._index.matching(within) if within else self._bm25
-        numbers = [number for number in self._bm25 if number in allowed][:_CANDIDATES]
-        return sorted(filter(None, map(self._hit, numbers)), key=lambda hit: -hit.score)
+        allowed = self._index.matching(within) if within else self._scores
+        numbers = [number for number in _best(self._scores) if number in allowed]
+        return list(filter(None, map(self._hit, numbers)))
+
+    def _rarity(self, passages: int) -> float:
+        return math.log(1 + (self._size + 1) / (passages + 1))
+
+    def _by_words(self) -> dict[int, float]:
+        """BM25, plus a fixed amount for having a word at all: BM25 alone favours short passages."""
+        scores: dict[int, float] = defaultdict(float)
+        for expression, weight in clues_of(self.terms).items():
+            found = self._index.scores(expression)
+            rarity = math.log((self._size + 1) / (len(found) + 0.5))
+            for number, score in found.items():
+                scores[number] += weight * (score + rarity)
+        return scores
+
+    def _in_surroundings(self, own: Mapping[int, float]) -> dict[int, float]:
+        """A passage in a part of a file that is on the subject beats one that has the words by chance."""
+        scores = {}
+        for number in _best(own):
+            around = sum(own.get(other, 0.0) for other in self._index.neighbours(number, _REACH))
+            score = own[number] + _SURROUNDINGS_WEIGHT * around / (2 * _REACH)
+            scores[number] = score * (1 + _CLOSENESS_WEIGHT * self._closeness(number))
+        return scores
+
+    def _closeness(self, number: int) -> float:
+        return sum(number in matches for matches in self._adjacent) / max(1, len(self._adjacent))
 
     def _hit(self, number: int) -> Hit | None:
         found = self._index.passage(number)
         if not found:
             return None
         held = sum(weight for term, weight in self._weights.items() if number in self._matches[term])
-        coverage = held / sum(self._weights.values())
-        closeness = sum(number in matches for matches in self._adjacent) / max(1, len(self._adjacent))
-        score = coverage + 0.6 * self._bm25[number] / self._best_bm25 + 0.4 * closeness
-        return Hit(self._index.name(found[0]), *found, score, coverage, closeness)
+        coverage = held / (sum(self._weights.values()) or 1)
+        measures = self._scores[number], coverage, self._closeness(number), self._nearest.get(number, 0.0)
+        return Hit(self._index.name(found[0]), *found, *measures)
+
+
+def _best(scores: Mapping[int, float]) -> list[int]:
+    return heapq.nsmallest(_CANDIDATES, scores, key=lambda number: (-scores[number], number))
+
+
+def _fused(by_words: Mapping[int, float], by_meaning: Mapping[int, float]) -> dict[int, float]:
+    """Scores are added, not ranks, so that a passage that stands out in either search keeps its lead."""
+    fused: dict[int, float] = defaultdict(float)
+    for scores, weight in ((by_words, 1.0), (by_meaning, _MEANING_WEIGHT)):
+        low, high = min(scores.values(), default=0.0), max(scores.values(), default=0.0)
+        for number, score in scores.items():
+            fused[number] += weight * (score - low) / ((high - low) or 1)
+    return fused
+
+
+def match_of(hits: Sequence[Hit]) -> Match:
+    """How well the best of these passages fit the query. Even a close match need not answer it."""
+    if not hits:
+        return "none"
+    for hit in hits[:_JUDGED]:
+        if hit.coverage >= LEAST_COVERAGE or hit.similarity >= _LEAST_SIMILARITY:
+            return "close"
+    return "weak"
 
 
 def _any_of(terms: list[Term]) -> str:

@@ -11,6 +11,9 @@ from typing import NamedTuple
 from flowboard.research.language import HAN
 
 MOST_TERMS = 48
+_PAIR_WEIGHT, _PART_WEIGHT = 0.3, 0.5
+_MOST_PARTS = 4
+_NAME_PART = re.compile(r"(?<![^._])[^\W\d_][^\W_]+")
 _PAIRED = f"{HAN}\u3040-\u30ff\uac00-\ud7af"
 _RUN = re.compile(f"[{_PAIRED}]+(?:\\n *[{_PAIRED}]+)*")  # a wrapped line may break inside a word
 _WORD = re.compile(f"[{_PAIRED}]+|[^\\W{_PAIRED}]+(?:\\.[^\\W{_PAIRED}]+)*")
@@ -66,6 +69,24 @@ def terms_of(query: str) -> list[Term]:
     words = [word for word in _WORD.findall(_CHINESE_STOP_WORDS.sub(" ", text)) if word not in _STOP_WORDS]
     terms = (term for word in words or _WORD.findall(text) if word.strip("_.") for term in _terms(word))
     return list(dict.fromkeys(terms))[:MOST_TERMS]
+
+
+def clues_of(terms: list[Term]) -> dict[str, float]:
+    """FTS5 expressions that speak for a passage, each with its weight. They are looser than the terms.
+
+    Everyday Chinese shares characters with the formal word (删掉, 删除), so each counts alone.
+    A name such as `Pool.imap` is seldom written out where it is defined, so its parts count too.
+    """
+    clues: dict[str, float] = {}
+    for term in terms:
+        if _RUN.match(term.word):
+            clues |= dict.fromkeys(term.spellings, _PAIR_WEIGHT)
+            clues[f'"{term.word}"*'] = 2 * term.share
+        else:
+            for part in _NAME_PART.findall(term.word)[:_MOST_PARTS]:
+                clues.setdefault(f'"{part}"', _PART_WEIGHT)
+            clues[term.spellings[0]] = 1.0
+    return clues
 
 
 def spelled(terms: Iterable[Term]) -> list[str]:

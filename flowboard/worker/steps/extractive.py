@@ -9,17 +9,17 @@ from flowboard.domain.transcript import Note
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id, matched
 from flowboard.research.evidence import check_against_store
-from flowboard.research.extractive import LEAST_COVERAGE, PLANS, Selection, select
+from flowboard.research.extractive import PLANS, Selection, best_passages, select
 from flowboard.research.extractive_report import Extract, Searched, compose
+from flowboard.research.match import VERDICTS, Match
 from flowboard.research.sources.index import Indexed
-from flowboard.research.sources.ranking import Hit, Query
+from flowboard.research.sources.ranking import Hit, Query, match_of
 from flowboard.research.sources.terms import spelled
 from flowboard.worker.context import Context
 from flowboard.worker.tools.sources import LocalSources, skipped_list, skipped_text
 from flowboard.worker.transcript import AttemptTranscript
 
 _MEDIUM_CONFIDENCE_COVERAGE = 0.9
-_NEAR_MISSES = 3
 
 
 async def _note(context: Context, text: str) -> None:
@@ -95,10 +95,8 @@ def _describe_selection(query: Query, selection: Selection) -> str:
     if query.absent:
         lines.append(f"No file has: {query.absent}")
     if not selection.chosen:
-        lines.append(
-            f"None is new, near the best, and holds {LEAST_COVERAGE:.0%} of the question. The nearest:"
-        )
-    for hit in selection.chosen or selection.candidates[:_NEAR_MISSES]:
+        lines.append("None of the best passages belongs to this lane.")
+    for hit in selection.chosen:
         lines.append(f"{hit.coverage:.0%} {hit.source}, {hit.place}: {one_line(hit.passage.text, 140)}")
     return "\n".join(lines)
 
@@ -109,17 +107,28 @@ async def compose_extracts(context: Context) -> Outcome:
     lanes = {lane: _extracts(results[lane], citable) for lane in PLANS if lane in results}
     indexed = await _indexed(context)
     query = await asyncio.to_thread(Query, context.resources.shared(LocalSources).index, question)
-    searched = Searched(indexed.files, query.absent, indexed.skipped)
+    quoted = [extract.finding for extracts in lanes.values() for extract in extracts]
+    match = await asyncio.to_thread(_match, query, quoted)
+    searched = Searched(indexed.files, query.absent, indexed.skipped, match)
     draft = await asyncio.to_thread(compose, question, lanes, searched)
-    quoted = [extract.finding.evidence[0].source for extracts in lanes.values() for extract in extracts]
-    summary = f"{plural(len(quoted), 'passage')} quoted from {plural(len(set(quoted)), 'file')}."
-    if not quoted:
-        summary = f"No passage in {plural(indexed.files, 'file')} holds enough of the question's words."
+    files = {finding.evidence[0].source for finding in quoted}
+    summary = f"{plural(len(quoted), 'passage')} quoted from {plural(len(files), 'file')}."
+    if match != "close":
+        summary = f"{VERDICTS[match].capitalize()}: {summary}"
         if query.absent:
             summary += f" No file has: {query.absent}."
         summary = " ".join(filter(None, (summary, skipped_text(indexed, " ", 2))))
     await _note(context, summary)
-    return Result(summary=summary, output=draft)
+    return Result(summary=summary, output=draft, verdict=VERDICTS[match])
+
+
+def _match(query: Query, quoted: list[Finding]) -> Match:
+    """It goes by what the report quotes: the passage that matched well may have been withdrawn."""
+    best = best_passages(query.hits())
+    claims = {finding.claim for finding in quoted}
+    if match_of(best) == match_of([hit for hit in best if _finding(hit).claim in claims]) == "close":
+        return "close"
+    return "weak" if best or quoted else "none"
 
 
 def _extracts(result: Result, citable: tuple[str, ...] | None) -> list[Extract]:

@@ -14,10 +14,15 @@ from flowboard.domain.words import one_line, plural
 from flowboard.research.sources.documents import document_text, is_html
 from flowboard.research.sources.file_list import by_reason, source_name
 from flowboard.research.sources.index import Indexed, SourceIndex
-from flowboard.research.sources.ranking import Hit, Query, distinct
+from flowboard.research.sources.ranking import Hit, Query, distinct, match_of
 from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.source_files import list_sources
+
+_WEAK = (
+    "Weak match: no passage fits the query well, and these are only the nearest. "
+    "If none answers, search again in the words that they use."
+)
 
 
 async def record_opened(context: Context, path: Path, text: str) -> Fact:
@@ -45,6 +50,7 @@ class LocalSources:
         self._resources = resources
         self._task: asyncio.Task[Indexed] | None = None
         self._progress = (0, 0, "")
+        self._told: set[tuple[str, int]] = set()
         self.index = SourceIndex(resources.project.resolve())
 
     async def indexed(self, show: Callable[[str], Awaitable[None]] | None = None) -> Indexed:
@@ -66,6 +72,13 @@ class LocalSources:
             facts += [Fact(kind="found", subject=source), Fact(kind="opened", subject=source, detail=sha256)]
         return tuple(facts)
 
+    def is_first_search(self, context: Context) -> bool:
+        """True once for each attempt."""
+        attempt = context.job.contract.node, context.job.contract.attempt
+        first = attempt not in self._told
+        self._told.add(attempt)
+        return first
+
     async def aclose(self) -> None:
         await asyncio.to_thread(self.index.close)
         if self._task:
@@ -80,7 +93,7 @@ class LocalSources:
 
 class SourceSearchArguments(BaseModel):
     query: str = Field(min_length=1, max_length=1000, description="Key words, in the files' language")
-    count: int = Field(default=6, ge=1, le=15, description="How many passages")
+    count: int = Field(default=8, ge=1, le=15, description="How many passages")
 
 
 @tool("search_sources", SourceSearchArguments, repeatable=True)
@@ -98,11 +111,11 @@ async def search_sources(context: Context, arguments: SourceSearchArguments) -> 
     query = await asyncio.to_thread(Query, sources.index, arguments.query)
     hits = await asyncio.to_thread(lambda: distinct(query.hits(), arguments.count))
     searched = Fact(kind="searched", subject=arguments.query, detail=plural(len(hits), "result"))
-    return Output(
-        _results_text(query, hits, indexed),
-        facts=(searched, *await sources.open(hits, context.host)),
-        artifacts=await skipped_list(context, indexed),
-    )
+    text, facts = _results_text(query, hits), (searched, *await sources.open(hits, context.host))
+    if not sources.is_first_search(context):
+        return Output(text, facts=facts)
+    footer = f"Searched {plural(indexed.files, 'file')}. {skipped_text(indexed, ' ', 3)}".strip()
+    return Output(f"{text}\n\n[{footer}]", facts=facts, artifacts=await skipped_list(context, indexed))
 
 
 async def skipped_list(context: Context, indexed: Indexed) -> tuple[Artifact, ...]:
@@ -114,13 +127,14 @@ async def skipped_list(context: Context, indexed: Indexed) -> tuple[Artifact, ..
     return (Artifact(name="Skipped files", path=path),)
 
 
-def _results_text(query: Query, hits: list[Hit], indexed: Indexed) -> str:
+def _results_text(query: Query, hits: list[Hit]) -> str:
     parts = [f"{hit.source}, {hit.place}{_headings(hit)}\n{hit.passage.text}" for hit in hits]
     if not hits:
         parts.append("The search worked and found nothing. Try other words.")
+    elif match_of(hits) == "weak":
+        parts.insert(0, _WEAK)
     if query.absent:
         parts.append(f"No file has: {query.absent}.")
-    parts.append(f"[Searched {plural(indexed.files, 'file')}. {skipped_text(indexed, ' ', 3)}".strip() + "]")
     return "\n\n".join(parts)
 
 
