@@ -4,11 +4,12 @@ from typing import Literal
 
 from pydantic import model_validator
 
+from flowboard.domain.draft_check import Flag, Heading
 from flowboard.domain.executors import ExecutorKind
 from flowboard.domain.graph.spec import Kind, Limits
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.question import Question
-from flowboard.domain.result import Change, Failure, Result
+from flowboard.domain.result import Change, Evidence, Failure, Result
 from flowboard.domain.settings import Grant
 from flowboard.domain.value import Json, Value
 
@@ -71,6 +72,16 @@ class Input(Value):
     error: str | None = None
 
 
+class DraftTerms(Value):
+    """What a research writer's draft is checked against or, for its reviewer, the flags that it may clear."""
+
+    question: str = ""
+    claims: dict[str, tuple[Evidence, ...]] = {}  # each claim's quotes, by its id
+    length: int | None = None
+    outline: tuple[Heading, ...] = ()
+    flags: tuple[Flag, ...] = ()
+
+
 class Job(Value):
     contract: Contract
     inputs: tuple[Input, ...] = ()
@@ -86,6 +97,7 @@ class Job(Value):
     setup: str | None = None  # run in a new copy before any work
     shown: dict[str, int] = {}  # for the supervisor: the attempt of each node as its briefing shows it
     resume_token: str | None = None  # the last checkpoint of this attempt, or of the one that it continues
+    draft_terms: DraftTerms | None = None
 
 
 Outcome = Result | Failure | Question

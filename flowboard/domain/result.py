@@ -5,6 +5,7 @@ import re
 from typing import Literal
 
 from flowboard.domain.caps import HigherCap
+from flowboard.domain.draft_check import DraftCheck
 from flowboard.domain.value import Json, Value
 
 Confidence = Literal["low", "medium", "high"]
@@ -89,6 +90,8 @@ class Result(Value):
         None  # files that it wrote and no change holds, apart from build output
     )
     output_repeats: bool | None = None  # the output is only the summary and the findings, laid out to read
+    draft_check: DraftCheck | None = None  # of a research writer
+    cleared: dict[str, str] | None = None  # of its reviewer: by flag id, the reasons that count
 
     @property
     def text(self) -> str:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from flowboard.domain.draft_check import Heading
 from flowboard.domain.graph.spec import Amount, Count, NodeSpec
 from flowboard.domain.value import Json, Value
 
@@ -39,6 +40,8 @@ class Settings(Value):
     variant: str | None = None  # a label that `flowboard benchmark` groups by
     outage_minutes: OutageMinutes = 30.0  # for how long an outage is waited out before the run pauses
     wait_for_quota: bool = False  # a spent quota that names its reset time is waited out too
+    length: Count | None = None  # of a research report, in words
+    outline: tuple[Heading, ...] | None = None  # the headings that a research report must have
 
 
 class Checkout(Value):

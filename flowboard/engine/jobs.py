@@ -51,6 +51,7 @@ def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -
         context["change"] = reviewed.result.change if reviewed.result else None
     else:
         context["briefing"] = _briefing(state, node, contract)
+        context["draft_terms"] = policy_for(state).draft_terms(state, node)
     if node.item and not _names_item(node.spec.task or ""):
         context["item"] = node.item.value
     if node.spec.traits.uses_model and not node.mid_attempt:

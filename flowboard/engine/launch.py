@@ -181,6 +181,11 @@ def _extractive(question: str, settings: Settings) -> Graph:
             "research with no model quotes from your own files, so name them with --sources PATH. "
             "To research the web, set up a model: flowboard doctor says how."
         )
+    if settings.length or settings.outline:
+        raise InputError(
+            "research with no model only quotes passages, so it cannot follow --length or --outline. "
+            "Leave them out, or use a model: flowboard doctor says how."
+        )
     return extractive_graph(question, settings)
 
 

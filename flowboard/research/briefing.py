@@ -3,11 +3,14 @@
 from flowboard.bundled import ROLES
 from flowboard.domain.concerns import raised_by
 from flowboard.domain.errors import listed
+from flowboard.domain.job import DraftTerms
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
+from flowboard.research.checking.feedback import shape_rules
 from flowboard.research.mode import mode_rules
 from flowboard.research.prompt_context import (
     citations_to_judge,
+    flags_to_judge,
     reviewer_context,
     take_within_tokens,
     writer_context,
@@ -44,6 +47,21 @@ def citable(state: RunState, node: Node) -> tuple[str, ...] | None:
         return ResearchState(state).citable
     if writer := writer_under_review(state, node):
         return tuple(each.label for each in citations_to_judge(ResearchState(state, writer.id), node))
+    return None
+
+
+def draft_terms(state: RunState, node: Node) -> DraftTerms | None:
+    if not node.spec.traits.uses_model:
+        return None
+    if writes_from_claims(state, node):
+        claims = {name: claim.evidence for name, claim in ResearchState(state).ledger.by_id.items()}
+        settings = state.settings
+        return DraftTerms(
+            question=state.goal, claims=claims, length=settings.length, outline=settings.outline or ()
+        )
+    writer = writer_under_review(state, node)
+    if writer:
+        return DraftTerms(flags=tuple(flags_to_judge(ResearchState(state, writer.id), node)))
     return None
 
 
@@ -94,7 +112,10 @@ def supervisor_brief(state: RunState) -> str:
     if not mode_rules(state).enforces_quality:
         return ""
     guide = (ROLES / "_research.md").read_text(encoding="utf-8")
-    return f"{guide.strip()}\n\n{_available_sources(state)}"
+    shape = shape_rules(state.settings.length, state.settings.outline or ())
+    if shape:
+        shape.append("The writer is given this too. Plan lanes that cover it.")
+    return "\n\n".join([guide.strip(), _available_sources(state), *shape])
 
 
 def supervisor_status(state: RunState) -> str:

@@ -21,15 +21,15 @@ URL = re.compile(
     re.IGNORECASE,
 )
 # Text that only looks like a citation: [3], [^a], [c-12], [source 2], and a link to anything but a heading.
-_PSEUDO_CITATION = re.compile(
+PSEUDO_CITATION = re.compile(
     r"(?<![A-Za-z0-9_\\])[\[【](?:\^\w++|(?:c-?|claim ?|source:? ?|ref ?|来源 ?)?[1-9]\d{0,2}"
     r"(?:[,，–-] ?[1-9]\d{0,2})*+)[\]】]|[\[【]c-\w++[\]】]"
     r"|(?<=\])\((?!#|<?https?:|www\.)(?=[^\s()]*[./])[^\s()]++(?: [\"'][^()]*+)?\)"
     r"|(?<=\]:) ?//\S++",
     re.IGNORECASE,
 )
-_CODE = re.compile(r"(?<!`)(`{1,3})(?!`)[^\n]{1,500}?(?<!`)\1(?!`)")
-_SENTENCE_END = re.compile(
+CODE = re.compile(r"(?<!`)(`{1,3})(?!`)[^\n]{1,500}?(?<!`)\1(?!`)")
+SENTENCE_END = re.compile(
     rf"(?:[。！？]++|(?<!\b[A-Za-z])(?<!\bvs)(?<!\bDr)(?<!\bMr)(?<!\bNo)(?<!\bal)(?<![.!?])[.!?]++(?=[\s\"”)*\[]|$))"
     rf"[\"”」)）*]*+(?:\s*+(?:{CITATION.pattern}))*+(?!\s*+[a-z])"
 )
@@ -44,6 +44,7 @@ class Sentence(NamedTuple):
     cites: tuple[str, ...]
     quoted: bool  # a block quote, which counts as one sentence
     needs_citation: bool
+    is_open: bool = False  # a statement under "Open questions", which needs no citation
 
 
 class Citation(NamedTuple):
@@ -56,6 +57,11 @@ class Draft(NamedTuple):
     sentences: tuple[Sentence, ...]
     citations: tuple[Citation, ...]
     references: tuple[str, ...]  # every claim id, URL and pseudo-citation
+
+    @property
+    def uncited(self) -> list[Sentence]:
+        """The statements that cite nothing, in any section."""
+        return [each for each in self.sentences if (each.needs_citation or each.is_open) and not each.cites]
 
     def strays(self, citable: Collection[str]) -> list[str]:
         """The references that are not in `citable`."""
@@ -73,7 +79,7 @@ def read_draft(text: str) -> Draft:
     references = CLAIM_ID.findall(text) + URL.findall(text)
     for block, kind in _blocks(text):
         if kind != "quote" and kind != "code":
-            references += _PSEUDO_CITATION.findall(CITATION.sub(" ", _CODE.sub(" ", block)))
+            references += PSEUDO_CITATION.findall(CITATION.sub(" ", CODE.sub(" ", block)))
         parts = _split_sentences(block) if kind in ("prose", "open") else [block]
         for part in parts:
             _add_sentence(sentences, part, kind)
@@ -98,11 +104,12 @@ def _add_sentence(sentences: list[Sentence], part: str, kind: str) -> None:
         size = len(words) - len(re.findall(f"[{UNSPACED}]", text)) / 2
         is_lead_in_or_question = text.rstrip("*").endswith((":", "：", "?", "？"))
         is_statement = kind in ("prose", "quote", "row") and not is_lead_in_or_question
-        sentences.append(Sentence(text, cites, kind == "quote", is_statement and size >= _MIN_WORDS))
+        is_open = kind == "open" and not is_lead_in_or_question
+        sentences.append(Sentence(text, cites, kind == "quote", is_statement and size >= _MIN_WORDS, is_open))
 
 
 def _split_sentences(paragraph: str) -> list[str]:
-    ends = [found.end() for found in _SENTENCE_END.finditer(paragraph)]
+    ends = [found.end() for found in SENTENCE_END.finditer(paragraph)]
     return [paragraph[start:end] for start, end in zip([0, *ends], [*ends, len(paragraph)], strict=True)]
 
 

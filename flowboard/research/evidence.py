@@ -6,15 +6,17 @@ from typing import NamedTuple, Protocol
 
 from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.errors import listed
-from flowboard.domain.job import SavedSource
+from flowboard.domain.job import DraftTerms, SavedSource
 from flowboard.domain.masked_values import masked
 from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.domain.runner import SourceStore
 from flowboard.domain.words import one_line
+from flowboard.research.checking.clearing import cleared_flags
+from flowboard.research.checking.feedback import problems_of
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.diff_quotes import diff_source, find_in_diff
 from flowboard.research.drafts import CLAIM_ID, read_draft
-from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, read_review
+from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, read_review, reasons_to_clear
 from flowboard.research.quotes import MAX_QUOTE, Miss, QuoteMatch, as_kept, find_quote, locate
 from flowboard.research.sources.shown import is_excerpt_id
 from flowboard.research.sources.urls import is_url, normalise
@@ -122,6 +124,25 @@ def check_result(result: Result, library: SourceTexts, citable: Sequence[str] | 
     if errors:
         return Checked(result, problems + errors, fatal=True)
     return Checked(result, problems + _missing_citations(result, citable))
+
+
+async def check_terms_in_store(checked: Checked, store: SourceStore, terms: DraftTerms, kind: str) -> Checked:
+    hashes = {each.sha256 for quotes in terms.claims.values() for each in quotes if each.sha256}
+    texts = {sha256: await store.read_source(sha256) for sha256 in sorted(hashes)}
+    return await asyncio.to_thread(check_terms, checked, texts, terms, kind)
+
+
+def check_terms(checked: Checked, texts: Mapping[str, str], terms: DraftTerms, kind: str) -> Checked:
+    """Adds to a result what code finds in its draft or, to a review, the flags that it clears."""
+    from flowboard.research.checking.checker import check_draft  # its patterns are slow to compile
+
+    result = checked.result
+    if kind == "reviewer":
+        cleared = cleared_flags(terms.flags, reasons_to_clear(result))
+        return checked._replace(result=result.model_copy(update={"cleared": cleared or None}))
+    check = check_draft(result.text, terms, texts).model_copy(update={"requests": result.gaps})
+    problems = checked.problems + problems_of(check, terms.length)
+    return Checked(result.model_copy(update={"draft_check": check}), problems, checked.fatal)
 
 
 def _check_findings(result: Result, library: SourceTexts, needs_evidence: bool) -> tuple[Result, list[str]]:

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 
 from flowboard.domain.concerns import Concern
+from flowboard.domain.draft_check import Flag
 from flowboard.domain.errors import InputError
 from flowboard.domain.models.routing import route
 from flowboard.domain.state import Node
 from flowboard.domain.words import one_line
+from flowboard.research.checking.feedback import WRITING_RULES, described, flags_section, shape_rules
 from flowboard.research.claims import Claim
 from flowboard.research.drafts import Citation
 from flowboard.research.quality.reviews import REVIEW_FORM, read_review, upstream, writer_under_review
@@ -21,16 +23,17 @@ Write from the accepted claims below and from nothing else. End every sentence t
 the id of the claim that supports it, in square brackets, like this: [{example}]. Write no URLs, links, \
 reference numbers or source list: the citations are numbered and the list is built for you, and a report \
 that cites anything else is refused. Put what could not be established under a last heading "Open \
-questions" (in Chinese, "未解决的问题"), where sentences need no citation. Submit the whole report, as \
-Markdown, in `output`."""
+questions" (in Chinese, "未解决的问题"), where only a sentence with a figure needs a citation. \
+Submit the whole report, as Markdown, in `output`."""
 
 _REVIEWING_RULES = f"""\
 ## How to review
 Each citation below has a label, the draft's sentence, and the quotes behind the claim that it cites. Every \
 quote has been matched word for word against its source, so do not check that again. Judge whether the \
 quotes support the sentence as it is written. Where a sentence has several citations, each must support its \
-part, and together they must support the whole. Set `verdict` to "approve" or "revise", and `output` to this \
-object, with every label in one of the two lists:
+part, and together they must support the whole. A sentence that is marked as a conclusion or a \
+recommendation is supported if it follows from its quotes. Set `verdict` to "approve" or "revise", and \
+`output` to this object, with every label in one of the two lists:
 {REVIEW_FORM}"""
 
 
@@ -129,10 +132,15 @@ def _objections(research: ResearchState, writer: Node, limit: int) -> list[str]:
 
 def _last_draft(writer: Node, limit: int) -> list[str]:
     """For a retried writer, which starts a new conversation because the claims may have changed."""
-    drafts = [attempt.result.text for attempt in writer.attempts if attempt.result]
+    drafts = [attempt.result for attempt in writer.attempts if attempt.result]
     if not drafts or writer.status in ("completed", "accepted"):
         return []
-    return _section("Your last draft", [f"> {line}" for line in drafts[-1].split("\n")], limit)
+    last = drafts[-1]
+    flagged = [f"- {described(flag)}" for flag in last.draft_check.flags] if last.draft_check else []
+    return [
+        *_section("Your last draft", [f"> {line}" for line in last.text.split("\n")], limit),
+        *_section("What code flagged in it", flagged, limit // 4),
+    ]
 
 
 def writer_context(research: ResearchState, writer: Node | None) -> str:
@@ -142,7 +150,8 @@ def writer_context(research: ResearchState, writer: Node | None) -> str:
     ]
     accepted = _section("Accepted claims", entries, limit, " They rank lowest.")
     none = '## Accepted claims\nThere are none. Say, under "Open questions", that no evidence was found.'
-    sections = [_WRITING_RULES.format(example=claims[0].id if claims else "c-ID")]
+    sections = [_WRITING_RULES.format(example=claims[0].id if claims else "c-ID"), WRITING_RULES]
+    sections += shape_rules(research.state.settings.length, research.state.settings.outline or ())
     sections += accepted or [none]
     sections += _concerns(research, limit)
     if writer:
@@ -166,20 +175,30 @@ def citations_to_judge(research: ResearchState, reviewer: Node) -> list[Citation
     return ordered[: len(kept)]
 
 
+def _flag_entry(flag: Flag) -> str:
+    return f"- {flag.id}: {described(flag)}"
+
+
+def flags_to_judge(research: ResearchState, reviewer: Node) -> list[Flag]:
+    """As many as fit. The rest stay marked."""
+    flags = research.draft_check.flags if research.draft_check else ()
+    return list(
+        flags[: len(take_within_tokens(map(_flag_entry, flags), _token_limit(research, reviewer) // 2))]
+    )
+
+
 def reviewer_context(research: ResearchState, reviewer: Node) -> str:
     listed, limit = citations_to_judge(research, reviewer), _token_limit(research, reviewer)
     lines = [_citation_entry(research, each) for each in listed] or ["The draft cites no accepted claim."]
     rest = len(research.citations) - len(listed)
     if rest:
         lines.append(f"({rest} more were left out for length, and are for another reviewer.)")
-    sentences = research.draft.sentences if research.draft else ()
-    uncited = [
-        f"- {one_line(each.text, 300)}" for each in sentences if each.needs_citation and not each.cites
-    ]
+    uncited = [f"- {one_line(each.text, 300)}" for each in research.draft.uncited] if research.draft else []
     return "\n\n".join(
         [
             _REVIEWING_RULES,
             "\n".join(["## Citations to judge", *lines]),
+            *flags_section([_flag_entry(flag) for flag in flags_to_judge(research, reviewer)]),
             *_section("Statements with no citation", uncited, limit // 8),
             *_concerns(research, limit),
         ]

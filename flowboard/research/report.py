@@ -1,4 +1,4 @@
-"""Rendering a draft as a report, with numbered citations, a list of sources and any waived checks."""
+"""Rendering a draft as a report, with numbered citations, its sources and what was checked."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from flowboard.domain.result import Evidence, Result, as_text
 from flowboard.domain.state import RunState
 from flowboard.domain.words import one_line
 from flowboard.research.claims import RESEARCH_KINDS, Claim, matched
+from flowboard.research.disclosure import closing_lines, with_marks
 from flowboard.research.drafts import CITATION, CLAIM_ID, URL
 from flowboard.research.language import is_chinese
 from flowboard.research.markdown import as_markdown_code, as_markdown_text
@@ -82,12 +83,13 @@ def render_report(state: RunState, node_id: str, *, draft: bool = False, links: 
     quality = assess(state, node_id)
     claims = cited_claims(quality.research)
     if from_claims:
-        text = _without_strays(text, quality, phrases)
+        text = _without_strays(with_marks(text, quality.research), quality, phrases)
     parts = [
         _draft_banner(quality, phrases) if draft else "",
         _numbered(text, quality.research, phrases, links).strip(),
         "\n".join(_sources(claims, phrases, quotes=not quality.research.extractive)),
         "\n".join(_waivers(quality, phrases)),
+        closing_lines(quality.research),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

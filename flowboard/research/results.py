@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from flowboard.domain.concerns import Concern, concerns
+from flowboard.domain.draft_check import DraftCheck, Flag
 from flowboard.domain.state import Node, RunState
 from flowboard.research.claims import Ledger, ledger
 from flowboard.research.drafts import CLAIM_ID, URL, Citation, Draft, read_draft
@@ -101,6 +102,24 @@ class ResearchResults:
         """For each citation's label, whether its quote supports its sentence."""
         judged = judgements_of(self.reviews)
         return {citation.label: judged.get(citation.label, Judgement()) for citation in self.citations}
+
+    @property
+    def draft_check(self) -> DraftCheck | None:
+        """None with no draft, and for one that quotes with no model or that an earlier release wrote."""
+        result = self.writer.result if self.writer else None
+        return result.draft_check if result else None
+
+    @cached_property
+    def cleared(self) -> dict[str, str]:
+        """By flag id, the reasons that the reviewers of this draft gave for letting it stand."""
+        results = (self.state.nodes[node].result for node in self.reviews)
+        return {name: reason for each in results if each for name, reason in (each.cleared or {}).items()}
+
+    @cached_property
+    def marked(self) -> list[Flag]:
+        """The flags that show in the report's text. No reason clears a quotation that no source has."""
+        flags = self.draft_check.flags if self.draft_check else ()
+        return [flag for flag in flags if flag.id not in self.cleared or flag.kind == "quotation"]
 
     @property
     def reviewable(self) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.job import DraftTerms
 from flowboard.domain.rules.policy import RunPolicy
 from flowboard.domain.state import Node, RunState
 from flowboard.research import briefing, bundles
@@ -31,6 +32,9 @@ class ResearchPolicy:
 
     def citable(self, state: RunState, node: Node) -> tuple[str, ...] | None:
         return briefing.citable(state, node)
+
+    def draft_terms(self, state: RunState, node: Node) -> DraftTerms | None:
+        return briefing.draft_terms(state, node)
 
     def publish(self, state: RunState, folder: Path) -> None:
         if any(node.spec.kind in RESEARCH_KINDS for node in state.nodes.values()):

@@ -140,7 +140,7 @@ async def test_a_conflict_a_gap_and_a_dead_link_yield_a_verifier_a_decision_and_
         )
     state = run.state
     assert state.status == "completed", state.reason
-    assert run.folder.final.read_text() == (
+    assert run.folder.final.read_text().partition("\n## What was checked")[0] == (
         "# The Arden bridge\n\nIt is 460 metres long [1]. The bridge opened in 1987 [2].\n\n"
         "## Open questions\n\nNo source gives what it cost.\n\n## Sources\n\n"
         f"1. <{site.url}/erratum>, line 3: “{FIX}”\n2. <{site.url}/city>, line 5: “{OPENED}”\n"
@@ -192,7 +192,7 @@ async def test_a_graph_files_writer_gets_the_claims_and_its_citations_are_checke
         server.configure(project)
         run = await run_to_end(project, GRAPH)
     assert (
-        run.folder.final.read_text()
+        run.folder.final.read_text().partition("\n## What was checked")[0]
         == f"It opened in 1987 [1].\n\n## Sources\n\n1. `notes.md`, line 3: “{OPENED}”\n"
     )
     [claim] = json.loads((run.folder.bundles / "accepted-claims.json").read_text())["claims"]

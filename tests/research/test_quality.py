@@ -52,6 +52,7 @@ def test_the_metrics_count_what_was_recorded(project):
     run.research("b", finding(FLOW, source="https://blog.example/p2"), facts=facts, gaps=("Price?",))
     run.write(f"It moves 40 litres {cite(FLOW)}. It is the finest pump ever.")
     assert {name: check.value for name, check in checks(run).items()} == {
+        **dict.fromkeys(("figures", "distant-figures", "quotations", "reasoning", "evidence-requests"), 0),
         "evidence": 2,
         "claim-support": 3 / 4,
         "unsupported-claims": 1,
@@ -229,7 +230,7 @@ def test_a_verifier_that_names_nothing_is_admitted_and_shown_what_is_open(projec
     assert "lane:gap1: The price" in briefing_for(run.state, run.add("v", "verification"))
 
 
-def test_the_plain_writer_role_and_a_bare_approval_pass_with_support_not_measured(project):
+def test_the_plain_writer_role_is_checked_and_a_bare_approval_blocks_until_it_is_waived(project):
     run = ResearchLog(project)
     run.research("lane", finding(FLOW))
     run.add("writer", "work", role="writer", needs=("lane",))
@@ -237,7 +238,11 @@ def test_the_plain_writer_role_and_a_bare_approval_pass_with_support_not_measure
     run.write(f"It moves 40 litres a minute {cite(FLOW)}.")
     run.add("reviewer", "reviewer", needs=("writer",))
     assert run.finish("reviewer", verdict="Pass").problems[0].startswith("Not judged")
-    assert blockers(run.state, "writer") == [] and checks(run)["sentence-support"].value is None
+    assert [each.partition(",")[0] for each in blockers(run.state, "writer")] == ["sentence-support is 0%"]
+    run.decide("sentence-support", "waive", "I read it myself.")
+    report = render_report(run.state, "writer")
+    assert blockers(run.state, "writer") == [] and "I read it myself." in report
+    assert "No model has judged whether the citations support their sentences." in report
 
 
 def test_while_research_is_unfinished_the_next_action_is_not_to_add_more(project):

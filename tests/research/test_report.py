@@ -5,8 +5,9 @@ from flowboard.domain.settings import Settings
 from flowboard.research.briefing import briefing_for, citable, supervisor_status
 from flowboard.research.claims import claim_id
 from flowboard.research.markdown import as_markdown_text
-from flowboard.research.quality.assessment import assess, has_research
+from flowboard.research.quality.assessment import check, has_research
 from flowboard.research.report import render_report
+from flowboard.research.state import ResearchState
 from tests.support.research_log import FLOW, SEALS, ResearchLog, cite, finding, honest_run
 
 
@@ -15,7 +16,7 @@ def test_citations_are_numbered_in_order_and_only_cited_claims_are_listed(projec
     run.research("lane", finding(FLOW), finding(SEALS), finding("Uncited", FLOW))
     both = f"[{claim_id(FLOW)}, {claim_id(SEALS)}]"
     run.write(f"Seals last {cite(SEALS)}(as a rule). Both hold {both} {cite(FLOW)}.")
-    assert render_report(run.state, "writer") == (
+    assert render_report(run.state, "writer").partition("\n## What was checked")[0] == (
         "Seals last [1]\\(as a rule). Both hold [2][1].\n\n## Sources\n\n"
         f"1. `docs/pump.md`, line 4: “{SEALS}”\n2. `docs/pump.md`, line 3: “{FLOW}”\n"
     )
@@ -29,7 +30,7 @@ def test_the_fixed_text_of_a_chinese_report_is_chinese(project):
     report = render_report(run.state, "writer", draft=True)
     assert report.startswith("> **草稿**") and "未通过的检查：review" in report
     assert "## 来源\n\n1. `docs/pump.md`，第 3 行：" in report
-    assert report.endswith("## 已豁免的检查\n\n- open-gaps (1)：价格无关紧要\n")
+    assert "## 已豁免的检查\n\n- open-gaps (1)：价格无关紧要\n\n## 核查说明\n" in report
 
 
 def test_names_quotes_and_reasons_stay_text(project):
@@ -126,6 +127,6 @@ def test_a_long_context_is_truncated_fairly_and_a_second_reviewer_takes_the_rest
     assert len(briefing) < 6_500 and cite(FLOW) in briefing and "left out for length" in briefing
     assert len(supervisor_status(run.state)) < 8_000
     run.review()
-    assert "Add another research-reviewer" in assess(run.state).checks[-1].action
+    assert "Add another research-reviewer" in check(ResearchState(run.state), "sentence-support").action
     run.review(node="second")
-    assert assess(run.state).checks[-1].value == 1
+    assert check(ResearchState(run.state), "sentence-support").value == 1

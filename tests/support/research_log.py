@@ -6,9 +6,9 @@ from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.domain.settings import Checkout, Settings
 from flowboard.domain.snapshot import Snapshot
-from flowboard.research.briefing import citable
+from flowboard.research.briefing import citable, draft_terms
 from flowboard.research.claims import claim_id
-from flowboard.research.evidence import check_result
+from flowboard.research.evidence import check_result, check_terms
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder
@@ -63,6 +63,11 @@ class ResearchLog:
         self.log(ev.AttemptStarted(node=node, attempt=len(known.attempts) + 1))
         given = Result(**{"summary": "Done."} | result)
         checked = check_result(given, self.library, citable(self.state, known), known.spec.kind)
+        terms = draft_terms(self.state, known)
+        if terms:
+            hashes = {each.sha256 for quotes in terms.claims.values() for each in quotes}
+            texts = {sha256: self.library.text(sha256) for sha256 in hashes}
+            checked = check_terms(checked, texts, terms, known.spec.kind)
         self.log(ev.AttemptFinished(node=node, result=checked.result))
         if to != "completed":
             self.log(ev.NodeStatusChanged(node=node, to=to))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.job import DraftTerms
 from flowboard.domain.state import Node, RunState
 
 
@@ -26,6 +27,9 @@ class RunPolicy(Protocol):
 
     def citable(self, state: RunState, node: Node) -> tuple[str, ...] | None:
         """The ids that the node's result may cite. None if citations are not checked."""
+
+    def draft_terms(self, state: RunState, node: Node) -> DraftTerms | None:
+        """What the node's draft, or its review of one, is checked against."""
 
     def publish(self, state: RunState, folder: Path) -> None:
         """Write the files that are derived from the state."""

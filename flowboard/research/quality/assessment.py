@@ -7,7 +7,8 @@ from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.mode import mode_rules
-from flowboard.research.quality.checks import MEASURES, Rule
+from flowboard.research.quality.checks import MEASURES, Reading, Rule
+from flowboard.research.quality.draft_checks import DRAFT_RULES, draft_reading
 from flowboard.research.state import ResearchState
 
 Standing = Literal["passed", "blocked", "warning", "waived", "not measured"]
@@ -58,6 +59,8 @@ class Quality(NamedTuple):
     def headline(self) -> str:
         others: tuple[Standing, ...] = ("warning", "waived", "not measured")
         counts = [f"{len(self.having(each))} {each}" for each in others if self.having(each)]
+        if self.research.marked:
+            counts.insert(0, f"{len(self.research.marked)} marked in the report")
         verdict = "passed" if self.passed else f"blocked by {len(self.having('blocked'))}"
         headline = ", ".join([verdict, *counts])
         if self.research.extractive:
@@ -65,6 +68,9 @@ class Quality(NamedTuple):
         return headline
 
     def as_json(self) -> dict[str, Json]:
+        return self._checks_as_json() | _flags_as_json(self.research)
+
+    def _checks_as_json(self) -> dict[str, Json]:
         return {
             "id": self.research.state.id,
             "passed": self.passed,
@@ -83,6 +89,17 @@ class Quality(NamedTuple):
                 for citation in self.research.citations
             ],
         }
+
+
+def _flags_as_json(research: ResearchState) -> dict[str, Json]:
+    if research.draft_check is None:
+        return {}
+    flags = [
+        flag.model_dump(exclude={"end"})
+        | {"marked": flag in research.marked, "reason": research.cleared.get(flag.id)}
+        for flag in research.draft_check.flags
+    ]
+    return {"flags": flags}
 
 
 def _check_as_json(check: CheckResult) -> dict[str, Json]:
@@ -122,12 +139,21 @@ def why_unmeasured(state: RunState) -> str:
 
 def assess(state: RunState, deliver: str | None = None) -> Quality:
     research = ResearchState(state, deliver)
-    return Quality(research, tuple(check(research, name) for name in research.policy.rules))
+    checks = [check(research, name) for name in MEASURES]
+    for name in DRAFT_RULES:
+        reading = draft_reading(research, name)
+        if reading:
+            checks.append(_judged(research, name, reading))
+    return Quality(research, tuple(checks))
 
 
 def check(research: ResearchState, name: str) -> CheckResult:
+    return _judged(research, name, MEASURES[name](research))
+
+
+def _judged(research: ResearchState, name: str, reading: Reading) -> CheckResult:
     rule = research.policy.rules[name]
-    value, detail, action = MEASURES[name](research)
+    value, detail, action = reading
     if value is None:
         return CheckResult(name, rule, None, "not measured", detail, "", None)
     value = int(value) if rule.unit == "count" else float(value)

@@ -45,11 +45,13 @@ def compare(samples: Iterable[Sample], label: str | None = None) -> dict[str, Va
     groups: dict[str, list[Sample]] = {}
     for sample in samples:
         groups.setdefault(sample.variant or label or UNLABELLED, []).append(sample)
+    # A run has the checks of a draft only if code checked its draft.
+    metrics = dict.fromkeys(metric for group in groups.values() for each in group for metric in each.metrics)
     return {
         name: Variant(
             [sample.run for sample in group],
             sum(sample.passed for sample in group),
-            {metric: _spread(sample.metrics[metric] for sample in group) for metric in group[0].metrics},
+            {metric: _spread(sample.metrics.get(metric) for sample in group) for metric in metrics},
         )
         for name, group in groups.items()
     }

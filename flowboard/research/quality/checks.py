@@ -278,7 +278,7 @@ def _sentence_support(research: ResearchResults) -> Reading:
     if not research.reviews:
         return Reading(None, "not reviewed yet")
     support = [judgement.support for judgement in research.judgements.values()]
-    if set(support) == {"not judged"}:
+    if set(support) == {"not judged"} and not research.draft_check:  # as it was for earlier releases' runs
         return Reading(None, "the review judged no single citation")
     writer = research.writer.id
     if "unsupported" in support:

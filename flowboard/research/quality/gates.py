@@ -9,11 +9,11 @@ from flowboard.domain.state import Node, RunState
 from flowboard.research.claims import RESEARCH_KINDS, WITHDRAW, accepted_research, ledger, unfinished_research
 from flowboard.research.mode import mode_rules
 from flowboard.research.quality.assessment import assess, check
-from flowboard.research.quality.checks import DEFAULT_RULES
+from flowboard.research.quality.policy import RULES
 from flowboard.research.quality.reviews import is_writer
 from flowboard.research.state import WAIVE, ResearchState
 
-CHECK_NAMES = tuple(DEFAULT_RULES)
+CHECK_NAMES = tuple(RULES)
 _SEARCH_TOOLS = (*WEB_TOOLS, "search_sources")
 
 

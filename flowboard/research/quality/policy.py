@@ -7,13 +7,15 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.value import Json
 from flowboard.research.quality.checks import DEFAULT_RULES, Rule
+from flowboard.research.quality.draft_checks import DRAFT_RULES
 from flowboard.research.quality.settings import QUALITY_KEYS, errors_located_in, read_hosts, read_object
 
+RULES = DEFAULT_RULES | DRAFT_RULES
 _CONTEXT_RANGE = range(1_000, 1_000_001)
 
 
 class QualityPolicy(NamedTuple):
-    rules: Mapping[str, Rule] = DEFAULT_RULES
+    rules: Mapping[str, Rule] = RULES
     primary_hosts: tuple[str, ...] = ()
     context_tokens: int = 16_000  # the limit on a writer's claims and on a reviewer's citations
 
@@ -29,7 +31,7 @@ def policy_of(snapshot: Snapshot) -> QualityPolicy:
 
 def _override_policy(policy: QualityPolicy, quality: Json) -> QualityPolicy:
     given = read_object(quality, "quality", QUALITY_KEYS)
-    checks = read_object(given.get("checks"), "quality.checks", tuple(DEFAULT_RULES))
+    checks = read_object(given.get("checks"), "quality.checks", tuple(RULES))
     hosts = read_hosts(given.get("primaryHosts", policy.primary_hosts))
     tokens = given.get("contextTokens", policy.context_tokens)
     if type(tokens) is not int or tokens not in _CONTEXT_RANGE:

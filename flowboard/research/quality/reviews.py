@@ -115,6 +115,16 @@ def read_review(result: Result) -> Review:
     return Review(_VERDICT_SYNONYMS.get(verdict, verdict), judgements, str(output.get("notes") or ""))
 
 
+def reasons_to_clear(result: Result) -> dict[str, str]:
+    """By flag id, as the reviewer gave them."""
+    entries = (each for each in _as_list(_as_object(result.output).get("cleared")) if isinstance(each, dict))
+    return {
+        str(each.get("item")).strip("[] ").lower(): each["reason"]
+        for each in entries
+        if isinstance(each.get("reason"), str)
+    }
+
+
 def _as_object(output: Json) -> dict[str, Json]:
     if isinstance(output, str):  # some models send an object as its JSON text
         try:

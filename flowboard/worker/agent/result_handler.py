@@ -5,8 +5,10 @@ import asyncio
 from flowboard.config.secrets import redact
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.transcript import Entry, Note, Prompt, Reply, ToolCall, ToolResult
+from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.diff_quotes import split_patch
-from flowboard.research.evidence import Checked, check_against_store
+from flowboard.research.evidence import Checked, check_against_store, check_terms_in_store
+from flowboard.research.resubmission import SEND_CORRECTIONS, with_corrections
 from flowboard.worker.agent.context_pack import missing_inputs
 from flowboard.worker.agent.conversation import (
     SUBMIT,
@@ -52,10 +54,7 @@ class ResultHandler:
             return await self._reject(call, problem)
         problems = "\n".join(f"- {problem}" for problem in checked.problems)
         if problems and not wrapping_up and not self._conversation.notes("checked"):
-            response = self._response(
-                call, f"Fix these, and submit the whole result again. You have one chance.\n{problems}"
-            )
-            await self._conversation.add(note("checked", "The result was sent back to be fixed."), *response)
+            await self._ask_for_fixes(call, checked.result, problems)
             return None
         if checked.fatal:
             await self._conversation.add(*self._response(call, problems))
@@ -64,18 +63,33 @@ class ResultHandler:
             await self._conversation.add(*self._response(call, "Received.", error=False))
         return self._with_measurements(checked.result)
 
+    async def _ask_for_fixes(self, call: ToolCall | None, result: Result, problems: str) -> None:
+        request, kept = "Fix these, and submit the whole result again. You have one chance.", None
+        if self._contract.kind in RESEARCH_KINDS and not self._contract.verdicts:
+            request, kept = SEND_CORRECTIONS, result.model_dump(mode="json", exclude_none=True)
+        response = self._response(call, f"{request}\n{problems}")
+        await self._conversation.add(
+            note("checked", "The result was sent back to be fixed.", kept), *response
+        )
+
     async def _check(self, reply: Reply, call: ToolCall | None) -> Checked:
         contract = self._contract
         if call:
             result = await asyncio.to_thread(submitted_result, call.arguments, contract)
         else:
             result = await asyncio.to_thread(plain_result, "" if reply.calls else reply.text, contract)
+        for sent_back in self._conversation.notes("checked"):
+            if sent_back.data:
+                result = with_corrections(Result.model_validate(sent_back.data, extra="ignore"), result)
         diffs = await self._diffs_under_review() if result.findings else None
         quoted = {each.source for finding in result.findings for each in finding.evidence}
         files = await asyncio.to_thread(current_texts, self._context, quoted) if diffs else None
         checked = await check_against_store(
             result, self._context.host, contract.citable, contract.kind, diffs, files
         )
+        terms = self._context.job.draft_terms
+        if terms:
+            checked = await check_terms_in_store(checked, self._context.host, terms, contract.kind)
         return checked._replace(problems=checked.problems + review_problems(result, contract))
 
     async def _diffs_under_review(self) -> dict[str, str] | None:

@@ -10,6 +10,7 @@ from flowboard.domain.value import Json
 from flowboard.llm.replies import arguments as reading
 from flowboard.llm.replies.json_text import UnreadableJson, decoded, json_answer, read_json
 from flowboard.llm.request import ToolSpec
+from flowboard.research.quality.reviews import VERDICTS
 from flowboard.worker.agent.conversation import SUBMIT
 from flowboard.worker.output_schema import Schema, embedded, schema_fault, schema_problems
 
@@ -51,9 +52,38 @@ _SEVERITY: Schema = {
     "ordinary use. medium: a defect in rarer cases, or new behaviour with no test. low: the rest.",
 }
 _DEFECT = _object(["claim", "severity", "evidence"], **_FINDING["properties"], severity=_SEVERITY)
+_SUMMARY: Schema = {**_TEXT, "description": "The outcome, in one to three sentences."}
+_DRAFT = _object(
+    ["summary", "output"],
+    summary=_SUMMARY,
+    output={**_TEXT, "description": "The whole report, as Markdown."},
+    gaps=_list(
+        _TEXT, "Evidence that the answer needs and that you were not given. The supervisor is asked for it."
+    ),
+)
+_DRAFT_REVIEW = _object(
+    ["summary", "verdict", "output"],
+    summary=_SUMMARY,
+    verdict={**_TEXT, "enum": list(VERDICTS)},
+    output=_object(
+        ["supported", "unsupported"],
+        supported=_list(_TEXT, "Labels of citations."),
+        unsupported=_list(_object(["citation", "reason"], citation=_TEXT, reason=_TEXT), "The other labels."),
+        cleared=_list(_object(["item", "reason"], item=_TEXT, reason=_TEXT), "Flagged items that are right."),
+        notes={**_TEXT, "description": "Anything else that the writer must fix."},
+    ),
+)
 
 
 def submit_tool(contract: Contract) -> ToolSpec:
+    return ToolSpec(
+        SUBMIT, "Submit your result. This ends your work, so call it last.", _parameters(contract)
+    )
+
+
+def _parameters(contract: Contract) -> Schema:
+    if contract.citable is not None and not contract.verdicts:
+        return _DRAFT_REVIEW if contract.kind == "reviewer" else _DRAFT
     output = _TEXT if contract.kind == "writer" else _ANYTHING
     definitions: Schema = {}
     if contract.output_schema is not None:
@@ -61,7 +91,7 @@ def submit_tool(contract: Contract) -> ToolSpec:
     needs_output = contract.output_schema is not None or contract.kind == "writer"
     parameters = _object(
         ["summary", "output"] if needs_output else ["summary"],
-        summary={**_TEXT, "description": "The outcome, in one to three sentences."},
+        summary=_SUMMARY,
         output={"description": "The whole of what the task asks for.", **output},
         findings=_list(_FINDING, "Separate claims, if the task is to find things out or to review."),
         gaps=_list(_TEXT, "What you could not do or find out."),
@@ -74,9 +104,7 @@ def submit_tool(contract: Contract) -> ToolSpec:
             "verdict": {**_TEXT, "enum": list(contract.verdicts)},
         }
         parameters["required"] += ["findings", "verdict"]
-    return ToolSpec(
-        SUBMIT, "Submit your result. This ends your work, so call it last.", parameters | definitions
-    )
+    return parameters | definitions
 
 
 def takes_plain_answer(contract: Contract) -> bool:

@@ -1,0 +1,1 @@
+"""What code checks in a draft: its figures, quotations, calculations, negations, length and outline."""

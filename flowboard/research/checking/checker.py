@@ -1,0 +1,214 @@
+"""Checking one draft against the saved sources of the claims that it may cite."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from flowboard.domain.draft_check import DraftCheck, Flag, FlagKind
+from flowboard.domain.job import DraftTerms
+from flowboard.domain.words import one_line
+from flowboard.research.checking import shape
+from flowboard.research.checking.blocks import Block, Span, blocks_of, sentences_of
+from flowboard.research.checking.calculations import calculations_in, is_right
+from flowboard.research.checking.figures import Figure, figures_in
+from flowboard.research.checking.matching import hedge_of, matches
+from flowboard.research.checking.negations import is_reversed
+from flowboard.research.checking.passages import Passage, Source, declared_units, passage_of, with_units
+from flowboard.research.checking.quotations import is_quoted_from, quotations_in
+from flowboard.research.checking.support import FOUND, Support
+from flowboard.research.drafts import CLAIM_ID, without_citations
+
+_CONCLUDES = r"[\W\d]*+(?:(?i:conclusions?|recommendations?)|结论|建议|推荐|结论[与和及]建议)"
+_CONCLUSION = re.compile(rf"{_CONCLUDES}[*\s]*+[:：]")
+_CONCLUSIONS_HEADING = re.compile(rf"{_CONCLUDES}(?: and recommendations?)?\W*+", re.IGNORECASE)
+
+
+class _Sentence(NamedTuple):
+    block: Block
+    span: Span
+    figures: list[Figure]
+    quotations: list[Span]
+
+    @property
+    def raw(self) -> str:
+        return self.block.raw[self.span.start : self.span.end]
+
+
+def check_draft(draft: str, terms: DraftTerms, texts: Mapping[str, str]) -> DraftCheck:
+    """`texts` has the sources by hash. Slow for long ones, so call it off the event loop."""
+    return _Checker(draft, terms, texts).run()
+
+
+class _Checker:
+    def __init__(self, draft: str, terms: DraftTerms, texts: Mapping[str, str]) -> None:
+        self._terms = terms
+        self._blocks = blocks_of(draft)
+        self._sources = {sha256: Source(text) for sha256, text in texts.items()}
+        self._passages: dict[str, list[Passage]] = {}
+        self._given = "\n\n".join([terms.question, *(f"{h.title}\n{h.notes}" for h in terms.outline)])
+        self._derived: list[Figure] = []  # the results of the calculations that hold
+        self._flags: dict[tuple[int, int], Flag] = {}  # by end and start: a date and its year make one
+        self._counts: Counter[str] = Counter()
+
+    def run(self) -> DraftCheck:
+        sentences = [sentence for block in self._blocks for sentence in _sentences(block)]
+        # Calculations come first, since a summary may give a result before the text works it out.
+        plain = [(sentence, self._check_calculations(sentence)) for sentence in sentences]
+        for sentence, figures in plain:
+            self._check_quotations(sentence)
+            self._check_figures(sentence, figures)
+            self._check_negation(sentence)
+        self._check_conclusions()
+        flags = [self._flags[place] for place in sorted(self._flags)]
+        return DraftCheck(
+            **self._counts,
+            flags=tuple(flag.model_copy(update={"id": f"f{n}"}) for n, flag in enumerate(flags, 1)),
+            length=shape.length_of(self._blocks),
+            missing_headings=tuple(shape.missing_headings(self._blocks, self._terms.outline)),
+        )
+
+    def _flag(
+        self, kind: FlagKind, sentence: _Sentence, start: int, end: int, elsewhere: str | None = None
+    ) -> None:
+        block = sentence.block
+        flag = Flag(
+            id="",
+            kind=kind,
+            text=one_line(without_citations(block.raw[start:end]), 200),
+            sentence=one_line(sentence.raw, 600),
+            end=block.start + end,
+            elsewhere=elsewhere,
+        )
+        self._flags.setdefault((flag.end, block.start + start), flag)
+
+    def _cites(self, text: str) -> list[str]:
+        return [name for name in dict.fromkeys(CLAIM_ID.findall(text)) if name in self._terms.claims]
+
+    def _cited_passages(self, text: str) -> list[Passage]:
+        cites = self._cites(text)
+        for name in cites:
+            if name not in self._passages:
+                self._passages[name] = [passage_of(each, self._sources) for each in self._terms.claims[name]]
+        return [passage for name in cites for passage in self._passages[name]]
+
+    @cached_property
+    def _given_figures(self) -> list[Figure]:
+        return figures_in(self._given, in_names=True)
+
+    def _support(self, sentence: _Sentence) -> Support:
+        passages = self._cited_passages(sentence.raw)
+        return Support(sentence.block.text, sentence.figures, passages, self._given_figures)
+
+    def _check_calculations(self, sentence: _Sentence) -> list[Figure]:
+        """Returns the figures that are still to be looked for in the sources."""
+        figures = list(sentence.figures)
+        if not self._cites(sentence.raw):
+            return figures
+        for calculation in calculations_in(sentence.block.text, sentence.figures):
+            self._counts["calculations"] += 1
+            support, result = self._support(sentence), calculation.result
+            operands = [each for each in calculation.operands if not calculation.is_constant(each)]
+            # In a sum, even a small count in words must come from somewhere.
+            strict = [replace(each, casual=False) for each in operands]
+            figures = [each for each in figures if each not in (*calculation.operands, result)] + strict
+            has_operands = all(
+                self._is_derived(each, "") or support.place_of(each) in FOUND for each in strict
+            )
+            if has_operands and is_right(calculation, [*map(support.reading_of, calculation.operands)]):
+                self._derived.append(result)
+            else:
+                self._flag("calculation", sentence, calculation.operands[0].start, result.end)
+        return figures
+
+    def _is_derived(self, figure: Figure, text: str) -> bool:
+        return any(matches(figure, result, hedge_of(text, figure)) for result in self._derived)
+
+    def _check_figures(self, sentence: _Sentence, figures: list[Figure]) -> None:
+        support, block = self._support(sentence), sentence.block
+        cited = bool(self._cites(sentence.raw))
+        needs_no_citation = block.kind in ("heading", "header", "code")
+        counted = set()
+        for figure in figures:
+            place = support.place_of(figure)
+            if place == "casual":
+                continue
+            if figure.end not in counted:
+                counted.add(figure.end)
+                self._counts["given" if place == "given" else "figures"] += 1
+            if place in FOUND or ((cited or needs_no_citation) and self._is_derived(figure, block.text)):
+                continue
+            if place == "distant":
+                self._flag("distant", sentence, figure.start, figure.end, support.elsewhere(figure))
+            elif cited:
+                self._flag("figure", sentence, figure.start, figure.end)
+            elif not (needs_no_citation and self._is_cited_elsewhere(figure, block)):
+                self._flag("uncited", sentence, figure.start, figure.end)
+
+    @cached_property
+    def _all_cited(self) -> list[Passage]:
+        return self._cited_passages("\n".join(block.raw for block in self._blocks))
+
+    def _is_cited_elsewhere(self, figure: Figure, block: Block) -> bool:
+        """A heading cites nothing, so its figures must be in the quotes that the draft cites."""
+        known = [each for passage in self._all_cited for each in passage.quoted]
+        if block.kind == "code" or figure.kind != "amount" or figure.is_bare:
+            known += [each for passage in self._all_cited for each in passage.near]
+        return any(matches(figure, each, hedge_of(block.text, figure)) for each in known)
+
+    def _check_quotations(self, sentence: _Sentence) -> None:
+        cited = [passage.source for passage in self._cited_passages(sentence.raw)]
+        texts = [self._given, *(each.text for each in dict.fromkeys([*cited, *self._sources.values()]))]
+        for start, end in sentence.quotations:
+            self._counts["quotations"] += 1
+            if not is_quoted_from(sentence.block.text[start:end], texts):
+                self._flag("quotation", sentence, start, end)
+
+    def _check_negation(self, sentence: _Sentence) -> None:
+        quotes = [each.quote for name in self._cites(sentence.raw) for each in self._terms.claims[name]]
+        if quotes and is_reversed(without_citations(sentence.raw), quotes):
+            self._flag_whole("negation", sentence)
+
+    def _flag_whole(self, kind: FlagKind, sentence: _Sentence) -> None:
+        start, end = sentence.span
+        text = sentence.block.text[start:end]
+        first = start + len(text) - len(text.lstrip(" |"))
+        self._flag(kind, sentence, first, start + len(sentence.raw.rstrip().rstrip("| ")))
+
+    def _check_conclusions(self) -> None:
+        under_heading = False
+        for block in self._blocks:
+            if block.kind == "heading":
+                under_heading = bool(_CONCLUSIONS_HEADING.fullmatch(block.text))
+            is_lead_in = block.text.rstrip("*\r\n ").endswith((":", "："))
+            if block.kind == "prose" and not is_lead_in and (under_heading or _CONCLUSION.match(block.text)):
+                self._counts["conclusions"] += 1
+                if not self._cites(block.raw):
+                    self._flag_whole("conclusion", _Sentence(block, Span(0, len(block.raw)), [], []))
+
+
+def _sentences(block: Block) -> Iterator[_Sentence]:
+    figures = [_in_column(block, each) for each in figures_in(block.text)]
+    quotations = quotations_in(block)
+    for span in sentences_of(block, [*quotations, *(Span(each.start, each.end) for each in figures)]):
+        yield _Sentence(
+            block,
+            span,
+            [each for each in figures if span.start <= each.start < span.end],
+            [each for each in quotations if span.start <= each.start < span.end],
+        )
+
+
+def _in_column(block: Block, figure: Figure) -> Figure:
+    """A bare number under the title "Size (TB)" is in TB, and in nothing else."""
+    if block.kind != "row" or not figure.is_bare:
+        return figure
+    column = block.text[: figure.start].lstrip().removeprefix("|").count("|")
+    titles: Sequence[str] = block.header.strip().removeprefix("|").split("|")
+    declared = with_units(figure, declared_units("".join(titles[column : column + 1]))).amounts[1:]
+    if not declared:
+        return figure
+    scale = declared[0].value / figure.amounts[0].value if declared[0].value else 1
+    return replace(figure, amounts=declared, step=figure.step * scale, labels=())

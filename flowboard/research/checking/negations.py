@@ -1,0 +1,79 @@
+"""Noticing a sentence that repeats its quote's words with a negation added or taken away.
+
+A paraphrase or a translation shares too few words for this, and is left to the reviewer.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from flowboard.research.language import HAN
+
+_WORD = re.compile(rf"[a-z0-9]+|[{HAN}]|[,.;:，。；：]")
+_NEGATIONS = frozenset({"not", "never", "no", *"不没未无勿"})
+_REWRITES = [
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"\bcan(?:no|['’])t\b", "can not"),
+        (r"\bwon['’]t\b", "will not"),
+        (r"n['’]t\b", " not"),
+        (r"\bno longer\b", "not"),
+        (r"\bnot (?:only|just|until)\b|\b(?:do|does|did|a|an|the|any)\b", " "),
+        (r"(?<=[a-z]{3})(?:ed|es|e|s)\b", ""),
+        ("不[仅但断同过少错久管论]|无[论线]|未来|[并也都将]", ""),
+        ("无法|不可以?|不能够?", "不能"),
+        ("可以|能够", "能"),
+        ("无需|无须|不必", "不需要"),
+        ("必须", "需要"),
+        ("不再", "不"),
+    )
+]
+_OTHER_NEGATIVES = re.compile(
+    r"\b(?:without|neither|nor|none|nothing|unless|except|fail\w*|lack\w*|un\w+ed|unable|refus\w+)\b|禁止|避免|除非"
+)
+_REACH = 3  # how many words before a phrase its negation may stand
+
+
+def is_reversed(sentence: str, quotes: Sequence[str]) -> bool:
+    ours = _words(sentence)
+    theirs = [word for quote in quotes for word in (*_words(quote), ".")]
+    return _drops(ours, theirs, " ".join(quotes)) or _drops(theirs, ours, sentence)
+
+
+def _words(text: str) -> list[str]:
+    text = text.casefold()
+    for pattern, plain in _REWRITES:
+        text = pattern.sub(plain, text)
+    return _WORD.findall(text)
+
+
+def _drops(negative: list[str], other: list[str], other_text: str) -> bool:
+    """Whether `other` has a phrase that `negative` only has negated, and never negates it."""
+    if _OTHER_NEGATIVES.search(other_text.casefold()):
+        return False
+    for at in (index for index, word in enumerate(negative) if word in _NEGATIONS):
+        size = 2 if negative[at].isascii() else 3
+        phrase = negative[at + 1 : at + 1 + size]
+        if len(phrase) < size or not phrase[0].isalnum():
+            continue
+        places = list(_places(other, phrase))
+        if not places or any(_is_negated(other, each) for each in places):
+            continue
+        if not all(_is_negated(negative, each) for each in _places(negative, phrase)):
+            continue
+        same_subject = at > 0 and any(other[each - 1 : each] == [negative[at - 1]] for each in places)
+        if same_subject or _NEGATIONS.isdisjoint(other):
+            return True
+    return False
+
+
+def _places(words: list[str], phrase: list[str]) -> Iterator[int]:
+    return (at for at in range(len(words)) if words[at : at + len(phrase)] == phrase)
+
+
+def _is_negated(words: list[str], at: int) -> bool:
+    for word in reversed(words[max(0, at - _REACH) : at]):
+        if word in _NEGATIONS:
+            return True
+        if not word.isalnum():
+            break
+    return False

@@ -1,0 +1,158 @@
+"""The marks in a report, and its closing lines on what was checked, in English or Chinese."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from flowboard.domain.draft_check import DraftCheck
+from flowboard.domain.words import one_line
+from flowboard.research.checking.shape import length_range
+from flowboard.research.drafts import CLAIM_ID, PSEUDO_CITATION, URL
+from flowboard.research.language import is_chinese
+from flowboard.research.markdown import as_markdown_text
+from flowboard.research.quality.reviews import upstream
+from flowboard.research.results import ResearchResults
+
+_ENGLISH = {
+    "mark": " (⚠ {})",
+    "figure": "not in the cited source",
+    "distant": "not in the cited passage",
+    "uncited": "no source cited",
+    "calculation": "does not work out from cited figures",
+    "quotation": "no source has these words",
+    "negation": "the source may say the opposite",
+    "conclusion": "rests on no cited claim",
+    "title": "What was checked",
+    "code": "By code, against the saved sources: the quotes in the source list, figures and dates "
+    "({figures}), quotations ({quotations}) and calculations ({calculations}). "
+    "Marked ⚠ in the text: {marked}.",
+    "given": "Figures that only repeat the question or the outline, and were not checked: {}.",
+    "model": "By a model: {supported} of {total} citations were judged to support their sentence, "
+    "{unsupported} not to, and {unjudged} were not judged.",
+    "no model": "No model has judged whether the citations support their sentences.",
+    "conclusions": "Conclusions and recommendations ({}) are the writer's own reasoning, not a source's.",
+    "unchecked": "Not checked by code: whether a figure is said of the right thing, whether a sentence "
+    "keeps its source's meaning or negation, and statements that cite nothing ({}). Nothing checks that a "
+    "source is right.",
+    "marked": "⚠ {text}: {fault}.",
+    "cleared": "{text}: {fault}. The reviewing model let it stand, saying: {reason}",
+    "unsupported": "The reviewing model found no support for: {}",
+    "length": "It has {} words, where about {} were asked for.",
+    "outline": "Headings of the outline that are missing or out of order: {}.",
+    "request": "The writer asked for evidence that it did not have: {}",
+    "rewritten": "This text was made from a checked draft by another node. It was not checked itself.",
+    "comma": "; ",
+}
+_CHINESE = {
+    "mark": "（⚠ {}）",
+    "figure": "所引来源中没有此数字",
+    "distant": "所引段落中没有此数字",
+    "uncited": "未注明来源",
+    "calculation": "无法由所引数字算出",
+    "quotation": "来源中没有这段原话",
+    "negation": "来源的意思可能相反",
+    "conclusion": "此结论未引用依据",
+    "title": "核查说明",
+    "code": "程序已对照保存的来源核查：来源列表中的引文、{figures} 处数字和日期、"
+    "{quotations} 处引语、{calculations} 处计算。正文中标有 ⚠ 的有 {marked} 处。",
+    "given": "另有 {} 处数字出自问题或提纲，未经核查。",
+    "model": "模型审阅：{total} 处引用中，{supported} 处被判定为支持所在句子，"
+    "{unsupported} 处不支持，{unjudged} 处未作判定。",
+    "no model": "引用是否支持所在句子，未经模型审阅。",
+    "conclusions": "{} 处结论和建议是撰写模型的推断，并非来源的说法。",
+    "unchecked": "程序未核查：数字所指的对象是否正确，句子是否保持了来源的原意（包括肯定与否定），"
+    "以及 {} 句未注明来源的陈述。来源本身是否正确也未经核查。",
+    "marked": "⚠ {text}：{fault}。",
+    "cleared": "{text}：{fault}。审阅模型认为可以保留，理由：{reason}",
+    "unsupported": "审阅模型认为引文不支持此句：{}",
+    "length": "全文 {} 字，要求约 {} 字。",
+    "outline": "提纲中缺失或顺序不符的标题：{}。",
+    "request": "撰写模型提出还缺少证据：{}",
+    "rewritten": "本文由其他节点根据已核查的草稿改写而成，本身未经核查。",
+    "comma": "；",
+}
+
+
+def _phrases(research: ResearchResults) -> dict[str, str]:
+    """A question in English may ask for a report in Chinese, and the marks stand inside the report."""
+    result = research.writer.result if research.writer else None
+    text = CLAIM_ID.sub("", result.text) if result else research.state.goal
+    return _CHINESE if is_chinese(text) else _ENGLISH
+
+
+def with_marks(text: str, research: ResearchResults) -> str:
+    """`text` is the writer's own, in which the flags have their places."""
+    phrases = _phrases(research)
+    for flag in sorted(research.marked, key=lambda each: -each.end):
+        text = text[: flag.end] + phrases["mark"].format(phrases[flag.kind]) + text[flag.end :]
+    return text
+
+
+def closing_lines(research: ResearchResults) -> str:
+    """Empty for a draft that an earlier release wrote, so that its report stays as it was."""
+    phrases, check = _phrases(research), research.draft_check
+    if check:
+        lines = [*_by_code(research, check, phrases), *_by_model(research, phrases)]
+        lines += [*_unchecked(research, check, phrases), *_missed(research, check, phrases)]
+    elif _follows_a_checked_draft(research):
+        lines = [f"- {phrases['rewritten']}"]
+    else:
+        return ""
+    return "\n".join([f"## {phrases['title']}\n", *lines])
+
+
+def _follows_a_checked_draft(research: ResearchResults) -> bool:
+    earlier = upstream(research.state, research.writer) if research.writer else ()
+    return any(node.result and node.result.draft_check for node in earlier)
+
+
+def _shown(text: str) -> str:
+    """A model's words as plain text, with nothing that would pass for a source."""
+    for reference in (URL, PSEUDO_CITATION, CLAIM_ID):
+        text = reference.sub("…", text)
+    return as_markdown_text(one_line(text, 400))
+
+
+def _by_code(research: ResearchResults, check: DraftCheck, phrases: dict[str, str]) -> Iterator[str]:
+    yield "- " + phrases["code"].format(marked=len(research.marked), **dict(check))
+    for flag in check.flags:
+        reason = research.cleared.get(flag.id)
+        phrase = phrases["cleared" if reason else "marked"]
+        yield "  - " + phrase.format(
+            text=_shown(flag.text), fault=phrases[flag.kind], reason=_shown(reason or "")
+        )
+
+
+def _by_model(research: ResearchResults, phrases: dict[str, str]) -> Iterator[str]:
+    counts = Counter(judgement.support for judgement in research.judgements.values())
+    if counts["not judged"] == counts.total():
+        yield f"- {phrases['no model']}"
+        return
+    yield "- " + phrases["model"].format(
+        total=counts.total(),
+        unjudged=counts["not judged"],
+        supported=counts["supported"],
+        unsupported=counts["unsupported"],
+    )
+    refused = (
+        each for each in research.citations if research.judgements[each.label].support == "unsupported"
+    )
+    for sentence in dict.fromkeys(each.sentence for each in refused):
+        yield "  - " + phrases["unsupported"].format(_shown(sentence))
+
+
+def _unchecked(research: ResearchResults, check: DraftCheck, phrases: dict[str, str]) -> Iterator[str]:
+    if check.conclusions:
+        yield "- " + phrases["conclusions"].format(check.conclusions)
+    if check.given:
+        yield "- " + phrases["given"].format(check.given)
+    yield "- " + phrases["unchecked"].format(len(research.draft.uncited if research.draft else ()))
+
+
+def _missed(research: ResearchResults, check: DraftCheck, phrases: dict[str, str]) -> Iterator[str]:
+    length = research.state.settings.length
+    if length and check.length not in length_range(length):
+        yield "- " + phrases["length"].format(check.length, length)
+    if check.missing_headings:
+        yield "- " + phrases["outline"].format(phrases["comma"].join(map(_shown, check.missing_headings)))
+    for request in check.requests:
+        yield "- " + phrases["request"].format(_shown(request))
