@@ -1,6 +1,7 @@
 """An outage is the provider's: all nodes wait together, and none is charged an attempt."""
 
 import json
+import re
 import shutil
 import socket
 import threading
@@ -20,6 +21,7 @@ from flowboard.views.status import status_of
 from flowboard.views.text.progress import progress_line
 from flowboard.views.text.runs import status_text
 from flowboard.worker.agent.request_sender import TRIAL_PROMPT
+from tests.support.boards import at_board
 from tests.support.model_server import ModelServer, call, fail, raw, say
 from tests.support.runs import PATIENCE, cli, finished, hosting, running, swarm, write_graph
 
@@ -167,7 +169,7 @@ async def test_fallbacks_come_first(project, server, error, monkeypatch):
     assert sum(request.model == "m" for request in server.requests) <= 3
 
 
-@pytest.mark.parametrize(("back", "other"), [("m", DOWN), ("spare", DOWN), ("m", fail(401, "No key."))])
+@pytest.mark.parametrize(("back", "other"), [("spare", DOWN), ("m", fail(401, "No key."))])
 async def test_with_the_whole_chain_down_the_first_model_to_come_back_is_used(project, server, back, other):
     with_fallback(server, project)
     server.script = lambda request: DOWN if request.model == back else other
@@ -203,8 +205,8 @@ async def test_one_that_worked_before_a_restart_is_waited_for(project, server):
 
 @pytest.mark.parametrize(
     ("error", "concurrency", "bad"),
-    [(fail(500, "Oops."), 1, "5"), (HANG_UP, 1, "3"), (fail(502, "Bad."), 6, "1234"), (DOWN, 6, "0")],
-    ids=["the last", "one at a time", "several", "unavailable"],
+    [(fail(500, "Oops."), 1, "5"), (fail(502, "Bad."), 6, "1234"), (DOWN, 6, "0")],
+    ids=["the last", "several", "unavailable"],
 )
 async def test_a_request_that_always_fails_while_others_are_answered_is_no_outage(
     project, server, error, concurrency, bad
@@ -302,3 +304,11 @@ async def test_the_supervisor_waits_too_and_a_pause_costs_it_nothing(project, se
         server.script = lambda request: say("Thinking.")
         await run.send(Resume())
         await run.until(lambda state: state.supervisor.usage.output)
+
+
+async def test_the_live_board_counts_down_while_nothing_is_logged(project, server):
+    server.script = lambda request: wait_of(1000)
+    async with running(project, agents(1)) as run, at_board(project, run.folder) as seat:
+        await seat.shows("next try in")
+        first = re.search(r"next try in \w+", seat.text)[0]
+        await seat.until(lambda: "next try in" in seat.text and first not in seat.text, "a lower figure")

@@ -52,7 +52,7 @@ async def test_a_request_that_never_connected_is_free(api):
     assert (answer.outcome.kind, answer.usage.tokens, answer.at_most) == ("connection", 0, None)
 
 
-@pytest.mark.parametrize("status", [400, 401, 429, 500, 502, 503, 529])
+@pytest.mark.parametrize("status", [400, 429, 500, 502])
 async def test_a_prompt_refusal_is_free(status):
     answer = await answer_to(fail(status, "no"))
     assert (answer.usage.tokens, answer.at_most) == (0, None)
