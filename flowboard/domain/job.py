@@ -101,7 +101,7 @@ class Job(Value):
 
 
 Outcome = Result | Failure | Question
-LiveKind = Literal["text", "thought", "tool", "reset"]
+LiveKind = Literal["text", "thought", "tool", "progress", "reset"]  # `progress` replaces the line before
 
 
 class LiveText(Value):

@@ -33,6 +33,7 @@ class Settings(Value):
     max_idle_rounds: Count = 8  # supervisor rounds in a row that accept nothing
     sources: tuple[str, ...] = ()  # absolute paths that agents may search and read
     web: bool = True
+    semantic: str | None = None  # the model that searches sources by meaning: `auto`, a hub name or a folder
     sample: Count | None = None
     notify: str | None = None
     branch: str | None = None  # accepted changes become commits on it, and the checkout is left alone

@@ -183,10 +183,11 @@ def _check_quote(evidence: Evidence, library: SourceTexts) -> Evidence | str:
         frozen = [each for each in versions if not is_excerpt_id(each)][-1:]
         versions = list(dict.fromkeys([*frozen, *versions]))
     if not versions:
-        tool = "fetch_content" if is_url(source) else "read"
+        # It names no web tool, because the run may have none.
+        how = "if you have a tool for web pages" if is_url(source) else "with read"
         return (
             f"'{one_line(source, 200)}' was not opened in this run. If you did open it, name it exactly as "
-            f"the tool did. If not, open it with {tool} and quote from that (a web search result is not a "
+            f"the tool did. If not, open it {how} and quote from that (a snippet is not a "
             "source), or drop this evidence."
         )
     misses: list[Miss] = []

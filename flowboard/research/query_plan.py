@@ -1,30 +1,21 @@
 """The query plan of a research lane, so that parallel lanes do not all run the same searches."""
 
-import re
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from flowboard.domain.graph.templates import label_of, task_of
+from flowboard.domain.graph.templates import queries_of, task_of
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.domain.words import one_line
 from flowboard.research.language import is_chinese
 
 _MAX_OTHER_LANES = 12
-_MAX_TERMS = 8
-_QUESTION_WORDS = re.compile(
-    r"\b(?:an?|the|of|to|in|on|for|and|or|is|are|was|were|do|does|did|it|its|with|about|what|which|who|how|why"
-    r"|long|many|much"
-    r"|when|where|whether|find|out|look|up|into|research|investigate|check|search|establish|determine|please)\b"
-    r"|请|调查|研究|查找|查明|搜索|什么|如何|怎样|怎么|为什么|是否|哪些|多少|[的吗呢、，]",
-    re.IGNORECASE,
-)
 
 
 class Angle(NamedTuple):
     """One way to search for a topic."""
 
     name: str
-    english: str  # what a query adds to the lane's topic
+    english: str  # what to add to a query
     chinese: str
     on_the_web: str  # the kinds of source to look for
     in_files: str
@@ -62,19 +53,20 @@ ANGLES = (
 def query_plan(state: RunState, node: Node) -> str:
     lanes = [n for n in state.nodes.values() if n.spec.kind == "research" and n.spec.for_each is None]
     first = next((number for number, lane in enumerate(lanes) if lane.id == node.id), 0) % len(ANGLES)
-    topic = _topic(task_of(state, node) or label_of(state, node))
     year = datetime.fromtimestamp(state.start.at, UTC).year
     lines = [
         "## Query plan",
-        "Starting points; reword them as you learn the sources' own terms. The first angle is your lane's "
-        "own, so spend most on it. Skip an angle once your question is answered and it has nothing to add.",
+        *_first_queries(state, node),
+        "The first angle below is your lane's own, so spend most on it. Skip an angle once your question "
+        "is answered and it has nothing to add.",
     ]
     for angle in ANGLES[first:] + ANGLES[:first]:
-        added = (angle.chinese if is_chinese(topic) else angle.english).format(year=year)
-        kinds = angle.on_the_web if state.settings.web else angle.in_files
+        line = f"- {angle.name}: look for {angle.on_the_web if state.settings.web else angle.in_files}."
         # Local files do not call themselves official, so such words would only add noise to a search of them.
-        query = f"{topic} {added}" if state.settings.web or angle.narrows_files else topic
-        lines.append(f'- {angle.name}: "{query}". Look for {kinds}.')
+        if state.settings.web or angle.narrows_files:
+            added = angle.chinese if is_chinese(task_of(state, node)) else angle.english
+            line += f' Try adding "{added.format(year=year)}".'
+        lines.append(line)
     others = [lane for lane in lanes if lane.id != node.id and lane.status not in FAULTY | {"superseded"}]
     if others:
         lines += ["", "Other lanes cover these, so leave them alone:"]
@@ -82,14 +74,10 @@ def query_plan(state: RunState, node: Node) -> str:
     return "\n".join(lines)
 
 
-def _topic(task: str) -> str:
-    """The keywords of the task's first sentence."""
-    sentence = re.split(r"[.?!:;](?:\s|$)|[。？！：；\n]", task.strip()[:400])[0]
-    words = [word.strip("\"',()") for word in sentence.split() if not _QUESTION_WORDS.fullmatch(word)]
-    terms = []
-    for word in words:
-        if word.isascii():
-            terms.append(word)
-        else:
-            terms += _QUESTION_WORDS.sub(" ", word).split()
-    return one_line(" ".join(terms[:_MAX_TERMS]) or sentence, 100)
+def _first_queries(state: RunState, node: Node) -> list[str]:
+    """Code writes no query: it cannot tell where a Chinese word ends, or what the sources call a thing."""
+    queries = queries_of(state, node)
+    if not queries:
+        return ["Write your own queries: a few key words each, as the sources would put them."]
+    intro = "Start with these queries, and reword them as you learn the sources' own terms:"
+    return [intro, *(f'- "{one_line(query, 300)}"' for query in queries), ""]

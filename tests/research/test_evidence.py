@@ -34,7 +34,7 @@ def test_a_locator_that_the_model_made_up_counts_for_nothing(run):
     forged = Evidence(source="https://unopened.example/", quote=FLOW, locator="line 1", sha256="0" * 64)
     checked = run.research("lane", Finding(claim=FLOW, evidence=(forged,)))
     assert checked.result.findings[0].evidence == ()
-    assert "was not opened" in checked.problems[0] and "fetch_content" in checked.problems[0]
+    assert "was not opened" in checked.problems[0] and "fetch_content" not in checked.problems[0]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import re
+
 from markdown_it import MarkdownIt
 
 from flowboard.domain.events import NodeReopened
@@ -87,20 +89,19 @@ def test_each_lane_leads_with_its_own_angle_and_knows_of_the_others(project):
         "Find the noise",
         "Find the price",
     ]
-    lanes = [run.add(f"lane{n}", "research", task=task) for n, task in enumerate(tasks)]
-    plans = [briefing_for(run.state, lane) for lane in lanes]
-    assert [
-        next(line for line in plan.split("\n") if line[:2] == "- ").split(". Look")[0] for plan in plans
-    ] == [
-        '- coverage: "flow P2 pump overview"',
-        '- primary: "水泵 保修期 官方 文档"',
-        '- counter-evidence: "noise limitations problems"',
-        '- freshness: "price latest changes 2027"',
+    queries = {1: ("水泵 保修期", "pump warranty, years")}
+    lanes = [
+        run.add(f"lane{n}", "research", task=task, queries=queries.get(n)) for n, task in enumerate(tasks)
     ]
+    plans = [briefing_for(run.state, lane) for lane in lanes]
+    leading = [re.search(r"^- ([\w-]+): look for", plan, re.MULTILINE)[1] for plan in plans]
+    assert leading == ["coverage", "primary", "counter-evidence", "freshness"]
+    assert '- "水泵 保修期"\n- "pump warranty, years"' in plans[1] and plans[1].count("保修期") == 1
+    assert "Write your own queries" in plans[0] and '"latest changes 2027"' in plans[0]
     assert "- lane3: Find the price" in plans[0] and "/data/docs" in plans[0]
     run.state.settings = Settings(web=False)
     offline = briefing_for(run.state, lanes[0])
-    assert "web is off" in offline and '- coverage: "flow P2 pump".' in offline
+    assert "web is off" in offline and "official" not in offline and "fetch_content" not in offline
 
 
 def test_the_writer_gets_accepted_claims_decisions_and_its_review(project):

@@ -81,6 +81,17 @@ def test_a_weak_match_ends_the_run_with_the_nearest_passages_marked(project, que
     shown = status("status")
     assert (shown["status"], shown["match"]) == ("completed", "weak")
     assert [warning["code"] for warning in shown["warnings"]] == ["weak_match"]
+    quality = status("quality")
+    assert (quality["passed"], quality["match"], quality["blockers"]) == (False, "weak", [])
+    text = cli("quality").stdout
+    assert ": weak match" in text and "! evidence" in text and "waive" not in text
+
+
+def test_with_no_passage_at_all_the_run_ends_and_says_so(project):
+    result = research("Who feeds giraffes?")
+    assert result.exit_code == 0 and "**No match.**" in result.stdout and "! No match" in result.stderr
+    assert "scan.pdf" in result.stdout and claims(project) == []
+    assert (status("status")["match"], status("quality")["passed"]) == ("none", False)
 
 
 def test_a_close_match_has_no_mark(project):

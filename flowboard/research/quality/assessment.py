@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
 from flowboard.research.claims import RESEARCH_KINDS
+from flowboard.research.match import VERDICTS, is_unanswered, report_match
 from flowboard.research.mode import mode_rules
 from flowboard.research.quality.checks import MEASURES, Reading, Rule
 from flowboard.research.quality.draft_checks import DRAFT_RULES, draft_reading
@@ -53,7 +54,7 @@ class Quality(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        return not self.having("blocked")
+        return not self.having("blocked") and not is_unanswered(self.research.state)
 
     @property
     def headline(self) -> str:
@@ -62,6 +63,9 @@ class Quality(NamedTuple):
         if self.research.marked:
             counts.insert(0, f"{len(self.research.marked)} marked in the report")
         verdict = "passed" if self.passed else f"blocked by {len(self.having('blocked'))}"
+        match = report_match(self.research.state)
+        if match in ("weak", "none") and not self.having("blocked"):
+            verdict = VERDICTS[match]
         headline = ", ".join([verdict, *counts])
         if self.research.extractive:
             headline += " (extractive: no model)"
@@ -75,6 +79,7 @@ class Quality(NamedTuple):
             "id": self.research.state.id,
             "passed": self.passed,
             "extractive": self.research.extractive,
+            "match": report_match(self.research.state),
             "blockers": [
                 {"check": check.name, "detail": check.detail, "next": check.action}
                 for check in self.having("blocked")
@@ -164,7 +169,7 @@ def _judged(research: ResearchState, name: str, reading: Reading) -> CheckResult
     standing: Standing
     if waiver is not None:
         standing = "waived"
-    elif rule.blocks:
+    elif rule.blocks and not (name == "evidence" and is_unanswered(research.state)):
         standing = "blocked"
     else:
         standing = "warning"

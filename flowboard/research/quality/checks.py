@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from flowboard.domain.errors import listed
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import is_primary, matched, unfinished_research
+from flowboard.research.match import is_unanswered
 from flowboard.research.quality.reviews import is_writer, reviewers_of, writes_from_claims
 from flowboard.research.results import ResearchResults
 from flowboard.research.sources.shown import is_excerpt_id
@@ -68,6 +69,8 @@ def _evidence(research: ResearchResults) -> Reading:
         action = "Ask again in words that the files use, or with other --sources."
         if research.writer and research.writer.result:
             action = f"{research.writer.result.summary} {action}".strip()
+        if count and is_unanswered(research.state):
+            return Reading(0, f"weak match: the {plural(count, 'nearest passage')} may not answer", action)
     elif unfinished:
         action = f"Accept the result of {listed(unfinished)} when it is ready."
     else:

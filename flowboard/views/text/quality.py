@@ -26,7 +26,7 @@ def quality_text(quality: Quality) -> str:
     still_open = quality.research.open("conflict") + quality.research.open("gap")
     if still_open:
         lines += ["", "Open:", *(_item(f"{each.id}: {one_line(each.text, 300)}") for each in still_open)]
-    if not quality.passed:
+    if quality.having("blocked"):
         lines += ["", f'To waive a blocker and log the reason: flowboard waive {run} CHECK "REASON"']
         if quality.research.draft:
             lines.append(f"To print the draft, marked as one:     flowboard quality {run} --draft")
