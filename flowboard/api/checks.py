@@ -42,6 +42,10 @@ def integer(name: str, value: object) -> int:
     return value
 
 
+def integer_or_text(name: str, value: object) -> int | str:
+    return value if isinstance(value, str) else count(name, value)
+
+
 def count(name: str, value: object, most: int = _NUMBER_LIMIT - 1) -> int:
     if isinstance(value, bool) or not isinstance(value, int) or not 1 <= value <= most:
         _wrong(name, f"an integer from 1 to {most:,}", value)
@@ -146,7 +150,8 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
     **dict.fromkeys(("allow", "redo"), partial(several, text)),
     "outage_minutes": _outage_minutes,
     "wait_for_quota": flag,
-    "graph": path,
+    **dict.fromkeys(("graph", "outline"), path),
+    "length": integer_or_text,
     "sources": partial(several, path),
     "inputs": json_map,
 }

@@ -117,7 +117,8 @@ def research(
 ) -> Run | Plan:
     """Research a question, with every citation checked. Otherwise like `swarm`.
 
-    With `extractive`, it only quotes from `sources`, and uses no model.
+    With `extractive`, it only quotes from `sources`, and uses no model. Otherwise `length` (a number of
+    words, "short", "medium" or "long") and `outline` (a file of headings) shape the report.
     """
     return _research(checks.project_folder(project), question, options).block(dry_run)
 

@@ -49,6 +49,8 @@ class SwarmOptions(StartOptions, total=False):
 
 class ResearchOptions(SwarmOptions, total=False):
     extractive: bool
+    length: int | str | None
+    outline: StrPath | None
 
 
 class RunOptions(SwarmOptions, total=False):

@@ -22,6 +22,7 @@ from flowboard.api.threads import block_on
 from flowboard.api.values import Plan
 from flowboard.config.graphs.graph_file import load_graph
 from flowboard.config.links import refuse_unsafe_link
+from flowboard.config.outline import read_length, read_outline
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.settings import Grant, Graph, RunRequest, Settings
 from flowboard.domain.value import Json
@@ -98,10 +99,15 @@ def prepare_swarm(project: Path, goal: str, options: SwarmOptions) -> Prepared:
 
 
 def prepare_research(project: Path, question: str, options: ResearchOptions) -> Prepared:
+    length, outline = options.get("length"), options.get("outline")
+    shape = {
+        "length": None if length is None else read_length(length),
+        "outline": None if outline is None else read_outline(locate(project, Path(outline))),
+    }
     request = RunRequest(
         mode="research",
         graph=Graph(goal=question),
-        settings=_source_settings(project, options),
+        settings=_source_settings(project, options).model_copy(update=shape),
         extractive=options.get("extractive", False),
     )
     return _prepare(project, request, options)

@@ -73,6 +73,14 @@ def research(
     extractive: Annotated[
         bool, typer.Option("--extractive", help="Only quote from --sources, with no model.")
     ] = False,
+    length: Annotated[
+        str | None,
+        typer.Option(metavar="WORDS", help="The report's length: a number, short, medium or long."),
+    ] = None,
+    outline: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The report's headings: Markdown, or one on each line."),
+    ] = None,
 ) -> None:
     """Research a question; every citation is checked."""
     from flowboard.api.prepare import prepare_research
@@ -83,6 +91,8 @@ def research(
         "sources": sources,
         "no_web": no_web,
         "extractive": extractive,
+        "length": length,
+        "outline": outline,
     }
     start.begin(prepare_research(Path.cwd(), question, options), flags)
 

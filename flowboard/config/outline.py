@@ -73,8 +73,11 @@ def _markdown_headings(text: str) -> dict[int, Heading]:
         preface = [] if headings else lines[: span[0]]
         notes = one_line(" ".join([*preface, *lines[span[1] : end]]))
         headings[span[0] + 1] = Heading(title=title, level=level, notes=notes)
-    if [heading.level for heading in headings.values()] == [1]:  # a title, over a list of the sections
-        return headings | _plain_headings("\n" * found[0][0][1] + "\n".join(lines[found[0][0][1] :]))
+    if [heading.level for heading in headings.values()] == [1]:
+        ((line, title),) = headings.items()
+        rest = "\n" * found[0][0][1] + "\n".join(lines[found[0][0][1] :])
+        if not re.search(r"[.。]\s*$", rest, re.MULTILINE):  # a title over a list of sections, not over notes
+            return {line: title.model_copy(update={"notes": ""})} | _plain_headings(rest)
     return headings
 
 

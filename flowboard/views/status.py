@@ -91,6 +91,8 @@ def _attempt(attempt: Attempt) -> dict[str, Json]:
         shown["failure"] = attempt.failure.kind
     if attempt.result and attempt.result.partial:
         shown["partial"] = True
+    if attempt.result and attempt.result.draft_check:
+        shown["draft_check"] = attempt.result.draft_check.model_dump(mode="json", exclude_none=True)
     if attempt.check:
         shown["check"] = outcomes.check_outcome(attempt)
     if attempt.review:

@@ -75,9 +75,9 @@ FIGURES = [
     (
         "5 March 2024",
         "March 5, 2024|2024-03-05|2024/3/5|2024年3月5日|二〇二四年三月五日|"
-        "3/5/2024|05.03.2024|"
-        "Mar. 5|the 5th of March|March 2024|2024 年|3 月|2024-03",
-        "March 6, 2024|2024-05-03|2023年3月5日|2024 年 5 月|5 May|2042|二〇二三年|15/3/2024|early in April|March 5-7",
+        "3/5/2024|05.03.2024|Mar. 5|the 5th of March|March 2024|2024 年|3 月|2024-03",
+        "March 6, 2024|2024-05-03|2023年3月5日|2024 年 5 月|5 May|2042|"
+        "二〇二三年|15/3/2024|early in April|March 5-7",
     ),
     ("2024年3月5日至7日", "March 5-7, 2024|7 March", "March 5-8, 2024|3月6日"),
     ("1936-38", "1936 to 1938", "1936-39|1963"),
@@ -86,6 +86,8 @@ FIGURES = [
     ("three replicas", "3 replicas|三个副本", "two replicas|one replica|五个副本"),
     ("two-thirds of them", "三分之二|about 67%", "三分之一|half of them|76%"),
     ("1.5e6 rows", "1.5 million|1.5×10^6|1.5×10⁶", "1.5×10^7|1.5e5"),
+    ("port (25), one of many", "port 25", "port (4) here|1 port"),
+    ("section 4.9", "Section 4.9", "section 4.8"),
     ("5 mSv", "5 mSv", "5 µSv"),
 ]
 
@@ -105,7 +107,7 @@ DISK = "Each of the 3 disks holds 2.4 TB of data."
     [
         f"IPv6, SHA-256, x86_64, UTF-8, the P2 and 3D are named {C}.",
         "# 1. Disks\n\n## 1.1 Size\n\n## 2 Cost\n\n## 三、其他",
-        "1. First\n2) Second\n\n**3. Third** (4) fourth",
+        "1. First\n2) Second\n\n**3. Third**\n\n(4) Fourth, with (1) this and (2) that",
         "There are two options, and one is better. See step 4 and Table 2.",
         "这一点十分重要，万一出错，千万不要统一处理二进制文件。",
         "第三方有两种方案，一般只需一次。",

@@ -14,10 +14,11 @@ Kind = Literal["prose", "quote", "heading", "header", "row", "code"]
 _MARGIN = re.compile(r"^(?:[ \t]*+(?:>|[-*+](?=\s)|\d{1,3}[.)](?=\s)|#{1,6}(?=\s)))++", re.MULTILINE)
 # The number of a heading or of an item: "2.", "2.1", "三、", "(4)".
 _NUMBERING = re.compile(
-    r"^[\s*]*+(?:\d\d?(?:\.\d\d?)*+(?:[.)）](?!\d)|、)|[一二三四五六七八九十]{1,3}[、.])"
-    r"|(?<![A-Za-z0-9])[(（](?:\d|[一二三四五六七八九十])[)）](?=\s?[^\W\d])",
+    r"^[\s*]*+(?:\d\d?(?:\.\d\d?)*+(?:[.)）](?!\d)|、)|[一二三四五六七八九十]{1,3}[、.]"
+    r"|[(（](?:\d\d?|[一二三四五六七八九十])[)）])",
     re.MULTILINE,
 )
+_BRACKETED = re.compile(r"(?<![A-Za-z0-9])[(（](\d)[)）]")
 _SECTION_NUMBER = re.compile(r"\s*+(\d\d?)(?:\.\d\d?)*+(?=\s)")
 _UNIT_NEXT = re.compile(rf"\s?(?:[万亿]|{UNIT})")
 _NOT_TEXT = re.compile(
@@ -49,7 +50,7 @@ def blocks_of(draft: str) -> list[Block]:
     header, rows, section = "", 0, 0
     for kind, start, end in _spans(draft):
         raw = draft[start:end]
-        text = raw
+        text = _without_enumeration(raw)
         for pattern in (_NOT_TEXT,) if kind == "code" else (_NOT_TEXT, _MARGIN, _NUMBERING):
             text = blanked(text, [found.span() for found in pattern.finditer(text)], " ")
         if kind == "heading":
@@ -66,6 +67,14 @@ def blocks_of(draft: str) -> list[Block]:
         else:
             blocks.append(Block(kind, start, raw, text, header if kind == "row" else ""))
     return blocks
+
+
+def _without_enumeration(text: str) -> str:
+    """Inside a sentence, "(2)" numbers an item only in a series: a port may be written so too."""
+    found = list(_BRACKETED.finditer(text))
+    if len(found) > 1 and all(int(each[1]) == number for number, each in enumerate(found, 1)):
+        return blanked(text, [each.span() for each in found], " ")
+    return text
 
 
 def _without_section_number(raw: str, text: str, section: int) -> tuple[str, int]:

@@ -39,6 +39,7 @@ class Figure:
     noun: str = ""  # the word after it
     # A small count in words, or a label such as "step 2". It may be the writer's own, so it needs no source.
     casual: bool = False
+    in_words: bool = False  # of a count with no unit
 
     @property
     def is_bare(self) -> bool:
@@ -153,7 +154,7 @@ def _amount(text: str, found: re.Match[str], in_names: bool) -> Figure | None:
         elif is_half or not _is_count(figure, found, before):
             return None
         else:
-            figure = replace(figure, casual=value <= 10 or before.endswith("第"))
+            figure = replace(figure, casual=value <= 10 or before.endswith("第"), in_words=True)
     return replace(figure, per=_period(text, figure))
 
 
@@ -182,8 +183,12 @@ def _with_unit(figure: Figure, currency: str | None, unit: re.Match[str] | None,
 def _in_digits(figure: Figure, number: str, before: str, text: str) -> Figure:
     """A number in digits that has no known unit."""
     is_dotted = bool(re.fullmatch(r"\d+\.\d+", number))
-    if _LABEL.search(before) and re.fullmatch(r"\d\d?(?:\.\d\d?)?", number):
-        return replace(figure, casual=True)
+    label = _LABEL.search(before)
+    if label and re.fullmatch(r"\d\d?(?:\.\d\d?)?", number):
+        return replace(figure, casual=True, noun=label[0].strip().lower())
+    if re.search(r"\bage(?:d| of)? $", before):
+        years = Amount(figure.amounts[0].value, units_named("year")[0])
+        return replace(figure, amounts=(*figure.amounts, years))
     if is_dotted and _VERSION_OF.search(before):
         return replace(figure, kind="version", labels=(number,))
     if len(number) == 1 and re.match("[A-Z]", text[figure.end : figure.end + 1]):  # a name, such as 3D

@@ -33,11 +33,22 @@ def matches(ours: Figure, theirs: Figure, hedge: Hedge = "") -> bool:
         return ours.labels[0] in theirs.labels
     if ours.per and theirs.per and ours.per != theirs.per:
         return False
+    if _is_article(theirs) and not ours.casual and ours.noun and not _has_same_noun(ours, theirs):
+        return False
     if ours.kind == "year":
         return Amount(ours.amounts[0].value) in theirs.amounts
     if ours.is_bare and theirs.is_bare and _is_symbol(ours.noun) and _is_symbol(theirs.noun):
         return ours.noun == theirs.noun and ours.amounts[0] in theirs.amounts
     return any(_same(ours, one, other, hedge) for one in ours.amounts for other in theirs.amounts)
+
+
+def _is_article(figure: Figure) -> bool:
+    """The "one" of "one of them", and 一个, are in too many sentences to vouch for a 1."""
+    return figure.in_words and figure.is_bare and figure.amounts[0].value == 1
+
+
+def _has_same_noun(ours: Figure, theirs: Figure) -> bool:
+    return bool(ours.noun) and ours.noun.removesuffix("s") == theirs.noun.removesuffix("s")
 
 
 def _is_symbol(word: str) -> bool:
@@ -84,7 +95,7 @@ def could_replace(ours: Figure, theirs: Figure) -> bool:
     """Whether ours may be a changed copy of theirs: it is of the same sort, or has the same digits."""
     if ours.casual:
         return _could_replace_count(ours, theirs)
-    if theirs.casual and theirs.is_bare and theirs.amounts[0].value <= 1:  # "one of", 一个
+    if _is_article(theirs):
         return False
     if ours.kind != "amount" or theirs.kind != "amount":
         return ours.kind == theirs.kind or bool(ours.labels and theirs.labels)
@@ -101,7 +112,7 @@ def _could_replace_count(ours: Figure, theirs: Figure) -> bool:
     one, other = ours.amounts[0], theirs.amounts[0]
     if one.unit != BARE:
         return one.unit.dimension == other.unit.dimension
-    if ours.noun and ours.noun.removesuffix("s") == theirs.noun.removesuffix("s"):
+    if _has_same_noun(ours, theirs):
         return True
     # Nouns in two languages cannot be compared, so any small count may be the one that was changed.
     is_translated = bool(ours.noun and theirs.noun) and ours.noun.isascii() != theirs.noun.isascii()

@@ -27,6 +27,10 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         lines.append(f"Accepted changes become commits on the branch {settings.branch}.")
     if settings.setup:
         lines.append(f"Each copy of the project is prepared with: {one_line(settings.setup, 200)}")
+    if settings.length:
+        lines.append(f"The report is to have about {settings.length} words.")
+    if settings.outline:
+        lines.append(f"Its headings: {one_line('; '.join(each.title for each in settings.outline), 1_000)}")
     nodes = [node for node in state.nodes.values() if not node.parent]
     if SUPERVISOR in chains:
         nodes.insert(0, state.supervisor)

@@ -3,6 +3,7 @@
 from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import Node, RunState
+from flowboard.views.draft_notes import draft_notes
 from flowboard.views.outcomes import change_error, display_status, overruled
 from flowboard.views.waits import countdown, wait_data
 from flowboard.views.words import FAIL, GLYPHS, OVERRULED, duration, one_line, plural
@@ -16,6 +17,8 @@ def progress_line(state: RunState, event: ev.Event) -> str | None:
             return f"{GLYPHS['running']} {', '.join(filter(None, [f'{node} started', count, model]))}"
         case ev.AttemptFinished(node=node, failure=failure) if failure:
             return f"{GLYPHS['failed']} {node}: {one_line(failure.message, 400)}"
+        case ev.AttemptFinished(node=node, result=result) if result and draft_notes(result):
+            return f"! {node}: {'. '.join(draft_notes(result))}"
         case ev.NodeStatusChanged(node=node, to="accepted"):
             return _accepted(state, state.nodes[node], event)
         case ev.NodeStatusChanged(node=node, to=to) if to not in ("pending", "ready", "completed"):

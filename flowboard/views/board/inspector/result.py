@@ -8,6 +8,7 @@ from flowboard.domain.result import Change, Evidence, Fact, Finding, Result, as_
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section, separated, stored
 from flowboard.views.board.model import BoardModel
+from flowboard.views.draft_notes import draft_notes
 from flowboard.views.outcomes import change_error, destination, node_warnings
 from flowboard.views.spans import Span, said
 from flowboard.views.words import plural
@@ -97,6 +98,7 @@ def _warnings(node: Node, attempt: Attempt) -> list[str]:
         found.append("No tool was called: the model read nothing and ran nothing.")
     if result.dropped:
         found.append(f"{len(result.dropped)} of its quotes could not be found in their source.")
+    found += draft_notes(result)
     return found
 
 

@@ -1,0 +1,16 @@
+"""What a person should know of a research draft before the report is delivered."""
+
+from flowboard.domain.errors import listed
+from flowboard.domain.result import Result
+from flowboard.domain.words import one_line, plural
+
+
+def draft_notes(result: Result) -> list[str]:
+    check = result.draft_check
+    if check is None:
+        return []
+    notes = [f"The writer asks for evidence: {one_line(request, 200)}" for request in check.requests]
+    if check.flags:
+        flagged = listed(one_line(flag.text, 40) for flag in check.flags)
+        notes.insert(0, f"Code flagged {plural(len(check.flags), 'item')} in the draft: {flagged}")
+    return notes
