@@ -178,7 +178,8 @@ class RunReader:
         The Run that a starting function returns also has the warnings from before it began.
         """
         with self._current.read() as state:
-            return [*self._start_warnings, *(warning.text for warning in run_warnings(state))]
+            later = (warning.text for warning in run_warnings(state))
+            return list(dict.fromkeys([*self._start_warnings, *later]))
 
     @property
     def usage(self) -> Usage:

@@ -61,6 +61,7 @@ class Graph(Value):
     deliver: str | None = None  # the node whose output is the result; by default every final node
     file: str | None = None
     lines: dict[str, int] = {}  # where `NODE` and `NODE/KEY` are in the file, for error messages
+    row_notes: tuple[str, ...] = ()  # guesses that were made in reading its files of rows
 
 
 class RunRequest(Value):

@@ -156,8 +156,10 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         inputs=graph.inputs,
         deliver=graph.deliver,
         model=request.model,
+        row_notes=graph.row_notes or None,
     )
     prepared = Prepared.starting(project, start)
+    prepared.warnings += graph.row_notes
     prepared.opened = request.opened
     _raise_problems(graph, check_nodes(prepared.state, nodes, "person"))
     if nodes:

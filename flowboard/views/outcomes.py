@@ -158,6 +158,7 @@ def run_warnings(state: RunState) -> list[Message]:
     if unwritten:
         found.append(Message.of("write_not_allowed", nodes=unwritten))
     found += _files_not_kept(state)
+    found += [Message.of("rows_guessed", note=note) for note in state.start.row_notes or ()]
     found += _search_warnings(state)
     applied = applied_nodes(state)
     checked = [node.id for node in applied if check_outcome(node.last) == "pass"]

@@ -84,7 +84,8 @@ def test_odd_tables(values, text, expected):
         ("r.jsonl", "[\n1,\n2\n]", "one JSON list"),
         ("r.jsonl", '{"a": 1}\n\n{"a": \n', "r.jsonl:3: this is not valid JSON"),
         ("r.json", '{"a": [1], "b": [2]}', "exactly one list"),
-        ("r.xlsx", "PK", "Save it as one of those"),
+        ("r.xls", "PK", "Save it as one of those"),
+        ("r.xlsx", "PK", "not a readable XLSX"),
     ],
 )
 def test_an_ambiguous_file_is_refused_with_its_cause(values, name, text, words):

@@ -52,6 +52,7 @@ class _GraphFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.row_notes: list[str] = []
         text = unfenced(unix_lines(read_text(path, MAX_BYTES)))
         self.document = _parse(text, path)
         self._text_lines = text.split("\n")
@@ -82,13 +83,15 @@ class _GraphFile:
     def nodes(self, inputs: Mapping[str, Json], project: Path) -> tuple[NodeSpec, ...]:
         raws = self.fields.get("nodes", [])
         ids = {str(raw.get("id")) for raw in raws if isinstance(raw, dict)}
-        sources = ItemSources(project, self.path.parent, inputs, ids)
+        sources = ItemSources(project, self.path.parent, inputs, ids, self.row_notes)
         nodes = []
         for index, raw in enumerate(raws):
             try:
                 nodes.append(parse_node(raw, source=partial(sources.items, node=raw)))
                 self._check_not_truncated(("nodes", index, "task"), nodes[-1].task)
                 self._check_not_truncated(("nodes", index, "label"), nodes[-1].label)
+                if str(raw.get("for_each")).lower().endswith(".xlsx"):  # `book.xlsx #Sheet`
+                    self._check_not_truncated(("nodes", index, "for_each"), str(raw["for_each"]))
             except FieldError as error:
                 self.problems += error.under("nodes", index)
             if len(self.problems) > _MAX_PROBLEMS:
@@ -161,4 +164,5 @@ def load_graph(path: Path, inputs: Mapping[str, Json], project: Path) -> Graph:
         deliver=file.fields.get("deliver"),
         file=str(path),
         lines=file.lines(nodes),
+        row_notes=tuple(dict.fromkeys(file.row_notes)),
     )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from flowboard.config.graphs.graph_inputs import PLACEHOLDER, json_value, with_inputs
@@ -16,6 +16,7 @@ from flowboard.domain.validation import FieldError, describe_value
 from flowboard.domain.value import Json
 
 _JSON_LIST = re.compile(r'\s*\[\s*(?:["{\]]|[0-9]+\s*,)')  # and not a glob such as [0-9]*.txt
+_WITH_SHEET = re.compile(r"(.+?\.xlsx) ?#(.*)", re.IGNORECASE)
 _ITEM_FIELD = re.compile(r"\{\{\s*item\.([^{}]+)\}\}")
 
 
@@ -25,6 +26,7 @@ class ItemSources:
     graph_folder: Path
     inputs: Mapping[str, Json]
     node_ids: Collection[str]
+    notes: list[str] = field(default_factory=list)  # how files of rows were read, where that took a guess
 
     def items(self, text: str, node: Mapping[str, Json]) -> Items:
         for name in PLACEHOLDER.findall(text):
@@ -49,12 +51,15 @@ class ItemSources:
             raise FieldError((), f"{describe_value(text)} is no path that can be read.") from error
 
     def _from_disk(self, text: str, node: Mapping[str, Json]) -> Items:
+        sheet = None
+        if found := _WITH_SHEET.fullmatch(text):
+            text, sheet = found.groups()
         paths = [folder / Path(text).expanduser() for folder in (self.project, self.graph_folder)]
         if path := next((path for path in paths if path.is_file()), None):
             refuse_unsafe_link(self.project, path.absolute())
             used = frozenset(map(column_key, _ITEM_FIELD.findall(f"{node.get('task')} {node.get('run')}")))
-            return listed_items(read_rows(path, used))
-        if re.search(r"[*?[{]", text):
+            return listed_items(read_rows(path, used, sheet, self.notes.append))
+        if sheet is None and re.search(r"[*?[{]", text):
             return self._globbed(text)
         raise InputError(self._not_found(text, paths))
 

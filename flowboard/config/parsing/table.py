@@ -4,14 +4,16 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from flowboard.config.parsing.units import units_in
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.items import MAX_ITEMS
 from flowboard.domain.value import Json
+from flowboard.domain.words import one_line
 
 MAX_CELLS = 2_000_000
 MAX_TITLE_ROWS = 10
@@ -21,6 +23,8 @@ _SAMPLE_ROWS, _SAMPLE_SIZE = 50, 256 * 1024
 _SEP_LINE = re.compile(r'"?sep=([^"\n])"?[,;\t]*(?=\n)', re.IGNORECASE)
 _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|合计|总计)[:：]? [\W\d]+", re.IGNORECASE)
 _END = "\n\0"  # found inside a cell only if a quote never closed
+# Takes what a person should know of how a table was read, and the line that it is about.
+Note = Callable[[str, int | None], None]
 
 
 class TableRow(NamedTuple):
@@ -38,7 +42,9 @@ class TableRow(NamedTuple):
         return max(position for position, cell in enumerate(self.cells, 1) if cell)
 
 
-def read_table(text: str, path: Path, used: frozenset[str]) -> list[tuple[int, Json]]:
+def read_table(
+    text: str, path: Path, used: frozenset[str], note: Note = lambda *_: None
+) -> list[tuple[int, Json]]:
     """Each row under the header, with its line. Cells stay text, so that 007 stays 007."""
     csv.field_size_limit(_MAX_CELL)
     if declared := _SEP_LINE.match(text):
@@ -54,11 +60,29 @@ def read_table(text: str, path: Path, used: frozenset[str]) -> list[tuple[int, J
     rows = _checked_rows(text, separator, path)[position:]
     if not rows:
         return []
-    header, *body = rows
+    return records(rows[0], rows[1:], path, note)
+
+
+def records(header: TableRow, body: list[TableRow], path: Path, note: Note) -> list[tuple[int, Json]]:
     _check_no_total(body, path)
     columns = _columns(header, body, path)
     _check_cells(len(columns) * len(body), path)
-    return [(row.line, _record(row, header, columns, path)) for row in body if row.cells != header.cells]
+    body = _without_units([row for row in body if row.cells != header.cells], columns, note)
+    return [(row.line, _record(row, header, columns, path)) for row in body]
+
+
+def _without_units(body: list[TableRow], columns: dict[int, str], note: Note) -> list[TableRow]:
+    if len(body) < 2:
+        return body
+    first, *below = ([_cell(row, position) for position in columns] for row in body[:_SAMPLE_ROWS])
+    verdict = units_in(first, below)
+    shown = one_line(", ".join(filter(None, first)), 60)
+    if verdict == "surely":
+        note(f"this row is taken for units ({shown}), and left out. To run it, move it down.", body[0].line)
+        return body[1:]
+    if verdict == "perhaps":
+        note(f"this row runs as an item, but may hold units ({shown}). If so, delete it.", body[0].line)
+    return body
 
 
 def _check_cells(count: int, path: Path) -> None:
@@ -118,8 +142,11 @@ def _record(row: TableRow, header: TableRow, columns: dict[int, str], path: Path
             "Put a cell that holds the separator in quotes, or name the extra column."
         )
         raise InputError(message, file=path, line=row.line)
-    cells = row.cells
-    return {name: cells[position] if position < len(cells) else "" for position, name in columns.items()}
+    return {name: _cell(row, position) for position, name in columns.items()}
+
+
+def _cell(row: TableRow, position: int) -> str:
+    return row.cells[position] if position < len(row.cells) else ""
 
 
 def column_key(name: str) -> str:

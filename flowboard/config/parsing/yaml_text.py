@@ -34,8 +34,7 @@ _REMEDIES = (
 )
 
 
-def read_text(path: Path, limit: int) -> str:
-    """A UTF-8 file of at most `limit` bytes. The BOM is dropped; line endings are kept."""
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -43,6 +42,12 @@ def read_text(path: Path, limit: int) -> str:
         raise InputError(f"cannot read it: {error.strerror}. Check the path.", file=path) from error
     if len(data) > limit:
         raise InputError(f"it is over the limit of {limit // 1024:,} KB. Split it.", file=path)
+    return data
+
+
+def read_text(path: Path, limit: int) -> str:
+    """A UTF-8 file of at most `limit` bytes. The BOM is dropped; line endings are kept."""
+    data = read_bytes(path, limit)
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -323,6 +323,7 @@ _WARNINGS = {
     "files_not_kept": "{nodes:list} wrote files that are not part of any change, and not kept: {files:list}.",
     "weak_match": "Weak match: the report has only the nearest passages, which may not answer the question.",
     "no_match": "No match: no passage has any of the question's words, so the report quotes nothing.",
+    "rows_guessed": "{note}",
     "undo_failed": "The change of '{node}' could not be undone: {error}",
     "apply_failed": "The change of '{node}' could not be applied: {error}",
     "changes_unfinished": "{parts:sentences}",
