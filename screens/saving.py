@@ -8,13 +8,13 @@ from flowboard.domain.errors import InputError
 from flowboard.views.words import safe_text
 
 
-async def save_new(name: str, text: str, errors: str = "backslashreplace") -> Path:
+async def save_new(name: str, text: str | bytes, errors: str = "backslashreplace") -> Path:
     """Write a new file. An existing one is never overwritten. `surrogateescape` keeps a patch exact."""
-    if errors != "surrogateescape":
-        text = safe_text(text)
+    if isinstance(text, str):
+        text = (text if errors == "surrogateescape" else safe_text(text)).encode("utf-8", errors)
     try:
         path = Path(name).expanduser().absolute()
-        async with aiofiles.open(path, "x", encoding="utf-8", errors=errors, newline="") as file:
+        async with aiofiles.open(path, "xb") as file:
             await file.write(text)
     except FileExistsError:
         raise InputError(f"{name} exists. Give another name.") from None

@@ -2,20 +2,31 @@
 
 from pathlib import Path
 
+from flowboard.config.parsing.archive import MAX_UNPACKED
 from flowboard.config.parsing.rows import holds_any
+from flowboard.config.parsing.yaml_text import read_bytes
 from flowboard.domain.errors import InputError
 from flowboard.domain.state import RunState
 from flowboard.store.folder import RunFolder
 from flowboard.views.export import formats
+from flowboard.views.export.office import is_untouched_export
+
+_ENDINGS = formats.FORMATS | formats.OFFICE_FORMATS
 
 
-def export(state: RunState, folder: RunFolder, format: str | None, output: Path | None) -> str:
+def export(state: RunState, folder: RunFolder, format: str | None, output: Path | None) -> str | bytes:
     format = format_of(format, output)
-    text = formats.export(state, folder, format)
     if output is not None:
         _check_not_input(output, state)
-        _save(output, text.encode("utf-8", "surrogateescape" if format == "patch" else "backslashreplace"))
-    return text
+        _check_not_document(output)
+    content: str | bytes
+    if format in formats.OFFICE_FORMATS:
+        content = formats.export_office(state, format)
+    else:
+        content = formats.export(state, folder, format)
+    if output is not None:
+        _save(output, content, "surrogateescape" if format == "patch" else "backslashreplace")
+    return content
 
 
 def format_of(given: str | None, output: Path | None) -> str:
@@ -25,12 +36,12 @@ def format_of(given: str | None, output: Path | None) -> str:
         ending = output.suffix
     else:
         return "json"
-    for name, endings in formats.FORMATS.items():
+    for name, endings in _ENDINGS.items():
         if ending.lower() in endings:
             return name
     if given:
         return given
-    names = ", ".join(formats.FORMATS)
+    names = ", ".join(_ENDINGS)
     raise InputError(f"its ending names no format. Add --format with one of {names}.", file=output)
 
 
@@ -43,9 +54,24 @@ def _check_not_input(output: Path, state: RunState) -> None:
             raise InputError(message, file=output)
 
 
-def _save(output: Path, data: bytes) -> None:
+def _check_not_document(output: Path) -> None:
+    """A workbook or a document may be a source, a batch's input or somebody's edits."""
+    if output.suffix.lower().removeprefix(".") not in formats.OFFICE_FORMATS or not output.is_file():
+        return
+    data = read_bytes(output, MAX_UNPACKED)
+    if data and not is_untouched_export(data):
+        message = "it is not an export, or was edited since, so it is not replaced. Choose another -o."
+        raise InputError(message, file=output)
+
+
+def _save(output: Path, content: str | bytes, errors: str) -> None:
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_bytes(data)
+        with output.open("wb") as file:
+            if isinstance(content, bytes) and file.isatty():
+                raise InputError(
+                    "this is a terminal, and the format is not text. Choose another -o.", file=output
+                )
+            file.write(content if isinstance(content, bytes) else content.encode("utf-8", errors))
     except OSError as error:
         raise InputError(f"cannot write it: {error.strerror}. Choose another -o.", file=output) from error

@@ -225,9 +225,10 @@ class Run(RunReader):
         """The async form of `fork`."""
         return self._fork(options).stream()
 
-    def export(self, format: str | None = None, output: StrPath | None = None) -> str:
-        """The run as json, csv, mermaid, html, markdown or patch, also written to `output` if given.
+    def export(self, format: str | None = None, output: StrPath | None = None) -> Any:
+        """The run in a format, also written to `output` if given.
 
+        json, csv, mermaid, html, markdown and patch are returned as text, and docx and xlsx as bytes.
         The default format follows from the ending of `output`, and is otherwise json.
         """
         from flowboard.api.exporting import export

@@ -152,6 +152,11 @@ def _findings(result: Result, phrases: _Phrases) -> Iterator[str]:
         yield "\n".join([f"- {as_markdown_text(finding.claim)}", *references])
 
 
+def reference_to(evidence: Evidence, chinese: bool) -> str:
+    """The source and the place in it, as one line of Markdown."""
+    return _reference(evidence, _CHINESE if chinese else _ENGLISH, with_quote=False)
+
+
 def _reference(evidence: Evidence, phrases: _Phrases, with_quote: bool) -> str:
     source, locator = evidence.source, evidence.locator or ""
     name = f"<{quote(source, safe='%/:@!$&()*+,;=?#[]~')}>" if is_url(source) else as_markdown_code(source)

@@ -23,7 +23,9 @@ def final_nodes(state: RunState, chosen: str | None = None) -> list[Node]:
     return [node for node in results if node.id not in used]
 
 
-def final_text(state: RunState, chosen: str | None = None, summary: str | None = None) -> str:
+def final_text(
+    state: RunState, chosen: str | None = None, summary: str | None = None, *, links: bool = False
+) -> str:
     summary = summary or state.summary
     measured = ""
     if summary or (state.supervisor_planned and applied_nodes(state)):
@@ -37,10 +39,11 @@ def final_text(state: RunState, chosen: str | None = None, summary: str | None =
     ]
     results = [node for node in members if node.status == "accepted"]
     if len(results) == 1:
-        body = render_report(state, results[0].id)
+        body = render_report(state, results[0].id, links=links)
     else:
         sections = (
-            f"## {one_line(label_of(state, node))}\n\n{render_report(state, node.id)}" for node in results
+            f"## {one_line(label_of(state, node))}\n\n{render_report(state, node.id, links=links)}"
+            for node in results
         )
         body = "\n\n".join(section.rstrip() for section in sections)
     return _document(summary, body.rstrip(), measured, _left_out(state, members, with_failures=not measured))

@@ -16,6 +16,8 @@ _EXPORTED = {
     "html": "one page to share, which needs no other file",
     "markdown": "the report",
     "patch": "the run's whole change, for git apply",
+    "docx": "the report for Word, with footnotes",
+    "xlsx": "the rows of csv, for Excel",
 }
 
 
@@ -213,18 +215,23 @@ async def save_page(board: Board) -> None:
 
 @TAKING.key("E")
 async def export_run(board: Board) -> None:
-    """Export the run as HTML, Markdown, JSON, CSV, Mermaid or a patch."""
+    """Export the run as HTML, Word, Excel, Markdown, JSON, CSV, Mermaid or a patch."""
     from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
-    from flowboard.views.export.formats import FORMATS, export
+    from flowboard.views.export.formats import FORMATS, OFFICE_FORMATS, export, export_office
 
-    offered = [name for name in FORMATS if name != "patch" or board.board_model.has_changes]
+    endings = FORMATS | OFFICE_FORMATS
+    offered = [name for name in endings if name != "patch" or board.board_model.has_changes]
     choices = [Choice(str(number), name, _EXPORTED[name]) for number, name in enumerate(offered, 1)]
     chosen = await board.ask(ChoiceDialog("Export the run as", choices))
     if chosen is not None:
         form = choices[chosen].label
-        text = await asyncio.to_thread(export, board.state.copy(), board.board_model.folder, form)
+        text: str | bytes
+        if form in OFFICE_FORMATS:
+            text = await asyncio.to_thread(export_office, board.state.copy(), form)
+        else:
+            text = await asyncio.to_thread(export, board.state.copy(), board.board_model.folder, form)
         errors = "surrogateescape" if form == "patch" else "backslashreplace"  # a patch keeps every byte
-        await _save(board, "Export the run", f"{board.state.id}{FORMATS[form][0]}", text, errors)
+        await _save(board, "Export the run", f"{board.state.id}{endings[form][0]}", text, errors)
 
 
 async def _page_text(board: Board) -> str:
@@ -232,7 +239,9 @@ async def _page_text(board: Board) -> str:
     return await asyncio.to_thread(as_plain_text, board.inspector.blocks)
 
 
-async def _save(board: Board, title: str, name: str, text: str, errors: str = "backslashreplace") -> None:
+async def _save(
+    board: Board, title: str, name: str, text: str | bytes, errors: str = "backslashreplace"
+) -> None:
     from flowboard.screens.saving import save_new
     from flowboard.screens.widgets.form import Field, FormDialog
 

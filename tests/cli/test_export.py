@@ -136,7 +136,9 @@ def test_a_legacy_run_exports_its_report_unchanged(project):
     ("flags", "words"),
     [
         (["--format", "htlm"], "Did you mean 'html'?"),
-        (["-o", "out.xlsx"], "Add --format"),
+        (["-o", "out.odt"], "Add --format"),
+        (["--format", "xlsx"], "Add -o r.xlsx"),
+        (["-o", "out.docx"], "has a result yet"),
         (["-o", "graph.json/out.csv"], "cannot write it"),
         (["-o", "out.md"], "has a result yet"),
     ],

@@ -3,17 +3,21 @@
 import json
 from datetime import UTC, datetime
 
+from flowboard.config.known_keys import known_keys
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.value import Json
+from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.views import outcomes
+from flowboard.views.export.document import Document
 from flowboard.views.export.mermaid import as_mermaid
 from flowboard.views.export.page import as_html
 from flowboard.views.export.report import report_of
 from flowboard.views.export.spreadsheet import as_csv
+from flowboard.views.export.workbook import as_xlsx
 from flowboard.views.run_diff import run_diff
 from flowboard.views.words import safe_text, shown_status
 
@@ -25,6 +29,7 @@ FORMATS = {
     "markdown": (".md", ".markdown"),
     "patch": (".patch", ".diff"),
 }
+OFFICE_FORMATS = {"docx": (".docx",), "xlsx": (".xlsx",)}  # these are bytes, not text
 
 
 def export(state: RunState, folder: RunFolder, format: str) -> str:
@@ -32,6 +37,22 @@ def export(state: RunState, folder: RunFolder, format: str) -> str:
         patch = b"".join(file.data for file in run_diff(state, folder, for_git=True))
         return patch.decode("utf-8", "surrogateescape")
     return safe_text(_text(state, folder, format))
+
+
+def export_office(state: RunState, format: str) -> bytes:
+    known_keys()  # looked up once, for all the pieces of text that are masked
+    if format == "xlsx":
+        return as_xlsx(state)
+    from flowboard.views.export.word import as_docx
+
+    document = Document(state)
+    if document.is_empty:
+        raise _no_result(state)
+    return as_docx(state, document)
+
+
+def _no_result(state: RunState) -> InputError:
+    return InputError(f"no node of '{state.id}' has a result yet. The other formats show its plan.")
 
 
 def _text(state: RunState, folder: RunFolder, format: str) -> str:
@@ -44,15 +65,13 @@ def _text(state: RunState, folder: RunFolder, format: str) -> str:
         case "mermaid":
             return as_mermaid(state)
         case "html":
-            return as_html(state, status)
+            return as_html(state, status, SourceLibrary(folder.sources))
         case "markdown":
             report = report_of(state)
             if not report:
-                raise InputError(
-                    f"no node of '{state.id}' has a result yet. The other formats show its plan."
-                )
+                raise _no_result(state)
             return report
-    raise InputError(f"there is no format '{format}'.{suggest(format, FORMATS)}")
+    raise InputError(f"there is no format '{format}'.{suggest(format, FORMATS | OFFICE_FORMATS)}")
 
 
 def _time(at: float | None) -> str | None:

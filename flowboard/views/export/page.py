@@ -1,8 +1,7 @@
-"""A run as one HTML page. It has no script and loads nothing, and untrusted text in it is escaped."""
+"""A run as one HTML page: its report, then its details. It has no script, and loads nothing."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from html import escape
 from pathlib import Path
 from string import Template
 
@@ -11,59 +10,48 @@ from flowboard.domain.graph.templates import label_of, task_of
 from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Finding
 from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.research.sources.library import SourceLibrary
 from flowboard.views.event_lines import REVIEW_WORDS
+from flowboard.views.export.article import article, html_text, markdown_html, panels
+from flowboard.views.export.document import Document, cautions
 from flowboard.views.export.mermaid import style_of
 from flowboard.views.export.picture import as_svg
-from flowboard.views.export.report import report_of
 from flowboard.views.outcomes import (
     check_outcome,
     display_status,
     node_count,
     node_warnings,
-    run_warnings,
-    unfinished_message,
 )
-from flowboard.views.words import GLYPHS, RUN_GLYPHS, clip, cost, duration, printable, tokens
+from flowboard.views.words import GLYPHS, RUN_GLYPHS, clip, cost, duration, tokens
 
 _MAX_TASK = 4_000
 _RUN_STYLES = {"completed": "good", "failed": "bad", "stopped": "idle"}
 
 
-def as_html(state: RunState, status: str) -> str:
+def as_html(state: RunState, status: str, library: SourceLibrary | None = None) -> str:
+    """Without the run's `library`, a citation opens its quote alone."""
     anchors = {node_id: f"n{number}" for number, node_id in enumerate(state.nodes)}
-    report, picture = report_of(state), as_svg(state, anchors)
+    document, picture = Document(state), as_svg(state, anchors)
+    notices = cautions(state)
+    if status != "completed":
+        notices.insert(0, f"This run is {status}." if status != "failed" else "This run has failed.")
     return Template(Path(__file__).with_name("page.html").read_text("utf-8")).substitute(
-        goal=_text(state.goal),
-        id=_text(state.id),
+        language="zh-CN" if document.chinese else "",
+        goal=html_text(state.goal),
+        notices=f'<p class="notice">{html_text(" ".join(notices))}</p>' if notices else "",
+        report=article(document),
+        quotes="\n".join(panels(document, library)),
+        details="运行详情" if document.chinese else "Run details",
+        id=html_text(state.id),
         started=f"{datetime.fromtimestamp(state.start.at, UTC):%Y-%m-%d %H:%M} UTC",
         status=f'<b class="pill {_RUN_STYLES.get(status, "busy")}">{RUN_GLYPHS[status]} {status}</b>',
-        reason=_text(_reason(state)),
+        reason=html_text(Message.stored(state.reason, state.code, state.params).text),
         figures="".join(
-            f"<div><dt>{name}</dt><dd>{_text(value)}</dd></div>" for name, value in _figures(state)
+            f"<div><dt>{name}</dt><dd>{html_text(value)}</dd></div>" for name, value in _figures(state)
         ),
-        graph=picture and f'<h2>Graph</h2><div class="card scroll">{picture}</div>',
-        report=report and f'<h2>Result</h2><article class="card">{_markdown(report)}</article>',
+        graph=picture and f'<h3 class="label">Graph</h3><div class="card scroll">{picture}</div>',
         nodes="\n".join(_rows(state, anchors)) or "<p>Nothing has been planned.</p>",
     )
-
-
-def _reason(state: RunState) -> str:
-    stored = Message.stored(state.reason, state.code, state.params)
-    messages = [stored, unfinished_message(state), *run_warnings(state)]
-    return " ".join(message.text for message in messages if message and message.text)
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
-
-
-def _markdown(text: str) -> str:
-    """Raw HTML is shown as text, and an image as a link, so that opening the page contacts nobody."""
-    from markdown_it import MarkdownIt
-
-    reader = MarkdownIt("js-default", {"breaks": True}).disable("image")
-    reader.validateLink = lambda url: url.lower().startswith(("http://", "https://"))  # type: ignore[method-assign]
-    return str(reader.render(printable(text)))
 
 
 def _figures(state: RunState) -> list[tuple[str, str]]:
@@ -88,7 +76,7 @@ def _rows(state: RunState, anchors: dict[str, str]) -> Iterator[str]:
             tasks.setdefault(node.spec.group, []).extend(filter(None, listed))
     for task, nodes in tasks.items():
         if len(tasks) > 1 or task:
-            yield f"<h3>{_text(task or 'Other nodes')}</h3>"
+            yield f"<h3>{html_text(task or 'Other nodes')}</h3>"
         yield from (_row(state, node, anchors[node.id]) for node in nodes)
 
 
@@ -96,13 +84,13 @@ def _row(state: RunState, node: Node, anchor: str) -> str:
     seconds = sum(each.seconds(each.ended_at or state.at) for each in node.attempts)
     used, status = node.usage.tokens, display_status(state, node)
     cells = {
-        "name item" if node.parent else "name": _text(label_of(state, node)),
+        "name item" if node.parent else "name": html_text(label_of(state, node)),
         style_of(status): f"{GLYPHS[status]} {status}",
-        "note wide": _text(node.spec.executor_name),
+        "note wide": html_text(node.spec.executor_name),
         "track wide": "".join(_bar(state, attempt) for attempt in node.attempts),
         "figure": duration(seconds) if node.attempts else "",
         "figure wide": tokens(node.usage) if used else "",
-        "figure price": _text(cost(node.usage)) if used else "",
+        "figure price": html_text(cost(node.usage)) if used else "",
     }
     summary = "".join(f'<span class="{kind}">{content}</span>' for kind, content in cells.items())
     body = "".join(f"<h4>{title}</h4>{content}" for title, content in _sections(state, node) if content)
@@ -121,14 +109,14 @@ def _sections(state: RunState, node: Node) -> Iterator[tuple[str, str]]:
     yield "Node", _block(", after ".join(filter(None, (node.id, ", ".join(node.spec.dependencies)))))
     yield "Task", _block(clip(task_of(state, node), _MAX_TASK))
     yield "Reason", _block(node.fault or node.reason or "")
-    yield "Warnings", _list([_text(warning.text) for warning in node_warnings(state, node)])
+    yield "Warnings", _list([html_text(warning.text) for warning in node_warnings(state, node)])
     if result := node.result:
         prose = not node.spec.traits.runs_shell and isinstance(result.output, str | None)
         title = "Partial result" if result.partial else "Result"
-        yield title, _markdown(result.text) if prose else _block(result.text)
+        yield title, markdown_html(result.text) if prose else _block(result.text)
         yield "Findings", _list(list(map(_finding, result.findings)))
-        yield "Gaps and conflicts", _list(list(map(_text, (*result.gaps, *result.conflicts))))
-        yield "Files changed", _list(list(map(_text, result.change.files if result.change else ())))
+        yield "Gaps and conflicts", _list(list(map(html_text, (*result.gaps, *result.conflicts))))
+        yield "Files changed", _list(list(map(html_text, result.change.files if result.change else ())))
     if node.last and node.last.check:
         yield f"Check: {check_outcome(node.last)}", _block(node.last.check.output or "It printed nothing.")
     if node.last and node.last.review:
@@ -138,7 +126,7 @@ def _sections(state: RunState, node: Node) -> Iterator[tuple[str, str]]:
 
 
 def _block(text: str) -> str:
-    return text and f"<pre>{_text(text)}</pre>"
+    return text and f"<pre>{html_text(text)}</pre>"
 
 
 def _list(entries: list[str]) -> str:
@@ -147,13 +135,13 @@ def _list(entries: list[str]) -> str:
 
 def _finding(finding: Finding) -> str:
     quotes = (
-        f'<blockquote>{_text(each.quote)}<br><span class="note">'
-        f"{_text(each.source)}, {_text(each.locator or 'not checked')}</span></blockquote>"
+        f'<blockquote>{html_text(each.quote)}<br><span class="note">'
+        f"{html_text(each.source)}, {html_text(each.locator or 'not checked')}</span></blockquote>"
         for each in finding.evidence
     )
-    return f'{_text(finding.claim)} <span class="note">{finding.confidence}</span>{"".join(quotes)}'
+    return f'{html_text(finding.claim)} <span class="note">{finding.confidence}</span>{"".join(quotes)}'
 
 
 def _attempt(attempt: Attempt) -> str:
     parts = (attempt.status, attempt.model, attempt.failure.message if attempt.failure else None)
-    return _text(" · ".join(filter(None, parts)))
+    return html_text(" · ".join(filter(None, parts)))

@@ -7,15 +7,15 @@ from flowboard.research.report import render_report
 from flowboard.views.delivery import final_text
 
 
-def report_of(state: RunState) -> str:
-    """Empty when no node has a result."""
+def report_of(state: RunState, *, links: bool = False) -> str:
+    """Empty when no node has a result. With `links`, each citation links to its claim."""
     nodes = [each for node in _furthest(state) for each in _with_results(state, node)]
     if not nodes:
         return ""
     if state.status == "completed":
-        return final_text(state)
-    mark, _, first = render_report(state, nodes[0].id, draft=True).partition("\n\n")
-    texts = [first, *(render_report(state, node.id) for node in nodes[1:])]
+        return final_text(state, links=links)
+    mark, _, first = render_report(state, nodes[0].id, draft=True, links=links).partition("\n\n")
+    texts = [first, *(render_report(state, node.id, links=links) for node in nodes[1:])]
     if len(nodes) > 1:
         headings = (f"## {as_markdown_text(label_of(state, node))}" for node in nodes)
         texts = [f"{heading}\n\n{text}" for heading, text in zip(headings, texts, strict=True)]

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 
 from flowboard.domain.graph.spec import Item, ItemsFrom
 from flowboard.domain.state import Node, RunState
@@ -12,6 +13,7 @@ from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json
 from flowboard.views.outcomes import check_outcome, listed_nodes, review_outcome
 
+CUT = "… [cut: the JSON export has all of it]"
 _MAX_CELL = 32_000  # Excel holds 32,767 characters
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 # Where the list separator is a semicolon, Excel begins a new cell after each one.
@@ -24,14 +26,19 @@ _Column = tuple[int, int, str, str]
 _Row = dict[_Column, Json]
 
 
-def as_csv(state: RunState) -> str:
+def table_of(state: RunState) -> tuple[list[str], list[list[Json]]]:
+    """The headings and the rows. A cost is a Decimal."""
     batches = [node for node in state.nodes.values() if node.spec.for_each is not None]
     rows = _batch_rows(state, batches) or [_node_row(node) for node in listed_nodes(state)]
     columns = sorted(dict.fromkeys(column for row in rows for column in row), key=lambda column: column[:2])
+    return _headings(columns), [[row.get(column) for column in columns] for row in rows]
+
+
+def as_csv(state: RunState) -> str:
+    headings, rows = table_of(state)
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(map(_cell, _headings(columns)))
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    writer.writerows(map(_cell, row) for row in (headings, *rows))
     return "\ufeff" + text.getvalue()  # without a BOM, Excel garbles all but ASCII
 
 
@@ -77,8 +84,8 @@ def _outcome(node: Node, batch: int, prefix: str) -> _Row:
     return {(batch, part, prefix, name): value for part, fields in parts for name, value in fields.items()}
 
 
-def _cost(usage: Usage) -> str | None:
-    return None if usage.unpriced else f"{usage.cost:.6f}".rstrip("0").rstrip(".")
+def _cost(usage: Usage) -> Decimal | None:
+    return None if usage.unpriced else Decimal(f"{usage.cost:.6f}".rstrip("0").rstrip("."))
 
 
 def _output_fields(node: Node) -> dict[str, Json]:
@@ -111,12 +118,16 @@ def _headings(columns: list[_Column]) -> list[str]:
     return [names[column] for column in columns]
 
 
-def _cell(value: Json) -> str:
+def cell_text(value: Json) -> str:
     if value is None:
         return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = str(value) if isinstance(value, str | Decimal) else json.dumps(value, ensure_ascii=False)
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def _cell(value: Json) -> str:
+    text = cell_text(value)
     if len(text) > _MAX_CELL:
-        text = text[:_MAX_CELL] + "… [cut: the JSON export has all of it]"
-    text = _CONTROL.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))
+        text = text[:_MAX_CELL] + CUT
     text = _INNER_FORMULA.sub(";'", text)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
