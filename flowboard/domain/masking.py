@@ -11,6 +11,7 @@ REDACTED = "[key hidden]"
 # In a person's own command a key becomes a reference, so that the command can still be run as written.
 _REFERENCE_START = "[key hidden #"
 _REFERENCE = re.compile(r"\[key hidden #[0-9a-f]{12}\]")
+_HARMLESS = 3  # characters at the start of a key
 
 
 def _bytes(text: str) -> bytes:
@@ -85,3 +86,22 @@ class Mask:
             if 0 <= start < cut:
                 return cut - start
         return 0
+
+
+class MaskedStream:
+    """Holds back the end of a stream while it may be the start of a key."""
+
+    def __init__(self) -> None:
+        self._end = ""
+        self._shown = ""  # the part of `_end` that was not held back
+
+    def add(self, text: str, mask: Mask) -> str:
+        """What may be shown now."""
+        ready, self._end = mask.split_unfinished(self._end + text)
+        if self._shown.startswith(ready):
+            self._shown = self._shown.removeprefix(ready)
+            return ""
+        ready, self._shown = ready.removeprefix(self._shown), ""
+        if ready[-1:].isalpha() and len(self._end) <= _HARMLESS:  # or every plural would lag by its "s"
+            self._shown = self._end
+        return ready + self._shown

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -21,6 +22,7 @@ from flowboard.domain.job import (
     RetryAdvice,
     SavedSource,
 )
+from flowboard.domain.masking import MaskedStream
 from flowboard.domain.messages.message import Message
 from flowboard.domain.models.model import Candidate, ModelDef
 from flowboard.domain.result import Change, Failure
@@ -51,7 +53,7 @@ class AttemptHost:
         self.shown = dict(shown or {})  # for the supervisor: the attempt of each node that it has seen
         self._transcript: Transcript | None = None
         self._writing = asyncio.Lock()
-        self._unshown: dict[LiveKind, str] = {}  # the end of each stream, while it may be the start of a key
+        self._streams: dict[LiveKind, MaskedStream] = defaultdict(MaskedStream)
         self._inherited_requests = any(each.node == node for each in self._state.requests.values())
 
     @property
@@ -160,9 +162,9 @@ class AttemptHost:
 
     async def live(self, kind: LiveKind, text: str = "") -> None:
         if kind == "reset":
-            self._unshown.clear()
+            self._streams.clear()
         else:
-            text, self._unshown[kind] = last_known_keys().split_unfinished(self._unshown.get(kind, "") + text)
+            text = self._streams[kind].add(text, last_known_keys())
             if not text:
                 return
         for watcher in self._engine.watchers:

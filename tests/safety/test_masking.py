@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import flowboard
-from flowboard.domain.masking import REDACTED, Mask
+from flowboard.domain.masking import REDACTED, Mask, MaskedStream
 from flowboard.locations import secret_file
+from flowboard.store.runs import read_state
 from tests.safety.scripts import answers_to, calling, graph
 from tests.support.boards import at_replay
 from tests.support.configs import home_folder, write
@@ -64,12 +65,14 @@ def test_no_byte_of_a_run_or_of_its_output_is_the_key(project, model):
     write(project / "notes.md", f"# Pump\n\n{LINE}\n")
     write(project / "AGENTS.md", f"Never print {KEY}.")
     nodes = [
-        {"id": "find", "role": "scout", "kind": "research", "task": f"Find {KEY}."},
+        {"id": "find", "role": "scout", "kind": "research", "task": f"Find {KEY} or {{{{ token }}}}."},
         {"id": "report", "role": "writer", "task": "Write.", "needs": ["find"]},
-        {"id": "cat", "run": "cat settings.py; yes | head -c 300000; cat settings.py"},
+        {"id": "cat", "run": "cat settings.py; printf %0270000d 0; echo; cat settings.py"},
         WRITER | {"accept": "auto"},
     ]
-    path = write_graph(project.parent, json.dumps({"goal": f"Use {KEY}", "nodes": nodes}))
+    path = write_graph(
+        project.parent, json.dumps({"goal": f"Use {KEY}", "inputs": {"token": KEY}, "nodes": nodes})
+    )
     started = [
         cli("research", f"{KEY} pump token", "--sources", "notes.md", "--extractive"),
         cli("review", "notes.md", "--id", "review", "--sarif", project / ".pi/review.sarif"),
@@ -81,7 +84,9 @@ def test_no_byte_of_a_run_or_of_its_output_is_the_key(project, model):
     printed = "".join([*(each.output for each in started), *(everything_printed(run.id) for run in runs)])
     assert KEY[:12] not in printed and "holds one of your keys" in started[2].stderr
     assert not files_with_key(project / ".pi", Path.home())
-    assert not any(KEY in request.prompt or KEY in request.system for request in model.requests)
+    sent = "".join(request.system + request.prompt for request in model.requests)
+    assert KEY not in sent and "hidden #" not in sent
+    assert not read_state(folder_of(project, "graph")).nodes["find"].result.dropped
     for each in started[:3]:  # every quote was found in its masked source
         assert (
             f'the token "{REDACTED}" each' in each.stdout.replace("\\", "") and "Unchecked" not in each.stdout
@@ -137,10 +142,11 @@ def test_a_persons_command_runs_as_written_and_no_result_can_name_its_key(projec
         {"id": "c", "run": f"echo {key} >c", "needs": ["b"]},
     ]
     run = flowboard.run({"goal": "g", "inputs": {"token": key}, "nodes": nodes}, id="r")
-    assert (project / "a").read_text() == f"{key} {key}\n" and not files_with_key(run.path, key=key)
+    assert (project / "a").read_text() == f"{key} {key}\n"
     assert set((project / "b").read_text().splitlines()) == {REDACTED}
+    run.accept("b", reason=f"It has no {key}.")
+    assert not files_with_key(run.path, key=key)
     monkeypatch.delenv("OPENAI_API_KEY")
-    run.accept("b")
     assert "not set any more" in run.resume().nodes["c"].error and not (project / "c").exists()
 
 
@@ -175,12 +181,10 @@ async def test_a_key_that_is_streamed_in_pieces_is_never_shown(project, model):
 
 @given(st.lists(st.sampled_from(["abcdabca", "abcd", "ab", "ca", "a", "d", "x", "bcaxxxxx"]), max_size=9))
 def test_however_a_stream_is_cut_no_key_comes_out_whole(pieces):
-    mask, shown, held = Mask(["abcdabca", "abcaxxxxx"]), "", ""
-    for piece in pieces:
-        text, held = mask.split_unfinished(held + piece)
-        shown += text
+    mask, stream, whole = Mask(["abcdabca", "abcaxxxxx"]), MaskedStream(), "".join(pieces) + "."
+    shown = "".join(stream.add(piece, mask) for piece in (*pieces, "."))
     assert mask.text(shown) == shown
-    assert REDACTED in shown + mask.text(held) or shown + held == "".join(pieces)
+    assert shown == whole if mask.text(whole) == whole else REDACTED in shown
 
 
 def test_a_key_that_is_also_a_name_breaks_nothing(project, model, monkeypatch):

@@ -6,10 +6,12 @@ import os
 import shutil
 import subprocess
 import time
+from functools import partial
 
 import pytest
 
 import flowboard
+from flowboard.engine.controller import Controller
 from flowboard.store.ownership import is_own
 from tests.safety.scripts import calling
 from tests.support.boards import at_board
@@ -87,7 +89,8 @@ def test_it_shows_all_that_it_would_do_and_then_does_it(project, model, monkeypa
     as_stranger(monkeypatch, project, nodes=nodes, allow="write", setup="true # set up")
     send(project, "archive")
     run = flowboard.open_run()
-    for attempt in (lambda: run.accept("a"), lambda: run.undo(all=True), run.resume, run.fork):
+    hosting = partial(Controller, project, folder_of(project, "r"))
+    for attempt in (partial(run.accept, "a"), partial(run.undo, all=True), run.resume, run.fork, hosting):
         with pytest.raises(flowboard.InputError, match="trust --run"):
             attempt()
     asked = cli("trust", "--run", "r")

@@ -60,7 +60,7 @@ class BranchApplier:
     def __init__(self, branch: Branch, folder: RunFolder, change: Change) -> None:
         self._branch, self._change = branch, change
         self._snapshots = FileSnapshots(folder)
-        self._path = folder.path / "changes" / f"{change.head}.branch.json"
+        self._path = folder.journal(f"{change.head}.branch")
 
     def move(self, stage: Stage, message: CommitMessage, only_on: str | None = None) -> str | None:
         """Returns the commit, or None if the branch has that content. `only_on` is the tip that it needs."""
