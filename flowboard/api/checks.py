@@ -140,6 +140,11 @@ def project_folder(value: object) -> Path:
     return folder
 
 
+def _folder_or_name(name: str, value: object) -> str:
+    """Text stays as it is: as a path, `./a/b` would turn into the name `a/b`."""
+    return os_text(name, value) if isinstance(value, str) else os.fspath(path(name, value))
+
+
 _CHECKS: dict[str, Callable[[str, object], object]] = {
     **dict.fromkeys(("id", "model", "variant", "task", "focus"), text),
     **dict.fromkeys(("notify", "branch", "setup", "base", "commit", "test"), os_text),
@@ -150,6 +155,8 @@ _CHECKS: dict[str, Callable[[str, object], object]] = {
     **dict.fromkeys(("allow", "redo"), partial(several, text)),
     "outage_minutes": _outage_minutes,
     "wait_for_quota": flag,
+    "semantic": flag,
+    "embedding_model": _folder_or_name,
     **dict.fromkeys(("graph", "outline"), path),
     "length": integer_or_text,
     "sources": partial(several, path),

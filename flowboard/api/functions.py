@@ -52,10 +52,10 @@ def run(
     """Run a graph, given as a path or a dict, until it ends or needs a person.
 
     The options are the command line's flags: inputs, id, model, allow, max_cost, max_tokens, max_minutes,
-    concurrency, provider_concurrency, max_nodes, max_attempts, review_plan, sources, no_web, sample,
-    outage_minutes, wait_for_quota, notify, variant, branch, setup and detach. `project` is the folder to
-    work in, and relative paths start there. It defaults to the working directory. With `dry_run`, nothing
-    runs and a Plan is returned.
+    concurrency, provider_concurrency, max_nodes, max_attempts, review_plan, sources, no_web, semantic,
+    embedding_model, sample, outage_minutes, wait_for_quota, notify, variant, branch, setup and detach.
+    `project` is the folder to work in, and relative paths start there. It defaults to the working
+    directory. With `dry_run`, nothing runs and a Plan is returned.
 
     Bad input raises InputError and starts nothing. A run that fails is returned, with the status `failed`.
     Ctrl-C pauses the run and raises KeyboardInterrupt.
@@ -156,7 +156,8 @@ def review(
     """Review the uncommitted changes, or only those under `paths`. A path may also be a range, "A..B".
 
     Its own options are base, staged, commit, focus, fix, test and graph. The others are those of `run`,
-    without sources, no_web and sample. With no change to review, it raises NothingToReviewError.
+    without sources, no_web, semantic, embedding_model and sample. With no change to review, it raises
+    NothingToReviewError.
     `flowboard.api.reviews.review_of(run)` gives what --fail-on, --json and --sarif report.
     """
     return _review(checks.project_folder(project), paths, options).block(dry_run)

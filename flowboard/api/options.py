@@ -45,6 +45,8 @@ class StartOptions(Limits, total=False):
 class SwarmOptions(StartOptions, total=False):
     sources: Paths | None
     no_web: bool
+    semantic: bool
+    embedding_model: StrPath | None
 
 
 class ResearchOptions(SwarmOptions, total=False):

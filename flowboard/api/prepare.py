@@ -29,6 +29,7 @@ from flowboard.domain.value import Json
 from flowboard.engine import fork, launch
 from flowboard.engine.launch import Prepared
 from flowboard.engine.review import review_request
+from flowboard.research.semantic.models import AUTOMATIC, checked_choice
 from flowboard.store.folder import RunFolder
 from flowboard.views.text.dry_run import plan_text
 from flowboard.worker.git.frozen_diff import FrozenDiff, freeze_diff
@@ -75,7 +76,12 @@ def _source_settings(project: Path, options: SwarmOptions, sample: int | None = 
     for path in paths:
         refuse_unsafe_link(project, path)
     sources = tuple(str(path.resolve()) for path in paths)
-    return Settings(sources=sources, web=not options.get("no_web"), sample=sample)
+    model, semantic = options.get("embedding_model"), None
+    if options.get("semantic") or model is not None:
+        if not sources:
+            raise InputError("search by meaning needs --sources PATH.")
+        semantic = checked_choice(project, AUTOMATIC if model is None else str(model))
+    return Settings(sources=sources, web=not options.get("no_web"), semantic=semantic, sample=sample)
 
 
 def _prepare(project: Path, request: RunRequest, options: StartOptions) -> Prepared:

@@ -1,6 +1,7 @@
 """A run with no board: progress to stderr, the result to stdout, and an exit code."""
 
 import asyncio
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -11,6 +12,7 @@ from flowboard.api.reviews import merge_nodes, read_review
 from flowboard.cli.common import COMPLETED, FAILED, NEEDS_PERSON, emit, warn, warn_of
 from flowboard.domain.commands import Resume
 from flowboard.domain.events import Event
+from flowboard.domain.job import LiveText
 from flowboard.domain.state import ENDED, RunState
 from flowboard.domain.words import possibly_billed
 from flowboard.store.folder import RunFolder
@@ -25,10 +27,13 @@ if TYPE_CHECKING:
     from flowboard.engine.launch import Prepared
 
 _MOST_INBOX_ITEMS = 10
+_PROGRESS_SECONDS = 5  # between lines of a progress bar
 
 
 class _TerminalSession(Session):
     """Prints progress. It has the process to itself, so it also handles signals."""
+
+    _progress_due = 0.0
 
     def on_created(self, prepared: "Prepared") -> None:
         warn_of(prepared)
@@ -50,7 +55,13 @@ class _TerminalSession(Session):
     async def serve(self, controller: "Controller", lock: int) -> None:
         from flowboard.engine.process import host
 
+        controller.watchers.append(self._on_live)
         await host(controller, lock)
+
+    def _on_live(self, live: LiveText) -> None:
+        if live.kind == "progress" and time.monotonic() >= self._progress_due:
+            self._progress_due = time.monotonic() + _PROGRESS_SECONDS
+            warn(f"  {live.node}: {words.one_line(live.text)}")
 
 
 def start_here(project: Path, prepared: "Prepared") -> NoReturn:

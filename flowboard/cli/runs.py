@@ -18,6 +18,12 @@ Sources = Annotated[
     list[Path] | None, typer.Option(metavar="PATH", help="Files or folders to search. Repeat for more.")
 ]
 NoWeb = Annotated[bool, typer.Option("--no-web", help="Send nothing to a search service or a site.")]
+Semantic = Annotated[
+    bool, typer.Option("--semantic", help="Search --sources by meaning too. Downloads a model once.")
+]
+EmbeddingModel = Annotated[
+    str | None, typer.Option(metavar="NAME", help="For --semantic: a folder, or a Hugging Face name.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -36,6 +42,8 @@ def run(
     ] = None,
     sources: Sources = None,
     no_web: NoWeb = False,
+    semantic: Semantic = False,
+    embedding_model: EmbeddingModel = None,
 ) -> None:
     """Run a graph from a file."""
     from flowboard.api.prepare import prepare_graph
@@ -47,6 +55,8 @@ def run(
         "sample": sample,
         "sources": sources,
         "no_web": no_web,
+        "semantic": semantic,
+        "embedding_model": embedding_model,
     }
     start.begin(prepare_graph(Path.cwd(), graph, options), flags)
 
@@ -56,12 +66,20 @@ def swarm(
     goal: Annotated[str, typer.Argument(metavar="GOAL")],
     sources: Sources = None,
     no_web: NoWeb = False,
+    semantic: Semantic = False,
+    embedding_model: EmbeddingModel = None,
 ) -> None:
     """Have a supervisor model plan and steer the work."""
     from flowboard.api.prepare import prepare_swarm
 
     flags: Flags = context.obj
-    options: SwarmOptions = {**flags.options(), "sources": sources, "no_web": no_web}
+    options: SwarmOptions = {
+        **flags.options(),
+        "sources": sources,
+        "no_web": no_web,
+        "semantic": semantic,
+        "embedding_model": embedding_model,
+    }
     start.begin(prepare_swarm(Path.cwd(), goal, options), flags)
 
 
@@ -70,6 +88,8 @@ def research(
     question: Annotated[str, typer.Argument(metavar="QUESTION")],
     sources: Sources = None,
     no_web: NoWeb = False,
+    semantic: Semantic = False,
+    embedding_model: EmbeddingModel = None,
     extractive: Annotated[
         bool, typer.Option("--extractive", help="Only quote from --sources, with no model.")
     ] = False,
@@ -90,6 +110,8 @@ def research(
         **flags.options(),
         "sources": sources,
         "no_web": no_web,
+        "semantic": semantic,
+        "embedding_model": embedding_model,
         "extractive": extractive,
         "length": length,
         "outline": outline,

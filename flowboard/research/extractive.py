@@ -11,7 +11,7 @@ from flowboard.research.sources.ranking import Hit, Query, distinct, match_of
 from flowboard.research.sources.terms import terms_of
 
 MOST_PASSAGES = 8
-_NEAR_BEST = 0.4  # the minimum score, as a share of the best passage's
+_NEAR_BEST = 1 / 3  # the minimum score, as a share of the best passage's
 _CAVEAT_WORDS = (
     *("never", "unless", "except", "however", "cannot", "warning", "caution", "deprecated", "instead"),
     *("no longer", "changed in"),

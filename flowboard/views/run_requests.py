@@ -46,6 +46,9 @@ def _of_event(event: ev.Event) -> Iterator[str]:
         if settings.branch:
             yield f"commit to the branch {settings.branch}"
         yield from (f"let agents read {source}" for source in settings.sources)
+        if settings.semantic:
+            verb = "download and run" if settings.web else "run"
+            yield f"{verb} an embedding model ({settings.semantic})"
     elif isinstance(event, ev.NodesAdded | ev.PlanProposed):
         yield from (line for spec in event.nodes for line in _of_node(spec))
     elif isinstance(event, ev.ReviewRequested):

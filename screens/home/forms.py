@@ -13,6 +13,7 @@ from flowboard.domain.result import as_text
 from flowboard.domain.settings import Budget, Graph, RunRequest, Settings
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
+from flowboard.research.semantic.models import AUTOMATIC, checked_choice
 from flowboard.research.sources.file_list import source_name
 from flowboard.screens.board.limits import budget_fields, budget_over
 from flowboard.screens.widgets.form import Answers, Field, FormDialog
@@ -33,13 +34,18 @@ def documents_form(
     """With `earlier`, it starts with that run's question and sources."""
     before = earlier.settings if earlier else Settings()
     folder = printable(", ".join(source_name(Path(path), project) for path in before.sources)).strip()
+    model = before.semantic or AUTOMATIC
+    may_download = before.web or not before.semantic
 
     async def submit(typed: Answers) -> RunFolder:
         if folder and typed["folder"] == folder:
             sources = before.sources
         else:
             sources = await _sources(project, typed["folder"]) or (str(MANUAL),)
-        graph, settings = _goal(typed, "a question"), Settings(sources=sources, web=False)
+        semantic = checked_choice(project, model) if typed["meaning"] else None
+        # No agent uses the web here: it only allows the model's download, which the checkbox names.
+        graph = _goal(typed, "a question")
+        settings = Settings(sources=sources, web=bool(semantic) and may_download, semantic=semantic)
         return await launcher.start(
             RunRequest(mode="research", graph=graph, extractive=True, settings=settings)
         )
@@ -47,12 +53,21 @@ def documents_form(
     fields = [
         Field("goal", "Question", " ".join(earlier.goal.split()) if earlier else FIRST_QUESTION),
         Field("folder", "Folder", folder, "flowboard's own manual; or a path, such as ."),
+        Field("meaning", "By meaning", bool(before.semantic), _meaning_hint(model, may_download)),
     ]
     detail = (
         "Extractive research finds and quotes the passages that answer, and checks each citation. "
-        "It uses no model, and nothing leaves this machine."
+        "It uses no language model, and no text leaves this machine."
     )
     return FormDialog("Ask your documents", fields, submit, "Start", detail)
+
+
+def _meaning_hint(model: str, may_download: bool) -> str:
+    if model != AUTOMATIC:
+        return f"with {one_line(model, 50)}"
+    if may_download:
+        return "needs the semantic extra; downloads a model once"
+    return "with a model that is on this machine"
 
 
 def goal_form(launcher: Launcher) -> FormDialog[RunFolder]:

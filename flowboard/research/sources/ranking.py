@@ -4,10 +4,11 @@ import heapq
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from flowboard.research.language import is_chinese, is_negation
 from flowboard.research.match import Match
@@ -15,15 +16,22 @@ from flowboard.research.sources.index import SourceIndex
 from flowboard.research.sources.passages import Passage
 from flowboard.research.sources.terms import Term, clues_of, indexed_form, spelled, terms_of
 
-LEAST_COVERAGE = 0.5  # a match is weak if none of its first passages holds this share of the query's weight,
-_LEAST_SIMILARITY = 0.6  # or is this near to it in meaning
-_JUDGED = 3  # passages
-_CANDIDATES = 200  # passages that are scored in full
+LEAST_COVERAGE = 0.5  # a passage with this share of the query's weight is a close match
+_JUDGED = 3  # a match is weak unless one of this many best passages is close
+CANDIDATES = 200  # passages that are scored in full
 _REACH = 3  # passages on each side that count as a passage's surroundings
 _SURROUNDINGS_WEIGHT = 0.5
 _CLOSENESS_WEIGHT = 0.2
-_MEANING_WEIGHT = 1.0
+_MEANING_WEIGHT = 1.5  # that of words is 1
 _SAME_TEXT = 0.8  # passages with this share of their words in common are duplicates
+
+
+class Nearest(NamedTuple):
+    """The passages that are nearest in meaning to a query."""
+
+    model: str
+    similarity: Mapping[int, float]
+    close: Container[int]
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,7 @@ class Hit:
     score: float
     coverage: float  # the share of the query's weight that the passage and its headings hold
     closeness: float  # the share of the query's neighbouring words that are neighbours in it too
-    similarity: float = 0.0  # the cosine of its vector and the query's, in a search by meaning
+    same_meaning: bool = False  # a search by meaning found it a close match
 
     @property
     def place(self) -> str:
@@ -42,14 +50,12 @@ class Hit:
 
 
 class Query:
-    """A rare word weighs more than a common one, and a word that no file has weighs most.
+    """A rare word weighs more than a common one, and a word that no file has weighs most."""
 
-    `nearest` has the passages that are nearest in meaning, with their similarity.
-    """
-
-    def __init__(self, index: SourceIndex, text: str, nearest: Mapping[int, float] | None = None) -> None:
+    def __init__(self, index: SourceIndex, text: str, nearest: Nearest | None = None) -> None:
         self._index = index
-        self._nearest = nearest or {}
+        self.model = nearest.model if nearest else None
+        self._same_meaning = nearest.close if nearest else ()
         self._size = index.size()
         self.terms = terms_of(text)
         self._matches = {term: index.matching(term.expression) for term in self.terms}
@@ -57,8 +63,8 @@ class Query:
         pairs = (f"NEAR({a.spellings[0]} {b.spellings[-1]}, 1)" for a, b in pairwise(self.terms))
         self._adjacent = [index.matching(pair) for pair in pairs]
         self._scores = self._in_surroundings(self._by_words())
-        if self._nearest:
-            self._scores = _fused(self._scores, self._nearest)
+        if nearest:
+            self._scores = _fused(self._scores, nearest.similarity)
 
     @property
     def absent(self) -> str:
@@ -108,19 +114,21 @@ class Query:
             return None
         held = sum(weight for term, weight in self._weights.items() if number in self._matches[term])
         coverage = held / (sum(self._weights.values()) or 1)
-        measures = self._scores[number], coverage, self._closeness(number), self._nearest.get(number, 0.0)
-        return Hit(self._index.name(found[0]), *found, *measures)
+        measures = self._scores[number], coverage, self._closeness(number)
+        return Hit(self._index.name(found[0]), *found, *measures, same_meaning=number in self._same_meaning)
 
 
 def _best(scores: Mapping[int, float]) -> list[int]:
-    return heapq.nsmallest(_CANDIDATES, scores, key=lambda number: (-scores[number], number))
+    return heapq.nsmallest(CANDIDATES, scores, key=lambda number: (-scores[number], number))
 
 
 def _fused(by_words: Mapping[int, float], by_meaning: Mapping[int, float]) -> dict[int, float]:
     """Scores are added, not ranks, so that a passage that stands out in either search keeps its lead."""
     fused: dict[int, float] = defaultdict(float)
     for scores, weight in ((by_words, 1.0), (by_meaning, _MEANING_WEIGHT)):
-        low, high = min(scores.values(), default=0.0), max(scores.values(), default=0.0)
+        high = max(scores.values(), default=0.0)
+        # A full list was cut off, and what is not in it scores about as much as its last.
+        low = min(scores.values()) if len(scores) >= CANDIDATES else min([0.0, *scores.values()])
         for number, score in scores.items():
             fused[number] += weight * (score - low) / ((high - low) or 1)
     return fused
@@ -131,7 +139,7 @@ def match_of(hits: Sequence[Hit]) -> Match:
     if not hits:
         return "none"
     for hit in hits[:_JUDGED]:
-        if hit.coverage >= LEAST_COVERAGE or hit.similarity >= _LEAST_SIMILARITY:
+        if hit.coverage >= LEAST_COVERAGE or hit.same_meaning:
             return "close"
     return "weak"
 

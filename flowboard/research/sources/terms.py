@@ -19,12 +19,13 @@ _RUN = re.compile(f"[{_PAIRED}]+(?:\\n *[{_PAIRED}]+)*")  # a wrapped line may b
 _WORD = re.compile(f"[{_PAIRED}]+|[^\\W{_PAIRED}]+(?:\\.[^\\W{_PAIRED}]+)*")
 _ENDINGS = re.compile(r"n['’]t\b|['’](?:s|re|ve|ll|d|m)\b|\bwork(?=\?|$)")  # as in "How does it work?"
 _ENGLISH_STOP_WORDS = """
-    a about after all also am an and any anything are as at be because been before being between both but by
-    can could did do does doing done each else exactly explain for from get gets had happen happens has have
-    how i if in into is it its just kind know long many may me mean means might much must my no not of on or
-    our please shall she should so some someone something such tell than that the their them then there these
-    they this those to us want was way we were what when where whether which while who whom whose why
-    will with would you your
+    a about actually after again all already also always am an and another any anyone anything are as at be
+    because been before being between both but by can could did do does doing done each either else even ever
+    exactly explain for from get gets had happen happens has have he her here him his how i if in into is it
+    its just kind know long many may me mean means might much must my myself no not of often on one ones onto
+    or our please quite rather really shall she should so some someone something sometimes still such tell
+    than that the their them then there these they thing things this those to too us very want was way we were
+    what when where whether which while who whom whose why will with would yet you your yourself
 """
 _STOP_WORDS = frozenset(_ENGLISH_STOP_WORDS.split())
 _CHINESE_STOP_WORDS = re.compile(

@@ -20,7 +20,9 @@ class Streams:
             return
         pieces, text = self._pieces.get(key, ()), live.text
         if pieces and pieces[-1][0] == live.kind:
-            pieces, text = pieces[:-1], pieces[-1][1] + text
+            if live.kind != "progress":
+                text = pieces[-1][1] + text
+            pieces = pieces[:-1]
         self._pieces[key] = (*pieces[-20:], (live.kind, text[-KEPT:]))
 
     def clear(self) -> None:

@@ -1,6 +1,7 @@
 """The built-in steps of extractive research, which uses no language model."""
 
 import asyncio
+from functools import partial
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import Outcome
@@ -32,10 +33,17 @@ async def _indexed(context: Context) -> Indexed:
     return await context.resources.shared(LocalSources).indexed(lambda text: context.host.live("text", text))
 
 
+async def _query(context: Context) -> Query:
+    show = partial(context.host.live, "progress")
+    return await context.resources.shared(LocalSources).query(context.job.contract.task, show)
+
+
 async def index_sources(context: Context) -> Outcome:
     await _note(context, f"Indexing {', '.join(context.resources.settings.sources)}")
     try:
         indexed = await _indexed(context)
+        if context.resources.settings.semantic:
+            await _note(context, f"Passages are embedded with {(await _query(context)).model}.")
     except InputError as error:
         return Failure(kind="limit", message=str(error))
     summary = (
@@ -56,7 +64,7 @@ async def extract_passages(context: Context) -> Outcome:
     lane, question = context.job.contract.node, context.job.contract.task
     sources = context.resources.shared(LocalSources)
     await _indexed(context)
-    query = await asyncio.to_thread(Query, sources.index, question)
+    query = await _query(context)
     await _note(context, f"Looking for {PLANS[lane].method}.\nWords: {', '.join(spelled(query.terms))}")
     selection = await asyncio.to_thread(select, query, lane)
     await _note(context, _describe_selection(query, selection))
@@ -106,10 +114,10 @@ async def compose_extracts(context: Context) -> Outcome:
     results = {given.node: given.result for given in context.job.inputs if given.result}
     lanes = {lane: _extracts(results[lane], citable) for lane in PLANS if lane in results}
     indexed = await _indexed(context)
-    query = await asyncio.to_thread(Query, context.resources.shared(LocalSources).index, question)
+    query = await _query(context)
     quoted = [extract.finding for extracts in lanes.values() for extract in extracts]
     match = await asyncio.to_thread(_match, query, quoted)
-    searched = Searched(indexed.files, query.absent, indexed.skipped, match)
+    searched = Searched(indexed.files, query.absent, indexed.skipped, match, query.model)
     draft = await asyncio.to_thread(compose, question, lanes, searched)
     files = {finding.evidence[0].source for finding in quoted}
     summary = f"{plural(len(quoted), 'passage')} quoted from {plural(len(files), 'file')}."

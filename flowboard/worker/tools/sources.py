@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -11,12 +12,14 @@ from flowboard.domain.errors import InputError, listed
 from flowboard.domain.result import Artifact, Fact
 from flowboard.domain.runner import SourceStore
 from flowboard.domain.words import one_line, plural
+from flowboard.research.semantic.models import MEANING
 from flowboard.research.sources.documents import document_text, is_html
 from flowboard.research.sources.file_list import by_reason, source_name
 from flowboard.research.sources.index import Indexed, SourceIndex
 from flowboard.research.sources.ranking import Hit, Query, distinct, match_of
 from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.tools.base import Output, tool
+from flowboard.worker.tools.meaning import SearchByMeaning
 from flowboard.worker.tools.source_files import list_sources
 
 _WEAK = (
@@ -52,6 +55,9 @@ class LocalSources:
         self._progress = (0, 0, "")
         self._told: set[tuple[str, int]] = set()
         self.index = SourceIndex(resources.project.resolve())
+        self._meaning = (
+            SearchByMeaning(self.index, resources.settings) if resources.settings.semantic else None
+        )
 
     async def indexed(self, show: Callable[[str], Awaitable[None]] | None = None) -> Indexed:
         """Wait for the index, reporting progress to `show`. Cancelling a caller does not stop it."""
@@ -62,6 +68,11 @@ class LocalSources:
                 done, total, source = shown = self._progress
                 await show(f"Indexing {done + 1:,} of {total:,}: {Path(source).name}\n")
         return self._task.result()
+
+    async def query(self, text: str, show: Callable[[str], Awaitable[None]]) -> Query:
+        """By meaning too, if the run asks for it. Then it raises InputError if the model cannot be had."""
+        nearest = await self._meaning.nearest(text, show) if self._meaning else None
+        return await asyncio.to_thread(Query, self.index, text, nearest)
 
     async def open(self, hits: Iterable[Hit], store: SourceStore) -> tuple[Fact, ...]:
         """Save the files of these hits as they were indexed, so that the passages can be quoted."""
@@ -80,6 +91,8 @@ class LocalSources:
         return first
 
     async def aclose(self) -> None:
+        if self._meaning:
+            await self._meaning.aclose()
         await asyncio.to_thread(self.index.close)
         if self._task:
             await asyncio.gather(self._task, return_exceptions=True)
@@ -108,14 +121,27 @@ async def search_sources(context: Context, arguments: SourceSearchArguments) -> 
     except InputError as error:
         failed = Fact(kind="search_failed", subject=arguments.query, detail=str(error))
         return Output(f"The search failed: {error}", error=True, facts=(failed,))
-    query = await asyncio.to_thread(Query, sources.index, arguments.query)
+    query, failures = await _best_query(context, arguments.query)
     hits = await asyncio.to_thread(lambda: distinct(query.hits(), arguments.count))
     searched = Fact(kind="searched", subject=arguments.query, detail=plural(len(hits), "result"))
-    text, facts = _results_text(query, hits), (searched, *await sources.open(hits, context.host))
+    text, facts = _results_text(query, hits), (searched, *failures, *await sources.open(hits, context.host))
+    if failures:
+        text += "\n\n[Search by meaning failed, so this search went by words alone.]"
     if not sources.is_first_search(context):
         return Output(text, facts=facts)
-    footer = f"Searched {plural(indexed.files, 'file')}. {skipped_text(indexed, ' ', 3)}".strip()
+    method = "words and meaning" if query.model else "words"
+    footer = f"Searched {plural(indexed.files, 'file')} by {method}. {skipped_text(indexed, ' ', 3)}".strip()
     return Output(f"{text}\n\n[{footer}]", facts=facts, artifacts=await skipped_list(context, indexed))
+
+
+async def _best_query(context: Context, text: str) -> tuple[Query, tuple[Fact, ...]]:
+    """An agent that is being paid for goes on by words if it must. The fact becomes a warning of the run."""
+    sources = context.resources.shared(LocalSources)
+    try:
+        return await sources.query(text, partial(context.host.live, "progress")), ()
+    except InputError as error:
+        failed = Fact(kind="search_failed", subject=MEANING, detail=str(error))
+        return await asyncio.to_thread(Query, sources.index, text), (failed,)
 
 
 async def skipped_list(context: Context, indexed: Indexed) -> tuple[Artifact, ...]:
