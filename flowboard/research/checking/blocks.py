@@ -71,10 +71,11 @@ def blocks_of(draft: str) -> list[Block]:
 
 def _without_enumeration(text: str) -> str:
     """Inside a sentence, "(2)" numbers an item only in a series: a port may be written so too."""
-    found = list(_BRACKETED.finditer(text))
-    if len(found) > 1 and all(int(each[1]) == number for number, each in enumerate(found, 1)):
-        return blanked(text, [each.span() for each in found], " ")
-    return text
+    series: list[tuple[int, int]] = []
+    for found in _BRACKETED.finditer(text):
+        if int(found[1]) == len(series) + 1:
+            series.append(found.span())
+    return blanked(text, series, " ") if len(series) > 1 else text
 
 
 def _without_section_number(raw: str, text: str, section: int) -> tuple[str, int]:

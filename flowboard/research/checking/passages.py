@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from flowboard.domain.result import Evidence
 from flowboard.research.checking.figures import Amount, Figure, figures_in
+from flowboard.research.checking.matching import matches
 from flowboard.research.checking.numerals import SCALES, folded, value_of
 from flowboard.research.checking.units import BARE, CURRENCY, UNIT, units_named
 from flowboard.research.quotes import QuoteMatch, find_quote
@@ -29,9 +30,24 @@ class Source:
     def __init__(self, text: str) -> None:
         self.text = text
 
+    def find(self, figure: Figure) -> Figure | None:
+        """A figure of this source that says the same, with no rounding."""
+        alike = (each for key in _keys(figure) for each in self._by_key.get(key, ()))
+        return next((each for each in alike if matches(figure, each)), None)
+
     @cached_property
-    def figures(self) -> list[Figure]:
-        return figures_in(self.text, in_names=True)
+    def _by_key(self) -> dict[object, list[Figure]]:
+        index: dict[object, list[Figure]] = {}
+        for figure in figures_in(self.text, in_names=True):
+            for key in _keys(figure):
+                index.setdefault(key, []).append(figure)
+        return index
+
+
+def _keys(figure: Figure) -> list[object]:
+    """Two figures that say the same share one of these."""
+    values = [value for each in figure.amounts for value in (each.value, each.value * each.unit.size)]
+    return [*dict.fromkeys(values), *figure.labels, *(("month", date.month) for date in figure.dates)]
 
 
 class Passage(NamedTuple):

@@ -46,11 +46,11 @@ class Support:
         return "distant" if self.elsewhere(figure) else "absent"
 
     def elsewhere(self, figure: Figure) -> str | None:
-        """The text around the first place at which a cited source has this figure."""
+        """The text around a place at which a cited source has this figure."""
         for source in dict.fromkeys(passage.source for passage in self.passages):
-            for each in source.figures:
-                if matches(figure, each):
-                    return one_line(source.text[max(0, each.start - 80) : each.end + 80].replace("\0", " "))
+            found = source.find(figure)
+            if found:
+                return one_line(source.text[max(0, found.start - 80) : found.end + 80].replace("\0", " "))
         return None
 
     def reading_of(self, operand: Figure) -> Amount:
