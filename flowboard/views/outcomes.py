@@ -10,6 +10,7 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.capabilities import WRITE_TOOLS
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.research.match import report_match
+from flowboard.research.semantic.models import MEANING
 from flowboard.views.applied import applied_nodes, tested_together
 from flowboard.views.words import FAIL, NO_VERDICT, OVERRULED, UNDONE
 
@@ -175,6 +176,12 @@ def _search_warnings(state: RunState) -> list[Message]:
         found.append(Message.of("weak_match"))
     if match == "none":
         found.append(Message.of("no_match"))
+    if state.settings.semantic:
+        results = (node.result for node in state.having("accepted", "completed") if node.result)
+        failures = (fact for result in results for fact in result.facts if fact.kind == "search_failed")
+        error = next((fact.detail for fact in failures if fact.subject == MEANING), None)
+        if error:
+            found.append(Message.of("meaning_failed", error=error))
     return found
 
 

@@ -322,6 +322,7 @@ _WARNINGS = {
     "write_not_allowed": "{nodes:list} could not edit files: the run was started without --allow write.",
     "files_not_kept": "{nodes:list} wrote files that are not part of any change, and not kept: {files:list}.",
     "weak_match": "Weak match: the report has only the nearest passages, which may not answer the question.",
+    "meaning_failed": "Agents searched by words alone, because the search by meaning failed: {error}",
     "no_match": "No match: no passage has any of the question's words, so the report quotes nothing.",
     "rows_guessed": "{note}",
     "undo_failed": "The change of '{node}' could not be undone: {error}",
