@@ -66,6 +66,11 @@ def test_a_value_has_one_spelling(value, number_format, text):
     assert cell_text(value, number_format) == text
 
 
+def test_a_date_in_a_built_in_chinese_format_is_a_date(read):
+    data = workbook([HEAD, [1, "a", 46053]], formats={"C2": "0.00%"}, edit={'numFmtId="10"': 'numFmtId="31"'})
+    assert read(data)[0][0]["mass"] == "2026-01-31"
+
+
 def test_a_merged_value_belongs_to_each_of_its_rows(read):
     data = workbook([["name", "mass"], ["Bolt", date(2026, 1, 2)], ["Nut"]], merges=["B2:B3"])
     assert [item["mass"] for item in read(data)[0]] == ["2026-01-02"] * 2
@@ -80,6 +85,7 @@ def test_a_merged_value_belongs_to_each_of_its_rows(read):
         ([HEAD, [1.10101199003071e17, "x", 1]], {}, "row 2: A2 holds a number of which Excel kept 15"),
         ([HEAD, BOLT, ["Small parts"], NUT], {"merges": ["A3:C3"]}, "row 3: this row is one merged cell"),
         ([["name", "mass"], ["a", 1, 2]], {"merges": ["B1:C1"]}, "row 1: a column's name is merged"),
+        (TABLE, {"merges": ["A1:A30"]}, "row 1: a cell of the header is merged far"),
         ([HEAD, BOLT, BOLT], {}, "row 3: the id '007' is already on row 2"),
         ([*TABLE, ["Total", None, 5.5]], {}, "row 4: the last row looks like a total"),
     ],

@@ -4,7 +4,15 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from pathlib import Path
 
-from flowboard.config.parsing.table import Note, TableRow, best_layout, column_key, records
+from flowboard.config.parsing.table import (
+    MAX_CELLS,
+    MAX_TITLE_ROWS,
+    Note,
+    TableRow,
+    best_layout,
+    column_key,
+    records,
+)
 from flowboard.config.parsing.workbook import Merge, Sheet, Workbook
 from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.value import Json
@@ -77,6 +85,10 @@ def _whole_header(
     by_line = {row.line: row for row in sheet.rows[:_SAMPLE_ROWS]}
     merges = [merge for merge in sheet.merges if header.line in merge.rows]
     for merge in merges:
+        if len(merge.rows) > MAX_TITLE_ROWS:
+            raise InputError(
+                "a cell of the header is merged far into the rows. Unmerge it.", line=header.line
+            )
         place = merge.columns.start
         if merge.rows.start in by_line and place < len(header.cells):
             header.cells[place] = by_line[merge.rows.start].cells[place]
@@ -104,9 +116,13 @@ def _fill_merged(header: TableRow, body: list[TableRow], merges: list[Merge]) ->
     """A merged cell's value belongs to each row and each named column that it covers."""
     lines = [row.line for row in body]
     named = [place for place, name in enumerate(header.cells) if name]
+    covered = 0
     for merge in merges:
         rows = body[bisect_left(lines, merge.rows.start) : bisect_left(lines, merge.rows.stop)]
         places = named[bisect_left(named, merge.columns.start) : bisect_left(named, merge.columns.stop)]
+        covered += len(rows) * max(len(places), 1)
+        if covered > MAX_CELLS:
+            raise InputError("its merged cells overlap. Unmerge them.", line=merge.rows.start)
         if not rows or not places or rows[0].line != merge.rows.start:
             continue
         value = rows[0].cells[merge.columns.start]

@@ -22,6 +22,8 @@ _LAST_ROW = 1_048_576
 _MAX_ROWS = MAX_ITEMS + MAX_TITLE_ROWS + 3
 # Libraries that write formulas and cannot calculate them mark the file with this, and store a 0 or nothing.
 _LIBRARY_CALCULATION_ID = 124519
+# Built-in formats such as 2026年1月31日, which openpyxl takes for plain numbers.
+_EAST_ASIAN_DATES = frozenset((*range(27, 37), *range(50, 59)))
 _HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row [^>]*hidden="(?:1|true)"')
 _FORMULA_OR_MERGE = re.compile(rb"<(?:\w+:)?(?:f|mergeCell)[ >/]")
 _NOT_CALCULATED = "holds a formula that was never calculated. Recalculate it in a spreadsheet, and save"
@@ -143,6 +145,10 @@ class Workbook:
 
 def _text(cell: Any, sheet: Sheet) -> str:
     place = (cell.row, cell.column - 1)
+    if cell.data_type == "n" and cell.style_array.numFmtId in _EAST_ASIAN_DATES:
+        from openpyxl.utils.datetime import from_excel
+
+        return cell_text(from_excel(cell.value, cell.parent.parent.epoch), "")
     if cell.data_type == "e":
         sheet.faults[place] = f"holds the error {cell.value}. Correct the cell, or empty it"
     elif has_lost_digits(cell.value):
