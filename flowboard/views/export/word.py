@@ -19,7 +19,14 @@ from flowboard.research.mode import mode_rules
 from flowboard.views.export.document import Citation, Document, cautions
 from flowboard.views.export.markup import parsed
 from flowboard.views.export.office import stamped, xml_text
-from flowboard.views.export.word_styles import INDENT, TEXT_WIDTH, blank_document, element, new_list
+from flowboard.views.export.word_styles import (
+    INDENT,
+    QUOTE_INDENT,
+    TEXT_WIDTH,
+    blank_document,
+    element,
+    new_list,
+)
 from flowboard.views.export.word_text import TextWriter
 
 _MAX_LEVEL, _MAX_COLUMNS = 8, 63  # Word's limits
@@ -97,6 +104,9 @@ class _BlockWriter:
             style = style or list_style
             numbering = xml.get_or_add_pPr().get_or_add_numPr()
             numbering.get_or_add_ilvl().val, numbering.get_or_add_numId().val = level, number
+            if self._quotes:  # so that the bar beside the quote stays straight
+                paragraph.paragraph_format.left_indent = Emu(QUOTE_INDENT + INDENT * (level + 1))
+                paragraph.paragraph_format.first_line_indent = Emu(-INDENT)
         elif self._lists:
             paragraph.paragraph_format.left_indent = Emu(INDENT * (level + 1))
         self._starts_item = False

@@ -11,7 +11,7 @@ from docx.oxml.ns import nsdecls, qn
 from docx.shared import Cm, Pt, RGBColor
 
 TEXT_WIDTH = Cm(16)
-INDENT = Pt(21)
+INDENT, QUOTE_INDENT = Pt(21), Pt(12)
 _FONTS = 'w:ascii="Calibri" w:hAnsi="Calibri" w:cs="Calibri" w:eastAsia="Microsoft YaHei"'
 _INK, _BLUE, _RED = map(RGBColor.from_string, ("1B2F4E", "1D5FD1", "C22B2B"))
 _HEADING_SIZES = (20, 15, 12.5, 11, 11, 11)
@@ -75,7 +75,7 @@ def _set_styles(file: WordFile) -> None:
     quote.element.get_or_add_pPr().append(
         element('<w:pBdr><w:left w:val="single" w:sz="18" w:space="8" w:color="C5CCD6"/></w:pBdr>')
     )
-    quote.paragraph_format.left_indent = Pt(12)
+    quote.paragraph_format.left_indent = QUOTE_INDENT
     for name in ("List Bullet", "List Number"):
         styles[name].paragraph_format.space_after = Pt(3)
         for spacing in styles[name].element.xpath(".//w:contextualSpacing | .//w:numPr"):
