@@ -46,7 +46,7 @@ class Figure:
         return self.kind == "amount" and all(each.unit == BARE for each in self.amounts)
 
 
-_GAP = r"[\s*_`]{0,4}"  # markup may stand between a number and its unit
+_GAP = r"[ \t*_`]{0,4}(?:\r?\n[ \t]*+)?"  # markup or a line break may divide a number from its unit
 _NUMBER = re.compile(
     r"(?P<version>(?<![\d.])\d{1,9}(?:\.\d{1,9}){2,7})"
     rf"|(?P<share>(?P<whole>[百千万]|{IN_HAN})分之\s?(?P<part>{IN_HAN}|{IN_DIGITS}|百))"
@@ -67,7 +67,7 @@ _PER_AFTER = re.compile(rf"(?: ?[a-z]+|[{HAN}]{{1,2}})??(?: ?/ ?| per | an? | ?�
 _PER_BEFORE = re.compile(rf"每个?({_PERIODS})[{HAN}]{{0,6}}[\s*]{{0,3}}$")
 _CLASSIFIERS = tuple("个台次种名位人条项件份家座只张套部类层页行节款路核字")
 _LABEL = re.compile(
-    r"(?:\b(?i:step|option|table|figure|section|chapter|phase|part|item|question|top)|方案|步骤|选项|阶段|[第表图])\s?$"
+    r"(?:\b(?i:step|option|table|figure|section|chapter|phase|part|item|question|top)|方案|步骤|选项|阶段|[第表图])\s*$"
 )
 _NAME = re.compile(r"(?:[A-Za-z_]|\b[A-Z][A-Za-z]*-|[A-Za-z]\d+[-_])$")
 _VERSION_OF = re.compile(r"(?:(?<![A-Za-z])[vV]|\b(?i:version) |版本[为是]?\s?|[A-Z][A-Za-z]+ ?)$")
