@@ -31,7 +31,8 @@ class Case(NamedTuple):
 
     @property
     def source(self):
-        return "\n".join(self.sentences[index] for index in sorted(self.sentences))
+        """A sentence that a chunk leaves out still keeps its neighbours apart."""
+        return "\n".join(self.sentences.get(index, "." * 100) for index in range(max(self.sentences) + 1))
 
     @property
     def quotes(self):
