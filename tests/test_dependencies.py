@@ -19,6 +19,8 @@ SOURCES = sorted(
 )
 # The only modules that may import an extra's packages.
 EXTRAS = {"bedrock": ("llm/apis/bedrock.py",), "mcp": ("worker/tools/mcp_*.py",)}
+# Too large for the development install, so they are not pinned with it.
+LARGE_EXTRAS = {"ocr": ("readers/ocr.py",)}
 NAMESPACES = {"google.auth": "google-auth", "google.genai": "google-genai", "ruamel.yaml": "ruamel.yaml"}
 # Each needs a version cap in pyproject.toml, and a test of its own.
 PRIVATE_USES = {"FlowboardApp._fatal_error"}
@@ -55,7 +57,7 @@ def test_every_imported_package_is_declared():
     undeclared = set()
     for path, name in imports:
         declared = list(PROJECT["dependencies"])
-        for extra, patterns in EXTRAS.items():
+        for extra, patterns in (EXTRAS | LARGE_EXTRAS).items():
             if any(path.match(pattern) for pattern in patterns):
                 declared += PROJECT["optional-dependencies"][extra]
         top = name.partition(".")[0]

@@ -1,5 +1,6 @@
 """Research settings: the `flowboard` object of settings.json, and the environment, which overrides it."""
 
+import codecs
 import os
 import re
 from collections.abc import Callable
@@ -43,6 +44,15 @@ def _host(entry: str) -> str:
     return entry.strip()
 
 
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)  # some codecs are not for text
+    except (LookupError, ValueError):
+        raise ValueError(f"there is no encoding '{name}'. Use a name such as gb18030 or utf-16") from None
+    codec = codecs.lookup(name).name
+    return "gb18030" if codec in ("gb2312", "gbk") else codec  # files so labelled often go beyond them
+
+
 class _Search(StrictConfigObject):
     provider: Annotated[str, AfterValidator(_provider)] | None = None
     url: Annotated[str, AfterValidator(_service_url)] | None = None
@@ -52,6 +62,7 @@ class _Search(StrictConfigObject):
 class _Research(StrictConfigObject):
     search: _Search = Field(default_factory=_Search)
     allowed_hosts: list[Annotated[str, AfterValidator(_host)]] = Field(default_factory=list)
+    encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     setup: str | None = None  # read with the other settings, in pi_settings
     daily_cap: Json = None  # read in daily_cap
     quality: dict[str, Json] = Field(default_factory=dict)
@@ -89,6 +100,7 @@ def research_settings(project: Path) -> dict[str, Json]:
     return {
         "search": _search(local.search, user.search).model_dump(),
         "allowed_hosts": list(dict.fromkeys((*hosts, *local.allowed_hosts, *user.allowed_hosts))),
+        "encoding": local.encoding or user.encoding,
         "quality": [
             [str(ConfigPaths(project).settings_file(scope)), each] for scope, each in layers.items() if each
         ],

@@ -29,7 +29,7 @@ class Evidence(Value):
     source: str  # a URL or a project path
     quote: str
     # The engine sets these two when it has found the quote in the saved source.
-    locator: str | None = None  # "line 12", "lines 12-14", "removed line 12" or "page 3"
+    locator: str | None = None  # such as "lines 12-14", "removed line 12", "page 3" or "slide 2, notes"
     sha256: str | None = None
     removed_at: int | None = None  # of lines that a change removes: the nearest line of the new file
 
@@ -60,6 +60,21 @@ class Fact(Value):
     kind: Literal["opened", "open_failed", "searched", "search_failed", "found", "ran", "changed"]
     subject: str  # the source, query, command or path
     detail: str = ""  # the saved text's hash, the exit code, or the reason
+    in_part: bool | None = None  # with "open_failed": it was opened, and `detail` says what its text lacks
+
+
+class Unread(Value):
+    source: str
+    reason: str  # or, of a source that was read in part, what its text lacks
+    in_part: bool = False
+
+
+class Coverage(Value):
+    """How much of `--sources` could be read. Files that are left out on purpose do not count."""
+
+    files: int = 0
+    whole: int = 0
+    unread: tuple[Unread, ...] = ()  # the others, or the first of them if there are very many
 
 
 class Change(Value):
@@ -90,6 +105,7 @@ class Result(Value):
         None  # files that it wrote and no change holds, apart from build output
     )
     output_repeats: bool | None = None  # the output is only the summary and the findings, laid out to read
+    coverage: Coverage | None = None  # of a researcher
     draft_check: DraftCheck | None = None  # of a research writer
     cleared: dict[str, str] | None = None  # of its reviewer: by flag id, the reasons that count
 

@@ -18,6 +18,8 @@ from flowboard.research.diff_quotes import diff_source, find_in_diff
 from flowboard.research.drafts import CLAIM_ID, read_draft
 from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, read_review, reasons_to_clear
 from flowboard.research.quotes import MAX_QUOTE, Miss, QuoteMatch, as_kept, find_quote, locate
+from flowboard.research.readers.document import Document
+from flowboard.research.sources.saved_documents import notes_source
 from flowboard.research.sources.shown import is_excerpt_id
 from flowboard.research.sources.urls import is_url, normalise
 
@@ -58,6 +60,12 @@ class _QuotedSources:
         for sha256 in saved.versions:
             if sha256 not in self._texts:
                 self._texts[sha256] = await store.read_source(sha256)
+
+    async def load_places(self, store: SourceStore, source: str) -> None:
+        saved = self._saved[source]
+        for sha256 in saved.versions:
+            if not is_excerpt_id(sha256):
+                await self.load(store, notes_source(saved.name, sha256))
 
     async def pin(self, store: SourceStore, source: str, text: str) -> None:
         """Check against this text, in place of the versions that were read in other copies of the project."""
@@ -101,6 +109,7 @@ async def check_against_store(
     sources = _QuotedSources()
     for source in {each.source for finding in result.findings for each in finding.evidence}:
         await sources.load(store, source)
+        await sources.load_places(store, source)
         path = normalise(sources.name_of(source))
         if files and source in files and sources.versions(source):
             await sources.pin(store, source, files[source])
@@ -196,6 +205,8 @@ def _check_quote(evidence: Evidence, library: SourceTexts) -> Evidence | str:
         found = find_quote(text, evidence.quote)
         if isinstance(found, QuoteMatch):
             quote, locator = as_kept(text, evidence.quote, found), locate(source, text, found)
+            if notes := library.versions(notes_source(source, sha256)):
+                locator = Document.stored(text, library.text(notes[0])).locate(*found)
             return Evidence(source=source, quote=quote, locator=locator, sha256=sha256)
         misses.append(found)
     hint = _nearest(library.text(versions[0]), evidence.quote) if misses[0] == "absent" else ""

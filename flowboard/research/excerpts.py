@@ -74,11 +74,12 @@ def _paragraph(block: str, source: str) -> str:
     bullet = _BULLET.match(block)
     line = one_line(block[bullet.end() :] if bullet else block)
     prefix = "- " if bullet else ""
-    if not source.lower().endswith(_MARKUP_SUFFIXES):
-        return prefix + _escape_urls(escaped(line))
-    if line.startswith("|"):  # a table row becomes a list item
-        prefix = "- "
+    is_markup = source.lower().endswith(_MARKUP_SUFFIXES)
+    if line.startswith("|") and (is_markup or source.lower().endswith((".xlsx", ".xlsm"))):
+        prefix = "- "  # a table row becomes a list item
         line = " · ".join(filter(None, map(str.strip, re.split(r"(?<!\\)\|", line))))
+    if not is_markup:
+        return prefix + _escape_urls(escaped(line))
     return prefix + "".join(_inline(_RST_ROLE.sub("", line.removeprefix("> "))))
 
 

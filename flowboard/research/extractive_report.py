@@ -111,4 +111,4 @@ def _skipped(skipped: Mapping[str, str]) -> Iterator[str]:
 
 
 def _file_names(sources: Sequence[str]) -> str:
-    return inline_text(listed((PurePosixPath(source).name for source in sources), 3))
+    return inline_text(listed((PurePosixPath(source).name for source in sources), 10))

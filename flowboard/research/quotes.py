@@ -88,7 +88,7 @@ def _find_in_lines(run: Lines, quote: str) -> QuoteMatch | Miss:
     numbered = _without_line_numbers(quote)
     if isinstance(found, QuoteMatch) or numbered is None or numbered.first < run.first:
         return found
-    lines, skipped = run.text.split("\n"), numbered.first - run.first
+    lines, skipped = run.text.replace("\f", "\n").split("\n"), numbered.first - run.first
     end = skipped + numbered.text.count("\n") + 1
     before = max(0, skipped - 1)  # the line before may end in a negation
     named = _find_however_wrapped("\n".join(lines[skipped:end]), numbered.text)

@@ -8,15 +8,18 @@ from urllib.parse import quote
 from flowboard.domain.result import Evidence, Result, as_text
 from flowboard.domain.state import RunState
 from flowboard.domain.words import one_line
-from flowboard.research.claims import RESEARCH_KINDS, Claim, matched
+from flowboard.research.claims import RESEARCH_KINDS, Claim, Ledger, ledger, matched
 from flowboard.research.disclosure import closing_lines, with_marks
 from flowboard.research.drafts import CITATION, CLAIM_ID, URL
+from flowboard.research.excerpts import inline_text
 from flowboard.research.language import is_chinese
+from flowboard.research.locators import in_chinese
 from flowboard.research.markdown import as_markdown_code, as_markdown_text
 from flowboard.research.quality.assessment import Quality, assess, has_research
 from flowboard.research.quality.reviews import writes_from_claims
 from flowboard.research.sources.urls import is_url
 from flowboard.research.state import ResearchState
+from flowboard.research.unread import unread_section
 
 CLAIM_LINK = "claim:"
 _QUOTE_CHARS = 300
@@ -30,8 +33,6 @@ class _Phrases(NamedTuple):
     blocked: str
     waived: str
     unrecorded: str
-    line: str
-    page: str
     quoted: str
     comma: str
     colon: str
@@ -43,8 +44,6 @@ _ENGLISH = _Phrases(
     "It is blocked by these checks",
     "Waived checks",
     "unrecorded source removed",
-    "{}",
-    "{}",
     "“{}”",
     ", ",
     ": ",
@@ -55,8 +54,6 @@ _CHINESE = _Phrases(
     "未通过的检查",
     "已豁免的检查",
     "已删除未记录的来源",
-    "第 {} 行",
-    "第 {} 页",
     "「{}」",
     "，",
     "：",
@@ -79,6 +76,8 @@ def render_report(state: RunState, node_id: str, *, draft: bool = False, links: 
         text = "\n\n".join([text, *_findings(node.result, phrases)])
     from_claims = writes_from_claims(state, node)
     if not from_claims and not (CLAIM_ID.search(text) and has_research(state)):
+        if has_research(state) and isinstance(output, str | None) and not node.spec.output_schema:
+            text = "\n\n".join(filter(None, (text, _unread(ledger(state), phrases))))
         return f"> {phrases.draft}\n\n{text}" if draft else text
     quality = assess(state, node_id)
     claims = cited_claims(quality.research)
@@ -88,6 +87,7 @@ def render_report(state: RunState, node_id: str, *, draft: bool = False, links: 
         _draft_banner(quality, phrases) if draft else "",
         _numbered(text, quality.research, phrases, links).strip(),
         "\n".join(_sources(claims, phrases, quotes=not quality.research.extractive)),
+        _unread(quality.research.ledger, phrases, extractive=quality.research.extractive),
         "\n".join(_waivers(quality, phrases)),
         closing_lines(quality.research),
     ]
@@ -160,14 +160,19 @@ def reference_to(evidence: Evidence, chinese: bool) -> str:
 def _reference(evidence: Evidence, phrases: _Phrases, with_quote: bool) -> str:
     source, locator = evidence.source, evidence.locator or ""
     name = f"<{quote(source, safe='%/:@!$&()*+,;=?#[]~')}>" if is_url(source) else as_markdown_code(source)
-    plain = re.fullmatch(r"(line|page)s? (\S+)", locator)
-    if phrases is _CHINESE and plain:
-        locator = (phrases.page if plain[1] == "page" else phrases.line).format(plain[2])
-    reference = name + phrases.comma + locator
+    if phrases is _CHINESE:
+        locator = in_chinese(locator)
+    reference = name + phrases.comma + inline_text(locator)  # it can hold a document's own words
     if with_quote:
         quoted = as_markdown_text(one_line(evidence.quote, _QUOTE_CHARS))
         reference += phrases.colon + phrases.quoted.format(quoted)
     return reference
+
+
+def _unread(research: Ledger, phrases: _Phrases, *, extractive: bool = False) -> str:
+    """An extractive draft itself names the files that were not searched at all."""
+    lines = unread_section(research.results.values(), chinese=phrases is _CHINESE, only_parts=extractive)
+    return "\n".join(lines)
 
 
 def _draft_banner(quality: Quality, phrases: _Phrases) -> str:

@@ -202,4 +202,8 @@ async def _execute(context: Context) -> Outcome:
     # Imported late, so that a graph of commands does not wait for the model libraries.
     executor = import_module(f"flowboard.worker.executors.{context.job.contract.executor}")
     outcome: Outcome = await executor.run(context)
+    if isinstance(outcome, Result) and context.job.contract.kind in ("research", "verification"):
+        from flowboard.worker.tools.coverage import measured_coverage
+
+        return outcome.model_copy(update={"coverage": await measured_coverage(context.resources)})
     return outcome

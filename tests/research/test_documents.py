@@ -1,8 +1,8 @@
 import pytest
 
 from flowboard.domain.errors import InputError
+from flowboard.research.readers.html_text import web_page_text
 from flowboard.research.sources import documents
-from flowboard.research.sources.html_text import web_page_text
 from tests.support.documents import docx, paragraph, pdf
 
 

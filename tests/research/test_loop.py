@@ -140,11 +140,15 @@ async def test_a_conflict_a_gap_and_a_dead_link_yield_a_verifier_a_decision_and_
         )
     state = run.state
     assert state.status == "completed", state.reason
-    assert run.folder.final.read_text().partition("\n## What was checked")[0] == (
+    before_checks = run.folder.final.read_text().partition("\n## What was checked")[0]
+    cited, _, unread = before_checks.partition("\n## Sources not read in full\n\n")
+    assert cited == (
         "# The Arden bridge\n\nIt is 460 metres long [1]. The bridge opened in 1987 [2].\n\n"
         "## Open questions\n\nNo source gives what it cost.\n\n## Sources\n\n"
-        f"1. <{site.url}/erratum>, line 3: “{FIX}”\n2. <{site.url}/city>, line 5: “{OPENED}”\n"
+        f'1. <{site.url}/erratum>, heading "Arden", paragraph 1: “{FIX}”\n'
+        f'2. <{site.url}/city>, heading "Arden", paragraph 2: “{OPENED}”\n'
     )
+    assert unread.startswith("- http") and unread.endswith("404 Not Found\n") and unread.count("\n") == 1
     closed = {each.id: each.closed_by for each in assess(state).research.concerns}
     assert closed == {
         "length:conflict1": "verified by verify",

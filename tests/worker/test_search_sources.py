@@ -8,6 +8,8 @@ from flowboard.worker.tools.sources import LocalSources
 from tests.support.documents import docx, paragraph, pdf
 from tests.support.workbench import context_of, library, site_of, use, write_files
 
+UNDER = 'heading "{}", paragraph 1'
+
 
 @pytest.fixture
 async def agent(project):
@@ -48,12 +50,16 @@ def cited(context, source, quote):
     [
         ("docs/设计.md", "# Pumps\r\n\r\nThe valve closes at nine.\r\n".encode("utf-8-sig"), "line 3"),
         ("src/pump.py", "import os\n" * 20 + "\n# The valve closes at nine.\n", "line 22"),
-        ("page.html", "<h1>Pumps</h1><p>The <a href='v'>valve</a> closes&nbsp;at <i>nine</i>.</p>", "line 3"),
+        (
+            "page.html",
+            "<h1>Pumps</h1><p>The <a href='v'>valve</a> closes&nbsp;at <i>nine</i>.</p>",
+            UNDER.format("Pumps"),
+        ),
         ("paper.PDF", pdf("Title of the paper.", "The valve closes at nine."), "page 2"),
         (
             "memo.docx",
             docx(paragraph("Memo", style="Heading1"), paragraph("The valve closes at nine.")),
-            "line 3",
+            UNDER.format("Memo"),
         ),
     ],
     ids=["markdown", "code", "html", "pdf", "docx"],

@@ -10,20 +10,22 @@ MAX_UNPACKED = 200 * MEGABYTE
 MAX_PARTS = 10_000
 MAX_DEPTH = 256  # libxml2's own limit
 _XML_ENDINGS = (".xml", ".rels", ".xhtml", ".opf", ".ncx")
+_DIRECTORY_ENTRY = b"PK\x01\x02"
 _LOCKED_OR_OLD = b"\xd0\xcf\x11\xe0"  # Office's container for .xls, .doc and all that has a password
 
 
-def checked_archive(data: bytes, kind: str) -> zipfile.ZipFile:
+def checked_archive(data: bytes, kind: str, max_markup: int = MAX_UNPACKED) -> zipfile.ZipFile:
     """The archive, if it is whole and within the limits. `kind` names its format in an error."""
     if data.startswith(_LOCKED_OR_OLD):
         raise InputError(f"it has a password, or an older format. Save it as {kind}, with no password.")
+    if data.count(_DIRECTORY_ENTRY) > MAX_PARTS:  # a long directory takes seconds to load
+        raise InputError(f"it holds more than {MAX_PARTS:,} parts. Split it.")
     try:
         archive = zipfile.ZipFile(io.BytesIO(data))
         parts = archive.infolist()
-        if len(parts) > MAX_PARTS:
-            raise InputError(f"it holds more than {MAX_PARTS:,} parts. Split it.")
-        if sum(part.file_size for part in parts) > MAX_UNPACKED:
-            raise InputError(f"it unpacks to more than {MAX_UNPACKED // MEGABYTE} MB. Split it.")
+        check_unpacked(sum(part.file_size for part in parts), MAX_UNPACKED)
+        markup = [part for part in parts if part.filename.lower().endswith(_XML_ENDINGS)]
+        check_unpacked(sum(part.file_size for part in markup), max_markup)
         for part in parts:
             _check_part(archive, part, kind)
     except InputError:
@@ -31,6 +33,11 @@ def checked_archive(data: bytes, kind: str) -> zipfile.ZipFile:
     except Exception as error:  # zipfile and each of its codecs raise their own types
         raise unreadable(kind) from error
     return archive
+
+
+def check_unpacked(size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"it unpacks to more than {limit // MEGABYTE} MB. Split it.")
 
 
 def unreadable(kind: str) -> InputError:

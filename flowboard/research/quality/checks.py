@@ -15,6 +15,7 @@ from flowboard.research.quality.reviews import is_writer, reviewers_of, writes_f
 from flowboard.research.results import ResearchResults
 from flowboard.research.sources.shown import is_excerpt_id
 from flowboard.research.sources.urls import normalise
+from flowboard.research.unread import file_coverage
 
 
 class Rule(NamedTuple):
@@ -42,6 +43,7 @@ MEASURES: dict[str, Measure] = {}
 _NO_MODEL = Reading(None, "needs a model")
 _NO_DRAFT = Reading(None, "there is no draft yet")
 _NO_CLAIMS = Reading(None, "there are no claims yet")
+_FIX_FILES = "The report says what was not read, and why. Fix those files, and ask again."
 _NO_REVIEWER = Reading(None, "the graph has no reviewer")
 
 
@@ -127,19 +129,35 @@ def _primary_sources(research: ResearchResults) -> Reading:
 
 @_check("fetch-coverage", Rule("Fetch coverage", "share", "min", 0.7, blocks=False))
 def _fetch_coverage(research: ResearchResults) -> Reading:
+    """The lower of two shares, so that a thousand good files do not hide ten dead links."""
+    asked, files = _asked_for(research), file_coverage(research.ledger.results.values())
+    if files is None or files.whole == files.files:
+        return asked
+    if asked.value is not None and asked.value < files.whole / files.files:
+        return asked
+    what = f"files could be read whole; not {listed((each.source for each in files.unread), 3)}"
+    return _share(files.whole, files.files, what, _FIX_FILES)
+
+
+def _asked_for(research: ResearchResults) -> Reading:
     results = research.ledger.results.values()
     facts = [fact for result in results for fact in result.facts]
     quoted = [each for result in results for finding in result.findings for each in matched(finding)]
     # Texts are counted by hash, because a redirect gives one text two names.
     hashes = {normalise(each.source): each.sha256 for each in quoted if not is_excerpt_id(each.sha256)}
     hashes |= {normalise(fact.subject): fact.detail for fact in facts if fact.kind == "opened"}
+    in_part = {hashes.get(normalise(fact.subject)) for fact in facts if fact.in_part} - {None}
     wanted = [fact.subject for fact in facts if fact.kind == "open_failed"]
     wanted += [each.source for result in results for each in result.dropped]
     unread = sorted(set(map(normalise, wanted)) - set(hashes))
     texts = len(set(hashes.values()))
-    action = f"Add a researcher to find other copies of {listed(unread, 3)}."
-    what = "sources that were asked for or cited could be read"
-    return _share(texts, texts + len(unread), what, action, Reading(None, "no source was asked for"))
+    lacking = [*unread, *sorted(name for name, sha256 in hashes.items() if sha256 in in_part)]
+    action = f"Add a researcher to find other copies of {listed(lacking, 3)}."
+    if research.extractive:
+        action = _FIX_FILES
+    what = "sources that were asked for or cited could be read" + (" whole" if in_part else "")
+    nothing = Reading(None, "no source was asked for")
+    return _share(texts - len(in_part), texts + len(unread), what, action, nothing)
 
 
 @_check("lane-duplicates", Rule("Cross-lane duplicates", "share", "max", 0.5, blocks=False))

@@ -6,14 +6,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 import httpx
 
 from flowboard.domain.addresses import AllowedHosts
 from flowboard.domain.errors import InputError
 from flowboard.domain.runner import SourceStore
+from flowboard.research.readers.decoding import as_a_browser_decodes, is_utf8
+from flowboard.research.readers.document import Document
+from flowboard.research.readers.html_text import web_page
 from flowboard.research.sources import documents
-from flowboard.research.sources.html_text import web_page_text
 from flowboard.research.sources.http import (
     RateLimit,
     WebError,
@@ -22,13 +25,20 @@ from flowboard.research.sources.http import (
     read_body,
     status_error,
 )
+from flowboard.research.sources.saved_documents import load_document, save_document
 from flowboard.research.sources.urls import normalise
 
 SECONDS = 45.0  # for all of one fetch, redirects included
 MAX_REDIRECTS = 10
 MAX_TRIES = 3  # for a URL whose failures may be temporary
 PER_MINUTE = 240
-_DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
+_OFFICE = "application/vnd.openxmlformats-officedocument"
+_FORMATS = {
+    f"{_OFFICE}.wordprocessingml.document": "DOCX",
+    f"{_OFFICE}.presentationml.presentation": "PPTX",
+    f"{_OFFICE}.spreadsheetml.sheet": "XLSX",
+    "application/epub+zip": "EPUB",
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ class Page:
     url: str  # after any redirects
     sha256: str
     text: str
+    unread: tuple[str, ...] = ()  # what the text lacks
 
 
 @dataclass(frozen=True)
@@ -52,7 +63,11 @@ class FetchHistory:
         self.locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.failures: Counter[str] = Counter()
         self.redirects: dict[httpx.URL, httpx.URL] = {}
+        self.reader = documents.DocumentReader()
         self.rate = RateLimit(PER_MINUTE, "fetches")
+
+    async def aclose(self) -> None:
+        self.reader.stop()
 
 
 class Fetcher:
@@ -99,7 +114,8 @@ class Fetcher:
     async def _saved(self, url: str) -> Page | None:
         saved = await self._library.find_source(url)
         if saved.versions:
-            return Page(saved.name, saved.versions[0], await self._library.read_source(saved.versions[0]))
+            document = await load_document(self._library, saved.name, saved.versions[0])
+            return Page(saved.name, saved.versions[0], document.text, document.unread)
         if saved.failure:
             raise WebError(saved.failure)
         return None
@@ -115,8 +131,9 @@ class Fetcher:
             raise WebError(f"the connection failed ({cause})", passing=True) from error
         if isinstance(reply, httpx.URL):
             return self._history.redirects.setdefault(url, reply)
-        text = await asyncio.to_thread(_text_of, reply, str(url))
-        return Page(str(url), await self._library.save_source(str(url), text, []), text)
+        document = await asyncio.to_thread(_document_of, reply, url, self._history.reader)
+        sha256 = await save_document(self._library, str(url), document, [])
+        return Page(str(url), sha256, document.text, document.unread)
 
     async def _request(self, url: httpx.URL) -> _Download | httpx.URL:
         proxy = proxy_for(url)
@@ -134,8 +151,7 @@ class Fetcher:
             if media_type.startswith(("image/", "audio/", "video/", "font/")):
                 raise _no_text(media_type)
             limit = documents.LARGEST_TEXT if _is_text(media_type) else documents.LARGEST_DOCUMENT
-            charset = response.encoding if response.charset_encoding else None
-            return _Download(await read_body(response, limit), media_type, charset)
+            return _Download(await read_body(response, limit), media_type, response.charset_encoding)
 
     async def _addresses(self, url: httpx.URL, *, proxied: bool) -> list[str]:
         host, port = url.raw_host.decode(), url.port or (443 if url.scheme == "https" else 80)
@@ -189,33 +205,35 @@ def _is_text(media_type: str) -> bool:
 
 
 def _no_text(media_type: str) -> WebError:
-    return WebError(
-        f"it is {media_type or 'of no stated type'}, and only HTML, text, PDF and DOCX can be read"
-    )
+    formats = "HTML, text, PDF, DOCX, PPTX, XLSX and EPUB"
+    return WebError(f"it is {media_type or 'of no stated type'}, and only {formats} can be read")
 
 
-def _text_of(download: _Download, url: str) -> str:
+def _document_of(download: _Download, url: httpx.URL, reader: documents.DocumentReader) -> Document:
     try:
-        text = _converted(download, url)
+        document = _converted(download, url, reader)
     except InputError as error:
         raise WebError(error.message.rstrip(".")) from error
-    except LookupError as error:
-        raise WebError(f"its character set, {download.charset}, is unknown") from error
-    if not text.strip():
+    if not document.text.strip():
         raise WebError("it holds no text; it may need JavaScript, which is not run")
-    return text
+    return document
 
 
-def _converted(download: _Download, url: str) -> str:
-    data, media_type = download.data, download.media_type
+def _converted(download: _Download, url: httpx.URL, reader: documents.DocumentReader) -> Document:
+    data, media_type, charset = download.data, download.media_type, download.charset
     if data.startswith(b"%PDF-"):
-        return documents.pdf_text(data)
-    if media_type == _DOCX or (data.startswith(b"PK") and url.lower().endswith(".docx")):
-        return documents.docx_text(data)
+        return reader.convert(data, "PDF")
+    if media_type in _FORMATS:
+        return reader.convert(data, _FORMATS[media_type])
+    suffix = PurePosixPath(url.path).suffix.lower()
+    if data.startswith(b"PK") and suffix in documents.FORMATS:
+        return reader.convert(data, documents.FORMATS[suffix])
     if media_type in ("text/html", "application/xhtml+xml") or (
         not media_type and b"<html" in data[:1024].lower()
     ):
-        return web_page_text(data, download.charset, url)
-    if _is_text(media_type) or b"\0" not in data:
-        return documents.with_plain_line_ends(data.decode(download.charset or "utf-8-sig", "replace"))
-    raise _no_text(media_type)
+        return web_page(data, charset, str(url))
+    if not _is_text(media_type) and b"\0" in data:
+        raise _no_text(media_type)
+    if not charset and is_utf8(data):  # a <meta> tag that plain text quotes is not its own
+        charset = "utf-8"
+    return Document(documents.with_plain_line_ends(as_a_browser_decodes(data, charset)))

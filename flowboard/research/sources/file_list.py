@@ -10,6 +10,7 @@ class FileList:
     roots: list[Path]
     files: dict[Path, None] = field(default_factory=dict)  # an ordered set of real paths
     skipped: dict[Path, str] = field(default_factory=dict)  # with the reason
+    unread: set[Path] = field(default_factory=set)  # the skipped ones that were not left out on purpose
 
 
 def source_name(path: Path, project: Path) -> str:

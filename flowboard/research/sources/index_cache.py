@@ -9,17 +9,17 @@ from pathlib import Path
 
 from flowboard.files import make_folders
 
-_VERSION = 2  # raise it whenever the same file would be converted, split or tokenised differently
-_KEPT_SECONDS = 30 * 24 * 3600
+_VERSION = 3  # raise it whenever the same text would be split or tokenised differently
+KEPT_SECONDS = 30 * 24 * 3600
 _WAIT_SECONDS = 60  # for another run that is indexing the same folders
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     CREATE TABLE IF NOT EXISTS files (
-        id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problem TEXT, text TEXT
+        id INTEGER PRIMARY KEY, path TEXT UNIQUE, stamp TEXT, problem TEXT, lacks TEXT, text TEXT, notes TEXT
     );
     CREATE TABLE IF NOT EXISTS passages (
-        id INTEGER PRIMARY KEY, file INTEGER, line INTEGER, page INTEGER, headings TEXT, text TEXT
+        id INTEGER PRIMARY KEY, file INTEGER, line INTEGER, page INTEGER, headings TEXT, text TEXT, place TEXT
     );
     CREATE INDEX IF NOT EXISTS passages_by_file ON passages (file);
     CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
@@ -28,12 +28,16 @@ _SCHEMA = """
 """
 
 
-def cache_path(roots: Sequence[Path]) -> Path:
-    name = hashlib.sha256(repr((_VERSION, sorted(map(str, roots)))).encode()).hexdigest()[:24]
+def cache_path(roots: Sequence[Path], readers: str = "") -> Path:
+    name = hashlib.sha256(repr((_VERSION, readers, sorted(map(str, roots)))).encode()).hexdigest()[:24]
+    return cache_folder() / "index" / f"{name}.sqlite"
+
+
+def cache_folder() -> Path:
     home = Path(os.environ.get("XDG_CACHE_HOME", ""))
     if not home.is_absolute():  # it would be inside the project
         home = Path.home() / ".cache"
-    return home / "flowboard" / "index" / f"{name}.sqlite"
+    return home / "flowboard"
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
@@ -58,5 +62,5 @@ def remove(path: Path) -> None:
 
 def _remove_unused(folder: Path) -> None:
     for path in folder.glob("*.sqlite"):
-        if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+        if path.stat().st_mtime < time.time() - KEPT_SECONDS:
             remove(path)

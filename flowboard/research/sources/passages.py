@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from flowboard.research.sources.documents import FORMATS
+
 LONGEST = 900  # characters
 _SHORT = 160  # a shorter paragraph seldom makes sense alone, so it is joined with the next
 _FENCED = r"^[ \t]*(?P<fence>```|~~~).*\n(?:(?![ \t]*(?P=fence)).*\n)*+[ \t]*(?P=fence)[`~]*[ \t]*$"
@@ -16,7 +18,7 @@ _PARAGRAPH = r"\S[^\n\f]*(?:\n(?![ \t]*(?:```|~~~)|#{1,6} )[ \t]*\S[^\n\f]*)*"
 _PROSE = re.compile("|".join((_FENCED, _HASHES, _UNDERLINED, _DIRECTIVE, _PARAGRAPH)), re.MULTILINE)
 _CODE = re.compile(r"\S[^\n]*(?:\n[ \t]*\S[^\n]*)*")
 _MARKUP_ONLY = re.compile(r"\.\. (_[^\n]*:$|(index|toctree|highlight|currentmodule)::)|[-=*_]{3,}$")
-_PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".html", ".htm", ".xhtml", ".docx", ".pdf")
+_PROSE_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".txt", ".html", ".htm", ".xhtml", *FORMATS)
 _VISIBLE = re.compile(r"\S")
 _TABLE_HEADER = re.compile(r"\|(.{1,300})\n\| ?:?--")
 _INDENT = re.compile(r"\n([ \t]+)\Z")
@@ -32,6 +34,7 @@ class Passage(NamedTuple):
     line: int
     page: int | None
     headings: tuple[str, ...]
+    place: str = ""  # where a person finds its start, if that is not its line
 
 
 class _Span(NamedTuple):
@@ -49,7 +52,7 @@ def passages_of(text: str, source: str) -> Iterator[Passage]:
     line, page = 1, 1
     counted = 0  # the offset up to which lines and pages have been counted
     for start, end, headings in _join_short(_paragraphs(text, is_prose(source)), text):
-        line += text.count("\n", counted, start)
+        line += text.count("\n", counted, start) + text.count("\f", counted, start)
         page += text.count("\f", counted, start)
         counted = start
         body = text[start:end].rstrip()

@@ -46,7 +46,7 @@ class Hit:
 
     @property
     def place(self) -> str:
-        return f"page {self.passage.page}" if self.passage.page else f"line {self.passage.line}"
+        return self.passage.place or f"line {self.passage.line}"
 
 
 class Query:

@@ -15,7 +15,10 @@ _WIDTH = 500
 _PIECE = 4 << 20  # a longer line is searched piece by piece
 
 
-def _lines(path: str) -> Iterator[tuple[int, str]]:
+def _lines(path: str, converted: str | None) -> Iterator[tuple[int, str]]:
+    if converted is not None:
+        yield from enumerate(converted.replace("\f", "\n").removesuffix("\n").split("\n"), 1)
+        return
     try:
         with open(path, encoding="utf-8-sig", errors="replace") as file:  # noqa: PTH123
             if "\0" in file.read(8000):
@@ -44,11 +47,13 @@ def _show(file: int, number: int, mark: str, text: str) -> None:
     print(json.dumps([file, number, mark, text], ensure_ascii=False), flush=mark == ":")
 
 
-def _search(pattern: re.Pattern[str], files: list[tuple[str, str]], context: int, limit: int) -> int:
+def _search(
+    pattern: re.Pattern[str], files: list[tuple[str, str]], texts: dict[str, str], context: int, limit: int
+) -> int:
     for file, (path, _) in enumerate(files):
         before: deque[tuple[int, str]] = deque(maxlen=context)
         context_left = 0
-        for number, line in _lines(path):
+        for number, line in _lines(path, texts.get(path)):
             if found := pattern.search(line):
                 if not limit:
                     return MORE_MATCHES
@@ -73,7 +78,7 @@ def _main() -> int:
     except (re.error, OverflowError, RecursionError) as error:
         print(error)
         return BAD_PATTERN
-    return _search(pattern, request["files"], request["context"], request["limit"])
+    return _search(pattern, request["files"], request["texts"], request["context"], request["limit"])
 
 
 if __name__ == "__main__":

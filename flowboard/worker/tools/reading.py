@@ -8,15 +8,23 @@ from pathlib import Path
 import imagesize
 from pydantic import BaseModel, Field
 
-from flowboard.domain.errors import suggest
-from flowboard.domain.rules.capabilities import WRITE_TOOLS
+from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.transcript import Image
-from flowboard.research.sources.documents import document_text, is_document, is_html, with_plain_line_ends
+from flowboard.research.readers.decoding import ENCODING_ADVICE
+from flowboard.research.readers.document import Document, lines_of
+from flowboard.research.sources.documents import is_document, with_plain_line_ends
 from flowboard.research.sources.passages import is_prose
 from flowboard.worker.context import Context, ToolError
 from flowboard.worker.shell.output import MAX_BYTES, MAX_LINES, clip
 from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Output, tool
+from flowboard.worker.tools.converted import (
+    converted,
+    failure_fact,
+    is_source_to_quote,
+    place_marks,
+    record_document,
+)
 from flowboard.worker.tools.sources import record_opened
 
 MAX_TEXT_BYTES = 50 << 20
@@ -68,49 +76,36 @@ def shown_image(context: Context, data: bytes, kind: str, name: str) -> Output:
     return Output(f"{name} is attached as an image.", images=(image,))
 
 
-def _is_page_to_quote(context: Context, path: Path) -> bool:
-    """search_sources counts the lines of a page's text. An agent that edits needs the markup."""
-    return is_html(path) and _is_source_to_quote(context, path)
-
-
 def _gets_line_numbers(context: Context, path: Path) -> bool:
     """Documents get none: their sentences run over lines, and numbers would interrupt a quote."""
     if is_document(path):
         return False
-    return not ((is_html(path) or is_prose(path.name)) and _is_source_to_quote(context, path))
+    return not (is_prose(path.name) and is_source_to_quote(context, path))
 
 
-def _is_source_to_quote(context: Context, path: Path) -> bool:
-    if any(name in WRITE_TOOLS for name in context.job.contract.tools):
-        return False
-    return any(path.is_relative_to(Path(source).resolve()) for source in context.resources.settings.sources)
-
-
-def _load(context: Context, given: str) -> tuple[Path, str | Output]:
+def _load(context: Context, given: str) -> tuple[Path, Document | Output]:
     access = Access(context)
     path = existing_file(access, given, access.readable(given))
-    if is_document(path) or _is_page_to_quote(context, path):
-        return path, document_text(path)
+    try:
+        if document := converted(context, path):
+            return path, document
+    except InputError as error:
+        return path, Output(str(error), error=True, facts=(failure_fact(context, path, error),))
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise ToolError(f"{given} is over {MAX_TEXT_BYTES >> 20} MB. Use grep to see parts of it.")
     data = path.read_bytes()
     if kind := image_type(data):
         return path, shown_image(context, data, kind, given)
     if b"\0" in data[:8000]:
-        raise ToolError(f"{given} is neither UTF-8 text nor a PNG, JPEG, GIF or WebP image.")
-    return path, with_plain_line_ends(data.decode("utf-8-sig", "replace"))
+        kinds = "neither UTF-8 text nor a PNG, JPEG, GIF or WebP image"
+        raise ToolError(f"{given} is {kinds}. If it is text, the user can {ENCODING_ADVICE}.")
+    return path, Document(with_plain_line_ends(data.decode("utf-8-sig", "replace")))
 
 
-def _with_page_marks(text: str) -> str:
-    if "\f" not in text:
-        return text
-    return "\n".join(f"[Page {number}]\n{page}" for number, page in enumerate(text.split("\f"), 1))
-
-
-def _window(text: str, arguments: ReadArguments, numbered: bool) -> str:
-    if not text:
+def _window(document: Document, arguments: ReadArguments, numbered: bool) -> str:
+    if not document.text:
         return "(empty file)"
-    lines, first = _with_page_marks(text).removesuffix("\n").split("\n"), max(arguments.offset, 1)
+    lines, first = lines_of(document.text), max(arguments.offset, 1)
     if first > len(lines):
         raise ToolError(f"{arguments.path} has only {len(lines):,} lines.")
     wanted = lines[first - 1 : first - 1 + min(arguments.limit, MAX_LINES)]
@@ -124,7 +119,8 @@ def _window(text: str, arguments: ReadArguments, numbered: bool) -> str:
         size, column = len(lines[first - 1]), arguments.column + rest_of_line - left_out
         notice = f"Line {first} has {size:,} characters. Continue with offset={first}, column={column}."
         return f"{start}\n\n[{notice}]"
-    shown = _fitting(wanted)
+    marks = place_marks(document)
+    shown = _fitting([marks.get(number, "") + line for number, line in enumerate(wanted, first)])
     last = first + len(shown) - 1
     window = "\n".join(shown)
     if last < len(lines):
@@ -135,17 +131,18 @@ def _window(text: str, arguments: ReadArguments, numbered: bool) -> str:
 
 
 def _fitting(lines: list[str]) -> list[str]:
-    room = MAX_BYTES + 1
+    room, rows = MAX_BYTES + 1, MAX_LINES
     for count, line in enumerate(lines):
         room -= len(line.encode("utf-8", "replace")) + 1
-        if room < 0:
-            return lines[:count]
+        rows -= line.count("\n") + 1
+        if room < 0 or rows < 0:
+            return lines[: max(count, 1)]
     return lines
 
 
 @tool("read", ReadArguments, repeatable=True)
 async def read(context: Context, arguments: ReadArguments) -> Output:
-    """Read a text file, the text of a PDF or DOCX, or an image.
+    """Read a text file, the text of a PDF, DOCX, PPTX, XLSX or EPUB, or an image.
 
     Shows at most 2000 lines or 50 KB at a time, and says how to continue. Except in documents, each line
     starts with its number and a tab: leave those out of edits and quotes.
@@ -155,9 +152,14 @@ async def read(context: Context, arguments: ReadArguments) -> Output:
         return content
     numbered = await asyncio.to_thread(_gets_line_numbers, context, path)
     shown = await asyncio.to_thread(_window, content, arguments, numbered)
+    if content.unread:
+        shown += f"\n\n[Not read: {content.lacks}.]"
+    if content.places:
+        return Output(shown, facts=await record_document(context, path, content))
     if "\ufffd" in shown:
-        shown += "\n\n[\ufffd stands for bytes that are not UTF-8. The file may have another encoding.]"
-    return Output(shown, facts=(await record_opened(context, path, content),))
+        advice = f"The file may have another encoding: the user can {ENCODING_ADVICE}."
+        shown += f"\n\n[\ufffd stands for bytes that are not UTF-8. {advice}]"
+    return Output(shown, facts=(await record_opened(context, path, content.text),))
 
 
 TOOLS = (read,)

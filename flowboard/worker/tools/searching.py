@@ -17,6 +17,7 @@ from flowboard.worker.shell.processes import Launch, run_process
 from flowboard.worker.tools import matcher
 from flowboard.worker.tools.access import Access
 from flowboard.worker.tools.base import Output, tool
+from flowboard.worker.tools.converted import convert_all, record_document
 from flowboard.worker.tools.guard import shown_part
 from flowboard.worker.tools.quotable import ShownLine, record_shown
 from flowboard.worker.tools.walk import entries, walk
@@ -105,10 +106,15 @@ def _files_to_search(context: Context, arguments: GrepArguments) -> list[tuple[s
 
 @tool("grep", GrepArguments, repeatable=True)
 async def grep(context: Context, arguments: GrepArguments) -> Output:
-    """Search the text of files. Gives path:line: text. Binary files and what .gitignore lists are skipped."""
+    """Search the text of files. Gives path:line: text. In a document, the line is read's offset.
+    Other binary files and what .gitignore lists are skipped."""
     arguments.path = await context.artifacts.resolve(arguments.path)
     files = await asyncio.to_thread(_files_to_search, context, arguments)
-    request = json.dumps(arguments.model_dump() | {"files": files}).encode()
+    conversions = await asyncio.to_thread(convert_all, context, (path for path, _ in files), GREP_SECONDS)
+    notice = conversions.notice(dict(files))
+    files = [each for each in files if each[0] not in conversions.missed]
+    texts = {path: document.text for path, document in conversions.documents.items()}
+    request = json.dumps(arguments.model_dump() | {"files": files, "texts": texts}).encode()
     launch = Launch([sys.executable, "-I", "-S", "-Wignore", matcher.__file__], context.workspace, {})
     found = Capture()
     code = await run_process(launch, found, stdin=request, seconds=GREP_SECONDS)
@@ -120,8 +126,13 @@ async def grep(context: Context, arguments: GrepArguments) -> Output:
         text += f"\n[Stopped after {GREP_SECONDS:g} seconds. Simplify the pattern, or narrow `path`.]"
     elif code == matcher.MORE_MATCHES:
         text += f"\n\n[Only the first {arguments.limit} matches are shown. Raise `limit`.]"
-    await record_shown(context, _shown_lines(context, rows, text))
-    return Output(text or "No matches.", error=code not in (0, matcher.MORE_MATCHES))
+    documents = {Path(path): each for path, each in conversions.documents.items() if each.places}
+    shown = _shown_lines(context, rows, text)
+    await record_shown(context, (line for line in shown if line.source not in documents))
+    for path in documents.keys() & {Path(row.path) for row in rows}:
+        await record_document(context, path, documents[path])  # whole, so that a quote gets its place
+    failed = code not in (0, matcher.MORE_MATCHES)
+    return Output((text or "No matches.") + notice, error=failed, facts=tuple(conversions.facts))
 
 
 class _Row(NamedTuple):

@@ -13,12 +13,14 @@ MAX_FILES = 100_000
 _DEPENDENCIES = {"node_modules", "__pycache__", ".venv"}
 _MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".svg", ".heic", ".mp3", ".mp4", ".mov", ".wav"}
 _ARCHIVES = {".zip", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".tar", ".7z", ".rar", ".whl", ".jar"}
-_OFFICE = {".doc", ".rtf", ".odt", ".pages", ".ppt", ".pptx", ".xls", ".xlsx", ".epub"}
+_OFFICE = {".doc", ".rtf", ".odt", ".pages", ".ppt", ".odp", ".xls", ".xlsb", ".ods", ".numbers", ".wps"}
 _UNSUPPORTED = (
     dict.fromkeys(_MEDIA, "an image, sound or video")
     | dict.fromkeys(_ARCHIVES, "an archive; unpack it to have it searched")
-    | dict.fromkeys(_OFFICE, "a format that is not read; save it as PDF, DOCX or text")
+    | dict.fromkeys(_OFFICE, "a format that is not read; save it as PDF, DOCX, PPTX, XLSX or text")
 )
+_OUTSIDE, _MISSING, _BAD_NAME = "a link that leaves the folder", "does not exist", "its name is not UTF-8"
+_NOT_ON_PURPOSE = {*_UNSUPPORTED.values(), _OUTSIDE, _MISSING, _BAD_NAME}
 
 
 def list_sources(sources: Sequence[str]) -> FileList:
@@ -41,6 +43,8 @@ def _walk(root: Path, listing: FileList, keys: set[Path]) -> None:
                 listing.skipped[path] = "holds credentials"
             elif reason := _why_skipped(path, ignores, root):
                 listing.skipped[path] = reason
+                if reason in _NOT_ON_PURPOSE:
+                    listing.unread.add(path)
             elif path.is_dir():
                 ignores = ignores.within(path)
                 pending += [(child, ignores) for child in sorted(path.iterdir(), reverse=True)]
@@ -48,6 +52,7 @@ def _walk(root: Path, listing: FileList, keys: set[Path]) -> None:
                 listing.files[path] = None
         except OSError as error:
             listing.skipped[path] = f"cannot be read: {error.strerror}"
+            listing.unread.add(path)
         if len(listing.files) + len(listing.skipped) > MAX_FILES:
             raise InputError(f"it holds more than {MAX_FILES:,} files. Name smaller folders.", file=root)
 
@@ -55,9 +60,9 @@ def _walk(root: Path, listing: FileList, keys: set[Path]) -> None:
 def _why_skipped(path: Path, ignores: Ignores, root: Path) -> str | None:
     if path.is_symlink():
         inside = Path(os.path.realpath(path)).is_relative_to(root)
-        return "a link within the folder" if inside else "a link that leaves the folder"
+        return "a link within the folder" if inside else _OUTSIDE
     if not path.exists():
-        return "does not exist"
+        return _MISSING
     folder = path.is_dir()
     if folded(path.name) in SETTINGS_FOLDERS:
         return "git's or flowboard's own files"
@@ -66,7 +71,9 @@ def _why_skipped(path: Path, ignores: Ignores, root: Path) -> str | None:
     if ignores.cover(str(path), folder=folder):
         return "ignored by .gitignore"
     if str(path).encode("utf-8", "replace").decode() != str(path):
-        return "its name is not UTF-8"
+        return _BAD_NAME
+    if path.name.startswith(("~$", "._")) or path.name in (".DS_Store", "Thumbs.db"):
+        return "a file that Office or the system keeps for itself"
     if folder:
         return None if path == root else _why_generated(path)
     return _UNSUPPORTED.get(path.suffix.lower()) if path.is_file() else "not a regular file"

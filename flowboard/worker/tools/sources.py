@@ -13,10 +13,11 @@ from flowboard.domain.result import Artifact, Fact
 from flowboard.domain.runner import SourceStore
 from flowboard.domain.words import one_line, plural
 from flowboard.research.semantic.models import MEANING
-from flowboard.research.sources.documents import document_text, is_html
+from flowboard.research.sources.documents import DocumentReader, is_html
 from flowboard.research.sources.file_list import by_reason, source_name
 from flowboard.research.sources.index import Indexed, SourceIndex
 from flowboard.research.sources.ranking import Hit, Query, distinct, match_of
+from flowboard.research.sources.saved_documents import opened_facts, save_document
 from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.tools.base import Output, tool
 from flowboard.worker.tools.meaning import SearchByMeaning
@@ -28,13 +29,19 @@ _WEAK = (
 )
 
 
+def document_reader(resources: RunResources) -> DocumentReader:
+    """Get it with `resources.shared`."""
+    return DocumentReader(resources.snapshot.research.get("encoding"))
+
+
 async def record_opened(context: Context, path: Path, text: str) -> Fact:
     """Save the whole text of a file that an agent has read."""
     name = await asyncio.to_thread(name_of, context, path)
     if is_html(path):
-        # Whether the agent was shown the markup or not, it may quote what a reader of the page sees.
+        # The agent was shown the markup, and may also quote what a reader of the page sees.
         with suppress(InputError, OSError):
-            await context.host.save_source(name, await asyncio.to_thread(document_text, path), [str(path)])
+            page = await asyncio.to_thread(context.resources.shared(document_reader).read, path)
+            await save_document(context.host, name, page, [str(path)])
     return Fact(kind="opened", subject=name, detail=await context.host.save_source(name, text, [str(path)]))
 
 
@@ -54,7 +61,7 @@ class LocalSources:
         self._task: asyncio.Task[Indexed] | None = None
         self._progress = (0, 0, "")
         self._told: set[tuple[str, int]] = set()
-        self.index = SourceIndex(resources.project.resolve())
+        self.index = SourceIndex(resources.project.resolve(), resources.shared(document_reader))
         self._meaning = (
             SearchByMeaning(self.index, resources.settings) if resources.settings.semantic else None
         )
@@ -78,9 +85,9 @@ class LocalSources:
         """Save the files of these hits as they were indexed, so that the passages can be quoted."""
         facts = []
         for path, source in {hit.path: hit.source for hit in hits}.items():
-            text = await asyncio.to_thread(self.index.text, path)
-            sha256 = await store.save_source(source, text, [str(path)])
-            facts += [Fact(kind="found", subject=source), Fact(kind="opened", subject=source, detail=sha256)]
+            document = await asyncio.to_thread(self.index.document, path)
+            sha256 = await save_document(store, source, document, [str(path)])
+            facts += [Fact(kind="found", subject=source), *opened_facts(source, sha256, document)]
         return tuple(facts)
 
     def is_first_search(self, context: Context) -> bool:
@@ -145,16 +152,17 @@ async def _best_query(context: Context, text: str) -> tuple[Query, tuple[Fact, .
 
 
 async def skipped_list(context: Context, indexed: Indexed) -> tuple[Artifact, ...]:
-    """Every skipped file with its reason, as an artifact."""
-    if not indexed.skipped:
-        return ()
+    """Every skipped file with its reason, and every skipped part of one, as an artifact."""
     text = "".join(f"{source}: {reason}\n" for source, reason in indexed.skipped.items())
+    text += "".join(f"{source}: read without {lacks}\n" for source, lacks in indexed.partial.items())
+    if not text:
+        return ()
     path = await asyncio.to_thread(context.artifacts.save_artifact, text)
     return (Artifact(name="Skipped files", path=path),)
 
 
 def _results_text(query: Query, hits: list[Hit]) -> str:
-    parts = [f"{hit.source}, {hit.place}{_headings(hit)}\n{hit.passage.text}" for hit in hits]
+    parts = [f"{hit.source}, {hit.place}{_line(hit)}{_headings(hit)}\n{hit.passage.text}" for hit in hits]
     if not hits:
         parts.append("The search worked and found nothing. Try other words.")
     elif match_of(hits) == "weak":
@@ -164,6 +172,11 @@ def _results_text(query: Query, hits: list[Hit]) -> str:
     return "\n\n".join(parts)
 
 
+def _line(hit: Hit) -> str:
+    """For `read`, which goes by the lines of a document's text."""
+    return f" (line {hit.passage.line})" if hit.passage.place else ""
+
+
 def _headings(hit: Hit) -> str:
     return f" (under: {one_line(' > '.join(hit.passage.headings), 200)})" if hit.passage.headings else ""
 
@@ -171,7 +184,9 @@ def _headings(hit: Hit) -> str:
 def skipped_text(indexed: Indexed, separator: str, most: int) -> str:
     """At most `most` reasons, each with as many of its files."""
     reasons = list(by_reason(indexed.skipped.items()).items())[:most]
-    return separator.join(f"Skipped {listed(names, most)}: {reason}." for reason, names in reasons)
+    lines = [f"Skipped {listed(names, most)}: {reason}." for reason, names in reasons]
+    lines += [f"Read {name} without {lacks}." for name, lacks in list(indexed.partial.items())[:most]]
+    return separator.join(lines)
 
 
 TOOLS = (search_sources,)

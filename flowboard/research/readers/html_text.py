@@ -1,11 +1,14 @@
 """Converting HTML to text: one line for each paragraph, with Markdown for headings, lists and code."""
 
-import re
 import warnings
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import urldefrag, urljoin
 
 from flowboard.domain.errors import InputError
+from flowboard.research.readers.decoding import as_a_browser_decodes, page_markup
+from flowboard.research.readers.document import Builder, Document, as_body, cleaned
+from flowboard.research.readers.outline import Outline
 
 _Element: TypeAlias = Any  # lxml ships no types
 
@@ -18,40 +21,81 @@ _PREFIXES = _HEADINGS | {"li": "- ", "dt": "###### "}
 _BLOCKS = {*_PREFIXES, "p", "div", "section", "article", "header", "footer", "aside", "main", "blockquote"}
 _BLOCKS |= {"ul", "ol", "dl", "dd", "table", "tr", "caption", "figure", "figcaption", "details", "summary"}
 _BLOCKS |= {"hr", "form", "address"}
-_DECLARES_CHARSET = re.compile(rb"<meta[^>]{0,200}charset", re.I)
+
+
+class _Block(NamedTuple):
+    text: str
+    level: int = 0  # of a heading
+
+
+def html_document(markup: str) -> Document:
+    """All the text of a local page, or of its main part if it marks one."""
+    return _document(_Flattener().blocks_of(_main_part(_parse(markup))))
+
+
+def web_page(data: bytes, charset: str | None, url: str) -> Document:
+    """A fetched page without its menus, followed by a list of its links."""
+    root = _parse(as_a_browser_decodes(data, charset))
+    main = _main_part(root)
+    blocks = _Flattener().blocks_of(main)
+    links = _links(main, url)
+    if main is root and sum(len(block.text) + 2 for block in blocks) > _SHORT_PAGE:
+        blocks = list(_article(root, blocks)) or blocks
+    return _document(blocks, links if blocks else ())
 
 
 def html_text(data: bytes) -> str:
-    """All the text of a local page, or of its main part if it marks one."""
-    root = _parse(data, None)
-    return _Flattener().text_of(_main_part(root))
+    return html_document(page_markup(data, None)).text
 
 
 def web_page_text(data: bytes, charset: str | None, url: str) -> str:
-    """A fetched page without its menus, followed by a list of its links."""
-    root = _parse(data, charset)
-    main = _main_part(root)
-    text = _Flattener().text_of(main)
-    links = _links(main, url)
-    if main is root and len(text) > _SHORT_PAGE:
-        warnings.filterwarnings("ignore", "SOCKS support")  # warned on import, about an unused client
-        import trafilatura
-
-        text = trafilatura.extract(root, output_format="markdown", favor_recall=True) or text
-    if text and links:
-        text += "\n\n## Links\n\n" + "\n".join(links)
-    return text
+    return web_page(data, charset, url).text
 
 
-def _parse(data: bytes, charset: str | None) -> _Element:
+def add_chapter(data: bytes, builder: Builder, outline: Outline) -> None:
+    _add(_Flattener().blocks_of(_parse(as_a_browser_decodes(data, None))), builder, outline)
+
+
+def _document(blocks: Iterable[_Block], links: Iterable[str] = ()) -> Document:
+    builder = Builder()
+    _add(blocks, builder, Outline(builder))
+    if links:
+        builder.add("## Links\n\n" + as_body("\n".join(links)), "links")
+    return builder.document()
+
+
+def _add(blocks: Iterable[_Block], builder: Builder, outline: Outline) -> None:
+    for text, level in blocks:
+        if level:
+            outline.heading(level, text)
+        else:
+            builder.add(text, outline.next_paragraph())
+
+
+def _article(root: _Element, whole: list[_Block]) -> Iterator[_Block]:
+    """The page's article. A line of it is a heading only if the page has that heading."""
+    warnings.filterwarnings("ignore", "SOCKS support")  # warned on import, about an unused client
+    import trafilatura
+
+    levels = {_letters(block.text): block.level for block in whole if block.level}
+    for text in (trafilatura.extract(root, output_format="markdown", favor_recall=True) or "").split("\n\n"):
+        first, _, rest = text.strip("\n").partition("\n")
+        if first.startswith("#") and _letters(first) in levels:
+            yield _Block(first.lstrip("# "), levels[_letters(first)])
+            text = rest
+        if text.strip():
+            yield _Block(as_body(text))
+
+
+def _letters(title: str) -> str:
+    return "".join(filter(str.isalnum, title))
+
+
+def _parse(markup: str) -> _Element:
     from lxml import etree, html
 
-    # By default, libxml2 reads a page that declares no encoding as Latin-1.
-    declared = data.startswith((b"\xff\xfe", b"\xfe\xff")) or _DECLARES_CHARSET.search(data[:4096])
-    if charset or not declared:
-        data, charset = data.decode(charset or "utf-8-sig", "replace").encode(), "utf-8"
-    parser = html.HTMLParser(encoding=charset, remove_comments=True, remove_pis=True)
-    root = etree.fromstring(data, parser) if data.strip() else None
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    root = etree.fromstring(markup.encode("utf-8", "replace"), parser) if markup.strip() else None
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         raise InputError("its HTML is nested too deeply to be read whole. Save it as text or PDF.")
     return etree.Element("html") if root is None else root
@@ -78,15 +122,15 @@ def _links(part: _Element, url: str) -> list[str]:
 
 class _Flattener:
     def __init__(self) -> None:
-        self._blocks: list[str] = []
+        self._blocks: list[_Block] = []
         self._pieces: list[str] = []
         self._prefix = ""
         self._cells = 0  # how many table cells enclose this point; a row stays on one line
 
-    def text_of(self, element: _Element) -> str:
+    def blocks_of(self, element: _Element) -> list[_Block]:
         self._visit(element)
         self._end_block()
-        return "\n\n".join(self._blocks)
+        return self._blocks
 
     def _visit(self, element: _Element) -> None:
         tag = element.tag
@@ -94,7 +138,8 @@ class _Flattener:
             return
         if tag == "pre":
             self._end_block()
-            self._blocks.append("```\n" + "".join(element.itertext()).strip("\n") + "\n```")
+            code = cleaned("".join(element.itertext())).strip("\n")
+            self._blocks.append(_Block(f"```\n{code}\n```"))
         elif tag in ("td", "th"):
             self._cell(element)
         elif tag in _BLOCKS and not self._cells:
@@ -130,6 +175,7 @@ class _Flattener:
     def _end_block(self) -> None:
         text = " ".join("".join(self._pieces).split())
         if text:
-            self._blocks.append(self._prefix + text)
+            level = self._prefix.count("#")
+            self._blocks.append(_Block(text if level else as_body(self._prefix + text), level))
             self._prefix = ""
         self._pieces.clear()

@@ -1,0 +1,171 @@
+"""A document: its text, the places that a person can find in it, and what was not read.
+
+Places are kept beside the text and never parsed from it, so that no text can pass for a place.
+"""
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from flowboard.domain.words import one_line
+from flowboard.research.readers import limits
+
+CELL_DIVIDER = "|"
+_TITLE_CHARS = 60
+_LINE_END = re.compile("[\n\f]")
+_OTHER_LINE_ENDS = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
+# The start of a line that would pass for a heading, the rule under one, or a place as `read` marks it.
+_LIKE_MARKUP = re.compile(r"^(?=#|([=~^*\"-])\1\1|\[.*\]$)", re.MULTILINE)
+_NUMBERED = re.compile(r"(.*\b(?:page|slide|paragraph|row)) (\d+)( \(OCR\))?")
+
+
+class Place(NamedTuple):
+    """It lasts until the next one."""
+
+    line: int
+    name: str  # such as `page 3` or `heading "Leave", paragraph 2`
+    row: int = 0  # in a sheet: the row of that line. Each further line is the next row.
+    columns: str = ""  # in a sheet: the letters of each line's cells, such as "A B D"
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str  # a line ends at a line feed, or at the form feed between two pages of a PDF
+    places: tuple[Place, ...] = ()  # none in plain text, which is cited by line
+    unread: tuple[str, ...] = ()  # what the text lacks, such as "pictures on page 3"
+
+    @property
+    def notes(self) -> str:
+        """All but the text, for storing."""
+        return json.dumps({"places": self.places, "unread": self.unread}, ensure_ascii=False)
+
+    @classmethod
+    def stored(cls, text: str, notes: str) -> "Document":
+        fields = json.loads(notes)
+        return cls(text, tuple(Place(*each) for each in fields["places"]), tuple(fields["unread"]))
+
+    @property
+    def lacks(self) -> str:
+        return "; ".join(self.unread)
+
+    def masked(self, mask: Callable[[str], str]) -> "Document":
+        """A key has no line break, so each place keeps its line."""
+        return Document.stored(mask(self.text), mask(self.notes))
+
+    def line_at(self, offset: int) -> int:
+        return 1 + self.text.count("\n", 0, offset) + self.text.count("\f", 0, offset)
+
+    def place_at(self, line: int) -> Place:
+        after = bisect_right(self.places, line, key=lambda place: place.line)
+        return self.places[max(0, after - 1)]
+
+    def place_of_line(self, line: int) -> str:
+        place = self.place_at(line)
+        return f"{place.name}, row {place.row + line - place.line}" if place.row else place.name
+
+    def locate(self, start: int, end: int) -> str:
+        """Where a person finds `text[start:end]`."""
+        top, bottom = self.line_at(start), self.line_at(end)
+        first, last = self.place_at(top), self.place_at(bottom)
+        if first.row and last.row and first.name == last.name:
+            return f"{first.name}, {self._cells(start, end)}"
+        return _span(self.place_of_line(top), self.place_of_line(bottom))
+
+    def _cells(self, start: int, end: int) -> str:
+        (left, top), (right, bottom) = self._cell(start), self._cell(end)
+        if top != bottom:
+            return f"rows {top}-{bottom}"
+        return f"cell {left}{top}" if left == right else f"cells {left}{top}:{right}{top}"
+
+    def _cell(self, offset: int) -> tuple[str, int]:
+        line = self.line_at(offset)
+        place = self.place_at(line)
+        columns = place.columns.split()
+        dividers = self.text.count(CELL_DIVIDER, self.text.rfind("\n", 0, offset) + 1, offset)
+        return columns[min(max(dividers, 1), len(columns)) - 1], place.row + line - place.line
+
+
+def lines_of(text: str) -> list[str]:
+    return _LINE_END.split(text.removesuffix("\n"))
+
+
+def _span(first: str, last: str) -> str:
+    if first == last:
+        return first
+    start, end = _NUMBERED.fullmatch(first), _NUMBERED.fullmatch(last)
+    if start and end and start.group(1, 3) == end.group(1, 3):
+        return f"{start[1]}s {start[2]}-{end[2]}{start[3] or ''}"
+    return f"{first} to {last}"
+
+
+def titled(kind: str, title: str) -> str:
+    """A place that has the document's own words. They cannot close the quotation marks around them."""
+    words = "".join(filter(str.isprintable, one_line(title, _TITLE_CHARS)))
+    return '{} "{}"'.format(kind, re.sub('["“”„‟＂″「」]', "'", words))
+
+
+def cleaned(text: str) -> str:
+    return _CONTROL.sub("", _OTHER_LINE_ENDS.sub("\n", text))
+
+
+def as_body(text: str) -> str:
+    """Indents what would pass for markup, so that only a real heading starts its line with `#`."""
+    return _LIKE_MARKUP.sub(" ", cleaned(text))
+
+
+def as_heading(level: int, title: str) -> str:
+    return "#" * min(level, 6) + " " + one_line(cleaned(title))
+
+
+def numbered(noun: str, numbers: Iterable[int]) -> str:
+    """Such as "pages 1-3, 7"."""
+    runs: list[list[int]] = []
+    for number in sorted(set(numbers)):
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    names = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
+    if len(names) > 12:
+        names[12:] = ["…"]
+    return f"{noun}{'s' if sum(map(len, runs)) > 1 else ''} {', '.join(names)}"
+
+
+class Builder:
+    """Collects a document, block by block."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._places: list[Place] = []
+        self._unread: dict[str, None] = {}
+        self._line, self._length = 1, 0
+
+    def add(self, text: str, place: str, *, after: str = "\n\n", row: int = 0, columns: str = "") -> None:
+        """`text` comes from `as_body` or `as_heading`. `after` divides it from the block before."""
+        if self._pieces:
+            self._write(after)
+        new, last = Place(self._line, place, row, columns), self._places[-1] if self._places else None
+        if not last or not _continues(last, new):
+            self._places.append(new)
+        self._write(text)
+
+    def not_read(self, what: str) -> None:
+        self._unread[what] = None
+
+    def document(self) -> Document:
+        return Document("".join(self._pieces), tuple(self._places), tuple(self._unread))
+
+    def _write(self, text: str) -> None:
+        self._length += len(text)
+        limits.check_length(self._length)
+        self._pieces.append(text)
+        self._line += text.count("\n") + text.count("\f")
+
+
+def _continues(last: Place, new: Place) -> bool:
+    next_row = last.row + new.line - last.line if last.row else 0
+    return (new.name, new.row, new.columns) == (last.name, next_row, last.columns)

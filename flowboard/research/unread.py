@@ -1,0 +1,56 @@
+"""The sources that could not be read, or only in part, and the report's section that names them."""
+
+from collections.abc import Collection, Iterable, Iterator
+
+from flowboard.domain.errors import listed
+from flowboard.domain.result import Coverage, Result, Unread
+from flowboard.domain.words import one_line
+from flowboard.research.excerpts import inline_text
+from flowboard.research.sources.file_list import by_reason
+from flowboard.research.sources.urls import normalise
+
+_MAX_REASONS = 30
+_MAX_NAMES = 10  # for one reason
+# The title, what comes before a missing part and before a failure, and the line for those not listed.
+_ENGLISH = ("Sources not read in full", ": read without ", ": not read: ", "and {} more")
+_CHINESE = ("未能完整读取的来源", "：以下部分未读取：", "：未读取：", "另有 {} 个")
+
+
+def file_coverage(results: Iterable[Result]) -> Coverage | None:
+    """Of the files under `--sources`. They are indexed again on resuming, and the latest count holds."""
+    measured = [result.coverage for result in results if result.coverage and result.coverage.files]
+    return measured[-1] if measured else None
+
+
+def unread_sources(results: Iterable[Result]) -> list[Unread]:
+    """Results of a release that did not measure coverage add none, so their reports stay as they were."""
+    measured = [result for result in results if result.coverage]
+    files = file_coverage(measured)
+    unread = {normalise(each.source): each for each in files.unread} if files else {}
+    facts = [fact for result in measured for fact in result.facts]
+    opened = {normalise(fact.subject) for fact in facts if fact.kind == "opened"}
+    for fact in facts:
+        if fact.kind == "open_failed" and (fact.in_part or normalise(fact.subject) not in opened):
+            each = Unread(source=fact.subject, reason=fact.detail, in_part=bool(fact.in_part))
+            unread.setdefault(normalise(fact.subject), each)
+    return list(unread.values())
+
+
+def unread_section(results: Collection[Result], *, chinese: bool, only_parts: bool) -> Iterator[str]:
+    title, without, failed, more = _CHINESE if chinese else _ENGLISH
+    unread = [each for each in unread_sources(results) if each.in_part or not only_parts]
+    reasons = by_reason(
+        (each.source, (without if each.in_part else failed) + inline_text(one_line(each.reason, 400)))
+        for each in unread
+    )
+    shown = list(reasons.items())[:_MAX_REASONS]
+    if shown:
+        yield f"## {title}\n"
+    for reason, sources in shown:
+        yield f"- {inline_text(listed(sources, _MAX_NAMES))}{reason}"
+    files = file_coverage(results)
+    left_out = len(unread) - sum(len(sources) for _, sources in shown)
+    if files and not only_parts:
+        left_out += files.files - files.whole - len(files.unread)
+    if left_out:
+        yield f"- {more.format(left_out)}"
