@@ -18,7 +18,11 @@ SOURCES = sorted(
     {path.resolve() for name in ("flowboard", "screens") for path in (ROOT / name).rglob("*.py")}
 )
 # The only modules that may import an extra's packages.
-EXTRAS = {"bedrock": ("llm/apis/bedrock.py",), "mcp": ("worker/tools/mcp_*.py",)}
+EXTRAS = {
+    "bedrock": ("llm/apis/bedrock.py",),
+    "mcp": ("worker/tools/mcp_*.py",),
+    "semantic": ("research/semantic/*.py",),
+}
 # Too large for the development install, so they are not pinned with it.
 LARGE_EXTRAS = {"ocr": ("readers/ocr.py",)}
 NAMESPACES = {"google.auth": "google-auth", "google.genai": "google-genai", "ruamel.yaml": "ruamel.yaml"}
