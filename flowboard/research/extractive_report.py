@@ -35,6 +35,7 @@ class _Phrases(NamedTuple):
     by_words: str
     by_meaning: str
     absent: str
+    try_meaning: str
     nearest: str
     skipped: str
 
@@ -51,6 +52,7 @@ _ENGLISH = _Phrases(
     "Searched {files} by words.",
     "Searched {files} by words and by meaning, with {model}.",
     "No file has these words: {}.",
+    "`--semantic` also searches by meaning, and across languages.",
     "Nearest passages (weak match)",
     "Files not searched",
 )
@@ -65,6 +67,7 @@ _CHINESE = _Phrases(
     "已按关键词检索 {count} 个文件。",
     "已按关键词和语义检索 {count} 个文件，所用模型为 {model}。",
     "所有文件中都没有这些词：{}。",
+    "加上 `--semantic` 可按语义检索，也可跨语言检索。",
     "最接近的段落（弱匹配）",
     "未检索的文件",
 )
@@ -78,6 +81,8 @@ def compose(question: str, lanes: Mapping[str, Sequence[Extract]], searched: Sea
     notes = [method.format(count=searched.files, files=plural(searched.files, "file"), model=model)]
     if searched.absent:
         notes.append(phrases.absent.format(inline_text(searched.absent)))
+    if searched.match != "close" and not searched.model:
+        notes.append(phrases.try_meaning)
     parts = [f"# {inline_text(question)}", phrases.labels[searched.match], " ".join(notes)]
     for lane, extracts in lanes.items():
         if not extracts:
