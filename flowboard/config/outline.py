@@ -74,10 +74,10 @@ def _markdown_headings(text: str) -> dict[int, Heading]:
         notes = one_line(" ".join([*preface, *lines[span[1] : end]]))
         headings[span[0] + 1] = Heading(title=title, level=level, notes=notes)
     if [heading.level for heading in headings.values()] == [1]:
-        ((line, title),) = headings.items()
+        ((line, only),) = headings.items()
         rest = "\n" * found[0][0][1] + "\n".join(lines[found[0][0][1] :])
         if not re.search(r"[.。]\s*$", rest, re.MULTILINE):  # a title over a list of sections, not over notes
-            return {line: title.model_copy(update={"notes": ""})} | _plain_headings(rest)
+            return {line: only.model_copy(update={"notes": ""})} | _plain_headings(rest)
     return headings
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from flowboard.config.known_keys import last_known_keys
@@ -137,7 +138,10 @@ def check_result(result: Result, library: SourceTexts, citable: Sequence[str] | 
 
 async def check_terms_in_store(checked: Checked, store: SourceStore, terms: DraftTerms, kind: str) -> Checked:
     hashes = {each.sha256 for quotes in terms.claims.values() for each in quotes if each.sha256}
-    texts = {sha256: await store.read_source(sha256) for sha256 in sorted(hashes)}
+    texts = {}
+    for sha256 in sorted(hashes):
+        with suppress(FileNotFoundError):  # without its saved text, a source vouches only for its quotes
+            texts[sha256] = await store.read_source(sha256)
     return await asyncio.to_thread(check_terms, checked, texts, terms, kind)
 
 
