@@ -1,0 +1,106 @@
+"""The runs that are struck. Each sets up a project and a script, and yields the command that starts it."""
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from tests.benchmarks.chaos.checks import require
+from tests.research.test_loop import FIX, NEW, OLD, OPENED, ScriptedRoles, page
+from tests.support.model_server import call, say
+from tests.support.runs import write_graph
+from tests.support.supervisors import agent, leading
+from tests.support.web_site import WebSite, as_json
+from tests.support.workbench import commit_files, git, git_state
+
+
+class Scenario(NamedTuple):
+    command: tuple
+    expected: str  # in the final result
+    stride: int  # the most events between two strikes
+    inspect: Callable = lambda project: None  # of the completed run's project, wherever that is by then
+
+
+def two_turns(request):
+    return say("Done.") if request.turn else say(calls=[call("ls")])
+
+
+def four_turns(request):
+    if request.turn >= 3:
+        return say("Done.")
+    return say(calls=[call("find", pattern=f"*.{request.turn}")])
+
+
+@contextmanager
+def agents(project, model):
+    nodes = [agent(f"n{n}", needs=[f"n{n - 32}"] if n >= 32 else []) for n in range(64)]
+    nodes.append(agent("last", needs=[node["id"] for node in nodes]))
+    write_graph(project, json.dumps({"goal": "g", "nodes": nodes, "deliver": "last"}))
+    model.script = four_turns
+    yield Scenario(("run", "graph.yaml", "--concurrency", "32"), "Done.", 300)
+
+
+@contextmanager
+def supervisor(project, model):
+    model.script = leading([agent("a"), agent("b"), agent("c", needs=["a", "b"])], "c", two_turns)
+    yield Scenario(("swarm", "g"), "Done.", 20)
+
+
+@contextmanager
+def waits(project, model):
+    def worker(request):
+        if request.turn and "interrupted" not in request.last:
+            return say(f"Told: {request.last}")
+        return say(calls=[call("contact_supervisor", question="Go on?")])
+
+    model.script = leading([agent("a"), agent("b", needs=["a"])], "b", worker)
+    yield Scenario(("swarm", "g"), "Told: Yes.", 20)
+
+
+class Persistent(ScriptedRoles):
+    def supervisor(self, request):
+        if not request.turn and "Next: close the conflicts" in request.prompt:  # a kill cut its calls short
+            return say(calls=self.close_and_write()[1:])
+        return super().supervisor(request)
+
+
+@contextmanager
+def research(project, model):
+    with WebSite({"/guide": page(OLD), "/city": page(NEW, OPENED), "/erratum": page(FIX)}) as site:
+        site.pages["/search"] = as_json({"results": []})
+        os.environ |= {"SEARXNG_URL": site.url, "FLOWBOARD_ALLOWED_HOSTS": site.host}
+        model.script = Persistent(site.url)
+        yield Scenario(("research", "How long is the bridge?"), "It is 460 metres long [1].", 20)
+
+
+@contextmanager
+def applies(project, model):
+    def worker(request):
+        name = request.prompt.partition("Do ")[2][0]
+        if (request.turn and "interrupted" not in request.text.rpartition("Done")[2]) or request.turn > 2:
+            return say("Done.")
+        return say(calls=[call("write", path=f"{name}/{n}.txt", content=f"new {n}") for n in range(20)])
+
+    commit_files(
+        project, {f"{name}/{n}.txt": "old" for name in "ab" for n in range(10)} | {".gitignore": ".pi"}
+    )
+    # Each check leaves a process behind, which must not outlive the engine.
+    check = "sleep 300 >/dev/null 2>&1 & sleep 0.2; test -e {}/19.txt"
+    nodes = [agent(name, role="worker", accept={"run": check.format(name)}) for name in "ab"]
+    write_graph(project, json.dumps({"goal": "g", "nodes": nodes}))
+    (project / "mine.txt").write_text("untracked")
+    before, model.script = git_state(project), worker
+
+    def inspect(moved):
+        wanted = {f"{name}/{n}.txt": f"new {n}" for name in "ab" for n in range(20)}
+        for name, text in (wanted | {"mine.txt": "untracked"}).items():
+            require((moved / name).exists() and (moved / name).read_text() == text, "lost", name)
+        require(git_state(moved) == before, "changed", "the user's index or refs")
+        worktrees = git(moved, "worktree", "list")
+        require(worktrees.count("\n") == 1, "left", worktrees)
+
+    yield Scenario(("run", "graph.yaml", "--allow", "write"), "Done.", 7, inspect)
+
+
+SCENARIOS = (agents, applies, supervisor, research, waits)
