@@ -4,7 +4,9 @@ import re
 
 from flowboard.domain.words import one_line
 
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#+=-]|(?<=^\d)[.)](?= )")
+_MARKDOWN = re.compile(
+    r"[\\`*\[\]<>|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|^[#+=-]|(?<=\])\(|(?<=^\d)[.)](?= )"
+)
 
 
 def escaped(line: str) -> str:

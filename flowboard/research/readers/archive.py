@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +31,11 @@ class Archive:
         self._zip, self._max_unpacked = archive, max_unpacked
         self._parts = {each.filename.replace("\\", "/").lower(): each for each in archive.infolist()}
         self._unpacked = self._tags = 0
+        self._deadline = time.thread_time() + limits.ZIPPED_SECONDS
+
+    def check_time(self) -> None:
+        if time.thread_time() > self._deadline:
+            raise InputError(f"it takes more than {limits.ZIPPED_SECONDS} seconds to read. Split it.")
 
     def has(self, part: str) -> bool:
         return part.lower() in self._parts
@@ -39,6 +45,7 @@ class Archive:
 
     def read(self, part: str) -> bytes:
         """Every reading counts towards the limits, since one part can be named any number of times."""
+        self.check_time()
         entry = self._parts[part.lower()]
         self._unpacked += max(entry.file_size, 1024)
         check_unpacked(self._unpacked, self._max_unpacked)
@@ -56,6 +63,7 @@ class Archive:
         """The elements with these names, each emptied after use."""
         data, wanted = io.BytesIO(self._without_entities(part)), [f"{{*}}{each}" for each in tags]
         for _, element in etree.iterparse(data, tag=wanted, **_SAFE_PARSING):
+            self.check_time()
             yield element
             element.clear()
 
@@ -65,12 +73,12 @@ class Archive:
         listing = posixpath.join(folder, "_rels", f"{name}.rels")
         if not self.has(listing):
             return {}
-        return {
-            each.get("Id"): Link(
-                each.get("Type", "").rpartition("/")[2], beside(part, each.get("Target", ""))
-            )
-            for each in self.xml(listing)
-        }
+        links = {}
+        for each in self.xml(listing):
+            target = beside(part, each.get("Target", ""))
+            if self.has(target):  # some programs leave links to parts that they never wrote
+                links[each.get("Id")] = Link(each.get("Type", "").rpartition("/")[2], target)
+        return links
 
     def main_part(self, usual: str) -> str:
         return next(iter(parts_of(self.links(""), "officeDocument")), usual)
@@ -95,7 +103,9 @@ def opened(data: bytes, format_name: str, max_unpacked: int) -> Iterator[Archive
 
 def beside(part: str, target: str) -> str:
     """The part that an address in `part` leads to."""
-    return posixpath.normpath(posixpath.join("/", posixpath.dirname(part), unquote(target))).lstrip("/")
+    return posixpath.normpath(
+        posixpath.join("/", posixpath.dirname(part), unquote(target.partition("#")[0]))
+    ).lstrip("/")
 
 
 def parts_of(links: dict[str, Link], *kinds: str) -> list[str]:

@@ -15,6 +15,7 @@ from flowboard.research.readers import limits
 
 CELL_DIVIDER = "|"
 _TITLE_CHARS = 60
+_MAX_LACKS = 10
 _LINE_END = re.compile("[\n\f]")
 _OTHER_LINE_ENDS = re.compile("\r\n?|[\v\f\x85\u2028\u2029]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
@@ -50,7 +51,8 @@ class Document:
 
     @property
     def lacks(self) -> str:
-        return "; ".join(self.unread)
+        more = len(self.unread) - _MAX_LACKS
+        return "; ".join(self.unread[:_MAX_LACKS]) + (f"; and {more} more" if more > 0 else "")
 
     def masked(self, mask: Callable[[str], str]) -> "Document":
         """A key has no line break, so each place keeps its line."""
@@ -104,7 +106,9 @@ def _span(first: str, last: str) -> str:
 
 def titled(kind: str, title: str) -> str:
     """A place that has the document's own words. They cannot close the quotation marks around them."""
-    words = "".join(filter(str.isprintable, one_line(title, _TITLE_CHARS)))
+    words = "".join(filter(str.isprintable, one_line(title[: 8 * _TITLE_CHARS])))
+    if len(words) > _TITLE_CHARS:  # not within a word: the first half of a key would not be masked
+        words = re.sub(r"[!-~]*$", "", words[:_TITLE_CHARS], count=1).rstrip() + "…"
     return '{} "{}"'.format(kind, re.sub('["“”„‟＂″「」]', "'", words))
 
 

@@ -68,6 +68,7 @@ class Drawings:
         return (item for item in self._items(element) if item.text.strip())
 
     def _items(self, element: Element) -> Iterator[Item]:
+        self._archive.check_time()
         name = name_of(element)
         if name == "txBody":
             role = placeholder(element.getparent())
@@ -96,7 +97,7 @@ class Drawings:
 
     def _linked(self, link_id: str, kind: str) -> Iterator[Item]:
         link = self.links.get(link_id)
-        if not link or not self._archive.has(link.part):
+        if not link:
             yield Item("unread", f"a missing {kind}")
             return
         root = self._archive.xml(link.part)

@@ -23,7 +23,8 @@ def read_epub(archive: Archive) -> Document:
         raise InputError("this book is protected by DRM. Use a copy that is not.")
     builder = Builder()
     outline = Outline(builder)
-    for number, name in enumerate(chapters, 1):
+    distinct = {parts.get(name, name): name for name in chapters}  # a spine can list places in one file
+    for number, name in enumerate(distinct.values(), 1):
         if name in items and "html" in items[name].get("media-type", "") and archive.has(parts[name]):
             outline.start(f"section {number}")
             # To an HTML parser, `<title/>` opens a title that has the whole chapter in it.

@@ -13,6 +13,7 @@ PDF_MEMORY = 2048 * MEGABYTE
 # Seconds of processor time, so that neither a busy machine nor a sleeping one uses them up.
 PDF_SECONDS = 120
 PAGE_SECONDS = 10
+ZIPPED_SECONDS = 60
 OCR_PAGE_SECONDS = 120
 
 

@@ -13,7 +13,8 @@ BUILT_IN |= dict.fromkeys((14, *range(27, 32), 36, *range(50, 55), 57, 58), _ISO
 BUILT_IN |= {15: "d-mmm-yy", 16: "d-mmm", 17: "mmm-yy", 18: "h:mm AM/PM", 19: "h:mm:ss AM/PM"}
 BUILT_IN |= dict.fromkeys((20, 32, 34, 55), "h:mm") | dict.fromkeys((21, 33, 35, 56), "h:mm:ss")
 BUILT_IN |= {22: f"{_ISO_DATE} h:mm", 45: "mm:ss", 46: "[h]:mm:ss", 47: "mm:ss.0", 48: "0.0E+0"}
-BUILT_IN |= dict.fromkeys((5, 6, 37, 38, 41, 42), "#,##0") | dict.fromkeys((7, 8, 39, 40, 43, 44), "#,##0.00")
+BUILT_IN |= dict.fromkeys((5, 6, 37, 38, 41, 42), "#,##0;(#,##0)")
+BUILT_IN |= dict.fromkeys((7, 8, 39, 40, 43, 44), "#,##0.00;(#,##0.00)")
 
 _LONGEST_CODE = 255
 _TOKEN = re.compile(r'"[^"]*"|[\\_*!].|\[[^\]]*\]|general|am/pm|e[+-]|y+|m+|d+|h+|s+|a{3,}|.', re.I | re.S)
@@ -76,9 +77,10 @@ def _number(value: Decimal, tokens: list[str]) -> str:
     if tokens[start - 1 : start] == ["."]:
         start -= 1
     size = abs(value) * 100 ** tokens.count("%")
+    pattern = tokens[start:end]
     while tokens[end : end + 1] == [","]:  # in thousands
         size, end = size / 1000, end + 1
-    digits = _digits(size, tokens[start:end])
+    digits = _digits(size, pattern)
     before, after = ("".join(map(_literal, part)) for part in (tokens[:start], tokens[end:]))
     sign = "-" if value < 0 and digits.strip("0.,") else ""
     return f"{sign}{before}{digits}{after}".strip()

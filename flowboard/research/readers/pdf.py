@@ -51,8 +51,11 @@ def read_pdf(data: bytes, stop: Event | None = None) -> Document:
     for number, (page, text) in enumerate(zip(pages, texts, strict=True), 1):
         place, by_ocr = f"page {number}", f"page {number} (OCR)"
         text = _with_headings(as_body(text).strip("\n"), titles[number])
-        builder.add(text, by_ocr if page.is_recognised else place, after="\f")
-        if number in recognised:
+        if number in recognised and not text:
+            builder.add(as_body(recognised[number]), by_ocr, after="\f")
+        else:
+            builder.add(text, by_ocr if page.is_recognised else place, after="\f")
+        if number in recognised and text:
             builder.add(as_body(recognised[number]), by_ocr)
         if page.comments:
             builder.add(as_body(page.comments), f"{place}, comment or form field")
@@ -103,8 +106,7 @@ def _results(data: bytes, arguments: Sequence[int], stop: Event | None) -> Gener
         file.seek(0)
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", _PROGRAM, *map(str, arguments)],
-            # No keys, and no folder whose files could be imported just because the run started there.
-            env={"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))},
+            env=_environment(),
             cwd="/",
             stdin=file,
             stdout=subprocess.PIPE,
@@ -113,7 +115,10 @@ def _results(data: bytes, arguments: Sequence[int], stop: Event | None) -> Gener
         )
     with process:
         try:
-            yield from map(json.loads, _lines(process, stop))
+            lines = _lines(process, stop)
+            if next(lines, None) is None:
+                raise OSError(0, "the PDF reader did not start. Reinstall flowboard")
+            yield from map(json.loads, lines)
             if process.wait() == -signal.SIGPROF:
                 raise InputError(
                     f"this PDF takes more than {limits.PDF_SECONDS} seconds to read, or one of its pages "
@@ -121,6 +126,12 @@ def _results(data: bytes, arguments: Sequence[int], stop: Event | None) -> Gener
                 )
         finally:
             process.kill()
+
+
+def _environment() -> dict[str, str]:
+    """No keys, and no folder whose files could be imported just because the run started there."""
+    needed = {name: os.environ[name] for name in ("PYTHONHOME", "LD_LIBRARY_PATH") if name in os.environ}
+    return needed | {"PYTHONPATH": os.pathsep.join(filter(os.path.isabs, sys.path))}
 
 
 def _lines(process: subprocess.Popen[bytes], stop: Event | None) -> Generator[bytes, None, None]:

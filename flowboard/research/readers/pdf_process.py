@@ -1,7 +1,7 @@
 """The program that reads a PDF: pdfium is not thread-safe, and a bad file can crash it or never finish.
 
-The file comes on standard input, and each result goes out as a line of JSON. With no arguments, the first
-line is about the file and each further one is a page. With page numbers, each line is a page's text by OCR.
+The file comes on standard input, and each result goes out as a line of JSON. After an empty line, the
+first is about the file and each further one is a page. With page numbers, each line is a page's text by OCR.
 The kernel ends the process at its limits, also if nothing waits for it any more.
 """
 
@@ -78,6 +78,7 @@ def _main() -> None:
     _limit(resource.RLIMIT_CORE, 0)
     data, numbers = sys.stdin.buffer.read(), list(map(int, sys.argv[1:]))
     out, sys.stdout = sys.stdout, sys.stderr  # what a library prints is no result
+    print(file=out, flush=True)  # from here on, a crash is the file's fault
     for result in _recognise(data, numbers) if numbers else _read(data):
         print(json.dumps(result), file=out, flush=True)
 

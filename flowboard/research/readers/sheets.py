@@ -60,7 +60,7 @@ class _Reader:
                 "" if sheet.get("state", "visible") == "visible" else " (hidden)"
             )
             link = self._links.get(attribute(sheet, "id"))
-            if link and self._archive.has(link.part):
+            if link:
                 self._add_sheet(link.part, name, place)
             else:
                 self._builder.not_read(place)

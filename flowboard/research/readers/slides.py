@@ -18,6 +18,9 @@ def read_slides(archive: Archive) -> Document:
     builder, layouts = Builder(), set[str]()
     unread = defaultdict(list)
     for number, entry in enumerate(root.iterfind("{*}sldIdLst/{*}sldId"), int(root.get("firstSlideNum", 1))):
+        if attribute(entry, "id") not in links:
+            unread["everything"].append(number)
+            continue
         part = links[attribute(entry, "id")].part
         slide, drawings = archive.xml(part), Drawings(archive, part)
         items = [*drawings.items(slide), *_beside(archive, drawings), *_layout(archive, drawings, layouts)]

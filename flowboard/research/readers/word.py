@@ -54,8 +54,7 @@ class _Reader:
                 self._add("" if text in seen else text, f"page {kind}")
                 seen.add(text)
         self._add_blocks(root)
-        while self._notes:  # those that nothing refers to, such as replies to comments
-            kind, note_id = next(iter(self._notes))
+        for kind, note_id in list(self._notes):  # those that nothing refers to, such as replies to comments
             self._note(kind, note_id)
             self._add("", "end of the document")
         return self._builder.document()
@@ -88,8 +87,9 @@ class _Reader:
                 for number, row in enumerate(self._blocks(block, "tr"), 1):
                     self._add(self._row(row), f"{table}, row {number}")
                 continue
-            text, level = self._paragraph(block), self._styles.heading_level(block)
-            if text and level:
+            text = self._paragraph(block)
+            level = self._styles.heading_level(block) if text else 0
+            if level:
                 self._add("", self._outline.heading(level, text))
             elif text or self._asides:
                 self._add(text, self._outline.next_paragraph())
@@ -124,6 +124,7 @@ class _Reader:
         return " | ".join(one_line(self._text(cell)) for cell in self._blocks(row, "tc"))
 
     def _paragraph(self, paragraph: Element) -> str:
+        self._archive.check_time()
         text = self._inline(paragraph).strip()
         if not text and find(paragraph, "pPr/rPr/del") is not None:
             return ""
@@ -134,7 +135,7 @@ class _Reader:
         pieces = [""]
         for child in children(parent):
             if text := self._piece(child):
-                raised = text[0] in "-−0123456789" and _setting(child, "vertAlign") == "superscript"
+                raised = text[0] in "-−0123456789" and _is_raised(child)
                 pieces.append(with_run(pieces[-1], text, raised=raised))
         return "".join(pieces)
 
@@ -195,6 +196,10 @@ class _Reader:
 def _setting(run: Element, name: str) -> str:
     found = find(run, f"rPr/{name}")
     return "" if found is None else attribute(found, "val", "1")
+
+
+def _is_raised(run: Element) -> bool:
+    return _setting(run, "vertAlign") == "superscript" or _setting(run, "position")[:1] not in "-0"
 
 
 def _symbol(element: Element) -> str:

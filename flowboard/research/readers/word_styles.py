@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from flowboard.research.readers.archive import Element, attribute, find
 
@@ -26,6 +27,7 @@ class Styles:
         self._lists = _by_id(numbering, "num", "numId")
         self._definitions = _by_id(numbering, "abstractNum", "abstractNumId")
         self._counts: defaultdict[str, dict[int, int]] = defaultdict(dict)
+        self._level = cache(self._find_level)
         self._restarted: set[tuple[str, int]] = set()
 
     def heading_level(self, paragraph: Element) -> int:
@@ -78,7 +80,7 @@ class Styles:
     def _override(self, list_id: str, level: int) -> Element | None:
         return _by_id(self._lists.get(list_id), "lvlOverride", "ilvl").get(str(level))
 
-    def _level(self, list_id: str, level: int) -> Element | None:
+    def _find_level(self, list_id: str, level: int) -> Element | None:
         own = find(self._override(list_id, level), "lvl")
         if own is not None:
             return own
