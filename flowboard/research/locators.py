@@ -30,6 +30,7 @@ _WORDS = {
     " (hidden)": "（隐藏）",
     " (OCR)": "（OCR 识别）",
     " to ": " 至 ",
+    ", with ": "及",
     ", ": "，",
 }
 _PART = re.compile(

@@ -69,6 +69,7 @@ def test_all_that_a_word_file_says_is_read_and_has_its_place():
             "Notice is sixty days.[^1]": first,
             "deleted: thirty": f"{first}, tracked deletion",
             "inserted: sixty": f"{first}, tracked insertion",
+            "days.[^1]\n\nTracked": f"{first}, with tracked deletion",
             "Secret": f"{first}, hidden text",
             "Li: Too long": f"{first}, comment",
             "[^1] Working days": f"{first}, footnote",

@@ -9,6 +9,7 @@ from flowboard.domain.errors import InputError
 from flowboard.research.readers import limits, ocr, pdf
 from flowboard.research.readers.hyphens import join_broken_words
 from flowboard.research.readers.pdf import read_pdf
+from flowboard.research.readers.pdf_layout import Box, page_text
 from flowboard.research.sources.passages import passages_of
 from tests.support.office import PICTURE, SCAN, drawn, rows, text_at
 
@@ -90,6 +91,14 @@ def test_a_broken_word_is_joined_and_a_real_hyphen_is_kept(broken, elsewhere, jo
     assert join_broken_words([broken, elsewhere])[0].strip() == joined
 
 
+def test_chinese_words_are_not_divided_by_stretched_lines_or_their_ends():
+    stretched = [
+        Box(letter, 12 * at, 0, 12 * at + 10, 10)
+        for at, letter in enumerate("每个机柜的功率都不能超过规定的上")
+    ]
+    assert page_text([*stretched, Box("限。", 0, 12, 20, 22)]) == "每个机柜的功率都不能超过规定的上限。"
+
+
 def test_only_a_bookmark_makes_a_heading():
     page = rows("2.1 Pumps", "Run this as root:", "# apt install pump", "Totals", "------", "It then starts.")
     text = read_pdf(
@@ -108,7 +117,7 @@ def test_what_a_mixed_pdf_holds_besides_text_is_read_or_named():
     stamped, recognised = SCAN + text_at(40, 20, "Scanned on Monday"), f"{SCAN} 3 Tr {PROSE}"
     document = read_pdf(drawn(PROSE, SCAN, stamped, "", PICTURE + PROSE, recognised, change=change))
     assert document.unread == (
-        "scanned pages 2-3 (install flowboard's `ocr` extra to read scans)",
+        "scanned pages 2-3 (install flowboard's ocr extra to read scans)",
         "pictures on page 5",
         "1 attached file",
     )
@@ -128,7 +137,7 @@ def test_text_from_ocr_is_cited_as_such(monkeypatch):
 
 def test_a_scan_is_refused_with_the_name_of_the_extra_and_its_reader_gets_no_keys(children, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-" + "a" * 30)
-    with pytest.raises(InputError, match="`ocr` extra"):
+    with pytest.raises(InputError, match="ocr extra"):
         read_pdf(drawn(SCAN))
     assert "OPENAI_API_KEY" not in children[0][1]
 

@@ -98,6 +98,8 @@ def lines_of(text: str) -> list[str]:
 def _span(first: str, last: str) -> str:
     if first == last:
         return first
+    if last.startswith(f"{first}, "):
+        return f"{first}, with {last.removeprefix(f'{first}, ')}"
     start, end = _NUMBERED.fullmatch(first), _NUMBERED.fullmatch(last)
     if start and end and start.group(1, 3) == end.group(1, 3):
         return f"{start[1]}s {start[2]}-{end[2]}{start[3] or ''}"

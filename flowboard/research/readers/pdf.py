@@ -22,7 +22,7 @@ from flowboard.research.readers.hyphens import join_broken_words
 
 _PROGRAM = "flowboard.research.readers.pdf_process"
 _POLL_SECONDS = 0.2
-_NEEDS_OCR = "install flowboard's `ocr` extra to read scans"
+_NEEDS_OCR = "install flowboard's ocr extra to read scans"
 _SECTION_NUMBER = re.compile(r"^(?:[A-Z]\.)?[\d.]+ |^[A-Z] ")
 
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from flowboard.research.language import UNSPACED
 
 # Distances, in heights of a line.
+_STRETCH = 0.5  # between two Chinese characters of a justified line
 _COLUMN_GAP = 0.75
 _WIDE_GAP = 1.5
 _PARAGRAPH_GAP = 0.4
@@ -84,12 +85,18 @@ def _joined(boxes: Iterable[Box], widest_gap: float) -> Iterator[Box]:
             continue
         gap = max(box.left - current.right, current.left - box.right) / max(box.height, current.height)
         if _is_level(current, box) and gap < widest_gap:
-            current = current.joined(box, "  " if gap > _WIDE_GAP else " ")
+            current = current.joined(box, _space(current, box, gap))
         else:
             yield current
             current = box
     if current:
         yield current
+
+
+def _space(before: Box, after: Box, gap: float) -> str:
+    if gap < _STRETCH and _UNSPACED.match(before.text[-1]) and _UNSPACED.match(after.text):
+        return ""
+    return "  " if gap > _WIDE_GAP else " "
 
 
 def _in_reading_order(boxes: list[Box], columns: int = _MAX_COLUMNS) -> list[Box]:
