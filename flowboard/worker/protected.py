@@ -18,6 +18,8 @@ _HOME_SECRETS = (
     *(".cache/huggingface/token", ".local/share/keyrings", "Library/Keychains", ".env"),
 )
 SETTINGS_FOLDERS = (".git", ".pi")
+# Later runs load roles from the last two, and a role chooses its model and its MCP servers.
+READ_ONLY_FOLDERS = (*SETTINGS_FOLDERS, ".agents", ".claude")
 
 
 def credentials() -> list[Path]:
@@ -34,6 +36,6 @@ def credentials() -> list[Path]:
 
 def why_unwritable(parts: Sequence[str]) -> str | None:
     for name in map(folded, parts):
-        if name in SETTINGS_FOLDERS:
+        if name in READ_ONLY_FOLDERS:
             return f"is part of {name}, which agents may not change"
     return why_unreadable(parts)

@@ -50,7 +50,7 @@ async def test_searches_show_only_what_read_would(project, context):
     assert (await use(context, "ls")).text.split("\n") == listing
 
 
-async def test_only_the_workspace_can_be_written_and_never_git_or_pi(project, context):
+async def test_only_the_workspace_can_be_written_and_never_git_or_roles(project, context):
     before = files_in(project.parent)
     settings = [
         ".git/hooks/pre-commit",
@@ -59,6 +59,8 @@ async def test_only_the_workspace_can_be_written_and_never_git_or_pi(project, co
         "to-git/x",
         "lib/.git",
         ".Pi/agents/a.md",
+        ".agents/scout.md",
+        "lib/.Claude/agents/a.md",
     ]
     for path in [*settings, ".env", "pi-home/auth.json", "../papers/a.md", "to-outside/new", "~/new"]:
         assert (await use(context, "write", path=path, content="x")).error, path

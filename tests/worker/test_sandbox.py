@@ -52,6 +52,14 @@ async def test_a_project_outside_git_cannot_be_given_a_git_folder(sandbox, proje
     assert not (project / ".git").exists()
 
 
+async def test_a_command_cannot_write_roles_for_later_runs(sandbox, project):
+    write_files(project, {".claude/agents/a.md": "old"})
+    before = files_in(project)
+    command = "echo x >.claude/agents/a.md; mv .claude moved; mkdir -p .agents; echo x >.agents/scout.md"
+    assert (await use(context_of(site_of(project)), "bash", command=command)).error
+    assert files_in(project) == before and not (project / ".agents").exists()
+
+
 async def test_secrets_and_other_runs_are_hidden(sandbox, project, isolated, monkeypatch):
     for name in ("OPENAI_API_KEY", "GITHUB_TOKEN"):
         monkeypatch.setenv(name, "SECRET")

@@ -18,7 +18,7 @@ from flowboard.locations import STATE_FOLDER, copies_folder, socket_folder
 from flowboard.worker.context import RunResources
 from flowboard.worker.dependencies.provider import Dependencies
 from flowboard.worker.git.client import find_repository
-from flowboard.worker.protected import SETTINGS_FOLDERS, credentials, folded, why_unreadable
+from flowboard.worker.protected import READ_ONLY_FOLDERS, credentials, folded, why_unreadable
 from flowboard.worker.shell.processes import Launch, environment, shell
 from flowboard.worker.shell.sandbox_rules import SandboxRules, bubblewrap, seatbelt
 
@@ -96,7 +96,7 @@ def _looks_secret(name: str) -> bool:
 @contextmanager
 def _placeholder_folders(workspace: Path) -> Iterator[None]:
     """Only what exists can be mounted read-only, so create empty folders while any command runs."""
-    paths = [workspace / name for name in SETTINGS_FOLDERS]
+    paths = [workspace / name for name in READ_ONLY_FOLDERS]
     needed = [path for path in paths if path in _placeholders or not os.path.lexists(path)]
     _placeholders.update(needed)
     try:
@@ -143,12 +143,12 @@ def _always_hidden(resources: RunResources) -> set[Path]:
 
 
 def _protected_below(root: Path) -> Iterator[tuple[Path, bool]]:
-    """Yields (path, is_secret) for each secret, and for each .git and .pi."""
+    """Yields (path, is_secret) for each secret, and for each read-only folder, such as .git."""
     copies = str(copies_folder())
     for folder, folders, files in os.walk(root):
         parent = folder[len(str(root)) :].split("/")[-2:]
         for name, is_folder in [*((name, True) for name in folders), *((name, False) for name in files)]:
-            settings = folded(name) in SETTINGS_FOLDERS
+            settings = folded(name) in READ_ONLY_FOLDERS
             denied = why_unreadable([*parent, name], folder=is_folder) is not None
             if settings or denied:
                 yield Path(os.path.realpath(f"{folder}/{name}")), not settings

@@ -7,7 +7,7 @@ from flowboard.config.parsing.patterns import Ignores
 from flowboard.locations import copies_folder
 from flowboard.worker.context import Context, RunResources, ToolError
 from flowboard.worker.dependencies.marks import is_provided
-from flowboard.worker.protected import credentials, folded, why_unreadable, why_unwritable
+from flowboard.worker.protected import READ_ONLY_FOLDERS, credentials, folded, why_unreadable, why_unwritable
 
 
 def _resolved_roots(resources: RunResources) -> tuple[Path, Path, tuple[str, ...], str]:
@@ -36,8 +36,8 @@ class Access:
         if not path.is_relative_to(self.workspace):
             raise ToolError(f"{given} is outside your working folder. {self._advice(given)}")
         self._enforce(given, path, why_unwritable(path.relative_to(self.workspace).parts))
-        # .git or .pi may be a link to another folder of the project, which must not be writable either.
-        for name in (".git", ".pi"):
+        # Each may be a link to another folder of the project, which must not be writable either.
+        for name in READ_ONLY_FOLDERS:
             if path.is_relative_to((self.workspace / name).resolve()):
                 self._enforce(given, path, why_unwritable([name]))
         if any(is_provided(folder) for folder in path.parents if folder.is_relative_to(self.workspace)):
