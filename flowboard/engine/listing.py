@@ -65,7 +65,9 @@ class Listing:
     def update(self) -> None:
         state, lost = self._controller.state, self._controller.guard.loss
         if lost:
-            loss = registry.Loss(time.time(), lost.as_json(), status_of(state)["usage"])
+            # The requests that the loss cut off may have no log in which to end.
+            held = sum((request.reserved for request in state.requests.values()), state.held)
+            loss = registry.Loss(time.time(), lost.as_json(), status_of(state)["usage"], held.model_dump())
             self._entry = self._entry._replace(loss=loss)
         elif shown_status(state, alive=False) in ENDED:
             registry.forget(self._entry)

@@ -23,6 +23,7 @@ class Loss(NamedTuple):
     at: float
     message: dict[str, Any]  # `code`, `params` and `reason`
     usage: dict[str, Any]  # as in `status --json`
+    possibly_billed: dict[str, Any] | None = None
 
 
 class Entry(NamedTuple):
@@ -97,7 +98,8 @@ def _read(path: Path) -> Entry | None:
         place = Path(fields["project"]), RunFolder(Path(fields["folder"]))
         loss = None
         if lost := fields["loss"]:
-            loss = Loss(float(lost["at"]), dict(lost["message"]), dict(lost["usage"]))
+            held = lost.get("possibly_billed")
+            loss = Loss(float(lost["at"]), dict(lost["message"]), dict(lost["usage"]), held and dict(held))
         return Entry(path.stem, *place, float(fields["started_at"]), str(fields["goal"]), loss)
     except FileNotFoundError:
         return None

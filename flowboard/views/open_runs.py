@@ -30,13 +30,17 @@ class OpenRun:
     pid: int | None  # of that engine
     started_at: float
     usage: Totals | None  # None if it cannot be known
+    possibly_billed: Totals | None  # the most that requests which were cut off may add; None likewise
     inbox: tuple[dict[str, Any], ...]  # as in `status --json`
+    waits: tuple[dict[str, Any], ...]  # for a provider, as in `status --json`
     next: str  # how it stands, and what to do
     loss: dict[str, Any] | None  # why its engine gave up: `code`, `params` and `reason`
 
     def as_json(self) -> dict[str, Any]:
         usage = self.usage._asdict() if self.usage else None
-        return vars(self) | {"project": str(self.project), "path": str(self.path), "usage": usage}
+        held = self.possibly_billed._asdict() if self.possibly_billed else None
+        places = {"project": str(self.project), "path": str(self.path)}
+        return vars(self) | places | {"usage": usage, "possibly_billed": held}
 
 
 def working_folder() -> Path | None:
@@ -103,7 +107,9 @@ def describe(entry: registry.Entry) -> OpenRun | None:
         return _without_log(entry, "unreadable", str(error), is_locked(entry.lock))
     if status["status"] in _ENDED and not live:
         return None
-    return _open_run(entry, live, status | {"usage": Totals.of(status["usage"])})
+    held = status.get("possibly_billed")  # an earlier release's manifest lacks it
+    spend = {"usage": Totals.of(status["usage"]), "possibly_billed": Totals.of(held) if held else Totals()}
+    return _open_run(entry, live, status | spend)
 
 
 def _is_news(loss: registry.Loss) -> bool:
@@ -113,10 +119,11 @@ def _is_news(loss: registry.Loss) -> bool:
 
 
 def _without_log(entry: registry.Entry, status: str, reason: str, live: bool) -> OpenRun:
-    usage = None
-    with suppress(LookupError, TypeError):
-        usage = Totals.of(entry.loss.usage) if entry.loss else None
-    facts = {"goal": entry.goal, "status": status, "usage": usage, "inbox": (), "next": reason}
+    facts: dict[str, Any] = {"goal": entry.goal, "status": status, "usage": None, "inbox": (), "next": reason}
+    if entry.loss:
+        with suppress(LookupError, TypeError):
+            facts["usage"] = Totals.of(entry.loss.usage)
+            facts["possibly_billed"] = Totals.of(entry.loss.possibly_billed or {})
     return _open_run(entry, live, facts)
 
 
@@ -132,7 +139,9 @@ def _open_run(entry: registry.Entry, live: bool, facts: dict[str, Any]) -> OpenR
         pid=read_owner(lock) if live else None,
         started_at=entry.started_at,
         usage=facts["usage"],
+        possibly_billed=facts.get("possibly_billed"),
         inbox=tuple(facts["inbox"]),
+        waits=tuple(facts.get("waits", ())) if facts["status"] == "active" else (),
         next=facts["next"],
         loss=entry.loss.message if entry.loss else None,
     )

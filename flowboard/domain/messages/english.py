@@ -174,11 +174,13 @@ _PAUSES_AND_FAILURES = {
     ),
     "daily_cost_cap_reached": (
         "The daily cap of {limit:money} has no room for the next request: all your runs have used or "
-        "reserved {used:money} on {day}. Resume on a later day, or raise {setting} in {file}."
+        "reserved {used:money} on {day}, with what is possibly billed. "
+        "Resume on a later day, or raise {setting} in {file}."
     ),
     "daily_token_cap_reached": (
         "The daily cap of {limit:count} tokens has no room for the next request: all your runs have used or "
-        "reserved {used:count} on {day}. Resume on a later day, or raise {setting} in {file}."
+        "reserved {used:count} on {day}, with what is possibly billed. "
+        "Resume on a later day, or raise {setting} in {file}."
     ),
     "daily_cap_no_price": (
         "The daily cap on cost cannot work, because {model} has no price. "

@@ -35,6 +35,9 @@ def status_line(board_model: BoardModel, width: int) -> Line:
     title = [brand, Span("  "), said(state.goal, "strong")] if width >= 60 or board_model.replay else []
     reserved = min(width // 2, cell_len(brand.text) + 4 + _LEAST_FOR_GOAL) if title else 0
     right = by_rank(figures, width - reserved)
+    if title and any(span not in right for span in _possibly_billed(board_model)):
+        # It may be why the run has paused, so the goal gives way to it.
+        right = by_rank([each for each in figures if each[0] <= 3], width - cell_len(brand.text) - 4)
     return spread(title, [Span("  "), *right], width) if title else right
 
 

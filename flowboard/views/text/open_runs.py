@@ -5,8 +5,10 @@ from pathlib import Path
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from flowboard.domain.words import possibly_billed
 from flowboard.views import words
 from flowboard.views.open_runs import OpenRun
+from flowboard.views.waits import countdown
 
 NO_RUNS = "No run is live or waiting, in any folder."
 _WIDTH = 80
@@ -40,6 +42,10 @@ def _lines_of(run: OpenRun, id_width: int, now: float) -> list[str]:
         name, lines = "", _wrapped(name, "  ")
     lines.append(_row(id_width, name, _status(run), words.age(now - run.started_at), tokens, cost))
     lines.append(_cut(f"    {_plain(words.one_line(run.goal))}"))
+    if run.possibly_billed and run.possibly_billed.tokens:
+        lines.append(f"    {possibly_billed(run.possibly_billed)}")
+    for wait in run.waits:
+        lines += _wrapped(_plain(countdown(wait, now)), "    ")
     if run.loss:
         lines += _wrapped(_plain(str(run.loss.get("reason"))), "    ")
     elif run.status != "active" or run.inbox:
