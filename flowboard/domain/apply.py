@@ -81,6 +81,10 @@ def _run_recovered(state: RunState, event: ev.RunRecovered) -> None:
 def _run_slept(state: RunState, event: ev.RunSlept) -> None:
     state.asleep_seconds += event.seconds
     _correct_working_time(state, -event.seconds)
+    for model, wait in state.waits.items():
+        # Nothing was tried meanwhile, and the network is often not yet back when a machine wakes.
+        if wait.since < event.at:
+            state.waits[model] = wait.model_copy(update={"since": min(event.at, wait.since + event.seconds)})
 
 
 @_on(ev.ClockSetBack)

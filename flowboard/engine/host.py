@@ -119,6 +119,7 @@ class AttemptHost:
                 held=possibly_billed(request, usage, at_most),
                 failure=failure.kind if failure else None,
             )
+            self._engine.log.now()  # records a sleep in mid-request, before it can count as outage
             await self._record(finished, *gate.finished(request, failure))
         if failure is None or not can_be_waited_out(self._state, model, failure):
             return RetryAdvice()

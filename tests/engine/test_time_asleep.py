@@ -12,7 +12,7 @@ from flowboard import awake
 from flowboard.domain.apply import fold
 from flowboard.views.status import status_of
 from tests.support.configs import home_folder, write
-from tests.support.model_server import ModelServer, call, say
+from tests.support.model_server import ModelServer, call, fail, say
 from tests.support.runs import cli, running, spawn, wait_for, write_graph
 
 HOURS = 7200
@@ -125,3 +125,19 @@ def test_a_real_stop_counts_against_neither_the_run_nor_a_command(project):
     assert engine.returncode == 0 and "Asleep for" in progress, progress
     status = json.loads(cli("status", "--json").stdout)
     assert len(status["nodes"]["a"]["attempts"]) == 1 and status["asleep_seconds"] > 0
+
+
+async def test_sleep_in_the_middle_of_a_probe_is_not_counted_as_outage(project, monkeypatch, quick_outages):
+    monkeypatch.setattr("flowboard.engine.run_clock._CHECK_SECONDS", HOURS)  # the failure is heard of first
+    monkeypatch.setattr("tests.support.runs.PATIENCE", HOURS + 90)
+
+    def script(request):
+        if len(model.requests) == 2:
+            jump(monkeypatch, "time", HOURS)
+        return fail(429, "Slow down.") if len(model.requests) <= 2 else say("Done.")
+
+    with ModelServer(script) as model:
+        model.configure(project)
+        async with running(project, AGENT) as run:
+            await run.idle()
+    assert run.state.status == "completed" and run.state.asleep_seconds > HOURS - 60
