@@ -103,7 +103,7 @@ class LiveBoard(Board):
         )
 
     def header(self, width: int) -> list[Line]:
-        changed = self.config_changed and self.state.status not in ENDED
+        changed = self.config_changed and self.state.status not in ENDED and not self._loss
         text = "The config has changed since this run began. It keeps the old one; F forks it with the new."
         if self.foreign:
             text = "This run is not known to be yours. Before it does anything, you see what it would do."
@@ -111,6 +111,8 @@ class LiveBoard(Board):
         return [*super().header(width), *(notice(text, "muted", width) if changed else [])]
 
     def guidance(self, width: int) -> list[Line]:
+        if self._loss:  # the log stops short of the loss, so its advice would be wrong
+            return []
         left = self.history.backlog
         if left and self._inbox_keys is None and not self.damage:
             return notice(f"Reading the log: {left:,} events to go", "busy", width, 1)
