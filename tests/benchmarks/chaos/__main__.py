@@ -43,6 +43,9 @@ def _one_run(root, number, seed, processes):
     (project := home / "place-0" / "project").mkdir(parents=True)
     with Provider(f"{seed} {number}") as provider, setting(project, provider) as scenario:
         provider.configure(project, api, cost=PRICES)
+        if number % 10 == 0:
+            # Network faults only. A kill holds more than is billed, which would hide a fault that holds less.
+            scenario = scenario._replace(stride=None)
         cap, seeded = _cap_for(number, setting), random.Random(provider.seed)
         ordeal = Ordeal(project, scenario, provider, processes, cap, seeded)
         try:

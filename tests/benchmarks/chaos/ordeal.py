@@ -18,7 +18,7 @@ from tests.support.runs import PATIENCE
 KILL, RENAME, SOCKET = "kill", "rename", "socket removal"
 CAPS_THAT_BOUND = "caps that bound"
 PRICES = {"input": 1, "output": 2, "cacheRead": 0, "cacheWrite": 0}
-_STRIKES = {KILL: 5, RENAME: 1.15, SOCKET: 1.3}
+_DECK = (KILL, KILL, KILL, KILL, RENAME, SOCKET)  # shuffled and dealt, so that no kind stays away for long
 _DETACHED_EVERY = 30
 _PAUSE_ENDS_ENGINE_AFTER = 1.9  # seconds without an answer, as on a loaded machine
 _engines = count(1)
@@ -51,6 +51,7 @@ class Ordeal:
         self.faults, self.notes = Counter(), Counter()
         self.nearest = 0.0  # the highest share of its cap that the bill has been
         self._excused, self._accepted, self._moves = set(), {}, []
+        self._deck = []
         self._struck_at = None  # when the present engine's work was cut off
 
     @property
@@ -107,7 +108,8 @@ class Ordeal:
     def _strike(self, engine, logged):
         """The strike after which the engine has to end, or None if it ended by itself first."""
         while self._await_moment(engine, logged):
-            [strike] = self.seeded.choices(list(_STRIKES), list(_STRIKES.values()))
+            self._deck = self._deck or self.seeded.sample(_DECK, len(_DECK))
+            strike = self._deck.pop()
             with suppress(psutil.NoSuchProcess):
                 if {KILL: self._kill, RENAME: self._rename, SOCKET: self._remove_socket}[strike](engine):
                     return strike
@@ -116,6 +118,9 @@ class Ordeal:
 
     def _await_moment(self, engine, logged):
         """A few events from now, and then a few milliseconds, which falls between two events."""
+        if self.scenario.stride is None:
+            comes_true(lambda: not is_running(engine), 4 * PATIENCE)
+            return False
         # The stride grows, or a run whose recovery alone logs that many events would never end.
         point = logged + self.seeded.randint(2, self.scenario.stride + self.provider.engine)
         came = comes_true(lambda: not is_running(engine) or events_logged(self.folder) >= point, PATIENCE)

@@ -18,7 +18,7 @@ from tests.support.workbench import commit_files, git, git_state
 class Scenario(NamedTuple):
     command: tuple
     expected: str  # in the final result
-    stride: int  # the most events between two strikes
+    stride: int | None  # the most events between two strikes, if there are any
     inspect: Callable = lambda project: None  # of the completed run's project, wherever that is by then
 
 
