@@ -13,6 +13,7 @@ from flowboard.engine.budget import BudgetTracker
 from flowboard.engine.daily_budget import DailyBudget
 from flowboard.engine.error_log import ErrorLog
 from flowboard.engine.guard import RunGuard
+from flowboard.engine.log_writer import EventLogWriter
 from flowboard.engine.provider_gate import ProviderGate
 from flowboard.store.folder import RunFolder
 
@@ -26,6 +27,7 @@ class Engine(Protocol):
     daily: DailyBudget
     errors: ErrorLog
     guard: RunGuard
+    log: EventLogWriter
     sources: SourceStore
     watchers: list[Callable[[LiveText], None]]
     attended: bool
