@@ -79,7 +79,7 @@ def test_bad_flags_start_nothing(project, monkeypatch):
     assert "neither a folder nor a name" in research("Lunch?", "--embedding-model", "./nowhere").output
     assert "needs --sources" in cli("swarm", "Lunch?", "--semantic", "--headless").output
     monkeypatch.setattr(models, "find_spec", lambda name: None)
-    assert "flowboard[semantic]" in research("Lunch?", "--semantic").output
+    assert ".[semantic]" in research("Lunch?", "--semantic").output
     assert not (project / ".pi/agents-flow/runs").exists()
 
 

@@ -24,7 +24,9 @@ def has_extra() -> bool:
 
 def require_extra() -> None:
     if not has_extra():
-        raise InputError("search by meaning needs an extra: pip install 'flowboard[semantic]'")
+        raise InputError(
+            "search by meaning needs an extra. In flowboard's folder, run: pip install '.[semantic]'"
+        )
 
 
 def checked_choice(project: Path, given: str) -> str:
