@@ -210,8 +210,7 @@ def _attempt_finished(state: RunState, event: ev.AttemptFinished) -> None:
     node = with_last(
         state.node(event.node), status=to, ended_at=event.at, result=event.result, failure=failure
     )
-    # An attempt that a kill or a pause interrupted does not count against the node.
-    free = failure is not None and (failure.pauses_run or failure.kind == "interrupted")
+    free = node.attempts[-1].is_free
     spent = node.spent_attempts if free else node.spent_attempts + 1
     if node.id == SUPERVISOR:
         move(state, node, to, spent_attempts=spent if failure else 0)

@@ -64,6 +64,11 @@ class Attempt(NamedTuple):
 
     held: Usage = NO_USAGE  # may have been billed in addition to `usage`
 
+    @property
+    def is_free(self) -> bool:
+        """An attempt that a kill or a pause interrupted does not count against the node."""
+        return self.failure is not None and (self.failure.pauses_run or self.failure.kind == "interrupted")
+
 
 class Node(NamedTuple):
     spec: NodeSpec
@@ -91,6 +96,11 @@ class Node(NamedTuple):
     children: tuple[str, ...] | None = None  # of a `for_each` node, once expanded
     replaced_by: str | None = None
     review_of: tuple[str, int] | None = None  # of a reviewer: the node and the attempt that it judges
+
+    @property
+    def counted_attempts(self) -> int:
+        """Those that count against the run's cap."""
+        return sum(not attempt.is_free for attempt in self.attempts)
 
     @property
     def id(self) -> str:

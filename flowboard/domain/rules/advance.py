@@ -45,7 +45,7 @@ def attempts_allowed(node: Node) -> int:
 
 def _has_attempts_left(state: RunState, node: Node) -> bool:
     """The supervisor's nodes stop at the run's cap too. Past it, only a person can have retried them."""
-    made = len(node.attempts)
+    made = node.counted_attempts
     if node.added_by == "supervisor" and made - node.spent_attempts < state.settings.max_attempts <= made:
         return False
     return node.spent_attempts < attempts_allowed(node)

@@ -99,8 +99,8 @@ def retry(state: RunState, command: cmd.Retry) -> list[ev.Event]:
         if node.failure and node.failure.kind == "interrupted" and not node.spec.traits.restartable:
             raise Refused(Message.of("restart_is_for_person", node=node.id))
         limit = state.settings.max_attempts
-        if len(node.attempts) >= limit:
-            higher = HigherCap(name="attempts", value=len(node.attempts) * 2)
+        if node.counted_attempts >= limit:
+            higher = HigherCap(name="attempts", value=node.counted_attempts * 2)
             message = Message.of("attempt_cap_reached", node=node.id, limit=limit)
             raise Refused(message, resume_action(state.id, higher), cap=higher)
     feedback: str | None = command.feedback
