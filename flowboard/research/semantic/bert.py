@@ -21,8 +21,9 @@ class WordVectors:
     """They are most of a multilingual model's size, so they stay in the file and out of the graph."""
 
     def __init__(self, weights: Path) -> None:
-        self._tensors: Any = safe_open(weights, framework="numpy")
-        self._table = self._tensors.get_slice("embeddings.word_embeddings.weight")
+        self._tensors = safe_open(weights, framework="numpy")
+        name = "embeddings.word_embeddings.weight"
+        self._table = self._tensors.get_slice(name)  # type: ignore[no-untyped-call]
 
     def of(self, tokens: Sequence[int]) -> Any:
         return np.concatenate([self._table[token : token + 1] for token in tokens], dtype=np.float32)
