@@ -11,7 +11,7 @@ run: install
 install: $(VENV)/.app
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+	$(BIN)/pytest -q -n 4 $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

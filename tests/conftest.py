@@ -27,6 +27,8 @@ def isolated(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("npm_config_prefix", str(home / "npm"))
+    monkeypatch.setattr("flowboard.config.known_keys._resolved", set())  # a process remembers its keys
+    monkeypatch.setattr("flowboard.config.known_keys._last", None)
     monkeypatch.setattr("flowboard.research.sources.search._ddgs_rows", _no_real_search)
     return home
 

@@ -138,7 +138,7 @@ def node_warnings(state: RunState, node: Node) -> list[Message]:
 
 def run_warnings(state: RunState) -> list[Message]:
     """What the word "completed" would hide."""
-    failing, undone, unwritten = [], [], []
+    failing, undone, unwritten, partial = [], [], [], []
     by_stages: dict[tuple[str, ...], list[str]] = {}
     for node in state.having("accepted", "completed"):
         if node.children is not None or node.review_of:
@@ -151,6 +151,8 @@ def run_warnings(state: RunState) -> list[Message]:
             by_stages.setdefault(tuple(stages), []).append(node.id)
         if lacked_write_tools(state, node):
             unwritten.append(node.id)
+        if node.result and node.result.partial:
+            partial.append(node.id)
     found = [Message.of("stages_overruled", nodes=ids, stages=stages) for stages, ids in by_stages.items()]
     if failing:
         found.append(Message.of("verdict_fail", nodes=failing))
@@ -158,6 +160,8 @@ def run_warnings(state: RunState) -> list[Message]:
         found.append(Message.of("changes_undone", nodes=undone))
     if unwritten:
         found.append(Message.of("write_not_allowed", nodes=unwritten))
+    if partial:
+        found.append(Message.of("result_partial", nodes=partial))
     found += _files_not_kept(state)
     found += [Message.of("rows_guessed", note=note) for note in state.start.row_notes or ()]
     found += _search_warnings(state)

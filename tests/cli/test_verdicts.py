@@ -11,6 +11,7 @@ from flowboard.domain.graph.spec import Item, NodeSpec
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.pauses import pause
 from flowboard.views.event_lines import describe
+from flowboard.views.outcomes import run_warnings
 from flowboard.views.text.progress import progress_line
 from tests.support.model_server import ModelServer, say
 from tests.support.reviewed import in_review, order_undo, two_writers
@@ -210,3 +211,15 @@ def test_a_pause_for_another_branch_names_both_ways_on(project):
     assert (
         "Switch back and resume, or go on here with: flowboard resume story --here\n" in cli("status").stdout
     )
+
+
+def test_a_result_that_a_limit_cut_short_is_a_warning_of_the_run(project):
+    story = Story(project)
+    story.add(agent("a"), agent("b"))
+    story.start("a")
+    story.start("b")
+    story.finish("a", "Half of it.", partial=True)
+    story.finish("b", "All of it.")
+    assert [(each.code, each.params) for each in run_warnings(story.state)] == [
+        ("result_partial", {"nodes": ["a"]})
+    ]

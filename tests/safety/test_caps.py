@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from flowboard import awake
 from flowboard.domain.commands import AddNodes, Cancel, Resume, Retry
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import NodeSpec
@@ -125,8 +126,9 @@ async def test_under_a_cost_cap_alone_no_node_is_added_whose_model_has_no_price(
 @pytest.fixture
 def clock(monkeypatch):
     """Call it to let an hour go by."""
-    now, ahead = time.time, []
+    now, now_awake, ahead = time.time, awake.now, []
     monkeypatch.setattr(time, "time", lambda: now() + sum(ahead))
+    monkeypatch.setattr(awake, "now", lambda: now_awake() + sum(ahead))
     return lambda: ahead.append(3600)
 
 

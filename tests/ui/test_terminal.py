@@ -86,7 +86,7 @@ async def test_a_drawing_fault_is_shown_in_place_and_the_run_goes_on(project, mo
         monkeypatch.setattr(module, name, lambda *_: 1 / 0)
     graph = "goal: G\nnodes: [{id: a, run: 'true', accept: human}]"
     async with running(project, graph) as run, at_board(project, run.folder) as seat:
-        await seat.shows(CANNOT_DRAW, "ZeroDivisionError", "a accept")
+        await seat.shows(CANNOT_DRAW, "ZeroDivisionError", "a  needs a verdict", "a accept")
         await seat.press("a")
         await seat.shows(CANNOT_DRAW, "✓ completed")
 

@@ -316,6 +316,7 @@ _NEXT_STEPS = {
 _WARNINGS = {
     "verdict_fail": "The verdict of {nodes:list} is fail.",
     "stages_overruled": "You accepted {nodes:list} without a pass from the {stages:and}.",
+    "result_partial": "The result of {nodes:list} is partial: a limit cut it short.",
     "changes_undone": "The change of {nodes:list} is undone.",
     "not_tested_together": (
         "The check of {nodes:list} passed before another change was applied. "
