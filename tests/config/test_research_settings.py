@@ -56,6 +56,7 @@ def test_the_project_overlays_the_global_file(project, isolated, monkeypatch):
             "key_variable": "TAVILY_API_KEY",
             "per_minute": 5,
         },
+        "encoding": None,
         "allowed_hosts": ["b.test:81", "10.0.0.0/8", "a.test"],
         "quality": [
             [str(isolated / ".pi/agent/settings.json"), {"checks": checks}],
