@@ -52,6 +52,16 @@ class CopyFolder:
         if not self.entries():
             remove_tree(self.path)
 
+    def is_removed_copy(self, tree: Path) -> bool:
+        """Whether a run of this id had a copy there, which has gone and not just followed a move."""
+        if tree.parent.parent != copies_folder() or not self._has_same_id(tree.parent):
+            return False
+        folders = filter(self._has_same_id, copies_folder().iterdir())
+        return not any(os.path.lexists(folder / tree.name) for folder in folders)
+
+    def _has_same_id(self, folder: Path) -> bool:
+        return folder.name.rpartition("-")[0] == self._run.name
+
     def _claim(self, folder: Path) -> None:
         inode = self._run.stat().st_ino if self._run.exists() else 0
         write_atomically(folder / _OWNER, os.fsencode(f"{inode} {self._run}"), sync=False)
@@ -59,7 +69,7 @@ class CopyFolder:
     def _follow_move(self, path: Path) -> None:
         """Take over the copies that this run made before its project was moved."""
         for other in path.parent.iterdir():
-            owner = _lost_owner(other) if other.name.rpartition("-")[0] == self._run.name else None
+            owner = _lost_owner(other) if self._has_same_id(other) else None
             if owner == str(self._run.stat().st_ino):
                 other.rename(path)
                 self._claim(path)

@@ -198,6 +198,16 @@ class Worktrees:
             with suppress(InputError):  # not `prune`, which would remove the user's own missing worktrees too
                 async with self._exclusive():
                     await self._repository.git()("worktree", "remove", "--force", "--force", str(tree))
+            await self._forget_removed()
+
+    async def _forget_removed(self) -> None:
+        """git still lists a copy that was removed while the project was being moved, or after a move."""
+        with suppress(InputError, OSError):
+            async with self._exclusive():
+                for record in list(self._repository.store.glob("worktrees/*/gitdir")):
+                    tree = (record.parent / os.fsdecode(record.read_bytes()).rstrip("\n")).resolve().parent
+                    if self._folder.is_removed_copy(tree):
+                        await self._repository.git()("worktree", "remove", "--force", "--force", str(tree))
 
     @asynccontextmanager
     async def _exclusive(self) -> AsyncIterator[None]:
