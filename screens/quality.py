@@ -149,7 +149,7 @@ class QualityScreen(ReadingScreen):
         checks = self.query_one(OptionList)
         checks.set_options(map(_row, self.quality.checks))
         checks.highlighted = highlighted
-        colour = _COLOURS["passed" if self.quality.passed else "blocked"]
+        colour = _COLOURS[self.quality.standing]
         checks.border_title = Content.styled(self.quality.headline.capitalize(), f"bold {colour}")
         self._explain()
 

@@ -32,6 +32,7 @@ class Flag(Value):
     sentence: str
     end: int  # where the words end in the draft
     elsewhere: str | None = None  # of a distant figure: the text around it in the source
+    comes_to: str | None = None  # of a wrong calculation: the result that its operands give
 
 
 class DraftCheck(Value):
@@ -46,3 +47,4 @@ class DraftCheck(Value):
     length: int = 0
     missing_headings: tuple[str, ...] = ()
     requests: tuple[str, ...] = ()  # the evidence that the writer asked for
+    announced: bool | None = None  # whether the report says at its top that marks follow

@@ -25,6 +25,13 @@ _VERDICT_WORDS = {
 }
 
 
+class TableRow(Value):
+    """What shows the column of each cell in a quote."""
+
+    header: str
+    whole: str | None = None  # the row, if the quote has only a part of it
+
+
 class Evidence(Value):
     source: str  # a URL or a project path
     quote: str
@@ -32,6 +39,7 @@ class Evidence(Value):
     locator: str | None = None  # such as "lines 12-14", "removed line 12", "page 3" or "slide 2, notes"
     sha256: str | None = None
     removed_at: int | None = None  # of lines that a change removes: the nearest line of the new file
+    row: TableRow | None = None  # of a quote from a table
 
 
 class Finding(Value):

@@ -14,6 +14,7 @@ from flowboard.research.results import ResearchResults
 
 _ENGLISH = {
     "mark": " (⚠ {})",
+    "notice": "> **Marked ⚠ below: {}.** The text failed a check there. See “What was checked”, at the end.",
     "figure": "not in the cited source",
     "distant": "not in the cited passage",
     "uncited": "no source cited",
@@ -44,6 +45,7 @@ _ENGLISH = {
 }
 _CHINESE = {
     "mark": "（⚠ {}）",
+    "notice": "> **下文有 {} 处标有 ⚠**：这些内容未通过核查，详见文末「核查说明」。",
     "figure": "所引来源中没有此数字",
     "distant": "所引段落中没有此数字",
     "uncited": "未注明来源",
@@ -85,6 +87,13 @@ def with_marks(text: str, research: ResearchResults) -> str:
     for flag in sorted(research.marked, key=lambda each: -each.end):
         text = text[: flag.end] + phrases["mark"].format(phrases[flag.kind]) + text[flag.end :]
     return text
+
+
+def notice_of_marks(research: ResearchResults) -> str:
+    """Empty for a draft that was stored without one, so that its report stays as it was."""
+    if not (research.marked and research.draft_check and research.draft_check.announced):
+        return ""
+    return _phrases(research)["notice"].format(len(research.marked))
 
 
 def closing_lines(research: ResearchResults) -> str:

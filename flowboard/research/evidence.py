@@ -23,6 +23,7 @@ from flowboard.research.readers.document import Document
 from flowboard.research.sources.saved_documents import notes_source
 from flowboard.research.sources.shown import is_excerpt_id
 from flowboard.research.sources.urls import is_url, normalise
+from flowboard.research.table_rows import table_row
 
 _MAX_PROBLEMS = 20
 _MAX_HINTED_SOURCE = 500_000  # characters
@@ -209,9 +210,12 @@ def _check_quote(evidence: Evidence, library: SourceTexts) -> Evidence | str:
         found = find_quote(text, evidence.quote)
         if isinstance(found, QuoteMatch):
             quote, locator = as_kept(text, evidence.quote, found), locate(source, text, found)
+            document = Document(text)
             if notes := library.versions(notes_source(source, sha256)):
-                locator = Document.stored(text, library.text(notes[0])).locate(*found)
-            return Evidence(source=source, quote=quote, locator=locator, sha256=sha256)
+                document = Document.stored(text, library.text(notes[0]))
+                locator = document.locate(*found)
+            row = table_row(source, document, found)
+            return Evidence(source=source, quote=quote, locator=locator, sha256=sha256, row=row)
         misses.append(found)
     hint = _nearest(library.text(versions[0]), evidence.quote) if misses[0] == "absent" else ""
     return f'the quote "{one_line(evidence.quote, 80)}" from {source} {_MISS_MESSAGES[misses[0]]}{hint}'

@@ -6,6 +6,7 @@ from flowboard.domain.concerns import Concern
 from flowboard.domain.draft_check import Flag
 from flowboard.domain.errors import InputError
 from flowboard.domain.models.routing import route
+from flowboard.domain.result import TableRow
 from flowboard.domain.state import Node
 from flowboard.domain.words import one_line
 from flowboard.research.checking.feedback import WRITING_RULES, described, flags_section, shape_rules
@@ -74,8 +75,16 @@ def _section(title: str, entries: Sequence[str], limit: int, note_if_cut: str = 
 def _quotes(claim: Claim) -> str:
     return "".join(
         f'\n  - {one_line(each.source, 200)}, {each.locator}: "{one_line(each.quote, _QUOTE_CHARS)}"'
+        + _columns(each.row)
         for each in claim.evidence[:_QUOTES_PER_CLAIM]
     )
+
+
+def _columns(row: TableRow | None) -> str:
+    if row is None:
+        return ""
+    whole = f'\n    The whole row: "{row.whole}"' if row.whole else ""
+    return f'\n    Its table\'s header: "{row.header}"{whole}'
 
 
 def _concern(research: ResearchState, concern: Concern) -> str:

@@ -9,7 +9,7 @@ from flowboard.domain.result import Evidence, Result, as_text
 from flowboard.domain.state import RunState
 from flowboard.domain.words import one_line
 from flowboard.research.claims import RESEARCH_KINDS, Claim, Ledger, ledger, matched
-from flowboard.research.disclosure import closing_lines, with_marks
+from flowboard.research.disclosure import closing_lines, notice_of_marks, with_marks
 from flowboard.research.drafts import CITATION, CLAIM_ID, URL
 from flowboard.research.excerpts import inline_text
 from flowboard.research.language import is_chinese
@@ -34,6 +34,7 @@ class _Phrases(NamedTuple):
     waived: str
     unrecorded: str
     quoted: str
+    header: str
     comma: str
     colon: str
 
@@ -45,6 +46,7 @@ _ENGLISH = _Phrases(
     "Waived checks",
     "unrecorded source removed",
     "“{}”",
+    " (table header: “{}”)",
     ", ",
     ": ",
 )
@@ -55,6 +57,7 @@ _CHINESE = _Phrases(
     "已豁免的检查",
     "已删除未记录的来源",
     "「{}」",
+    "（表头：「{}」）",
     "，",
     "：",
 )
@@ -85,13 +88,23 @@ def render_report(state: RunState, node_id: str, *, draft: bool = False, links: 
         text = _without_strays(with_marks(text, quality.research), quality, phrases)
     parts = [
         _draft_banner(quality, phrases) if draft else "",
-        _numbered(text, quality.research, phrases, links).strip(),
+        _with_notice(_numbered(text, quality.research, phrases, links).strip(), quality.research),
         "\n".join(_sources(claims, phrases, quotes=not quality.research.extractive)),
         _unread(quality.research.ledger, phrases, extractive=quality.research.extractive),
         "\n".join(_waivers(quality, phrases)),
         closing_lines(quality.research),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _with_notice(text: str, research: ResearchState) -> str:
+    """At the top, but under the title if there is one."""
+    notice = notice_of_marks(research)
+    if not notice:
+        return text
+    title = re.match(r"# [^\r\n]*", text)
+    end = title.end() if title else 0
+    return "\n\n".join(filter(None, (text[:end], notice, text[end:].lstrip("\r\n"))))
 
 
 def _without_strays(text: str, quality: Quality, phrases: _Phrases) -> str:
@@ -166,6 +179,8 @@ def _reference(evidence: Evidence, phrases: _Phrases, with_quote: bool) -> str:
     if with_quote:
         quoted = as_markdown_text(one_line(evidence.quote, _QUOTE_CHARS))
         reference += phrases.colon + phrases.quoted.format(quoted)
+        if evidence.row:
+            reference += phrases.header.format(as_markdown_text(one_line(evidence.row.header, _QUOTE_CHARS)))
     return reference
 
 

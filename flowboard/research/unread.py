@@ -36,6 +36,12 @@ def unread_sources(results: Iterable[Result]) -> list[Unread]:
     return list(unread.values())
 
 
+def unread_count(results: Collection[Result]) -> int:
+    """With the files that were too many to name."""
+    files = file_coverage(results)
+    return len(unread_sources(results)) + (files.files - files.whole - len(files.unread) if files else 0)
+
+
 def unread_section(results: Collection[Result], *, chinese: bool, only_parts: bool) -> Iterator[str]:
     title, without, failed, more = _CHINESE if chinese else _ENGLISH
     unread = [each for each in unread_sources(results) if each.in_part or not only_parts]
@@ -48,9 +54,7 @@ def unread_section(results: Collection[Result], *, chinese: bool, only_parts: bo
         yield f"## {title}\n"
     for reason, sources in shown:
         yield f"- {inline_text(listed(sources, _MAX_NAMES))}{reason}"
-    files = file_coverage(results)
-    left_out = len(unread) - sum(len(sources) for _, sources in shown)
-    if files and not only_parts:
-        left_out += files.files - files.whole - len(files.unread)
+    total = len(unread) if only_parts else unread_count(results)
+    left_out = total - sum(len(sources) for _, sources in shown)
     if left_out:
         yield f"- {more.format(left_out)}"

@@ -12,6 +12,7 @@ from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.research.match import report_match
 from flowboard.research.semantic.models import MEANING
 from flowboard.views.applied import applied_nodes, tested_together
+from flowboard.views.report_warnings import report_warnings
 from flowboard.views.words import FAIL, NO_VERDICT, OVERRULED, UNDONE
 
 _WRITING = ("applying", "undoing")
@@ -165,6 +166,7 @@ def run_warnings(state: RunState) -> list[Message]:
     found += _files_not_kept(state)
     found += [Message.of("rows_guessed", note=note) for note in state.start.row_notes or ()]
     found += _search_warnings(state)
+    found += report_warnings(state)
     applied = applied_nodes(state)
     checked = [node.id for node in applied if check_outcome(node.last) == "pass"]
     settled = not unfinished_changes(state) and all(node.status == "accepted" for node in applied)

@@ -69,8 +69,8 @@ def test_a_word_document_has_real_headings_lists_tables_and_footnotes(project):
     assert [(each.style.name, each.text) for each in file.paragraphs if "P2 水泵" in each.text] == [
         ("Heading 1", "P2 水泵")
     ]
-    assert [each.style.name for each in file.paragraphs[2:5]] == ["Heading 2", "List Number", "List Bullet"]
-    assert [each.text for each in file.paragraphs[1].runs if each.bold] == ["结论："]
+    assert [each.style.name for each in file.paragraphs[3:6]] == ["Heading 2", "List Number", "List Bullet"]
+    assert [each.text for each in file.paragraphs[2].runs if each.bold] == ["结论："]
     assert [[cell.text for cell in row.cells] for row in file.tables[0].rows] == [
         ["Part", "Life"],
         ["Seal", "18 months2"],

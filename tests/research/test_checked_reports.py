@@ -84,7 +84,7 @@ def test_planted_errors_go_back_once_then_to_the_reviewer_and_are_marked_in_the_
     final = (run.path / "delivery/final.md").read_text()
     for marked in (
         "24 TB（⚠ 所引段落中没有此数字）[1]",
-        "它支持在线扩容[1]。（⚠ 来源的意思可能相反）",
+        "它支持在线扩容（⚠ 来源的意思可能相反）[1]。",
         "六万八千（⚠ 所引来源中没有此数字）",
         "“扩容从未失败”（⚠ 来源中没有这段原话）",
         "87%（⚠ 未注明来源）",
@@ -98,6 +98,8 @@ def test_planted_errors_go_back_once_then_to_the_reviewer_and_are_marked_in_the_
         assert marked in final
     state = read_state(RunFolder(run.path))
     assert report_of(state) == final and "5 marked in the report" in assess(state).headline
+    assert final.startswith("# 平台\n\n> **下文有 5 处标有 ⚠**") and "。：" not in final
+    assert run.warnings == ["The report has 5 marks where its text failed a check."]
     assert "the writer asks for: 各方案的价格" in supervisor_status(state)
 
     finding_, writing, reviewing = (
@@ -131,7 +133,7 @@ def test_a_cleared_figure_is_disclosed_a_quotation_keeps_its_mark_and_a_new_draf
         run, f1="Forty a minute, for sixty minutes. See https://made.up/x", f2="A translation of the title."
     )
     report = render_report(run.state, "writer")
-    assert report.startswith('It moves 2,400 litres an hour [1]. It is "a fast pump" (⚠ no source has these')
+    assert '\n\nIt moves 2,400 litres an hour [1]. It is "a fast pump" (⚠ no source has these' in report
     assert "let it stand, saying: Forty a minute, for sixty minutes." in report and "made.up" not in report
     assert "saying: A translation of the title." in report
     assert [flag["marked"] for flag in assess(run.state).as_json()["flags"]] == [False, True]

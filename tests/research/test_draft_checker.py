@@ -131,8 +131,8 @@ def test_names_numbering_and_ordinary_words_are_not_flagged(draft):
         (f"| Disk | Size |\n|---|---|\n| Main {C} | big |\n| Spare | 2.4 TB |", "uncited", "2.4 TB"),
         (f"Set it {C}:\n\n```\nsize = 24 TB\n```", "uncited", "24 TB"),
         (f"It holds 2**4** TB {C}.", "figure", "2"),
-        ("Recommendation: buy the larger one.", "conclusion", "Recommendation: buy the larger one."),
-        ("## 建议\n\n选大的。", "conclusion", "选大的。"),
+        ("Recommendation: buy the larger one.", "conclusion", "Recommendation: buy the larger one"),
+        ("## 建议\n\n选大的。", "conclusion", "选大的"),
     ],
 )
 def test_every_part_of_a_draft_is_checked_and_the_flag_knows_its_place(draft, kind, text):

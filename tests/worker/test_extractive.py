@@ -80,7 +80,7 @@ def test_a_weak_match_ends_the_run_with_the_nearest_passages_marked(project, que
     assert "Closest" not in result.stdout and "Exceptions" not in result.stdout
     shown = status("status")
     assert (shown["status"], shown["match"]) == ("completed", "weak")
-    assert [warning["code"] for warning in shown["warnings"]] == ["weak_match"]
+    assert [warning["code"] for warning in shown["warnings"]] == ["weak_match", "sources_unread"]
     quality = status("quality")
     assert (quality["passed"], quality["match"], quality["blockers"]) == (False, "weak", [])
     text = cli("quality").stdout

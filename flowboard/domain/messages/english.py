@@ -327,6 +327,8 @@ _WARNINGS = {
     "weak_match": "Weak match: the report has only the nearest passages, which may not answer the question.",
     "meaning_failed": "Agents searched by words alone, because the search by meaning failed: {error}",
     "no_match": "No match: no passage has any of the question's words, so the report quotes nothing.",
+    "report_marked": "The report has {count:plural mark} where its text failed a check.",
+    "sources_unread": "{count:plural source} could not be read in full: {sources:list 3}.",
     "rows_guessed": "{note}",
     "undo_failed": "The change of '{node}' could not be undone: {error}",
     "apply_failed": "The change of '{node}' could not be applied: {error}",

@@ -5,6 +5,7 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ _MAX_OPERANDS = 30
 # By the seconds in a rate's period: how many of them make a longer one.
 _PERIODS_IN = {1: (60, 3600), 60: (60,), 3600: (24,), 86400: (7, 30, 365), 604800: (52,), 2629800: (12,)}
 _SHARES = ("", "percent", "points")
+_DIGITS = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 
 
 class Calculation(NamedTuple):
@@ -76,22 +78,54 @@ def is_right(calculation: Calculation, amounts: Sequence[Amount]) -> bool:
         return False
 
 
+def right_result(calculation: Calculation, amounts: Sequence[Amount], text: str) -> str | None:
+    """What it comes to, in the unit and scale of the written result. None if it cannot have that unit."""
+    result = calculation.result
+    written = result.amounts[0]
+    try:
+        tree = ast.parse(calculation.formula, mode="eval").body
+        value = _as_written(tree, amounts, written.unit)
+        if value is None:
+            value = next(_values(tree, amounts, written.unit), None)
+    except (SyntaxError, ZeroDivisionError, ValueError):
+        return None
+    if value is None:
+        return None
+    words = folded(text)[result.start : result.end]
+    numbers = _DIGITS.findall(words)
+    if len(numbers) == 1 and written.value > 0:
+        scale = Fraction(numbers[0].replace(",", "")) / written.value
+        if 0 < scale <= 1 and str(1 / scale).rstrip("0") == "1":  # none, or one such as 万 or "million"
+            return words.replace(numbers[0], _decimal(value * scale))
+    return _decimal(value) if written.unit == BARE else f"{_decimal(value)}, in the unit of your result"
+
+
+def _decimal(value: Fraction) -> str:
+    """To four places or, below 1, to four digits."""
+    exact = Decimal(value.numerator) / value.denominator
+    return f"{exact:.{max(4, 3 - exact.adjusted())}f}".rstrip("0").rstrip(".")
+
+
 def _values(tree: ast.expr, amounts: Sequence[Amount], unit: Unit) -> Iterator[Fraction]:
     """What the formula may come to, in `unit`."""
-    dimensions = _dimensions(tree, amounts)
-    if dimensions == _dimension(unit):
+    if _dimensions(tree, amounts) == _dimension(unit):
         yield _evaluate(tree, [each.value * each.unit.size for each in amounts]) / unit.size
         binary = [each.value * (each.unit.binary or each.unit.size) for each in amounts]
         yield _evaluate(tree, binary) / (unit.binary or unit.size)
-    # The numbers as they are written, for a rate ("40 litres × 60 minutes") or a "× 100".
+    plain = _as_written(tree, amounts, unit)
+    if plain is not None:
+        yield plain
+
+
+def _as_written(tree: ast.expr, amounts: Sequence[Amount], unit: Unit) -> Fraction | None:
+    """From the numbers as they are written, for a rate ("40 litres × 60 minutes") or a "× 100"."""
     alike = {each.unit for each in amounts if each.unit.dimension == unit.dimension}
     has_shares = any(each.unit.dimension in _SHARES[1:] for each in amounts)
     if unit.dimension == "percent":
-        fits = not dimensions and Amount(Fraction(100)) in amounts
+        fits = not _dimensions(tree, amounts) and Amount(Fraction(100)) in amounts
     else:
         fits = alike == {unit} and not has_shares and len({each.unit.dimension for each in amounts}) > 1
-    if fits:
-        yield _evaluate(tree, [each.value for each in amounts])
+    return _evaluate(tree, [each.value for each in amounts]) if fits else None
 
 
 def _evaluate(node: ast.expr, values: Sequence[Fraction]) -> Fraction:

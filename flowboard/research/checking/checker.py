@@ -12,7 +12,7 @@ from flowboard.domain.job import DraftTerms
 from flowboard.domain.words import one_line
 from flowboard.research.checking import shape
 from flowboard.research.checking.blocks import Block, Span, blocks_of, sentences_of
-from flowboard.research.checking.calculations import calculations_in, is_right
+from flowboard.research.checking.calculations import calculations_in, is_right, right_result
 from flowboard.research.checking.figures import Figure, figures_in
 from flowboard.research.checking.matching import hedge_of, matches
 from flowboard.research.checking.negations import is_reversed
@@ -24,6 +24,8 @@ from flowboard.research.drafts import CLAIM_ID, without_citations
 _CONCLUDES = r"[\W\d]*+(?:(?i:conclusions?|recommendations?)|结论|建议|推荐|结论[与和及]建议)"
 _CONCLUSION = re.compile(rf"{_CONCLUDES}[*\s]*+[:：]")
 _CONCLUSIONS_HEADING = re.compile(rf"{_CONCLUDES}(?: and recommendations?)?\W*+", re.IGNORECASE)
+_STOPS = ".!?:;,。！？：；，"
+_BLANK = " \t\r\n\u3000|"
 
 
 class _Sentence(NamedTuple):
@@ -68,10 +70,17 @@ class _Checker:
             flags=tuple(flag.model_copy(update={"id": f"f{n}"}) for n, flag in enumerate(flags, 1)),
             length=shape.length_of(self._blocks),
             missing_headings=tuple(shape.missing_headings(self._blocks, self._terms.outline)),
+            announced=True,
         )
 
     def _flag(
-        self, kind: FlagKind, sentence: _Sentence, start: int, end: int, elsewhere: str | None = None
+        self,
+        kind: FlagKind,
+        sentence: _Sentence,
+        start: int,
+        end: int,
+        elsewhere: str | None = None,
+        comes_to: str | None = None,
     ) -> None:
         block = sentence.block
         flag = Flag(
@@ -81,6 +90,7 @@ class _Checker:
             sentence=one_line(sentence.raw, 600),
             end=block.start + end,
             elsewhere=elsewhere,
+            comes_to=comes_to,
         )
         self._flags.setdefault((flag.end, block.start + start), flag)
 
@@ -117,10 +127,13 @@ class _Checker:
             has_operands = all(
                 self._is_derived(each, "") or support.place_of(each) in FOUND for each in strict
             )
-            if has_operands and is_right(calculation, [*map(support.reading_of, calculation.operands)]):
+            amounts = [*map(support.reading_of, calculation.operands)]
+            adds_up = is_right(calculation, amounts)
+            if has_operands and adds_up:
                 self._derived.append(result)
-            else:
-                self._flag("calculation", sentence, calculation.operands[0].start, result.end)
+                continue
+            right = None if adds_up else right_result(calculation, amounts, sentence.block.text)
+            self._flag("calculation", sentence, calculation.operands[0].start, result.end, comes_to=right)
         return figures
 
     def _is_derived(self, figure: Figure, text: str) -> bool:
@@ -175,7 +188,11 @@ class _Checker:
         start, end = sentence.span
         text = sentence.block.text[start:end]
         first = start + len(text) - len(text.lstrip(" |"))
-        self._flag(kind, sentence, first, start + len(sentence.raw.rstrip().rstrip("| ")))
+        # Before the full stop: a mark after it would seem to belong to the next sentence.
+        words = text.rstrip(_BLANK)
+        if words.rstrip("*_").endswith(tuple(_STOPS)):
+            words = words.rstrip("*_").rstrip(_STOPS + _BLANK)
+        self._flag(kind, sentence, first, max(first, start + len(words)))
 
     def _check_conclusions(self) -> None:
         under_heading = False

@@ -28,7 +28,7 @@ _FAULTS: dict[FlagKind, str] = {
     "uncited": "is a figure in a sentence that cites no claim",
     "calculation": "does not work out from cited figures",
     "quotation": "is given as a quotation, but no saved source has these words",
-    "negation": "seems to reverse a negation in its quote",
+    "negation": "seems to reverse a negation or a prohibition in its quote",
     "conclusion": "is a conclusion that cites no claim",
 }
 _MAX_NAMED = 40
@@ -36,6 +36,8 @@ _MAX_NAMED = 40
 
 def described(flag: Flag) -> str:
     line = f"<{flag.text}> {_FAULTS[flag.kind]}."
+    if flag.comes_to:
+        line += f" With these operands it comes to {flag.comes_to}."
     if flag.kind not in ("negation", "conclusion"):
         line += f" The sentence: {one_line(flag.sentence, 300)}"
     if flag.elsewhere:

@@ -6,6 +6,7 @@ A paraphrase or a translation shares too few words for this, and is left to the 
 import re
 from collections.abc import Iterator, Sequence
 
+from flowboard.research.checking.permissions import is_permission_reversed
 from flowboard.research.language import HAN
 
 _WORD = re.compile(rf"[a-z0-9]+|[{HAN}]|[,.;:，。；：]")
@@ -23,17 +24,20 @@ _REWRITES = [
         ("无法|不可以?|不能够?", "不能"),
         ("可以|能够", "能"),
         ("无需|无须|不必", "不需要"),
-        ("必须", "需要"),
+        ("必须|不[得能]不", "需要"),
         ("不再", "不"),
     )
 ]
 _OTHER_NEGATIVES = re.compile(
-    r"\b(?:without|neither|nor|none|nothing|unless|except|fail\w*|lack\w*|un\w+ed|unable|refus\w+)\b|禁止|避免|除非"
+    r"\b(?:without|neither|nor|none|nothing|unless|except|fail\w*|lack\w*|un\w+ed|unable|refus\w+)\b"
+    r"|\b(?:nobody|prohibit|forbid|disallow)|禁止|严禁|避免|除非"
 )
 _REACH = 3  # how many words before a phrase its negation may stand
 
 
 def is_reversed(sentence: str, quotes: Sequence[str]) -> bool:
+    if is_permission_reversed(sentence, quotes):
+        return True
     ours = _words(sentence)
     theirs = [word for quote in quotes for word in (*_words(quote), ".")]
     return _drops(ours, theirs, " ".join(quotes)) or _drops(theirs, ours, sentence)

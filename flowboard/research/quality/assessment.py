@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
+from flowboard.domain.words import plural
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.match import VERDICTS, is_unanswered, report_match
 from flowboard.research.mode import mode_rules
@@ -57,9 +58,20 @@ class Quality(NamedTuple):
         return not self.having("blocked") and not is_unanswered(self.research.state)
 
     @property
+    def standing(self) -> Standing:
+        """Of the whole. A pass that has anything against it is a warning."""
+        if not self.passed:
+            return "blocked"
+        if self.research.marked or self.having("warning") or self.having("waived"):
+            return "warning"
+        return "passed"
+
+    @property
     def headline(self) -> str:
-        others: tuple[Standing, ...] = ("warning", "waived", "not measured")
+        others: tuple[Standing, ...] = ("waived", "not measured")
         counts = [f"{len(self.having(each))} {each}" for each in others if self.having(each)]
+        if warnings := self.having("warning"):
+            counts.insert(0, plural(len(warnings), "warning"))
         if self.research.marked:
             counts.insert(0, f"{len(self.research.marked)} marked in the report")
         verdict = "passed" if self.passed else f"blocked by {len(self.having('blocked'))}"

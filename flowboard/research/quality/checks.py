@@ -4,7 +4,7 @@ The function measures a value and says what to do if the check fails. Checks are
 they are defined here. Settings, waivers, screens and JSON output pick up a new one with no other change.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from flowboard.domain.errors import listed
@@ -14,7 +14,7 @@ from flowboard.research.match import is_unanswered
 from flowboard.research.quality.reviews import is_writer, reviewers_of, writes_from_claims
 from flowboard.research.results import ResearchResults
 from flowboard.research.sources.shown import is_excerpt_id
-from flowboard.research.sources.urls import normalise
+from flowboard.research.sources.urls import is_url, normalise
 from flowboard.research.unread import file_coverage
 
 
@@ -43,7 +43,6 @@ MEASURES: dict[str, Measure] = {}
 _NO_MODEL = Reading(None, "needs a model")
 _NO_DRAFT = Reading(None, "there is no draft yet")
 _NO_CLAIMS = Reading(None, "there are no claims yet")
-_FIX_FILES = "The report says what was not read, and why. Fix those files, and ask again."
 _NO_REVIEWER = Reading(None, "the graph has no reviewer")
 
 
@@ -115,7 +114,8 @@ def _source_diversity(research: ResearchResults) -> Reading:
     origins = {origin for claim in research.ledger.claims for origin in claim.origins}
     if not origins:
         return _NO_CLAIMS
-    action = "Add other --sources." if research.extractive else "Add a researcher for other sites or files."
+    others = "sites or files" if research.state.settings.web else "files"
+    action = "Add other --sources." if research.extractive else f"Add a researcher for other {others}."
     return Reading(len(origins), listed(sorted(origins), 3), action)
 
 
@@ -136,7 +136,17 @@ def _fetch_coverage(research: ResearchResults) -> Reading:
     if asked.value is not None and asked.value < files.whole / files.files:
         return asked
     what = f"files could be read whole; not {listed((each.source for each in files.unread), 3)}"
-    return _share(files.whole, files.files, what, _FIX_FILES)
+    return _share(files.whole, files.files, what, _about_unread(research))
+
+
+def _about_unread(research: ResearchResults, lacking: Sequence[str] = ()) -> str:
+    """A supervisor reads this too. It cannot repair a file, and finds other copies only on the web."""
+    if research.extractive:
+        return "The report says what was not read, and why. Fix those files, and ask again."
+    pages = [source for source in lacking if is_url(source)]
+    if pages and research.state.settings.web:
+        return f"Add a researcher to find other copies of {listed(pages, 3)}."
+    return "Go on with what could be read. The rest takes a new run, with readable copies from the user."
 
 
 def _asked_for(research: ResearchResults) -> Reading:
@@ -152,9 +162,7 @@ def _asked_for(research: ResearchResults) -> Reading:
     unread = sorted(set(map(normalise, wanted)) - set(hashes))
     texts = len(set(hashes.values()))
     lacking = [*unread, *sorted(name for name, sha256 in hashes.items() if sha256 in in_part)]
-    action = f"Add a researcher to find other copies of {listed(lacking, 3)}."
-    if research.extractive:
-        action = _FIX_FILES
+    action = _about_unread(research, lacking)
     what = "sources that were asked for or cited could be read" + (" whole" if in_part else "")
     nothing = Reading(None, "no source was asked for")
     return _share(texts - len(in_part), texts + len(unread), what, action, nothing)

@@ -61,7 +61,8 @@ class Document:
 
 def cautions(state: RunState) -> list[str]:
     """What a reader of the report must know about the run that made it."""
-    messages = [unfinished_message(state), *run_warnings(state)]
+    warnings = (each for each in run_warnings(state) if each.code != "report_marked")  # the report says it
+    messages = [unfinished_message(state), *warnings]
     if state.status != "completed":
         messages.insert(0, Message.stored(state.reason, state.code, state.params))
     return [message.text for message in messages if message and message.text]

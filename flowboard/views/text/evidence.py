@@ -14,6 +14,7 @@ from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id
 from flowboard.store.folder import RunFolder
+from flowboard.views.facts import IN_PART, settled_facts, verb_of
 from flowboard.views.text import excerpts
 
 REVIEW_OUTCOMES = {"pass": "passed", "fail": "FAILED", "error": "gave NO VERDICT"}
@@ -113,8 +114,9 @@ def measured_actions(node: Node, result: Result) -> str:
     parts = []
     if node.spec.traits.uses_model and not result.tool_calls:
         parts.append("called no tool")
-    for kind, verb in (("opened", "opened"), ("open_failed", "could not open"), ("searched", "searched for")):
-        subjects = dict.fromkeys(one_line(fact.subject, 80) for fact in result.facts if fact.kind == kind)
+    facts = settled_facts(result.facts)
+    for verb in ("opened", IN_PART, "could not open", "searched for"):
+        subjects = dict.fromkeys(one_line(fact.subject, 80) for fact in facts if verb_of(fact) == verb)
         if subjects:
             parts.append(f"{verb} {listed(subjects, 6)}")
     commands = [fact for fact in result.facts if fact.kind == "ran"]

@@ -9,19 +9,11 @@ from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section, separated, stored
 from flowboard.views.board.model import BoardModel
 from flowboard.views.draft_notes import draft_notes
+from flowboard.views.facts import VERBS, settled_facts, verb_of
 from flowboard.views.outcomes import change_error, destination, node_warnings
 from flowboard.views.spans import Span, said
 from flowboard.views.words import plural
 
-_FACT_VERBS = {
-    "ran": "ran",
-    "changed": "changed",
-    "opened": "opened",
-    "open_failed": "could not open",
-    "searched": "searched for",
-    "search_failed": "could not search for",
-    "found": "found",
-}
 _STAGES = {
     None: ("Not applied to {destination}. Accepting applies it; rejecting discards it.", "warn"),
     "applying": ("Applying it has not finished.", "busy"),
@@ -62,7 +54,7 @@ def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list
         blocks += section("Conflicts", *_numbered(f"{node.id}:conflict", result.conflicts))
         blocks += section("Quotes dropped: not in their source", *(_quote(each) for each in result.dropped))
         blocks = separated(blocks, _stage_blocks(node, attempt))
-        blocks += section("What really ran", *_measured(result.facts))
+        blocks += section("What really ran", *_measured(settled_facts(result.facts)))
         blocks += section("Artifacts", *_artifacts(board_model, result))
     return blocks
 
@@ -104,9 +96,9 @@ def _warnings(node: Node, attempt: Attempt) -> list[str]:
 
 def _counted(result: Result) -> str:
     """The measured facts in one line."""
-    counts: Counter[str] = Counter(fact.kind for fact in result.facts)
+    counts: Counter[str] = Counter(map(verb_of, settled_facts(result.facts)))
     counts["changed"] = len({fact.subject for fact in result.facts if fact.kind == "changed"})
-    parts = [f"{_FACT_VERBS[kind]} {counts[kind]}" for kind in _FACT_VERBS if counts[kind]]
+    parts = [f"{verb} {counts[verb]}" for verb in VERBS.values() if counts[verb]]
     if not counts["ran"]:
         parts.append("ran no command")
     return ", ".join([plural(result.tool_calls, "tool call"), *parts])
@@ -192,7 +184,7 @@ def _measured(facts: Sequence[Fact]) -> list[Block]:
 
 
 def _fact(fact: Fact) -> str:
-    text = f"{_FACT_VERBS[fact.kind]} {fact.subject}"
+    text = f"{verb_of(fact)} {fact.subject}"
     if fact.kind == "ran":
         return f"{text} (exit {fact.detail})"
     if fact.detail and fact.kind != "opened":

@@ -1,0 +1,32 @@
+"""What a completed run's report admits further down: its marks, and the sources that were not read."""
+
+from flowboard.domain.messages.message import Message
+from flowboard.domain.state import RunState
+from flowboard.research.claims import accepted_research
+from flowboard.research.unread import unread_count, unread_sources
+
+
+def report_warnings(state: RunState) -> list[Message]:
+    if state.status != "completed":
+        return []
+    found = []
+    if marks := _marks(state):
+        found.append(Message.of("report_marked", count=marks))
+    results = [node.result for node in accepted_research(state) if node.result]
+    if unread := unread_count(results):
+        sources = [each.source for each in unread_sources(results)]
+        found.append(Message.of("sources_unread", count=unread, sources=sources))
+    return found
+
+
+def _marks(state: RunState) -> int:
+    """Of the delivered drafts alone. One that was passed over says nothing of the report."""
+    checked = [node for node in state.having("accepted") if node.result and node.result.draft_check]
+    if not checked or (state.summary and not state.deliver):
+        return 0
+    # Only runs with a draft pay for importing these.
+    from flowboard.research.results import ResearchResults
+    from flowboard.views.delivery import final_nodes
+
+    delivered = {name for node in final_nodes(state) for name in node.children or (node.id,)}
+    return sum(len(ResearchResults(state, node.id).marked) for node in checked if node.id in delivered)
