@@ -9,6 +9,7 @@ from flowboard.research.excerpts import inline_text
 from flowboard.research.sources.file_list import by_reason
 from flowboard.research.sources.urls import normalise
 
+MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".svg", ".heic", ".mp3", ".mp4", ".mov", ".wav"}
 _MAX_REASONS = 30
 _MAX_NAMES = 10  # for one reason
 # The title, what comes before a missing part and before a failure, and the line for those not listed.

@@ -1,9 +1,11 @@
 """What a completed run's report admits further down: its marks, and the sources that were not read."""
 
+from pathlib import PurePath
+
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import RunState
 from flowboard.research.claims import accepted_research
-from flowboard.research.unread import unread_count, unread_sources
+from flowboard.research.unread import MEDIA, unread_count, unread_sources
 
 
 def report_warnings(state: RunState) -> list[Message]:
@@ -13,8 +15,11 @@ def report_warnings(state: RunState) -> list[Message]:
     if marks := _marks(state):
         found.append(Message.of("report_marked", count=marks))
     results = [node.result for node in accepted_research(state) if node.result]
-    if unread := unread_count(results):
-        sources = [each.source for each in unread_sources(results)]
+    named = [each.source for each in unread_sources(results)]
+    # Most folders have a picture, and a warning on every run would soon be ignored.
+    sources = [name for name in named if PurePath(name).suffix.lower() not in MEDIA]
+    unread = unread_count(results) - (len(named) - len(sources))
+    if unread:
         found.append(Message.of("sources_unread", count=unread, sources=sources))
     return found
 
