@@ -20,7 +20,6 @@ SOURCES = sorted(
 # The only modules that may import an extra's packages.
 EXTRAS = {
     "bedrock": ("llm/apis/bedrock.py",),
-    "mcp": ("worker/tools/mcp_*.py",),
     "semantic": ("research/semantic/*.py",),
 }
 # Too large for the development install, so they are not pinned with it.

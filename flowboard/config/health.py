@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
 from shutil import which
 from typing import Literal, NamedTuple
@@ -107,10 +106,6 @@ def _extras(overview: Overview) -> Iterator[Diagnostic]:
     yield from (Diagnostic("warning", "mcp", error) for error in config.servers.errors)
     tools = (tool for view in _own_roles(overview) for tool in view.role.tools if tool.startswith("mcp:"))
     used = {tool.removeprefix("mcp:").partition("/")[0] for tool in tools}
-    if used and not find_spec("mcp"):
-        yield Diagnostic(
-            "error", "mcp", "a role has MCP tools. Install flowboard again with its `mcp` extra."
-        )
     for name, server in config.servers.usable.items():
         if name in used and server.command and not server.cwd and _is_missing(server.command):
             yield Diagnostic("error", "mcp", f"the server '{name}' runs {server.command}. Install that.")

@@ -97,9 +97,9 @@ async def test_a_server_that_does_not_start_is_named_with_its_reason(serving, en
         await tools_for(serving(entry, "mcp:my-desk"))
 
 
-async def test_without_the_sdk_the_error_names_the_extra(serving, monkeypatch):
+async def test_without_the_sdk_the_error_gives_the_remedy(serving, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)
-    with pytest.raises(ToolError, match="`mcp` extra"):
+    with pytest.raises(ToolError, match="Install flowboard again"):
         await tools_for(serving(STDIO, "mcp:my-desk"))
 
 

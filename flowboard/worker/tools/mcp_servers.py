@@ -161,6 +161,4 @@ async def _import_sdk() -> None:
     try:
         await asyncio.to_thread(importlib.import_module, "mcp")
     except ModuleNotFoundError as error:
-        raise InputError(
-            "MCP tools need flowboard's `mcp` extra. In flowboard's folder, run: pip install '.[mcp]'"
-        ) from error
+        raise InputError("the `mcp` package is missing. Install flowboard again.") from error
