@@ -15,6 +15,9 @@ from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json, Value
 
 FORMAT = 1
+# Of a run that names outside agents. A release that does not know them would run their nodes on a model.
+AGENTS_FORMAT = 2
+NEWEST_FORMAT = AGENTS_FORMAT
 
 RunStatus = Literal["active", "paused", "completed", "stopped", "failed"]
 NodeStatus = Literal[

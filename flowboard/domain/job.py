@@ -8,6 +8,7 @@ from flowboard.domain.draft_check import Flag, Heading
 from flowboard.domain.executors import ExecutorKind
 from flowboard.domain.graph.spec import Kind, Limits
 from flowboard.domain.models.model import Candidate
+from flowboard.domain.outside_agent import OutsideAgent
 from flowboard.domain.question import Question
 from flowboard.domain.result import Change, Evidence, Failure, Result
 from flowboard.domain.settings import Grant
@@ -36,7 +37,8 @@ class Contract(Value):
     step: str | None = None  # set for a built-in step
     role: str | None = None  # set for an agent, with the fields below
     system_prompt: str = ""
-    chain: tuple[Candidate, ...] = ()
+    chain: tuple[Candidate, ...] = ()  # empty if `agent` is set
+    agent: OutsideAgent | None = None  # the outside agent that does the work in place of a model
     deny_families: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     ask_tools: tuple[str, ...] = ()
@@ -59,6 +61,13 @@ class Contract(Value):
             if fields.get("step"):
                 return {**fields, "executor": "step"}
         return fields
+
+    @property
+    def first_model(self) -> str | None:
+        """The key of the model that it starts on, or of its outside agent."""
+        if self.agent:
+            return self.agent.key
+        return self.chain[0].model.key if self.chain else None
 
 
 class Input(Value):

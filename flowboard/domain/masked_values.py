@@ -15,7 +15,7 @@ _KEPT = frozenset(
     {"type", "to", "by", "kind", "mode", "cause", "code", "executor", "api", "auth", "compat", "allow"}
     | {"id", "node", "needs", "replaces", "deliver", "role", "call", "token", "contract", "sha256", "tools"}
     | {"model", "default_model", "models", "chain", "preference", "routing", "key_variables", "research"}
-    | {"place", "branch", "sources", "readable", "path", "change", "commit"}
+    | {"place", "branch", "sources", "readable", "path", "change", "commit", "agent", "agents"}
 )
 # What a person's command is made of.
 _RUNNABLE = frozenset({"run", "setup", "notify", "inputs", "value"})

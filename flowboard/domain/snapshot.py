@@ -4,6 +4,7 @@ from typing import Literal
 
 from flowboard.domain.graph.spec import Limits
 from flowboard.domain.models.model import ModelDef, Thinking
+from flowboard.domain.outside_agent import OutsideAgent
 from flowboard.domain.value import Json, Value
 
 
@@ -80,6 +81,7 @@ class FrozenRole(Value):
     unnamed_servers: tuple[str, ...] = ()  # those of `tools` that it has only through a bare `mcp`
     origin: Literal["built-in", "imported"] | None = None  # a role that replaces a built-in one counts as one
     notes: tuple[str, ...] = ()  # where it differs from what its file asks for
+    agent: str | None = None  # the outside agent that it runs on, in place of the models above
 
 
 class Snapshot(Value):
@@ -100,3 +102,9 @@ class Snapshot(Value):
     model_aliases: dict[str, str] = {}  # what each alias that a node names, such as `opus`, stands for
     notes: tuple[str, ...] = ()  # about the roles' configuration as a whole
     fingerprint: str = ""  # of the files that this was read from, to tell when they have changed
+    agents: dict[str, OutsideAgent] | None = None  # the outside agents that the run may use
+    unavailable_agents: dict[str, str] | None = None  # why one that is named somewhere is not in `agents`
+
+    @property
+    def names_agents(self) -> bool:
+        return bool(self.agents) or any(role.agent for role in self.roles.values())

@@ -61,7 +61,8 @@ def _node_problems(state: RunState, nodes: tuple[NodeSpec, ...]) -> Message | No
     admission = Admission(state, nodes, "person")
     for spec in agent_specs(nodes):
         try:
-            missing = missing_credential(admission.chain(spec)[0].model)
+            chain = admission.chain(spec)
+            missing = missing_credential(chain[0].model) if chain else None
         except InputError as error:
             missing = str(error)
         if missing:

@@ -22,6 +22,7 @@ from flowboard.views.text.stages import acceptance_briefing
 # After these the conversation itself is sound, so paying for its turns again would be a waste.
 _OUTSIDE_FAILURES = {"interrupted", "budget", "disk", "quota", "auth", "model_missing"}
 _OUTSIDE_FAILURES |= {"rate_limit", "unavailable", "connection", "stream", "setup", "input_dropped"}
+_OUTSIDE_AGENT_WINDOW = 128_000  # assumed, for sizing a briefing: it does not say before it starts
 
 
 class _Predecessor(NamedTuple):
@@ -132,7 +133,7 @@ def _saved_change(node: Node, feedback: str | None) -> Change | None:
 
 
 def _window(contract: Contract) -> int:
-    return min(link.model.context_window for link in contract.chain)
+    return min((link.model.context_window for link in contract.chain), default=_OUTSIDE_AGENT_WINDOW)
 
 
 def _had_other_inputs(attempt: Attempt, contract: Contract, folder: RunFolder) -> bool:

@@ -18,7 +18,6 @@ from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.graph.ids import slug
 from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec, agent_specs
 from flowboard.domain.models.model import Candidate
-from flowboard.domain.models.routing import route
 from flowboard.domain.rules.admission import Admission, Problem, check_nodes, with_kinds
 from flowboard.domain.settings import Graph, RunRequest, Settings
 from flowboard.domain.snapshot import Snapshot
@@ -55,6 +54,8 @@ class Prepared:
     @classmethod
     def starting(cls, project: Path, start: ev.RunStarted) -> "Prepared":
         watch_keys_of(start.snapshot)
+        if start.snapshot.names_agents:
+            start = start.model_copy(update={"format": max(start.format, ev.AGENTS_FORMAT)})
         first = without_keys(start).model_copy(update={"seq": 1, "at": round(time.time(), 4)})
         prepared = cls(run_folder(project, start.id), begin(first), [first])
         prepared._warn_of_key(start.goal)
@@ -77,7 +78,7 @@ class Prepared:
         admission = Admission(state, nodes, "person")
         self.chains = {spec.id: admission.chain(spec) for spec in agent_specs(nodes)}
         if state.supervised:
-            self.chains[SUPERVISOR] = route(state.start.snapshot, SUPERVISOR)
+            self.chains[SUPERVISOR] = admission.chain(state.supervisor.spec)
         budget = state.settings.budget
         models = [link.model for chain in self.chains.values() for link in chain]
         problem = cost_cap_problem(models) if budget.cost and not budget.tokens else None
@@ -97,7 +98,7 @@ class Prepared:
 
     def missing_keys(self) -> list[str]:
         """A message for each first-choice model that has no credential."""
-        first = {chain[0].model.key: chain[0].model for chain in self.chains.values()}
+        first = {chain[0].model.key: chain[0].model for chain in self.chains.values() if chain}
         return list(dict.fromkeys(filter(None, map(missing_credential, first.values()))))
 
 

@@ -147,11 +147,9 @@ class TaskPool:
             begun = ev.AttemptResumed(node=node.id)
         try:
             job = job_for(self._state, node, engine.folder, attended=engine.attended)
-            if job.contract.chain and not resuming:
+            if job.contract.first_model and not resuming:
                 digest = store_contract(engine.folder, job.contract)
-                begun = begun.model_copy(
-                    update={"model": job.contract.chain[0].model.key, "contract": digest}
-                )
+                begun = begun.model_copy(update={"model": job.contract.first_model, "contract": digest})
         except Exception as error:  # one node's error must not end the run
             if engine.guard.lost() or engine.guard.reinstalled(after_failure=True):
                 return

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from flowboard.domain.concerns import Concern
 from flowboard.domain.draft_check import Flag
 from flowboard.domain.errors import InputError
+from flowboard.domain.models.agent_routing import agent_name
 from flowboard.domain.models.routing import route
 from flowboard.domain.result import TableRow
 from flowboard.domain.state import Node
@@ -52,7 +53,7 @@ def take_within_tokens(entries: Iterable[str], most: int) -> list[str]:
 def _token_limit(research: ResearchState, node: Node | None) -> int:
     """The main list's limit: the policy's, or less if one of the node's models has a small context window."""
     limit = research.policy.context_tokens
-    if node is None or node.spec.role is None:
+    if node is None or node.spec.role is None or agent_name(research.state.start.snapshot, node.spec):
         return limit
     try:
         chain = route(research.state.start.snapshot, node.spec.role, node.spec.model, node.spec.thinking)

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from flowboard.config.known_keys import watch_keys_of
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.errors import InputError
-from flowboard.domain.events import FORMAT, Event, RunStarted
+from flowboard.domain.events import FORMAT, NEWEST_FORMAT, Event, RunStarted
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
 from flowboard.store.codec import without_keys
@@ -34,7 +34,7 @@ def parse_event(line: bytes, number: int, path: Path) -> Event:
     """Parse line `number` of the log. Fields that a later release has added are ignored, at any depth."""
     try:
         record = json.loads(line)
-        if number == 1 and record.get("format", FORMAT) > FORMAT:
+        if number == 1 and record.get("format", FORMAT) > NEWEST_FORMAT:
             raise InputError(_UPGRADE_ADVICE, file=path, line=1)
         event = _events().validate_python(record, extra="ignore")
     except (ValueError, TypeError, AttributeError, RecursionError) as error:

@@ -70,7 +70,7 @@ def test_damage_in_the_middle_names_the_line(folder, damage):
 
 
 def test_a_newer_format_is_refused_by_name(folder):
-    folder.events.write_bytes(folder.events.read_bytes().replace(b'"format":1', b'"format":2'))
+    folder.events.write_bytes(folder.events.read_bytes().replace(b'"format":1', b'"format":99'))
     with pytest.raises(InputError, match="newer flowboard"):
         load_state(folder.events)
 

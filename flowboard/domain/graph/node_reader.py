@@ -12,6 +12,12 @@ from flowboard.domain.value import Json
 
 __all__ = ["items_of", "parse_node"]
 
+_AGENT_WITHOUT_ROLE = (
+    "Did you mean 'role'? 'agent' names an outside coding agent, and goes with a role: "
+    "{role: worker, agent: claude}."
+)
+_AGENT_CHOOSES = "an outside agent chooses its own model and thinking. Remove '{}' or 'agent'."
+
 
 def parse_node(
     raw: Mapping[str, Json], *, accept: AcceptMode = "auto", source: Callable[[str], Items] = node_items
@@ -33,6 +39,8 @@ def parse_node(
 def _executor_problems(raw: Mapping[str, Json]) -> list[Problem]:
     """Check that the node selects one executor, and has the fields for it."""
     kinds = selected_executors(raw)
+    if not kinds and raw.get("agent") is not None:
+        return [Problem(("agent",), _AGENT_WITHOUT_ROLE)]
     if not kinds:
         return [Problem((), "say who does it: 'role' with a 'task' for an agent, or 'run' for a command.")]
     kind = kinds[0]
@@ -41,6 +49,9 @@ def _executor_problems(raw: Mapping[str, Json]) -> list[Problem]:
         other = EXECUTORS[kinds[1]].field
         return [Problem((other,), f"a node has '{selector}' or '{other}', not both. Make it two nodes.")]
     problems = []
+    for name in ("model", "thinking"):
+        if raw.get("agent") is not None and raw.get(name) is not None:
+            problems.append(Problem((name,), _AGENT_CHOOSES.format(name)))
     for name, authored in authored_fields(NodeSpec).items():
         if authored.only_for and kind not in authored.only_for and raw.get(name) is not None:
             allowed = " and ".join(f"{each}s" for each in authored.only_for)

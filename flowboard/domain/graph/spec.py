@@ -75,6 +75,13 @@ def _parse_command(value: Json) -> str:
     return command
 
 
+def _parse_agent(value: Json) -> str:
+    name = parse_text(value).strip().casefold()
+    if not name:
+        raise FieldError((), "name an agent, such as claude, or leave the field out.")
+    return name
+
+
 def _parse_queries(value: Json) -> tuple[str, ...]:
     """One string is one query, whatever commas it holds."""
     queries = parse_names([value] if isinstance(value, str) else value)
@@ -141,7 +148,7 @@ class NodeSpec(Value):
     ] = None
     group: Annotated[str | None, Authored(supervisor="Its phase, in the goal's language.")] = None
     kind: Kind = "work"
-    role: Annotated[str | None, Authored(synonyms=("agent",), supervisor="A role from your briefing.")] = None
+    role: Annotated[str | None, Authored(supervisor="A role from your briefing.")] = None
     run: Annotated[
         str | None,
         Authored(
@@ -184,6 +191,8 @@ class NodeSpec(Value):
             offered_as=Check,
         ),
     ] = "auto"
+    # An outside coding agent, which does the role's work in place of a model.
+    agent: Annotated[str | None, Authored(parse=_parse_agent, only_for=("agent",))] = None
     model: Annotated[
         str | None,
         Authored(only_for=("agent",), supervisor="From your briefing. Default: the role's."),

@@ -11,8 +11,10 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, ItemsFrom, Kind, NodeSpec
 from flowboard.domain.graph.templates import placeholders, render, render_shell
 from flowboard.domain.messages.message import Message, suggestion
+from flowboard.domain.models.agent_routing import agent_for, agent_name
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.models.routing import route, skills_of
+from flowboard.domain.outside_agent import agent_key
 from flowboard.domain.rules.capabilities import STEPS, tools_of
 from flowboard.domain.rules.lineage import built_on
 from flowboard.domain.state import RunState
@@ -106,8 +108,13 @@ class Admission:
         yield from self.text_problems(spec)
 
     def chain(self, spec: NodeSpec) -> tuple[Candidate, ...]:
-        """The models that an agent node would run on, as far as is known before its inputs are ready."""
+        """The models that an agent node would run on, as far as is known before its inputs are ready.
+
+        There are none if it runs on an outside agent.
+        """
         assert spec.role is not None
+        if agent_for(self._state.start.snapshot, spec):
+            return ()
         producers = [model for model in map(self._model_of, spec.needs) if model]
         return route(self._state.start.snapshot, spec.role, spec.model, spec.thinking, producers)
 
@@ -131,6 +138,8 @@ class Admission:
             return node.last.model
         if spec is None or not spec.traits.uses_model:
             return None
+        if name := agent_name(self._state.start.snapshot, spec):
+            return agent_key(name)
         try:
             chain = route(self._state.start.snapshot, spec.executor_name, spec.model, spec.thinking)
         except InputError:
@@ -273,6 +282,8 @@ def _key_naming(spec: NodeSpec, dependency: str) -> str:
 
 def _routing_key(spec: NodeSpec) -> str:
     """The key that decides the node's model."""
+    if spec.agent:
+        return "agent"
     if spec.model:
         return "model"
     return "thinking" if spec.thinking else "role"

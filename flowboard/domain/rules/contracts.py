@@ -3,6 +3,7 @@
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Limits
 from flowboard.domain.graph.templates import label_of, render, render_shell, values_for
 from flowboard.domain.job import Contract, Input
+from flowboard.domain.models.agent_routing import agent_for
 from flowboard.domain.models.routing import denied_families, route, skills_of, system_prompt
 from flowboard.domain.rules.capabilities import (
     CHANGING_TOOLS,
@@ -47,7 +48,8 @@ def _for_agent(state: RunState, node: Node, contract: Contract) -> Contract:
     snapshot, spec, name = state.start.snapshot, node.spec, node.spec.executor_name
     sources = [each for each in _input_nodes(state, node) if each.last]
     producers = list(dict.fromkeys(each.last.model for each in sources if each.last and each.last.model))
-    chain = route(snapshot, name, spec.model, spec.thinking, producers)
+    agent = agent_for(snapshot, spec)
+    chain = () if agent else route(snapshot, name, spec.model, spec.thinking, producers)
     role = snapshot.roles[name]
     skill_folders = [skill.path.rpartition("/")[0] for skill in skills_of(snapshot, name, spec.skills)]
     return contract.model_copy(
@@ -55,6 +57,7 @@ def _for_agent(state: RunState, node: Node, contract: Contract) -> Contract:
             "role": role.name,
             "system_prompt": system_prompt(snapshot, name, spec.skills),
             "chain": chain,
+            "agent": agent,
             "deny_families": tuple(denied_families(snapshot, name)),
             "tools": tools_for(state, node),
             "verdicts": VERDICTS if _gives_verdict(state, node) else (),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
+from flowboard.domain.models.agent_routing import agent_name
 from flowboard.domain.models.routing import notes_of, routing_of
 from flowboard.domain.snapshot import FrozenRole
 from flowboard.domain.state import RunState
@@ -25,7 +26,7 @@ def plan_notes(state: RunState) -> list[str]:
     """For a dry run, which also checks the fallbacks and entries of the roles that the run does not use."""
     snapshot, notes = state.start.snapshot, list(_notes(state))
     for role in snapshot.roles.values():
-        if role.origin != "imported" and not role.problems:
+        if role.origin != "imported" and not role.problems and not role.agent:
             notes += [(role.name, f"not a fallback: {why}") for why in routing_of(snapshot, role).dropped]
     return [*grouped(notes), *snapshot.notes]
 
@@ -33,6 +34,9 @@ def plan_notes(state: RunState) -> list[str]:
 def _notes(state: RunState) -> Iterator[tuple[str, str]]:
     snapshot = state.start.snapshot
     for spec, role in _uses(state):
+        if agent_name(snapshot, spec):
+            yield from ((role.name, note) for note in role.notes)
+            continue
         routing = routing_of(snapshot, role, spec.model, spec.thinking)
         yield from ((role.name, note) for note in notes_of(role, routing))
 
@@ -43,7 +47,7 @@ def _uses(state: RunState) -> Iterator[tuple[NodeSpec, FrozenRole]]:
     names = [SUPERVISOR] if state.supervised else []
     if state.supervisor_planned:
         names += [name for name, role in roles.items() if role.origin != "imported" and not role.problems]
-    yield from ((NodeSpec(id=SUPERVISOR), roles[name]) for name in names)
+    yield from ((NodeSpec(id=SUPERVISOR, role=name), roles[name]) for name in names)
     specs = [node.spec for node in state.nodes.values() if not node.parent]
     for spec in (*specs, *(spec.reviewer for spec in specs)):
         if spec and spec.traits.uses_model and spec.executor_name in roles:
