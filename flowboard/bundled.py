@@ -10,5 +10,6 @@ def _folder(installed: str, in_checkout: str) -> Path:
 
 
 ROLES = _folder("agents", "agents")
+GRAPHS = _folder("graphs", "graphs")
 EXAMPLES = _folder("examples", "config_examples")
 MANUAL = _folder("manual", "docs")

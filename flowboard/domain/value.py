@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 # pydantic's JsonValue would walk every stored output again on each read.
 Json: TypeAlias = Any
+STORED = "stored"  # the context in which a value is dumped for a log or a socket
 
 
 class Value(BaseModel):

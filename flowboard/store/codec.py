@@ -11,14 +11,14 @@ from pydantic import BaseModel
 
 from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.masked_values import masked
-from flowboard.domain.value import Json
+from flowboard.domain.value import STORED, Json
 
 _Value = TypeVar("_Value", bound=BaseModel)
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
 
 
 def plain(value: BaseModel) -> dict[str, Json]:
-    return value.model_dump(exclude_none=True)
+    return value.model_dump(exclude_none=True, context=STORED)
 
 
 def encode(value: BaseModel) -> bytes:

@@ -17,8 +17,11 @@ from flowboard.domain.graph.items import Item as Item
 from flowboard.domain.graph.items import ItemsFrom as ItemsFrom
 from flowboard.domain.graph.items import parse_items
 from flowboard.domain.graph.output_schema import parse_schema
+from flowboard.domain.graph.when import Settled as Settled
+from flowboard.domain.graph.when import When as When
+from flowboard.domain.graph.when import parse_when
 from flowboard.domain.models.model import Thinking
-from flowboard.domain.validation import FieldError, describe_value
+from flowboard.domain.validation import FieldError
 from flowboard.domain.value import Json, Value
 
 SUPERVISOR = "supervisor"  # the name of its role, and the reserved node id that its rounds are logged under
@@ -27,7 +30,6 @@ DEFAULT_ATTEMPTS = EXECUTORS["agent"].default_attempts
 _MOST_QUERIES, _LONGEST_QUERY = 8, 300
 
 Kind = Literal["work", "research", "verification", "writer", "reviewer"]
-Settled = Literal["accepted", "rejected", "failed", "cancelled", "skipped"]
 # `pick` is like `human`, but the person also selects which findings to keep.
 AcceptMode = Literal["auto", "human", "pick", "supervisor"]
 Count = Annotated[int, Field(gt=0)]
@@ -48,22 +50,6 @@ class Limits(Value):
 
 
 DEFAULT_LIMITS = Limits(turns=40, tool_calls=150, tokens=2_000_000, minutes=30)
-
-
-class When(Value):
-    """Run only if `node` ends in one of these states; otherwise be skipped."""
-
-    node: str
-    status: tuple[Settled, ...] = ("accepted",)
-    findings: bool | None = None  # also require that its result has findings, or has none
-
-
-def _parse_when(value: Json) -> When:
-    if not isinstance(value, Mapping):
-        raise FieldError(
-            (), f"expected a map such as {{node: tests, status: failed}}, not {describe_value(value)}."
-        )
-    return parse_object(When, value)
 
 
 def _parse_command(value: Json) -> str:
@@ -173,7 +159,7 @@ class NodeSpec(Value):
             supervisor="Ids of nodes. It starts when all are accepted, and is given their results.",
         ),
     ] = ()
-    when: Annotated[When | None, Authored(parse=_parse_when, synonyms=("if",))] = None
+    when: Annotated[When | None, Authored(parse=parse_when, synonyms=("if",))] = None
     for_each: Annotated[
         tuple[Item, ...] | ItemsFrom | None,
         Authored(

@@ -131,6 +131,10 @@ _NODE_PROBLEMS = {
     "id_duplicate": "duplicate id '{id}'. Give each node an id of its own.",
     "dependency_unknown": "unknown node '{node}' in `{key}`.{hint:optional}",
     "dependency_replaced": "'{node}' was replaced by {replacement}. Name that node instead.",
+    "gives_no_verdict": (
+        "'{node}' gives no verdict: only an agent that works or reviews does, and merge-findings. "
+        "Ask for its `status`, or for its output with `equals`."
+    ),
     "resolves_unknown": "no accepted result has a gap or conflict '{target}'.{hint:optional}",
     "replaces_unknown": "unknown node '{node}'.{hint:optional}",
     "replaces_dependency": "it cannot need '{node}', which it replaces. Put what it must know in its task.",

@@ -16,6 +16,7 @@ from flowboard.domain.models.model import Candidate
 from flowboard.domain.models.routing import route, skills_of
 from flowboard.domain.outside_agent import agent_key
 from flowboard.domain.rules.capabilities import STEPS, tools_of
+from flowboard.domain.rules.conditions import condition_problems
 from flowboard.domain.rules.lineage import built_on
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
@@ -165,6 +166,8 @@ class Admission:
                 yield key, Message.of("dependency_unknown", node=dependency, key=key, hint=hint)
             elif known and known.status == "superseded":
                 yield key, Message.of("dependency_replaced", node=dependency, replacement=known.replaced_by)
+        if spec.when and spec.when.node in self._specs:
+            yield from (("when", each) for each in condition_problems(spec.when, self._specs[spec.when.node]))
         for target in spec.resolves or ():
             if target not in self._concerns:
                 hint = concern_hint(target, self._concerns)

@@ -1,14 +1,12 @@
 """Automatic state transitions. They depend only on the state, so they also finish a partly written batch."""
 
-from typing import Literal
-
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.node_reader import items_of
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
 from flowboard.domain.graph.templates import check_of, lookup, outcome_of
 from flowboard.domain.messages.message import Message
-from flowboard.domain.rules import reviews
+from flowboard.domain.rules import conditions, reviews
 from flowboard.domain.rules.admission import MAX_NODES
 from flowboard.domain.rules.pauses import pause, pause_for_failure
 from flowboard.domain.state import ENDED, FAULTY, SETTLED, Node, RunState
@@ -30,6 +28,8 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
     if node.spec.for_each is not None:
         return _fan_out(state, node)
     if node.status in ("pending", "ready", "skipped") and not node.mid_attempt:
+        return _move_to(node, *_readiness(state, node))
+    if _failed_by_condition(node):
         return _move_to(node, *_readiness(state, node))
     if node.status == "completed":
         return _verdict(state, node)
@@ -60,17 +60,16 @@ def _move_to(node: Node, to: ev.NodeStatus, reason: str | None) -> list[ev.Event
     return [] if to == node.status else [ev.NodeStatusChanged(node=node.id, to=to, reason=reason)]
 
 
-def _readiness(state: RunState, node: Node) -> tuple[Literal["pending", "ready", "skipped"], str | None]:
+def _readiness(state: RunState, node: Node) -> tuple[ev.NodeStatus, str | None]:
     spec, unmet = node.spec, node.unmet
     if when := spec.when:
         subject = state.nodes[when.node]
         if subject.status not in SETTLED or subject.awaits_retry:
             return "pending", None
-        if subject.status not in when.status:
-            return "skipped", f"{subject.id} is {subject.status}"
-        if when.findings is not None and when.findings != _has_findings(state, subject):
-            found = "no findings" if when.findings else "findings"
-            return "skipped", f"{subject.id} has {found}"
+        if reason := conditions.unmet(state, when):
+            if conditions.undecidable(state, when):
+                return "failed", f"when: {reason}"
+            return "skipped", reason
         if subject.status != "accepted":
             unmet -= 1
     if node.children:
@@ -84,9 +83,9 @@ def _readiness(state: RunState, node: Node) -> tuple[Literal["pending", "ready",
     return "pending", None
 
 
-def _has_findings(state: RunState, node: Node) -> bool:
-    results = [state.nodes[child].result for child in node.children or ()] or [node.result]
-    return any(result and result.findings for result in results)
+def _failed_by_condition(node: Node) -> bool:
+    """It never started, so it follows its subject if that is retried. A failed attempt leaves no reason."""
+    return node.status == "failed" and node.spec.when is not None and node.reason is not None
 
 
 def _fan_out(state: RunState, node: Node) -> list[ev.Event]:
@@ -100,7 +99,7 @@ def _fan_out(state: RunState, node: Node) -> list[ev.Event]:
     readiness, reason = _readiness(state, node)
     failed = [state.nodes[child] for child in node.children if state.nodes[child].status in FAULTY]
     if readiness != "ready" or any(child.awaits_retry for child in failed):
-        return _move_to(node, "skipped" if readiness == "skipped" else "pending", reason)
+        return _move_to(node, "pending" if readiness == "ready" else readiness, reason)
     if failed:
         names = listed(child.id for child in failed)
         return _move_to(

@@ -85,7 +85,11 @@ def _gives_verdict(state: RunState, node: Node) -> bool:
     """A reviewer whose result is read by code, which would take a prose answer for a clean one."""
     if node.review_of:
         return True
-    readers = (state.nodes[each].spec for each in state.dependants.get(node.parent or node.id, ()))
+    names = {node.id, node.parent or node.id}
+    readers = [state.nodes[each].spec for name in names for each in state.dependants.get(name, ())]
+    conditions = [spec.when for spec in readers if spec.when and spec.when.node in names]
+    if node.spec.kind == "work" and any(when.verdict for when in conditions):
+        return True
     return node.spec.role == "reviewer" and any(spec.step == "merge-findings" for spec in readers)
 
 

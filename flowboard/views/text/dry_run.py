@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
 from flowboard.domain.graph.templates import task_of
 from flowboard.domain.models.model import Candidate
+from flowboard.domain.rules.conditions import condition_text
 from flowboard.domain.rules.contracts import tools_for
 from flowboard.domain.rules.role_notes import plan_notes
 from flowboard.domain.state import Node, RunState
@@ -63,7 +64,7 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
     if spec.needs:
         yield "needs", ", ".join(spec.needs)
     if spec.when:
-        yield "when", f"{spec.when.node} is {' or '.join(spec.when.status)}"
+        yield "when", one_line(condition_text(spec.when), 200)
     if isinstance(spec.for_each, ItemsFrom):
         yield "for_each", f"{spec.for_each.node}.{spec.for_each.path}"
     elif spec.for_each is not None:
