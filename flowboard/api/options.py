@@ -32,6 +32,7 @@ class StartOptions(Limits, total=False):
 
     id: str | None
     model: str | None
+    agent: str | None
     allow: Names | None
     provider_concurrency: int | None
     review_plan: bool | None

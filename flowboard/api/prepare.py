@@ -84,9 +84,21 @@ def _source_settings(project: Path, options: SwarmOptions, sample: int | None = 
     return Settings(sources=sources, web=not options.get("no_web"), semantic=semantic, sample=sample)
 
 
+def _agent_of(options: StartOptions) -> str | None:
+    name = options.get("agent")
+    if name is not None and not name.strip():
+        raise InputError("--agent takes the name of a coding agent, such as claude.")
+    return name and name.strip().casefold()
+
+
 def _prepare(project: Path, request: RunRequest, options: StartOptions) -> Prepared:
     settings = settings_of(options, request.settings)
-    update = {"id": options.get("id"), "model": options.get("model"), "settings": settings}
+    update = {
+        "id": options.get("id"),
+        "model": options.get("model"),
+        "agent": _agent_of(options),
+        "settings": settings,
+    }
     return launch.prepare(project, request.model_copy(update=update))
 
 
@@ -155,13 +167,15 @@ def prepare_fork(project: Path, origin: RunFolder, options: ForkOptions) -> Prep
         run_id=options.get("id"),
         model=options.get("model"),
         settings=settings_of(options),
+        agent=_agent_of(options),
     )
 
 
 def plan_of(prepared: Prepared) -> Plan:
+    models = {node: tuple(link.model.key for link in chain) for node, chain in prepared.chains.items()}
     return Plan(
         text=plan_text(prepared.state, prepared.chains),
         nodes=tuple(prepared.state.nodes),
-        models={node: tuple(link.model.key for link in chain) for node, chain in prepared.chains.items()},
+        models=models | {node: (agent.key,) for node, agent in prepared.agents.items()},
         missing_keys=tuple(prepared.missing_keys()),
     )

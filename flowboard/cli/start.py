@@ -46,6 +46,9 @@ class Flags:
     model: Annotated[
         str | None, typer.Option(metavar="P/ID", help="For the supervisor, and roles that have none.")
     ] = None
+    agent: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Run the roles on a coding agent, such as claude.")
+    ] = None
     concurrency: Concurrency = None
     allow: Annotated[
         list[str] | None, typer.Option(metavar="LIST", help="Any of: write, shell, network, unsandboxed.")
@@ -82,6 +85,7 @@ class Flags:
         return {
             "id": self.run_id,
             "model": self.model,
+            "agent": self.agent,
             "concurrency": self.concurrency,
             "allow": self.allow,
             "max_cost": self.max_cost,

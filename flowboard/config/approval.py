@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from flowboard.config.agents.frozen_agents import check_agents
 from flowboard.config.links import fixed_places, link_request
 from flowboard.config.loaded import load
 from flowboard.config.models.model_file import is_loopback
@@ -45,7 +46,9 @@ def grant(project: Path, shown: Iterable[TrustRequest]) -> None:
 
 def check_endpoints(project: Path, snapshot: Snapshot) -> None:
     """Check a run that began elsewhere. Its folder may be part of a clone, and can name any URL and key."""
-    catalogue = load(project).catalogue
+    config = load(project)
+    check_agents(config.agents, snapshot)
+    catalogue = config.catalogue
     for key, model in snapshot.models.items():
         official = model.auth.type == "pi" and is_official(model.auth.name, model.base_url)
         if official or is_loopback(model.base_url):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from flowboard.config.agents.frozen_agents import with_agents
 from flowboard.config.fingerprint import contents_digest, source_files
 from flowboard.config.loaded import Config, load
 from flowboard.config.models.precedence import default_model, no_model_advice, ready_providers
@@ -18,25 +19,47 @@ from flowboard.config.roles.discovery import BASE_PROMPT
 from flowboard.config.roles.frozen_roles import frozen_roles
 from flowboard.config.roles.role_notes import configuration_notes
 from flowboard.domain.errors import InputError
+from flowboard.domain.models.agent_routing import find_agent
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.models.routing_checks import find_model
 from flowboard.domain.models.thinking import split_level
 from flowboard.domain.snapshot import FrozenRole, Snapshot
 
 
-def freeze(project: Path, *, model: str | None, wanted: Iterable[str] = (), web: bool = True) -> Snapshot:
-    """`model` is --model; `wanted` are the graph's models. A role's problems are raised when it is used."""
+def freeze(
+    project: Path,
+    *,
+    model: str | None,
+    wanted: Iterable[str] = (),
+    web: bool = True,
+    agent: str | None = None,
+    wanted_agents: Iterable[str] = (),
+) -> Snapshot:
+    """`model` and `agent` are the flags; `wanted` and `wanted_agents` are those that the graph names.
+
+    A role's problems are raised when it is used.
+    """
     before = fingerprint(project)
     config = load(project)
-    snapshot = snapshot_of(config if web else replace(config, research_requests=[]), model, wanted)
+    if not web:
+        config = replace(config, research_requests=[])
+    snapshot = snapshot_of(config, model, wanted, agent, wanted_agents)
+    if agent:
+        find_agent(snapshot, agent)
     if model:
         find_model(snapshot, snapshot.default_model or "")
     return snapshot.model_copy(update={"fingerprint": before, "research": research_settings(project)})
 
 
-def snapshot_of(config: Config, model: str | None = None, wanted: Iterable[str] = ()) -> Snapshot:
+def snapshot_of(
+    config: Config,
+    model: str | None = None,
+    wanted: Iterable[str] = (),
+    agent: str | None = None,
+    wanted_agents: Iterable[str] = (),
+) -> Snapshot:
     default = default_model(config, model).value
-    roles = frozen_roles(config, model)
+    roles = frozen_roles(config, model, agent)
     routing = {role.routing: config.policy.profiles[role.routing] for role in roles.values() if role.routing}
     plain = (split_level(name)[0] for name in wanted)
     full_names = {name: config.aliases.resolve(name, beside=default) or name for name in plain}
@@ -49,7 +72,7 @@ def snapshot_of(config: Config, model: str | None = None, wanted: Iterable[str] 
     idle = {"idle_seconds": config.settings.idle_seconds}
     models = {key: each.model_copy(update=idle) for key, each in found.items() if isinstance(each, ModelDef)}
     scopes = {scope for role in roles.values() for scope in role.context_scopes}
-    return Snapshot(
+    snapshot = Snapshot(
         roles=roles,
         models=models,
         unavailable={key: reason for key, reason in found.items() if isinstance(reason, str)},
@@ -66,6 +89,7 @@ def snapshot_of(config: Config, model: str | None = None, wanted: Iterable[str] 
         model_aliases={alias: name for alias, name in full_names.items() if alias != name},
         notes=configuration_notes(config),
     )
+    return with_agents(snapshot, config.agents, [*filter(None, [agent]), *wanted_agents])
 
 
 def _unoffered(config: Config, models: dict[str, ModelDef], own_names: set[str]) -> tuple[str, ...]:
@@ -108,6 +132,7 @@ def _key_variables(config: Config) -> tuple[str, ...]:
         forms += [login.key for login in read_logins().values()]
     custom = (model for file in config.files.values() for model in file.models.values())
     names = {model.auth.variable for model in custom if model.auth.reference.type == "env"}
+    names |= config.agents.key_variables
     return tuple(sorted(names.union(*map(variables_in, forms))))
 
 
@@ -122,11 +147,11 @@ def denied_now(project: Path, role: str) -> tuple[str, ...]:
 
 
 def has_model(project: Path) -> bool:
-    """Whether a model is chosen for any role, or follows from the only key."""
+    """Whether a model or an agent is chosen for any role, or follows from the only key."""
     try:
         config = load(project)
     except InputError:
         return True  # set-up cannot fix a broken file, and starting a run reports it
     own = (role for role in frozen_roles(config, None).values() if role.origin != "imported")
-    chosen = (role.preference.model or role.routing for role in own)
+    chosen = (role.preference.model or role.routing or role.agent for role in own)
     return bool(default_model(config, None).value or any(chosen))

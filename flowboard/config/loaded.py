@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from flowboard.config.agents.catalogue import AgentCatalogue, read_agents
 from flowboard.config.links import require_trusted_link
 from flowboard.config.mcp import Servers, read_servers
 from flowboard.config.models.catalogue import Catalogue
@@ -38,6 +39,7 @@ class Config:
     skills: Skills
     own_skills: dict[str, Skills]  # from each role's `skillPath`
     servers: Servers
+    agents: AgentCatalogue
     research_requests: list[TrustRequest]  # those that are not trusted
     switched_off: list[str] = field(default_factory=list)  # the built-in roles that are left out of `roles`
     discovery_notes: list[str] = field(default_factory=list)
@@ -70,6 +72,7 @@ def load(project: Path) -> Config:
         skills=read_skills(paths, settings, trust),
         own_skills={name: _own_skills(file, paths, trust) for name, file in roles.items()},
         servers=read_servers(paths, trust),
+        agents=read_agents(paths, settings, trust),
         research_requests=[
             each for each in map(TrustRequest, trust_entries(project)) if not trust.allows(each)
         ],

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from flowboard.config.agents.settings import AgentEntry, ChosenName, EntryName
 from flowboard.config.links import require_trusted_link
 from flowboard.config.models.model_file import matching
 from flowboard.config.parsing.json_file import ConfigObject, read_json
@@ -64,6 +65,8 @@ class OwnSection(ConfigObject):
     """The `flowboard` object, which Pi does not read."""
 
     setup: str | None = None
+    agents: dict[EntryName, AgentEntry] = Field(default_factory=dict)
+    role_agents: dict[str, ChosenName] = Field(default_factory=dict)
 
 
 class SettingsFile(ConfigObject):

@@ -64,6 +64,8 @@ class _Research(StrictConfigObject):
     allowed_hosts: list[Annotated[str, AfterValidator(_host)]] = Field(default_factory=list)
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None
     setup: str | None = None  # read with the other settings, in pi_settings
+    agents: Json = None  # likewise
+    role_agents: Json = None
     daily_cap: Json = None  # read in daily_cap
     quality: dict[str, Json] = Field(default_factory=dict)
 

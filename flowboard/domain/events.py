@@ -73,6 +73,7 @@ class RunStarted(BaseEvent):
     inputs: dict[str, Json] = {}
     deliver: str | None = None
     model: str | None = None  # as given with --model
+    agent: str | None = None  # as given with --agent
     forked_from: str | None = None  # RUN@SEQ
     row_notes: tuple[str, ...] | None = None  # guesses that were made in reading files of rows
     legacy: bool | None = None  # a run of pi-agents-flow: flowboard checked none of its quotes

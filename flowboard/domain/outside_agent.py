@@ -14,6 +14,8 @@ class OutsideAgent(Value):
     title: str = ""
     command: tuple[str, ...]  # in a snapshot, the program is an absolute path
     version: str | None = None  # None if it could not be found out
+    version_command: tuple[str, ...] = ()  # prints the version, for a program that is in no npm package
+    stamp: str | None = None  # the program's size and time, which tell when it has been replaced
     pass_env: tuple[str, ...] = ()  # the names of the variables that it inherits, never their values
     set_env: dict[str, str] = {}  # switches with fixed values, never keys
     settings_paths: tuple[str, ...] = ()  # folders and files that it must be able to write; `~` is the home
@@ -31,6 +33,11 @@ class OutsideAgent(Value):
     def key(self) -> str:
         """What stands in a model's place: in events, in the ledger and in `modelScope.allow`."""
         return agent_key(self.name)
+
+    @property
+    def described(self) -> str:
+        title = f"{self.title}, " if self.title not in ("", self.name) else ""
+        return f"{self.name} ({title}version {self.version or 'unknown'})"
 
 
 def agent_key(name: str) -> str:

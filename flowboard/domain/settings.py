@@ -71,6 +71,7 @@ class RunRequest(Value):
     graph: Graph  # for `swarm` and `research`, only a goal
     id: str | None = None
     model: str | None = None
+    agent: str | None = None
     extractive: bool = False
     opened: dict[str, str] = {}  # texts by project path, saved as sources so that findings can quote them
     settings: Settings = Settings()  # the fields that are set here override the graph's

@@ -5,6 +5,7 @@ from graphlib import TopologicalSorter
 from itertools import groupby
 from pathlib import Path
 
+from flowboard.config.agents.frozen_agents import named_agents, with_versions
 from flowboard.config.freeze import freeze
 from flowboard.domain import events as ev
 from flowboard.domain.apply import fold
@@ -33,18 +34,24 @@ def prepare_fork(
     run_id: str | None = None,
     model: str | None = None,
     settings: Settings | None = None,
+    agent: str | None = None,
 ) -> Prepared:
     old = _state_at(origin, at)
     latest = old if at is None else read_state(origin)
     redone = _to_redo(old, redo, task, latest)
     nodes = _in_order(old, {redo[0]: task} if task else {})
-    model = model or old.start.model
+    if not (model or agent):  # a new choice of either replaces the old run's
+        model, agent = old.start.model, old.start.agent
+    specs = [node.spec for node in nodes]
     wanted = [node.spec.model for node in nodes if node.spec.model]
     inherited = old.settings.model_copy(update={"sample": None})
     if inherited.setup == old.start.snapshot.setup:  # it came from settings.json, which is read again
         inherited = inherited.model_copy(update={"setup": None})
     settings = merged(inherited, settings or Settings())
-    snapshot = freeze(project, model=model, wanted=wanted, web=settings.web)
+    snapshot = freeze(
+        project, model=model, wanted=wanted, web=settings.web, agent=agent, wanted_agents=named_agents(specs)
+    )
+    snapshot = with_versions(snapshot, project, specs, planned=old.supervisor_planned)
     settings = with_default_setup(settings, snapshot)
     start = old.start.model_copy(
         update={
@@ -54,6 +61,7 @@ def prepare_fork(
             "snapshot": snapshot,
             "deliver": None if old.supervisor_planned else old.deliver,
             "model": model,
+            "agent": agent,
             "forked_from": f"{old.id}@{old.seq}",
         }
     )

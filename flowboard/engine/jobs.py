@@ -5,6 +5,7 @@ import json
 from itertools import takewhile
 from typing import NamedTuple
 
+from flowboard.config.agents.programs import as_installed
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR
 from flowboard.domain.graph.templates import placeholders, render_shell, values_for
 from flowboard.domain.job import CheckJob, Contract, Job
@@ -103,6 +104,8 @@ def _contract(state: RunState, node: Node, folder: RunFolder) -> Contract:
     contract = contract_for(state, node)
     if node.spec.traits.runs_shell:
         return contract
+    if contract.agent:
+        contract = contract.model_copy(update={"agent": as_installed(contract.agent)})
     return contract.model_copy(update={"citable": policy_for(state).citable(state, node)})
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from flowboard.config.agents.frozen_agents import named_agents, with_versions
 from flowboard.config.daily_cap import CapWatch
 from flowboard.config.freeze import freeze, has_model
 from flowboard.config.known_keys import last_known_keys, watch_keys_of
@@ -16,8 +17,10 @@ from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.graph.ids import slug
-from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec, agent_specs
+from flowboard.domain.graph.spec import NodeSpec, agent_specs
+from flowboard.domain.models.agent_routing import agent_for
 from flowboard.domain.models.model import Candidate
+from flowboard.domain.outside_agent import OutsideAgent
 from flowboard.domain.rules.admission import Admission, Problem, check_nodes, with_kinds
 from flowboard.domain.settings import Graph, RunRequest, Settings
 from flowboard.domain.snapshot import Snapshot
@@ -50,6 +53,7 @@ class Prepared:
     left_out: dict[str, str] = field(default_factory=dict)  # by path: why a review skips a changed file
     warnings: list[str] = field(default_factory=list)  # sentences to show before the run starts
     branch: BranchPlan | None = None
+    agents: dict[str, OutsideAgent] = field(default_factory=dict)  # by node, for those whose chain is empty
 
     @classmethod
     def starting(cls, project: Path, start: ev.RunStarted) -> "Prepared":
@@ -76,9 +80,11 @@ class Prepared:
         """Find each agent's models, and refuse a cost cap that would have no effect."""
         state = self.state
         admission = Admission(state, nodes, "person")
-        self.chains = {spec.id: admission.chain(spec) for spec in agent_specs(nodes)}
+        specs = list(agent_specs(nodes))
         if state.supervised:
-            self.chains[SUPERVISOR] = admission.chain(state.supervisor.spec)
+            specs.append(state.supervisor.spec)
+        self.chains = {spec.id: admission.chain(spec) for spec in specs}
+        self.agents = {spec.id: agent for spec in specs if (agent := agent_for(state.start.snapshot, spec))}
         budget = state.settings.budget
         models = [link.model for chain in self.chains.values() for link in chain]
         problem = cost_cap_problem(models) if budget.cost and not budget.tokens else None
@@ -137,12 +143,21 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
     if missing := [path for path in settings.sources if not Path(path).exists()]:
         raise InputError("there is no such file or folder. Check --sources.", file=missing[0])
     supervisor_planned = request.mode != "graph"
-    if request.mode == "research" and (request.extractive or not (request.model or has_model(project))):
+    chosen = request.model or request.agent
+    if request.mode == "research" and (request.extractive or not (chosen or has_model(project))):
         graph = _extractive(graph.goal, settings)
         supervisor_planned = False
     nodes = with_kinds(graph.nodes, request.mode)
     wanted = [spec.model for spec in nodes if spec.model]
-    snapshot = freeze(project, model=request.model, wanted=wanted, web=settings.web)
+    snapshot = freeze(
+        project,
+        model=request.model,
+        wanted=wanted,
+        web=settings.web,
+        agent=request.agent,
+        wanted_agents=named_agents(nodes),
+    )
+    snapshot = with_versions(snapshot, project, nodes, planned=supervisor_planned)
     policy_of(snapshot)  # raises for an invalid quality policy
     CapWatch().current()  # and this for an invalid daily cap
     settings = with_default_setup(settings, snapshot)
@@ -157,6 +172,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         inputs=graph.inputs,
         deliver=graph.deliver,
         model=request.model,
+        agent=request.agent,
         row_notes=graph.row_notes or None,
     )
     prepared = Prepared.starting(project, start)

@@ -177,6 +177,13 @@ def ready_providers(config: Config) -> list[str]:
 
 
 def no_model_advice(config: Config) -> str:
+    advice = _how_to_choose_a_model(config)
+    if installed := config.agents.installed():
+        advice += f" Or use a coding agent that you have: add `--agent {installed[0].name}`."
+    return advice
+
+
+def _how_to_choose_a_model(config: Config) -> str:
     ready = [f"{name}/{PROVIDERS[name].first_model}" for name in ready_providers(config)]
     if choices := [*ready, *config.catalogue.declared]:
         return (

@@ -1,5 +1,6 @@
 """Combining each role's file with the models, limits, skills and servers that other files give it."""
 
+from flowboard.config.agents.choice import RunChoice, agent_of
 from flowboard.config.loaded import Config
 from flowboard.config.models.precedence import Resolved, default_model, resolve
 from flowboard.config.pi_settings import ANY_ROLE
@@ -15,10 +16,11 @@ from flowboard.domain.rules.capabilities import WEB_TOOLS
 from flowboard.domain.snapshot import FrozenRole, Preference, Skill
 
 
-def frozen_roles(config: Config, model: str | None) -> dict[str, FrozenRole]:
-    """By name and by alias. `model` is --model."""
+def frozen_roles(config: Config, model: str | None, agent: str | None = None) -> dict[str, FrozenRole]:
+    """By name and by alias. `model` is --model, and `agent` is --agent."""
     default = default_model(config, model).value
-    roles = {name: _freeze(config, file, default, forced=bool(model)) for name, file in config.roles.items()}
+    given = RunChoice(model, agent)
+    roles = {name: _freeze(config, file, default, given) for name, file in config.roles.items()}
     for name in {file.name for file in config.role_files if file.scope == "built-in"} & roles.keys():
         roles[name] = roles[name].model_copy(update={"origin": "built-in"})
     if (request := _exemption_request(config, model)) and not config.trust.allows(request):
@@ -46,11 +48,29 @@ def _aliases(files: list[RoleFile], roles: dict[str, FrozenRole]) -> dict[str, F
     return aliases
 
 
-def _freeze(config: Config, file: RoleFile, default: str | None, *, forced: bool) -> FrozenRole:
+def _freeze(config: Config, file: RoleFile, default: str | None, given: RunChoice) -> FrozenRole:
     role = file.role.model_copy(update={"origin": "imported" if file.source else None})
     if file.broken:
         return role
+    forced = bool(given.model)
     role = _combined(config, file, with_granted_tools(config, file, role), forced=forced)
+    on_models = _with_models(config, file, role, default, forced=forced)
+    agent = agent_of(config, file, on_models, given).value
+    if agent is None:
+        return on_models
+    # What became of its models is of no interest, but a node that names a model still gets its fallbacks.
+    role = on_models.model_copy(update={"agent": agent, "notes": role.notes})
+    if file.name != SUPERVISOR:
+        return role
+    # The supervisor's exemption is for one model that the person chose, and an agent chooses its own.
+    allow = role.allow + config.settings.allowed(ANY_ROLE)
+    denied = role.deny_families + config.settings.denied(ANY_ROLE)
+    return role.model_copy(update={"allow": allow, "deny_families": denied})
+
+
+def _with_models(
+    config: Config, file: RoleFile, role: FrozenRole, default: str | None, *, forced: bool
+) -> FrozenRole:
     if file.name != SUPERVISOR or not default:
         return with_full_names(config, role, default, len(file.models))
     if not forced:

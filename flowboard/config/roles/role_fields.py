@@ -19,6 +19,7 @@ _SPELLINGS = {
     "description": "",
     "package": "",
     "aliases": "alias",
+    "agent": "",
     "model": "",
     "modelProvider": "",
     "fallbackModels": "",

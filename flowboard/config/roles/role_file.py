@@ -40,6 +40,7 @@ class RoleFile:
     skill_paths: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     source: Source | None = None  # set if the file belongs to another program, and so is never written
+    agent: str | None = None  # the outside agent that it asks for
 
     @property
     def name(self) -> str:
@@ -128,6 +129,7 @@ def _interpret(
     return replace(
         file,
         models=tuple(fields.names("model")),
+        agent=(fields.text("agent") or "").lower() or None,
         provider=fields.text("modelProvider"),
         fallbacks=tuple(fields.names("fallbackModels")) if "fallbackModels" in fields else None,
         thinking=fields.level("thinking"),

@@ -34,5 +34,7 @@ def _entries(config: Config) -> Iterator[tuple[Path, str]]:
             *(section.agent_overrides or ()),
             *(section.model_scope.agents if section.model_scope else ()),
         ]
+        if own := config.settings.files[scope].flowboard:
+            names += own.role_agents
         yield from ((config.paths.settings_file(scope), name) for name in names)
     yield from ((policy_files()[0], name) for name in config.policy.of_role)

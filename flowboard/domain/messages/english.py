@@ -150,6 +150,9 @@ _NODE_PROBLEMS = {
     "role_unknown": "unknown role '{role}'.{hint:optional}",
     "role_unusable": "the role '{role}' cannot be used: {problems:sentences}",
     "limit_above_role": "`{name}` may be at most {limit:g}, the limit of its role.",
+    "agent_not_allowed": (
+        "only a person may put the role '{role}' on the agent '{agent}'. Leave out `agent` and `model`."
+    ),
     "model_has_no_price": (
         "a cost cap cannot work, because {models:list} has no price. "
         "Cap tokens instead (--max-tokens, or `tokens` in the budget), or give the model a `cost`."

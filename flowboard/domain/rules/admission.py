@@ -227,6 +227,11 @@ class Admission:
         if role.problems:
             yield "role", Message.of("role_unusable", role=name, problems=role.problems)
             return
+        # An agent brings tools, settings and variables of its own, so only a person may hand a role to one.
+        chosen = agent_name(snapshot, spec)
+        if self._by == "supervisor" and chosen not in (None, role.agent):
+            yield _routing_key(spec), Message.of("agent_not_allowed", agent=chosen, role=name)
+            return
         key = "tools"
         try:
             tools_of(spec, role, settings, by_person=self._by == "person")

@@ -2,6 +2,8 @@
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.models.agent_routing import agent_name
+from flowboard.domain.outside_agent import agent_key
 from flowboard.domain.rules.admission import Admission
 from flowboard.domain.rules.capabilities import tools_of
 from flowboard.domain.state import RunState
@@ -78,6 +80,8 @@ class PlanDraft:
         except InputError as error:
             return [], str(error)
         models = [link.model.key + (f":{link.thinking}" if link.thinking else "") for link in chain]
+        if name := agent_name(self.state.start.snapshot, spec):
+            models = [agent_key(name)]
         riskiest_first = sorted(tools, key=lambda tool: tool in _READ_ONLY)  # a narrow column cuts the last
         return models, ", ".join(riskiest_first) or "none"
 

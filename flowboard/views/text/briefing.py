@@ -10,6 +10,7 @@ from flowboard.domain.concerns import open_concerns
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
 from flowboard.domain.graph.templates import task_of
+from flowboard.domain.models.agent_routing import agent_for
 from flowboard.domain.models.routing import route
 from flowboard.domain.rules.admission import with_kinds
 from flowboard.domain.rules.capabilities import tools_of
@@ -171,6 +172,8 @@ def _is_research_role(name: str) -> bool:
 
 def _can_start(snapshot: Snapshot, role: str) -> bool:
     try:
+        if agent_for(snapshot, NodeSpec(id=role, role=role)):
+            return True
         return route(snapshot, role)[0].model.key not in snapshot.unoffered
     except InputError:
         return False

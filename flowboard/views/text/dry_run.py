@@ -1,9 +1,11 @@
 """What `--dry-run` prints: the plan, with each node's model and tools."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
 from flowboard.domain.graph.templates import task_of
+from flowboard.domain.models.agent_routing import agent_for
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.rules.conditions import condition_text
 from flowboard.domain.rules.contracts import tools_for
@@ -40,8 +42,11 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         lines += ["", f"{node.id} ({node.spec.executor_name}{group})"]
         lines += [f"  {name:<9}{value}" for name, value in _details(state, node, chains.get(node.id))]
         reviewer = node.spec.reviewer
-        if reviewer and node.status != "accepted" and (chain := chains.get(reviewer.id)):
-            lines.append(f"  reviewer {reviewer.role}, on {', then '.join(map(_model_name, chain))}")
+        if reviewer and node.status != "accepted" and reviewer.id in chains:
+            runs_on = ", then ".join(map(_model_name, chains[reviewer.id]))
+            if agent := agent_for(state.start.snapshot, reviewer):
+                runs_on = f"the agent {agent.described}"
+            lines.append(f"  reviewer {reviewer.role}, on {runs_on}")
     if notes := plan_notes(state):
         lines += ["", *(f"! {one_line(note, 600)}" for note in notes)]
     return "\n".join([*lines, "", "Nothing was run, and no request was made."])
@@ -71,8 +76,11 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
         yield "for_each", f"{plural(len(spec.for_each), 'item')}, each checked"
         for item in spec.for_each[:1]:
             yield "first", one_line(task_of(state, node._replace(item=item)), 200)
-    if chain:
-        yield "model", ", then ".join(map(_model_name, chain))
+    if chain is not None:
+        if agent := agent_for(state.start.snapshot, spec):
+            yield "agent", f"{agent.described}: {one_line(shlex.join(agent.command), 400)}"
+        else:
+            yield "model", ", then ".join(map(_model_name, chain))
         yield "tools", ", ".join(tools_for(state, node)) or "none"
     if spec.accept != "auto":
         yield "accept", policy(spec)

@@ -1,6 +1,7 @@
 """The pages with a node's inputs, its frozen contract and its attempts."""
 
 import json
+import shlex
 from collections.abc import Iterable, Mapping
 
 from flowboard.domain.graph.spec import NodeSpec
@@ -134,10 +135,16 @@ def _planned(spec: NodeSpec) -> dict[str, str]:
 def _frozen(contract: Contract) -> dict[str, str]:
     chain = [link.model.key + (f":{link.thinking}" if link.thinking else "") for link in contract.chain]
     limits = contract.limits.model_dump(exclude_none=True)
+    runs_on = {"model": chain[0] if chain else "", "fallbacks": " → ".join(chain[1:]) or "none"}
+    if agent := contract.agent:
+        runs_on = {
+            "agent": agent.described,
+            "command": shlex.join(agent.command),
+            "inherits": ", ".join(agent.pass_env),
+        }
     return {
         "role": contract.role or "",
-        "model": chain[0] if chain else "",
-        "fallbacks": " → ".join(chain[1:]) or "none",
+        **runs_on,
         "tools": ", ".join(contract.tools) or "none",
         "asks first": ", ".join(contract.ask_tools),
         "allowed": ", ".join(contract.allow),
