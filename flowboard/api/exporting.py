@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from flowboard.config.parsing.archive import MAX_UNPACKED
 from flowboard.config.parsing.rows import holds_any
 from flowboard.config.parsing.yaml_text import read_bytes
 from flowboard.domain.errors import InputError
 from flowboard.domain.state import RunState
+from flowboard.office.limits import MAX_UNPACKED
 from flowboard.store.folder import RunFolder
 from flowboard.views.export import formats
 from flowboard.views.export.office import is_untouched_export

@@ -3,8 +3,8 @@ import zipfile
 
 import pytest
 
-from flowboard.config.parsing import archive
 from flowboard.domain.errors import InputError
+from flowboard.office import limits as archive
 
 
 def zipped(parts, method=zipfile.ZIP_DEFLATED):

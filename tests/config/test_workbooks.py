@@ -59,11 +59,32 @@ def test_a_workbook_as_people_keep_it_gives_the_items_of_a_clean_one(read, rows,
         (datetime(2026, 1, 2, 9, 30), "", "2026-01-02 09:30"),
         (time(9, 30, 5), "", "09:30:05"),
         (timedelta(hours=36), "", "36:00"),
-        ("a_x000D_\nb", "", "a\nb"),
     ],
 )
 def test_a_value_has_one_spelling(value, number_format, text):
     assert cell_text(value, number_format) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "text"),
+    [
+        ("a_x000D_\nb _xD83D__xDE00_", "General", "a\nb 😀"),
+        (datetime(2026, 1, 2, 9, 30), "d/m/yy", "2026-01-02 09:30"),
+        (time(9, 30, 5), "h:mm", "09:30:05"),
+        (1.5, "[h]:mm", "36:00"),
+        (3, '0 "days"', "3"),
+        (1e12, "yyyy", "1000000000000"),
+        (False, "General", "FALSE"),
+    ],
+)
+def test_a_format_says_what_a_stored_value_is(read, value, number_format, text):
+    assert read(workbook([HEAD, [1, "a", value]], formats={"C2": number_format}))[0][0]["mass"] == text
+
+
+def test_a_zero_beside_other_results_is_a_result(read):
+    edit = {"1-1</f><v></v>": "1-1</f><v>0</v>", "1+2</f><v></v>": "1+2</f><v>3</v>"}
+    items, _ = read(workbook([HEAD, [1, "a", "=1-1"], [2, "b", "=1+2"]], edit=edit))
+    assert [item["mass"] for item in items] == ["0", "3"]
 
 
 def test_a_date_in_a_built_in_chinese_format_is_a_date(read):

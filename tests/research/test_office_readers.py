@@ -5,9 +5,8 @@ from openpyxl import Workbook
 from openpyxl.comments import Comment
 
 from flowboard.domain.errors import InputError
+from flowboard.office.number_formats import shown_number
 from flowboard.research.locators import in_chinese
-from flowboard.research.readers import limits
-from flowboard.research.readers.number_formats import shown_number
 from flowboard.research.sources.documents import DocumentReader
 from flowboard.research.sources.passages import passages_of
 from tests.support.documents import paragraph
@@ -249,9 +248,13 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(case):
 
 @pytest.mark.parametrize(
     ("limit", "value", "cause"),
-    [("MAX_TAGS", 50, "XML tags"), ("MAX_CHARACTERS", 50, "characters"), ("ZIPPED_SECONDS", -1, "seconds")],
+    [
+        ("office.limits.MAX_TAGS", 50, "XML tags"),
+        ("research.readers.limits.MAX_CHARACTERS", 50, "characters"),
+        ("office.limits.SECONDS", -1, "seconds"),
+    ],
 )
 def test_a_file_past_a_limit_is_refused(monkeypatch, limit, value, cause):
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(f"flowboard.{limit}", value)
     with pytest.raises(InputError, match=cause):
         read(word(paragraph("Some words") * 20), "DOCX")

@@ -1,16 +1,31 @@
 """A workbook's cell as text. One value has one spelling, however the cell is formatted."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 from flowboard.config.parsing.yaml_text import unix_lines
+from flowboard.office.number_formats import epoch_of, meaning_of
+from flowboard.office.workbook import Cell
 
 _EXCEL_DIGITS = 15
-_LITERAL = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]')
 # A code such as 00000, 000-0000 or "T-"000. A format with decimals or a unit after it is decoration.
 _CODE_FORMAT = re.compile(r'(?:"[^"0]*"|\\[^0]|[-0 ])*00')
-_ESCAPED = re.compile(r"_x(00[01][0-9A-Fa-f]|005[Ff])_")
+
+
+def stored_value(cell: Cell, *, from_1904: bool) -> object:
+    if cell.kind == "date":
+        return (datetime if "-" in cell.value else time).fromisoformat(cell.value)
+    if cell.kind != "number":
+        return cell.value
+    number = int(cell.value) if cell.value.lstrip("-").isdecimal() else float(cell.value)
+    meaning = meaning_of(cell.number_format)
+    if meaning in ("date", "duration"):
+        with suppress(OverflowError):  # too large for a date, so it stays a number
+            span = timedelta(milliseconds=round(number * 86_400_000))
+            return span if meaning == "duration" or 0 <= number < 1 else epoch_of(number, from_1904) + span
+    return number
 
 
 def cell_text(value: object, number_format: str) -> str:
@@ -33,7 +48,7 @@ def cell_text(value: object, number_format: str) -> str:
             return _duration(timedelta(hours=value.hour, minutes=value.minute, seconds=seconds))
         case timedelta():
             return _duration(value)
-    return unix_lines(_ESCAPED.sub(lambda found: chr(int(found[1], 16)), str(value))).strip()
+    return unix_lines(str(value)).strip()
 
 
 def has_lost_digits(value: object) -> bool:
@@ -45,7 +60,7 @@ def has_lost_digits(value: object) -> bool:
 
 def _number(value: int | float, number_format: str) -> str:
     number = Decimal(value if isinstance(value, int) else f"{value:.{_EXCEL_DIGITS}g}")
-    if "%" in _LITERAL.sub("", number_format):
+    if meaning_of(number_format) == "percentage":
         return f"{(number * 100).normalize():f}%"
     text = f"{number:f}"
     if text.isdigit() and _CODE_FORMAT.fullmatch(number_format):

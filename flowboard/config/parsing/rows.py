@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from flowboard.config.parsing.sheet_table import chosen_sheet, sheet_records
 from flowboard.config.parsing.table import Note, column_key, read_table
-from flowboard.config.parsing.workbook import Workbook
 from flowboard.config.parsing.yaml_text import (
     check_json_size,
     parse_json,
@@ -78,6 +76,10 @@ def read_rows(
 def _sheet_values(
     path: Path, used: frozenset[str], wanted: str | None, warn: Callable[[str], None]
 ) -> list[Json]:
+    # Only a graph with a workbook pays for importing lxml.
+    from flowboard.config.parsing.sheet_table import chosen_sheet, sheet_records
+    from flowboard.config.parsing.workbook import Workbook
+
     data = read_bytes(path, MAX_BYTES)
     sheet = ""
 

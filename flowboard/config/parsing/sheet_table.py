@@ -13,9 +13,10 @@ from flowboard.config.parsing.table import (
     column_key,
     records,
 )
-from flowboard.config.parsing.workbook import Merge, Sheet, Workbook
+from flowboard.config.parsing.workbook import Sheet, Workbook
 from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.value import Json
+from flowboard.office.workbook import Merge, column_letters
 
 _SAMPLE_ROWS = 50
 
@@ -136,13 +137,11 @@ def _fill_merged(header: TableRow, body: list[TableRow], merges: list[Merge]) ->
 
 def _check_faults(header: TableRow, sheet: Sheet, used: frozenset[str], note: Note) -> None:
     """A bad cell stops the batch if the node reads its column."""
-    from openpyxl.utils.cell import get_column_letter
-
     unread = []
-    for (line, place), fault in sheet.faults.items():
+    for (line, place), fault in sorted(sheet.faults.items()):
         if line < header.line:
             continue
-        address = f"{get_column_letter(place + 1)}{line}"
+        address = f"{column_letters(place + 1)}{line}"
         if not used or column_key(header.cells[place]) in {*used, "id"}:
             raise InputError(f"{address} {fault}.", line=line)
         unread.append((line, f"{address} {fault}."))

@@ -1,39 +1,23 @@
-"""The cells of an XLSX workbook.
+"""A workbook's sheets as rows of text for a batch, with the cells that cannot be trusted."""
 
-openpyxl reads them, because a batch needs what calamine drops: number formats and errors.
-"""
-
-import io
-import re
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
 
-from flowboard.config.parsing.archive import checked_archive, unreadable
-from flowboard.config.parsing.cell_text import cell_text, has_lost_digits
+from flowboard.config.parsing.cell_text import cell_text, has_lost_digits, stored_value
 from flowboard.config.parsing.table import MAX_CELLS, MAX_TITLE_ROWS, TableRow
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.items import MAX_ITEMS
+from flowboard.office import workbook as stored
+from flowboard.office.archive import Archive, reading
+from flowboard.office.limits import MAX_UNPACKED
+from flowboard.office.workbook import Cell, Merge
 
-_LAST_ROW = 1_048_576
 _MAX_ROWS = MAX_ITEMS + MAX_TITLE_ROWS + 3
-# Libraries that write formulas and cannot calculate them mark the file with this, and store a 0 or nothing.
-_LIBRARY_CALCULATION_ID = 124519
-# Built-in formats such as 2026年1月31日, which openpyxl takes for plain numbers.
-_EAST_ASIAN_DATES = frozenset((*range(27, 37), *range(50, 59)))
-_HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row [^>]*hidden="(?:1|true)"')
-_FORMULA_OR_MERGE = re.compile(rb"<(?:\w+:)?(?:f|mergeCell)[ >/]")
+_MAX_TAGS = 10 * MAX_CELLS
+_NO_RESULT = "#N/A"
 _NOT_CALCULATED = "holds a formula that was never calculated. Recalculate it in a spreadsheet, and save"
 _LOST_DIGITS = "holds a number of which Excel kept 15 digits. Format it as text, and type it again"
-
-
-@dataclass(frozen=True)
-class Merge:
-    rows: range  # from 1, as a spreadsheet numbers them
-    columns: range  # from 0
 
 
 @dataclass
@@ -44,113 +28,97 @@ class Sheet:
     has_hidden_rows: bool = False
 
 
-@contextmanager
-def _reading() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # of features that openpyxl could not write back
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:  # a damaged part can raise nearly anything
-            raise unreadable("XLSX") from error
-
-
 def _too_large() -> InputError:
     return InputError(f"it has more than {MAX_CELLS:,} cells. Split it, or remove columns.")
 
 
 class Workbook:
     def __init__(self, data: bytes) -> None:
-        from openpyxl.reader.excel import ExcelReader
-
-        self._archive = checked_archive(data, "XLSX")
-        with _reading():
-            reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
-            reader.read()
-            self._parts = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
-        self._book = reader.wb
-        self.names: list[str] = [sheet.title for sheet in self._book.worksheets]
+        with reading("XLSX"):
+            self._book = stored.Workbook(Archive(data, "XLSX", MAX_UNPACKED, _MAX_TAGS))
+        self._parts = {tab.name: tab.part for tab in self._book.tabs if tab.part}
+        self._readers: dict[str, _SheetReader] = {}
+        self.names = list(self._parts)
 
     def is_hidden(self, name: str) -> bool:
-        return bool(self._book[name].sheet_state != "visible")
+        return any(tab.hidden for tab in self._book.tabs if tab.name == name)
 
     def first_rows(self, name: str) -> list[TableRow]:
-        with _reading():
-            return list(islice(self._rows(name, Sheet(), {}), MAX_TITLE_ROWS + 1))
+        with reading("XLSX"):
+            return self._reader(name).first(MAX_TITLE_ROWS + 1)
 
     def sheet(self, name: str) -> Sheet:
-        sheet = Sheet()
-        with _reading():
-            xml = self._archive.read(self._parts[name])
-            if xml.count(b"</c>") > MAX_CELLS:
-                raise _too_large()
-            sheet.has_hidden_rows = bool(_HIDDEN_ROW.search(xml))
-            sheet.merges, formulas = self._merges_and_formulas(xml)
-            sheet.rows = list(islice(self._rows(name, sheet, formulas), _MAX_ROWS))
-        if len(sheet.rows) == _MAX_ROWS:
+        with reading("XLSX"):
+            return self._reader(name).whole()
+
+    def _reader(self, name: str) -> "_SheetReader":
+        if name not in self._readers:
+            self._readers[name] = _SheetReader(self._book, self._parts[name])
+        return self._readers[name]
+
+
+class _SheetReader:
+    """It reads only as far as it is asked to, since a sheet that is not chosen may be very long."""
+
+    def __init__(self, book: stored.Workbook, part: str) -> None:
+        self._book, self._stored = book, stored.Worksheet(book, part)
+        self._sheet = Sheet()
+        self._unread = self._rows()
+        self._zeros: list[tuple[int, int]] = []  # results of formulas that may be placeholders
+        self._is_calculated = False
+
+    def first(self, count: int) -> list[TableRow]:
+        self._sheet.rows += islice(self._unread, max(0, count - len(self._sheet.rows)))
+        return self._sheet.rows[:count]
+
+    def whole(self) -> Sheet:
+        sheet = self._sheet
+        if self._stored.size > MAX_CELLS:
+            raise _too_large()
+        if len(self.first(_MAX_ROWS)) == _MAX_ROWS:
             raise InputError(f"it has more than {MAX_ITEMS:,} rows. Split it.")
         width = max((len(row.cells) for row in sheet.rows), default=0)
         if width * len(sheet.rows) > MAX_CELLS:
             raise _too_large()
+        by_line = {row.line: row for row in sheet.rows}
         for row in sheet.rows:
             row.cells.extend([""] * (width - len(row.cells)))
+        if not self._is_calculated:
+            for line, place in self._zeros:
+                by_line[line].cells[place], sheet.faults[line, place] = _NO_RESULT, _NOT_CALCULATED
+        sheet.merges = self._stored.merges
         return sheet
 
-    def _rows(self, name: str, sheet: Sheet, uncalculated: dict[int, list[int]]) -> Iterator[TableRow]:
-        """The rows that are not empty. Cells that cannot be trusted are added to `sheet.faults`."""
-        worksheet = self._book[name]
-        worksheet.reset_dimensions()  # many programs declare a wrong size
+    def _rows(self) -> Iterator[TableRow]:
+        """The rows that are not empty."""
         seen, previous = 0, 0
-        for number, row in enumerate(islice(worksheet.iter_rows(), _LAST_ROW), 1):
-            seen += len(row)
+        for row in self._stored.rows():
+            self._sheet.has_hidden_rows |= row.hidden
+            texts = {cell.column: text for cell in row.cells if (text := self._text(cell, row.number))}
+            if not texts:
+                continue
+            width = max(texts)
+            seen += width
             if seen > 10 * MAX_CELLS:  # empty ones too, which cost less
                 raise _too_large()
-            cells = ["" if cell.value is None else _text(cell, sheet) for cell in row]
-            for column in uncalculated.get(number, ()):
-                cells[column] = "#N/A"
-                sheet.faults[number, column] = _NOT_CALCULATED
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                yield TableRow(number, cells, after_gap=number > previous + 1)
-                previous = number
+            cells = [""] * width
+            for column, text in texts.items():
+                cells[column - 1] = text
+            yield TableRow(row.number, cells, after_gap=row.number > previous + 1)
+            previous = row.number
 
-    def _merges_and_formulas(self, xml: bytes) -> tuple[list[Merge], dict[int, list[int]]]:
-        """What openpyxl leaves out when it streams: merges, and each row's formulas that have no result."""
-        from lxml import etree
-        from openpyxl.utils.cell import coordinate_to_tuple, range_boundaries
-
-        if not _FORMULA_OR_MERGE.search(xml):
-            return [], {}
-        merges, results = [], {}
-        tags = ("{*}row", "{*}mergeCell")
-        for _, element in etree.iterparse(io.BytesIO(xml), tag=tags, resolve_entities=False):
-            if area := element.get("ref"):
-                left, top, right, bottom = range_boundaries(area)
-                merges.append(Merge(range(top, bottom + 1), range(left - 1, right)))
-            for cell in element.iterfind("{*}c[@r][{*}f]"):
-                if cell.get("t") not in ("str", "inlineStr"):  # whose result may be the empty text
-                    results[cell.get("r")] = cell.findtext("{*}v") or ""
-            element.clear()
-        by_library = getattr(self._book.calculation, "calcId", None) == _LIBRARY_CALCULATION_ID
-        placeholders = by_library and set(results.values()) == {"0"}
-        uncalculated: dict[int, list[int]] = {}
-        for address, result in results.items():
-            if placeholders or not result:
-                row, column = coordinate_to_tuple(address)
-                uncalculated.setdefault(row, []).append(column - 1)
-        return merges, uncalculated
-
-
-def _text(cell: Any, sheet: Sheet) -> str:
-    place = (cell.row, cell.column - 1)
-    if cell.data_type == "n" and cell.style_array.numFmtId in _EAST_ASIAN_DATES:
-        from openpyxl.utils.datetime import from_excel
-
-        return cell_text(from_excel(cell.value, cell.parent.parent.epoch), "")
-    if cell.data_type == "e":
-        sheet.faults[place] = f"holds the error {cell.value}. Correct the cell, or empty it"
-    elif has_lost_digits(cell.value):
-        sheet.faults[place] = _LOST_DIGITS
-    return cell_text(cell.value, cell.number_format if cell.data_type == "n" else "")
+    def _text(self, cell: Cell, line: int) -> str:
+        place, faults = (line, cell.column - 1), self._sheet.faults
+        if cell.kind == "uncalculated":
+            faults[place] = _NOT_CALCULATED
+            return _NO_RESULT
+        if self._book.may_be_placeholder(cell):
+            self._zeros.append(place)
+        elif cell.formula is not None and cell.kind != "text":
+            self._is_calculated = True
+        value = stored_value(cell, from_1904=self._book.from_1904)
+        if cell.kind == "error":
+            faults[place] = f"holds the error {value}. Correct the cell, or empty it"
+        elif has_lost_digits(value):
+            faults[place] = _LOST_DIGITS
+        return cell_text(value, cell.number_format)

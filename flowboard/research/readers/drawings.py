@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from flowboard.domain.words import one_line
-from flowboard.research.readers.archive import Archive, Element, attribute, children, find, name_of, parts_of
-from flowboard.research.readers.number_formats import shown_number
+from flowboard.office.archive import Archive, Element, attribute, children, find, name_of, parts_of
+from flowboard.office.number_formats import shown_number
 
 _EMU_PER_CM = 360_000
 _SMALL_PICTURE = 20 * _EMU_PER_CM**2  # an area; a logo or an icon is smaller

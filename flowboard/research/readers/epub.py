@@ -3,7 +3,7 @@
 import re
 
 from flowboard.domain.errors import InputError
-from flowboard.research.readers.archive import Archive, beside
+from flowboard.office.archive import Archive, beside
 from flowboard.research.readers.document import Builder, Document
 from flowboard.research.readers.html_text import add_chapter
 from flowboard.research.readers.outline import Outline

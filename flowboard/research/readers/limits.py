@@ -6,14 +6,12 @@ MEGABYTE = 1024 * 1024
 LARGEST_DOCUMENT = 50 * MEGABYTE  # also of the text parts of a zipped one, once unpacked
 LARGEST_TEXT = 10 * MEGABYTE
 MAX_CHARACTERS = 20_000_000  # of the text that a document gives
-MAX_TAGS = 4_000_000  # in a zipped document's XML: each costs time and memory, however short it is
 MAX_PAGES = 5_000
 MAX_OCR_PAGES = 100
 PDF_MEMORY = 2048 * MEGABYTE
 # Seconds of processor time, so that neither a busy machine nor a sleeping one uses them up.
 PDF_SECONDS = 120
 PAGE_SECONDS = 10
-ZIPPED_SECONDS = 60
 OCR_PAGE_SECONDS = 120
 
 

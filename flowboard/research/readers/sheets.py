@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import NamedTuple
 
 from flowboard.domain.errors import listed
 from flowboard.domain.words import one_line
+from flowboard.office.archive import Archive, parts_of
+from flowboard.office.number_formats import shown_number
+from flowboard.office.workbook import ADDRESS, Cell, Row, Workbook, Worksheet, column_letters, rich_text
 from flowboard.research.readers import limits
-from flowboard.research.readers.archive import Archive, Element, attribute, find, name_of, parts_of
 from flowboard.research.readers.document import (
     CELL_DIVIDER,
     Builder,
@@ -19,12 +20,8 @@ from flowboard.research.readers.document import (
     titled,
 )
 from flowboard.research.readers.drawings import Drawings
-from flowboard.research.readers.number_formats import BUILT_IN, shown_number
 
-_ADDRESS = re.compile(r"([A-Z]{1,3})\d{1,7}")
-_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _PRINT_CODE = re.compile(r'&(?:"[^"]*"|K[0-9A-F]{6}|\d+|[A-Z])')  # in a header: a font, the page's number
-_TRUE = ("1", "true")
 
 
 class _Row(NamedTuple):
@@ -39,48 +36,27 @@ def read_sheets(archive: Archive) -> Document:
 
 class _Reader:
     def __init__(self, archive: Archive) -> None:
-        main = archive.main_part("xl/workbook.xml")
-        self._archive, self._root, self._links = archive, archive.xml(main), archive.links(main)
-        if name_of(self._root) != "workbook":
-            raise ValueError("another kind of Office file")
+        self._archive, self._book = archive, Workbook(archive)
         self._builder = Builder()
-        shared = parts_of(self._links, "sharedStrings")
-        self._strings = [_string(each) for part in shared for each in archive.stream(part, "si")]
-        self._formats = [code for part in parts_of(self._links, "styles") for code in _formats(archive, part)]
-        self._from_1904 = self._is_set("workbookPr", "date1904")
-        # A program that cannot calculate stores 0 for each formula, and asks Excel to do it.
-        self._never_calculated = self._is_set("calcPr", "fullCalcOnLoad")
         self._uncalculated: list[str] = []
         self._length = 0
 
     def document(self) -> Document:
-        for sheet in self._root.iterfind("{*}sheets/{*}sheet"):
-            name = sheet.get("name", "")
-            place = titled("sheet", name) + (
-                "" if sheet.get("state", "visible") == "visible" else " (hidden)"
-            )
-            link = self._links.get(attribute(sheet, "id"))
-            if link:
-                self._add_sheet(link.part, name, place)
+        for name, hidden, part in self._book.tabs:
+            place = titled("sheet", name) + (" (hidden)" if hidden else "")
+            if part:
+                self._add_sheet(part, name, place)
             else:
                 self._builder.not_read(place)
         return self._builder.document()
 
-    def _is_set(self, tag: str, name: str) -> bool:
-        element = find(self._root, tag)
-        return element is not None and element.get(name) in _TRUE
-
     def _add_sheet(self, part: str, name: str, place: str) -> None:
-        rows: list[_Row] = []
-        asides, number = [], 0
-        for element in self._archive.stream(part, "row", "headerFooter"):
-            if name_of(element) == "headerFooter":
-                printed = (one_line(_PRINT_CODE.sub(" ", each.text or "")) for each in element)
-                asides += [("page header or footer", text) for text in printed if text]
-            elif name_of(element.getparent()) == "sheetData":
-                number = int(element.get("r", number + 1))
-                if cells := dict(self._cells(element, number)):
-                    rows.append(_Row(number, element.get("hidden") in _TRUE, cells))
+        sheet, rows = Worksheet(self._book, part), []
+        for row in sheet.rows():
+            if cells := dict(self._cells(row)):
+                rows.append(_Row(row.number, row.hidden, cells))
+        printed = (one_line(_PRINT_CODE.sub(" ", each)) for each in sheet.headers)
+        asides = [("page header or footer", text) for text in printed if text]
         asides += self._asides(part, place)
         if rows or asides:
             self._builder.add(as_heading(1, name), place)
@@ -96,7 +72,7 @@ class _Reader:
         """The first row that fills over half of the columns is the table's header. Titles come before it."""
         columns = sorted({column for row in rows for column in row.cells})
         limits.check_length(2 * len(columns) * len(rows))
-        letters = " ".join(map(_letters, columns))
+        letters = " ".join(map(column_letters, columns))
         header = next((row for row in rows if len(row.cells) > max(1, len(columns) / 2)), None)
         for row in rows:
             cells = (f" {row.cells[column]} " if column in row.cells else " " for column in columns)
@@ -107,37 +83,20 @@ class _Reader:
                 line += "\n|" + " --- |" * len(columns)
             self._builder.add(line, name, after=after, row=row.number, columns=letters)
 
-    def _cells(self, row: Element, number: int) -> Iterator[tuple[int, str]]:
-        column = 0
-        for cell in row.iterchildren("{*}c"):
-            address = _ADDRESS.fullmatch(cell.get("r", ""))
-            column = _column(address[1]) if address else column + 1
-            text = self._value(cell, column, number) if len(cell) else ""
-            if text:
+    def _cells(self, row: Row) -> Iterator[tuple[int, str]]:
+        for cell in row.cells:
+            if text := _in_cell(self._shown(cell, row.number)):
                 self._length += len(text)  # one long text can be shared by every cell
                 limits.check_length(self._length)
-                yield column, text
+                yield cell.column, text
 
-    def _value(self, cell: Element, column: int, row: int) -> str:
-        parts = {name_of(child): child for child in cell}
-        kind, stored = cell.get("t", "n"), parts["v"].text if "v" in parts else None
-        if "is" in parts:
-            return _string(parts["is"])
-        is_missing = stored is None and not (kind == "str" and "v" in parts)
-        if "f" in parts and (is_missing or (stored == "0" and self._never_calculated)):
-            self._uncalculated.append(f"{_letters(column)}{row}")
-            return _in_cell(f"={parts['f'].text or '…'} (no stored value)")
-        if not stored:
-            return ""
-        if kind == "s":
-            return self._strings[int(stored)]
-        if kind == "b":
-            return "TRUE" if stored in _TRUE else "FALSE"
-        if kind == "n":
-            style = int(cell.get("s", 0))
-            code = self._formats[style] if style < len(self._formats) else "General"
-            stored = shown_number(stored, code, from_1904=self._from_1904)
-        return _in_cell(stored)
+    def _shown(self, cell: Cell, row: int) -> str:
+        if cell.kind == "uncalculated" or self._book.may_be_placeholder(cell):
+            self._uncalculated.append(f"{column_letters(cell.column)}{row}")
+            return f"={cell.formula or '…'} (no stored value)"
+        if cell.kind == "number":
+            return shown_number(cell.value, cell.number_format, from_1904=self._book.from_1904)
+        return cell.value
 
     def _asides(self, part: str, place: str) -> Iterator[tuple[str, str]]:
         links = self._archive.links(part)
@@ -163,34 +122,12 @@ def _comments(archive: Archive, threads: list[str], notes: list[str]) -> Iterato
     for part in notes:
         for each in archive.xml(part).iter("{*}comment"):
             if each.get("ref") not in threaded:
-                comments.append((each.get("ref", ""), " ".join(map(_string, each.iterfind("{*}text")))))
+                text = " ".join(map(rich_text, each.iterfind("{*}text")))
+                comments.append((each.get("ref", ""), _in_cell(text)))
     for address, text in comments:
-        yield f"cell {address}, comment" if _ADDRESS.fullmatch(address) else "comment", f"Comment: {text}"
-
-
-def _formats(archive: Archive, part: str) -> list[str]:
-    """The number format of each style."""
-    root = archive.xml(part)
-    own = root.iterfind("{*}numFmts/{*}numFmt")
-    codes = BUILT_IN | {int(each.get("numFmtId", 0)): each.get("formatCode", "") for each in own}
-    return [codes.get(int(each.get("numFmtId", 0)), "General") for each in root.iterfind("{*}cellXfs/{*}xf")]
-
-
-def _string(element: Element) -> str:
-    runs = (each for each in element.iter("{*}t") if name_of(each.getparent()) != "rPh")  # pronunciation
-    text = "".join(each.text or "" for each in runs)
-    return _in_cell(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text))
+        yield f"cell {address}, comment" if ADDRESS.fullmatch(address) else "comment", f"Comment: {text}"
 
 
 def _in_cell(text: str) -> str:
     """A cell's own bar would pass for the start of the next cell."""
     return one_line(cleaned(text)).replace(CELL_DIVIDER, "¦")
-
-
-@cache
-def _column(letters: str) -> int:
-    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-
-
-def _letters(column: int) -> str:
-    return _letters((column - 1) // 26) + chr(65 + (column - 1) % 26) if column else ""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from flowboard.research.readers.archive import Archive, attribute, children, find, name_of, parts_of
+from flowboard.office.archive import Archive, attribute, children, find, name_of, parts_of
 from flowboard.research.readers.document import Builder, Document, as_body, as_heading, numbered
 from flowboard.research.readers.drawings import Drawings, Item, placeholder, text_of
 

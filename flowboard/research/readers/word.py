@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from flowboard.domain.words import one_line
-from flowboard.research.readers.archive import Archive, Element, attribute, children, find, name_of, parts_of
+from flowboard.office.archive import Archive, Element, attribute, children, find, name_of, parts_of
 from flowboard.research.readers.document import Builder, Document, as_body
 from flowboard.research.readers.drawings import EQUATION_MARKS, Drawings, with_run
 from flowboard.research.readers.outline import Outline

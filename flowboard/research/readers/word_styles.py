@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
-from flowboard.research.readers.archive import Element, attribute, find
+from flowboard.office.archive import Element, attribute, find
 
 _LEVELS = 9
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10}

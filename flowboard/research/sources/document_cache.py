@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from flowboard import office
 from flowboard.files import make_folders, write_atomically
 from flowboard.research import readers
 from flowboard.research.readers.document import Document
@@ -20,8 +21,9 @@ def readers_version() -> str:
     from importlib import metadata
 
     digest = hashlib.sha256()
-    for module in sorted(Path(readers.__file__).parent.glob("*.py")):
-        digest.update(module.read_bytes())
+    for package in (readers, office):
+        for module in sorted(Path(package.__path__[0]).glob("*.py")):
+            digest.update(module.read_bytes())
     for library in _LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
             digest.update(f"{library} {metadata.version(library)}".encode())

@@ -98,7 +98,8 @@ def _bytes_of(path: Path) -> bytes:
 
 
 def _read_zipped(data: bytes, format_name: str) -> Document:
-    from flowboard.research.readers import archive, epub, sheets, slides, word
+    from flowboard.office import archive, limits
+    from flowboard.research.readers import epub, sheets, slides, word
 
     readers = {
         "DOCX": word.read_word,
@@ -106,8 +107,8 @@ def _read_zipped(data: bytes, format_name: str) -> Document:
         "XLSX": sheets.read_sheets,
         "EPUB": epub.read_epub,
     }
-    with archive.opened(data, format_name, LARGEST_DOCUMENT) as opened:
-        return readers[format_name](opened)
+    with archive.reading(format_name):
+        return readers[format_name](archive.Archive(data, format_name, LARGEST_DOCUMENT, limits.MAX_TAGS))
 
 
 def document_text(path: Path) -> str:

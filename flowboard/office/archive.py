@@ -3,7 +3,6 @@
 import io
 import posixpath
 import time
-import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
@@ -11,9 +10,8 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from flowboard.config.parsing.archive import check_unpacked, checked_archive, unreadable
 from flowboard.domain.errors import InputError
-from flowboard.research.readers import limits
+from flowboard.office import limits
 
 Element: TypeAlias = Any  # lxml ships no types
 
@@ -27,15 +25,16 @@ class Link(NamedTuple):
 
 
 class Archive:
-    def __init__(self, archive: zipfile.ZipFile, max_unpacked: int) -> None:
-        self._zip, self._max_unpacked = archive, max_unpacked
-        self._parts = {each.filename.replace("\\", "/").lower(): each for each in archive.infolist()}
+    def __init__(self, data: bytes, format_name: str, max_unpacked: int, max_tags: int) -> None:
+        self._zip = limits.checked_archive(data, format_name, max_unpacked)
+        self._max_unpacked, self._max_tags = max_unpacked, max_tags
+        self._parts = {each.filename.replace("\\", "/").lower(): each for each in self._zip.infolist()}
         self._unpacked = self._tags = 0
-        self._deadline = time.thread_time() + limits.ZIPPED_SECONDS
+        self._deadline = time.thread_time() + limits.SECONDS
 
     def check_time(self) -> None:
         if time.thread_time() > self._deadline:
-            raise InputError(f"it takes more than {limits.ZIPPED_SECONDS} seconds to read. Split it.")
+            raise InputError(f"it takes more than {limits.SECONDS} seconds to read. Split it.")
 
     def has(self, part: str) -> bool:
         return part.lower() in self._parts
@@ -48,20 +47,20 @@ class Archive:
         self.check_time()
         entry = self._parts[part.lower()]
         self._unpacked += max(entry.file_size, 1024)
-        check_unpacked(self._unpacked, self._max_unpacked)
+        limits.check_unpacked(self._unpacked, self._max_unpacked)
         with self._zip.open(entry) as file:
             data = file.read(entry.file_size)  # with no size, zipfile would unpack all that there is
         self._tags += data.count(b"<")
-        if self._tags > limits.MAX_TAGS:
-            raise InputError(f"it holds more than {limits.MAX_TAGS:,} XML tags. Split it.")
+        if self._tags > self._max_tags:
+            raise InputError(f"it holds more than {self._max_tags:,} XML tags. Split it.")
         return data
 
     def xml(self, part: str) -> Element:
-        return etree.fromstring(self._without_entities(part), etree.XMLParser(**_SAFE_PARSING))
+        return etree.fromstring(self.markup(part), etree.XMLParser(**_SAFE_PARSING))
 
-    def stream(self, part: str, *tags: str) -> Iterator[Element]:
+    def stream(self, markup: bytes, *tags: str) -> Iterator[Element]:
         """The elements with these names, each emptied after use."""
-        data, wanted = io.BytesIO(self._without_entities(part)), [f"{{*}}{each}" for each in tags]
+        data, wanted = io.BytesIO(markup), [f"{{*}}{each}" for each in tags]
         for _, element in etree.iterparse(data, tag=wanted, **_SAFE_PARSING):
             self.check_time()
             yield element
@@ -83,7 +82,7 @@ class Archive:
     def main_part(self, usual: str) -> str:
         return next(iter(parts_of(self.links(""), "officeDocument")), usual)
 
-    def _without_entities(self, part: str) -> bytes:
+    def markup(self, part: str) -> bytes:
         data = self.read(part)
         if b"<!ENTITY" in data:
             raise InputError("it defines XML entities, which are not expanded. Save it again.")
@@ -91,14 +90,14 @@ class Archive:
 
 
 @contextmanager
-def opened(data: bytes, format_name: str, max_unpacked: int) -> Iterator[Archive]:
-    """Damage that is met while the archive is read becomes an InputError."""
+def reading(format_name: str) -> Iterator[None]:
+    """Damage that is met while an archive is read becomes an InputError."""
     try:
-        yield Archive(checked_archive(data, format_name, max_unpacked), max_unpacked)
+        yield
     except RecursionError as error:
         raise InputError("its content is nested too deeply to be read whole. Save it as a PDF.") from error
     except _DAMAGE as error:
-        raise unreadable(format_name) from error
+        raise limits.unreadable(format_name) from error
 
 
 def beside(part: str, target: str) -> str:

@@ -8,6 +8,8 @@ from flowboard.domain.errors import InputError
 MEGABYTE = 1024 * 1024
 MAX_UNPACKED = 200 * MEGABYTE
 MAX_PARTS = 10_000
+MAX_TAGS = 4_000_000  # in a document's XML: each costs time and memory, however short it is
+SECONDS = 60  # of processor time
 MAX_DEPTH = 256  # libxml2's own limit
 _XML_ENDINGS = (".xml", ".rels", ".xhtml", ".opf", ".ncx")
 _DIRECTORY_ENTRY = b"PK\x01\x02"

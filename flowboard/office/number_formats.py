@@ -5,6 +5,7 @@ import re
 from datetime import datetime, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
+from typing import Literal
 
 _ISO_DATE = "yyyy-mm-dd"
 # The formats that a workbook names only by number. Those that follow the reader's country are ISO dates.
@@ -44,6 +45,20 @@ def shown_number(stored: str, code: str, *, from_1904: bool = False) -> str:
         return _number(signed, tokens) or _plain(value)
     except (ArithmeticError, ValueError):
         return _plain(value)
+
+
+@lru_cache(maxsize=512)
+def meaning_of(code: str) -> Literal["number", "percentage", "date", "duration"]:
+    """What a format says that its number is. A time of day is a date."""
+    tokens = _sections(code[:_LONGEST_CODE])[0]
+    if parts := list(filter(_DATE_PART.fullmatch, tokens)):
+        return "duration" if any(part.startswith("[") for part in parts) else "date"
+    return "percentage" if "%" in tokens else "number"
+
+
+def epoch_of(days: Decimal | float, from_1904: bool) -> datetime:
+    """The moment from which a date's days are counted. Excel counts a 29 February 1900."""
+    return datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 31 if days < 60 else 30)
 
 
 @lru_cache(maxsize=512)
@@ -118,8 +133,7 @@ def _in_template(size: Decimal, tokens: list[str]) -> str:
 def _date(days: Decimal, tokens: list[str], from_1904: bool) -> str:
     if days < 0:
         raise ValueError("no date")
-    # Excel counts a 29 February 1900.
-    epoch = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 31 if days < 60 else 30)
+    epoch = epoch_of(days, from_1904)
     elapsed = timedelta(milliseconds=round(days * _DAY * 1000))
     parts = [token.lower() for token in tokens if _DATE_PART.fullmatch(token)]
     shown, position = [], 0

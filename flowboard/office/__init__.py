@@ -1,0 +1,1 @@
+"""Zipped documents and workbooks, for both batches and research."""
