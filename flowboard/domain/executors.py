@@ -2,12 +2,13 @@
 
 A new kind is an entry here, the field of `NodeSpec` and `Contract` that describes its work, and a module of
 the same name in `worker/executors` with a `run` function.
+`ask` has neither: `rules/gates.py` does its work.
 """
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-ExecutorKind = Literal["agent", "command", "step"]
+ExecutorKind = Literal["agent", "command", "step", "ask"]
 
 
 class Executor(NamedTuple):
@@ -17,12 +18,14 @@ class Executor(NamedTuple):
     restartable: bool = True  # if it is interrupted, it may start again without a person's word
     default_attempts: int = 1
     retried_failures: tuple[str, ...] = ()  # besides those that are retried for every node
+    unused_fields: tuple[str, ...] = ()  # that other nodes may have, and that would have no effect here
 
 
 EXECUTORS: dict[ExecutorKind, Executor] = {
     "agent": Executor("role", uses_model=True, default_attempts=3),
     "command": Executor("run", runs_shell=True, restartable=False, retried_failures=("exit_code", "timeout")),
     "step": Executor("step"),
+    "ask": Executor("ask", unused_fields=("task", "kind", "accept", "attempts", "limits", "output_schema")),
 }
 
 

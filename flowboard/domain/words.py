@@ -18,6 +18,14 @@ def clip(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1].rstrip() + "…"
 
 
+def both_ends(text: str, most: int) -> str:
+    """A long text without its middle. A question or a command's conclusion may stand last."""
+    if len(text) <= most:
+        return text
+    half = most // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters are left out here.]\n{text[-half:]}"
+
+
 def one_line(text: str, most: int | None = None) -> str:
     """Collapse white space. With `most`, also clip, and read only the start of a long text."""
     if most is None:

@@ -10,7 +10,7 @@ from flowboard.config.freeze import freeze
 from flowboard.domain import events as ev
 from flowboard.domain.apply import fold
 from flowboard.domain.errors import InputError, listed, suggest
-from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
+from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom, When
 from flowboard.domain.rules.admission import check_nodes
 from flowboard.domain.rules.lineage import downstream
 from flowboard.domain.settings import Settings
@@ -157,6 +157,8 @@ def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None
     specs = []
     for node in nodes:
         spec = node.spec.model_copy(update={"resolves": None})
+        if spec.when and spec.when.node in kept:  # its stand-in gives no verdict
+            spec = spec.model_copy(update={"when": When(node=spec.when.node)})
         if node.id in kept:
             spec = spec.model_copy(update=no_op)
         specs.append(spec)

@@ -20,6 +20,9 @@ def final_nodes(state: RunState, chosen: str | None = None) -> list[Node]:
     results = [node for node in state.nodes.values() if node.status == "accepted"]
     results = [node for node in results if not node.review_of and writer_under_review(state, node) is None]
     used = {dependency for node in results for dependency in node.dependencies}
+    # An answer that nothing acted on does not stand in for the work that it was about.
+    builders = [node for node in results if node.spec.ask is None or node.id in used]
+    used = {dependency for node in builders for dependency in node.dependencies}
     return [node for node in results if node.id not in used]
 
 

@@ -13,10 +13,12 @@ from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.domain.value import Json
 from flowboard.views.outcomes import verdict_action, verdict_of
+from flowboard.views.text.gates import delivered_text
 from flowboard.views.words import one_line
 
 # `status --json` prints these values. `clash` is a merge conflict.
 InboxKind = Literal["plan", "question", "approval", "verdict", "clash", "retry", "budget", "pause"]
+_DELIVERED_CHARACTERS = 1_000  # of each result that a gate shows
 _WAITING_STATUSES: tuple[NodeStatus, ...] = ("waiting", "completed", "failed")
 
 
@@ -74,7 +76,7 @@ def _of_run(state: RunState, reader: Reader) -> Iterator[InboxItem]:
     if state.proposal:
         nodes = []
         for spec in state.proposal:
-            task = one_line(spec.task or spec.run or "")
+            task = one_line(spec.task or spec.run or spec.ask or "")
             nodes.append(Message.of("planned_node", node=spec.id, executor=spec.executor_name, task=task))
         message = Message.of("inbox_plan", count=len(nodes), nodes=nodes)
         yield _item("plan", message, NextAction("approve_plan", state.id))
@@ -136,7 +138,11 @@ def _pause_message(state: RunState) -> Message | None:
 
 def _of_node(state: RunState, node: Node, reader: Reader) -> InboxItem | None:
     if node.question and node.question.of == "person":
-        return _question(state, node, node.question.question)
+        item = _question(state, node, node.question.question)
+        # The board has a dialog for this. A batch's items would each repeat the same results.
+        if node.spec.ask is not None and reader == "terminal" and not node.parent:
+            return _with_lines(item, delivered_text(state, node, _DELIVERED_CHARACTERS))
+        return item
     if node.status == "completed" and node.judge == "person":
         return _verdict(state, node, reader)
     if node.awaits_retry and not node.spec.traits.restartable:

@@ -13,9 +13,11 @@ from flowboard.domain.commands import Answer
 from flowboard.domain.question import Question
 from flowboard.domain.result import Finding
 from flowboard.domain.state import Node
+from flowboard.screens.board.gate_dialog import GateDialog
 from flowboard.screens.widgets.dialogs import Dialog, LineInput
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.inbox import InboxItem
+from flowboard.views.text.gates import delivered_to
 from flowboard.views.words import clip, one_line
 
 if TYPE_CHECKING:
@@ -102,7 +104,10 @@ async def answer(board: "LiveBoard", node: Node) -> None:
     asked = node.question
     if asked is None:
         return
-    text = await board.ask(QuestionDialog(node.id, asked.question))
+    if node.spec.ask is None:
+        text = await board.ask(QuestionDialog(node.id, asked.question))
+    else:
+        text = await board.ask(GateDialog(node.id, asked.question, delivered_to(board.state, node, 10_000)))
     if not text:
         return
     now = board.state.node(node.id).question

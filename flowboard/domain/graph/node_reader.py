@@ -33,6 +33,8 @@ def parse_node(
             problems.append(Problem((name,), authored.if_null))
     if all(name in parsers for name in raw):  # otherwise a misspelt field would be reported twice
         problems += _executor_problems(raw)
+    if "ask" in fields:
+        accept = "auto"  # the person's answer needs no judge
     return validate(NodeSpec, {"accept": accept, **fields}, problems)
 
 
@@ -52,15 +54,22 @@ def _executor_problems(raw: Mapping[str, Json]) -> list[Problem]:
     for name in ("model", "thinking"):
         if raw.get("agent") is not None and raw.get(name) is not None:
             problems.append(Problem((name,), _AGENT_CHOOSES.format(name)))
+    for name in EXECUTORS[kind].unused_fields:
+        if raw.get(name) is not None:
+            problems.append(Problem((name,), f"a node with '{selector}' has no use for it. Remove it."))
     for name, authored in authored_fields(NodeSpec).items():
         if authored.only_for and kind not in authored.only_for and raw.get(name) is not None:
-            allowed = " and ".join(f"{each}s" for each in authored.only_for)
+            allowed = " and ".join(_plural(each) for each in authored.only_for)
             problems.append(
                 Problem((name,), f"this is for {allowed}, not a node with '{selector}'. Remove it.")
             )
         if kind in authored.required_for and _is_blank(raw.get(name)):
             problems.append(Problem((), authored.required_for[kind]))
     return problems
+
+
+def _plural(kind: str) -> str:
+    return "'ask' nodes" if kind == "ask" else f"{kind}s"
 
 
 def _is_blank(value: Json) -> bool:

@@ -12,6 +12,7 @@ from pydantic_core import PydanticCustomError
 
 from flowboard.domain.executors import EXECUTORS, Executor, ExecutorKind, selected_executors
 from flowboard.domain.graph.fields import Authored, parse_choice, parse_names, parse_object, parse_text
+from flowboard.domain.graph.gate_fields import parse_options, parse_question
 from flowboard.domain.graph.ids import parse_id
 from flowboard.domain.graph.items import Item as Item
 from flowboard.domain.graph.items import ItemsFrom as ItemsFrom
@@ -123,7 +124,7 @@ def _parse_accept(value: Json) -> str | Check:
 
 
 class NodeSpec(Value):
-    """Exactly one of `role`, `run` and `step` is set. Text keeps its `{{ placeholders }}` until launch."""
+    """One field selects its executor. Text keeps its `{{ placeholders }}` until launch."""
 
     id: Annotated[str, Authored(parse=parse_id, supervisor="Short and new, such as read-parser.")]
     # Follows from which executor's field is set; see `EXECUTORS`.
@@ -144,6 +145,10 @@ class NodeSpec(Value):
         ),
     ] = None
     step: str | None = None  # work that flowboard does itself, with no model
+    ask: Annotated[str | None, Authored(parse=parse_question, synonyms=("question", "gate"))] = None
+    options: Annotated[
+        tuple[str, ...] | None, Authored(parse=parse_options, only_for=("ask",), synonyms=("choices",))
+    ] = None
     task: Annotated[
         str | None,
         Authored(

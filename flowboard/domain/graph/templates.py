@@ -128,7 +128,7 @@ def _for_display(state: RunState, node: Node, text: str) -> str:
 
 def task_of(state: RunState, node: Node) -> str:
     """The task or command as a person would read it, with inputs and item filled in."""
-    return _for_display(state, node, node.spec.task or node.spec.run or "")
+    return _for_display(state, node, node.spec.task or node.spec.run or node.spec.ask or "")
 
 
 def queries_of(state: RunState, node: Node) -> list[str]:

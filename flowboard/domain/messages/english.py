@@ -47,6 +47,8 @@ _REFUSALS = {
     # Questions and messages
     "no_question": "'{node}' has asked nothing.",
     "question_is_for_person": "The question of '{node}' is for the person, and only they can answer it.",
+    "not_an_option": "'{text}' is not an option of '{node}'. Answer one of: {options:list 50}.",
+    "gate_wants_answer": "'{node}' waits for an answer, not for a verdict.",
     "question_still_open": "Your last question is still open. The answer will start your next round.",
     "no_question_to_forward": (
         "'{node}' has no question for you to pass on. Leave `node` out to ask your own."
@@ -135,6 +137,9 @@ _NODE_PROBLEMS = {
         "'{node}' gives no verdict: only an agent that works or reviews does, and merge-findings. "
         "Ask for its `status`, or for its output with `equals`."
     ),
+    "answer_has_no_fields": "'{node}' gives an answer, which has no fields. Leave `field` out.",
+    "names_no_option": "'{text}' is not an option of '{node}'.{hint:optional}",
+    "replaces_gate": "'{node}' asks the person, and no other node can answer in its place.",
     "resolves_unknown": "no accepted result has a gap or conflict '{target}'.{hint:optional}",
     "replaces_unknown": "unknown node '{node}'.{hint:optional}",
     "replaces_dependency": "it cannot need '{node}', which it replaces. Put what it must know in its task.",
@@ -358,6 +363,7 @@ ADVICE = {
         "terminal": "If each copy of the project must be prepared, give the command: {command}",
         "board": "Open this item to correct the check or the setup command.",
     },
+    "answer": {"terminal": "Give it with: {command}", "board": "Press a to answer it."},
     "resume_changes": {"terminal": "Finish it with: {command}", "board": "Press {key} to finish it."},
     "set_check": {"terminal": "If the check is wrong, correct it: {command}"},
     "retry_review": {

@@ -190,6 +190,8 @@ class Admission:
             yield "replaces", Message.of("replaces_twice", node=old.id)
         elif old.review_of:
             yield "replaces", Message.of("judge_the_reviewed_node", node=old.id, reviewed=old.review_of[0])
+        elif self._by == "supervisor" and old.spec.ask is not None:
+            yield "replaces", Message.of("replaces_gate", node=old.id)
         elif old.parent:
             yield "replaces", Message.of("replaces_item", node=old.id, parent=old.parent)
         elif old.mid_attempt or (old.children and old.unsettled):
@@ -252,6 +254,7 @@ class Admission:
 
     def text_problems(self, spec: NodeSpec) -> _Problems:
         texts = {"task": spec.task, "label": spec.label, "run": spec.run, "accept": spec.check_command}
+        texts["ask"] = spec.ask
         for key, text in texts.items():
             if text and "{{" in text:
                 try:

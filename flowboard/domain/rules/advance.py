@@ -6,7 +6,7 @@ from flowboard.domain.graph.node_reader import items_of
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
 from flowboard.domain.graph.templates import check_of, lookup, outcome_of
 from flowboard.domain.messages.message import Message
-from flowboard.domain.rules import conditions, reviews
+from flowboard.domain.rules import conditions, gates, reviews
 from flowboard.domain.rules.admission import MAX_NODES
 from flowboard.domain.rules.pauses import pause, pause_for_failure
 from flowboard.domain.state import ENDED, FAULTY, SETTLED, Node, RunState
@@ -28,7 +28,11 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
     if node.spec.for_each is not None:
         return _fan_out(state, node)
     if node.status in ("pending", "ready", "skipped") and not node.mid_attempt:
-        return _move_to(node, *_readiness(state, node))
+        moves = _move_to(node, *_readiness(state, node))
+        if moves or node.status != "ready":
+            return moves
+    if node.status == "ready" and node.spec.ask is not None:
+        return gates.advance_gate(state, node)
     if _failed_by_condition(node):
         return _move_to(node, *_readiness(state, node))
     if node.status == "completed":

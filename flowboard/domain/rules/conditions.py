@@ -9,11 +9,12 @@ from collections.abc import Iterator, Mapping
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.graph.spec import NodeSpec, When
 from flowboard.domain.graph.templates import lookup
-from flowboard.domain.messages.message import Message
+from flowboard.domain.messages.message import Message, suggestion
 from flowboard.domain.result import Result, read_verdict
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.validation import describe_value
 from flowboard.domain.value import Json
+from flowboard.domain.words import clip
 
 
 class _Undecidable(Exception):
@@ -47,6 +48,12 @@ def condition_problems(when: When, subject: NodeSpec) -> Iterator[Message]:
     """Why the condition could never hold on that node, as far as is known before it runs."""
     if when.verdict and not can_give_verdict(subject):
         yield Message.of("gives_no_verdict", node=subject.id)
+    if when.field and subject.ask is not None:
+        yield Message.of("answer_has_no_fields", node=subject.id)
+    wanted, options = when.equals, subject.options
+    if wanted is not None and options and not any(_is_equal(option, wanted) for option in options):
+        hint = suggestion(wanted[:80], options)
+        yield Message.of("names_no_option", node=subject.id, text=clip(wanted, 60), hint=hint)
 
 
 def condition_text(when: When) -> str:

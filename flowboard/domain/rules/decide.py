@@ -10,7 +10,7 @@ from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure
-from flowboard.domain.rules import planning, verdicts
+from flowboard.domain.rules import gates, planning, verdicts
 from flowboard.domain.rules.errors import Refused, find_node, require_text
 from flowboard.domain.rules.interruption import attempts_under_way, cut_off
 from flowboard.domain.rules.pauses import pause_action, status_message
@@ -43,6 +43,7 @@ def decide(state: RunState, command: cmd.Command) -> list[ev.Event] | cmd.Refusa
 def _decide(state: RunState, command: cmd.Command) -> list[ev.Event]:
     if command.by != "person" and isinstance(command, _PERSON_ONLY):
         raise Refused(Message.of("person_only"))
+    gates.guard_gate(state, command)
     if state.status not in ENDED or _only_moves_a_change(state, command):
         return _events(state, command)
     if state.status != "failed":
@@ -104,7 +105,7 @@ def _answer(state: RunState, command: cmd.Answer) -> list[ev.Event]:
         raise Refused(Message.of("no_question", node=node.id))
     if command.by != "person" and node.question.of == "person":
         raise Refused(Message.of("question_is_for_person", node=node.id))
-    text = require_text(command.text, "answer")
+    text = gates.checked_answer(state, node, require_text(command.text, "answer"))
     return [ev.QuestionAnswered(node=node.id, text=text, by=command.by)]
 
 

@@ -65,7 +65,9 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
         yield "kept", "its accepted result is kept, at no cost"
         return
     if task := task_of(state, node):
-        yield "run" if spec.traits.runs_shell else "task", one_line(task, 200)
+        yield "task" if spec.task else spec.traits.field, one_line(task, 200)
+    if spec.options:
+        yield "options", one_line(", ".join(spec.options), 200)
     if spec.needs:
         yield "needs", ", ".join(spec.needs)
     if spec.when:

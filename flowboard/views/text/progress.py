@@ -11,7 +11,7 @@ from flowboard.views.words import FAIL, GLYPHS, OVERRULED, duration, one_line, p
 
 def progress_line(state: RunState, event: ev.Event) -> str | None:
     match event:
-        case ev.AttemptStarted(node=node, attempt=attempt, model=model):
+        case ev.AttemptStarted(node=node, attempt=attempt, model=model) if not state.node(node).spec.ask:
             unit = "round" if node == SUPERVISOR else "attempt"
             count = f"{unit} {attempt}" if attempt > 1 else None
             return f"{GLYPHS['running']} {', '.join(filter(None, [f'{node} started', count, model]))}"

@@ -20,6 +20,7 @@ from flowboard.views.board.outline import OutlineRow
 from flowboard.views.guidance import why_not_running
 from flowboard.views.spans import Line, Span, by_rank, fitted, said, width_of
 from flowboard.views.styles import FLAG, STYLES
+from flowboard.views.text.gates import delivered_to
 
 Tab = Literal["Live", "Result", "Diff", "Inputs", "Contract", "Attempts", "Nodes", "Items"]
 
@@ -148,7 +149,11 @@ def _status_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     if asked := node.question:
         whom = "you" if asked.of == "person" else "the supervisor"
         options = "".join(f"\n• {option}" for option in asked.question.options)
-        return [Block((Span(f"{FLAG} It asks {whom}", "strong warn"),), asked.question.text + options)]
+        blocks = [Block((Span(f"{FLAG} It asks {whom}", "strong warn"),), asked.question.text + options)]
+        if node.spec.ask is not None:
+            for title, text in delivered_to(board_model.state, node, 2_000):
+                blocks += section(f"From {title}", Block(body=text))
+        return blocks
     if node is board_model.state.supervisor:
         plan = next((item.detail for item in board_model.inbox if item.kind == "plan"), None)
         if plan:

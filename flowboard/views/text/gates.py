@@ -1,0 +1,67 @@
+"""What a person is shown with a gate's question: the outcome of each node that it waited for."""
+
+from typing import NamedTuple
+
+from flowboard.domain.errors import listed
+from flowboard.domain.result import Result
+from flowboard.domain.state import Node, RunState
+from flowboard.domain.words import both_ends, one_line
+from flowboard.views.outcomes import display_status
+
+_MOST_NODES = 20
+_MOST_FINDINGS = 10
+
+
+class Delivered(NamedTuple):
+    title: str
+    text: str
+
+
+def delivered_to(state: RunState, gate: Node, most: int) -> list[Delivered]:
+    """`most` is the number of characters of each output that are shown."""
+    sources = []
+    for dependency in gate.spec.dependencies:
+        node = state.nodes[dependency]
+        sources += [node] if node.result or not node.children else map(state.node, node.children)
+    shown = [
+        Delivered(f"{node.id} ({display_status(state, node)})", _outcome(node, most))
+        for node in sources[:_MOST_NODES]
+    ]
+    if rest := sources[_MOST_NODES:]:
+        shown.append(Delivered(f"and {len(rest):,} more", listed(node.id for node in rest)))
+    return shown
+
+
+def delivered_text(state: RunState, gate: Node, most: int) -> str:
+    lines = []
+    for title, text in delivered_to(state, gate, most):
+        lines += [f"From {title}:", *(f"  {line}" for line in text.splitlines())]
+    return "\n".join(lines)
+
+
+def _outcome(node: Node, most: int) -> str:
+    result = node.result
+    if result is None or node.fault:
+        return both_ends(node.fault or node.reason or "", most)
+    lines = _cautions(result)
+    text = result.text.strip()
+    if node.spec.traits.uses_model and result.summary.rstrip("…") not in text:
+        lines.append(one_line(result.summary, 300))
+    lines.append(both_ends(text or result.summary, most))
+    if not result.output_repeats:
+        lines += [f"- {one_line(found.claim, 200)}" for found in result.findings[:_MOST_FINDINGS]]
+        if len(result.findings) > _MOST_FINDINGS:
+            lines.append(f"- and {len(result.findings) - _MOST_FINDINGS} more findings")
+    return "\n".join(lines)
+
+
+def _cautions(result: Result) -> list[str]:
+    lines = []
+    if result.partial:
+        lines.append("A limit cut its work short.")
+    if result.verdict:
+        lines.append(f"Verdict: {one_line(result.verdict, 60)}")
+    if result.change:
+        lines.append(f"Changed: {listed(result.change.files)}")
+    lines += [f"Not done: {one_line(gap, 200)}" for gap in result.gaps[:3]]
+    return lines
