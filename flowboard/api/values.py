@@ -140,7 +140,7 @@ def usage_of(used: usage.Usage, held: usage.Usage = usage.NO_USAGE) -> Usage:
     )
 
 
-_METHODS = {"approve_plan": "approve", "add_nodes": "add", "retry_failed": "retry"}
+_METHODS = {"approve_plan": "approve", "add_nodes": "add", "retry_failed": "retry", "continue": "follow_up"}
 
 
 def action_of(action: NextAction) -> Action:

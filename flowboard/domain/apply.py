@@ -72,6 +72,19 @@ def _run_adjusted(state: RunState, event: ev.RunAdjusted) -> None:
     state.settings, state.place = event.settings, event.place
 
 
+@_on(ev.RunContinued)
+def _run_continued(state: RunState, event: ev.RunContinued) -> None:
+    state.follow_ups = (*state.follow_ups, event)
+    state.take_settings(event)
+    _run_status_changed(state, ev.RunStatusChanged(to="active", at=event.at))
+    state.deliver = event.deliver
+    state.supervised |= event.led
+    state.supervisor = state.supervisor._replace(question=None)
+    _nodes_added(state, ev.NodesAdded(nodes=event.nodes, by=event.added_by, at=event.at))
+    if event.led and not event.nodes:
+        _notify_supervisor(state)
+
+
 @_on(ev.RunRecovered)
 def _run_recovered(state: RunState, event: ev.RunRecovered) -> None:
     """Only the clock is affected; the events that follow end what was running."""

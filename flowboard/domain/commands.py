@@ -9,7 +9,8 @@ from flowboard.domain.graph.spec import Count, NodeSpec
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.messages.wording import Reader, with_advice, worded
-from flowboard.domain.settings import Budget, Checkout, Concurrency, OutageMinutes
+from flowboard.domain.settings import Budget, Checkout, Concurrency, OutageMinutes, Settings
+from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.value import Value
 
 Actor = Literal["person", "supervisor", "engine"]
@@ -65,6 +66,21 @@ class Resume(_Command):
     wait_for_quota: bool | None = None
     setup: str | None = None  # empty for none
     place: Checkout | None = None  # the person agrees to continue in this other folder or branch
+
+
+class Continue(_Command):
+    """Follow up a finished run. A supervisor plans the new turn, unless `node` or `nodes` is given."""
+
+    type: Literal["continue"] = "continue"
+    text: str
+    node: str | None = None  # a finished agent that gets the text as more work
+    nodes: tuple[NodeSpec, ...] = ()  # or the turn's whole graph, whose last node is its result
+    settings: Settings | None = None  # each of these replaces the run's own
+    place: Checkout | None = None
+    snapshot: Snapshot | None = None
+    model: str | None = None
+    agent: str | None = None
+    result: str = ""  # what the run has delivered, to keep in the log
 
 
 class Stop(_Command):
@@ -184,6 +200,7 @@ class Complete(_Command):
 Command = Annotated[
     Pause
     | Resume
+    | Continue
     | Stop
     | Accept
     | Reject

@@ -98,6 +98,29 @@ class RunAdjusted(BaseEvent):
     place: Checkout
 
 
+class TurnEnding(Value):
+    status: Literal["completed", "failed"]
+    reason: str = ""
+    result: str = ""  # as it was delivered
+
+
+class RunContinued(BaseEvent):
+    """A person follows up a finished run, which begins its next turn."""
+
+    type: Literal["run.continued"] = "run.continued"
+    text: str
+    previous: TurnEnding
+    led: bool  # from now on, as in `run.started`
+    settings: Settings
+    place: Checkout
+    snapshot: Snapshot | None = None  # in place of the frozen one, if models or roles were added to that
+    model: str | None = None  # as given with --model
+    agent: str | None = None  # and with --agent
+    nodes: tuple[NodeSpec, ...] = ()  # the work, where no supervisor is to plan it
+    added_by: Actor = "person"  # whose rights those nodes have
+    deliver: str | None = None
+
+
 class RunRecovered(BaseEvent):
     """An engine took over from one that died. The time between them does not count as run time."""
 
@@ -360,6 +383,7 @@ Event = Annotated[
     RunStarted
     | RunStatusChanged
     | RunAdjusted
+    | RunContinued
     | RunRecovered
     | RunSlept
     | ClockSetBack

@@ -14,6 +14,8 @@ from flowboard.domain.result import Change, Evidence, Failure, Result
 from flowboard.domain.settings import Grant
 from flowboard.domain.value import Json, Value
 
+INHERITED = 0  # in place of an attempt's number: the conversation of the node that this one continues
+
 
 class Shell(Value):
     """A command line whose placeholders have become variables, so that no value is read as code."""
@@ -98,6 +100,7 @@ class Job(Value):
     briefing: str = ""  # more for the first prompt: the supervisor's view, a query plan, accepted claims
     briefing_head: int = 0  # how many characters at its start are the same in each of the supervisor's rounds
     continues: int | None = None  # the earlier attempt whose transcript this one starts from
+    inherits: str | None = None  # the node whose conversation it goes on from, if it has none of its own
     feedback: str | None = None  # why that attempt's result was sent back; None if it was only interrupted
     answers: dict[str, str] = {}  # by tool call id, when a waiting attempt resumes
     attended: bool = True  # False when headless: nobody is there to approve a command

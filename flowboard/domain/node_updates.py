@@ -20,6 +20,8 @@ def move(state: RunState, node: Node, to: ev.NodeStatus, **changes: Any) -> None
     was = node.status
     if changes.get("moved_by") == "supervisor":
         state.last_verdict_seq = state.seq
+    if state.follow_ups and to != "superseded" and not (was in SETTLED and to in SETTLED):
+        changes["turn"] = state.turn
     put(state, node._replace(status=to, since=state.at, seq=state.seq, **changes))
     if node.id == SUPERVISOR:
         return
@@ -52,6 +54,8 @@ def recount(state: RunState, node: Node) -> None:
 
 def insert(state: RunState, nodes: Sequence[Node]) -> None:
     waiting: dict[str, list[str]] = defaultdict(list)
+    if state.follow_ups:
+        nodes = [node._replace(turn=state.turn) for node in nodes]
     for node in nodes:
         state.nodes[node.id] = node
         state.by_status["pending"][node.id] = None
@@ -64,9 +68,12 @@ def insert(state: RunState, nodes: Sequence[Node]) -> None:
 
 
 def _redirected(spec: NodeSpec, old: str, new: str) -> NodeSpec:
-    update: dict[str, object] = {"needs": tuple(new if need == old else need for need in spec.needs)}
+    needs = tuple(new if need == old else need for need in spec.needs)
+    update: dict[str, object] = {"needs": needs}
     if spec.when and spec.when.node == old:
         update["when"] = spec.when.model_copy(update={"node": new})
+    if spec.continues == old:  # the new node has another conversation, so only its result is passed on
+        update |= {"continues": None, "needs": tuple(dict.fromkeys((*needs, new)))}
     if isinstance(spec.for_each, ItemsFrom) and spec.for_each.node == old:
         update["for_each"] = spec.for_each.model_copy(update={"node": new})
     return spec.model_copy(update=update)

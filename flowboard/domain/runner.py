@@ -91,7 +91,7 @@ class Host(SourceStore, Protocol):
         """Show output as it streams. It is not stored."""
 
     async def read_transcript(self, attempt: int) -> list[Entry]:
-        """The transcript of this attempt, or of an earlier one of the same node."""
+        """The transcript of this attempt, or of an earlier one of the same node, or `job.INHERITED`."""
 
     async def append_transcript(self, position: int, entries: list[Entry]) -> None:
         """`position` is the index of the first entry. Those that the transcript has already are skipped."""

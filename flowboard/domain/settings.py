@@ -75,3 +75,14 @@ class RunRequest(Value):
     extractive: bool = False
     opened: dict[str, str] = {}  # texts by project path, saved as sources so that findings can quote them
     settings: Settings = Settings()  # the fields that are set here override the graph's
+
+
+class FollowUp(Value):
+    """What a person asks of a finished run."""
+
+    text: str
+    node: str | None = None  # a finished agent to send it to
+    model: str | None = None
+    agent: str | None = None
+    here: bool = False  # they agree to another folder or branch
+    settings: Settings = Settings()  # the fields that are set here are added to the run's

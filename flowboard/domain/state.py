@@ -20,6 +20,7 @@ from flowboard.domain.events import (
     QuestionAsked,
     RequestStarted,
     ReviewFinished,
+    RunContinued,
     RunStarted,
     RunStatus,
 )
@@ -96,6 +97,7 @@ class Node(NamedTuple):
     children: tuple[str, ...] | None = None  # of a `for_each` node, once expanded
     replaced_by: str | None = None
     review_of: tuple[str, int] | None = None  # of a reviewer: the node and the attempt that it judges
+    turn: int = 1  # of the run: the latest in which it was added or was at work
 
     @property
     def counted_attempts(self) -> int:
@@ -237,6 +239,7 @@ class RunState:
     asleep_seconds: float = 0.0  # left out of `busy_seconds`
     waits: dict[str, ProviderWaiting] = field(default_factory=dict)  # by model
     answered_at: dict[str, float] = field(default_factory=dict)  # by model: its last whole reply
+    follow_ups: tuple[RunContinued, ...] = ()  # each began a turn
 
     @property
     def id(self) -> str:
@@ -245,6 +248,28 @@ class RunState:
     @property
     def goal(self) -> str:
         return self.start.goal
+
+    @property
+    def turn(self) -> int:
+        return len(self.follow_ups) + 1
+
+    @property
+    def request(self) -> str:
+        """What the current turn is for: the latest follow-up, or else the goal."""
+        return self.follow_ups[-1].text if self.follow_ups else self.start.goal
+
+    def of_this_turn(self, *statuses: NodeStatus) -> Iterator[Node]:
+        """`having`, without what earlier turns left."""
+        turn = self.turn
+        return (node for node in self.having(*statuses) if node.turn == turn)
+
+    def take_settings(self, event: RunContinued) -> None:
+        """`start` holds what is frozen, so what a follow-up adds to that goes there too."""
+        self.settings, self.place = event.settings, event.place
+        update: dict[str, object] = {"led": event.led, "snapshot": event.snapshot or self.start.snapshot}
+        if event.model or event.agent:
+            update |= {"model": event.model, "agent": event.agent}
+        self.start = self.start.model_copy(update=update)
 
     @property
     def supervisor_planned(self) -> bool:

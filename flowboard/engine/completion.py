@@ -27,8 +27,9 @@ def conclusion(state: RunState) -> ev.RunStatusChanged | None:
         return pause("sample", sample_message(state))
     if state.supervisor_planned:
         return None
-    failed = [node for node in state.having(*sorted(FAULTY)) if not node.parent and not _handled(state, node)]
-    if failed or by_status["pending"]:
+    faulty = state.of_this_turn(*sorted(FAULTY))  # an earlier turn's failure is a warning
+    failed = [node for node in faulty if not node.parent and not _handled(state, node)]
+    if failed or any(state.of_this_turn("pending")):
         return _run_failed(state, failed)
     finals = final_nodes(state)
     if found := policy_for(state).blockers(state, finals[0].id if finals else None):

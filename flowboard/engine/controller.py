@@ -30,6 +30,7 @@ from flowboard.engine.notifier import Notifier
 from flowboard.engine.provider_gate import ProviderGate
 from flowboard.engine.recovery import interruptions, recovery
 from flowboard.engine.tasks import TaskPool
+from flowboard.engine.turns import results
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
 from flowboard.store.links import LINK_IN_RUN
@@ -102,6 +103,7 @@ class Controller:
         self._woken = asyncio.Event()
         self._passed = asyncio.Event()  # set at the end of each pass of the loop
         self._halting = Halting(self, self._tasks)
+        results.put_back(self.state, folder)
         self.commit(recovery(self.state, self.log.set_aside), recheck=True)
         if self.works:
             self.log.hold_space()
@@ -141,7 +143,7 @@ class Controller:
         moved: dict[str, None] = {}
         for event in events:
             self._record(event, moved)
-            recheck |= isinstance(event, ev.RunStatusChanged | ev.RunAdjusted)
+            recheck |= isinstance(event, ev.RunStatusChanged | ev.RunAdjusted | ev.RunContinued)
         if recheck:
             # Failures first: a `when` must not fire on one that is about to be retried.
             moved = {**self.state.by_status["failed"], **dict.fromkeys(self.state.nodes), SUPERVISOR: None}
@@ -279,6 +281,8 @@ class Controller:
                 completion.deliver(self.state, self.folder, event.deliver, event.summary)
             except OSError as error:
                 event = pause("disk", Message.of("result_unwritable", error=error.strerror or str(error)))
+        elif isinstance(event, ev.RunContinued):
+            results.set_aside(self.state, self.folder)
         self.log.record(event)
         self.daily.account.follow(event, self.state.seq)
         if isinstance(event, ev.RequestFinished | ev.RunStatusChanged | ev.RunAdjusted):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from flowboard.domain import events as ev
-from flowboard.domain.commands import Command, Pause, Refusal, Resume, Stop
+from flowboard.domain.commands import Command, Continue, Pause, Refusal, Resume, Stop
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.pauses import pause
 from flowboard.engine.guard import CHECK_SECONDS
@@ -44,6 +44,9 @@ class Halting:
             return Refusal.because(self._guard.loss)
         if isinstance(command, Resume) and self._guard.was_reinstalled:
             return Refusal.because(Message.of("engine_reinstalled"))
+        if isinstance(command, Continue) and self._controller.works:
+            # Its runner was made with the sources, grants and models of the turn before.
+            return Refusal.because(Message.of("follow_up_needs_lock"))
         return None
 
     def explains_error(self) -> bool:

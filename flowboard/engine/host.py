@@ -13,6 +13,7 @@ from flowboard.domain.commands import Accept, AddNodes, Command, Refusal, Reject
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.job import (
+    INHERITED,
     LiveKind,
     LiveText,
     PendingMessage,
@@ -180,8 +181,12 @@ class AttemptHost:
         if attempt == self._attempt:
             async with self._writing:
                 return list((await self._own_transcript()).entries)
+        node = self._state.node(self._node)
+        if attempt == INHERITED and node.spec.continues:
+            node = self._state.nodes[node.spec.continues]
+            attempt = len(node.attempts)
         entries, _ = await asyncio.to_thread(
-            read_transcript, self._engine.folder.transcript(self._node, attempt)
+            read_transcript, self._engine.folder.transcript(node.id, attempt)
         )
         return entries
 

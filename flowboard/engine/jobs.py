@@ -58,7 +58,7 @@ def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -
         context["item"] = node.item.value
     if node.spec.traits.uses_model and not node.mid_attempt:
         earlier, feedback = _predecessor(node, contract, folder)
-        context["feedback"] = feedback
+        context["feedback"], context["inherits"] = feedback, node.spec.continues
         # After feedback the claims or the draft have changed, and only a new briefing has them.
         if earlier and not (feedback and contract.citable is not None):
             context |= {"continues": earlier.number, "resume_token": earlier.resume_token}

@@ -56,6 +56,10 @@ class RunFolder:
     def final(self) -> Path:
         return self.path / "delivery" / "final.md"
 
+    def turn_result(self, turn: int) -> Path:
+        """What an earlier turn delivered."""
+        return self.path / "delivery" / f"turn-{turn}.md"
+
     def contract(self, digest: str) -> Path:
         return self._file_in("contracts", f"{digest}.json")
 

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from flowboard.config.known_keys import watch_keys_of
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.errors import InputError
-from flowboard.domain.events import FORMAT, NEWEST_FORMAT, Event, RunStarted
+from flowboard.domain.events import FORMAT, NEWEST_FORMAT, Event, RunContinued, RunStarted
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
 from flowboard.store.codec import without_keys
@@ -46,7 +46,7 @@ def parse_event(line: bytes, number: int, path: Path) -> Event:
         raise InputError(message, file=path, line=number) from error
     if event.seq != number or isinstance(event, RunStarted) != (number == 1):
         raise InputError(f"event {event.seq} is out of order. {REPAIR_ADVICE}", file=path, line=number)
-    if isinstance(event, RunStarted):
+    if isinstance(event, RunStarted | RunContinued) and event.snapshot:
         watch_keys_of(event.snapshot)
     return without_keys(event, line)  # an earlier release stored keys
 

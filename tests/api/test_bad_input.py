@@ -114,7 +114,7 @@ def test_a_refusal_carries_its_data_also_between_processes(project):
     with pytest.raises(flowboard.RefusedError) as refused:
         run.retry("a")
     error = pickle.loads(pickle.dumps(refused.value))
-    assert (error.code, error.action.method) == (refused.value.code, "fork") and error.code != "other"
+    assert (error.code, error.action.method) == (refused.value.code, "follow_up") and error.code != "other"
 
 
 @pytest.mark.parametrize(

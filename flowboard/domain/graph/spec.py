@@ -218,6 +218,10 @@ class NodeSpec(Value):
         str | None,
         Authored(supervisor="A node to replace. What needed it needs this one."),
     ] = None
+    continues: Annotated[
+        str | None,
+        Authored(only_for=("agent",), supervisor="A node whose agent goes on with this."),
+    ] = None
     resolves: Annotated[
         tuple[str, ...] | None,
         Authored(supervisor="Ids of the gaps and conflicts that it settles."),
@@ -245,6 +249,8 @@ class NodeSpec(Value):
     def dependencies(self) -> tuple[str, ...]:
         """Every node that this one waits for, once each."""
         extra = [part.node for part in (self.when, self.for_each) if isinstance(part, When | ItemsFrom)]
+        if self.continues:
+            extra.append(self.continues)
         return tuple(dict.fromkeys((*self.needs, *extra)))
 
     @property

@@ -24,6 +24,11 @@ def placeholders(text: str) -> list[str]:
     return [match[1] for match in _PLACEHOLDER.finditer(text) if match[1]]
 
 
+def literal(text: str) -> str:
+    """A template that is filled to exactly this text."""
+    return text.replace("{{", r"\{{")
+
+
 def lookup(path: str, values: Json) -> Json:
     """Follow a dotted path. Keys may contain dots themselves, and match in any letter case."""
     value, rest = values, path.split(".")

@@ -13,6 +13,34 @@ _REFUSALS = {
     "node_only_proposed": "'{node}' is only proposed: the plan still waits for the person's review.",
     "text_empty": "The {field} cannot be empty.",
     "text_too_long": "The {field} can have at most {limit:,} characters. Put the rest in a file.",
+    # Follow-ups
+    "run_not_finished": "The run is {status}, and only a completed or failed run takes a follow-up. "
+    "Until then, steer its agents or its supervisor.",
+    "follow_up_needs_lock": "An engine still has the run. Follow it up when that engine has ended.",
+    "follow_up_cost_cap": "The run has used {used:money} of its cost cap of {limit:money}, which counts "
+    "every turn. A follow-up needs a higher cap.",
+    "follow_up_token_cap": "The run has used {used:count} of its cap of {limit:count} tokens, which counts "
+    "every turn. A follow-up needs a higher cap.",
+    "follow_up_minutes_cap": "The run has worked for {seconds:duration}, and its cap of {limit:g} minutes "
+    "counts every turn. A follow-up needs a higher cap.",
+    "follow_up_node_cap": "The run has {used:,} nodes, and its supervisor may add only up to {limit:,}. "
+    "A follow-up needs a higher cap.",
+    "branch_is_settled": "This run has made changes, so a follow-up cannot give it another --branch.",
+    "cannot_take_more_work": "'{node}' is not an agent with an accepted result, so it cannot be given more "
+    "work. A supervisor can retry it, or do the work another way.",
+    "check_needs_item": "The check of '{node}' is written for its item, so only a supervisor can give it "
+    "more work.",
+    "node_is_history": "'{node}' was accepted in turn {turn}, and stays as it is. Add a node that "
+    "`continues` or `needs` it.",
+    "holds_persons_nodes": "The person's graph runs {dependants:list} only after '{node}' itself has passed. "
+    "Retry it, or leave it and cancel what waits for it.",
+    "result_of_earlier_turn": "'{node}' is a result of turn {turn}, and does not answer this follow-up. "
+    "Deliver a node of this turn.",
+    "nothing_accepted_in_turn": "No result has been accepted since the follow-up. Add a node for it.",
+    "continues_no_agent": "`continues` must name one agent, and '{node}' is not one.",
+    "continues_other_role": "'{node}' has the role '{role}', and a node that continues it needs the same.",
+    "continues_web_reader": "'{node}' could read the web, so its agent may not be given tools that change "
+    "files. Add a node that `needs` it.",
     # Reaching the run
     "legacy_run": "This is a run of pi-agents-flow, which flowboard only reads.",
     "folder_unwritable": "The run's folder cannot be written: {error}.",
@@ -344,6 +372,7 @@ _WARNINGS = {
     "rows_guessed": "{note}",
     "undo_failed": "The change of '{node}' could not be undone: {error}",
     "apply_failed": "The change of '{node}' could not be applied: {error}",
+    "failed_in_earlier_turn": "Not made good since an earlier turn: {nodes:list} did not succeed.",
     "changes_unfinished": "{parts:sentences}",
     "apply_unfinished": "Applying the change of {nodes:list} has not finished.",
     "undo_unfinished": "Undoing the change of {nodes:list} has not finished.",
@@ -393,6 +422,7 @@ ADVICE = {
         "terminal": "Build on what was accepted with: {command}",
         "board": "Press {key} to build on what was accepted.",
     },
+    "continue": {"terminal": "Follow it up with: {command}", "board": "Press > to follow it up."},
     "fork_redo": {"terminal": "Use: {command}", "board": "Press {key} to fork the run and redo it."},
     "show": {
         "terminal": "Look at it with: {command}",

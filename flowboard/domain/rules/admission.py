@@ -17,6 +17,8 @@ from flowboard.domain.models.routing import route, skills_of
 from flowboard.domain.outside_agent import agent_key
 from flowboard.domain.rules.capabilities import STEPS, tools_of
 from flowboard.domain.rules.conditions import condition_problems
+from flowboard.domain.rules.continuations import continuation_problems
+from flowboard.domain.rules.history import gate_problem, is_history
 from flowboard.domain.rules.lineage import built_on
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
@@ -105,6 +107,9 @@ class Admission:
         yield from self._identity(spec)
         yield from self._references(spec)
         yield from self._replacement(spec)
+        if spec.continues:
+            found = continuation_problems(self._state, spec, self._specs, by_person=self._by == "person")
+            yield from (("continues", problem) for problem in found)
         yield from self._executor(spec)
         yield from self.text_problems(spec)
 
@@ -188,6 +193,10 @@ class Admission:
             yield "needs", Message.of("replaces_dependency", node=old.id)
         elif old.status == "superseded" or old.id in self._replaced:
             yield "replaces", Message.of("replaces_twice", node=old.id)
+        elif is_history(self._state, old):
+            yield "replaces", Message.of("node_is_history", node=old.id, turn=old.turn)
+        elif self._by == "supervisor" and (held := gate_problem(self._state, old)):
+            yield "replaces", held
         elif old.review_of:
             yield "replaces", Message.of("judge_the_reviewed_node", node=old.id, reviewed=old.review_of[0])
         elif self._by == "supervisor" and old.spec.ask is not None:
@@ -288,6 +297,8 @@ def _key_naming(spec: NodeSpec, dependency: str) -> str:
         return "needs"
     if spec.when and dependency == spec.when.node:
         return "when"
+    if dependency == spec.continues:
+        return "continues"
     return "for_each"
 
 

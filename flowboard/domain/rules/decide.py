@@ -10,8 +10,9 @@ from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure
-from flowboard.domain.rules import gates, planning, verdicts
+from flowboard.domain.rules import follow_ups, gates, planning, verdicts
 from flowboard.domain.rules.errors import Refused, find_node, require_text
+from flowboard.domain.rules.history import continue_action
 from flowboard.domain.rules.interruption import attempts_under_way, cut_off
 from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.state import ENDED, SETTLED, RunState
@@ -19,6 +20,7 @@ from flowboard.domain.state import ENDED, SETTLED, RunState
 _PERSON_ONLY = (
     cmd.Pause,
     cmd.Resume,
+    cmd.Continue,
     cmd.Stop,
     cmd.Undo,
     cmd.ApprovePlan,
@@ -44,8 +46,13 @@ def _decide(state: RunState, command: cmd.Command) -> list[ev.Event]:
     if command.by != "person" and isinstance(command, _PERSON_ONLY):
         raise Refused(Message.of("person_only"))
     gates.guard_gate(state, command)
-    if state.status not in ENDED or _only_moves_a_change(state, command):
+    if state.status not in ENDED or isinstance(command, cmd.Continue) or _only_moves_a_change(state, command):
         return _events(state, command)
+    if state.status == "completed" or (state.status == "failed" and isinstance(command, cmd.Steer)):
+        follow_up = continue_action(state, getattr(command, "node", None))
+        if state.status == "failed":
+            raise Refused(Message.of("run_has_failed"), follow_up)
+        raise Refused(Message.of("run_has_ended", status=state.status), follow_up)
     if state.status != "failed":
         raise Refused(Message.of("run_has_ended", status=state.status), NextAction("fork", state.id))
     if not isinstance(command, _REOPENING):
@@ -140,6 +147,7 @@ def _steer(state: RunState, command: cmd.Steer) -> list[ev.Event]:
 _DECIDERS: dict[type, Callable[[RunState, Any], list[ev.Event]]] = {
     cmd.Pause: _pause,
     cmd.Resume: _resume,
+    cmd.Continue: follow_ups.follow_up,
     cmd.Stop: _stop,
     cmd.Answer: _answer,
     cmd.Ask: _ask,

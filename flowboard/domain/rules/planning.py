@@ -12,6 +12,7 @@ from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.admission import check_nodes, concern_hint, not_added, size_of, with_kinds
+from flowboard.domain.rules.continuations import like_its_agent
 from flowboard.domain.rules.errors import Refused, find_node, require_text
 from flowboard.domain.rules.interruption import cut_off
 from flowboard.domain.rules.lineage import reviews_of
@@ -21,6 +22,7 @@ from flowboard.domain.state import RunState
 
 def add_nodes(state: RunState, command: cmd.AddNodes) -> list[ev.Event]:
     nodes = _with_groups(state, with_kinds(command.nodes, state.start.mode))
+    nodes = tuple(like_its_agent(state, spec) if spec.continues else spec for spec in nodes)
     if not nodes:
         raise Refused(Message.of("no_nodes_given"))
     if command.by == "person":
@@ -88,10 +90,14 @@ def complete(state: RunState, command: cmd.Complete) -> list[ev.Event]:
         node = find_node(state, command.node)
         if node.status != "accepted":
             found.insert(0, Message.of("result_not_accepted", node=node.id, status=node.status))
+        elif node.turn < state.turn:
+            found.insert(0, Message.of("result_of_earlier_turn", node=node.id, turn=node.turn))
     elif summary is None:
         raise Refused(Message.of("result_required"))
     elif not state.by_status["accepted"]:
         found.insert(0, Message.of("nothing_accepted"))
+    elif not any(state.of_this_turn("accepted")):
+        found.insert(0, Message.of("nothing_accepted_in_turn"))
     if command.by == "supervisor" and state.last_message_seq > state.round_start_seq:
         found.append(Message.of("unread_message"))
     if found:

@@ -10,6 +10,7 @@ from flowboard.domain.result import Failure
 from flowboard.domain.rules.admission import Admission
 from flowboard.domain.rules.advance import conflict_feedback
 from flowboard.domain.rules.errors import Refused, find_node, require_text
+from flowboard.domain.rules.history import gate_problem, is_history
 from flowboard.domain.rules.interruption import cut_off
 from flowboard.domain.rules.lineage import built_on, reviews_of
 from flowboard.domain.rules.pauses import resume_action
@@ -128,6 +129,8 @@ def _parent_reopened(state: RunState, item: Node) -> list[ev.Event]:
     parent = state.nodes[item.parent] if item.parent else None
     if parent is None or parent.status not in SETTLED or parent.moved_by == "engine":
         return []
+    if is_history(state, parent):
+        raise Refused(Message.of("node_is_history", node=parent.id, turn=parent.turn))
     if parent.status == "superseded":
         raise Refused(Message.of("node_replaced", node=parent.id, replacement=parent.replaced_by))
     return [ev.NodeStatusChanged(node=parent.id, to="pending"), *_withdrawn(state, parent, "engine")]
@@ -231,7 +234,12 @@ def _judgeable(state: RunState, command: cmd.Accept | cmd.Reject | cmd.Retry) ->
             raise Refused(Message.of("judge_the_reviewed_node", node=node.id, reviewed=node.review_of[0]))
     if node.change and node.change.to in ("applying", "undoing"):
         raise Refused(Message.of("change_in_progress", node=node.id))
+    if is_history(state, node) and not isinstance(command, cmd.Accept):
+        raise Refused(Message.of("node_is_history", node=node.id, turn=node.turn))
     if by == "supervisor":
+        waves_on = isinstance(command, cmd.Accept) and node.status in FAULTY
+        if waves_on and (held := gate_problem(state, node)):
+            raise Refused(held)
         if node.status == "completed" and (node.judge == "person" or node.spec.judged_by_person):
             raise Refused(
                 Message.of("verdict_is_for_person", node=node.id), NextAction("end_round", state.id)

@@ -1,0 +1,1 @@
+"""Follow-ups: checking one, logging it, and keeping the result of each turn."""

@@ -1,0 +1,1 @@
+"""A run that was followed up, as a conversation."""

@@ -1,0 +1,65 @@
+"""A run's turns: what was asked in each, and how it ended."""
+
+from typing import NamedTuple
+
+from flowboard.domain.messages.message import Message
+from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.domain.value import Json
+
+
+class Turn(NamedTuple):
+    number: int  # from 1
+    request: str
+    status: str
+    reason: str  # why it failed
+    result: str  # empty for the current turn, whose result is the run's
+    seq: int  # the event that began it
+    at: float
+
+
+def turns_of(state: RunState) -> list[Turn]:
+    turns = []
+    request, seq, at = state.goal, 1, state.start.at
+    for number, event in enumerate(state.follow_ups, 1):
+        ending = event.previous
+        turns.append(Turn(number, request, ending.status, ending.reason, ending.result, seq, at))
+        request, seq, at = event.text, event.seq, event.at
+    reason = state.reason if state.status == "failed" else ""
+    return [*turns, Turn(state.turn, request, state.status, reason, "", seq, at)]
+
+
+def turns_as_json(state: RunState) -> list[dict[str, Json]]:
+    """Without the results' text. `result_file` is inside the run's folder."""
+    rows: list[dict[str, Json]] = []
+    for turn in turns_of(state):
+        name = "final" if turn.number == state.turn else f"turn-{turn.number}"
+        rows.append(
+            {
+                "turn": turn.number,
+                "request": turn.request,
+                "status": turn.status,
+                "reason": turn.reason or None,
+                "seq": turn.seq,
+                "result_file": f"delivery/{name}.md" if turn.status == "completed" else None,
+            }
+        )
+    return rows
+
+
+def earlier_failures(state: RunState) -> list[Node]:
+    """What went wrong in earlier turns, and has been neither tried again nor replaced."""
+    if not state.follow_ups:
+        return []
+    failed_turns = {turn.number for turn in turns_of(state) if turn.status == "failed"}
+    return [
+        node
+        for node in state.having(*sorted(FAULTY))
+        if node.turn < state.turn
+        and not (node.parent or node.review_of)
+        and (node.status == "failed" or node.turn in failed_turns)
+    ]
+
+
+def earlier_failure_warnings(state: RunState) -> list[Message]:
+    nodes = [node.id for node in earlier_failures(state)]
+    return [Message.of("failed_in_earlier_turn", nodes=nodes)] if nodes else []
