@@ -1,8 +1,11 @@
 """The API's keyword arguments. Each has the name and the meaning of a command-line flag."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias, TypedDict
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+
+if TYPE_CHECKING:
+    from flowboard.domain.settings import RunRequest
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = StrPath | Sequence[StrPath]
@@ -70,6 +73,12 @@ class ReviewOptions(StartOptions, total=False):
     test: str | None
     graph: StrPath | None
     inputs: Mapping[str, Any] | None
+
+
+class CallerOptions(RunOptions, ResearchOptions, ReviewOptions, total=False):
+    """For `flowboard mcp` alone, which keeps each request within its ceiling before that is checked."""
+
+    narrow: "Callable[[RunRequest], RunRequest]"
 
 
 class ForkOptions(StartOptions, total=False):

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import get_args
+from typing import cast, get_args
 
 from flowboard.api.checks import locate
 from flowboard.api.errors import NothingToReviewError
 from flowboard.api.graph_dict import as_graph_file
 from flowboard.api.hosting import budget_of, check_outage_minutes
 from flowboard.api.options import (
+    CallerOptions,
     ForkOptions,
     Paths,
     ResearchOptions,
@@ -71,7 +72,7 @@ def _grants(lists: list[str]) -> list[str]:
     return grants
 
 
-def _source_settings(project: Path, options: SwarmOptions, sample: int | None = None) -> Settings:
+def source_settings(project: Path, options: SwarmOptions, sample: int | None = None) -> Settings:
     paths = [project / Path(source).expanduser() for source in as_list(options.get("sources"))]
     for path in paths:
         refuse_unsafe_link(project, path)
@@ -99,7 +100,10 @@ def _prepare(project: Path, request: RunRequest, options: StartOptions) -> Prepa
         "agent": _agent_of(options),
         "settings": settings,
     }
-    return launch.prepare(project, request.model_copy(update=update))
+    request = request.model_copy(update=update)
+    if narrow := cast(CallerOptions, options).get("narrow"):
+        request = narrow(request)
+    return launch.prepare(project, request)
 
 
 def prepare_graph(project: Path, graph: Path | Mapping[str, Json], options: RunOptions) -> Prepared:
@@ -107,12 +111,12 @@ def prepare_graph(project: Path, graph: Path | Mapping[str, Json], options: RunO
         with as_graph_file(graph) as path:
             return prepare_graph(project, path, options)
     loaded = load_graph(locate(project, graph), options.get("inputs") or {}, project)
-    settings = _source_settings(project, options, options.get("sample"))
+    settings = source_settings(project, options, options.get("sample"))
     return _prepare(project, RunRequest(mode="graph", graph=loaded, settings=settings), options)
 
 
 def prepare_swarm(project: Path, goal: str, options: SwarmOptions) -> Prepared:
-    request = RunRequest(mode="swarm", graph=Graph(goal=goal), settings=_source_settings(project, options))
+    request = RunRequest(mode="swarm", graph=Graph(goal=goal), settings=source_settings(project, options))
     return _prepare(project, request, options)
 
 
@@ -125,7 +129,7 @@ def prepare_research(project: Path, question: str, options: ResearchOptions) -> 
     request = RunRequest(
         mode="research",
         graph=Graph(goal=question),
-        settings=_source_settings(project, options).model_copy(update=shape),
+        settings=source_settings(project, options).model_copy(update=shape),
         extractive=options.get("extractive", False),
     )
     return _prepare(project, request, options)

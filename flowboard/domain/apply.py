@@ -56,6 +56,10 @@ def _run_status_changed(state: RunState, event: ev.RunStatusChanged) -> None:
     state.code, state.params = event.code, event.params
     state.deliver = event.deliver or state.deliver
     state.summary = event.summary
+    if event.to != "paused":
+        state.held_by_person = False
+    elif event.cause == "asked" and event.by != "supervisor":
+        state.held_by_person = True
     if event.to == "active":
         state.idle_rounds, state.streak = 0, ("", 0)
         state.supervisor = state.supervisor._replace(spent_attempts=0)
@@ -116,7 +120,7 @@ def _correct_working_time(state: RunState, seconds: float) -> None:
 def _nodes_added(state: RunState, event: ev.NodesAdded) -> None:
     insert(state, [Node(spec, added_by=event.by, since=event.at) for spec in event.nodes])
     for spec in event.nodes:
-        state.supervised |= spec.supervised
+        state.supervised |= spec.supervised and not state.caller_supervises
         if spec.replaces:
             supersede(state, spec.replaces, spec.id)
 

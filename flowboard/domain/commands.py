@@ -42,6 +42,7 @@ class Refusal(Message):
 
 class _Command(Value):
     by: Actor = "person"
+    from_caller: bool | None = None  # sent over MCP, and so not by the run's own supervisor
 
 
 class _Verdict(_Command):

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from flowboard.domain.caller import Caller
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.commands import Actor
 from flowboard.domain.graph.spec import Item, NodeSpec
@@ -76,6 +77,7 @@ class RunStarted(BaseEvent):
     agent: str | None = None  # as given with --agent
     forked_from: str | None = None  # RUN@SEQ
     row_notes: tuple[str, ...] | None = None  # guesses that were made in reading files of rows
+    caller: Caller | None = None  # the model that started it, if no person did
     legacy: bool | None = None  # a run of pi-agents-flow: flowboard checked none of its quotes
 
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from flowboard.domain.caller import Caller
 from flowboard.domain.draft_check import Heading
 from flowboard.domain.graph.spec import Amount, Count, NodeSpec
 from flowboard.domain.value import Json, Value
@@ -38,6 +39,9 @@ class Settings(Value):
     notify: str | None = None
     branch: str | None = None  # accepted changes become commits on it, and the checkout is left alone
     setup: str | None = None  # a command that makes each copy of the project ready
+    # A caller's own. They have other names so that an earlier release does not run them as the person's.
+    sandboxed_setup: str | None = None
+    sandboxed_notify: str | None = None
     variant: str | None = None  # a label that `flowboard benchmark` groups by
     outage_minutes: OutageMinutes = 30.0  # for how long an outage is waited out before the run pauses
     wait_for_quota: bool = False  # a spent quota that names its reset time is waited out too
@@ -73,6 +77,7 @@ class RunRequest(Value):
     model: str | None = None
     agent: str | None = None
     extractive: bool = False
+    caller: Caller | None = None  # its nodes then have the supervisor's rights, and not the person's
     opened: dict[str, str] = {}  # texts by project path, saved as sources so that findings can quote them
     settings: Settings = Settings()  # the fields that are set here override the graph's
 

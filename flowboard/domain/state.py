@@ -236,6 +236,7 @@ class RunState:
     streak: tuple[str, int] = ("", 0)  # the cause of the latest item failures, and how many in a row
     code: str | None = None  # with `params`: the catalogue entry that `reason` was made from, if any
     params: dict[str, Json] | None = None
+    held_by_person: bool = False  # they, or a signal, asked for a pause, and it has not been resumed
     asleep_seconds: float = 0.0  # left out of `busy_seconds`
     waits: dict[str, ProviderWaiting] = field(default_factory=dict)  # by model
     answered_at: dict[str, float] = field(default_factory=dict)  # by model: its last whole reply
@@ -275,6 +276,11 @@ class RunState:
     def supervisor_planned(self) -> bool:
         """Whether the supervisor plans the run and decides when it is complete."""
         return self.start.led
+
+    @property
+    def caller_supervises(self) -> bool:
+        """Whether the caller that started the run stands in for the supervisor, which takes no rounds."""
+        return self.start.caller is not None and not self.supervisor_planned
 
     @property
     def busy(self) -> bool:

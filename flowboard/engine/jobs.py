@@ -34,7 +34,7 @@ class _Predecessor(NamedTuple):
 def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -> Job:
     """Raises InputError if the node cannot be launched."""
     contract = _contract(state, node, folder)
-    job = Job(contract=contract, attended=attended, setup=state.settings.setup)
+    job = Job(contract=contract, attended=attended, setup=_setup_of(state))
     if node.mid_attempt:
         attempt = node.attempts[-1]
         job = job.model_copy(update={"answers": dict(attempt.answers), "resume_token": attempt.resume_token})
@@ -78,7 +78,7 @@ def check_job_for(state: RunState, node: Node) -> CheckJob:
         confined=node.added_by == "supervisor",
         writes=changes_files(state, node),
         change=result.change,
-        setup=state.settings.setup,
+        setup=_setup_of(state),
     )
 
 
@@ -158,3 +158,7 @@ def _briefing(state: RunState, node: Node, contract: Contract) -> str:
     if node.delivered_messages:
         parts += ["# Messages to your earlier attempts", *node.delivered_messages]
     return "\n\n".join(filter(None, parts))
+
+
+def _setup_of(state: RunState) -> str | None:
+    return state.settings.setup or state.settings.sandboxed_setup

@@ -15,6 +15,7 @@ from flowboard.config.providers.credentials import missing_credential
 from flowboard.config.secrets import REDACTED, redact
 from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
+from flowboard.domain.commands import Actor
 from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.graph.ids import slug
 from flowboard.domain.graph.spec import NodeSpec, agent_specs
@@ -148,7 +149,8 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         graph = _extractive(graph.goal, settings)
         supervisor_planned = False
     nodes = with_kinds(graph.nodes, request.mode)
-    wanted = [spec.model for spec in nodes if spec.model]
+    # Like the supervisor, a caller chooses among the models that the person has set up.
+    wanted = [] if request.caller else [spec.model for spec in nodes if spec.model]
     snapshot = freeze(
         project,
         model=request.model,
@@ -174,13 +176,15 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         model=request.model,
         agent=request.agent,
         row_notes=graph.row_notes or None,
+        caller=request.caller,
     )
     prepared = Prepared.starting(project, start)
     prepared.warnings += graph.row_notes
     prepared.opened = request.opened
-    _raise_problems(graph, check_nodes(prepared.state, nodes, "person"))
+    author: Actor = "supervisor" if request.caller else "person"
+    _raise_problems(graph, check_nodes(prepared.state, nodes, author))
     if nodes:
-        prepared.record(ev.NodesAdded(nodes=nodes))
+        prepared.record(ev.NodesAdded(nodes=nodes, by=author))
     if graph.deliver and graph.deliver not in prepared.state.nodes:
         hint = suggest(graph.deliver, prepared.state.nodes)
         message = f"`deliver` names an unknown node '{graph.deliver}'.{hint}"

@@ -11,6 +11,7 @@ from flowboard.views.inbox import waits_for_person
 from flowboard.views.words import safe_text
 from flowboard.worker.context import RunResources
 from flowboard.worker.shell.checks import run_check
+from flowboard.worker.shell.notices import notify_in_sandbox
 
 _MINUTES = 0.5
 
@@ -18,6 +19,7 @@ _MINUTES = 0.5
 class Notifier:
     def __init__(self, state: RunState, resources: RunResources) -> None:
         self._state, self._resources = state, resources
+        self._command = state.settings.notify or state.settings.sandboxed_notify
         self._waiting: set[str] = set()  # the nodes that have an item in the inbox
         self._tasks: set[asyncio.Task[object]] = set()
         self._update((SUPERVISOR, *state.nodes))
@@ -28,15 +30,14 @@ class Notifier:
         self._update(changed)
         status, previous = self._status(), self._last_status
         self._last_status = status
-        command = self._state.settings.notify
-        if command and status and status != previous:
-            self._notify(command, status)
+        if self._command and status and status != previous:
+            self._notify(self._command, status)
 
     async def finish(self) -> None:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _update(self, changed: Iterable[str]) -> None:
-        if not self._state.settings.notify:
+        if not self._command:
             return
         for node_id in changed:
             if waits_for_person(self._state, self._state.node(node_id)):
@@ -62,6 +63,12 @@ class Notifier:
             "FLOWBOARD_MESSAGE": safe_text(next_step(self._state).replace("\0", "")),
         }
         shell = Shell(command=command, variables=variables)
-        task = asyncio.create_task(run_check(self._resources, shell, self._resources.project, "", _MINUTES))
+        task: asyncio.Task[object]
+        if self._state.settings.notify:
+            task = asyncio.create_task(
+                run_check(self._resources, shell, self._resources.project, "", _MINUTES)
+            )
+        else:
+            task = asyncio.create_task(notify_in_sandbox(self._resources, shell, _MINUTES))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

@@ -72,7 +72,8 @@ def _cancelled_by_engine() -> bool:
 
 def _outcome_events(state: RunState, node: Node, outcome: Outcome) -> list[ev.Event]:
     if isinstance(outcome, Question):
-        to_supervisor = state.supervisor_planned and outcome.kind == "question"
+        asks_caller = state.caller_supervises and node.spec.traits.uses_model
+        to_supervisor = (state.supervisor_planned or asks_caller) and outcome.kind == "question"
         asked = ev.QuestionAsked(
             node=node.id, question=outcome, of="supervisor" if to_supervisor else "person"
         )

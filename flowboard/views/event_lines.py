@@ -1,6 +1,7 @@
 """Each event in a few words."""
 
 from flowboard.domain import events as ev
+from flowboard.domain.caller import Caller
 from flowboard.domain.errors import listed
 from flowboard.domain.messages.message import Message
 from flowboard.domain.words import possibly_billed
@@ -48,6 +49,8 @@ def _by(actor: str) -> str:
 
 def _of_run(event: ev.Event) -> tuple[str, str] | None:
     match event:
+        case ev.RunStarted(caller=Caller(name=name), forked_from=None):
+            return f"started by a model in {name}", event.goal
         case ev.RunStarted():
             return f"forked from {event.forked_from}" if event.forked_from else "started", event.goal
         case ev.RunStatusChanged():

@@ -97,6 +97,9 @@ def _work_in_progress(state: RunState) -> str:
         parts.append(f"the check of {listed(checked, 3)}")
     if state.supervised and (state.supervisor.status == "running" or not parts):
         parts.append(f"the supervisor to {supervisor_step(state)}")
+    awaits_caller = any(node.awaits_supervisor for node in state.having("waiting", "completed"))
+    if state.start.caller and state.caller_supervises and awaits_caller:
+        parts.append(f"the model in {state.start.caller.name} to {supervisor_step(state)}")
     ready = next(state.having("ready"), None)
     if ready and not parts:
         parts.append(f"{ready.id}. {why_not_running(state, ready.id)}")

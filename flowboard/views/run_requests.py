@@ -41,6 +41,8 @@ def _of_event(event: ev.Event) -> Iterator[str]:
             yield f"run `{settings.notify}` to notify you"
         if settings.setup:
             yield f"run `{settings.setup}` in each copy of the project"
+        for command in filter(None, (settings.sandboxed_setup, settings.sandboxed_notify)):
+            yield f"run `{command}` in the sandbox"
         if settings.allow:
             yield f"give its agents --allow {','.join(settings.allow)}"
         if settings.branch:

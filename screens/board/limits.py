@@ -41,7 +41,7 @@ def limits_form(
         *budget_fields(settings.budget),
         Field("concurrency", "Nodes at once", str(settings.concurrency)),
     ]
-    if state.supervised:
+    if state.supervised or state.caller_supervises:
         fields.append(Field("max_nodes", "Node cap", str(settings.max_nodes)))
         fields.append(Field("max_attempts", "Attempt cap", str(settings.max_attempts)))
 

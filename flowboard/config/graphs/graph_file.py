@@ -9,6 +9,7 @@ from flowboard.config.graphs.graph_inputs import declared_inputs, resolve_inputs
 from flowboard.config.graphs.items import ItemSources
 from flowboard.config.parsing.document import Document
 from flowboard.config.parsing.yaml_text import parse_json, parse_yaml, read_text, unfenced, unix_lines
+from flowboard.config.reach import require_reach
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.fields import parse_fields, parse_number, parse_object, parse_text
 from flowboard.domain.graph.node_reader import parse_node
@@ -51,6 +52,7 @@ class _GraphFile:
     """A parsed file, and the problems found in it so far."""
 
     def __init__(self, path: Path) -> None:
+        require_reach(path)
         self.path = path
         self.row_notes: list[str] = []
         text = unfenced(unix_lines(read_text(path, MAX_BYTES)))

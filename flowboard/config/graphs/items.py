@@ -10,6 +10,7 @@ from flowboard.config.links import refuse_unsafe_link
 from flowboard.config.parsing.patterns import matching_files
 from flowboard.config.parsing.rows import ENDINGS, read_rows
 from flowboard.config.parsing.table import column_key
+from flowboard.config.reach import out_of_reach, require_reach
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.graph.items import MAX_ITEMS, Items, items_from, items_of, listed_items
 from flowboard.domain.validation import FieldError, describe_value
@@ -55,6 +56,9 @@ class ItemSources:
         if found := _WITH_SHEET.fullmatch(text):
             text, sheet = found.groups()
         paths = [folder / Path(text).expanduser() for folder in (self.project, self.graph_folder)]
+        if all(map(out_of_reach, paths)):
+            require_reach(paths[0])
+        paths = [path for path in paths if not out_of_reach(path)]
         if path := next((path for path in paths if path.is_file()), None):
             refuse_unsafe_link(self.project, path.absolute())
             used = frozenset(map(column_key, _ITEM_FIELD.findall(f"{node.get('task')} {node.get('run')}")))
@@ -65,6 +69,7 @@ class ItemSources:
 
     def _globbed(self, pattern: str) -> Items:
         files = matching_files(self.project, pattern, MAX_ITEMS)
+        files = [file for file in files if not out_of_reach(self.project / file)]
         if not files:
             raise InputError(
                 f"no file that git does not ignore matches {describe_value(pattern)} in {self.project}."

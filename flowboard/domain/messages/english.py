@@ -66,6 +66,9 @@ _REFUSALS = {
     "endpoint_untrusted": "{error}",
     # Pausing and resuming
     "already_paused": "The run is paused already.",
+    "run_is_the_persons": "The person started this run, so only they can steer it.",
+    "paused_by_person": "The person has paused this run. Only they can resume it.",
+    "resume_is_for_person": "{pause:message} Only the person can resume it.",
     "budget_not_raised": "{pause:message} Raise the cap to go on.",
     "checkout_changed": "{changes:sentences}",
     "folder_changed": "The run was in the folder {recorded}, and this is {current}.",

@@ -218,7 +218,9 @@ class Admission:
             runs_shell = spec.traits.runs_shell or spec.check_command
             if runs_shell and "shell" not in self._state.settings.allow:
                 yield "run", Message.of("shell_not_allowed")
-            if spec.executor == "step":
+            # A step needs no grant, and the graphs that come with flowboard have some.
+            opens_callers_run = self._state.caller_supervises and not self._state.nodes
+            if spec.executor == "step" and not opens_callers_run:
                 yield "step", Message.of("step_not_allowed")
         if spec.executor == "step" and spec.step not in STEPS:
             hint = suggestion(spec.executor_name, STEPS)

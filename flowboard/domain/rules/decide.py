@@ -11,6 +11,7 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure
 from flowboard.domain.rules import follow_ups, gates, planning, verdicts
+from flowboard.domain.rules.callers import RUN_CONTROLS, caller_may_resume, check_caller
 from flowboard.domain.rules.errors import Refused, find_node, require_text
 from flowboard.domain.rules.history import continue_action
 from flowboard.domain.rules.interruption import attempts_under_way, cut_off
@@ -43,7 +44,10 @@ def decide(state: RunState, command: cmd.Command) -> list[ev.Event] | cmd.Refusa
 
 
 def _decide(state: RunState, command: cmd.Command) -> list[ev.Event]:
-    if command.by != "person" and isinstance(command, _PERSON_ONLY):
+    if command.from_caller:
+        check_caller(state, command)
+    controls_own_run = command.from_caller and isinstance(command, RUN_CONTROLS)
+    if command.by != "person" and isinstance(command, _PERSON_ONLY) and not controls_own_run:
         raise Refused(Message.of("person_only"))
     gates.guard_gate(state, command)
     if state.status not in ENDED or isinstance(command, cmd.Continue) or _only_moves_a_change(state, command):
@@ -75,7 +79,8 @@ def _events(state: RunState, command: cmd.Command) -> list[ev.Event]:
 
 
 def _pause(state: RunState, command: cmd.Pause) -> list[ev.Event]:
-    if state.status == "paused" and state.cause != "waiting":
+    takes_over = command.by == "person" and caller_may_resume(state)  # so that the caller no longer can
+    if state.status == "paused" and state.cause != "waiting" and not takes_over:
         raise Refused(Message.of("already_paused"))
     return [ev.RunStatusChanged(to="paused", by=command.by, cause="asked")]
 
@@ -87,6 +92,7 @@ def _resume(state: RunState, command: cmd.Resume) -> list[ev.Event]:
     given["budget"] = old.budget.model_copy(update=command.budget.model_dump(exclude_none=True))
     if command.setup is not None:
         given["setup"] = command.setup.strip() or None
+        given["sandboxed_setup"] = None
     if state.cause == "sample":
         given["sample"] = None
     settings = old.model_copy(update=given)
@@ -134,7 +140,7 @@ def _ask(state: RunState, command: cmd.Ask) -> list[ev.Event]:
 def _steer(state: RunState, command: cmd.Steer) -> list[ev.Event]:
     node = find_node(state, command.node, or_supervisor=True)
     if node.id == SUPERVISOR:
-        if not state.supervised:
+        if not (state.supervised or state.caller_supervises):
             raise Refused(Message.of("no_supervisor"))
     elif not node.spec.traits.uses_model or node.spec.for_each is not None:
         raise Refused(Message.of("not_an_agent", node=node.id))

@@ -108,7 +108,8 @@ class RunLink:
 
     async def send(self, command: Command) -> Refusal | None:
         """If the caller is cancelled, a command that is already being written still takes effect."""
-        if not isinstance(command, Pause | Stop):
+        # An order left for the engine is logged as the person's, and only they may have an engine ended.
+        if not isinstance(command, Pause | Stop) or command.from_caller:
             return await self._finish(command, await self.send_or_lock(command))
         escalation = Escalation(self._folder, command.type, self._warn, force=self._force)
         escalating = asyncio.create_task(escalation.run())

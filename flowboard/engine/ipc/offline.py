@@ -87,7 +87,7 @@ async def append_command(
         if wakes and not refusal:
             continues = isinstance(command, Resume) or not elsewhere(project, state.place)
         if continues and state.cause == "waiting":
-            controller.submit(Resume())
+            controller.submit(Resume(by=command.by, from_caller=command.from_caller))
     finally:
         await controller.close(None if continues or was_interrupted else "waiting")
     if controller.guard.loss:

@@ -85,9 +85,10 @@ class Copies:
     async def _set_up(self, name: str, start: str, command: str) -> str:
         """Returns a commit that includes the command's files, so that they are not part of the change."""
         workspace, git, output = self._worktrees.path(name), self._worktrees.git(name), Capture()
+        confined = command == self._resources.settings.sandboxed_setup
         try:
             async with prepare_launch(
-                self._resources, Shell(command=command), workspace, confined=False
+                self._resources, Shell(command=command), workspace, confined=confined
             ) as launch:
                 code = await run_process(launch, output, seconds=SETUP_MINUTES * 60)
         except START_ERRORS as error:
