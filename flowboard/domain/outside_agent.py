@@ -19,11 +19,13 @@ class OutsideAgent(Value):
     pass_env: tuple[str, ...] = ()  # the names of the variables that it inherits, never their values
     set_env: dict[str, str] = {}  # switches with fixed values, never keys
     settings_paths: tuple[str, ...] = ()  # folders and files that it must be able to write; `~` is the home
+    read_only_names: tuple[str, ...] = ()  # in those folders: what would change its later sessions
     mode: str | None = None  # the session mode in which it asks; set after every start and resume
     options: dict[str, str] = {}  # other session config options, such as `model`, set likewise
     # How flowboard's tools reach it: `mcpServers` of `session/new`, or Pi's own `mcp.json`.
     tools_via: Literal["session", "pi"] = "session"
     reports_cost: bool = False
+    cost_survives_resume: bool = False  # the running total that it reports does not begin again at zero
     reports_tokens: bool = False
     families: tuple[str, ...] = ()  # of the models that it runs; empty if it may run any
     install: str = ""  # a command line

@@ -3,6 +3,8 @@
 A field may name a format after a colon; `wording.py` lists them.
 """
 
+from flowboard.domain.messages.english_agent_failures import AGENT_FAILURES as _AGENT_FAILURES
+
 _REFUSALS = {
     # Any command
     "person_only": "Only a person can do that.",
@@ -383,6 +385,7 @@ _WARNINGS = {
 }
 
 TEMPLATES = _REFUSALS | _NODE_PROBLEMS | _PAUSES_AND_FAILURES | _INBOX_DETAILS | _NEXT_STEPS | _WARNINGS
+TEMPLATES |= _AGENT_FAILURES
 
 # The sentence that proposes an action, by its command. Some actions are not for every reader.
 ADVICE = {

@@ -23,6 +23,14 @@ Topic = Literal[
     "unusable",  # a reply was neither a call nor a result
     "checked",  # a result's problems went back to the agent
     "gave-up",
+    # Only with an outside agent:
+    "plan",
+    "asked",  # it was stopped, to wait for an answer
+    "answered",
+    "approved",  # a person's yes is used up
+    "session",
+    "unsandboxed",
+    "full",
 ]
 
 

@@ -1,6 +1,8 @@
-"""Agent nodes, and the supervisor's rounds: a model with tools."""
+"""Agent nodes, and the supervisor's rounds: a model with tools, or an outside agent."""
 
+import asyncio
 from contextlib import AsyncExitStack
+from importlib import import_module
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import Outcome
@@ -21,6 +23,11 @@ async def run(context: Context) -> Outcome:
                 copies = NodeCopies(cleanup)
                 offered = [copies.with_node_argument(tool) for tool in offered]
             tools = {tool.name: tool for tool in offered}
+            if agent := context.job.contract.agent:
+                # In a thread, because the protocol's SDK takes over a second to import.
+                outside = await asyncio.to_thread(import_module, "flowboard.worker.outside.attempt")
+                outcome: Outcome = await outside.run(context, agent, tools)
+                return outcome
             conversation = await open_conversation(context, tools)
             return await AgentLoop(context, conversation, tools).run()
     except (ToolError, InputError) as error:

@@ -38,7 +38,7 @@ async def _prepared(
 ) -> AsyncIterator[Launch]:
     inherited = resources.shared(environment)
     if workspace != resources.project:
-        inherited = await _environment_in_copy(resources, workspace, command)
+        inherited = await environment_in_copy(resources, workspace, command)
     if not confined:
         with_keys = last_known_keys().with_keys  # those that the person wrote into it
         variables = {name: with_keys(value) for name, value in command.variables.items()}
@@ -66,7 +66,7 @@ async def _prepared(
     yield unsandboxed(resources, command, workspace, inherited)
 
 
-async def _environment_in_copy(resources: RunResources, workspace: Path, command: Shell) -> dict[str, str]:
+async def environment_in_copy(resources: RunResources, workspace: Path, command: Shell) -> dict[str, str]:
     """Also gives the copy its dependencies, which only commands need."""
     inherited = without_git_location(resources.shared(environment))
     words = " ".join([command.command, *command.variables.values()])

@@ -57,7 +57,7 @@ async def run_process(
     launch: Launch, out: Sink, err: Sink | None = None, *, stdin: bytes = b"", seconds: float | None = None
 ) -> int | None:
     """The exit code as a shell gives it, or None if time ran out. Without `err`, `out` gets both streams."""
-    child = _Child(_start(launch, separate_stderr=err is not None), out, err)
+    child = _Child(start_process(launch, separate_stderr=err is not None), out, err)
     try:
         child.feed(b"\n" + stdin)
         return await child.wait(seconds)
@@ -65,7 +65,7 @@ async def run_process(
         await child.end()
 
 
-def _start(launch: Launch, *, separate_stderr: bool) -> subprocess.Popen[bytes]:
+def start_process(launch: Launch, *, separate_stderr: bool) -> subprocess.Popen[bytes]:
     process = subprocess.Popen(
         launch.argv,
         cwd=launch.folder,
@@ -126,7 +126,7 @@ class _Child:
     async def wait(self, seconds: float | None) -> int | None:
         with suppress(TimeoutError):
             async with awake.timeout(seconds):
-                await _exit_of(self._process)
+                await exit_of(self._process)
         code = self._process.returncode
         return code if code is None or code >= 0 else 128 - code
 
@@ -153,7 +153,7 @@ class _Child:
                 pipe.close()
 
 
-async def _exit_of(process: subprocess.Popen[bytes]) -> None:
+async def exit_of(process: subprocess.Popen[bytes]) -> None:
     if process.returncode is None and (descriptor := _exit_descriptor(process.pid)) is not None:
         loop, exited = asyncio.get_running_loop(), asyncio.Event()
         loop.add_reader(descriptor, exited.set)

@@ -39,7 +39,7 @@ def sandbox_problem() -> str | None:
         return "bubblewrap is not installed. Install it, for example with `sudo apt install bubblewrap`."
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder).resolve()
-        argv = [*_wrapper(SandboxRules(workspace=path, scratch=path)), "/bin/sh", "-c", ":"]
+        argv = [*wrapper(SandboxRules(workspace=path, scratch=path)), "/bin/sh", "-c", ":"]
         only_path = {"PATH": os.environ.get("PATH", os.defpath)}
         trial = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, env=only_path)
     if trial.returncode == 0:
@@ -60,7 +60,7 @@ def unsandboxed(
     """A model's command where there is no sandbox. It still gets no variable that looks like a secret."""
     if inherited is None:
         inherited = resources.shared(environment)
-    kept = {name: value for name, value in inherited.items() if not _looks_secret(name)}
+    kept = {name: value for name, value in inherited.items() if not looks_secret(name)}
     return Launch(command.command, workspace, kept | command.variables)
 
 
@@ -75,26 +75,26 @@ async def sandboxed(
     inherited: Mapping[str, str] | None = None,
 ) -> AsyncIterator[Launch]:
     plain = unsandboxed(resources, command, workspace, inherited)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, _placeholder_folders(workspace):
-        rules = await asyncio.to_thread(_build_rules, resources, workspace.resolve(), readable)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, placeholder_folders(workspace):
+        rules = await asyncio.to_thread(build_rules, resources, workspace.resolve(), readable)
         rules = replace(rules, network=network, scratch=Path(scratch).resolve())
         temporary = str(rules.scratch) if _MACOS else "/tmp"
         variables = {**plain.environment, "TMPDIR": temporary, "XDG_CACHE_HOME": f"{temporary}/cache"}
-        yield Launch([*_wrapper(rules), *shell(), command.command], workspace, variables)
+        yield Launch([*wrapper(rules), *shell(), command.command], workspace, variables)
 
 
-def _wrapper(rules: SandboxRules) -> list[str]:
+def wrapper(rules: SandboxRules) -> list[str]:
     return seatbelt(rules) if _MACOS else bubblewrap(rules)
 
 
-def _looks_secret(name: str) -> bool:
+def looks_secret(name: str) -> bool:
     if name.startswith("GIT_CONFIG_KEY_"):
         return False
     return name in _SOCKET_VARIABLES or not _SECRET_WORDS.isdisjoint(name.upper().split("_"))
 
 
 @contextmanager
-def _placeholder_folders(workspace: Path) -> Iterator[None]:
+def placeholder_folders(workspace: Path) -> Iterator[None]:
     """Only what exists can be mounted read-only, so create empty folders while any command runs."""
     paths = [workspace / name for name in READ_ONLY_FOLDERS]
     needed = [path for path in paths if path in _placeholders or not os.path.lexists(path)]
@@ -112,7 +112,7 @@ def _placeholder_folders(workspace: Path) -> Iterator[None]:
                     path.rmdir()
 
 
-def _build_rules(resources: RunResources, workspace: Path, readable: Sequence[str]) -> SandboxRules:
+def build_rules(resources: RunResources, workspace: Path, readable: Sequence[str]) -> SandboxRules:
     roots = {workspace, resources.project.resolve(), *(Path(each).resolve() for each in readable)}
     visible = {resources.folder.artifacts.resolve()}
     if active := os.getenv("VIRTUAL_ENV"):  # it may lie in /tmp, which the sandbox empties

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-_Permission = Literal["none", "read", "write"]
+_Permission = Literal["none", "read", "write", "throwaway"]
 # Other programs keep their sockets here, and a read-only mount does not stop a connection.
-_EMPTIED = ("/tmp", "/var/tmp", "/run")
+EMPTIED = ("/tmp", "/var/tmp", "/run")
 _NEEDED_FROM_RUN = ("/etc/resolv.conf", "/run/current-system", "/run/opengl-driver")
 
 
@@ -19,12 +19,18 @@ class SandboxRules:
     hidden: tuple[Path, ...] = ()
     network: bool = False
     scratch: Path | None = None  # for temporary files, where /tmp cannot be replaced
+    workspace_writable: bool = True
+    writable: tuple[Path, ...] = ()  # besides the workspace
+    throwaway: tuple[Path, ...] = ()  # folders that start empty, and whose new files are not kept
+    sockets: Path | None = None  # a readable folder whose sockets it may connect to
 
     def rights(self) -> list[tuple[Path, _Permission]]:
         """Outermost first, so that the rule on the longer path wins."""
-        rights: dict[Path, _Permission] = dict.fromkeys(self.read_only, "read")
+        rights: dict[Path, _Permission] = dict.fromkeys(self.writable, "write")
+        rights |= dict.fromkeys(self.read_only, "read")
+        rights |= dict.fromkeys(self.throwaway, "throwaway")
         rights |= dict.fromkeys(self.hidden, "none")
-        rights[self.workspace] = "write"
+        rights[self.workspace] = "write" if self.workspace_writable else "read"
         return sorted(rights.items(), key=lambda rule: rule[0].parts)
 
 
@@ -33,14 +39,16 @@ def bubblewrap(rules: SandboxRules) -> list[str]:
     if rules.network:
         argv.append("--share-net")
     argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    for folder in filter(Path.is_dir, map(Path, _EMPTIED)):
+    for folder in filter(Path.is_dir, map(Path, EMPTIED)):
         argv += ["--tmpfs", str(folder.resolve())]
     for name in _NEEDED_FROM_RUN:
         mount = str(Path(name).resolve()) if name.startswith("/etc") else name
         argv += ["--ro-bind-try", mount, mount]
     remounts = []
     for path, right in rules.rights():
-        if right != "none":
+        if right == "throwaway":
+            argv += ["--tmpfs", str(path)]
+        elif right != "none":
             argv += ["--bind" if right == "write" else "--ro-bind", str(path), str(path)]
         elif path.is_dir():
             argv += ["--tmpfs", str(path)]
@@ -69,6 +77,7 @@ _RULES = {
     "read": "(allow file-read-data {0})\n(deny file-write* {0})\n",
     "write": "(allow file-read-data file-write* {0})\n",
 }
+_RULES["throwaway"] = _RULES["read"]  # there are no mounts here
 
 
 def seatbelt(rules: SandboxRules) -> list[str]:
@@ -83,4 +92,7 @@ def seatbelt(rules: SandboxRules) -> list[str]:
     for number, (path, right) in enumerate(rights):
         profile += _RULES[right].format(f'(subpath (param "P{number}"))')
         parameters += ["-D", f"P{number}={path}"]
+    if rules.sockets:
+        profile += '(allow network-outbound (subpath (param "SOCKETS")))\n'
+        parameters += ["-D", f"SOCKETS={rules.sockets}"]
     return ["sandbox-exec", "-p", profile, *parameters, "--"]
