@@ -190,10 +190,13 @@ def list_runs(*, project: StrPath | None = None) -> list[Run]:
 def _graph(project: Path, graph: GraphSource, options: RunOptions) -> "Start":
     from flowboard.api.prepare import prepare_graph
     from flowboard.api.starting import Start
+    from flowboard.config.graphs.library import is_graph_name
 
     options = checks.options(RunOptions, options)
     if isinstance(graph, Mapping):
         prepare = partial(prepare_graph, project, checks.json_map("graph", graph), options)
+    elif isinstance(graph, str) and is_graph_name(graph):
+        prepare = partial(prepare_graph, project, graph, options)
     else:
         prepare = partial(prepare_graph, project, checks.path("graph", graph, "a path or a dict"), options)
     return Start(project, prepare, options)

@@ -22,6 +22,7 @@ from flowboard.api.options import (
 from flowboard.api.threads import block_on
 from flowboard.api.values import Plan
 from flowboard.config.graphs.graph_file import load_graph
+from flowboard.config.graphs.library import named_graph
 from flowboard.config.links import refuse_unsafe_link
 from flowboard.config.outline import read_length, read_outline
 from flowboard.domain.errors import InputError, suggest
@@ -106,11 +107,14 @@ def _prepare(project: Path, request: RunRequest, options: StartOptions) -> Prepa
     return launch.prepare(project, request)
 
 
-def prepare_graph(project: Path, graph: Path | Mapping[str, Json], options: RunOptions) -> Prepared:
+def prepare_graph(project: Path, graph: str | Path | Mapping[str, Json], options: RunOptions) -> Prepared:
+    """Text may be the name of a saved graph. A Path never is."""
     if isinstance(graph, Mapping):
         with as_graph_file(graph) as path:
             return prepare_graph(project, path, options)
-    loaded = load_graph(locate(project, graph), options.get("inputs") or {}, project)
+    saved = named_graph(graph, project) if isinstance(graph, str) else None
+    path = saved.path if saved else locate(project, Path(graph))
+    loaded = load_graph(path, options.get("inputs") or {}, project)
     settings = source_settings(project, options, options.get("sample"))
     return _prepare(project, RunRequest(mode="graph", graph=loaded, settings=settings), options)
 

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from flowboard.cli.arguments import NamedRun, RunArgument
+from flowboard.cli import completion
+from flowboard.cli.arguments import NamedRun, NodeArgument, RunArgument
 from flowboard.cli.common import FAILED, NEEDS_PERSON, emit, open_handle, warn
 from flowboard.domain.errors import InputError
 from flowboard.store.folder import RunFolder
@@ -16,8 +17,7 @@ from flowboard.views.words import printable
 if TYPE_CHECKING:
     from flowboard.api import Run
 
-NodeArgument = Annotated[str, typer.Argument(metavar="NODE")]
-OptionalNode = Annotated[str | None, typer.Argument(metavar="[NODE]")]
+OptionalNode = Annotated[str | None, typer.Argument(metavar="[NODE]", autocompletion=completion.nodes)]
 Attempt = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="The attempt that you saw. Any other is refused.")
 ]
@@ -208,7 +208,11 @@ def set_check(
         say_next(handle)
 
 
-def answer(run: NamedRun, node: NodeArgument, text: Text) -> None:
+def answer(
+    run: NamedRun,
+    node: NodeArgument,
+    text: Annotated[str, typer.Argument(metavar="TEXT", autocompletion=completion.answers)],
+) -> None:
     """Answer the question of a node, or of `supervisor`."""
     handle = open_handle(run)
     handle.answer(node, text)

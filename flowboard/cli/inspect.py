@@ -2,12 +2,11 @@
 
 import time
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from flowboard.cli import fast_path
-from flowboard.cli.arguments import JsonFlag, NamedRun, RunArgument
+from flowboard.cli.arguments import JsonFlag, NamedRun, NodeArgument, RunArgument
 from flowboard.cli.common import emit, emit_json, open_run
 from flowboard.domain.errors import InputError
 from flowboard.store.runs import list_runs, read_state
@@ -39,7 +38,7 @@ def status(run: RunArgument = None, as_json: JsonFlag = False) -> None:
     fast_path.status(run, as_json=as_json)
 
 
-def show(run: NamedRun, node: Annotated[str, typer.Argument(metavar="NODE")]) -> None:
+def show(run: NamedRun, node: NodeArgument) -> None:
     """Print a node's latest attempt: its result, what it really did, its check, review and diff."""
     from flowboard.domain.rules.errors import Refused, find_node
     from flowboard.views.text.node_page import node_page

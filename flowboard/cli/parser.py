@@ -7,7 +7,19 @@ import typer
 
 from flowboard.cli.common import emit
 
-_GROUPS = ("runs", "review", "inspect", "diff", "control", "quality", "export", "usage", "models", "doctor")
+_GROUPS = (
+    "runs",
+    "graphs",
+    "review",
+    "inspect",
+    "diff",
+    "control",
+    "quality",
+    "export",
+    "usage",
+    "models",
+    "doctor",
+)
 
 
 def _top(
@@ -30,7 +42,6 @@ def _top(
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,  # they would show local variables, keys among them
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},

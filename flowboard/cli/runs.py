@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from flowboard.cli import start
+from flowboard.cli import completion, start
 from flowboard.cli.arguments import RunArgument
 from flowboard.cli.common import FAILED, NEEDS_PERSON, interactive, open_run, warn
 from flowboard.cli.start import Flags, StartCommand
@@ -35,7 +35,14 @@ def register(app: typer.Typer) -> None:
 
 def run(
     context: typer.Context,
-    graph: Annotated[Path, typer.Argument(metavar="GRAPH", help="A YAML or JSON graph file.")],
+    graph: Annotated[
+        str,
+        typer.Argument(
+            metavar="GRAPH",
+            help="A YAML or JSON file, or a saved graph's name.",
+            autocompletion=completion.graphs,
+        ),
+    ],
     inputs: start.Inputs = None,
     sample: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Run N items of a batch, then project the cost.")
@@ -45,8 +52,9 @@ def run(
     semantic: Semantic = False,
     embedding_model: EmbeddingModel = None,
 ) -> None:
-    """Run a graph from a file."""
+    """Run a graph from a file, or a saved one by name."""
     from flowboard.api.prepare import prepare_graph
+    from flowboard.config.graphs.library import named_graph, source_note
 
     flags: Flags = context.obj
     options: RunOptions = {
@@ -58,6 +66,8 @@ def run(
         "semantic": semantic,
         "embedding_model": embedding_model,
     }
+    if saved := named_graph(graph, Path.cwd()):
+        warn(source_note(saved, Path.cwd()))
     start.begin(prepare_graph(Path.cwd(), graph, options), flags)
 
 
@@ -124,7 +134,10 @@ def fork(
     run: RunArgument = None,
     at: Annotated[int | None, typer.Option(metavar="SEQ", help="The last event to keep.")] = None,
     redo: Annotated[
-        list[str] | None, typer.Option(metavar="NODE", help="Do this again, and all that needs it.")
+        list[str] | None,
+        typer.Option(
+            metavar="NODE", help="Do this again, and all that needs it.", autocompletion=completion.nodes
+        ),
     ] = None,
     task: Annotated[str | None, typer.Option(metavar="TEXT", help="A new task for the --redo node.")] = None,
 ) -> None:

@@ -1,9 +1,11 @@
 """Listing and granting what a project asks to be trusted with."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from flowboard.config.agents.frozen_agents import check_agents
+from flowboard.config.graphs.library import saved_graphs, trust_requests
 from flowboard.config.links import fixed_places, link_request
 from flowboard.config.loaded import load
 from flowboard.config.models.model_file import is_loopback
@@ -24,7 +26,16 @@ def requests_of(project: Path) -> Trust:
     config = load(project)
     frozen_roles(config, None)
     config.trust.asked |= links.asked
+    _ask_for_graphs(project, config.trust)
     return config.trust
+
+
+def _ask_for_graphs(project: Path, trust: Trust) -> None:
+    for graph in saved_graphs(project):
+        with suppress(InputError):  # one that cannot be read cannot be run either
+            for request in trust_requests(graph, project):
+                if not trust.allows(request):
+                    break
 
 
 def _fixed_links(project: Path) -> Trust:

@@ -11,6 +11,7 @@ from flowboard.domain.value import Json, Value
 
 # `network` opens the sandbox's network; `unsandboxed` runs `bash` without approval if there is no sandbox.
 Grant = Literal["write", "shell", "network", "unsandboxed"]
+Requirement = Literal["write", "shell", "network", "branch"]  # a flag that a graph cannot do without
 Mode = Literal["graph", "swarm", "research"]
 MAX_OUTAGE_MINUTES = 10_080  # a week
 Concurrency = Annotated[int, Field(ge=1, le=512)]
@@ -66,6 +67,8 @@ class Graph(Value):
     file: str | None = None
     lines: dict[str, int] = {}  # where `NODE` and `NODE/KEY` are in the file, for error messages
     row_notes: tuple[str, ...] = ()  # guesses that were made in reading its files of rows
+    description: str = ""
+    requires: tuple[Requirement, ...] = ()
 
 
 class RunRequest(Value):

@@ -10,6 +10,7 @@ from pathlib import Path
 from flowboard.config.agents.frozen_agents import named_agents, with_versions
 from flowboard.config.daily_cap import CapWatch
 from flowboard.config.freeze import freeze, has_model
+from flowboard.config.graphs.requirements import check_requirements
 from flowboard.config.known_keys import last_known_keys, watch_keys_of
 from flowboard.config.providers.credentials import missing_credential
 from flowboard.config.secrets import REDACTED, redact
@@ -139,6 +140,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
     """Check a request and freeze its configuration. Nothing is written."""
     graph = request.graph
     settings = merged(graph.settings, request.settings)
+    check_requirements(graph, settings)
     if not graph.goal.strip():
         raise InputError("the goal is empty. Say what the run is for.")
     if missing := [path for path in settings.sources if not Path(path).exists()]:

@@ -1,51 +1,31 @@
 """Reading a graph file. Its syntax is checked here; admission checks it against the run."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from flowboard.config.graphs.graph_inputs import declared_inputs, resolve_inputs, with_inputs
+from flowboard.config.graphs.graph_inputs import resolve_inputs, with_inputs
 from flowboard.config.graphs.items import ItemSources
+from flowboard.config.graphs.top_level import IGNORED_KEYS, TopLevel
+from flowboard.config.graphs.top_level import MAX_NODES as MAX_NODES
 from flowboard.config.parsing.document import Document
 from flowboard.config.parsing.yaml_text import parse_json, parse_yaml, read_text, unfenced, unix_lines
 from flowboard.config.reach import require_reach
 from flowboard.domain.errors import InputError
-from flowboard.domain.graph.fields import parse_fields, parse_number, parse_object, parse_text
+from flowboard.domain.graph.fields import (
+    field_parsers,
+    field_synonyms,
+    parse_fields,
+)
 from flowboard.domain.graph.node_reader import parse_node
 from flowboard.domain.graph.spec import NodeSpec
-from flowboard.domain.settings import Budget, Graph, Settings
+from flowboard.domain.settings import Graph, Settings
 from flowboard.domain.validation import FieldError, Problem, describe_value, validate
 from flowboard.domain.value import Json
 
 MAX_BYTES = 8 * 1024 * 1024
-MAX_NODES = 50_000
 _MAX_PROBLEMS = 20
-_SYNONYMS = {
-    **dict.fromkeys(("steps", "jobs", "tasks"), "nodes"),
-    **dict.fromkeys(("name", "title", "description"), "goal"),
-    **dict.fromkeys(("vars", "variables", "params"), "inputs"),
-}
-
-
-def _node_list(value: Json) -> list[Json]:
-    if not isinstance(value, list):
-        raise FieldError(
-            (), f"expected a list, with each node begun by '- id: NAME', not {describe_value(value)}."
-        )
-    if len(value) > MAX_NODES:
-        raise FieldError((), f"{len(value):,} nodes are over the limit of {MAX_NODES:,}. Use for_each.")
-    return value
-
-
-_PARSERS: dict[str, Callable[[Json], Json]] = {
-    **dict.fromkeys(("goal", "deliver", "notify", "setup"), parse_text),
-    **dict.fromkeys(("concurrency", "provider_concurrency", "outage_minutes"), parse_number),
-    "wait_for_quota": lambda value: value,  # checked with the other settings
-    "budget": partial(parse_object, Budget),
-    "inputs": declared_inputs,
-    "nodes": _node_list,
-}
 
 
 class _GraphFile:
@@ -63,10 +43,10 @@ class _GraphFile:
             raise InputError(
                 f"a graph is a map with 'goal' and 'nodes', not {describe_value(raw)}.", file=path, line=1
             )
-        # Keys that begin with `x-` are ignored, so that they can hold YAML anchors.
-        own = {key: value for key, value in raw.items() if key != "allow" and not key.startswith("x-")}
-        self.fields, self.problems = parse_fields(own, _PARSERS, _SYNONYMS)
+        own = {key: value for key, value in raw.items() if key != "allow" and not re.match(IGNORED_KEYS, key)}
+        self.fields, self.problems = parse_fields(own, field_parsers(TopLevel), field_synonyms(TopLevel))
         self._check_not_truncated(("goal",), self.fields.get("goal"))
+        self._check_not_truncated(("description",), self.fields.get("description"))
         if "allow" in raw:
             message = "a graph file cannot grant itself anything. Pass --allow when you run it."
             self.problems.append(Problem(("allow",), message))
@@ -153,13 +133,26 @@ def graph_inputs(path: Path) -> dict[str, Json]:
 
 def load_graph(path: Path, inputs: Mapping[str, Json], project: Path) -> Graph:
     file = _GraphFile(path)
-    settings = file.settings()
     values, input_problems = resolve_inputs(file.fields.get("inputs", {}), inputs)
     file.problems += input_problems
-    nodes = file.nodes(values, project)
+    return _graph(file, values, file.nodes(values, project))
+
+
+def outline_graph(path: Path, project: Path) -> Graph:
+    """The graph before it is given inputs, to describe it. A `for_each` that uses an input has no items."""
+    file = _GraphFile(path)
+    defaults = file.fields.get("inputs", {})
+    return _graph(file, defaults, file.nodes(dict.fromkeys(defaults), project))
+
+
+def _graph(file: _GraphFile, values: dict[str, Json], nodes: tuple[NodeSpec, ...]) -> Graph:
+    path, settings = file.path, file.settings()
+    known = {name: value for name, value in values.items() if value is not None}
     file.raise_problems()
     return Graph(
-        goal=with_inputs(file.fields.get("goal", ""), values).strip() or path.stem,
+        goal=with_inputs(file.fields.get("goal", ""), known).strip() or path.stem,
+        description=file.fields.get("description", "").strip(),
+        requires=file.fields.get("requires", ()),
         nodes=nodes,
         inputs=values,
         settings=settings,

@@ -1,13 +1,19 @@
-"""Saved graphs: finding a graph file by its name. No file is read here, so shell completion stays quick."""
+"""Saved graphs: finding a graph file by its name. Listing them reads no file, so completion stays quick."""
 
+import hashlib
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from flowboard import bundled
-from flowboard.config.links import require_trusted_link
+from flowboard.config.links import link_request
 from flowboard.config.paths import ConfigPaths, agent_folder, entries_of, is_plain_file
 from flowboard.domain.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from flowboard.config.trust import TrustRequest
 
 Origin = Literal["project", "global", "built-in"]
 SUFFIXES = (".yaml", ".yml", ".json")  # in one folder, an earlier one hides a later one
@@ -46,14 +52,69 @@ def saved_graphs(project: Path) -> list[SavedGraph]:
 
 
 def find_graph(name: str, project: Path) -> SavedGraph:
-    """Raises InputError if there is none, or if a link that is not trusted leads to it."""
+    """Raises InputError if there is none, or if the project is not trusted with it."""
+    from flowboard.config.trust import Trust
+
     graphs = saved_graphs(project)
     for graph in graphs:
         if graph.name.casefold() == name.casefold():
-            require_trusted_link(ConfigPaths(project.absolute()), graph.path)
+            for request in trust_requests(graph, project):
+                if not Trust(project).allows(request):
+                    raise InputError(request.refusal)
             return graph
     hint = suggest(name[:80], (graph.name for graph in graphs))
     raise InputError(f"there is no saved graph '{name[:80]}'.{hint} `flowboard graphs` lists them.")
+
+
+def trust_requests(graph: SavedGraph, project: Path) -> Iterator["TrustRequest"]:
+    """A clone must not put its own commands behind a name that the person knows from elsewhere.
+
+    Stop at the first request that is not granted: the next one reads the file.
+    """
+    from flowboard.config.trust import TrustRequest
+
+    if graph.origin != "project":
+        return
+    paths = ConfigPaths(project.absolute())
+    if link := link_request(paths, graph.path):
+        yield link
+    if known := next((each for each in graph.hides if each.origin != "project"), None):
+        text = (
+            f"run its {paths.shown(graph.path)}, and the commands in it, in place of the {known.origin} graph"
+        )
+        yield TrustRequest(f"{text} '{known.name}'", _digest(graph.path))
+
+
+def named_graph(text: str, project: Path) -> SavedGraph | None:
+    """The saved graph that an argument names, or None if it is a path."""
+    if not is_graph_name(text):
+        return None
+    is_saved = any(graph.name.casefold() == text.casefold() for graph in saved_graphs(project))
+    if os.path.lexists(project / text) and not os.path.isdir(project / text):  # noqa: PTH112
+        if is_saved:
+            raise InputError(f"'{text}' is a saved graph and also a file here. For the file, write ./{text}.")
+        return None
+    files = [text + suffix for suffix in SUFFIXES if is_plain_file(project / (text + suffix))]
+    if files and not is_saved:
+        raise InputError(f"there is no saved graph '{text}'. For the file here, write {files[0]}.")
+    return find_graph(text, project)
+
+
+def source_note(graph: SavedGraph, project: Path) -> str:
+    """Says which file a name has led to."""
+    paths = ConfigPaths(project.absolute())
+    note = f"'{graph.name}' is the {graph.origin} graph {paths.shown(graph.path)}"
+    if graph.hides:
+        return f"{note}, in place of the {graph.hides[0].origin} one, {paths.shown(graph.hides[0].path)}."
+    return f"{note}."
+
+
+def _digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}.", file=path) from error
 
 
 def _graph_files(folder: Path) -> list[Path]:
@@ -61,5 +122,6 @@ def _graph_files(folder: Path) -> list[Path]:
         path
         for path in entries_of(folder)
         if path.suffix.lower() in SUFFIXES and is_graph_name(path.stem) and is_plain_file(path)
+        if not path.name.endswith(".schema.json")
     ]
     return sorted(files, key=lambda path: SUFFIXES.index(path.suffix.lower()))

@@ -35,6 +35,7 @@ class Authored:
     required_for: Mapping[ExecutorKind, str] = field(default_factory=dict)  # the error if it is blank
     supervisor: str | None = None  # its description in the supervisor's schema; None leaves it out
     offered_as: Any = None  # the type in that schema, if it is simpler than the field's own
+    written_as: Any = None  # the type in the schema of graph files, if `parse` takes other shapes
 
 
 @cache

@@ -99,6 +99,7 @@ class Check(Value):
         Literal["human", "supervisor"] | None,
         Authored(
             parse=_parse_then,
+            written_as=Literal["human", "supervisor", "auto"],
             supervisor="supervisor, human or auto (default).",
         ),
     ] = None
@@ -172,6 +173,7 @@ class NodeSpec(Value):
             synonyms=("matrix", "items"),
             supervisor="One agent for each item, which the task names as {{ item }}.",
             offered_as=tuple[str, ...],
+            written_as=str | list[Json] | ItemsFrom,
         ),
     ] = None
     accept: Annotated[

@@ -113,6 +113,12 @@ class Admission:
         yield from self._executor(spec)
         yield from self.text_problems(spec)
 
+    def structure_problems(self, spec: NodeSpec) -> _Problems:
+        """Those that no role, model or flag has a part in."""
+        yield from self._identity(spec)
+        yield from self._references(spec)
+        yield from self.text_problems(spec)
+
     def chain(self, spec: NodeSpec) -> tuple[Candidate, ...]:
         """The models that an agent node would run on, as far as is known before its inputs are ready.
 
