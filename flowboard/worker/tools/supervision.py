@@ -39,6 +39,20 @@ def _is_blank(value: Json) -> bool:
     return value is None or value == {}
 
 
+def supervisor_nodes(raws: list[Json]) -> tuple[NodeSpec, ...]:
+    """The nodes that a supervisor wrote. Raises InputError with the problems of all of them."""
+    specs, problems = [], []
+    for position, raw in enumerate(raws, 1):
+        try:
+            specs.append(parse_node(_with_plain_accept(raw), accept="supervisor"))
+        except InputError as error:
+            name = raw.get("id") if isinstance(raw, dict) else None
+            problems.append(f"- node {repr(name) if name else position}: {error}")
+    if problems:
+        raise InputError("\n".join(["No node was added:", *problems]))
+    return tuple(specs)
+
+
 class _Nodes(BaseModel):
     nodes: list[Json]
 
@@ -46,16 +60,11 @@ class _Nodes(BaseModel):
 @tool("add_nodes", _Nodes)
 async def _add_nodes(context: Context, arguments: _Nodes) -> Output:
     """Add nodes to the graph, all of them or none. Nodes that need nothing start at once, in parallel."""
-    specs, problems = [], []
-    for position, raw in enumerate(arguments.nodes, 1):
-        try:
-            specs.append(parse_node(_with_plain_accept(raw), accept="supervisor"))
-        except InputError as error:
-            name = raw.get("id") if isinstance(raw, dict) else None
-            problems.append(f"- node {repr(name) if name else position}: {error}")
-    if problems:
-        raise ToolError("\n".join(["Refused. No node was added:", *problems]))
-    return await _send(context, cmd.AddNodes(nodes=tuple(specs)))
+    try:
+        specs = supervisor_nodes(arguments.nodes)
+    except InputError as error:
+        raise ToolError(f"Refused. {error}") from None
+    return await _send(context, cmd.AddNodes(nodes=specs))
 
 
 class _Node(BaseModel):
