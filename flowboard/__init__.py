@@ -33,6 +33,7 @@ __all__ = [
     "RunStream",
     "Spend",
     "StopResult",
+    "Turn",
     "Usage",
     "UsageReport",
     "UsageRow",
@@ -71,7 +72,18 @@ if TYPE_CHECKING:
     from flowboard.api.reviews import Review, review_of
     from flowboard.api.spending import usage
     from flowboard.api.stream import Event, RunStream
-    from flowboard.api.values import Action, Change, Evidence, Finding, InboxItem, Node, Plan, Reason, Usage
+    from flowboard.api.values import (
+        Action,
+        Change,
+        Evidence,
+        Finding,
+        InboxItem,
+        Node,
+        Plan,
+        Reason,
+        Turn,
+        Usage,
+    )
     from flowboard.domain.errors import InputError, RunLostError
     from flowboard.engine.stop_all import StopResult
     from flowboard.views.open_runs import OpenRun

@@ -135,7 +135,7 @@ class ClaimsScreen(ReadingScreen):
 
     def compose(self) -> ComposeResult:
         state = self.research.state
-        yield Static(literal(f"Claims · {state.id} · {one_line(state.goal)}"), classes="title")
+        yield Static(literal(f"Claims · {state.id} · {one_line(state.request)}"), classes="title")
         if self.entries:
             with Container(id="panes"):
                 yield OptionList(*map(_row, self.entries), id="claims", classes="pane")

@@ -18,6 +18,7 @@ _BUSY_SECONDS = 1.5  # a slower action, such as a command to an engine that hang
 _SHOWN = {"escape": "esc", "left": "←", "right": "→", "shift+left": "⇧←", "shift+right": "⇧→"}
 _NAMED = {"?": "question_mark", "/": "slash", ":": "colon", "+": "plus", "-": "minus", "=": "equals_sign"}
 _NAMED |= {"[": "left_square_bracket", "]": "right_square_bracket", ",": "comma", ".": "full_stop"}
+_NAMED |= {">": "greater_than_sign"}
 
 
 @dataclass(frozen=True)

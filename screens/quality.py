@@ -127,7 +127,7 @@ class QualityScreen(ReadingScreen):
         return self.quality.checks[self.query_one(OptionList).highlighted or 0]
 
     def compose(self) -> ComposeResult:
-        yield Static(literal(f"Quality · {self.state.id} · {one_line(self.state.goal)}"), classes="title")
+        yield Static(literal(f"Quality · {self.state.id} · {one_line(self.state.request)}"), classes="title")
         if has_research(self.state):
             with Container(id="panes"):
                 yield OptionList(id="checks", classes="pane")

@@ -83,6 +83,9 @@ class Session:
     def on_created(self, prepared: "Prepared") -> None:
         """The new run's folder exists."""
 
+    def on_continued(self, prepared: "Prepared") -> None:
+        """A follow-up is in the run's log."""
+
     def on_hosting(self, state: RunState) -> None:
         """This process has taken the run."""
 

@@ -30,10 +30,9 @@ class ResumeOptions(Limits, total=False):
     detach: bool
 
 
-class StartOptions(Limits, total=False):
-    """For every way to start a run."""
+class TurnOptions(Limits, total=False):
+    """For a run's first turn, and for each follow-up."""
 
-    id: str | None
     model: str | None
     agent: str | None
     allow: Names | None
@@ -46,17 +45,35 @@ class StartOptions(Limits, total=False):
     detach: bool
 
 
-class SwarmOptions(StartOptions, total=False):
+class StartOptions(TurnOptions, total=False):
+    """For every way to start a run."""
+
+    id: str | None
+
+
+class SourceOptions(TypedDict, total=False):
     sources: Paths | None
     no_web: bool
     semantic: bool
     embedding_model: StrPath | None
 
 
-class ResearchOptions(SwarmOptions, total=False):
-    extractive: bool
+class ReportOptions(TypedDict, total=False):
     length: int | str | None
     outline: StrPath | None
+
+
+class SwarmOptions(StartOptions, SourceOptions, total=False):
+    pass
+
+
+class ResearchOptions(SwarmOptions, ReportOptions, total=False):
+    extractive: bool
+
+
+class FollowUpOptions(TurnOptions, SourceOptions, ReportOptions, total=False):
+    node: str | None
+    here: bool
 
 
 class RunOptions(SwarmOptions, total=False):

@@ -1,6 +1,6 @@
 """From options to a checked run that exists only in memory. Relative paths start at the project."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import cast, get_args
 
@@ -12,11 +12,14 @@ from flowboard.api.options import (
     CallerOptions,
     ForkOptions,
     Paths,
+    ReportOptions,
     ResearchOptions,
     ReviewOptions,
     RunOptions,
+    SourceOptions,
     StartOptions,
     SwarmOptions,
+    TurnOptions,
     as_list,
 )
 from flowboard.api.threads import block_on
@@ -50,7 +53,7 @@ _NAMED_AS_SETTINGS = (
 )
 
 
-def settings_of(options: StartOptions, base: Settings | None = None) -> Settings:
+def settings_of(options: TurnOptions, base: Settings | None = None) -> Settings:
     """`base`, overridden by the options that were given."""
     base = base or Settings()
     check_outage_minutes(options.get("outage_minutes"))
@@ -73,20 +76,23 @@ def _grants(lists: list[str]) -> list[str]:
     return grants
 
 
-def source_settings(project: Path, options: SwarmOptions, sample: int | None = None) -> Settings:
+def source_settings(
+    project: Path, options: SourceOptions, sample: int | None = None, *, held: Sequence[str] = ()
+) -> Settings:
+    """`held` are the sources that the run has already."""
     paths = [project / Path(source).expanduser() for source in as_list(options.get("sources"))]
     for path in paths:
         refuse_unsafe_link(project, path)
     sources = tuple(str(path.resolve()) for path in paths)
     model, semantic = options.get("embedding_model"), None
     if options.get("semantic") or model is not None:
-        if not sources:
+        if not (sources or held):
             raise InputError("search by meaning needs --sources PATH.")
         semantic = checked_choice(project, AUTOMATIC if model is None else str(model))
     return Settings(sources=sources, web=not options.get("no_web"), semantic=semantic, sample=sample)
 
 
-def _agent_of(options: StartOptions) -> str | None:
+def agent_of(options: TurnOptions) -> str | None:
     name = options.get("agent")
     if name is not None and not name.strip():
         raise InputError("--agent takes the name of a coding agent, such as claude.")
@@ -98,7 +104,7 @@ def _prepare(project: Path, request: RunRequest, options: StartOptions) -> Prepa
     update = {
         "id": options.get("id"),
         "model": options.get("model"),
-        "agent": _agent_of(options),
+        "agent": agent_of(options),
         "settings": settings,
     }
     request = request.model_copy(update=update)
@@ -124,16 +130,19 @@ def prepare_swarm(project: Path, goal: str, options: SwarmOptions) -> Prepared:
     return _prepare(project, request, options)
 
 
-def prepare_research(project: Path, question: str, options: ResearchOptions) -> Prepared:
+def report_shape(project: Path, options: ReportOptions) -> dict[str, object]:
     length, outline = options.get("length"), options.get("outline")
-    shape = {
+    return {
         "length": None if length is None else read_length(length),
         "outline": None if outline is None else read_outline(locate(project, Path(outline))),
     }
+
+
+def prepare_research(project: Path, question: str, options: ResearchOptions) -> Prepared:
     request = RunRequest(
         mode="research",
         graph=Graph(goal=question),
-        settings=source_settings(project, options).model_copy(update=shape),
+        settings=source_settings(project, options).model_copy(update=report_shape(project, options)),
         extractive=options.get("extractive", False),
     )
     return _prepare(project, request, options)
@@ -175,7 +184,7 @@ def prepare_fork(project: Path, origin: RunFolder, options: ForkOptions) -> Prep
         run_id=options.get("id"),
         model=options.get("model"),
         settings=settings_of(options),
-        agent=_agent_of(options),
+        agent=agent_of(options),
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from flowboard.api.errors import UnknownNodeError, file_errors
-from flowboard.api.values import InboxItem, Node, Reason, RunStatus, Usage, action_of, node_of, usage_of
+from flowboard.api.values import InboxItem, Node, Reason, RunStatus, Turn, Usage, action_of, node_of, usage_of
 from flowboard.config.known_keys import known_keys
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.rules.pauses import pause_action, status_message
@@ -20,6 +20,7 @@ from flowboard.store.runs import read_events
 from flowboard.views.delivery import final_text
 from flowboard.views.inbox import inbox
 from flowboard.views.outcomes import listed_nodes, run_warnings
+from flowboard.views.turns.summary import turns_of
 from flowboard.views.words import shown_status
 
 _HEAD_BYTES = 64  # of the log. They hold the start time, which tells two runs with one id apart.
@@ -154,6 +155,23 @@ class RunReader:
             if not self._folder.final.exists():
                 return final_text(state)
             return known_keys().text(self._folder.final.read_bytes().decode("utf-8"))
+
+    @property
+    def turns(self) -> list[Turn]:
+        """The goal and each follow-up, oldest first. The last has the run's own `status` and `output`."""
+        with self._current.read() as state:
+            *earlier, last = turns_of(state)
+            turns = [
+                Turn(
+                    each.number,
+                    each.request,
+                    cast(RunStatus, each.status),
+                    each.result or None,
+                    each.reason or None,
+                )
+                for each in earlier
+            ]
+            return [*turns, Turn(last.number, last.request, self.status, self.output, last.reason or None)]
 
     @property
     def reason(self) -> Reason | None:

@@ -134,6 +134,17 @@ class Plan:
     missing_keys: tuple[str, ...]  # why the run could not start yet
 
 
+@dataclass(frozen=True)
+class Turn:
+    """A run's goal or one of its follow-ups, and how that ended."""
+
+    number: int  # from 1
+    request: str
+    status: RunStatus
+    output: str | None  # None unless it completed
+    reason: str | None  # why it failed
+
+
 def usage_of(used: usage.Usage, held: usage.Usage = usage.NO_USAGE) -> Usage:
     return Usage(
         used.input, used.output, used.cached, used.cost, used.estimated, used.unpriced, held.tokens, held.cost

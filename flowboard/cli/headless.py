@@ -9,16 +9,18 @@ import typer
 
 from flowboard.api.hosting import Session
 from flowboard.api.reviews import merge_nodes, read_review
-from flowboard.cli.common import COMPLETED, FAILED, NEEDS_PERSON, emit, warn, warn_of
+from flowboard.cli.common import COMPLETED, FAILED, NEEDS_PERSON, emit, emit_json, warn, warn_of
 from flowboard.domain.commands import Resume
 from flowboard.domain.events import Event
 from flowboard.domain.job import LiveText
+from flowboard.domain.settings import FollowUp
 from flowboard.domain.state import ENDED, RunState
 from flowboard.domain.words import possibly_billed
 from flowboard.store.folder import RunFolder
 from flowboard.views import outcomes, words
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import InboxItem, inbox
+from flowboard.views.summary import current_status
 from flowboard.views.text.progress import progress_line
 from flowboard.views.text.results import findings_list
 
@@ -38,8 +40,12 @@ class _TerminalSession(Session):
     def on_created(self, prepared: "Prepared") -> None:
         warn_of(prepared)
 
+    def on_continued(self, prepared: "Prepared") -> None:
+        warn_of(prepared, roles=False)
+
     def on_hosting(self, state: RunState) -> None:
-        warn(f"Run {state.id}: {words.one_line(state.goal)}")
+        turn = f", turn {state.turn}" if state.follow_ups else ""
+        warn(f"Run {state.id}{turn}: {words.one_line(state.request)}")
 
     def on_following(self, folder: RunFolder) -> None:
         warn(f"Run {folder.id} has an engine already. Following it.")
@@ -69,6 +75,16 @@ def start_here(project: Path, prepared: "Prepared") -> NoReturn:
     conclude(prepared.folder, asyncio.run(_TerminalSession(project).start(prepared)))
 
 
+def follow_up_here(project: Path, folder: RunFolder, request: FollowUp, *, as_json: bool) -> NoReturn:
+    """Log the follow-up, and host its turn in this process."""
+    from flowboard.api.following import host_turn
+
+    _, state = asyncio.run(host_turn(_TerminalSession(project), folder, request))
+    if as_json:
+        emit_json(current_status(folder))
+    conclude(folder, state, quiet=as_json)
+
+
 def run_here(project: Path, folder: RunFolder, lock: int, resume: Resume | None = None) -> NoReturn:
     """Host a run whose lock the caller holds."""
     conclude(folder, asyncio.run(_TerminalSession(project).host(folder, lock, resume)))
@@ -79,8 +95,8 @@ def resume_here(project: Path, folder: RunFolder, resume: Resume | None) -> NoRe
     conclude(folder, asyncio.run(_TerminalSession(project).resume(folder, resume)))
 
 
-def conclude(folder: RunFolder, state: RunState) -> NoReturn:
-    """Print the result or what the run waits for, and exit with the matching code."""
+def conclude(folder: RunFolder, state: RunState, *, quiet: bool = False) -> NoReturn:
+    """Print the result or what the run waits for, and exit with the matching code. `quiet` spares stdout."""
     usage = state.usage
     spend = f", {words.tokens(usage)} tokens, cost {words.cost(usage)}" if usage.tokens else ""
     if state.held.tokens:
@@ -101,9 +117,11 @@ def conclude(folder: RunFolder, state: RunState) -> NoReturn:
         warn(f"{unfinished.text} Finish it in {place}, with: flowboard resume {state.id}")
         raise typer.Exit(NEEDS_PERSON)
     if state.status == "completed":
-        emit(folder.final.read_bytes().decode("utf-8"))
+        if not quiet:
+            emit(folder.final.read_bytes().decode("utf-8"))
         raise typer.Exit(COMPLETED)
-    if merge_nodes(state):  # nothing is delivered, and what the reviewers did find must not be lost
+    # Nothing is delivered, and what the reviewers did find must not be lost.
+    if not quiet and any(node.turn == state.turn for node in merge_nodes(state)):
         emit(read_review(folder).text)
     items = inbox(state)
     for item in items[:_MOST_INBOX_ITEMS]:

@@ -24,6 +24,12 @@ Semantic = Annotated[
 EmbeddingModel = Annotated[
     str | None, typer.Option(metavar="NAME", help="For --semantic: a folder, or a Hugging Face name.")
 ]
+Length = Annotated[
+    str | None, typer.Option(metavar="WORDS", help="The report's length: a number, short, medium or long.")
+]
+Outline = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The report's headings: Markdown, or one on each line.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -103,14 +109,8 @@ def research(
     extractive: Annotated[
         bool, typer.Option("--extractive", help="Only quote from --sources, with no model.")
     ] = False,
-    length: Annotated[
-        str | None,
-        typer.Option(metavar="WORDS", help="The report's length: a number, short, medium or long."),
-    ] = None,
-    outline: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The report's headings: Markdown, or one on each line."),
-    ] = None,
+    length: Length = None,
+    outline: Outline = None,
 ) -> None:
     """Research a question; every citation is checked."""
     from flowboard.api.prepare import prepare_research
@@ -181,7 +181,7 @@ def resume(
     ended = folder.legacy or state.status in ENDED
     on_terminal = interactive() and not headless
     if on_terminal and not here and not ended:
-        here = _confirm_move(state.place)
+        here = confirm_move(state.place)
     options: ResumeOptions = {
         "here": here,
         "concurrency": concurrency,
@@ -208,7 +208,7 @@ def resume(
     start.show(folder, detach=detach or not on_terminal)
 
 
-def _confirm_move(recorded: "Checkout") -> bool:
+def confirm_move(recorded: "Checkout") -> bool:
     """Ask before resuming in another folder or branch. False if this is the recorded one."""
     from flowboard.engine.checkout import elsewhere, what_moved
 

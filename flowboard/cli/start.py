@@ -12,7 +12,7 @@ from flowboard.cli.common import emit, interactive, warn, warn_of
 from flowboard.domain.errors import InputError
 
 if TYPE_CHECKING:
-    from flowboard.api.options import StartOptions
+    from flowboard.api.options import StartOptions, TurnOptions
     from flowboard.domain.settings import Settings
     from flowboard.engine.launch import Prepared
     from flowboard.store.folder import RunFolder
@@ -82,8 +82,11 @@ class Flags:
 
     def options(self) -> "StartOptions":
         """The flags as the API's keyword arguments."""
+        return {"id": self.run_id, **self.turn_options()}
+
+    def turn_options(self) -> "TurnOptions":
+        """Those that a follow-up takes too."""
         return {
-            "id": self.run_id,
             "model": self.model,
             "agent": self.agent,
             "concurrency": self.concurrency,

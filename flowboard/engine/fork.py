@@ -17,6 +17,7 @@ from flowboard.domain.settings import Settings
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.engine.launch import Prepared, merged, new_id, with_default_setup
 from flowboard.engine.run_branch import branch_of, place_of
+from flowboard.engine.turns.forking import end_of_turn, history_of, refuse_redo_of_history
 from flowboard.research.quality.policy import policy_of
 from flowboard.store.changes import applied_at
 from flowboard.store.folder import RunFolder
@@ -68,11 +69,12 @@ def prepare_fork(
     policy_of(start.snapshot)  # raises for an invalid quality policy
     prepared = Prepared.starting(project, start)
     kept = {node.id: node for node in old.having("accepted") if node.id not in redone}
-    _check(prepared, nodes, kept)
+    history = history_of(old)
+    _check(prepared, nodes, kept | history)
     for actor, group in groupby(nodes, key=lambda node: node.added_by):
         prepared.record(ev.NodesAdded(nodes=tuple(node.spec for node in group), by=actor))
     _carry_over(prepared, origin, old, nodes, kept)
-    to_run = [node.spec for node in nodes if node.id not in kept]
+    to_run = [node.spec for node in nodes if node.id not in kept and node.id not in history]
     prepared.route(to_run)
     old_branch = branch_of(project, old)
     old_tip = old_branch.tip() if old_branch else None
@@ -120,7 +122,9 @@ def _to_redo(old: RunState, redo: Sequence[str], task: str | None, latest: RunSt
     undone = [node.id for node in latest.nodes.values() if node.change and node.change.to == "undone"]
     # These run again anyway, so a result that was made without them would be stale.
     failed = [node.id for node in old.having(*FAULTY) if node.children is None]
-    return downstream(old, [*redo, *failed, *(old.nodes.keys() & undone)])
+    refuse_redo_of_history(old, redo)
+    history = history_of(old).keys()
+    return downstream(old, {*redo, *failed, *(old.nodes.keys() & undone)} - history) - history
 
 
 def _is_agent(node: Node) -> bool:
@@ -153,6 +157,7 @@ def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None
         "label": None,
         "run": "true",
         "accept": "auto",
+        "continues": None,
     }
     specs = []
     for node in nodes:
@@ -173,6 +178,20 @@ def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None
         raise InputError("\n".join(map(str, problems)))
 
 
+def _carry_results(prepared: Prepared, origin: RunFolder, kept: list[Node]) -> None:
+    for node in sorted(kept, key=applied_at):  # the run's diff takes their changes in this order
+        if node.id in prepared.state.nodes and node.last and node.result:
+            prepared.record(ev.NodeCarried(node=node.id, result=node.result, model=node.last.model))
+            transcript = origin.transcript(node.id, node.last.number)
+            if transcript.exists():
+                prepared.copies.append((transcript, prepared.folder.transcript(node.id, 1)))
+
+
+def _copy_turn_result(prepared: Prepared, origin: RunFolder, turn: int) -> None:
+    if origin.turn_result(turn).is_file():
+        prepared.copies.append((origin.turn_result(turn), prepared.folder.turn_result(turn)))
+
+
 def _carry_over(
     prepared: Prepared, origin: RunFolder, old: RunState, nodes: list[Node], kept: dict[str, Node]
 ) -> None:
@@ -182,12 +201,12 @@ def _carry_over(
         if node.children is not None and not source_is_redone:
             items = tuple(item for child in node.children if (item := old.nodes[child].item))
             prepared.record(ev.NodeExpanded(node=node.id, items=items))
-    for node in sorted(kept.values(), key=applied_at):  # the run's diff takes their changes in this order
-        if node.id in prepared.state.nodes and node.last and node.result:
-            prepared.record(ev.NodeCarried(node=node.id, result=node.result, model=node.last.model))
-            transcript = origin.transcript(node.id, node.last.number)
-            if transcript.exists():
-                prepared.copies.append((transcript, prepared.folder.transcript(node.id, 1)))
+    for turn in range(1, old.turn + 1):
+        _carry_results(prepared, origin, [node for node in kept.values() if node.turn == turn])
+        if turn < old.turn:
+            for event in end_of_turn(old, prepared.state):
+                prepared.record(event)
+            _copy_turn_result(prepared, origin, turn)
     for decision in old.decisions:
         about = decision.target.partition(":")[0]
         if decision.kind != "waive" and (about in kept or about not in old.nodes):

@@ -27,7 +27,7 @@ class Listing:
 
     def __init__(self, controller: "Controller") -> None:
         self._controller = controller
-        goal = one_line(controller.state.goal, 200)
+        goal = one_line(controller.state.request, 200)
         self._entry = registry.entry_for(controller.project, controller.folder, goal)
         self._lock: int | None = None
         self._warned = False

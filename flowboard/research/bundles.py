@@ -20,7 +20,7 @@ def write_bundles(state: RunState, bundles: Path) -> None:
     quality = assess(state)
     research = quality.research
     _write(claims, _as_json({"claims": [_claim(claim) for claim in research.ledger.claims]}))
-    _write(bundles / "writer-context.md", f"# {state.goal}\n\n{writer_context(research, research.writer)}")
+    _write(bundles / "writer-context.md", f"# {state.request}\n\n{writer_context(research, research.writer)}")
     _write(bundles / "quality-report.json", _as_json(quality.as_json()))
 
 

@@ -12,6 +12,7 @@ from flowboard.domain.result import Confidence, Evidence, Finding, Result
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
 from flowboard.research.duplicates import ClaimGrouper
+from flowboard.research.mode import mode_rules
 from flowboard.research.quality.settings import primary_hosts_of
 from flowboard.research.sources.urls import is_url
 
@@ -114,7 +115,9 @@ def _rank_evidence(evidence: list[Evidence], primary_hosts: Sequence[str]) -> tu
 
 def accepted_research(state: RunState) -> list[Node]:
     """In order of acceptance, so that a claim keeps its id when a later duplicate is merged into it."""
-    return [node for node in state.having("accepted") if node.spec.kind in RESEARCH_KINDS and node.result]
+    # With no model, a claim is only a passage that matched one question's words.
+    nodes = state.of_this_turn("accepted") if mode_rules(state).extractive else state.having("accepted")
+    return [node for node in nodes if node.spec.kind in RESEARCH_KINDS and node.result]
 
 
 def unfinished_research(state: RunState) -> list[str]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.graph.templates import literal
 from flowboard.domain.settings import Graph, Settings
 from flowboard.research.sources.ranking import LEAST_COVERAGE as LEAST_COVERAGE
 from flowboard.research.sources.ranking import Hit, Query, distinct, match_of
@@ -90,6 +91,25 @@ def extractive_graph(question: str, settings: Settings) -> Graph:
         needs=(INDEX, *PLANS),
     )
     return Graph(goal=question, nodes=(index, *lanes, report), inputs={"question": question}, deliver=REPORT)
+
+
+def follow_up_nodes(question: str, settings: Settings, turn: int) -> tuple[NodeSpec, ...]:
+    """The same graph for a later question, with the turn's number in each id. The report is last."""
+    return tuple(
+        spec.model_copy(
+            update={
+                "id": f"{spec.id}-{turn}",
+                "needs": tuple(f"{need}-{turn}" for need in spec.needs),
+                "task": literal(question.strip()),
+                "group": None,
+            }
+        )
+        for spec in extractive_graph(question, settings).nodes
+    )
+
+
+def lane_of(node_id: str) -> str:
+    return node_id.partition("-")[0]
 
 
 class Selection(NamedTuple):

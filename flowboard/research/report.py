@@ -73,7 +73,7 @@ def render_report(state: RunState, node_id: str, *, draft: bool = False, links: 
     """With `links`, each number links to `claim:ID`, for a viewer that can open it."""
     output = state.output(node_id)
     text = "" if output is None else as_text(output)
-    phrases = _CHINESE if is_chinese(state.goal) else _ENGLISH
+    phrases = _CHINESE if is_chinese(state.request) else _ENGLISH
     node = state.nodes[node_id]
     if node.spec.kind in RESEARCH_KINDS and not node.spec.output_schema and node.result:
         text = "\n\n".join([text, *_findings(node.result, phrases)])

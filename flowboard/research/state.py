@@ -15,9 +15,11 @@ class ResearchState(ResearchResults):
 
     @cached_property
     def waivers(self) -> dict[str, str]:
-        """The user's reason for each waived check. The supervisor cannot waive one."""
+        """The user's reason for each waived check. The supervisor cannot waive one, and it lasts one turn."""
+        began = self.state.follow_ups[-1].seq if self.state.follow_ups else -1
         return {
             decision.target: decision.reason
             for decision in self.state.decisions
             if decision.by == "person" and decision.kind == WAIVE and decision.target in self.policy.rules
+            if decision.seq > began
         }

@@ -8,7 +8,7 @@ from flowboard.files import write_atomically
 from flowboard.store.folder import RunFolder
 
 # Raise it with any new status or key. Every other release then reads the log instead.
-_VERSION = 2
+_VERSION = 3
 
 
 def _stamp(folder: RunFolder) -> dict[str, object]:

@@ -9,6 +9,7 @@ from flowboard.research.quality.reviews import writer_under_review
 from flowboard.research.report import render_report
 from flowboard.views.applied import applied_nodes
 from flowboard.views.measured_work import measured_work
+from flowboard.views.turns.summary import Turn, earlier_failures
 from flowboard.views.words import one_line
 
 
@@ -17,7 +18,7 @@ def final_nodes(state: RunState, chosen: str | None = None) -> list[Node]:
     chosen = chosen or state.deliver
     if chosen and state.nodes[chosen].status == "accepted":
         return [state.nodes[chosen]]
-    results = [node for node in state.nodes.values() if node.status == "accepted"]
+    results = [node for node in state.nodes.values() if node.status == "accepted" and node.turn == state.turn]
     results = [node for node in results if not node.review_of and writer_under_review(state, node) is None]
     used = {dependency for node in results for dependency in node.dependencies}
     # An answer that nothing acted on does not stand in for the work that it was about.
@@ -29,6 +30,25 @@ def final_nodes(state: RunState, chosen: str | None = None) -> list[Node]:
 def final_text(
     state: RunState, chosen: str | None = None, summary: str | None = None, *, links: bool = False
 ) -> str:
+    """The result of the current turn."""
+    failed = [f"- {one_line(_failure(state, node), 300)}" for node in earlier_failures(state)]
+    title = "此前未完成的部分" if is_chinese(state.request) else "Not made good since an earlier turn"
+    text = _turn_text(state, chosen, summary, links)
+    return _document(text.rstrip(), f"## {title}", "\n".join(failed)) if failed else text
+
+
+def result_of(state: RunState, turn: Turn) -> str | None:
+    """What a turn delivered. None unless it completed."""
+    if turn.status != "completed":
+        return None
+    return final_text(state) if turn.number == state.turn else turn.result
+
+
+def _failure(state: RunState, node: Node) -> str:
+    return f"{label_of(state, node)}, {node.status} in turn {node.turn}: {node.fault}"
+
+
+def _turn_text(state: RunState, chosen: str | None, summary: str | None, links: bool) -> str:
     summary = summary or state.summary
     measured = ""
     if summary or (state.supervisor_planned and applied_nodes(state)):
@@ -64,7 +84,7 @@ def _left_out(state: RunState, members: list[Node], *, with_failures: bool) -> s
     if not with_failures:
         lost = []
     elif state.supervisor_planned:
-        lost = list(state.having("failed"))
+        lost = list(state.of_this_turn("failed"))
     else:
         lost = [node for node in members if node.status in FAULTY]
     lines = [f"{label_of(state, node)}: {node.fault}" for node in lost if node.id not in decided]
@@ -72,5 +92,5 @@ def _left_out(state: RunState, members: list[Node], *, with_failures: bool) -> s
         lines += [concern.text for concern in open_concerns(state)]
     if not lines:
         return ""
-    title = "未覆盖的部分" if is_chinese(state.goal) else "Not covered"
+    title = "未覆盖的部分" if is_chinese(state.request) else "Not covered"
     return f"## {title}\n\n" + "\n".join(f"- {one_line(line, 300)}" for line in lines)

@@ -148,6 +148,8 @@ def _of_messages(event: ev.Event) -> tuple[str, str] | None:
             return "answered" + _by(event.by), event.text
         case ev.MessageSent():
             return "message sent" + _by(event.by), event.text
+        case ev.RunContinued():
+            return "followed up by you", event.text
         case ev.MessagesDelivered():
             return "read its messages", ""
         case ev.DecisionRecorded():

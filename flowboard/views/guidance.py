@@ -81,7 +81,7 @@ def _waiting_for_person(items: list[InboxItem]) -> str:
 
 
 def _retry_action(state: RunState) -> NextAction:
-    failed = [node for node in state.having("failed", "rejected", "cancelled") if not node.parent]
+    failed = [node for node in state.of_this_turn("failed", "rejected", "cancelled") if not node.parent]
     failed = [node for node in failed if not node.review_of]
     if len(failed) == 1 or (failed and not state.by_status["failed"]):
         return verdict_action("retry", state, failed[0])
@@ -116,6 +116,12 @@ def supervisor_step(state: RunState) -> str:
         return f"judge {listed(unjudged, 3)}"
     if not state.nodes and not state.proposal:
         return "investigate and plan the first nodes"
+    if (
+        state.follow_ups
+        and not state.proposal
+        and all(each.turn < state.turn for each in state.nodes.values())
+    ):
+        return "plan what the follow-up needs"
     stuck = [node.id for node in state.having(*sorted(FAULTY)) if _blocks_something(state, node)]
     if stuck:
         return f"retry or replace {listed(stuck, 3)}, or cancel what waits for it"
@@ -126,7 +132,7 @@ def supervisor_step(state: RunState) -> str:
         return _WAIT
     if remaining := unfinished(state):
         return f"finish what is open ({remaining[0]})"
-    if not state.by_status["accepted"]:
+    if not any(state.of_this_turn("accepted")):
         return "plan again, as nothing is accepted yet"
     if lacking := blockers(state, None):
         return f"fix what blocks the report ({one_line(lacking[0], 240)})"

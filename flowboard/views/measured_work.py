@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.templates import check_of, label_of, task_of
-from flowboard.domain.state import Node, RunState
+from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.domain.words import one_line, plural
 from flowboard.research.language import is_chinese
 from flowboard.views.applied import applied_nodes, saw_all, tested_together
@@ -19,7 +19,7 @@ def measured_work(state: RunState) -> str:
     applied = applied_nodes(state)
     groups = [
         list(_branch(state, applied)),
-        [_change_line(state, node) for node in applied],
+        [_change_line(state, node) for node in applied if node.turn == state.turn],
         list(_other_changes(state)),
         list(_commands(state, applied)),
         list(_problems(state)),
@@ -32,17 +32,20 @@ def measured_work(state: RunState) -> str:
             lines.append(f"And {len(group) - _MOST_LINES:,} more like these.")
     if not lines:
         return ""
-    title = "引擎记录" if is_chinese(state.goal) else "Measured by flowboard"
+    title = "引擎记录" if is_chinese(state.request) else "Measured by flowboard"
     return f"## {title}\n\n" + "\n".join(f"- {one_line(line)}" for line in lines)
 
 
 def _branch(state: RunState, applied: list[Node]) -> Iterator[str]:
     if not {"write", "shell"} & set(state.settings.allow):
         return
+    changed = any(node.result and changed_files(node.result) for node in state.of_this_turn("accepted"))
     if state.settings.branch:
         commits = sum(1 for node in applied if node.change and node.change.commit)
         yield f"Branch `{state.settings.branch}`: {plural(commits, 'commit')} with this run's changes."
-    elif not any(node.result and changed_files(node.result) for node in state.having("accepted")):
+    if state.follow_ups and not changed:
+        yield "No change to a file was accepted in this turn."
+    elif not state.settings.branch and not changed:
         yield "No change to a file was accepted."
 
 
@@ -72,7 +75,7 @@ def _other_changes(state: RunState) -> Iterator[str]:
     """Results without an applied change that wrote files or had a check or a review."""
     for node in state.nodes.values():
         result, label = node.result, label_of(state, node)
-        if result is None:
+        if result is None or (node.turn < state.turn and not node.undone):
             continue
         files = listed(changed_files(result), 20)
         has_stages = node.spec.check_command or node.spec.review_role
@@ -87,7 +90,7 @@ def _other_changes(state: RunState) -> Iterator[str]:
 
 
 def _commands(state: RunState, applied: list[Node]) -> Iterator[str]:
-    for node in state.having("accepted"):
+    for node in state.of_this_turn("accepted"):
         if node.spec.traits.runs_shell and node.result:
             when = ""
             if applied:
@@ -99,8 +102,8 @@ def _commands(state: RunState, applied: list[Node]) -> Iterator[str]:
 
 def _problems(state: RunState) -> Iterator[str]:
     for node in state.nodes.values():
-        if node.review_of:
-            continue
+        if node.review_of or (node.turn < state.turn and node.status in FAULTY):
+            continue  # an earlier turn's failures have a section of their own
         label, result = label_of(state, node), node.result
         if node.status in ("failed", "rejected", "cancelled"):
             yield f"{label} {_ENDINGS[node.status]}: {one_line(node.fault or '', 200)}"

@@ -13,6 +13,7 @@ from flowboard.research.match import report_match
 from flowboard.research.semantic.models import MEANING
 from flowboard.views.applied import applied_nodes, tested_together
 from flowboard.views.report_warnings import report_warnings
+from flowboard.views.turns.summary import earlier_failure_warnings
 from flowboard.views.words import FAIL, NO_VERDICT, OVERRULED, UNDONE
 
 _WRITING = ("applying", "undoing")
@@ -163,6 +164,7 @@ def run_warnings(state: RunState) -> list[Message]:
         found.append(Message.of("write_not_allowed", nodes=unwritten))
     if partial:
         found.append(Message.of("result_partial", nodes=partial))
+    found += earlier_failure_warnings(state)
     found += _files_not_kept(state)
     found += [Message.of("rows_guessed", note=note) for note in state.start.row_notes or ()]
     found += _search_warnings(state)

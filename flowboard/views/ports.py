@@ -5,13 +5,16 @@ from typing import Protocol
 
 from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.job import LiveText
-from flowboard.domain.settings import Checkout, RunRequest
+from flowboard.domain.settings import Checkout, FollowUp, RunRequest
 from flowboard.store.folder import RunFolder
 
 
 class RunControl(Protocol):
     async def send(self, command: Command) -> Refusal | None:
         """Send a command, and start an engine if the run then has work to do and none is alive."""
+
+    async def follow_up(self, request: FollowUp) -> Refusal | None:
+        """Begin a finished run's next turn, in a background engine. Bad input raises InputError."""
 
     def live(self) -> AsyncIterator[LiveText | None]:
         """Streamed text, and None whenever the log has grown. Ends when no engine is alive."""

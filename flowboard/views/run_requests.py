@@ -10,7 +10,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.job import Contract
 from flowboard.domain.models.model import ModelDef
-from flowboard.domain.state import RunState
+from flowboard.domain.snapshot import Snapshot
 from flowboard.store.changes import load_changes
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import read_events
@@ -19,9 +19,12 @@ from flowboard.store.runs import read_events
 def run_requests(folder: RunFolder) -> list[str]:
     """Each completes "this run may…". They cover its whole history, since a fork can start at any event."""
     events = read_events(folder)
-    state = fold(events)
+    fold(events)  # a log that makes no sense is refused
     lines = [line for event in events for line in _of_event(event)]
-    lines += [*_of_snapshot(state), *_of_contracts(folder), *_of_journals(folder)]
+    for event in events:
+        if isinstance(event, ev.RunStarted | ev.RunContinued) and event.snapshot:
+            lines += _of_snapshot(event.snapshot)
+    lines += [*_of_contracts(folder), *_of_journals(folder)]
     for event in events:
         if isinstance(event, ev.AttemptFinished | ev.NodeCarried) and event.result and event.result.change:
             files = _files(folder, event.result.change.patch)
@@ -35,7 +38,9 @@ def _on_one_line(text: str) -> str:
 
 
 def _of_event(event: ev.Event) -> Iterator[str]:
-    if isinstance(event, ev.RunStarted | ev.RunAdjusted):
+    if isinstance(event, ev.RunContinued):
+        yield from (line for spec in event.nodes for line in _of_node(spec))
+    if isinstance(event, ev.RunStarted | ev.RunAdjusted | ev.RunContinued):
         settings = event.settings
         if settings.notify:
             yield f"run `{settings.notify}` to notify you"
@@ -68,8 +73,7 @@ def _of_node(spec: NodeSpec) -> Iterator[str]:
         yield "fill each {{ … }} of a command from its own inputs, items and results"
 
 
-def _of_snapshot(state: RunState) -> Iterator[str]:
-    snapshot = state.start.snapshot
+def _of_snapshot(snapshot: Snapshot) -> Iterator[str]:
     yield from map(_of_model, snapshot.models.values())
     yield from (f"use your MCP server '{name}'" for name in snapshot.mcp)
     skills = [

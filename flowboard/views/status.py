@@ -9,6 +9,7 @@ from flowboard.research.match import report_match
 from flowboard.views import outcomes
 from flowboard.views.guidance import next_step, run_action, unfinished_advice
 from flowboard.views.inbox import inbox
+from flowboard.views.turns.summary import turns_as_json
 from flowboard.views.waits import current_waits
 from flowboard.views.words import shown_status
 
@@ -20,6 +21,9 @@ def status_of(state: RunState) -> dict[str, Json]:
         "status": shown_status(state, alive=True),
         "next": next_step(state),
         "goal": state.goal,
+        "turn": state.turn,
+        "request": state.request,
+        "turns": turns_as_json(state),
         "mode": state.start.mode,
         "started_at": state.start.at,
         "seconds": round(state.busy_seconds, 3),
@@ -74,6 +78,7 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
         "label": label_of(state, node),
         "role": node.spec.executor_name,
         "parent": node.parent,
+        "turn": node.turn,
         "output": state.output(node.id) if node.id in state.nodes else None,
         "error": node.fault,
         "attempts": [_attempt(attempt) for attempt in node.attempts],

@@ -62,6 +62,11 @@ def current_status(folder: RunFolder) -> dict[str, Any]:
     return status
 
 
+def current_request(status: dict[str, Any]) -> str:
+    """The goal or, after a follow-up, what was asked last: that is what the run's status is about."""
+    return str(status["goal"]) if status["turn"] == 1 else f"Turn {status['turn']}: {status['request']}"
+
+
 def counted_nodes(status: dict[str, Any]) -> list[dict[str, Any]]:
     """The nodes of a status, without the reviews that were not wanted any more."""
     nodes = status["nodes"].values()
@@ -76,7 +81,7 @@ def summarise(folder: RunFolder) -> Summary:
     nodes = [node["status"] for node in counted_nodes(status)]
     return Summary(
         folder.id,
-        status["goal"],
+        current_request(status),
         status["status"],
         status["started_at"],
         Totals.of(status["usage"]),

@@ -95,7 +95,7 @@ class LiveBoard(Board):
             )
         if state.status in ENDED:
             last = next(reversed(state.by_status["accepted"]), None)
-            return next(iter(state.by_status["failed"]), None) or state.deliver or last
+            return next((node.id for node in state.of_this_turn("failed")), None) or state.deliver or last
         if node and node.status == "running":
             return None
         return next(
@@ -169,6 +169,14 @@ class LiveBoard(Board):
         await self._refresh_state()
         self.flush()
         return refusal
+
+    async def begin_turn(self) -> None:
+        """A follow-up has been logged: follow its work, and present its report as for a new run."""
+        self.following = True
+        self._wake.set()
+        await self._refresh_state()
+        self.awaits_report = True
+        self.flush()
 
     async def send_or_explain(self, command: Command) -> bool:
         """Send a command, and show the reason if it is refused."""

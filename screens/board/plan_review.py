@@ -138,7 +138,7 @@ class PlanScreen(KeyedScreen):
         return self.draft.line(index, width)
 
     def _header(self, width: int) -> list[Line]:
-        title = [Span("Plan review  ", "strong accent"), said(self.draft.state.goal, "strong")]
+        title = [Span("Plan review  ", "strong accent"), said(self.draft.state.request, "strong")]
         summary = (
             f"The supervisor proposes {plural(len(self.draft.specs), 'node')}. None starts until you approve."
         )

@@ -15,7 +15,7 @@ from flowboard.domain.commands import Command, Pause, Refusal, Resume, Stop
 from flowboard.domain.errors import InputError
 from flowboard.domain.job import LiveText
 from flowboard.domain.messages.message import Message
-from flowboard.domain.settings import Checkout
+from flowboard.domain.settings import Checkout, FollowUp
 from flowboard.engine.checkout import elsewhere
 from flowboard.engine.ipc.address import DONE, LOG_GREW, MAX_MESSAGE, WATCH, socket_path
 from flowboard.engine.ipc.escalation import Escalation
@@ -118,6 +118,22 @@ class RunLink:
         finally:
             escalating.cancel()
         return escalation.outcome(await self._finish(command, outcome))
+
+    async def follow_up(self, request: FollowUp) -> Refusal | None:
+        # A thread does it, as for `_finish`. Once begun, it ends with an engine or with nothing logged.
+        loop = asyncio.get_running_loop()
+        outcome = await asyncio.shield(loop.run_in_executor(None, self._launch_turn, request))
+        if isinstance(outcome, Refusal):
+            return outcome
+        for warning in outcome:
+            self._warn(warning)
+        return None
+
+    def _launch_turn(self, request: FollowUp) -> Refusal | list[str]:
+        from flowboard.engine.turns.opening import launch_turn
+
+        outcome = asyncio.run(launch_turn(self._project, self._folder, request))
+        return outcome if isinstance(outcome, Refusal) else outcome.warnings
 
     async def _finish(self, command: Command, outcome: Refusal | int | None) -> Refusal | None:
         if not isinstance(outcome, int):

@@ -81,8 +81,13 @@ def _evidence(research: ResearchResults) -> Reading:
 
 @_check("claim-support", Rule("Claims with a quote", "share", "min", 0.5, blocks=True))
 def _claim_support(research: ResearchResults) -> Reading:
-    total = sum(len(result.findings) for result in research.ledger.results.values())
-    supported = total - len(research.ledger.unsupported)
+    """Of this turn's research. An earlier lane cannot be retried, and no writer gets its guesses."""
+    state = research.state
+    results = (each for node, each in research.ledger.results.items() if state.nodes[node].turn == state.turn)
+    findings = [finding for result in results for finding in result.findings]
+    if not findings and state.follow_ups:
+        return Reading(None, "this turn has no findings of its own")
+    total, supported = len(findings), sum(bool(matched(finding)) for finding in findings)
     return _share(supported, total, "findings have a matched quote", _ask_for_quotes(research))
 
 
@@ -221,11 +226,14 @@ def _open_concerns(research: ResearchResults, kind: str) -> Reading:
 @_check("draft", Rule("Accepted draft", "count", "min", 1, blocks=True))
 def _draft(research: ResearchResults) -> Reading:
     state = research.state
-    writer = research.writer or next((node for node in state.nodes.values() if is_writer(node.spec)), None)
+    writers = (node for node in state.nodes.values() if is_writer(node.spec) and node.turn == state.turn)
+    writer = research.writer or next(writers, None)
     if writer is None and not research.mode.requires_report:
         return Reading(None, "the graph has no writer")
     if writer is None or writer.status in ("superseded", "skipped", "cancelled"):
         return Reading(0, "no writer has a draft", "Add a research-writer that needs the research.")
+    if research.mode.requires_report and writer.turn < state.turn:
+        return Reading(0, f"{writer.id} answers an earlier question", "Add a new research-writer.")
     if research.mode.requires_report and not writes_from_claims(state, writer):
         return Reading(0, f"{writer.id} is not a writer", "Deliver the node of a research-writer.")
     actions = {

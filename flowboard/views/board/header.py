@@ -32,7 +32,12 @@ def status_line(board_model: BoardModel, width: int) -> Line:
         (3, _possibly_billed(board_model)),
         (1, [Span(needs, "strong warn", "do('inbox')")] if count and not board_model.replay else []),
     ]
-    title = [brand, Span("  "), said(state.goal, "strong")] if width >= 60 or board_model.replay else []
+    turn = f"  Turn {state.turn}: " if state.follow_ups else "  "
+    title = (
+        [brand, Span(turn, "muted"), said(state.request, "strong")]
+        if width >= 60 or board_model.replay
+        else []
+    )
     reserved = min(width // 2, cell_len(brand.text) + 4 + _LEAST_FOR_GOAL) if title else 0
     right = by_rank(figures, width - reserved)
     if title and any(span not in right for span in _possibly_billed(board_model)):

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import Node, RunState
 from flowboard.views.board.gutter import Gutter
+from flowboard.views.turns.summary import heading_of
 
 OPEN_ITEMS = 12  # a `for_each` node with more items than this starts folded
 
@@ -65,7 +66,7 @@ class Outline:
             elif node.parent:
                 self._items.setdefault(node.parent, []).append(node_id)
             else:
-                self._groups[node_id] = node.spec.group
+                self._groups[node_id] = heading_of(state, node)
         self._needs = {
             node_id: [self._top_level(each) for each in nodes[node_id].spec.dependencies]
             for node_id in self._groups

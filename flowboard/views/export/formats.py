@@ -12,13 +12,15 @@ from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.views import outcomes
+from flowboard.views.delivery import result_of
 from flowboard.views.export.document import Document
 from flowboard.views.export.mermaid import as_mermaid
 from flowboard.views.export.page import as_html
-from flowboard.views.export.report import report_of
+from flowboard.views.export.report import conversation_of, report_of
 from flowboard.views.export.spreadsheet import as_csv
 from flowboard.views.export.workbook import as_xlsx
 from flowboard.views.run_diff import run_diff
+from flowboard.views.turns.summary import turns_of
 from flowboard.views.words import safe_text, shown_status
 
 FORMATS = {
@@ -67,7 +69,7 @@ def _text(state: RunState, folder: RunFolder, format: str) -> str:
         case "html":
             return as_html(state, status, SourceLibrary(folder.sources))
         case "markdown":
-            report = report_of(state)
+            report = conversation_of(state)
             if not report:
                 raise _no_result(state)
             return report
@@ -91,8 +93,23 @@ def _run(state: RunState, status: str) -> dict[str, Json]:
         "usage": state.usage.model_dump(),
         "possibly_billed": state.held.model_dump(),
         "report": report_of(state) or None,
+        "turns": _turns(state),
         "nodes": {node.id: _node(state, node) for node in state.nodes.values()},
     }
+
+
+def _turns(state: RunState) -> list[dict[str, Json]]:
+    return [
+        {
+            "turn": turn.number,
+            "request": turn.request,
+            "status": turn.status,
+            "reason": turn.reason or None,
+            "started_at": _time(turn.at),
+            "result": result_of(state, turn),
+        }
+        for turn in turns_of(state)
+    ]
 
 
 def _node(state: RunState, node: Node) -> dict[str, Json]:
@@ -100,6 +117,7 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
     return {
         "label": label_of(state, node),
         "task": node.spec.group,
+        "turn": node.turn,
         "role": node.spec.executor_name,
         "needs": node.spec.dependencies,
         "status": node.status,

@@ -5,10 +5,11 @@ from flowboard.domain.state import Node, RunState
 from flowboard.research.markdown import as_markdown_text
 from flowboard.research.report import render_report
 from flowboard.views.delivery import final_text
+from flowboard.views.turns.conversation import conversation
 
 
 def report_of(state: RunState, *, links: bool = False) -> str:
-    """Empty when no node has a result. With `links`, each citation links to its claim."""
+    """Of the current turn. Empty when no node has a result. With `links`, citations link to their claims."""
     nodes = [each for node in _furthest(state) for each in _with_results(state, node)]
     if not nodes:
         return ""
@@ -22,6 +23,11 @@ def report_of(state: RunState, *, links: bool = False) -> str:
     return "\n".join(f"{text.rstrip()}\n" for text in (mark, *texts))
 
 
+def conversation_of(state: RunState, *, links: bool = False) -> str:
+    """Each turn's request and result. For a run that was never followed up, its report alone."""
+    return conversation(state, report_of(state, links=links))
+
+
 def _with_results(state: RunState, node: Node) -> list[Node]:
     """The node, or its items, if their results are accepted or await a verdict."""
     nodes = [state.nodes[child] for child in node.children or ()] or [node]
@@ -30,7 +36,7 @@ def _with_results(state: RunState, node: Node) -> list[Node]:
 
 def _furthest(state: RunState) -> list[Node]:
     top_level = (node for node in state.nodes.values() if not node.parent and not node.review_of)
-    done = {node.id: node for node in top_level if _with_results(state, node)}
+    done = {node.id: node for node in top_level if node.turn == state.turn and _with_results(state, node)}
     if state.deliver in done:
         return [done[state.deliver]]
     drafts = [node for node in done.values() if node.spec.kind == "writer"]

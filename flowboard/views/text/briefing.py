@@ -27,6 +27,7 @@ from flowboard.views.text.excerpts import without_tags
 from flowboard.views.text.judging import Section, new_failures, results_to_judge
 from flowboard.views.text.role_list import described_and_named, names_line
 from flowboard.views.text.stages import review_briefing as review_briefing
+from flowboard.views.turns.briefing import follow_up_brief
 from flowboard.views.words import clip, one_line
 
 _MOST_CHARACTERS = 40_000
@@ -75,7 +76,8 @@ def briefing_head(state: RunState, window: int) -> str:
     room = _room(window)
     messages = (clip(text, 2000) for text in reversed(state.user_messages))
     parts = [
-        f"# Goal\n{clip(state.goal, room // 2)}",
+        f"# Goal\n{clip(state.request, room // 2)}",
+        follow_up_brief(state, room // 4),
         _resources(state, room // 5) if state.supervisor_planned else _JUDGE_ONLY,
         supervisor_brief(state),
         _section("From the person", messages, room // 8, "older"),
@@ -91,7 +93,7 @@ def _room(window: int) -> int:
 def run_outline(state: RunState) -> str:
     """The supervisor's view in short, for a role whose context is `fork`."""
     parts = [
-        f"# The run that you are part of\nIts goal: {clip(state.goal, 2000)}",
+        f"# The run that you are part of\nIts goal: {clip(state.request, 2000)}",
         _section(
             "From the person", (clip(text, 600) for text in reversed(state.user_messages)), 1200, "older"
         ),
@@ -189,7 +191,7 @@ def _roles(state: RunState, with_research: bool) -> Iterator[FrozenRole]:
 
 
 def _roles_section(state: RunState, with_research: bool, room: int) -> str:
-    described, named = described_and_named(list(_roles(state, with_research)), state.goal)
+    described, named = described_and_named(list(_roles(state, with_research)), state.request)
     rows, _ = _fitting((_role_row(state, role) for role in described), room)
     others = without_tags(names_line([*described[len(rows) :], *named], room // 4))
     return "\n".join(filter(None, [_bullets("# Roles", rows, 0, ""), others]))
@@ -202,6 +204,8 @@ def _role_row(state: RunState, role: FrozenRole) -> str:
 
 def _notes(state: RunState) -> Iterator[str]:
     rounds = (each for each in reversed(state.supervisor.attempts[-50:]) if each.result)
+    if state.follow_ups:  # an earlier note is about a plan that has ended
+        rounds = (each for each in rounds if each.started_at >= state.follow_ups[-1].at)
     notes = dict.fromkeys(each.result.summary.strip() for each in rounds if each.result)
     return (clip(note, 1500) for note in notes if note)
 
@@ -262,6 +266,8 @@ def _row(state: RunState, node: Node) -> str:
         status += f", needs {listed(node.spec.dependencies, 6)}"
     if node.status in ("accepted", "completed"):
         status = ", ".join([status, *_outcomes(node)])
+    if node.turn < state.turn:
+        executor += f", turn {node.turn}"
     lines = [one_line(f"{node.id} ({executor}) {status}: {_gist(state, node)}", _MOST_PER_ROW)]
     if node.status == "accepted" and _is_news(state, node):
         lines += [f"Its reviewer found, not fixed: {remark}" for remark in review_remarks(state, node)[:3]]

@@ -26,6 +26,8 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         f"Concurrency {settings.concurrency} · budget: {caps or 'none'} · "
         f"allowed: {', '.join(settings.allow) or 'reading only'}",
     ]
+    if state.follow_ups:
+        lines.insert(1, f"Turn {state.turn}: {one_line(state.request, 400)}")
     if settings.branch:
         lines.append(f"Accepted changes become commits on the branch {settings.branch}.")
     if settings.setup:
@@ -64,6 +66,11 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
     if node.status == "accepted":
         yield "kept", "its accepted result is kept, at no cost"
         return
+    if node.turn < state.turn and node.status != "pending":
+        yield "earlier", f"{node.status} in turn {node.turn}"
+        return
+    if spec.continues:
+        yield "after", f"{spec.continues}, whose conversation it goes on from"
     if task := task_of(state, node):
         yield "task" if spec.task else spec.traits.field, one_line(task, 200)
     if spec.options:

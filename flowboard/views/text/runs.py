@@ -58,6 +58,8 @@ def status_text(status: dict[str, Any]) -> str:
     if held and Totals.of(held).tokens:
         facts.append(possibly_billed(Totals.of(held)))
     parts = [f"{status['id']}: {words.one_line(status['goal'])}\n{' · '.join(facts)}"]
+    if status["turn"] > 1:
+        parts.append(table([_turn_row(turn) for turn in status["turns"][-_MOST_ROWS:]]))
     place = {node_id: position for position, node_id in enumerate(nodes)}
     shown = sorted(nodes.items(), key=lambda pair: place[_top_level(nodes, pair[0])])
     if len(shown) > _MOST_ROWS:
@@ -76,6 +78,10 @@ def status_text(status: dict[str, Any]) -> str:
         parts.append("\n".join(f"! {warning['reason']}" for warning in status["warnings"]))
     parts.append("\n  ".join(_next_lines(status)))
     return "\n\n".join(parts)
+
+
+def _turn_row(turn: dict[str, Any]) -> tuple[str, ...]:
+    return f"Turn {turn['turn']}", turn["status"], words.one_line(turn["request"], 100)
 
 
 def _top_level(nodes: dict[str, Any], node_id: str) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.domain.value import Json
+from flowboard.domain.words import one_line
 
 
 class Turn(NamedTuple):
@@ -44,6 +45,14 @@ def turns_as_json(state: RunState) -> list[dict[str, Json]]:
             }
         )
     return rows
+
+
+def heading_of(state: RunState, node: Node) -> str | None:
+    """What a node is listed under: its group or, once the run has been followed up, its turn."""
+    if not state.follow_ups:
+        return node.spec.group
+    request = state.goal if node.turn == 1 else state.follow_ups[node.turn - 2].text
+    return f"Turn {node.turn}: {one_line(request, 200)}"
 
 
 def earlier_failures(state: RunState) -> list[Node]:

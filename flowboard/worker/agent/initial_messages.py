@@ -2,14 +2,16 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 
-from flowboard.domain.job import Contract
+from flowboard.domain.job import INHERITED, Contract
 from flowboard.domain.result import as_text
-from flowboard.domain.transcript import Entry, Note, Prompt, ToolCall, ToolResult
+from flowboard.domain.transcript import Entry, Note, Prompt, Reply, ToolCall, ToolResult
 from flowboard.llm.tokens import estimate
 from flowboard.worker.agent.context_pack import context_pack
 from flowboard.worker.agent.context_window import room_for_input
 from flowboard.worker.agent.conversation import SUBMIT, Conversation, note, since, unanswered
+from flowboard.worker.agent.own_work import NEW_TASK
 from flowboard.worker.agent.project_notes import supervisor_notes, writer_notes
 from flowboard.worker.agent.submission import takes_plain_answer
 from flowboard.worker.context import Context
@@ -31,6 +33,11 @@ _MAY_SUBMIT = f"When you are done, call {SUBMIT}, or just give your whole answer
 _INTERRUPTED = (
     "This call was interrupted, outcome unknown: it may have run in full, in part or not at all. "
     "Check what it did before you make it again."
+)
+
+_MORE_WORK = (
+    "Your result was accepted, and stays as it is. Here is more work: do only this, and give a result for "
+    "this alone. Files may have changed since you saw them, so read one again before you change it."
 )
 
 
@@ -57,8 +64,24 @@ async def open_conversation(context: Context, tools: Mapping[str, Tool]) -> Conv
         await conversation.add(*earlier, *_continuation(context, earlier, tools))
     else:
         feedback = [] if job.feedback is None else [_feedback(job.feedback)]
-        await conversation.add(await _first_prompt(context), *feedback)
+        await conversation.add(*await _opening(context), *feedback)
     return conversation
+
+
+async def _opening(context: Context) -> list[Entry]:
+    """The task, after the conversation of the node that this one continues."""
+    job = context.job
+    inherited = await context.host.read_transcript(INHERITED) if job.inherits else []
+    if not any(isinstance(entry, Reply) for entry in inherited):
+        return [await _first_prompt(context)]  # that node's result is among the inputs
+    others = tuple(each for each in job.inputs if each.node != job.inherits)
+    task = await _first_prompt(replace(context, job=job.model_copy(update={"inputs": others})))
+    return [
+        *inherited,
+        *map(interrupted, unanswered(inherited)),
+        note("restart", f"{job.contract.node} goes on from {job.inherits}.", NEW_TASK),
+        Prompt(text=f"{_MORE_WORK}\n\n{task.text}"),
+    ]
 
 
 def _feedback(text: str) -> Prompt:

@@ -21,6 +21,7 @@ from flowboard.worker.agent.conversation import (
     unanswered,
 )
 from flowboard.worker.agent.corrections import give_up, send_back
+from flowboard.worker.agent.own_work import own_entries
 from flowboard.worker.agent.submission import (
     InvalidSubmission,
     plain_result,
@@ -120,7 +121,7 @@ class ResultHandler:
         return results
 
     def _with_measurements(self, result: Result) -> Result:
-        entries = self._conversation.entries
+        entries = own_entries(self._conversation.entries)
         results = tool_results(entries)
         cut = any(isinstance(entry, Note) and entry.topic == "cut" for entry in last_turn(entries))
         measurements = {

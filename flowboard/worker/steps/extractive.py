@@ -10,7 +10,7 @@ from flowboard.domain.transcript import Note
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id, matched
 from flowboard.research.evidence import check_against_store
-from flowboard.research.extractive import PLANS, Selection, best_passages, select
+from flowboard.research.extractive import PLANS, Selection, best_passages, lane_of, select
 from flowboard.research.extractive_report import Extract, Searched, compose
 from flowboard.research.match import VERDICTS, Match
 from flowboard.research.sources.index import Indexed
@@ -61,7 +61,7 @@ async def index_sources(context: Context) -> Outcome:
 
 
 async def extract_passages(context: Context) -> Outcome:
-    lane, question = context.job.contract.node, context.job.contract.task
+    lane, question = lane_of(context.job.contract.node), context.job.contract.task
     sources = context.resources.shared(LocalSources)
     await _indexed(context)
     query = await _query(context)
@@ -111,7 +111,7 @@ def _describe_selection(query: Query, selection: Selection) -> str:
 
 async def compose_extracts(context: Context) -> Outcome:
     question, citable = context.job.contract.task, context.job.contract.citable
-    results = {given.node: given.result for given in context.job.inputs if given.result}
+    results = {lane_of(given.node): given.result for given in context.job.inputs if given.result}
     lanes = {lane: _extracts(results[lane], citable) for lane in PLANS if lane in results}
     indexed = await _indexed(context)
     query = await _query(context)

@@ -53,7 +53,7 @@ def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     feedback = [Block(body=node.feedback)] if node.feedback else []
     given = {name: as_text(value)[:2000] for name, value in state.start.inputs.items()}
     return [
-        *(task_blocks(board_model, node) or section("Goal", Block(body=state.goal))),
+        *(task_blocks(board_model, node) or section("Goal", Block(body=state.request))),
         *section("Item", *item),
         *section("Feedback for its next attempt", *feedback),
         *section("Messages not read yet", *(Block(body=message.text) for message in node.messages)),

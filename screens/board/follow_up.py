@@ -1,0 +1,94 @@
+"""The form that follows up a finished run."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from flowboard.domain.errors import InputError
+from flowboard.domain.rules.history import can_take_more_work
+from flowboard.domain.settings import FollowUp, Grant, Settings
+from flowboard.domain.state import RunState
+from flowboard.research.mode import mode_rules
+from flowboard.screens.board.foreign_run import own_or_agreed
+from flowboard.screens.board.limits import budget_fields, budget_over
+from flowboard.screens.widgets.dialogs import ConfirmDialog
+from flowboard.screens.widgets.form import Answers, Field, FormDialog
+from flowboard.views import words
+from flowboard.views.amounts import whole
+
+if TYPE_CHECKING:
+    from flowboard.screens.board.live import LiveBoard
+
+_GRANTS: dict[Grant, str] = {"write": "let agents change files", "shell": "let agents run commands"}
+
+
+async def offer_follow_up(board: "LiveBoard") -> None:
+    if not await own_or_agreed(board):
+        return
+    board.foreign = False
+    state, node = board.state, board.node
+    here = await asyncio.to_thread(board.control().elsewhere, state.place)
+    if here:
+        places = f"It was in {words.place_name(state.place)}\nThis is {words.place_name(here)}"
+        if not await board.ask(ConfirmDialog("Follow it up in another place?", places, "Go on here")):
+            return
+    agent = node.id if node and can_take_more_work(node) else None
+
+    async def submit(typed: Answers) -> None:
+        request = FollowUp(
+            text=typed["text"],
+            node=agent if typed.get("agent") else None,
+            here=here is not None,
+            settings=_settings(board.project, state, typed),
+        )
+        if refusal := await board.control().follow_up(request):
+            raise InputError(refusal.words_for("plain"))
+        await board.begin_turn()
+
+    await board.ask(FormDialog("Follow up this run", _fields(state, agent), submit, "Send", _detail(state)))
+
+
+def _detail(state: RunState) -> str:
+    if mode_rules(state).extractive:
+        return "The same files are asked again, with no model. The earlier result is kept."
+    spent = f"{words.cost(state.usage)}, {words.tokens(state.usage)} tokens"
+    return f"The earlier results are kept, and built on.\nCaps count every turn: {spent} so far."
+
+
+def _fields(state: RunState, agent: str | None) -> list[Field]:
+    sources = Field("sources", "More sources", hint="a file or folder")
+    if mode_rules(state).extractive:
+        return [Field("text", "Question"), sources]
+    fields = [Field("text", "Follow-up", hint="what you want next")]
+    if agent:
+        fields.append(Field("agent", "Straight to", False, f"{agent}, which goes on where it stopped"))
+    fields.append(sources)
+    lacking = [grant for grant in _GRANTS if grant not in state.settings.allow]
+    fields += [Field(grant, f"Allow {grant}", False, _GRANTS[grant]) for grant in lacking]
+    fields += budget_fields(state.settings.budget)
+    if len(state.nodes) >= state.settings.max_nodes:
+        fields.append(Field("max_nodes", "Node cap", str(len(state.nodes) + state.settings.max_nodes)))
+    return fields
+
+
+def _expanded(typed: str) -> Path:
+    try:
+        return Path(typed).expanduser()
+    except RuntimeError:
+        raise InputError("its ~ names no known user.", file=typed) from None
+
+
+def _settings(project: Path, state: RunState, typed: Answers) -> Settings:
+    from flowboard.config.links import refuse_unsafe_link
+
+    given: dict[str, object] = {"plan_review": True}  # as for any run that is started on the board
+    given["allow"] = tuple(grant for grant in _GRANTS if typed.get(grant))
+    if typed["sources"]:
+        path = project / _expanded(typed["sources"])
+        refuse_unsafe_link(project, path)
+        given["sources"] = (str(path.resolve()),)
+    if "cost" in typed:
+        given["budget"] = budget_over(state.settings.budget, typed)
+    if most := whole(typed.get("max_nodes", ""), "Node cap"):
+        given["max_nodes"] = most
+    return Settings().model_copy(update=given)
