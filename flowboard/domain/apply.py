@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from flowboard.domain import events as ev
-from flowboard.domain.graph.spec import SUPERVISOR, Check
+from flowboard.domain.graph.spec import SUPERVISOR, Check, all_specs
 from flowboard.domain.node_updates import insert, move, put, recount, supersede, with_last
 from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.domain.subgraphs import updates as subgraphs
 from flowboard.domain.usage import NO_USAGE, Usage
 
 _E = TypeVar("_E", bound=ev.BaseEvent)
@@ -120,7 +121,7 @@ def _correct_working_time(state: RunState, seconds: float) -> None:
 def _nodes_added(state: RunState, event: ev.NodesAdded) -> None:
     insert(state, [Node(spec, added_by=event.by, since=event.at) for spec in event.nodes])
     for spec in event.nodes:
-        state.supervised |= spec.supervised and not state.caller_supervises
+        state.supervised |= any(each.supervised for each in all_specs([spec])) and not state.caller_supervises
         if spec.replaces:
             supersede(state, spec.replaces, spec.id)
 
@@ -157,10 +158,23 @@ def _node_expanded(state: RunState, event: ev.NodeExpanded) -> None:
     recount(state, parent._replace(children=tuple(child.id for child in children)))
 
 
+@_on(ev.GraphOpened)
+def _graph_opened(state: RunState, event: ev.GraphOpened) -> None:
+    subgraphs.open_graph(state, event)
+
+
+@_on(ev.RoundStarted)
+def _round_started(state: RunState, event: ev.RoundStarted) -> None:
+    subgraphs.start_round(state, event)
+
+
 @_on(ev.NodeStatusChanged)
 def _node_status_changed(state: RunState, event: ev.NodeStatusChanged) -> None:
     node = state.nodes[event.node]
-    move(state, node, event.to, moved_by=event.by, reason=event.reason, keep=event.keep)
+    blocked = bool(event.blocked)
+    move(state, node, event.to, moved_by=event.by, reason=event.reason, keep=event.keep, blocked=blocked)
+    if node.item and node.spec.executor == "graph":
+        subgraphs.count_streak(state, state.nodes[node.id])
     if event.to == "accepted":
         state.idle_rounds = 0
 
@@ -235,9 +249,9 @@ def _attempt_finished(state: RunState, event: ev.AttemptFinished) -> None:
             state.last_seen_seq, state.idle_rounds = state.round_start_seq, state.idle_rounds + 1
         return
     move(state, node, to, spent_attempts=spent, question=None, moved_by="engine", reason=None)
-    if node.parent and not failure:
+    if node.item and not failure:
         state.streak = ("", 0)
-    elif node.parent and failure and to == "failed" and not free:
+    elif node.item and failure and to == "failed" and not free:
         cause, count = state.streak
         state.streak = (failure.cause, count + 1 if cause == failure.cause else 1)
 

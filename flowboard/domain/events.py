@@ -169,6 +169,23 @@ class NodeExpanded(BaseEvent):
     items: tuple[Item, ...]
 
 
+class GraphOpened(BaseEvent):
+    """The members of a node's sub-graph join the run, with the ids NODE.MEMBER."""
+
+    type: Literal["graph.opened"] = "graph.opened"
+    node: str
+    inputs: dict[str, Json] = {}  # its `with`, filled in
+
+
+class RoundStarted(BaseEvent):
+    """A loop gets its next round, with the id NODE.N. The round before is superseded."""
+
+    type: Literal["round.started"] = "round.started"
+    node: str
+    reason: str | None = None  # why the round before did not end the loop
+    feedback: str | None = None  # for the agents that begin the round
+
+
 class NodeStatusChanged(BaseEvent):
     """A status change that does not come from an attempt: readiness, a verdict, a cancellation."""
 
@@ -178,6 +195,7 @@ class NodeStatusChanged(BaseEvent):
     by: Actor = "engine"
     reason: str | None = None
     keep: tuple[int, ...] | None = None
+    blocked: bool | None = None  # of a skipped member of a sub-graph: what it needs has no result
 
 
 class NodeReopened(BaseEvent):
@@ -393,6 +411,8 @@ Event = Annotated[
     | PlanProposed
     | PlanReviewed
     | NodeExpanded
+    | GraphOpened
+    | RoundStarted
     | NodeStatusChanged
     | NodeReopened
     | NodeCarried

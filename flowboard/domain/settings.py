@@ -6,6 +6,7 @@ from pydantic import Field
 
 from flowboard.domain.caller import Caller
 from flowboard.domain.draft_check import Heading
+from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import Amount, Count, NodeSpec
 from flowboard.domain.value import Json, Value
 
@@ -68,7 +69,13 @@ class Graph(Value):
     lines: dict[str, int] = {}  # where `NODE` and `NODE/KEY` are in the file, for error messages
     row_notes: tuple[str, ...] = ()  # guesses that were made in reading its files of rows
     description: str = ""
-    requires: tuple[Requirement, ...] = ()
+    requires: tuple[Requirement, ...] = ()  # with those of the graphs that it uses
+    files: dict[str, str] = {}  # the file of each node that comes from a used graph
+    notes: tuple[str, ...] = ()  # what has no effect in the graphs that it uses
+
+    def error_at(self, node: str, key: str, message: str) -> InputError:
+        line = self.lines.get(f"{node}/{key}") or self.lines.get(node)
+        return InputError(message, file=self.files.get(node, self.file), line=line)
 
 
 class RunRequest(Value):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from flowboard.domain.graph.spec import Limits
+from flowboard.domain.graph.spec import Limits, UsedGraph
 from flowboard.domain.models.model import ModelDef, Thinking
 from flowboard.domain.outside_agent import OutsideAgent
 from flowboard.domain.value import Json, Value
@@ -94,6 +94,7 @@ class Snapshot(Value):
     base_prompt: str = ""
     context_files: tuple[ContextFile, ...] = ()
     skills: dict[str, Skill] = {}
+    graphs: dict[str, UsedGraph] = {}  # the saved graphs that nodes added later can `use`
     mcp: dict[str, str] = {}  # a digest of each server's command or address, which may hold a key
     key_variables: tuple[str, ...] = ()  # the variables that the configuration takes keys from
     research: dict[str, Json] = {}  # search service, allowed hosts and quality policy

@@ -27,6 +27,7 @@ from flowboard.domain.events import (
 from flowboard.domain.graph.spec import SUPERVISOR, Check, Item, NodeSpec
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.settings import Checkout, Settings
+from flowboard.domain.subgraphs.nesting import output_of
 from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.domain.value import Json
 
@@ -91,10 +92,13 @@ class Node(NamedTuple):
     delivered_messages: tuple[str, ...] = ()  # those that were, for an attempt that starts a new conversation
     change: ChangeStatusChanged | None = None
     applied_seq: int = 0  # the event at which its change was last written; a failed undo does not move it
-    parent: str | None = None  # of an item: its `for_each` node, its value and its position
+    parent: str | None = None  # the batch, loop or sub-graph that holds it; then its value and its position
     item: Item | None = None
     position: int = 0
-    children: tuple[str, ...] | None = None  # of a `for_each` node, once expanded
+    children: tuple[str, ...] | None = None  # its items, rounds or members, once it has them
+    scope: dict[str, Json] | None = None  # of an open sub-graph: the inputs that its members get
+    blocked: bool = False  # it is skipped because what it needs has no result
+    in_past_round: bool = False  # a later round of its loop has begun
     replaced_by: str | None = None
     review_of: tuple[str, int] | None = None  # of a reviewer: the node and the attempt that it judges
     turn: int = 1  # of the run: the latest in which it was added or was at work
@@ -110,7 +114,7 @@ class Node(NamedTuple):
 
     @property
     def dependencies(self) -> tuple[str, ...]:
-        """The nodes that it waits for. Once expanded, a `for_each` node waits for its items too."""
+        """The nodes that it waits for. A node that holds others waits for those too."""
         return self.spec.dependencies + (self.children or ())
 
     @property
@@ -308,6 +312,8 @@ class RunState:
     def output(self, node_id: str) -> Json:
         """A node's output. That of a `for_each` node is the list of its items' outputs."""
         node = self.nodes[node_id]
+        if node.children is not None and node.spec.for_each is None:
+            return output_of(self, node)
         if node.children is not None:
             return [self.output(child) for child in node.children]
         result = node.result

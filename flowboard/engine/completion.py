@@ -6,6 +6,7 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.advance import outside_sample
 from flowboard.domain.rules.pauses import pause
 from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.domain.subgraphs.failures import is_handled
 from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
 from flowboard.store.folder import RunFolder
@@ -28,21 +29,13 @@ def conclusion(state: RunState) -> ev.RunStatusChanged | None:
     if state.supervisor_planned:
         return None
     faulty = state.of_this_turn(*sorted(FAULTY))  # an earlier turn's failure is a warning
-    failed = [node for node in faulty if not node.parent and not _handled(state, node)]
+    failed = [node for node in faulty if not node.parent and not is_handled(state, node)]
     if failed or any(state.of_this_turn("pending")):
         return _run_failed(state, failed)
     finals = final_nodes(state)
     if found := policy_for(state).blockers(state, finals[0].id if finals else None):
         return pause("quality", Message.of("quality_blocked", blockers=found))
     return ev.RunStatusChanged(to="completed")
-
-
-def _handled(state: RunState, node: Node) -> bool:
-    """A failure is handled if an accepted node's `when` was waiting for it."""
-    dependants = (state.nodes[each] for each in state.dependants.get(node.id, ()))
-    return any(
-        each.status == "accepted" and each.spec.when and each.spec.when.node == node.id for each in dependants
-    )
 
 
 def _run_failed(state: RunState, failed: list[Node]) -> ev.RunStatusChanged:

@@ -294,9 +294,7 @@ class Controller:
             )
         elif not isinstance(event, ev.RequestStarted) and (node_id := getattr(event, "node", None)):
             moved[node_id] = None
-            if isinstance(event, ev.ReviewRequested):
-                self._tasks.scheduler.graph_changed()
-            if isinstance(event, ev.NodeExpanded | ev.CheckChanged):
+            if isinstance(event, ev.NodeExpanded | ev.GraphOpened | ev.RoundStarted | ev.CheckChanged):
                 moved.update(dict.fromkeys(self.state.nodes[node_id].children or ()))
 
     def _follow_up(self, moved: dict[str, None]) -> None:

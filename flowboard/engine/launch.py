@@ -19,7 +19,7 @@ from flowboard.domain.apply import apply, begin
 from flowboard.domain.commands import Actor
 from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.graph.ids import slug
-from flowboard.domain.graph.spec import NodeSpec, agent_specs
+from flowboard.domain.graph.spec import NodeSpec, agent_specs, all_specs
 from flowboard.domain.models.agent_routing import agent_for
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.outside_agent import OutsideAgent
@@ -98,7 +98,7 @@ class Prepared:
         self.branch = plan_branch(project, self.state, start)
         if self.branch:
             self.warnings += self.branch.warnings
-        writers = [spec.id for spec in nodes if _wants_to_write(spec, self.state.start.snapshot)]
+        writers = [spec.id for spec in all_specs(nodes) if _wants_to_write(spec, self.state.start.snapshot)]
         if writers and "write" not in self.state.settings.allow:
             self.warnings.append(
                 f"Without --allow write, {listed(writers)} cannot edit files. Add it if any should change."
@@ -152,7 +152,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         supervisor_planned = False
     nodes = with_kinds(graph.nodes, request.mode)
     # Like the supervisor, a caller chooses among the models that the person has set up.
-    wanted = [] if request.caller else [spec.model for spec in nodes if spec.model]
+    wanted = [] if request.caller else [spec.model for spec in all_specs(nodes) if spec.model]
     snapshot = freeze(
         project,
         model=request.model,
@@ -181,7 +181,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         caller=request.caller,
     )
     prepared = Prepared.starting(project, start)
-    prepared.warnings += graph.row_notes
+    prepared.warnings += [*graph.row_notes, *graph.notes]
     prepared.opened = request.opened
     author: Actor = "supervisor" if request.caller else "person"
     _raise_problems(graph, check_nodes(prepared.state, nodes, author))
@@ -191,7 +191,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         hint = suggest(graph.deliver, prepared.state.nodes)
         message = f"`deliver` names an unknown node '{graph.deliver}'.{hint}"
         raise InputError(message, file=graph.file, line=graph.lines.get("/deliver"))
-    if settings.sample and all(spec.for_each is None for spec in nodes):
+    if settings.sample and all(spec.for_each is None for spec in all_specs(nodes)):
         raise InputError("--sample takes a few items of a `for_each` node, and this run has none.")
     prepared.route(nodes)
     prepared.check_writing(project, nodes)
@@ -218,13 +218,7 @@ def _raise_problems(graph: Graph, problems: list[Problem]) -> None:
     # A role without a model is a problem of every node that uses it, and is reported once.
     distinct = {problem.message: problem for problem in reversed(problems)}
     errors = [
-        InputError(
-            str(each),
-            file=graph.file,
-            line=graph.lines.get(f"{each.node}/{each.key}") or graph.lines.get(each.node),
-        )
-        for each in problems
-        if distinct[each.message] is each
+        graph.error_at(each.node, each.key, str(each)) for each in problems if distinct[each.message] is each
     ]
     if len(errors) == 1:
         raise errors[0]

@@ -1,13 +1,17 @@
 """Picks the next ready node to start: the one with the longest chain of dependants."""
 
 import heapq
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from graphlib import TopologicalSorter
 from itertools import count
 
+from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import ancestors, is_subgraph, local_name, top_level
 
-_Entry = tuple[int, int, str]  # negated path length, order of arrival, node id
+_Rank = tuple[int, ...]  # the lowest goes first
+_Entry = tuple[_Rank, int, str]  # with the order of arrival and the node id
 
 
 class Scheduler:
@@ -25,6 +29,7 @@ class Scheduler:
         self._queued: set[str] = set()
         self._arrivals = count()
         self._remaining: dict[str, int] | None = None
+        self._paths_inside: dict[int, tuple[object, dict[str, int]]] = {}
 
     @property
     def next_time(self) -> float | None:
@@ -41,7 +46,7 @@ class Scheduler:
             heapq.heappush(self._delayed, (node.not_before, node.id))
         elif node.id not in self._queued:
             self._queued.add(node.id)
-            entry = (-self._path_length(node), next(self._arrivals), node.id)
+            entry = (self._rank(node), next(self._arrivals), node.id)
             heapq.heappush(self._queues[self._is_exclusive(node)], entry)
 
     def take(self, now: float, *, exclusive_running: bool) -> Node | None:
@@ -71,30 +76,48 @@ class Scheduler:
         node = self._state.nodes[node_id]
         return node.status == "ready" and node.not_before == time
 
-    def _path_length(self, node: Node) -> int:
-        """Counted in nodes, because durations are not known in advance. An item uses its parent's."""
+    def _rank(self, node: Node) -> _Rank:
+        """Paths are counted in nodes, because durations are not known in advance.
+
+        The members of an item go before those of later items, so that a batch finishes row by row.
+        """
         if self._remaining is None:
             self._remaining = self._path_lengths()
             for queue in self._queues.values():
-                queue[:] = [
-                    (-self._path_length(self._state.nodes[name]), order, name) for _, order, name in queue
-                ]
+                queue[:] = [(self._rank(self._state.nodes[name]), order, name) for _, order, name in queue]
                 heapq.heapify(queue)
-        return self._remaining[node.parent or node.id]
+        state = self._state
+        worked_on = state.nodes[node.review_of[0]] if node.review_of else node
+        outermost, *inside = reversed([worked_on, *ancestors(state, worked_on)])
+        rank = [-self._remaining.get(outermost.id, 1)]
+        for each in inside:
+            if each.item and each.spec.executor == "graph":
+                rank.append(each.position)
+            elif each.parent and is_subgraph(state.nodes[each.parent]):
+                rank.append(-self._member_paths(state.nodes[each.parent].spec)[local_name(each)])
+        return tuple(rank)
+
+    def _member_paths(self, spec: NodeSpec) -> dict[str, int]:
+        members = spec.members
+        if id(members) not in self._paths_inside:  # all the items and rounds of a node share that tuple
+            needs = {member.id: member.dependencies for member in members}
+            self._paths_inside[id(members)] = (members, _longest_paths(needs))
+        return self._paths_inside[id(members)][1]
 
     def _path_lengths(self) -> dict[str, int]:
-        nodes = self._state.nodes
-        dependants_of = {
-            node.id: [
-                nodes[each].parent or each
-                for member in (node.id, *(node.children or ()))
-                for each in self._state.dependants.get(member, ())
-                if each != node.id
-            ]
-            for node in nodes.values()
-            if not node.parent
+        state = self._state
+        needs = {
+            node.id: [top_level(state, state.nodes[each]).id for each in node.spec.dependencies]
+            for node in state.nodes.values()
+            if not (node.parent or node.review_of)
         }
-        remaining: dict[str, int] = {}
-        for node_id in TopologicalSorter(dependants_of).static_order():
-            remaining[node_id] = 1 + max((remaining[each] for each in dependants_of[node_id]), default=0)
-        return remaining
+        return _longest_paths(needs)
+
+
+def _longest_paths(needs: Mapping[str, Sequence[str]]) -> dict[str, int]:
+    """For each node, the length of the longest chain of nodes that begins with it."""
+    lengths: dict[str, int] = defaultdict(lambda: 1)
+    for name in reversed(list(TopologicalSorter(needs).static_order())):
+        for need in needs.get(name, ()):
+            lengths[need] = max(lengths[need], lengths[name] + 1)
+    return lengths

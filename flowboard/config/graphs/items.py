@@ -12,7 +12,9 @@ from flowboard.config.parsing.rows import ENDINGS, read_rows
 from flowboard.config.parsing.table import column_key
 from flowboard.config.reach import out_of_reach, require_reach
 from flowboard.domain.errors import InputError, suggest
-from flowboard.domain.graph.items import MAX_ITEMS, Items, items_from, items_of, listed_items
+from flowboard.domain.graph.items import MAX_ITEMS, Items, ItemsInInput, items_from, items_of, listed_items
+from flowboard.domain.graph.templates import placeholders
+from flowboard.domain.subgraphs.admission import LATE
 from flowboard.domain.validation import FieldError, describe_value
 from flowboard.domain.value import Json
 
@@ -30,6 +32,14 @@ class ItemSources:
     notes: list[str] = field(default_factory=list)  # how files of rows were read, where that took a guess
 
     def items(self, text: str, node: Mapping[str, Json]) -> Items:
+        late = [path for path in placeholders(text) if self.inputs.get(path.partition(".")[0]) is LATE]
+        if late and not re.fullmatch(r"\{\{[^{}]*\}\}", text):
+            raise FieldError(
+                (),
+                f"{{{{ {late[0]} }}}} is known only while the run goes, when no file is read. Pass a list.",
+            )
+        if late:
+            return ItemsInInput(input=late[0])
         for name in PLACEHOLDER.findall(text):
             if name not in self.inputs:
                 raise FieldError((), f"this graph has no input '{name}'.{suggest(name, self.inputs)}")
@@ -61,7 +71,8 @@ class ItemSources:
         paths = [path for path in paths if not out_of_reach(path)]
         if path := next((path for path in paths if path.is_file()), None):
             refuse_unsafe_link(self.project, path.absolute())
-            used = frozenset(map(column_key, _ITEM_FIELD.findall(f"{node.get('task')} {node.get('run')}")))
+            texts = " ".join(str(node.get(key)) for key in ("task", "run", "with", "nodes"))
+            used = frozenset(map(column_key, _ITEM_FIELD.findall(texts)))
             return listed_items(read_rows(path, used, sheet, self.notes.append))
         if sheet is None and re.search(r"[*?[{]", text):
             return self._globbed(text)

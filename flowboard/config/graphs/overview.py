@@ -66,8 +66,7 @@ def _check_structure(graph: Graph) -> None:
         for key, message in admission.structure_problems(spec)
     ]
     for problem in problems or admission.cycle():
-        line = graph.lines.get(f"{problem.node}/{problem.key}") or graph.lines.get(problem.node)
-        raise InputError(str(problem), file=graph.file, line=line)
+        raise graph.error_at(problem.node, problem.key, str(problem))
 
 
 def _stand_ins(graph: Graph) -> dict[str, Json]:

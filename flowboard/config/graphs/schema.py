@@ -16,7 +16,7 @@ from pydantic.fields import FieldInfo
 from flowboard.config.graphs.schema_help import HELP
 from flowboard.config.graphs.top_level import IGNORED_KEYS, TopLevel
 from flowboard.domain.executors import EXECUTORS, ExecutorKind
-from flowboard.domain.graph.fields import authored_fields
+from flowboard.domain.graph.fields import authored_fields, field_infos
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.value import Json
 
@@ -56,7 +56,7 @@ class _Builder:
     def object_of(self, model: type[BaseModel]) -> Schema:
         properties, required = {}, []
         for name, authored in authored_fields(model).items():
-            info = model.model_fields[name]
+            info = field_infos(model)[name]
             schema = self._of(authored.written_as or info.annotation, info.metadata)
             if info.is_required():
                 required.append(name)
@@ -149,11 +149,10 @@ def _is_set(name: str) -> Schema:
 
 def _executor_rules() -> Schema:
     """A node has the key of exactly one executor, and only the fields that go with it."""
+    keys = {key: kind for kind, each in EXECUTORS.items() for key in (each.field, each.other_field) if key}
     return {
-        "oneOf": [_is_set(executor.field) for executor in EXECUTORS.values()],
-        "allOf": [
-            {"if": _is_set(executor.field), "then": _fields_of(kind)} for kind, executor in EXECUTORS.items()
-        ],
+        "oneOf": [_is_set(key) for key in keys],
+        "allOf": [{"if": _is_set(key), "then": _fields_of(kind)} for key, kind in keys.items()],
     }
 
 

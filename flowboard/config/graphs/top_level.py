@@ -4,9 +4,10 @@ from typing import Annotated
 
 from flowboard.config.graphs.graph_inputs import declared_inputs
 from flowboard.domain.graph.fields import Authored
+from flowboard.domain.graph.node_reader import node_list
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.settings import Budget, Concurrency, OutageMinutes, Requirement
-from flowboard.domain.validation import FieldError, describe_value
+from flowboard.domain.validation import FieldError
 from flowboard.domain.value import Json, Value
 
 MAX_NODES = 50_000
@@ -14,13 +15,10 @@ IGNORED_KEYS = r"^(x-|\$schema$)"  # a place for YAML anchors; where a JSON file
 
 
 def _node_list(value: Json) -> list[Json]:
-    if not isinstance(value, list):
-        raise FieldError(
-            (), f"expected a list, with each node begun by '- id: NAME', not {describe_value(value)}."
-        )
-    if len(value) > MAX_NODES:
-        raise FieldError((), f"{len(value):,} nodes are over the limit of {MAX_NODES:,}. Use for_each.")
-    return value
+    raws = node_list(value)
+    if len(raws) > MAX_NODES:
+        raise FieldError((), f"{len(raws):,} nodes are over the limit of {MAX_NODES:,}. Use for_each.")
+    return raws
 
 
 class TopLevel(Value):

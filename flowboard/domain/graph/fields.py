@@ -11,6 +11,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
 
 from flowboard.domain.errors import suggest
 from flowboard.domain.executors import ExecutorKind
@@ -19,7 +20,7 @@ from flowboard.domain.value import Json
 
 Parser = Callable[[Json], Json]
 _Model = TypeVar("_Model", bound=BaseModel)
-_SCHEMA_TYPES = {str: "string", bool: "boolean", int: "number", float: "number"}
+_SCHEMA_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", dict: "object"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,10 +40,16 @@ class Authored:
 
 
 @cache
+def field_infos(model: type[BaseModel]) -> Mapping[str, FieldInfo]:
+    """By the key that is written. That differs from the field's name where it is a word of Python."""
+    return {info.alias or name: info for name, info in model.model_fields.items()}
+
+
+@cache
 def authored_fields(model: type[BaseModel]) -> Mapping[str, Authored]:
-    """The fields that may be written, by name."""
+    """The fields that may be written, by their keys."""
     fields = {}
-    for name, info in model.model_fields.items():
+    for name, info in field_infos(model).items():
         authored = next((each for each in info.metadata if isinstance(each, Authored)), Authored())
         if not authored.stored_only:
             fields[name] = authored
@@ -52,7 +59,7 @@ def authored_fields(model: type[BaseModel]) -> Mapping[str, Authored]:
 @cache
 def field_parsers(model: type[BaseModel]) -> Mapping[str, Parser]:
     return {
-        name: authored.parse or _parser_for(model.model_fields[name].annotation)
+        name: authored.parse or _parser_for(field_infos(model)[name].annotation)
         for name, authored in authored_fields(model).items()
     }
 
@@ -107,13 +114,13 @@ def supervisor_schema(model: type[BaseModel]) -> dict[str, Json]:
     for name, authored in authored_fields(model).items():
         if authored.supervisor:
             properties[name] = _field_schema(model, name)
-    required = [name for name in properties if model.model_fields[name].is_required()]
+    required = [name for name in properties if field_infos(model)[name].is_required()]
     return {"type": "object", "required": required, "properties": properties}
 
 
 def _field_schema(model: type[BaseModel], name: str) -> dict[str, Json]:
     authored = authored_fields(model)[name]
-    schema = _schema_for(authored.offered_as or model.model_fields[name].annotation)
+    schema = _schema_for(authored.offered_as or field_infos(model)[name].annotation)
     if authored.supervisor:
         schema["description"] = authored.supervisor
     return schema

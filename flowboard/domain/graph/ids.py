@@ -8,6 +8,7 @@ from flowboard.domain.validation import FieldError, describe_value
 from flowboard.domain.value import Json
 
 MAX_ID_BYTES = 120
+MAX_NESTED_ID_BYTES = 200  # with the ids of the nodes around it in front
 _MAX_SLUG_BYTES = 48
 
 

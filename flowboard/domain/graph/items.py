@@ -29,7 +29,13 @@ class ItemsFrom(Value):
     path: str = "output"
 
 
-Items = tuple[Item, ...] | ItemsFrom
+class ItemsInInput(Value):
+    """Inside a sub-graph: `for_each` over a list that it is given only while the run goes."""
+
+    input: str
+
+
+Items = tuple[Item, ...] | ItemsFrom | ItemsInInput
 
 
 def items_from(text: str) -> ItemsFrom | None:

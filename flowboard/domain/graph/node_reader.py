@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from flowboard.domain.executors import EXECUTORS, selected_executors
+from flowboard.domain.executors import EXECUTORS, selected_executors, selector
 from flowboard.domain.graph.fields import authored_fields, field_parsers, field_synonyms, parse_fields
 from flowboard.domain.graph.items import Items, items_of, node_items, parse_items
-from flowboard.domain.graph.spec import AcceptMode, NodeSpec
-from flowboard.domain.validation import FieldError, Problem, describe_value, validate
+from flowboard.domain.graph.spec import MAX_DEPTH, AcceptMode, NodeSpec
+from flowboard.domain.validation import FieldError, Problem, describe_value, raise_problems, validate
 from flowboard.domain.value import Json
 
-__all__ = ["items_of", "parse_node"]
+__all__ = ["check_nesting", "items_of", "node_list", "parse_node"]
 
 _AGENT_WITHOUT_ROLE = (
     "Did you mean 'role'? 'agent' names an outside coding agent, and goes with a role: "
@@ -20,22 +20,57 @@ _AGENT_CHOOSES = "an outside agent chooses its own model and thinking. Remove '{
 
 
 def parse_node(
-    raw: Mapping[str, Json], *, accept: AcceptMode = "auto", source: Callable[[str], Items] = node_items
+    raw: Mapping[str, Json],
+    *,
+    accept: AcceptMode = "auto",
+    source: Callable[[str], Items] = node_items,
+    members: Callable[[Json], tuple[NodeSpec, ...]] | None = None,
 ) -> NodeSpec:
-    """`source` resolves a `for_each` that is text. The default reads no files; a graph file's may."""
+    """`source` resolves a `for_each` that is text, and `members` parses `nodes`. A file has its own."""
     if not isinstance(raw, Mapping):
         raise FieldError((), f"a node is a map with an 'id', not {describe_value(raw)}.")
     parsers = dict(field_parsers(NodeSpec))
     parsers["for_each"] = partial(parse_items, source=source)
+    parsers["nodes"] = members or partial(_parse_members, accept=accept, depth=1)
     fields, problems = parse_fields(raw, parsers, field_synonyms(NodeSpec))
     for name, authored in authored_fields(NodeSpec).items():
         if authored.if_null and name in raw and raw[name] is None:
             problems.append(Problem((name,), authored.if_null))
     if all(name in parsers for name in raw):  # otherwise a misspelt field would be reported twice
         problems += _executor_problems(raw)
-    if "ask" in fields:
-        accept = "auto"  # the person's answer needs no judge
+    if not fields.keys().isdisjoint(("ask", "use", "nodes")):
+        accept = "auto"  # the person's answer needs no judge, and members have their own
     return validate(NodeSpec, {"accept": accept, **fields}, problems)
+
+
+def node_list(value: Json) -> list[Json]:
+    if not isinstance(value, list):
+        raise FieldError(
+            (), f"expected a list, with each node begun by '- id: NAME', not {describe_value(value)}."
+        )
+    return value
+
+
+def check_nesting(value: Json, depth: int) -> list[Json]:
+    """The nodes that are written inside a node. `depth` is 1 inside a node of the run's own graph."""
+    if depth > MAX_DEPTH:
+        raise FieldError((), f"graphs can be nested {MAX_DEPTH} deep, and this is deeper. Flatten some.")
+    raws = node_list(value)
+    if not raws:
+        raise FieldError((), "a graph needs at least one node.")
+    return raws
+
+
+def _parse_members(value: Json, accept: AcceptMode, depth: int) -> tuple[NodeSpec, ...]:
+    deeper = partial(_parse_members, accept=accept, depth=depth + 1)
+    specs, problems = [], []
+    for index, raw in enumerate(check_nesting(value, depth)):
+        try:
+            specs.append(parse_node(raw, accept=accept, members=deeper))
+        except FieldError as error:
+            problems += error.under(index)
+    raise_problems(problems)
+    return tuple(specs)
 
 
 def _executor_problems(raw: Mapping[str, Json]) -> list[Problem]:
@@ -43,33 +78,36 @@ def _executor_problems(raw: Mapping[str, Json]) -> list[Problem]:
     kinds = selected_executors(raw)
     if not kinds and raw.get("agent") is not None:
         return [Problem(("agent",), _AGENT_WITHOUT_ROLE)]
+    if not kinds and raw.get("repeat") is not None:
+        return [Problem(("repeat",), "say what is repeated: a list of 'nodes', or a graph to 'use'.")]
+    if raw.get("use") is not None and raw.get("nodes") is not None:
+        return [Problem(("nodes",), "a node has 'use' or 'nodes', not both. Put the 'use' among its nodes.")]
     if not kinds:
         return [Problem((), "say who does it: 'role' with a 'task' for an agent, or 'run' for a command.")]
     kind = kinds[0]
-    selector = EXECUTORS[kind].field
+    key = selector(kind, raw)
     if len(kinds) > 1:
-        other = EXECUTORS[kinds[1]].field
-        return [Problem((other,), f"a node has '{selector}' or '{other}', not both. Make it two nodes.")]
+        other = selector(kinds[1], raw) or ""
+        return [Problem((other,), f"a node has '{key}' or '{other}', not both. Make it two nodes.")]
     problems = []
     for name in ("model", "thinking"):
         if raw.get("agent") is not None and raw.get(name) is not None:
             problems.append(Problem((name,), _AGENT_CHOOSES.format(name)))
     for name in EXECUTORS[kind].unused_fields:
         if raw.get(name) is not None:
-            problems.append(Problem((name,), f"a node with '{selector}' has no use for it. Remove it."))
+            remedy = "Put it on a node inside." if kind == "graph" else "Remove it."
+            problems.append(Problem((name,), f"a node with '{key}' has no use for it. {remedy}"))
     for name, authored in authored_fields(NodeSpec).items():
         if authored.only_for and kind not in authored.only_for and raw.get(name) is not None:
             allowed = " and ".join(_plural(each) for each in authored.only_for)
-            problems.append(
-                Problem((name,), f"this is for {allowed}, not a node with '{selector}'. Remove it.")
-            )
+            problems.append(Problem((name,), f"this is for {allowed}, not a node with '{key}'. Remove it."))
         if kind in authored.required_for and _is_blank(raw.get(name)):
             problems.append(Problem((), authored.required_for[kind]))
     return problems
 
 
 def _plural(kind: str) -> str:
-    return "'ask' nodes" if kind == "ask" else f"{kind}s"
+    return {"ask": "'ask' nodes", "graph": "nodes with 'use' or 'nodes'"}.get(kind, f"{kind}s")
 
 
 def _is_blank(value: Json) -> bool:

@@ -7,7 +7,7 @@ and its `Authored` metadata.
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Literal, get_args
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from flowboard.domain.executors import EXECUTORS, Executor, ExecutorKind, selected_executors
@@ -16,8 +16,9 @@ from flowboard.domain.graph.gate_fields import parse_options, parse_question
 from flowboard.domain.graph.ids import parse_id
 from flowboard.domain.graph.items import Item as Item
 from flowboard.domain.graph.items import ItemsFrom as ItemsFrom
-from flowboard.domain.graph.items import parse_items
+from flowboard.domain.graph.items import ItemsInInput, parse_items
 from flowboard.domain.graph.output_schema import parse_schema
+from flowboard.domain.graph.subgraph_fields import Repeat, parse_arguments, parse_repeat
 from flowboard.domain.graph.when import Settled as Settled
 from flowboard.domain.graph.when import When as When
 from flowboard.domain.graph.when import parse_when
@@ -27,6 +28,7 @@ from flowboard.domain.value import Json, Value
 
 SUPERVISOR = "supervisor"  # the name of its role, and the reserved node id that its rounds are logged under
 REVIEW_SUFFIX = "+review"  # of the node that reviews another. No id that people write has a plus.
+MAX_DEPTH = 8  # of graphs inside graphs
 DEFAULT_ATTEMPTS = EXECUTORS["agent"].default_attempts
 _MOST_QUERIES, _LONGEST_QUERY = 8, 300
 
@@ -124,8 +126,19 @@ def _parse_accept(value: Json) -> str | Check:
     return check
 
 
+class UsedGraph(Value):
+    """A graph file as `use` takes it. Its text keeps its placeholders."""
+
+    nodes: tuple["NodeSpec", ...]
+    inputs: dict[str, Json] = {}  # each with its default, or None
+    deliver: str | None = None
+    description: str = ""
+
+
 class NodeSpec(Value):
     """One field selects its executor. Text keeps its `{{ placeholders }}` until launch."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     id: Annotated[str, Authored(parse=parse_id, supervisor="Short and new, such as read-parser.")]
     # Follows from which executor's field is set; see `EXECUTORS`.
@@ -150,6 +163,32 @@ class NodeSpec(Value):
     options: Annotated[
         tuple[str, ...] | None, Authored(parse=parse_options, only_for=("ask",), synonyms=("choices",))
     ] = None
+    use: Annotated[
+        str | None,
+        Authored(
+            synonyms=("uses", "graph", "include"), supervisor="A saved graph, in place of role and task."
+        ),
+    ] = None
+    used: Annotated[UsedGraph | None, Authored(stored_only=True)] = None  # what `use` led to
+    # `node_reader` parses these.
+    nodes: Annotated[
+        tuple["NodeSpec", ...] | None, Authored(parse=tuple, only_for=("graph",), synonyms=("steps",))
+    ] = None
+    arguments: Annotated[
+        dict[str, Json] | None,
+        Field(alias="with"),
+        Authored(
+            parse=parse_arguments,
+            only_for=("graph",),
+            synonyms=("inputs",),
+            supervisor="The inputs of the saved graph.",
+            offered_as=dict,
+        ),
+    ] = None
+    repeat: Annotated[
+        Repeat | None, Authored(parse=parse_repeat, only_for=("graph",), synonyms=("loop", "until", "while"))
+    ] = None
+    deliver: Annotated[str | None, Authored(only_for=("graph",))] = None
     task: Annotated[
         str | None,
         Authored(
@@ -167,7 +206,7 @@ class NodeSpec(Value):
     ] = ()
     when: Annotated[When | None, Authored(parse=parse_when, synonyms=("if",))] = None
     for_each: Annotated[
-        tuple[Item, ...] | ItemsFrom | None,
+        tuple[Item, ...] | ItemsFrom | ItemsInInput | None,
         Authored(
             parse=parse_items,
             synonyms=("matrix", "items"),
@@ -256,6 +295,30 @@ class NodeSpec(Value):
         return tuple(dict.fromkeys((*self.needs, *extra)))
 
     @property
+    def members(self) -> tuple["NodeSpec", ...]:
+        """The nodes of its sub-graph, with their own ids."""
+        return self.used.nodes if self.used else self.nodes or ()
+
+    @property
+    def delivers(self) -> str | None:
+        return self.deliver or (self.used.deliver if self.used else None)
+
+    @property
+    def judges(self) -> tuple[str, ...]:
+        """The members whose verdict is that of its sub-graph or loop."""
+        if self.repeat and self.repeat.until.verdict:
+            return (self.repeat.until.node,)
+        if self.delivers:
+            return (self.delivers,)
+        needed = {dependency for member in self.members for dependency in member.dependencies}
+        return tuple(member.id for member in self.members if member.id not in needed)
+
+    @property
+    def holds_nodes(self) -> bool:
+        """Whether the nodes inside it do its work: items, rounds or members."""
+        return self.for_each is not None or self.executor == "graph"
+
+    @property
     def supervised(self) -> bool:
         return (self.accept.then if isinstance(self.accept, Check) else self.accept) == "supervisor"
 
@@ -283,12 +346,31 @@ class NodeSpec(Value):
     @property
     def executor_name(self) -> str:
         """The name shown for what runs the node: its role, its step, or `command`."""
+        if self.executor == "graph":
+            return self.use or ("loop" if self.repeat else "graph")
         return self.role or self.step or self.executor
+
+
+def with_members(spec: NodeSpec, members: tuple[NodeSpec, ...]) -> NodeSpec:
+    if spec.used:
+        return spec.model_copy(update={"used": spec.used.model_copy(update={"nodes": members})})
+    return spec.model_copy(update={"nodes": members})
+
+
+def all_specs(specs: Iterable[NodeSpec], prefix: str = "") -> Iterator[NodeSpec]:
+    """Each, and then the members of its sub-graph, with ids such as `polish.edit`."""
+    for spec in specs:
+        if prefix:
+            update = {"id": prefix + spec.id, "needs": tuple(prefix + need for need in spec.needs)}
+            spec = spec.model_copy(update=update)
+        yield spec
+        if spec.executor == "graph":
+            yield from all_specs(spec.members, f"{spec.id}.")
 
 
 def agent_specs(specs: Iterable[NodeSpec]) -> Iterator[NodeSpec]:
     """Those that use a model, and the reviewers of any."""
-    for spec in specs:
+    for spec in all_specs(specs):
         if spec.traits.uses_model:
             yield spec
         if reviewer := spec.reviewer:

@@ -9,11 +9,14 @@ from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.graph.quoting import quoting_at
 from flowboard.domain.job import Shell
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import children, is_batch, judges_of, local_name, results_of
+from flowboard.domain.subgraphs.scope import enclosing_round, inputs_of, visible_nodes
 from flowboard.domain.value import Json
 from flowboard.domain.words import clip
 
 # A name starts with a letter, so Go's `{{.Id}}` and GitHub's `${{ x }}` are left alone.
 _PLACEHOLDER = re.compile(r"\\\{\{|(?<!\$)\{\{ *([^\W\d][^{}\n]{0,200}?) *\}\}")
+OUTCOME_PARTS = ("output", "summary", "findings", "verdict", "status", "error")
 _ESCAPE_HINT = r" For literal braces write \{{."
 _MAX_VALUE_BYTES = 120_000  # Linux refuses a longer environment variable
 _MAX_SHOWN_VALUE = 1_000  # characters
@@ -27,6 +30,15 @@ def placeholders(text: str) -> list[str]:
 def literal(text: str) -> str:
     """A template that is filled to exactly this text."""
     return text.replace("{{", r"\{{")
+
+
+def placeholders_in(value: Json) -> list[str]:
+    """Those of all the text in a list or a map."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [path for each in value for path in placeholders_in(each)]
+    return placeholders(value) if isinstance(value, str) else []
 
 
 def lookup(path: str, values: Json) -> Json:
@@ -67,6 +79,21 @@ def render(text: str, values: Json) -> str:
     return _PLACEHOLDER.sub(lambda match: _text(lookup(match[1], values)) if match[1] else "{{", text)
 
 
+def fill_value(value: Json, values: Json) -> Json:
+    """Like `render`, but text that is only a placeholder becomes that value, so a list stays a list."""
+    if isinstance(value, Mapping):
+        return {key: fill_value(each, values) for key, each in value.items()}
+    if isinstance(value, list):
+        return [fill_value(each, values) for each in value]
+    if not isinstance(value, str):
+        return value
+    whole = _PLACEHOLDER.fullmatch(value)
+    if whole and whole[1]:
+        found = lookup(whole[1], values)
+        return "" if found is None else found
+    return render(value, values)
+
+
 def render_shell(text: str, values: Json) -> Shell:
     """Each value is passed in an environment variable, and only the variable's name enters the command."""
     if "{{" not in text:
@@ -96,24 +123,56 @@ def _check_shell_value(placeholder: str, value: str, quoting: str) -> None:
 
 
 def values_for(state: RunState, node: Node, text: str) -> dict[str, Json]:
-    values = dict(state.start.inputs)
-    if node.item:
-        values["item"] = node.item.value
-    if "nodes." in text:
-        values["nodes"] = {node_id: outcome_of(state, node_id) for node_id in node.spec.dependencies}
+    return _values(state, node, placeholders(text))
+
+
+def arguments_of(state: RunState, node: Node) -> dict[str, Json]:
+    """The inputs that a sub-graph's members get. Raises InputError if a placeholder has no value."""
+    spec = node.spec
+    given = spec.arguments or {}
+    defaults = spec.used.inputs if spec.used else {}
+    filled: dict[str, Json] = fill_value(given, _values(state, node, placeholders_in(given)))
+    return defaults | filled
+
+
+def _values(state: RunState, node: Node, paths: list[str]) -> dict[str, Json]:
+    values = inputs_of(state, node)
+    if named := [f"{path}.".casefold() for path in paths if path.casefold().startswith("nodes")]:
+        values["nodes"] = {
+            name: outcome_of(state, node_id)
+            for name, node_id in visible_nodes(state, node).items()
+            if any(path.startswith(f"nodes.{name}.".casefold()) for path in named)
+        }
+    earlier = [path for path in paths if path.partition(".")[0] == "previous"]
+    if earlier and "previous" not in values and (current := enclosing_round(state, node)):
+        values |= _previous(state, current, earlier)
     return values
+
+
+def _previous(state: RunState, current: Node, paths: list[str]) -> dict[str, Json]:
+    """It is empty in the first round, and so is any field of a member that gave no output."""
+    if not current.position or current.parent is None:
+        return dict.fromkeys(paths)
+    before = state.nodes[f"{current.parent}.{current.position}"]
+    outcomes = {local_name(member): outcome_of(state, member.id) for member in children(state, before)}
+    silent = tuple(f"previous.{name}.output." for name, each in outcomes.items() if each["output"] is None)
+    return {"previous": outcomes} | dict.fromkeys(path for path in paths if path.startswith(silent))
 
 
 def outcome_of(state: RunState, node_id: str) -> dict[str, Json]:
     """What `{{ nodes.ID.… }}` and `for_each` can take from a node."""
     node = state.nodes[node_id]
-    result = node.result
+    sources, judges = (
+        ([node], [node]) if is_batch(node) else (results_of(state, node), judges_of(state, node))
+    )
+    results = [result for each in sources if (result := each.result)]
+    verdicts = [each.result.verdict for each in judges if each.result and each.result.verdict]
+    findings = [found for result in results for found in result.findings]
     return {
         "output": state.output(node_id),
-        "summary": result.summary if result else "",
-        "findings": [found.model_dump(mode="json", exclude_none=True) for found in result.findings]
-        if result
-        else [],
+        "summary": "\n".join(result.summary for result in results),
+        "findings": [found.model_dump(mode="json", exclude_none=True) for found in findings],
+        "verdict": ", ".join(dict.fromkeys(verdicts)) or None,
         "status": node.status,
         "error": node.fault,
     }

@@ -4,6 +4,7 @@ A field may name a format after a colon; `wording.py` lists them.
 """
 
 from flowboard.domain.messages.english_agent_failures import AGENT_FAILURES as _AGENT_FAILURES
+from flowboard.domain.messages.english_subgraphs import SUBGRAPHS as _SUBGRAPHS
 
 _REFUSALS = {
     # Any command
@@ -386,6 +387,7 @@ _WARNINGS = {
 
 TEMPLATES = _REFUSALS | _NODE_PROBLEMS | _PAUSES_AND_FAILURES | _INBOX_DETAILS | _NEXT_STEPS | _WARNINGS
 TEMPLATES |= _AGENT_FAILURES
+TEMPLATES |= _SUBGRAPHS
 
 # The sentence that proposes an action, by its command. Some actions are not for every reader.
 ADVICE = {

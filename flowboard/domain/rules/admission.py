@@ -8,7 +8,16 @@ from typing import NamedTuple
 from flowboard.domain.commands import Actor
 from flowboard.domain.concerns import concerns
 from flowboard.domain.errors import InputError
-from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, ItemsFrom, Kind, NodeSpec
+from flowboard.domain.graph.items import ItemsInInput
+from flowboard.domain.graph.spec import (
+    DEFAULT_LIMITS,
+    SUPERVISOR,
+    ItemsFrom,
+    Kind,
+    NodeSpec,
+    all_specs,
+    with_members,
+)
 from flowboard.domain.graph.templates import placeholders, render, render_shell
 from flowboard.domain.messages.message import Message, suggestion
 from flowboard.domain.models.agent_routing import agent_for, agent_name
@@ -21,6 +30,7 @@ from flowboard.domain.rules.continuations import continuation_problems
 from flowboard.domain.rules.history import gate_problem, is_history
 from flowboard.domain.rules.lineage import built_on
 from flowboard.domain.state import RunState
+from flowboard.domain.subgraphs import admission as subgraphs
 from flowboard.domain.value import Json
 
 MAX_NODES = 100_000
@@ -69,13 +79,23 @@ def with_kinds(nodes: Sequence[NodeSpec], mode: str) -> tuple[NodeSpec, ...]:
     for spec in nodes:
         if spec.kind == "work" and spec.role in kinds:
             specs.append(spec.model_copy(update={"kind": kinds[spec.role]}))
+        elif spec.members:
+            specs.append(with_members(spec, with_kinds(spec.members, mode)))
         else:
             specs.append(spec)
     return tuple(specs)
 
 
 def size_of(nodes: Sequence[NodeSpec]) -> int:
-    return sum(1 + (len(spec.for_each) if isinstance(spec.for_each, tuple) else 0) for spec in nodes)
+    """As far as is known before they run: a loop counts with its first round."""
+    total = 0
+    for spec in nodes:
+        each = 1 + (spec.repeat is not None) + size_of(spec.members)
+        if spec.for_each is None:
+            total += each
+        else:
+            total += 1 + (each * len(spec.for_each) if isinstance(spec.for_each, tuple) else 0)
+    return total
 
 
 def check_nodes(state: RunState, nodes: Sequence[NodeSpec], by: Actor, most: int = 20) -> list[Problem]:
@@ -85,6 +105,7 @@ def check_nodes(state: RunState, nodes: Sequence[NodeSpec], by: Actor, most: int
     problems = []
     for spec in nodes:
         problems += [Problem.of(spec.id, key, message) for key, message in admission.problems(spec)]
+        problems += admission.nested_problems(spec)
         if len(problems) >= most:
             break
     return problems or admission.cycle()
@@ -118,6 +139,28 @@ class Admission:
         yield from self._identity(spec)
         yield from self._references(spec)
         yield from self.text_problems(spec)
+
+    def nested_problems(self, spec: NodeSpec) -> list[Problem]:
+        """Those of its sub-graph. A member is named by a path such as `polish.edit`."""
+        if spec.executor != "graph":
+            return []
+        start = self._state.start
+        scope = subgraphs.Scope(start.inputs, self._specs, start.snapshot.graphs)
+        return [Problem.of(*each) for each in subgraphs.nested_problems(self._apart, spec, scope)]
+
+    def _apart(self, nodes: Sequence[NodeSpec], inputs: dict[str, Json]) -> "Admission":
+        start = self._state.start.model_copy(update={"inputs": inputs})
+        return Admission(RunState(start, self._state.settings, self._state.place), nodes, self._by)
+
+    @cached_property
+    def _holders(self) -> set[str]:
+        """The nodes with a sub-graph, whose ids are the start of their members' ids."""
+        return {node_id.casefold() for node_id, spec in self._specs.items() if spec.executor == "graph"}
+
+    @cached_property
+    def _stems(self) -> dict[str, str]:
+        """An id for each start of one, such as `a` of `a.b`."""
+        return {stem: node_id for node_id in self._specs for stem in _stems_of(node_id)}
 
     def chain(self, spec: NodeSpec) -> tuple[Candidate, ...]:
         """The models that an agent node would run on, as far as is known before its inputs are ready.
@@ -161,6 +204,10 @@ class Admission:
     def _identity(self, spec: NodeSpec) -> _Problems:
         if spec.id.casefold() == SUPERVISOR:
             yield "id", Message.of("id_reserved", id=SUPERVISOR)
+        if holder := next((stem for stem in _stems_of(spec.id) if stem in self._holders), None):
+            yield "id", Message.of("id_inside_graph", id=spec.id, holder=holder)
+        elif spec.executor == "graph" and self._stems.get(spec.id.casefold()) in self._state.nodes:
+            yield "id", Message.of("id_inside_graph", id=self._stems[spec.id.casefold()], holder=spec.id)
         items = spec.for_each if isinstance(spec.for_each, tuple) else ()
         for node_id in (spec.id, *(f"{spec.id}.{item.id}" for item in items)):
             if node_id.casefold() in self._taken:
@@ -205,7 +252,7 @@ class Admission:
             yield "replaces", held
         elif old.review_of:
             yield "replaces", Message.of("judge_the_reviewed_node", node=old.id, reviewed=old.review_of[0])
-        elif self._by == "supervisor" and old.spec.ask is not None:
+        elif self._by == "supervisor" and any(each.ask is not None for each in all_specs([old.spec])):
             yield "replaces", Message.of("replaces_gate", node=old.id)
         elif old.parent:
             yield "replaces", Message.of("replaces_item", node=old.id, parent=old.parent)
@@ -287,7 +334,7 @@ class Admission:
             names_dependency = any(f"{rest}.".startswith(f"{each}.") for each in spec.dependencies)
             if root == "nodes" and not names_dependency:
                 raise InputError(f"{{{{ {path} }}}} must name a node that is in `needs`.")
-            if root == "nodes" or (root == "item" and isinstance(spec.for_each, ItemsFrom)):
+            if root == "nodes" or (root == "item" and isinstance(spec.for_each, ItemsFrom | ItemsInInput)):
                 values[path] = "0"  # not known until launch
         fill = render_shell if as_shell else render
         if not isinstance(spec.for_each, tuple):
@@ -298,6 +345,11 @@ class Admission:
                 fill(text, values | {"item": item.value})
             except InputError as error:
                 raise InputError(f"item {position} ({item.id}): {error.message}") from error
+
+
+def _stems_of(node_id: str) -> list[str]:
+    parts = node_id.casefold().split(".")
+    return [".".join(parts[:length]) for length in range(1, len(parts))]
 
 
 def _key_naming(spec: NodeSpec, dependency: str) -> str:

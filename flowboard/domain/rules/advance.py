@@ -2,14 +2,18 @@
 
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError, listed
+from flowboard.domain.graph.items import ItemsInInput
 from flowboard.domain.graph.node_reader import items_of
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
-from flowboard.domain.graph.templates import check_of, lookup, outcome_of
+from flowboard.domain.graph.templates import check_of, lookup, outcome_of, values_for
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules import conditions, gates, reviews
 from flowboard.domain.rules.admission import MAX_NODES
 from flowboard.domain.rules.pauses import pause, pause_for_failure
 from flowboard.domain.state import ENDED, FAULTY, SETTLED, Node, RunState
+from flowboard.domain.subgraphs import advance as subgraphs
+from flowboard.domain.subgraphs.nesting import results_of
+from flowboard.domain.value import Json
 
 FIRST_DELAY = 1.0
 MAX_DELAY = 60.0
@@ -23,10 +27,16 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
         return _verdict(state, node) if node.status == "completed" and node.change else []
     if node.id == SUPERVISOR:
         return _after_failure(state, node) if node.status == "failed" else []
+    if node.in_past_round:
+        return []
     if node.review_of:
         return _advance_reviewer(state, node)
+    if node.parent and (moves := subgraphs.follow_blocker(state, node)) is not None:
+        return moves
     if node.spec.for_each is not None:
         return _fan_out(state, node)
+    if node.spec.executor == "graph":
+        return _advance_graph(state, node)
     if node.status in ("pending", "ready", "skipped") and not node.mid_attempt:
         moves = _move_to(node, *_readiness(state, node))
         if moves or node.status != "ready":
@@ -57,7 +67,7 @@ def _has_attempts_left(state: RunState, node: Node) -> bool:
 
 def outside_sample(state: RunState, node: Node) -> bool:
     sample = state.settings.sample
-    return sample is not None and node.parent is not None and node.position >= sample
+    return sample is not None and node.item is not None and node.position >= sample
 
 
 def _move_to(node: Node, to: ev.NodeStatus, reason: str | None) -> list[ev.Event]:
@@ -112,21 +122,53 @@ def _fan_out(state: RunState, node: Node) -> list[ev.Event]:
     return _move_to(node, "accepted", None)
 
 
+def _advance_graph(state: RunState, node: Node) -> list[ev.Event]:
+    if node.status == "superseded" or (node.status in SETTLED and node.moved_by != "engine"):
+        return []
+    if node.children is not None:
+        events = subgraphs.sum_up(state, node, has_step=lambda inner: bool(advance(state, inner)))
+    else:
+        readiness, reason = _readiness(state, node)
+        if readiness != "ready":
+            return _move_to(node, readiness, reason)
+        events = subgraphs.open_it(state, node, _room(state, node))
+    if not events and node.item and node.status == "failed":
+        return _pause_for_streak(state)
+    return events
+
+
+def _room(state: RunState, node: Node) -> int:
+    limit = state.settings.max_nodes if node.added_by == "supervisor" else MAX_NODES
+    return limit - len(state.nodes)
+
+
+def _listed_values(state: RunState, node: Node, source: ItemsFrom | ItemsInInput) -> list[Json]:
+    if isinstance(source, ItemsInInput):
+        values = lookup(source.input, values_for(state, node, f"{{{{ {source.input} }}}}"))
+        by_line, problem = True, f"{{{{ {source.input} }}}} is not a list."
+    else:
+        values = lookup(source.path, outcome_of(state, source.node))
+        givers = results_of(state, state.nodes[source.node])
+        by_line = all(each.spec.traits.runs_shell for each in givers)
+        problem = f"{source.node}.{source.path} is not a list. Give it an `output_schema`."
+    if isinstance(values, str) and by_line:
+        return [line for line in values.splitlines() if line.strip()]
+    if not isinstance(values, list):
+        raise InputError(problem)
+    return values
+
+
 def _expansion(state: RunState, node: Node) -> list[ev.Event]:
     source = node.spec.for_each
-    if not isinstance(source, ItemsFrom):
+    if source is None or isinstance(source, tuple):
+        if node.parent and len(source or ()) > _room(state, node):  # no admission counted later rounds
+            return _move_to(node, "failed", "for_each: this run has no room for its items.")
         return [ev.NodeExpanded(node=node.id, items=source or ())]
     readiness, reason = _readiness(state, node)
     if readiness != "ready":
         return _move_to(node, readiness, reason)
     try:
-        values = lookup(source.path, outcome_of(state, source.node))
-        if isinstance(values, str) and state.nodes[source.node].spec.traits.runs_shell:
-            values = [line for line in values.splitlines() if line.strip()]
-        if not isinstance(values, list):
-            raise InputError(f"{source.node}.{source.path} is not a list. Give it an `output_schema`.")
-        limit = state.settings.max_nodes if node.added_by == "supervisor" else MAX_NODES
-        room = limit - len(state.nodes)
+        values, room = _listed_values(state, node, source), _room(state, node)
         if len(values) > room:
             raise InputError(
                 f"{len(values):,} items are too many: this run has room for {room:,} more nodes."
@@ -213,11 +255,7 @@ def _after_failure(state: RunState, node: Node) -> list[ev.Event]:
         return [*_if_active(state, pause_for_failure(failure)), ev.NodeReopened(node=node.id)]
     if failure.kind == "interrupted":
         return [ev.NodeReopened(node=node.id)]
-    events: list[ev.Event] = []
-    cause, count = state.streak
-    if count >= MAX_STREAK:
-        message = Message.of("repeated_failure", count=count, cause=cause)
-        events += _if_active(state, pause("failures", message))
+    events = _pause_for_streak(state)
     retryable = failure.retryable or failure.kind in node.spec.traits.retried_failures
     if retryable and _has_attempts_left(state, node):
         delay = min(MAX_DELAY, FIRST_DELAY * 2 ** (node.spent_attempts - 1))
@@ -227,6 +265,13 @@ def _after_failure(state: RunState, node: Node) -> list[ev.Event]:
         events += _if_active(state, pause("provider", message))
         events.append(ev.NodeReopened(node=node.id))
     return events
+
+
+def _pause_for_streak(state: RunState) -> list[ev.Event]:
+    cause, count = state.streak
+    if count < MAX_STREAK:
+        return []
+    return _if_active(state, pause("failures", Message.of("repeated_failure", count=count, cause=cause)))
 
 
 def _if_active(state: RunState, paused: ev.RunStatusChanged) -> list[ev.Event]:

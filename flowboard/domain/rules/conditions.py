@@ -12,6 +12,7 @@ from flowboard.domain.graph.templates import lookup
 from flowboard.domain.messages.message import Message, suggestion
 from flowboard.domain.result import Result, read_verdict
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import children, is_batch, judges_of, results_of
 from flowboard.domain.validation import describe_value
 from flowboard.domain.value import Json
 from flowboard.domain.words import clip
@@ -39,6 +40,8 @@ def undecidable(state: RunState, when: When) -> str | None:
 
 
 def can_give_verdict(spec: NodeSpec) -> bool:
+    if spec.executor == "graph":
+        return all(can_give_verdict(member) for member in spec.members if member.id in spec.judges)
     if spec.traits.uses_model:
         return spec.kind in ("work", "reviewer")
     return spec.step == "merge-findings"
@@ -77,19 +80,23 @@ def _unmet(state: RunState, when: When) -> str | None:
         return f"{subject.id} is {subject.status}"
     if when.findings is None and not when.reads_result:
         return None
-    nodes = [subject] if subject.children is None else [state.nodes[child] for child in subject.children]
+    nodes = children(state, subject) if is_batch(subject) and subject.children is not None else [subject]
     if when.findings is not None:
-        has_findings = any(node.result and node.result.findings for node in nodes)
+        has_findings = any(node.result and node.result.findings for node in results_of(state, subject))
         if has_findings != when.findings:
             return f"{subject.id} has {'findings' if has_findings else 'no findings'}"
     if not when.reads_result:
         return None
     if not nodes:
         return f"{subject.id} has no items"
-    for node in nodes:
-        if node.result is None:
+    judges = judges_of(state, subject) if when.verdict else []
+    if when.verdict and not judges:
+        raise _Undecidable(f"no node in {subject.id} gave a verdict")
+    for node in (*nodes, *judges):
+        is_summed_up = node.children is not None and node.status == "accepted"
+        if node.result is None and not is_summed_up:
             return f"{node.id} has no result"
-    return _other_verdict(subject, nodes, when) or _other_output(state, nodes, when)
+    return _other_verdict(subject, judges, when) or _other_output(state, nodes, when)
 
 
 def _other_verdict(subject: Node, nodes: list[Node], when: When) -> str | None:

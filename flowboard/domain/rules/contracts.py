@@ -14,6 +14,9 @@ from flowboard.domain.rules.capabilities import (
 )
 from flowboard.domain.rules.reviews import VERDICTS
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import enclosing_item, results_of, verdict_is_read
+from flowboard.domain.subgraphs.scope import outer_needs
+from flowboard.domain.value import Json
 
 _PLANNING_TOOLS = ("add_nodes", "complete")
 _NO_LIMITS = Limits()
@@ -85,11 +88,10 @@ def _gives_verdict(state: RunState, node: Node) -> bool:
     """A reviewer whose result is read by code, which would take a prose answer for a clean one."""
     if node.review_of:
         return True
+    if node.spec.kind == "work" and verdict_is_read(state, node):
+        return True
     names = {node.id, node.parent or node.id}
     readers = [state.nodes[each].spec for name in names for each in state.dependants.get(name, ())]
-    conditions = [spec.when for spec in readers if spec.when and spec.when.node in names]
-    if node.spec.kind == "work" and any(when.verdict for when in conditions):
-        return True
     return node.spec.role == "reviewer" and any(spec.step == "merge-findings" for spec in readers)
 
 
@@ -114,16 +116,10 @@ def changes_files(state: RunState, node: Node) -> bool:
 
 
 def _input_nodes(state: RunState, node: Node) -> list[Node]:
-    """The nodes whose outcome it receives. A `for_each` node is replaced by its items."""
+    """The nodes whose outcome it receives. A batch or a sub-graph stands for what it delivers."""
     if node.review_of:
         return [state.nodes[node.review_of[0]]]
-    nodes = []
-    for dependency in map(state.node, node.spec.dependencies):
-        if dependency.children is None:
-            nodes.append(dependency)
-        else:
-            nodes += map(state.node, dependency.children)
-    return nodes
+    return [each for need in outer_needs(state, node) for each in results_of(state, state.node(need))]
 
 
 def inputs_for(state: RunState, node: Node) -> tuple[Input, ...]:
@@ -134,9 +130,17 @@ def inputs_for(state: RunState, node: Node) -> tuple[Input, ...]:
             node=each.id,
             label=label_of(state, each),
             status=each.status,
-            item=each.item.value if each.item else None,
+            item=_item_of(state, each, node),
             result=each.result if each.status == "accepted" else None,
             error=each.fault,
         )
         for each in _input_nodes(state, node)
     )
+
+
+def _item_of(state: RunState, given: Node, reader: Node) -> Json:
+    """The item that an input is about, unless its reader works on the same one."""
+    row = enclosing_item(state, given)
+    if row is None or row.item is None or reader.id.startswith(f"{row.id}."):
+        return None
+    return row.item.value

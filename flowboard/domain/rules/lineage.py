@@ -4,10 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from flowboard.domain.graph.spec import ItemsFrom
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import is_round
 
 
 def _took_items(node: Node) -> bool:
-    return node.children is not None and isinstance(node.spec.for_each, ItemsFrom)
+    """Or opened its sub-graph, whose inputs are then fixed."""
+    is_late = isinstance(node.spec.for_each, ItemsFrom) or node.spec.for_each is None
+    return node.children is not None and is_late
 
 
 def _consumers(state: RunState, node: Node) -> Iterator[Node]:
@@ -38,11 +41,26 @@ def reviews_of(state: RunState, node: Node) -> list[str]:
 
 
 def downstream(state: RunState, roots: Iterable[str]) -> set[str]:
-    """The roots, their items, and every node that depends on any of them."""
+    """The roots, the nodes inside them, and every node that depends on any of those."""
+    return affected(state, roots)[0]
+
+
+def affected(state: RunState, roots: Iterable[str]) -> tuple[set[str], set[str]]:
+    """`downstream`, and those of its nodes that are affected as a whole and not through a node inside."""
     found: set[str] = set()
-    stack = [node_id for root in roots for node_id in (root, *(state.nodes[root].children or ()))]
+    whole: set[str] = set()
+    stack = [(root, True) for root in roots]
     while stack:
-        if (node_id := stack.pop()) not in found:
+        node_id, is_whole = stack.pop()
+        node = state.nodes[node_id]
+        if is_whole and node_id not in whole:
+            whole.add(node_id)
+            stack += [(child, True) for child in node.children or ()]
+        if node_id not in found:
             found.add(node_id)
-            stack.extend(state.dependants.get(node_id, ()))
-    return found
+            stack += [(each, each != node.parent) for each in state.dependants.get(node_id, ())]
+            if node.parent and is_round(state, node):
+                stack += [
+                    (later, True) for later in (state.nodes[node.parent].children or ())[node.position + 1 :]
+                ]
+    return found, whole

@@ -3,7 +3,9 @@
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
 from flowboard.domain.caps import HigherCap
+from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import Check
+from flowboard.domain.graph.templates import render_shell, values_for
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Failure
@@ -16,6 +18,8 @@ from flowboard.domain.rules.lineage import built_on, reviews_of
 from flowboard.domain.rules.pauses import resume_action
 from flowboard.domain.rules.reviews import is_wanted
 from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
+from flowboard.domain.subgraphs.failures import faults, is_broken
+from flowboard.domain.subgraphs.nesting import ancestors, children, descendants, is_loop
 
 
 def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
@@ -25,6 +29,8 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
         return [_reversal(node.change, "applying", command.by)]
     accepted = ev.NodeStatusChanged(node=node.id, to="accepted", by=command.by, reason=command.reason or None)
     if node.children is not None:
+        if node.status == "failed" and node.spec.for_each is None and command.by != "person":
+            raise Refused(Message.of("graph_failure_is_for_person", node=node.id))
         return [accepted] if node.status == "failed" else _accept_items(state, node, command)
     result = node.last.result if node.last else None  # with all its findings, which `keep` counts
     if result is None or node.status not in ("completed", "rejected"):
@@ -63,12 +69,12 @@ def _require_passed_stages(state: RunState, node: Node) -> None:
 
 def _accept_items(state: RunState, parent: Node, command: cmd.Accept) -> list[ev.Event]:
     waiting = [
-        item for item in _items(state, parent) if item.status == "completed" and item.judge == command.by
+        item for item in descendants(state, parent) if item.status == "completed" and item.judge == command.by
     ]
     if command.shown is not None:
         waiting = [item for item in waiting if command.shown.get(item.id) == len(item.attempts)]
     if not waiting and command.by == "person":
-        waiting = [item for item in _items(state, parent) if item.undone and item.status == "accepted"]
+        waiting = [item for item in descendants(state, parent) if item.undone and item.status == "accepted"]
         waiting.sort(key=lambda item: item.applied_seq)
     if not waiting:
         raise Refused(Message.of("no_item_to_accept", node=parent.id))
@@ -91,7 +97,9 @@ def reject(state: RunState, command: cmd.Reject) -> list[ev.Event]:
 
 def retry(state: RunState, command: cmd.Retry) -> list[ev.Event]:
     node = _judgeable(state, command)
-    if node.spec.for_each is not None:
+    if _ran_out_of_rounds(state, node):
+        return _one_more_round(state, node, command)
+    if node.spec.holds_nodes:
         return _retry_items(state, node, command)
     if node.status not in FAULTY and node.status not in ("completed", "accepted"):
         raise Refused(Message.of("not_finished", node=node.id, status=node.status))
@@ -113,21 +121,38 @@ def retry(state: RunState, command: cmd.Retry) -> list[ev.Event]:
     return [reopened, *_withdrawn(state, node, command.by), *_parent_reopened(state, node)]
 
 
+def _ran_out_of_rounds(state: RunState, node: Node) -> bool:
+    return is_loop(node) and node.status == "failed" and bool(node.children) and not is_broken(state, node)
+
+
+def _one_more_round(state: RunState, loop: Node, command: cmd.Retry) -> list[ev.Event]:
+    if command.by != "person":
+        raise Refused(Message.of("round_is_for_person", node=loop.id))
+    started = ev.RoundStarted(node=loop.id, reason=loop.reason, feedback=command.feedback or None)
+    return [started, *_parent_reopened(state, loop)]
+
+
 def _retry_items(state: RunState, parent: Node, command: cmd.Retry) -> list[ev.Event]:
-    failed = [item for item in _items(state, parent) if item.status in FAULTY]
+    failed = faults(state, parent)
+    if parent.spec.for_each is not None:
+        failed = [item for item in children(state, parent) if item.status in FAULTY]
     if not failed and parent.status in ("cancelled", "rejected"):
         return [ev.NodeReopened(node=parent.id, by=command.by)]
     if not failed and parent.fault:
         raise Refused(Message.of("expansion_failed", node=parent.id, error=parent.fault))
     if not failed:
-        raise Refused(Message.of("no_failed_item", node=parent.id))
+        code = "no_failed_member" if parent.spec.for_each is None else "no_failed_item"
+        raise Refused(Message.of(code, node=parent.id))
     return [event for item in failed for event in retry(state, command.model_copy(update={"node": item.id}))]
 
 
 def _parent_reopened(state: RunState, item: Node) -> list[ev.Event]:
-    """A verdict on a whole `for_each` node is withdrawn when one of its items is retried."""
-    parent = state.nodes[item.parent] if item.parent else None
-    if parent is None or parent.status not in SETTLED or parent.moved_by == "engine":
+    """A verdict on a node that holds others is withdrawn when one of those is retried."""
+    return [event for parent in ancestors(state, item) for event in _verdict_withdrawn(state, parent)]
+
+
+def _verdict_withdrawn(state: RunState, parent: Node) -> list[ev.Event]:
+    if parent.status not in SETTLED or parent.moved_by == "engine":
         return []
     if is_history(state, parent):
         raise Refused(Message.of("node_is_history", node=parent.id, turn=parent.turn))
@@ -141,7 +166,9 @@ def retry_failed(state: RunState, command: cmd.RetryFailed) -> list[ev.Event]:
     matching = [
         node
         for node in state.having("failed")
-        if node.failure and wanted in f"{node.failure.cause}\n{node.failure.message}".casefold()
+        if not node.in_past_round
+        and node.failure
+        and wanted in f"{node.failure.cause}\n{node.failure.message}".casefold()
     ]
     if not matching and wanted:
         raise Refused(Message.of("no_matching_failure", text=command.cause))
@@ -158,7 +185,9 @@ def cancel(state: RunState, command: cmd.Cancel) -> list[ev.Event]:
         raise Refused(Message.of("already_settled", node=node.id, status=node.status))
     failure = Failure(kind="cancelled", message=f"cancelled by the {command.by}")
     events: list[ev.Event] = []
-    for each in (node, *_items(state, node)):
+    for each in (node, *descendants(state, node)):
+        if command.by != "person" and each.spec.ask is not None and each.question:
+            raise Refused(Message.of("question_is_for_person", node=each.id))
         if each.mid_attempt:
             events += cut_off(state, each, failure)
         if each.mid_attempt or each.awaits_retry or each.status in ("pending", "ready"):
@@ -202,6 +231,9 @@ def set_check(state: RunState, command: cmd.SetCheck) -> list[ev.Event]:
         raise Refused(Message.of("check_not_finished", node=node.id))
     run = require_text(command.run, "command")
     accept = Check(run=run)
+    if any(each.spec.executor == "graph" for each in ancestors(state, node)):
+        _require_values(state, node, run)
+        return [ev.CheckChanged(node=node.id, run=run)]
     whole = state.nodes[node.parent or node.id].spec  # an item's placeholders are its batch's
     for _, problem in Admission(state, (), "person").text_problems(
         whole.model_copy(update={"accept": accept})
@@ -210,14 +242,19 @@ def set_check(state: RunState, command: cmd.SetCheck) -> list[ev.Event]:
     return [ev.CheckChanged(node=node.id, run=run)]
 
 
-def _items(state: RunState, parent: Node) -> list[Node]:
-    return [state.nodes[child] for child in parent.children or ()]
+def _require_values(state: RunState, member: Node, command: str) -> None:
+    """Inside a sub-graph the inputs are that graph's own."""
+    worker = state.nodes[member.children[0]] if member.children else member
+    try:
+        render_shell(command, values_for(state, worker, command))
+    except InputError as error:
+        raise Refused(Message.of("check_invalid", problem=Message(reason=error.message))) from None
 
 
 def _require_shown(state: RunState, node: Node, shown: dict[str, int]) -> None:
     """A verdict is on the attempt that its judge saw, and on no other."""
     latest, look = len(node.attempts), NextAction("show", state.id, node.id)
-    if node.spec.for_each is not None:
+    if node.spec.holds_nodes:
         return  # each item is checked by itself
     if node.id in shown and shown[node.id] != latest:
         raise Refused(Message.of("other_attempt", node=node.id, shown=shown[node.id], latest=latest), look)
@@ -227,6 +264,9 @@ def _require_shown(state: RunState, node: Node, shown: dict[str, int]) -> None:
 
 def _judgeable(state: RunState, command: cmd.Accept | cmd.Reject | cmd.Retry) -> Node:
     node, by = find_node(state, command.node), command.by
+    if node.in_past_round and not (node.undone and isinstance(command, cmd.Accept)):
+        again = NextAction("fork", state.id, args={"redo": node.id}) if by == "person" else None
+        raise Refused(Message.of("round_is_over", node=node.id), again)
     if node.review_of:
         review = state.nodes[node.review_of[0]].attempts[-1].review
         failed = is_wanted(state, node) and review is not None and review.outcome == "error"
