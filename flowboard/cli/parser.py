@@ -19,6 +19,7 @@ _GROUPS = (
     "usage",
     "models",
     "doctor",
+    "mcp",
 )
 
 
