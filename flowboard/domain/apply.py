@@ -81,11 +81,11 @@ def _run_adjusted(state: RunState, event: ev.RunAdjusted) -> None:
 def _run_continued(state: RunState, event: ev.RunContinued) -> None:
     state.follow_ups = (*state.follow_ups, event)
     state.take_settings(event)
-    _run_status_changed(state, ev.RunStatusChanged(to="active", at=event.at))
+    _HANDLERS[ev.RunStatusChanged](state, ev.RunStatusChanged(to="active", at=event.at))
     state.deliver = event.deliver
     state.supervised |= event.led
     state.supervisor = state.supervisor._replace(question=None)
-    _nodes_added(state, ev.NodesAdded(nodes=event.nodes, by=event.added_by, at=event.at))
+    _HANDLERS[ev.NodesAdded](state, ev.NodesAdded(nodes=event.nodes, by=event.added_by, at=event.at))
     if event.led and not event.nodes:
         _notify_supervisor(state)
 

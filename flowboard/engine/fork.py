@@ -157,11 +157,10 @@ def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None
         "label": None,
         "run": "true",
         "accept": "auto",
-        "continues": None,
     }
     specs = []
     for node in nodes:
-        spec = node.spec.model_copy(update={"resolves": None})
+        spec = node.spec.model_copy(update={"resolves": None, "continues": None})
         if spec.when and spec.when.node in kept:  # its stand-in gives no verdict
             spec = spec.model_copy(update={"when": When(node=spec.when.node)})
         if node.id in kept:
