@@ -31,7 +31,7 @@ class ModelsScreen(ConfigScreen[None]):
         menu_binding("e", "Edit"),
         menu_binding("n", "New"),
         menu_binding("c", "Test"),
-        *(menu_binding(key, "", show=False) for key in "pxdg"),
+        *(menu_binding(key, "", show=False) for key in "apxdg"),
         *(Binding(str(tab + 1), f"show_tab({tab})", show=False) for tab in range(len(_TABS))),
         Binding("right", "move_tab(1)", show=False),
         Binding("left", "move_tab(-1)", show=False),

@@ -140,7 +140,7 @@ def _detail_rows(view: RoleView) -> list[tuple[str, str, str]]:
         inherited.append("skills")
     rows: list[tuple[str, str, str]] = [
         ("tools", tools or "none", ""),
-        ("model", view.model or "none", view.thinking or ""),
+        ("agent", view.agent, "") if view.agent else ("model", view.model or "none", view.thinking or ""),
     ]
     rows.append(("inherits", ", ".join(inherited) or "nothing", ""))
     if role.temperature is not None:

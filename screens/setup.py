@@ -1,4 +1,4 @@
-"""First-run set-up: choosing the default model."""
+"""First-run set-up: choosing the default model, or a coding agent that the person has."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,11 +9,14 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from flowboard.config.agents.edits import set_role_agent
 from flowboard.config.models import first_model
 from flowboard.config.models.overview import Overview
 from flowboard.config.models.precedence import ready_providers
 from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.domain.errors import InputError
+from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.outside_agent import OutsideAgent, agent_in
 from flowboard.screens.configuring.base import ConfigScreen, MenuAction
 from flowboard.screens.configuring.model_form import ModelForm
 from flowboard.screens.configuring.picker import ModelPicker
@@ -31,7 +34,7 @@ _ABOUT = {
 
 
 class SetupScreen(ConfigScreen[bool]):
-    """Dismisses with True once a model is set."""
+    """Dismisses with True once a model or an agent is set."""
 
     HEADING = "Set up a model"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -51,6 +54,10 @@ class SetupScreen(ConfigScreen[bool]):
         ready = self._ready(overview)
         return ("Provider", ""), [
             *(Row(name, (name, "ready to use"), "✓") for name in ready),
+            *(
+                Row(agent.key, (agent.title, "a coding agent that you have"), "✓")
+                for agent in overview.config.agents.installed()
+            ),
             Row(_LOCAL, ("A local server…", "you give its address"), "+"),
             Row(_CUSTOM, ("Another endpoint…", "you fill in a form"), "+"),
             *(
@@ -61,13 +68,17 @@ class SetupScreen(ConfigScreen[bool]):
         ]
 
     def details(self, overview: Overview, key: str | None) -> list[Content]:
-        if key in PROVIDERS and key and key not in self._ready(overview):
+        if name := agent_in(key):
+            about = literal(_about_agent(overview.config.agents.defined[name]))
+        elif key in PROVIDERS and key and key not in self._ready(overview):
             about = literal(_how_to_add(key), "$text-warning")
         else:
             about = literal(_ABOUT.get(key or "", f"Enter lists the models of {key}, with their prices."))
         return [Content(_WELCOME), Content(), about]
 
     def menu_actions(self, overview: Overview, key: str | None) -> list[MenuAction]:
+        if name := agent_in(key):
+            return [MenuAction("", "", partial(self._agent, name))]
         if key == _LOCAL:
             return [MenuAction("", "", self._local)]
         if key == _CUSTOM:
@@ -82,6 +93,9 @@ class SetupScreen(ConfigScreen[bool]):
         picker = ModelPicker(f"A model of {name}", found, usual, inherit=False)
         if key := await self.app.push_screen_wait(picker):
             self._finish(await asyncio.to_thread(first_model.use_by_default, self.project, key, self.scope))
+
+    async def _agent(self, name: str) -> None:
+        self._finish(await asyncio.to_thread(set_role_agent, self.project, self.scope, SUPERVISOR, name))
 
     async def _local(self) -> None:
         server = await self._ask_server()
@@ -141,6 +155,14 @@ class SetupScreen(ConfigScreen[bool]):
     def _finish(self, path: Path) -> None:
         self.saved(path)
         self.dismiss(True)
+
+
+def _about_agent(agent: OutsideAgent) -> str:
+    login = f" (`{agent.login}`)" if agent.login else ""
+    return (
+        f"Every role runs on {agent.title}, with no API key. It logs in by itself{login}. "
+        "Check that your plan covers such use. Its budget is soft."
+    )
 
 
 def _how_to_add(provider: str) -> str:

@@ -20,8 +20,9 @@ def register(app: typer.Typer) -> None:
 
 
 def doctor(as_json: JsonFlag = False) -> None:
-    """Check the configuration, the keys and the sandbox."""
+    """Check the configuration, the keys, the sandbox and the outside agents."""
     from flowboard.config.health import Diagnostic, check_configuration
+    from flowboard.views.text.agent_checks import agent_checks
     from flowboard.views.text.daily_cap_checks import daily_cap_checks
     from flowboard.views.words import printable
     from flowboard.worker.shell.sandbox import sandbox_problem
@@ -33,6 +34,7 @@ def doctor(as_json: JsonFlag = False) -> None:
         )
     else:
         diagnostics.append(Diagnostic("ok", "sandbox", "agents' commands are sandboxed."))
+    diagnostics += agent_checks(Path.cwd(), problem)
     if not which("git"):
         diagnostics.append(
             Diagnostic("warning", "git", "install it, so that agents who write get a copy each.")

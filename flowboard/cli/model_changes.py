@@ -23,6 +23,7 @@ _Thinking = Annotated[
 _Fallbacks = Annotated[
     _Text, typer.Option("--fallbacks", "--fallback-models", metavar="A,B", help="In order; 'none' for none.")
 ]
+_Agent = Annotated[_Text, typer.Option("--agent", metavar="NAME", help="A coding agent; 'none' for none.")]
 _Tools = Annotated[_Text, typer.Option("--tools", metavar="A,B", help="'none' for none.")]
 
 
@@ -73,14 +74,32 @@ def set_(
     profile: _Text = None,
     unset: Annotated[_Text, typer.Option(metavar="FIELD,…", help="Fields to inherit again.")] = None,
     scope: _Scope = None,
+    agent: _Agent = None,
 ) -> None:
-    """Set a role's model, thinking level, fallbacks or profile."""
+    """Set a role's model, thinking level, fallbacks or profile, or its outside agent."""
     from flowboard.config.models.model_edits import set_role
 
     value = _choice(model, thinking, fallbacks) | {"profile": profile}
     fields = unset and re.sub(r"\bfallbacks\b", "fallbackModels", unset)
     given = _request(request, value, role=role, unset=_names(fields), scope=scope)
-    report_saved(set_role(Path.cwd(), given), given["role"])
+    if agent is not None or given.get("unset") == ["agent"]:
+        report_saved(_set_agent(given, agent), given["role"])
+    else:
+        report_saved(set_role(Path.cwd(), given), given["role"])
+
+
+def _set_agent(given: dict[str, Any], agent: _Text) -> Path:
+    from flowboard.config.agents.edits import clear_role_agent, set_role_agent
+    from flowboard.config.models.model_edits import Scoped, as_request
+
+    if given["value"] or (agent is not None and given.get("unset")):
+        raise InputError("an outside agent chooses its own model. Set the agent in a command of its own.")
+    if not isinstance(given.get("role"), str):
+        raise InputError("say which role, as in --role worker.")
+    scope = as_request({"scope": given.get("scope", "project")}).parse(Scoped).scope
+    if agent is None:
+        return clear_role_agent(Path.cwd(), scope, given["role"])
+    return set_role_agent(Path.cwd(), scope, given["role"], agent)
 
 
 def profile(
@@ -174,11 +193,12 @@ def rolecreate(
     thinking: _Thinking = None,
     fallbacks: _Fallbacks = None,
     scope: _Scope = None,
+    agent: _Agent = None,
 ) -> None:
     """Create a role. It never overwrites one, and can only read unless you give it tools."""
     from flowboard.config.roles.role_edits import create_role
 
-    fields = _choice(model, thinking, fallbacks) | {"tools": _names(tools), "prompt": prompt}
+    fields = _choice(model, thinking, fallbacks) | {"tools": _names(tools), "prompt": prompt, "agent": agent}
     given = _request(request, None, name=name, description=description, scope=scope, **fields)
     report_saved(create_role(Path.cwd(), given), given["name"])
 
@@ -193,11 +213,12 @@ def roleedit(
     thinking: _Thinking = None,
     fallbacks: _Fallbacks = None,
     scope: _Scope = None,
+    agent: _Agent = None,
 ) -> None:
     """Change fields of a role. The rest of its file stays as it is."""
     from flowboard.config.roles.role_edits import edit_role
 
-    value = {"description": description, "prompt": prompt, "tools": _names(tools)}
+    value = {"description": description, "prompt": prompt, "tools": _names(tools), "agent": agent}
     given = _request(request, value | _choice(model, thinking, fallbacks), name=name, scope=scope)
     report_saved(edit_role(Path.cwd(), given), given["name"])
 

@@ -60,10 +60,15 @@ def available(
 
 
 def use(model: ModelArgument, scope: ScopeFlag = "global") -> None:
-    """Choose the default model. It is the supervisor's, and that of every role without its own."""
+    """Choose the model, or agent:NAME, of the supervisor and of every role without its own."""
+    from flowboard.config.agents.edits import set_role_agent
     from flowboard.config.freeze import freeze
     from flowboard.config.models.first_model import use_by_default
+    from flowboard.domain.outside_agent import agent_in
 
+    if agent := agent_in(model):
+        report_saved(set_role_agent(Path.cwd(), scope, "supervisor", agent), "supervisor")
+        return
     freeze(Path.cwd(), model=model)
     report_saved(use_by_default(Path.cwd(), model, scope), "supervisor")
 
@@ -107,6 +112,11 @@ def test(name: Annotated[str, typer.Argument(metavar="[ROLE | PROVIDER/ID]")] = 
     from flowboard.views.words import printable
 
     snapshot = freeze(Path.cwd(), model=None, wanted=[name] if "/" in name else [])
+    if (role := snapshot.roles.get(name)) and role.agent:
+        raise InputError(
+            f"the role '{name}' runs on the agent '{role.agent}', so it has no model to test. "
+            "`flowboard doctor` checks that the agent is installed."
+        )
     model = find_model(snapshot, name) if "/" in name else route(snapshot, name)[0].model
     worked, message = asyncio.run(try_connection(model))
     emit(printable(f"{'✓' if worked else '✗'} {message}"))

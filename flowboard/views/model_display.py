@@ -8,6 +8,7 @@ from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.config.secrets import redact
 from flowboard.domain.errors import InputError
 from flowboard.domain.models.model import ModelDef
+from flowboard.domain.outside_agent import agent_key
 from flowboard.domain.result import Failure
 from flowboard.domain.snapshot import Snapshot
 from flowboard.views.words import count, one_line
@@ -70,6 +71,9 @@ def role_notices(view: RoleView) -> list[tuple[str, str]]:
 
 def role_settings(view: RoleView) -> list[tuple[str, str, str]]:
     """Each setting's label, value and origin."""
+    if view.agent:
+        runs_on = ("model", agent_key(view.agent), view.origin["agent"])
+        return [runs_on, ("thinking", "the agent's own", ""), ("fallbacks", "none", "")]
     return [
         ("model", view.model or "none", view.origin.get("model", "")),
         ("thinking", view.thinking or "the model's default", view.origin.get("thinking", "")),

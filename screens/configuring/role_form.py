@@ -6,8 +6,10 @@ from typing import ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
+from textual.markup import escape
 from textual.widgets import Button, Checkbox, Input, Select, TextArea
 
+from flowboard.config.agents.settings import NO_AGENT
 from flowboard.config.models.overview import Overview
 from flowboard.config.paths import Scope
 from flowboard.config.roles.role_edits import NEW_ROLE, create_role, edit_role
@@ -42,6 +44,7 @@ def _values_of(file: RoleFile) -> dict[str, Json]:
         "tools": declared_tools(file.fields),
         "systemPromptMode": "append" if role.appends else "replace",
         "defaultContext": role.context,
+        "agent": file.agent or "",
         "inheritProjectContext": "project" in role.context_scopes,
         "inheritGlobalContext": "global" in role.context_scopes,
         "inheritSkills": role.inherits_skills,
@@ -69,7 +72,7 @@ class RoleForm(Form):
         super().__init__(seen)
         self.overview, self.file = overview, file
         self.scope: Scope = scope
-        blank = {"name": "", "description": "", "prompt": "", "defaultContext": "fresh"}
+        blank = {"name": "", "description": "", "prompt": "", "defaultContext": "fresh", "agent": ""}
         self.start: dict[str, Json] = _values_of(file) if file else blank | NEW_ROLE
         servers = (f"mcp:{name}" for name in overview.config.servers.usable)
         self.tools = list(dict.fromkeys([*TOOLS, *servers, *self.start["tools"]]))
@@ -87,6 +90,7 @@ class RoleForm(Form):
             yield labelled("Description", description)
             yield labelled("Prompt is", self._select("systemPromptMode", _MODES))
             yield labelled("Starts with", self._select("defaultContext", _CONTEXTS))
+            yield labelled("Runs on", self._select("agent", self._agents()))
             boxes = (
                 GlyphCheckbox(label, start[key], id=key, compact=True) for key, label in _INHERITED.items()
             )
@@ -94,6 +98,14 @@ class RoleForm(Form):
             with Horizontal(id="work"):
                 yield from self._tools_and_prompt()
             yield from self.compose_footer(Button("$EDITOR (ctrl+o)", id="editor", compact=True))
+
+    def _agents(self) -> tuple[tuple[str, str], ...]:
+        catalogue = self.overview.config.agents
+        labels = {"": "What the Models screen says", NO_AGENT: "A model, never the supervisor's agent"}
+        for name in filter(None, [*catalogue.defined, self.start["agent"]]):
+            missing = " (not available)" if isinstance(catalogue.find(name), str) else ""
+            labels.setdefault(name, f"The coding agent {escape(printable(name))}{missing}")
+        return tuple((label, name) for name, label in labels.items())
 
     def _select(self, key: str, options: tuple[tuple[str, str], ...]) -> Select[str]:
         return Select(options, value=self.start[key], allow_blank=False, id=key, compact=True)
@@ -132,8 +144,11 @@ class RoleForm(Form):
     def store(self, values: dict[str, Json]) -> Path:
         project = self.overview.config.paths.project
         if not self.file:
-            return create_role(project, {"scope": self.scope, **values})
+            given = {key: value for key, value in values.items() if value or key != "agent"}
+            return create_role(project, {"scope": self.scope, **given})
         changed = {key: value for key, value in values.items() if value != self.initial[key]}
+        if changed.get("agent") == "":
+            changed["agent"] = None
         return edit_role(project, {"scope": self.scope, "name": self.file.name, "value": changed}, self.seen)
 
     async def action_editor(self) -> None:

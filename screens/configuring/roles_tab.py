@@ -1,12 +1,16 @@
 """The Models screen's tab for each role's model, thinking level and fallbacks."""
 
+import asyncio
 from functools import partial
 
 from textual.content import Content
 
+from flowboard.config.agents.edits import clear_role_agent, set_role_agent
 from flowboard.config.models import model_edits
 from flowboard.config.models.overview import RoleView
+from flowboard.config.paths import Scope
 from flowboard.domain.errors import InputError
+from flowboard.screens.configuring.agent_choice import INHERIT_AGENT, ask_agent
 from flowboard.screens.configuring.base import MenuAction, detail_lines, notice_lines
 from flowboard.screens.configuring.choices import FIELDS, ask_field
 from flowboard.screens.configuring.tab import Tab
@@ -57,13 +61,16 @@ class RolesTab(Tab):
                 MenuAction(letter, label, partial(self._set, key, field))
                 for letter, (field, label) in FIELDS.items()
             ),
+            MenuAction("a", "Use a coding agent", partial(self._set_agent, key)),
             MenuAction("p", "Use a profile", partial(self._use_profile, key)),
-            MenuAction("c", "Test the connection", partial(self.test, self.overview.roles[key].model)),
+            MenuAction("c", "Test the connection", partial(self._test, key)),
             MenuAction("x", f"Clear its {self.screen.scope} settings", partial(self._clear, key)),
         ]
 
     async def _set(self, role: str, field: str) -> None:
         view, scope = self.overview.roles[role], self.screen.scope
+        if view.agent and field != "model":
+            raise InputError(f"the agent '{view.agent}' has its own settings for that. Pick a model first.")
         current = {"model": view.model, "thinking": view.thinking, "fallbackModels": view.fallbacks}
         value = await ask_field(self.screen.app, self.overview, role, field, current)
         if value is None:
@@ -73,6 +80,27 @@ class RolesTab(Tab):
         set_by_project = entry.model_dump(by_alias=True, exclude_none=True) if entry else {}
         if scope == "global" and ("profile" in set_by_project or field in set_by_project):
             self.screen.notify("This project's own file still overrides that.", severity="warning")
+
+    async def _set_agent(self, role: str) -> None:
+        project, scope = self.screen.project, self.screen.scope
+        name = await ask_agent(self.screen.app, self.overview, role)
+        if name == INHERIT_AGENT:
+            self.screen.saved(await asyncio.to_thread(clear_role_agent, project, scope, role))
+        elif name:
+            self.screen.saved(await asyncio.to_thread(set_role_agent, project, scope, role, name))
+            entry = self.overview.config.files["project"].roles.get(role)
+            if scope == "global" and (self._has_agent("project", role) or (entry and entry.model)):
+                self.screen.notify("This project's own file still overrides that.", severity="warning")
+
+    def _has_agent(self, scope: Scope, role: str) -> bool:
+        section = self.overview.config.settings.files[scope].flowboard
+        return section is not None and role in section.role_agents
+
+    async def _test(self, role: str) -> None:
+        view = self.overview.roles[role]
+        if view.agent:
+            raise InputError(f"the agent '{view.agent}' connects by itself, so there is nothing to test.")
+        await self.test(view.model)
 
     async def _use_profile(self, role: str) -> None:
         scope, profiles = self.screen.scope, self.overview.profiles
@@ -87,8 +115,13 @@ class RolesTab(Tab):
 
     async def _clear(self, role: str) -> None:
         scope = self.screen.scope
-        if role not in self.overview.config.files[scope].roles:
+        has_entry, has_agent = role in self.overview.config.files[scope].roles, self._has_agent(scope, role)
+        if not (has_entry or has_agent):
             raise InputError(f"the {scope} file sets nothing for {role}. s switches the scope.")
-        if await self.confirm_delete(f"the {scope} settings of {role}", []):
+        if not await self.confirm_delete(f"the {scope} settings of {role}", []):
+            return
+        if has_agent:
+            self.screen.saved(await asyncio.to_thread(clear_role_agent, self.screen.project, scope, role))
+        if has_entry:
             fields = ["profile", *(field for field, _ in FIELDS.values())]
             await self.save(model_edits.set_role, scope, role=role, unset=fields)

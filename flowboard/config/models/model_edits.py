@@ -9,6 +9,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from flowboard.config.agents.edits import clear_role_agent
 from flowboard.config.links import require_trusted_link
 from flowboard.config.models.catalogue import endpoint_request
 from flowboard.config.models.model_file import (
@@ -85,7 +86,10 @@ def set_role(project: Path, given: Given, seen: Seen | None = None) -> Path:
         if not data["roles"][request.role]:
             del data["roles"][request.role]
 
-    return _edit(project, request.scope, change, seen)
+    path = _edit(project, request.scope, change, seen)
+    if request.value.model or request.value.profile:  # the agent would hide the model that was just chosen
+        clear_role_agent(project, request.scope, request.role)
+    return path
 
 
 def use_profile(project: Path, given: Given, seen: Seen | None = None) -> Path:
@@ -94,7 +98,9 @@ def use_profile(project: Path, given: Given, seen: Seen | None = None) -> Path:
     _require_role(project, request.role)
     _require_profile(project, request.profile, request.scope)
     entry = {request.role: {"profile": request.profile}}
-    return _edit(project, request.scope, lambda data: data["roles"].update(entry), seen)
+    path = _edit(project, request.scope, lambda data: data["roles"].update(entry), seen)
+    clear_role_agent(project, request.scope, request.role)
+    return path
 
 
 def save_profile(project: Path, given: Given, seen: Seen | None = None) -> Path:

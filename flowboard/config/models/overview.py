@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from flowboard.config.agents.choice import RunChoice, agent_of
 from flowboard.config.freeze import snapshot_of
 from flowboard.config.loaded import Config, load
 from flowboard.config.models.precedence import default_model, resolve, role_origin
@@ -12,6 +13,7 @@ from flowboard.config.roles.role_file import RoleFile
 from flowboard.config.saving import Seen, bytes_of
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.models.agent_routing import find_agent, scope_problem
 from flowboard.domain.models.model import ModelDef, Thinking
 from flowboard.domain.models.routing import Routing, notes_of, routing_of
 from flowboard.domain.models.thinking import split_level
@@ -33,6 +35,7 @@ class RoleView:
     notes: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # the keys of its file that have no effect
     dropped: bool = False  # one of its fallbacks cannot be used
+    agent: str | None = None  # the outside agent that it runs on; it then has no model
 
     @property
     def name(self) -> str:
@@ -100,6 +103,7 @@ class Overview:
 def _role_json(view: RoleView) -> dict[str, Json]:
     return {
         "description": view.role.description,
+        "agent": view.agent,
         "model": view.model,
         "thinking": view.thinking,
         "fallbackModels": view.fallbacks,
@@ -131,14 +135,10 @@ def _view(overview: Overview, file: RoleFile) -> RoleView:
     view = RoleView(file, role, origin={"role": file.scope}, problems=list(role.problems))
     if file.broken:
         return view
-    routing = routing_of(overview.snapshot, role)
-    _show_configured(overview, view)
-    if routing.chain:
-        _show_routed(view, routing)
-        view.missing_key = overview.missing_key(routing.chain[0].model)
-    view.problems += filter(None, [routing.error])
-    view.notes += notes_of(role, routing)
-    view.dropped = bool(routing.dropped)
+    if role.agent:
+        _show_agent(overview, view)
+    else:
+        _show_models(overview, view)
     view.ignored = [written.key for written in ignored_keys(file.fields)]
     for other in overview.config.role_files:
         if other.name != file.name or other.path == file.path:
@@ -148,6 +148,29 @@ def _view(overview: Overview, file: RoleFile) -> RoleView:
         elif file.source:
             view.notes.append(f"{overview.config.paths.shown(file.path)} replaces the built-in role.")
     return view
+
+
+def _show_agent(overview: Overview, view: RoleView) -> None:
+    view.agent = view.role.agent
+    view.origin["agent"] = agent_of(overview.config, view.file, view.role, RunChoice()).origin
+    view.origin["tools"] = role_origin(view.file, "tools")
+    view.notes += view.role.notes
+    try:
+        problem = scope_problem(view.role, find_agent(overview.snapshot, view.agent or ""))
+    except InputError as error:
+        problem = str(error)
+    view.problems += filter(None, [problem])
+
+
+def _show_models(overview: Overview, view: RoleView) -> None:
+    routing = routing_of(overview.snapshot, view.role)
+    _show_configured(overview, view)
+    if routing.chain:
+        _show_routed(view, routing)
+        view.missing_key = overview.missing_key(routing.chain[0].model)
+    view.problems += filter(None, [routing.error])
+    view.notes += notes_of(view.role, routing)
+    view.dropped = bool(routing.dropped)
 
 
 def _show_configured(overview: Overview, view: RoleView) -> None:

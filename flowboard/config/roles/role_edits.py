@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from flowboard.config.agents.settings import ChosenName
 from flowboard.config.models.model_edits import Given, Scoped, as_request
 from flowboard.config.models.model_file import ModelName, Name, matching
 from flowboard.config.parsing import front_matter
@@ -41,6 +42,7 @@ class _Fields(StrictConfigObject):
     prompt: NonBlank = ""
     tools: list[str] = Field(default_factory=list)
     model: Annotated[str, matching(r"inherit|[^\s/]+/\S+", "should be PROVIDER/ID, or inherit")] | None = None
+    agent: ChosenName | None = None
     thinking: Thinking | None = None
     fallback_models: list[ModelName] | None = None
     system_prompt_mode: Literal["replace", "append"] | None = None
