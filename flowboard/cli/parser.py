@@ -9,6 +9,7 @@ from flowboard.cli.common import emit
 
 _GROUPS = (
     "runs",
+    "follow_up",
     "graphs",
     "review",
     "inspect",

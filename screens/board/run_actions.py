@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.rules.errors import Refused
+from flowboard.domain.rules.follow_ups import require_finished
 from flowboard.domain.state import ENDED
 from flowboard.research.mode import mode_rules
 from flowboard.screens.board.change_actions import finish_changes, fix_setup
@@ -184,6 +186,19 @@ async def show_quality(board: "LiveBoard") -> None:
     from flowboard.screens.quality import QualityScreen
 
     await board.ask(QualityScreen(board.state.copy(), board.board_model.folder, board.control()))
+
+
+@RUN_ACTIONS.key(">", "follow up", lambda board: board.state.status in ("completed", "failed"))
+async def follow_up(board: "LiveBoard") -> None:
+    """Follow up a finished run with a new request."""
+    from flowboard.screens.board.follow_up import offer_follow_up
+
+    try:
+        require_finished(board.state)
+    except Refused as refused:
+        board.explain(refused.refusal)
+        return
+    await offer_follow_up(board)
 
 
 @RUN_ACTIONS.key("H", lambda board: "" if _is_open(board) else "replay")

@@ -126,6 +126,7 @@ def test_a_refusal_carries_its_data_also_between_processes(project):
         ("review", options.ReviewOptions),
         ("fork", options.ForkOptions),
         ("resume", options.ResumeOptions),
+        ("continue", options.FollowUpOptions),
     ],
 )
 def test_every_flag_is_a_keyword_argument(command, kind):
@@ -133,4 +134,6 @@ def test_every_flag_is_a_keyword_argument(command, kind):
     flags = {each.opts[0][2:].replace("-", "_") for each in parameters if each.opts[0].startswith("--")}
     keywords = {"input" if name == "inputs" else name for name in kind.__annotations__}
     reporting = {"fail_on", "json", "format", "sarif"}  # in Python, these are methods of a review's outcome
+    if command == "continue":
+        flags.remove("id")  # refused, with the advice to fork
     assert flags - {"headless", "dry_run"} - reporting == keywords

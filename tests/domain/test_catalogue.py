@@ -95,6 +95,7 @@ def test_advice_is_for_an_action_in_the_source_and_uses_only_what_its_reader_has
 def test_the_keys_and_tools_that_advice_names_exist():
     bound = {action.name: action.key for action in LiveBoard.ACTIONS}
     bound["retry_failed"] = bound["retry_by_cause"]
+    bound["continue"] = bound["follow_up"]
     bound["set_check"] = bound["edit_check"]
     assert {command: bound[command] for command in KEYS} == KEYS
     assert set(TOOLS.values()) <= set(SUPERVISOR_TOOLS)

@@ -27,6 +27,7 @@ KEYS = {
     "undo": "u",
     "set_check": "C",
     "fork": "F",
+    "continue": ">",
 }
 TOOLS = {
     "ask": "ask_user",

@@ -430,7 +430,7 @@ ADVICE = {
         "terminal": "Build on what was accepted with: {command}",
         "board": "Press {key} to build on what was accepted.",
     },
-    "continue": {"terminal": "Follow it up with: {command}", "board": "Press > to follow it up."},
+    "continue": {"terminal": "Follow it up with: {command}", "board": "Press {key} to follow it up."},
     "fork_redo": {"terminal": "Use: {command}", "board": "Press {key} to fork the run and redo it."},
     "show": {
         "terminal": "Look at it with: {command}",
