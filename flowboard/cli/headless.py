@@ -15,6 +15,7 @@ from flowboard.domain.events import Event
 from flowboard.domain.job import LiveText
 from flowboard.domain.settings import FollowUp
 from flowboard.domain.state import ENDED, RunState
+from flowboard.domain.usage import Usage
 from flowboard.domain.words import possibly_billed
 from flowboard.store.folder import RunFolder
 from flowboard.views import outcomes, words
@@ -108,6 +109,8 @@ def conclude(folder: RunFolder, state: RunState, *, quiet: bool = False) -> NoRe
     if reviews := sum(node.review_of is not None for node in state.having("accepted")):
         tally += f" ({words.plural(reviews, 'review')} among them)"
     warn(f"Run {state.id} is {status}: {tally}, {words.duration(state.busy_seconds)}{spend}.")
+    if state.held.tokens:
+        warn(_why_possibly_billed(usage))
     for line in _branch_lines(state):
         warn(line)
     for warning in outcomes.run_warnings(state):
@@ -133,6 +136,13 @@ def conclude(folder: RunFolder, state: RunState, *, quiet: bool = False) -> NoRe
     elif not any(item.action and item.action.command == "resume" for item in items):
         warn(f"\nThen: flowboard resume {state.id} --headless")
     raise typer.Exit(FAILED if state.status in ("failed", "stopped") else NEEDS_PERSON)
+
+
+def _why_possibly_billed(usage: Usage) -> str:
+    held = "Possibly billed is what a bill may add; it counts against the cap."
+    if usage.estimated:
+        return f"The server sent no token counts for some replies, so ~ marks an estimate. {held}"
+    return f"The cost of some requests was not reported, as when one is cut off. {held}"
 
 
 def _branch_lines(state: RunState) -> list[str]:

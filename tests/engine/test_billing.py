@@ -22,7 +22,7 @@ from tests.support.billing_server import (
     gateway_timeout,
     output_limit,
 )
-from tests.support.model_server import call, say
+from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import PATIENCE, cli, finished, running, write_graph
 
 pytestmark = pytest.mark.usefixtures("quick_outages")
@@ -94,6 +94,13 @@ async def test_replies_that_fit_in_no_room_pause_the_run_and_finish_under_a_high
     assert not any(node.result.partial for node in run.state.nodes.values() if node.parent)
 
 
+def test_the_summary_explains_what_is_possibly_billed_when_a_server_sends_no_usage(project):
+    with ModelServer(lambda request: say("Done.", usage=None)) as server:
+        server.configure(project)
+        summary = cli("run", write_graph(project, agents(1))).stderr
+    assert "possibly billed.\nThe server sent no token counts" in summary
+
+
 def test_what_is_possibly_billed_shows_wherever_usage_does(project):
     with BillingServer(lambda request: drop() if len(server.requests) == 1 else say("Done.")) as server:
         server.configure(project, cost=PRICES)
@@ -112,6 +119,7 @@ def test_what_is_possibly_billed_shows_wherever_usage_does(project):
         cli("export", "r", "--format", "html").stdout,
     ):
         assert "possibly billed" in text.lower()
+    assert "was not reported" in summary and "no token counts" not in summary
     for command in (("status", "r", "--json"), ("export", "r", "--format", "json")):
         assert json.loads(cli(*command).stdout)["possibly_billed"]["cost"] == pytest.approx(held.cost)
     (row,) = csv.DictReader(io.StringIO(cli("export", "r", "--format", "csv").stdout))
