@@ -5,6 +5,7 @@ from typing import Literal
 from flowboard.domain.value import Value
 
 KEY_PREFIX = "agent:"
+KeepsCost = Literal["never", "unless_killed", "always"]
 
 
 class OutsideAgent(Value):
@@ -21,11 +22,12 @@ class OutsideAgent(Value):
     settings_paths: tuple[str, ...] = ()  # folders and files that it must be able to write; `~` is the home
     read_only_names: tuple[str, ...] = ()  # in those folders: what would change its later sessions
     mode: str | None = None  # the session mode in which it asks; set after every start and resume
+    working_mode: str | None = None  # in place of `mode`, for a node that may both write and run commands
     options: dict[str, str] = {}  # other session config options, such as `model`, set likewise
     # How flowboard's tools reach it: `mcpServers` of `session/new`, or Pi's own `mcp.json`.
     tools_via: Literal["session", "pi"] = "session"
     reports_cost: bool = False
-    cost_survives_resume: bool = False  # the running total that it reports does not begin again at zero
+    keeps_cost: KeepsCost = "never"  # whether its running total goes on when a session is resumed
     reports_tokens: bool = False
     families: tuple[str, ...] = ()  # of the models that it runs; empty if it may run any
     install: str = ""  # a command line

@@ -114,9 +114,11 @@ async def test_a_supervisor_plans_and_judges_through_its_tools(project):
         [["call", "add_nodes", {"nodes": [node]}], ["call", "end_round", {"note": "Waiting."}]],
         [["call", "accept", {"node": "w", "reason": "Right."}], ["call", "complete", {"summary": "Three."}]],
     ]
+    rounds[1].append(["cost", 0.25])  # agents say this when their turn ends
     agent = FakeAgent(*rounds, by_word={"You are a worker": [[SUBMIT]]})
     run = await finished(project, swarm("Count them.").model_copy(update={"agent": "fake"}))
     assert run.state.status == "completed" and run.statuses == {"w": "accepted"}
+    assert run.state.usage.cost == 0.25
     assert "submit_result" not in agent.heard("tools")[0]["names"]
 
 

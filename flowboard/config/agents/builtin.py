@@ -27,8 +27,10 @@ def _claude() -> BuiltIn:
         pass_env=("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_EXECUTABLE"),
         set_env={"ENABLE_TOOL_SEARCH": "false"},  # or it does not see flowboard's tools until it searches
         settings_paths=("~/.claude", "~/.claude.json"),
+        read_only_names=("settings.json", "CLAUDE.md", "hooks", "agents", "commands", "skills", "local"),
         mode="default",
         reports_cost=True,
+        keeps_cost="unless_killed",
         reports_tokens=True,
         families=("claude",),
         install="npm install -g @agentclientprotocol/claude-agent-acp",
@@ -44,7 +46,9 @@ def _codex() -> BuiltIn:
         command=("codex-acp",),
         pass_env=("CODEX_HOME", "CODEX_PATH"),
         settings_paths=("~/.codex",),
+        read_only_names=("config.toml", "hooks.json", "AGENTS.md", "rules", "prompts"),
         mode="read-only",
+        working_mode="workspace-write",  # in the other, its own sandbox lets no command write
         reports_tokens=True,
         families=("gpt", "codex"),
         install="npm install -g @agentclientprotocol/codex-acp",
@@ -70,7 +74,9 @@ def _opencode() -> BuiltIn:
             "~/.local/state/opencode",
             "~/.cache/opencode",
         ),
+        read_only_names=("opencode.json", "opencode.jsonc", "AGENTS.md", "plugins", "tools", "agents"),
         mode="build",
+        keeps_cost="always",
         reports_cost=True,  # its tokens are those of a turn's last request alone
         install="npm install -g opencode-ai",
         login="opencode auth login",
@@ -87,6 +93,7 @@ def _gemini() -> BuiltIn:
         pass_env=("GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
         set_env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},  # a node's copy is a folder that it has never seen
         settings_paths=("~/.gemini",),
+        read_only_names=("settings.json", "GEMINI.md", "extensions", "commands", "policies"),
         mode="default",
         reports_tokens=True,
         families=("gemini",),

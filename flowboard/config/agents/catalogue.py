@@ -17,7 +17,16 @@ from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.outside_agent import OutsideAgent
 
-_REPLACED = ("title", "mode", "tools_via", "reports_cost", "reports_tokens", "install", "login")
+_REPLACED = (
+    "title",
+    "mode",
+    "tools_via",
+    "reports_cost",
+    "reports_tokens",
+    "install",
+    "login",
+    "keeps_cost",
+)
 
 
 @dataclass
@@ -116,6 +125,9 @@ def _with_entry(base: OutsideAgent | None, name: str, entry: AgentEntry) -> Outs
         changes["families"] = tuple(family.lower() for family in entry.families)
     changes["pass_env"] = tuple(dict.fromkeys([*base.pass_env, *entry.pass_env]))
     changes["settings_paths"] = tuple(dict.fromkeys([*base.settings_paths, *entry.settings_paths]))
+    changes["read_only_names"] = tuple(dict.fromkeys([*base.read_only_names, *entry.read_only_names]))
+    if entry.mode:
+        changes["working_mode"] = None
     changes["set_env"] = base.set_env | entry.env
     changes["options"] = base.options | entry.options
     return base.model_copy(update=changes)

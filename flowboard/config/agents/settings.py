@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from flowboard.config.models.model_file import matching
 from flowboard.config.parsing.json_file import StrictConfigObject
+from flowboard.domain.outside_agent import KeepsCost
 from flowboard.domain.value import Json
 
 NO_AGENT = "none"  # in place of an agent's name: the role runs on a model
@@ -65,10 +66,12 @@ class AgentEntry(StrictConfigObject):
     pass_env: list[_Variable] = Field(default_factory=list)
     env: Annotated[dict[_Variable, _Text], AfterValidator(_holds_no_key)] = Field(default_factory=dict)
     settings_paths: list[Annotated[_Text, AfterValidator(_is_narrow)]] = Field(default_factory=list)
+    read_only_names: list[_Text] = Field(default_factory=list)
     mode: str | None = None
     options: dict[str, str] = Field(default_factory=dict)
     tools_via: Literal["session", "pi"] | None = None
     reports_cost: bool | None = None
+    keeps_cost: KeepsCost | None = None
     reports_tokens: bool | None = None
     families: list[Annotated[str, matching(r"[-A-Za-z0-9_]+", "should be a family's name")]] | None = None
     install: str | None = None

@@ -25,16 +25,17 @@ from flowboard.domain.transcript import Reply, ToolResult
 from flowboard.domain.value import Json
 from flowboard.llm.request import ToolSpec
 from flowboard.worker.agent.conversation import SUBMIT, Conversation, note
-from flowboard.worker.agent.initial_messages import interrupted, open_conversation
+from flowboard.worker.agent.initial_messages import open_conversation
 from flowboard.worker.agent.live import LiveRelay
 from flowboard.worker.agent.submission import submit_tool
 from flowboard.worker.approval import require_approval
 from flowboard.worker.context import Context, NeedsAnswer
 from flowboard.worker.outside import failures
 from flowboard.worker.outside.launch import agent_launch, contains_processes
+from flowboard.worker.outside.policy import mode_for
 from flowboard.worker.outside.process import AgentProcess, agent_process
 from flowboard.worker.outside.progress import Progress
-from flowboard.worker.outside.recorder import Recorder
+from flowboard.worker.outside.recorder import Recorder, cut_short
 from flowboard.worker.outside.requests import Requests
 from flowboard.worker.outside.session import Session, Unsupported
 from flowboard.worker.outside.tool_server import ToolServer
@@ -96,7 +97,7 @@ async def _close_open_calls(conversation: Conversation) -> None:
     entries = conversation.entries
     answered = {entry.call for entry in entries if isinstance(entry, ToolResult)}
     calls = [call for entry in entries if isinstance(entry, Reply) for call in entry.calls]
-    await conversation.add(*(interrupted(call) for call in calls if call.id not in answered))
+    await conversation.add(*(cut_short(call) for call in calls if call.id not in answered))
 
 
 class _Attempt:
@@ -140,7 +141,11 @@ class _Attempt:
             turns = Turns(
                 self._context, self._conversation, self._recorder, self._requests, self._progress, session
             )
-            return await turns.run(self._agent, process, server)
+            outcome = await turns.run(self._agent, process, server)
+        if process.exited_cleanly:
+            self._progress.exited()
+        await self._progress.save()
+        return outcome
 
     async def _open(
         self, session: Session, process: AgentProcess, workspace: Path, server: ToolServer
@@ -148,7 +153,9 @@ class _Attempt:
         agent, earlier = self._agent, self._progress.session
         try:
             async with awake.timeout(START_SECONDS):
-                await session.open(workspace, server.command, earlier)
+                await session.open(
+                    workspace, server.command, earlier, mode_for(self._context.job.contract, agent)
+                )
         except TimeoutError:
             return failures.cannot_start(agent, f"it did not answer within {START_SECONDS:g} s", process)
         except Unsupported as problem:

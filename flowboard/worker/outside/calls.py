@@ -12,10 +12,10 @@ from flowboard.worker.outside.wire import fields, objects, string
 
 CHANGING_KINDS = ("edit", "delete", "move")
 _PATH_FIELDS = ("file_path", "filePath", "filepath", "notebook_path", "path")
-# How agents name a tool of our server.
-_OUR_TOOL = re.compile(
-    rf"(?:Tool: )?(?:mcp[_.]+)?{SERVER_NAME}(?:__|[_./])(\w+)|(\w+) \({SERVER_NAME} MCP Server\)"
-)
+# How agents name a tool of our server. Gemini does so only in the call's id.
+_OUR_NAME = re.compile(rf"(?:mcp__)?{SERVER_NAME}(?:__|[_./])([\w-]+)")
+_OUR_ID = re.compile(rf"mcp_{SERVER_NAME}_(\w+?)__")
+_EXIT_CODE = re.compile(r"Exit code (\d{1,3})\b")  # how Claude Code begins the output of a failed command
 
 
 class AgentCall:
@@ -34,8 +34,15 @@ class AgentCall:
         for name in ("terminal_output", "terminal_output_delta"):
             self._terminal += string(fields(meta, name).get("data"))[: max(0, room - len(self._terminal))]
 
+    def forget_output(self) -> None:
+        self._terminal = ""
+        for name in ("content", "rawOutput"):
+            self._said.pop(name, None)
+
     @property
     def kind(self) -> str:
+        if self._meta.get("is_mcp_tool_call"):  # Codex calls these `execute`, but no grant covers them
+            return "other"
         return string(self._said.get("kind")) or "other"
 
     @property
@@ -70,7 +77,9 @@ class AgentCall:
         """What it is about, for the transcript and for the person who is asked."""
         if self.command:
             return {"command": self.command} | {k: v for k, v in self.input.items() if k != "command"}
-        return {"title": self.title} | (self.input or {"paths": ", ".join(self.paths)})
+        if not self.input and self.paths:
+            return {"title": self.title, "paths": ", ".join(self.paths)}
+        return {"title": self.title} | self.input
 
     @property
     def identity(self) -> str:
@@ -101,14 +110,17 @@ class AgentCall:
         for code in stated:
             if type(code) is int:
                 return str(code)
-        return "not reported, failed" if self.failed else "not reported"
+        if not self.failed:
+            return "not reported"
+        match = _EXIT_CODE.match(string(self._said.get("rawOutput")))
+        return match[1] if match else "not reported, failed"
 
     def is_one_of(self, our_tools: Collection[str]) -> bool:
         """Whether this is the agent's report of a call to flowboard's server."""
-        if self.command or self.kind in CHANGING_KINDS:  # a command or a file may have any name
+        if self._meta.get("is_mcp_tool_call"):  # Codex
+            return string(self.input.get("server")) == SERVER_NAME
+        if self.command or self.kind in ("execute", *CHANGING_KINDS):  # their titles are the model's words
             return False
-        if "server" in self.input and self._meta.get("is_mcp_tool_call"):
-            return string(self.input["server"]) == SERVER_NAME
         name = string(fields(self._meta, "claudeCode").get("toolName")) or self.title
-        match = _OUR_TOOL.fullmatch(name)
-        return match is not None and (match[1] or match[2]) in our_tools
+        match = _OUR_NAME.fullmatch(name) or _OUR_ID.match(string(self._said.get("toolCallId")))
+        return match is not None and match[1] in our_tools

@@ -8,6 +8,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from flowboard.config.agents.builtin import built_in_agents
 from flowboard.config.known_keys import watch_variables
 from flowboard.config.paths import agent_folder, entries_of
 from flowboard.config.providers.pi_providers import logins_file, providers_file
@@ -43,7 +44,7 @@ async def agent_launch(
         if may_write(context.job.contract):
             cleanup.enter_context(placeholder_folders(context.workspace))
         rules = await asyncio.to_thread(_rules, context, agent, folder, variables)
-        temporary = str(rules.scratch) if _MACOS else "/tmp"
+        temporary = str(folder / "tmp")
         variables = {"XDG_CACHE_HOME": f"{temporary}/cache", **variables, "TMPDIR": temporary}
         yield Launch([*wrapper(rules), *agent.command], workspace, variables)
 
@@ -70,6 +71,7 @@ def _rules(context: Context, agent: OutsideAgent, folder: Path, variables: Mappi
     contract = context.job.contract
     settings = [_made(path) for path in _paths(agent.settings_paths)]
     rules = build_rules(context.resources, context.workspace.resolve(), contract.readable)
+    rules = replace(rules, hidden=_existing([*rules.hidden, *_other_logins(context, settings)]))
     scratch = folder / "tmp"
     scratch.mkdir(exist_ok=True)
     needed = [
@@ -82,10 +84,10 @@ def _rules(context: Context, agent: OutsideAgent, folder: Path, variables: Mappi
     rules = replace(
         rules,
         network=True,
-        scratch=scratch,
+        nests=True,
         sockets=folder,
         workspace_writable=may_write(contract),
-        writable=_existing(settings),
+        writable=_existing([*settings, scratch]),
         read_only=_existing([*rules.read_only, *needed, folder, *protected]),
     )
     if agent.tools_via == "pi" or any(map(agent_folder().resolve().is_relative_to, rules.writable)):
@@ -93,18 +95,29 @@ def _rules(context: Context, agent: OutsideAgent, folder: Path, variables: Mappi
     return rules
 
 
+def _other_logins(context: Context, own: Sequence[Path]) -> Iterator[Path]:
+    agents = [each.agent for each in built_in_agents().values()]
+    agents += (context.resources.snapshot.agents or {}).values()
+    for path in _paths([name for agent in agents for name in agent.settings_paths]):
+        if not any(path.is_relative_to(each) or each.is_relative_to(path) for each in own):
+            yield path
+
+
 def _with_pi_folder(rules: SandboxRules) -> SandboxRules:
     """Pi's folder is also flowboard's. An agent that could write there could grant itself anything."""
     shared = agent_folder().resolve()
     sessions, login = _made(shared / "sessions"), logins_file().resolve()
     needed = {login, providers_file().resolve(), (shared / "settings.json").resolve()}
-    entries = [path for path in entries_of(shared) if path not in (sessions, login)]
+    hidden = [path for path in rules.hidden if path not in (*needed, sessions)]
+    entries = [path for path in entries_of(shared) if path.resolve() not in (sessions, login, *hidden)]
+    if not _MACOS:  # what is not mounted there is absent, and Pi takes that better than a refusal
+        hidden = [path for path in hidden if path.parent != shared]
     return replace(
         rules,
         throwaway=(shared,),  # it makes its lock files there
         writable=_existing([*rules.writable, sessions, login]),
         read_only=_existing([*rules.read_only, *entries]),
-        hidden=tuple(path for path in rules.hidden if path not in needed),
+        hidden=tuple(hidden),
     )
 
 

@@ -3,7 +3,8 @@
 from typing import Literal, NamedTuple
 
 from flowboard.domain.job import Contract
-from flowboard.domain.rules.capabilities import WEB_TOOLS, WRITE_TOOLS
+from flowboard.domain.outside_agent import OutsideAgent
+from flowboard.domain.rules.capabilities import CHANGING_TOOLS, WEB_TOOLS, WRITE_TOOLS
 from flowboard.worker.context import Context, ToolError
 from flowboard.worker.outside.calls import CHANGING_KINDS, AgentCall
 from flowboard.worker.tools.access import Access
@@ -20,6 +21,13 @@ _ROLE_ASKS = Ruling("ask", "its role wants such calls approved.")
 
 def may_write(contract: Contract) -> bool:
     return any(tool in contract.tools for tool in WRITE_TOOLS)
+
+
+def mode_for(contract: Contract, agent: OutsideAgent) -> str | None:
+    is_watched = any(tool in contract.ask_tools for tool in CHANGING_TOOLS)
+    if agent.working_mode and may_write(contract) and "bash" in contract.tools and not is_watched:
+        return agent.working_mode
+    return agent.mode
 
 
 def ruling_for(context: Context, call: AgentCall) -> Ruling:

@@ -13,7 +13,8 @@ from flowboard.worker.shell.output import Capture
 from flowboard.worker.shell.processes import Launch, exit_of, signal_group, start_process
 from flowboard.worker.shell.watchdog import WATCHDOG
 
-_EXIT_SECONDS = 1.0  # for the agent to save its session, once its input has ended
+_SAVE_SECONDS = 3.0  # for the agent to save its session, once its input has ended
+_EXIT_SECONDS = 1.0
 _SCAN_SECONDS = 0.5
 _KEPT_STDERR = 16 << 10
 
@@ -47,6 +48,10 @@ class AgentProcess:
     def stderr(self) -> str:
         return self._stderr.capture.text
 
+    @property
+    def exited_cleanly(self) -> bool:
+        return self._process.returncode == 0
+
     async def exit_code(self) -> int | None:
         """For an agent whose output has ended. None if it still runs."""
         await asyncio.wait([self._exited], timeout=_EXIT_SECONDS)
@@ -67,13 +72,13 @@ class AgentProcess:
         writer.write(b"\n")  # it is registered with the watchdog, and may start
         self.lines = JsonLines(reader, writer)
 
-    async def end(self) -> None:
+    async def end(self, seconds: float) -> None:
         """Closing its input only asks: some agents run on."""
         try:
             self._find_groups()
             if self._pipes:
                 self._pipes[0].close()
-            await asyncio.wait([self._exited], timeout=_EXIT_SECONDS)
+            await asyncio.wait([self._exited], timeout=seconds)
         finally:
             self._find_groups()
             self._kill()
@@ -130,8 +135,10 @@ def _group_exists(group: int) -> bool:
 async def agent_process(launch: Launch, *, contained: bool) -> AsyncIterator[AgentProcess]:
     """`contained` says that it has a PID namespace, whose processes all end with it."""
     process = AgentProcess(launch, contained=contained)
+    seconds = _EXIT_SECONDS  # if it is cancelled
     try:
         await process.connect()
         yield process
+        seconds = _SAVE_SECONDS
     finally:
-        await process.end()
+        await process.end(seconds)

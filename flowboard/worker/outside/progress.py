@@ -20,6 +20,7 @@ class Checkpoint(Value):
     attempt: int
     spent: Usage = NO_USAGE  # by that attempt
     session_cost: float = 0.0  # the running total that the agent last gave
+    cost_at_exit: float = 0.0  # that total when the agent last exited by itself
 
 
 def _latest(resources: RunResources) -> dict[str, Checkpoint]:
@@ -35,11 +36,18 @@ class Progress:
         self.session = earlier.session
         self.spent = earlier.spent if earlier.attempt == context.job.contract.attempt else NO_USAGE
         self._session_cost = earlier.session_cost
+        self._cost_at_exit = earlier.cost_at_exit
 
     def opened(self, session: str, *, resumed: bool) -> None:
         self.session = session
-        if not resumed or not self._agent.cost_survives_resume:
-            self._session_cost = 0.0
+        if not resumed or self._agent.keeps_cost == "never":
+            self._session_cost = self._cost_at_exit = 0.0
+        elif self._agent.keeps_cost == "unless_killed":
+            self._session_cost = self._cost_at_exit
+
+    def exited(self) -> None:
+        if self._agent.keeps_cost == "unless_killed":
+            self._cost_at_exit = self._session_cost
 
     def count_cost(self, update: dict[str, Json]) -> None:
         cost = fields(update, "cost")
@@ -59,7 +67,8 @@ class Progress:
         )
         # Agents differ in whether `inputTokens` includes the cached ones. The total settles it.
         given = max(fresh, total - output) if total else fresh + read + written
-        self.spent += Usage(input=given, output=output, cached=min(read, given))
+        in_part = bool(given or output) and not self._agent.reports_tokens
+        self.spent += Usage(input=given, output=output, cached=min(read, given), estimated=in_part)
 
     async def save(self) -> Failure | None:
         """A failure says that the run's budget is spent."""
@@ -72,6 +81,7 @@ class Progress:
             attempt=contract.attempt,
             spent=self.spent,
             session_cost=self._session_cost,
+            cost_at_exit=self._cost_at_exit,
         )
         if self.session and checkpoint != self._latest.get(contract.node):
             self._latest[contract.node] = checkpoint

@@ -3,6 +3,7 @@
 from flowboard.domain.job import Contract
 from flowboard.domain.rules.capabilities import END_ROUND
 from flowboard.domain.transcript import Entry, Prompt, Reply
+from flowboard.domain.words import clip
 from flowboard.worker.agent.conversation import SUBMIT
 from flowboard.worker.agent.initial_messages import DATA_RULE
 from flowboard.worker.outside.policy import may_write
@@ -29,6 +30,8 @@ _SESSION_LOST = (
     "You began this task earlier, but that conversation is lost. The files may already have your changes: "
     "look at them before you go on."
 )
+_RECAPPED_RESULT = 20_000  # characters
+BEFORE_MESSAGE = "A message came before your result was taken. Heed it, and then give the whole result again."
 LAST_TURN = (
     f"You have reached {{limit}}, and this is your last turn. Call {SUBMIT} now with what you have, "
     "and list what is left undone as gaps. Use no other tool."
@@ -42,7 +45,7 @@ def next_prompt(contract: Contract, entries: list[Entry], *, in_session: bool) -
     seen = replies[-1] + 1 if replies else 0
     new = _texts(entries[seen:])
     if not in_session or not seen:  # a session that has never replied may not have been prompted either
-        earlier = [*_texts(entries[:seen]), _SESSION_LOST] if seen else []
+        earlier = _recap(entries[:seen]) if seen else []
         return "\n\n".join([_instructions(contract), "# Your task", *earlier, *new])
     reminder = _MUST_END_ROUND if contract.kind == "supervisor" else _MUST_SUBMIT
     return "\n\n".join([*(new or [_INTERRUPTED]), reminder])
@@ -51,6 +54,13 @@ def next_prompt(contract: Contract, entries: list[Entry], *, in_session: bool) -
 def as_message(text: str) -> str:
     """With a heading, also so that the agent does not take a leading slash for a command of its own."""
     return f"A message for you:\n{text}"
+
+
+def _recap(entries: list[Entry]) -> list[str]:
+    calls = [call for entry in entries if isinstance(entry, Reply) for call in entry.calls]
+    submitted = [call.arguments for call in calls if call.name == SUBMIT]
+    last = [f"What you last submitted: {clip(text, _RECAPPED_RESULT)}" for text in submitted[-1:]]
+    return [*_texts(entries), _SESSION_LOST, *last]
 
 
 def _texts(entries: list[Entry]) -> list[str]:

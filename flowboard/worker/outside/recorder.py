@@ -79,6 +79,7 @@ class Recorder:
                 self._live.write("tool", f"{call.kind} {one_line(self._bounded(call.title), 200)}\n")
         if call.finished:
             self._finish(call)
+            call.forget_output()
         return call
 
     def refuse(self, call: AgentCall, reason: str) -> None:
@@ -112,9 +113,7 @@ class Recorder:
         self.end_text()
         for call in list(self._unstored):
             self._store(call)
-        for call, stored in self._open.items():
-            facts = self._facts(call, "unknown, interrupted") if call.kind == "execute" else ()
-            self.add(interrupted(stored).model_copy(update={"facts": facts}))
+        self.add(*map(cut_short, self._open.values()))
         self._open.clear()
 
     async def flush(self) -> None:
@@ -196,6 +195,16 @@ class Recorder:
         if self._room <= 0:
             self._entries.append(note("full", "The transcript is full. From here on, it has only the calls."))
         return text
+
+
+def cut_short(call: ToolCall) -> ToolResult:
+    """The result of a call whose end was not seen. A command still counts as run."""
+    result = interrupted(call)
+    if call.name != "execute":
+        return result
+    arguments = fields(json.loads(call.arguments))
+    command = string(arguments.get("command") or arguments.get("title"))
+    return result.model_copy(update={"facts": (Fact(kind="ran", subject=command[:4000], detail="unknown"),)})
 
 
 def _cut(text: str, limit: int) -> str:

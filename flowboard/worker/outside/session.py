@@ -38,7 +38,9 @@ class Session:
         self.id = ""
         self.resumed = False
 
-    async def open(self, folder: Path, tool_command: Sequence[str], earlier: str | None) -> None:
+    async def open(
+        self, folder: Path, tool_command: Sequence[str], earlier: str | None, mode: str | None
+    ) -> None:
         """Resume the `earlier` session if the agent still has it, or else start a new one."""
         client = {"name": "flowboard", "version": "1"}
         self._greeting = await self._request(
@@ -58,8 +60,8 @@ class Session:
         # Always, because some agents forget these on resuming. The mode is last: a new model can change it.
         for name, value in self._agent.options.items():
             await self._set(state, name, value)
-        if self._agent.mode:
-            await self._set(state, "mode", self._agent.mode)
+        if mode:
+            await self._set(state, "mode", mode)
 
     async def prompt(self, text: str) -> dict[str, Json]:
         """Returns when the turn ends."""

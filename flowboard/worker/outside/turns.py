@@ -24,7 +24,7 @@ from flowboard.worker.context import Context
 from flowboard.worker.outside import failures
 from flowboard.worker.outside.process import AgentProcess
 from flowboard.worker.outside.progress import Progress
-from flowboard.worker.outside.prompts import AFTER_DENIAL, LAST_TURN, as_message, next_prompt
+from flowboard.worker.outside.prompts import AFTER_DENIAL, BEFORE_MESSAGE, LAST_TURN, as_message, next_prompt
 from flowboard.worker.outside.questions import asked_note
 from flowboard.worker.outside.recorder import Recorder
 from flowboard.worker.outside.requests import Requests
@@ -184,7 +184,7 @@ class Turns:
         if not can_continue or turn.question or turn.failure:
             return False
         if turn.result:
-            return bool(await self._host.messages())  # one may change the result
+            return await self._has_late_message()
         if self._conversation.wrapping_up or (turn.limit and self._contract.kind == "supervisor"):
             return False
         if turn.limit:
@@ -199,6 +199,13 @@ class Turns:
             )
             return True
         return bool(await self._host.messages())
+
+    async def _has_late_message(self) -> bool:
+        if not await self._host.messages():
+            return False
+        if self._contract.kind != "supervisor":
+            await self._conversation.add(Prompt(origin="engine", text=BEFORE_MESSAGE))
+        return True
 
     async def _outcome(self, turn: Turn) -> Outcome | None:
         if turn.question:

@@ -1,5 +1,6 @@
 """A sandbox's rules, translated for bubblewrap on Linux and for sandbox-exec on macOS."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -23,6 +24,7 @@ class SandboxRules:
     writable: tuple[Path, ...] = ()  # besides the workspace
     throwaway: tuple[Path, ...] = ()  # folders that start empty, and whose new files are not kept
     sockets: Path | None = None  # a readable folder whose sockets it may connect to
+    nests: bool = False  # the program starts a sandbox of its own
 
     def rights(self) -> list[tuple[Path, _Permission]]:
         """Outermost first, so that the rule on the longer path wins."""
@@ -36,6 +38,8 @@ class SandboxRules:
 
 def bubblewrap(rules: SandboxRules) -> list[str]:
     argv = ["bwrap", "--die-with-parent", "--unshare-all", "--cap-drop", "ALL"]
+    if rules.nests and os.geteuid() == 0:  # root needs it to map its own id into a new user namespace
+        argv += ["--cap-add", "CAP_SETFCAP"]
     if rules.network:
         argv.append("--share-net")
     argv += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
