@@ -19,6 +19,7 @@ _REFUSALS = {
     # Follow-ups
     "run_not_finished": "The run is {status}, and only a completed or failed run takes a follow-up. "
     "Until then, steer its agents or its supervisor.",
+    "followed_up_by_person": "The person has followed this run up, so only they can steer it now.",
     "follow_up_needs_lock": "An engine still has the run. Follow it up when that engine has ended.",
     "follow_up_cost_cap": "The run has used {used:money} of its cost cap of {limit:money}, which counts "
     "every turn. A follow-up needs a higher cap.",
@@ -31,8 +32,8 @@ _REFUSALS = {
     "branch_is_settled": "This run has made changes, so a follow-up cannot give it another --branch.",
     "cannot_take_more_work": "'{node}' is not an agent with an accepted result, so it cannot be given more "
     "work. A supervisor can retry it, or do the work another way.",
-    "check_needs_item": "The check of '{node}' is written for its item, so only a supervisor can give it "
-    "more work.",
+    "check_needs_item": "The check of '{node}' takes values from its item or sub-graph, so only a "
+    "supervisor can give it more work.",
     "node_is_history": "'{node}' was accepted in turn {turn}, and stays as it is. Add a node that "
     "`continues` or `needs` it.",
     "holds_persons_nodes": "The person's graph runs {dependants:list} only after '{node}' itself has passed. "

@@ -14,6 +14,8 @@ _RESUMABLE = ("asked", "waiting", "provider", "reinstall")
 def check_caller(state: RunState, command: cmd.Command) -> None:
     if state.start.caller is None:
         raise Refused(Message.of("run_is_the_persons"))
+    if state.follow_ups:  # which may have added grants that the caller does not have
+        raise Refused(Message.of("followed_up_by_person"))
     if command.by != "supervisor":
         raise Refused(Message.of("person_only"))
     if state.held_by_person:

@@ -34,7 +34,8 @@ def follow_up(state: RunState, command: cmd.Continue) -> list[ev.Event]:
         agent = find_node(state, command.node)
         # Its check and its tools may be the supervisor's, and must not gain a person's rights.
         nodes, added_by = (_more_work(state, agent, text),), agent.added_by
-    led = state.supervisor_planned or not nodes
+    # The supervisor takes over from a caller, which has no say in a run that the person has followed up.
+    led = state.supervisor_planned or not nodes or (state.caller_supervises and command.node is not None)
     _require_same_branch(state, settings)
     _require_room(state, settings, led=led)
     event = ev.RunContinued(
@@ -66,7 +67,7 @@ def _more_work(state: RunState, agent: Node, text: str) -> NodeSpec:
     if not can_take_more_work(agent):
         raise Refused(Message.of("cannot_take_more_work", node=agent.id), continue_action(state))
     roots = {path.partition(".")[0] for path in placeholders(agent.spec.check_command or "")}
-    if "item" in roots:
+    if roots and agent.parent:  # the values are those of its item or its sub-graph
         raise Refused(Message.of("check_needs_item", node=agent.id), continue_action(state))
     update = {
         "id": _next_id(state, agent),

@@ -99,7 +99,7 @@ def _command(project: Path, folder: RunFolder, state: RunState, request: FollowU
 
 def _settings(old: Settings, given: Settings) -> Settings:
     """Sources and grants are added to. A report's length and outline were for the earlier question."""
-    update = {
+    update: dict[str, object] = {
         "sources": tuple(dict.fromkeys((*old.sources, *given.sources))),
         "allow": tuple(dict.fromkeys((*old.allow, *given.allow))),
         "web": old.web and given.web,
@@ -108,6 +108,8 @@ def _settings(old: Settings, given: Settings) -> Settings:
         "outline": given.outline,
         "sample": None,
     }
+    if given.setup is not None:
+        update["sandboxed_setup"] = None
     return merged(old, given).model_copy(update=update)
 
 
@@ -156,6 +158,7 @@ def _extended(frozen: Snapshot, now: Snapshot) -> Snapshot:
         "default_model": now.default_model,
         "no_model": now.no_model,
         "routing": frozen.routing | now.routing,
+        "graphs": now.graphs | frozen.graphs,
         "skills": now.skills | frozen.skills,
         "mcp": now.mcp | frozen.mcp,
         "key_variables": tuple(sorted({*frozen.key_variables, *now.key_variables})),

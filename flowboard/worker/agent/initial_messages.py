@@ -71,7 +71,9 @@ async def open_conversation(context: Context, tools: Mapping[str, Tool]) -> Conv
 async def _opening(context: Context) -> list[Entry]:
     """The task, after the conversation of the node that this one continues."""
     job = context.job
-    inherited = await context.host.read_transcript(INHERITED) if job.inherits else []
+    inherited = []
+    if job.inherits and not job.contract.agent:  # an outside agent keeps its conversations to itself
+        inherited = await context.host.read_transcript(INHERITED)
     if not any(isinstance(entry, Reply) for entry in inherited):
         return [await _first_prompt(context)]  # that node's result is among the inputs
     others = tuple(each for each in job.inputs if each.node != job.inherits)
