@@ -29,8 +29,12 @@ def _is_enough(faults, notes, kills):
     return faults.total() >= 7 * kills and all(faults[kind] >= least for kind, least in wanted.items())
 
 
+def _turn(number):
+    """It goes up by one in each pass, so every scenario meets every API and cap, however many there are."""
+    return sum(divmod(number, len(SCENARIOS)))
+
+
 def _cap_for(number, setting):
-    """Five scenarios, four APIs and three kinds of cap take turns, so each meets each."""
     if number % 3 == 2:
         return Cap("tokens", 50_000_000)
     return Cap(("tokens", "cost")[number % 3], 400_000 if setting is agents else 45_000)
@@ -38,7 +42,7 @@ def _cap_for(number, setting):
 
 def _one_run(root, number, seed, processes):
     """The ordeal, and whether it was passed. After a failure its files are left, to be looked at."""
-    setting, api = SCENARIOS[number % len(SCENARIOS)], APIS[number % len(APIS)]
+    setting, api = SCENARIOS[number % len(SCENARIOS)], APIS[_turn(number) % len(APIS)]
     home = root / f"{number}-{setting.__name__}-{api}"
     (project := home / "place-0" / "project").mkdir(parents=True)
     with Provider(f"{seed} {number}") as provider, setting(project, provider) as scenario:
@@ -46,7 +50,7 @@ def _one_run(root, number, seed, processes):
         if number % 10 == 0:
             # Network faults only. A kill holds more than is billed, which would hide a fault that holds less.
             scenario = scenario._replace(stride=None)
-        cap, seeded = _cap_for(number, setting), random.Random(provider.seed)
+        cap, seeded = _cap_for(_turn(number), setting), random.Random(provider.seed)
         ordeal = Ordeal(project, scenario, provider, processes, cap, seeded)
         try:
             ordeal.run()

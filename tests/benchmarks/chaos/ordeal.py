@@ -64,6 +64,7 @@ class Ordeal:
             require(self.provider.engine < 200, "no progress", state.reason)
             if state.cause == "budget":
                 self.cap.raise_it()
+            self._answer_gates(state)
             arguments = ("resume", "r", "--here") if self._moves else ("resume", "r")
         final = self.folder.final.read_text()
         require(self.scenario.expected in final, "lost", f"the final result is {final[:200]!r}")
@@ -77,6 +78,22 @@ class Ordeal:
         self.notes["runs in which a cap bound"] = int(self.notes[CAPS_THAT_BOUND] > 0)
         self.notes["answers cut off on their way"] = len(self._excused)
         self.notes["requests"] = len(self.provider.exchanges)
+
+    def _answer_gates(self, state):
+        """The command that answers may be killed too. A gate is then asked again, or has its answer."""
+        for node in state.having("waiting"):
+            if node.id in (self.scenario.answers or {}):
+                arguments = ("answer", "r", node.id, self.scenario.answers[node.id])
+                command = self.processes.forked(self.project, arguments, self.output)
+                self._await_answer(command)
+
+    def _await_answer(self, command):
+        if self.scenario.stride and self.seeded.random() < 0.5:
+            time.sleep(self.seeded.random() * 0.1)
+            with suppress(psutil.NoSuchProcess):
+                command.kill()
+                self.notes["answers killed"] += 1
+        require(comes_true(lambda: not is_running(command), PATIENCE), "no progress", "answer hangs")
 
     def _one_engine(self, arguments):
         self.provider.engine += 1
@@ -93,13 +110,16 @@ class Ordeal:
         state = read_state(self.folder)
         self._check_history(state)
         if strike is None:
-            require(state.status == "completed" or state.cause == "budget", "gave up", state.reason)
+            at_gate = self.scenario.answers and state.by_status["waiting"]
+            require(
+                state.status == "completed" or state.cause == "budget" or at_gate, "gave up", state.reason
+            )
         require(state.status in ("active", "paused", "completed"), "gave up", state.reason)
         self._count(strike, state)
         return state
 
     def _start(self, arguments):
-        if next(_engines) % _DETACHED_EVERY:
+        if next(_engines) % _DETACHED_EVERY or self.scenario.answers:  # a detached one waits at a gate
             self.notes["forked engines"] += 1
             return self.processes.forked(self.project, (*arguments, "--headless"), self.output)
         self.notes["detached engines"] += 1

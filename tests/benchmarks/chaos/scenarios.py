@@ -6,8 +6,10 @@ from collections.abc import Callable
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from flowboard.store.runs import read_events
 from tests.benchmarks.chaos.checks import require
 from tests.research.test_loop import FIX, NEW, OLD, OPENED, ScriptedRoles, page
+from tests.support.kills import folder_of
 from tests.support.model_server import call, say
 from tests.support.runs import write_graph
 from tests.support.supervisors import agent, leading
@@ -20,6 +22,7 @@ class Scenario(NamedTuple):
     expected: str  # in the final result
     stride: int | None  # the most events between two strikes, if there are any
     inspect: Callable = lambda project: None  # of the completed run's project, wherever that is by then
+    answers: dict | None = None  # by gate: what the person says
 
 
 def two_turns(request):
@@ -103,4 +106,29 @@ def applies(project, model):
     yield Scenario(("run", "graph.yaml", "--allow", "write"), "Done.", 7, inspect)
 
 
-SCENARIOS = (agents, applies, supervisor, research, waits)
+@contextmanager
+def gates(project, model):
+    """Four gates in a row. Behind each, one agent runs and one must not."""
+    answers = {f"go{n}": ("ship", "hold")[n % 2] for n in range(4)}
+    nodes, previous = [agent("first")], "first"
+    for gate, answer in answers.items():
+        nodes.append({"id": gate, "ask": "Go on?", "options": ["ship", "hold"], "needs": previous})
+        for option in ("ship", "hold"):
+            nodes.append(agent(f"{gate}-{option}", needs=[previous], when={"node": gate, "equals": option}))
+        previous = f"{gate}-{answer}"
+    write_graph(project, json.dumps({"goal": "g", "nodes": nodes, "deliver": previous}))
+    model.script = two_turns
+
+    def inspect(moved):
+        events = read_events(folder_of(moved, "r"))
+        given = [(event.node, event.text) for event in events if event.type == "question.answered"]
+        require(given == list(answers.items()), "lost", f"the answers are {given}")
+        asked = "\n".join(each.talk for each in model.exchanges if each.talk)
+        for gate, answer in answers.items():
+            taken = [option for option in ("ship", "hold") if f"Do {gate}-{option}" in asked]
+            require(taken == [answer], "passed a gate", f"{taken} ran behind {gate}")
+
+    yield Scenario(("run", "graph.yaml"), "Done.", 8, inspect, answers)
+
+
+SCENARIOS = (agents, applies, supervisor, research, waits, gates)
