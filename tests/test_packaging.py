@@ -9,6 +9,7 @@ INSTALLED_AS = {
     "flowboard": "flowboard",
     "screens": "flowboard/screens",
     "agents": "flowboard/agents",
+    "graphs": "flowboard/graphs",
     "config_examples": "flowboard/examples",
     "docs": "flowboard/manual",
 }
