@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run install test lint bench chaos screenshot constraints clean
+.PHONY: run install test lint bench chaos screenshot schema constraints clean
 
 run: install
 	@$(BIN)/flowboard $(ARGS)
@@ -29,6 +29,9 @@ chaos: $(VENV)/.dev
 
 screenshot: $(VENV)/.dev
 	$(BIN)/python -m tests.benchmarks.screenshot
+
+schema: install
+	$(BIN)/flowboard schema > config_examples/graph.schema.json
 
 # Pins whatever is newest now. Run the tests before you commit the result.
 constraints:

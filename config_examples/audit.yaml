@@ -1,6 +1,8 @@
+# yaml-language-server: $schema=graph.schema.json
 # A scout picks the files that matter, a reviewer reads each, and a writer reports. It changes nothing.
 #   flowboard run audit.yaml --input target=src --input concern="error handling"
 goal: Audit the riskiest files of this project
+description: Pick the files that matter most, review each, and write a report. It changes nothing.
 budget: {tokens: 2000000, minutes: 30}
 inputs:
   target: .

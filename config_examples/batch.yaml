@@ -1,8 +1,10 @@
+# yaml-language-server: $schema=graph.schema.json
 # One agent for each row of a spreadsheet. The rows in tickets.csv are made up.
 #   flowboard run batch.yaml --input rows=mine.csv --sample 3
 #   flowboard resume
 #   flowboard export -o sorted.csv
 goal: Sort a spreadsheet of support tickets by topic and urgency
+description: One agent for each row of a spreadsheet.
 concurrency: 8
 budget: {tokens: 1000000}
 inputs:

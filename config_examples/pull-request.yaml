@@ -1,8 +1,10 @@
+# yaml-language-server: $schema=graph.schema.json
 # From a task to a pull request. Your checkout stays as it is, and nothing is pushed before you accept.
 #   flowboard run pull-request.yaml --branch fix/dates --allow write,shell \
 #     --input task="Accept ISO week dates" --input test="npm test"
 # It needs the GitHub CLI, logged in, and a remote named origin.
 goal: "{{ task }}"
+description: From a task to a pull request, which is opened once you accept the change.
 inputs:
   task:
   test:

@@ -1,6 +1,8 @@
+# yaml-language-server: $schema=graph.schema.json
 # The graph behind `flowboard review --fix`, which fills in `scope`, `parts`, `notes` and `test`.
 # Copy it, change it, and run yours with: flowboard review --fix --graph FILE
 goal: Review and fix {{ scope }}
+description: Review a change, and fix the findings that you pick.
 concurrency: 6
 inputs:
   scope:

@@ -1,6 +1,8 @@
+# yaml-language-server: $schema=graph.schema.json
 # The graph behind `flowboard review`, which fills in `scope`, `parts` and `notes` from one frozen diff.
 # Copy it, change it, and run yours with: flowboard review --graph FILE
 goal: Review {{ scope }}
+description: Review a change from several angles, and merge the findings.
 concurrency: 6
 inputs:
   scope: the uncommitted changes

@@ -1,6 +1,8 @@
+# yaml-language-server: $schema=graph.schema.json
 # Real commands in parallel, with a fan-out and a join. It needs no model or key, and changes nothing.
 # The pauses are only there to give you time to watch.
 goal: Tour the board by measuring this folder (needs no model)
+description: Real commands in parallel, to show the board. It needs no model.
 concurrency: 4
 nodes:
   - id: files

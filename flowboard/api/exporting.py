@@ -19,6 +19,8 @@ def export(state: RunState, folder: RunFolder, format: str | None, output: Path 
     if output is not None:
         _check_not_input(output, state)
         _check_not_document(output)
+    if output is not None and format == "graph":
+        _check_graph_file(output)
     content: str | bytes
     if format in formats.OFFICE_FORMATS:
         content = formats.export_office(state, format)
@@ -62,6 +64,19 @@ def _check_not_document(output: Path) -> None:
     if data and not is_untouched_export(data):
         message = "it is not an export, or was edited since, so it is not replaced. Choose another -o."
         raise InputError(message, file=output)
+
+
+def _check_graph_file(output: Path) -> None:
+    from flowboard.views.export.graph import EXPORT_MARK
+
+    if output.suffix.lower() == ".json":
+        raise InputError("a graph is exported as YAML, so end the name in .yaml.", file=output)
+    if not output.is_file():
+        return
+    with output.open("rb") as file:
+        head = file.read(200)
+    if head and EXPORT_MARK.encode() not in head:
+        raise InputError("it is not an export, so it is not replaced. Choose another -o.", file=output)
 
 
 def _save(output: Path, content: str | bytes, errors: str) -> None:

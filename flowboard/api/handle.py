@@ -228,7 +228,7 @@ class Run(RunReader):
     def export(self, format: str | None = None, output: StrPath | None = None) -> Any:
         """The run in a format, also written to `output` if given.
 
-        json, csv, mermaid, html, markdown and patch are returned as text, and docx and xlsx as bytes.
+        json, csv, mermaid, html, markdown, patch and graph are returned as text, and docx and xlsx as bytes.
         The default format follows from the ending of `output`, and is otherwise json.
         """
         from flowboard.api.exporting import export

@@ -20,7 +20,9 @@ def export(
     format: Annotated[
         str | None,
         typer.Option(
-            "--format", "-f", help="json (the default), csv, xlsx, docx, html, markdown, mermaid or patch."
+            "--format",
+            "-f",
+            help="json (the default), csv, xlsx, docx, html, markdown, mermaid, patch or graph.",
         ),
     ] = None,
     output: Annotated[

@@ -140,7 +140,7 @@ def _of_node(state: RunState, node: Node, reader: Reader) -> InboxItem | None:
     if node.question and node.question.of == "person":
         item = _question(state, node, node.question.question)
         # The board has a dialog for this. A batch's items would each repeat the same results.
-        if node.spec.ask is not None and reader == "terminal" and not node.parent:
+        if node.spec.ask is not None and reader == "terminal" and not node.item:
             return _with_lines(item, delivered_text(state, node, _DELIVERED_CHARACTERS))
         return item
     if node.status == "completed" and node.judge == "person":

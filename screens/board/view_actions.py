@@ -18,6 +18,7 @@ _EXPORTED = {
     "patch": "the run's whole change, for git apply",
     "docx": "the report for Word, with footnotes",
     "xlsx": "the rows of csv, for Excel",
+    "graph": "its nodes as a graph file, to run again",
 }
 
 
@@ -215,12 +216,12 @@ async def save_page(board: Board) -> None:
 
 @TAKING.key("E")
 async def export_run(board: Board) -> None:
-    """Export the run as HTML, Word, Excel, Markdown, JSON, CSV, Mermaid or a patch."""
+    """Export the run as HTML, Word, Excel, Markdown, JSON, CSV, Mermaid, a patch or a graph file."""
     from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
     from flowboard.views.export.formats import FORMATS, OFFICE_FORMATS, export, export_office
 
     endings = FORMATS | OFFICE_FORMATS
-    offered = [name for name in endings if name != "patch" or board.board_model.has_changes]
+    offered = [name for name in _EXPORTED if name != "patch" or board.board_model.has_changes]
     choices = [Choice(str(number), name, _EXPORTED[name]) for number, name in enumerate(offered, 1)]
     chosen = await board.ask(ChoiceDialog("Export the run as", choices))
     if chosen is not None:

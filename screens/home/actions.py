@@ -126,6 +126,14 @@ async def research(home: "HomeScreen") -> None:
         await _start(home, research_form(home.project, home.launcher()))
 
 
+@START.key("w")
+async def run_saved(home: "HomeScreen") -> None:
+    """Run a saved graph: implement, fix-tests, and your team's workflows"""
+    from flowboard.screens.home.graphs import saved_form
+
+    await _start(home, await saved_form(home))
+
+
 @START.key("f")
 async def run_file(home: "HomeScreen") -> None:
     """Run a graph file: agents and commands, in YAML or JSON"""

@@ -2,17 +2,16 @@
 
 import asyncio
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from flowboard.bundled import MANUAL
 from flowboard.config.graphs.graph_file import load_graph
+from flowboard.config.graphs.requirements import missing_requirements
 from flowboard.config.links import refuse_unsafe_link
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import as_text
 from flowboard.domain.settings import Budget, Graph, RunRequest, Settings
 from flowboard.domain.state import RunState
-from flowboard.domain.value import Json
 from flowboard.research.semantic.models import AUTOMATIC, checked_choice
 from flowboard.research.sources.file_list import source_name
 from flowboard.screens.board.limits import budget_fields, budget_over
@@ -26,6 +25,13 @@ _GRANTS = [
     Field("write", "Agents may", False, "edit files (in git, on a copy until accepted)"),
     Field("shell", "", False, "run shell commands, in a sandbox"),
 ]
+_NETWORK = Field("network", "", False, "reach the network from there")
+_HOW_TO_GIVE = {
+    "write": "tick 'edit files'",
+    "shell": "tick 'run shell commands'",
+    "network": "tick 'reach the network'",
+    "branch": "name a branch",
+}
 
 
 def documents_form(
@@ -106,11 +112,13 @@ def research_form(project: Path, launcher: Launcher) -> FormDialog[RunFolder]:
 
 
 def graph_form(
-    path: Path, inputs: Mapping[str, Json], preview: Graph | None, project: Path, launcher: Launcher
+    path: Path, outline: Graph, project: Path, launcher: Launcher, note: str = ""
 ) -> FormDialog[RunFolder]:
-    """`preview` is the graph under its default inputs, where they are enough to read it."""
+    """`outline` is the graph before it has inputs. `note` says where a saved graph is from."""
+    inputs, budget = outline.inputs, outline.settings.budget
     shown = {name: "" if value is None else one_line(as_text(value), 2000) for name, value in inputs.items()}
-    own = preview.settings if preview else Settings()
+    only_commands = all(spec.executor in ("command", "ask", "step") for spec in outline.nodes)
+    asks_for_grants = bool(outline.requires) or not only_commands
 
     async def submit(typed: Answers) -> RunFolder:
         changed = {name: typed[f"input {name}"] for name in inputs if typed[f"input {name}"] != shown[name]}
@@ -118,19 +126,25 @@ def graph_form(
         if missing:
             raise InputError(f"Fill in {missing[0]}: it has no default.")
         graph = await asyncio.to_thread(load_graph, path, changed, project)
-        settings = _settings(typed, own.budget, plan_review=True) if agents else Settings()
+        settings = Settings()
+        if asks_for_grants:
+            settings = _settings(typed, budget, plan_review=True, branch=typed.get("branch") or None)
+        for requirement in missing_requirements(graph, settings):
+            raise InputError(f"For this graph to work, {_HOW_TO_GIVE[requirement]}.")
         return await launcher.start(RunRequest(mode="graph", graph=graph, settings=settings))
 
-    agents = preview is None or any(spec.traits.uses_model for spec in preview.nodes)
     fields = [
-        Field(f"input {name}", name, value, "" if value else "required") for name, value in shown.items()
+        Field(f"input {name}", name, shown[name], "required" if value is None else "")
+        for name, value in inputs.items()
     ]
-    if agents:
-        fields += [*_GRANTS, *budget_fields(own.budget)]
-    detail = preview.goal if preview else ""
-    if preview and any(spec.traits.runs_shell for spec in preview.nodes):
-        detail += "\nIts commands run as written, in this folder."
-    return FormDialog(f"Run {path.name}", fields, submit, "Start", detail)
+    if "branch" in outline.requires:
+        fields.append(Field("branch", "Branch", "", "required: its commits go there, not to your files"))
+    if asks_for_grants:
+        fields += [*_GRANTS, *([_NETWORK] if "network" in outline.requires else []), *budget_fields(budget)]
+    details = [one_line(outline.description or outline.goal, 220), note]
+    if any(not spec.traits.uses_model or spec.check_command for spec in outline.nodes):
+        details.append("Its commands run as written, with your rights.")
+    return FormDialog(f"Run {path.name}", fields, submit, "Start", "\n".join(filter(None, details)))
 
 
 def _review() -> Field:
@@ -144,7 +158,7 @@ def _goal(typed: Answers, what: str) -> Graph:
 
 
 def _settings(typed: Answers, old: Budget, **more: object) -> Settings:
-    allow = tuple(field.name for field in _GRANTS if typed.get(field.name))
+    allow = tuple(field.name for field in (*_GRANTS, _NETWORK) if typed.get(field.name))
     return Settings.model_validate({"budget": budget_over(old, typed), "allow": allow, **more})
 
 

@@ -1,4 +1,4 @@
-"""Choosing a graph to run: a bundled example, or a file of the project."""
+"""Choosing a graph to run: a saved one, a bundled example, or a file of the project."""
 
 import asyncio
 import re
@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from flowboard.bundled import EXAMPLES
-from flowboard.config.graphs.graph_file import graph_inputs, load_graph
+from flowboard.config.graphs.graph_file import load_graph, outline_graph
+from flowboard.config.graphs.library import find_graph, source_note
+from flowboard.config.graphs.overview import GraphOverview, graph_overviews
 from flowboard.config.links import unsafe_link
 from flowboard.config.paths import ConfigPaths
 from flowboard.domain.errors import InputError
@@ -44,6 +46,8 @@ def graph_files(project: Path) -> list[Path]:
     found, paths = [], ConfigPaths(project)
     for path in (path for pattern in _PATTERNS for path in islice(project.glob(pattern), _MOST_LOOKED_AT)):
         with suppress(OSError):
+            if path.name.endswith(".schema.json"):
+                continue
             if path.is_file() and not unsafe_link(paths, path) and _NODES_KEY.search(_head(path)):
                 found.append(path)
     return sorted(found)
@@ -58,10 +62,34 @@ def _numbered(number: int) -> str:
     return str(number) if number < 10 else ""
 
 
-async def _form(home: "HomeScreen", path: Path) -> FormDialog[RunFolder]:
-    inputs = await asyncio.to_thread(graph_inputs, path)
-    preview = await asyncio.to_thread(_preview, path, home.project)
-    return graph_form(path, inputs, preview, home.project, home.launcher())
+async def _form(home: "HomeScreen", path: Path, note: str = "") -> FormDialog[RunFolder]:
+    outline = await asyncio.to_thread(outline_graph, path, home.project)
+    return graph_form(path, outline, home.project, home.launcher(), note)
+
+
+async def saved_form(home: "HomeScreen") -> FormDialog[RunFolder] | None:
+    found = await asyncio.to_thread(graph_overviews, home.project)
+    column = min(20, max((len(graph.saved.name) for graph in found), default=0))
+    choices = [
+        Choice(_numbered(number), graph.saved.name, one_line(_about(graph), 66 - column))
+        for number, graph in enumerate(found, 1)
+    ]
+    detail = "Save your own as .pi/graphs/NAME.yaml."
+    chosen = await home.ask(ChoiceDialog("Run which saved graph?", choices, detail))
+    if chosen is None:
+        return None
+    saved = await asyncio.to_thread(find_graph, found[chosen].saved.name, home.project)
+    if error := found[chosen].error:
+        raise InputError(error)
+    return await _form(home, saved.path, source_note(saved, home.project))
+
+
+def _about(graph: GraphOverview) -> str:
+    if graph.error:
+        return f"{graph.saved.origin} · broken: choose it to see why"
+    if graph.untrusted:
+        return f"{graph.saved.origin} · not trusted yet"
+    return f"{graph.saved.origin} · {graph.description}"
 
 
 async def example_form(home: "HomeScreen") -> FormDialog[RunFolder] | None:

@@ -91,10 +91,14 @@ nodes: [{id: a, for_each: "{{ rows }}", role: worker, task: "{{ item }} {{ how.e
     save(folder, "needs.yaml", "nodes:\n- id: a\n  run: x\n  needs: b")
     save(folder, "ring.yaml", "nodes: [{id: a, run: x, needs: a}]")
     save(folder, "typo.yaml", "inputs: [task]\nnodes: [{id: a, run: 'x {{ taks }}'}]")
+    save(folder, "inner.yaml", "nodes: [{id: a, nodes: [{id: b, run: x, needs: c}]}]")
+    save(folder, "outer.yaml", "inputs: [x]\nnodes: [{id: a, use: good, with: {how: '{{ x }}', rows: [1]}}]")
     save(folder, "graph.schema.json", "{}")
     listed = {each["name"]: each for each in json.loads(cli("graphs", "--json").stdout)}
     own = {name: bool(each["error"]) for name, each in listed.items() if each["origin"] == "project"}
-    assert own == {"good": False, "syntax": True, "needs": True, "ring": True, "typo": True}
+    assert own == {"good": False, "outer": False} | dict.fromkeys(
+        ("syntax", "needs", "ring", "typo", "inner"), True
+    )
     assert listed["good"]["inputs"]["how"] == {"default": None, "required": True}
     text = cli("graphs").stdout
     for words in ('Sort "rows".', "rows = missing.csv", "how (required)", "--allow write", "needs.yaml:4: "):

@@ -59,6 +59,40 @@ async def test_the_supervisor_cannot_answer_end_or_replace_a_gate(project):
         assert (run.statuses["go"], run.statuses["ship"]) == ("waiting", "pending")
 
 
+async def test_nor_can_it_get_round_a_gate_by_the_node_that_holds_it(project):
+    graph = """
+    nodes:
+      - {id: build, run: echo built}
+      - {id: inner, needs: build, nodes: [{id: go, ask: Ship it}]}
+      - {id: ship, needs: inner, run: echo shipped}
+    """
+    async with running(project, graph) as run:
+        await run.idle()
+        assert "built" in inbox(run.state)[0].detail
+        assert (await run.send(cmd.Cancel(node="inner", by="supervisor"))).code == "question_is_for_person"
+        await run.do(cmd.Cancel(node="inner.go"))
+        for command in (cmd.Accept(node="inner"), cmd.Retry(node="inner", feedback="Again.")):
+            refusal = await run.send(command.model_copy(update={"by": "supervisor"}))
+            assert refusal.code == "question_is_for_person"
+
+
+async def test_a_loop_asks_again_in_each_round_until_the_answer_is_the_one(project):
+    graph = """
+    nodes:
+      - id: polish
+        repeat: {until: {node: ok, equals: good}, max: 3}
+        nodes: [{id: ok, ask: "Well? Before: {{ previous.ok.output }}", options: [good, again]}]
+    """
+    with pytest.raises(InputError, match="'god' is not an option"):
+        prepared(project, graph.replace("equals: good", "equals: god"))
+    async with running(project, graph) as run:
+        await run.idle()
+        await run.do(cmd.Answer(node="polish.1.ok", text="again"))
+        assert inbox(run.state)[0].detail == "Well? Before: again"
+        await run.do(cmd.Answer(node="polish.2.ok", text="good"))
+    assert run.state.status == "completed"
+
+
 async def test_a_free_answer_for_each_item_stays_text(project):
     graph = """
     nodes:

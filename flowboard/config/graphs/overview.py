@@ -12,7 +12,11 @@ from flowboard.domain.events import RunStarted
 from flowboard.domain.graph.templates import placeholders
 from flowboard.domain.rules.admission import Admission, Problem
 from flowboard.domain.settings import Checkout, Graph, Requirement
+from flowboard.domain.subgraphs.admission import LATE
 from flowboard.domain.value import Json
+
+# Whether these are right depends on the roles and models, which are not read here.
+_CONFIGURED_KEYS = ("role", "accept", "agent", "model", "thinking", "tools", "skills", "best_of")
 
 
 class GraphOverview(NamedTuple):
@@ -58,15 +62,22 @@ def _overview(saved: SavedGraph, project: Path, trust: Trust) -> GraphOverview:
 
 def _check_structure(graph: Graph) -> None:
     """What admission refuses whatever the inputs, roles and models are."""
-    start = RunStarted(id="", mode="graph", goal="", place=Checkout(folder=""), inputs=_stand_ins(graph))
-    admission = Admission(begin(start), graph.nodes, "person")
+    admission = _admission(graph, _stand_ins(graph))
     problems = [
         Problem.of(spec.id, key, message)
         for spec in graph.nodes
         for key, message in admission.structure_problems(spec)
     ]
+    late = {name: LATE if default is None else default for name, default in graph.inputs.items()}
+    nested = map(_admission(graph, late).nested_problems, graph.nodes)
+    problems += [problem for found in nested for problem in found if problem.key not in _CONFIGURED_KEYS]
     for problem in problems or admission.cycle():
         raise graph.error_at(problem.node, problem.key, str(problem))
+
+
+def _admission(graph: Graph, inputs: dict[str, Json]) -> Admission:
+    start = RunStarted(id="", mode="graph", goal="", place=Checkout(folder=""), inputs=inputs)
+    return Admission(begin(start), graph.nodes, "person")
 
 
 def _stand_ins(graph: Graph) -> dict[str, Json]:

@@ -4,13 +4,15 @@ from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.gate_fields import folded
+from flowboard.domain.graph.spec import all_specs
 from flowboard.domain.graph.templates import render, values_for
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.question import Question
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.rules.errors import Refused
-from flowboard.domain.state import Node, RunState
+from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.domain.subgraphs.nesting import descendants
 from flowboard.domain.words import both_ends, one_line
 
 MAX_QUESTION = 20_000  # characters, with its placeholders filled
@@ -52,11 +54,24 @@ def guard_gate(state: RunState, command: cmd.Command) -> None:
     if not isinstance(command, cmd.Accept | cmd.Reject | cmd.Retry | cmd.Cancel):
         return
     node = state.nodes.get(command.node)
-    if node is None or node.spec.ask is None:
+    if node is None:
         return
-    has_asked = any(state.nodes[each].attempts for each in (node.id, *(node.children or ())))
-    if command.by != "person" and (has_asked or not isinstance(command, cmd.Cancel)):
+    if command.by != "person" and _overrules_person(state, node, command):
         raise Refused(Message.of("question_is_for_person", node=node.id))
-    if node.question and not isinstance(command, cmd.Cancel):
+    if node.spec.ask is not None and node.question and not isinstance(command, cmd.Cancel):
         answer = NextAction("answer", state.id, node.id, missing=("text",))
         raise Refused(Message.of("gate_wants_answer", node=node.id), answer)
+
+
+def _overrules_person(state: RunState, node: Node, command: cmd.Command) -> bool:
+    """Whether it would, on this gate or on a node that holds one."""
+    if all(spec.ask is None for spec in all_specs([node.spec])):
+        return False
+    gates = [each for each in (node, *descendants(state, node)) if each.spec.ask is not None]
+    if isinstance(command, cmd.Cancel):
+        return any(gate.question for gate in gates)
+    if node.spec.ask is not None:
+        return True
+    if isinstance(command, cmd.Accept):  # as it is, so what needs it would go on with no answer
+        return node.status in FAULTY
+    return any(gate.status in FAULTY for gate in gates)

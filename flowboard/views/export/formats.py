@@ -30,6 +30,7 @@ FORMATS = {
     "html": (".html", ".htm"),
     "markdown": (".md", ".markdown"),
     "patch": (".patch", ".diff"),
+    "graph": (".yaml", ".yml"),
 }
 OFFICE_FORMATS = {"docx": (".docx",), "xlsx": (".xlsx",)}  # these are bytes, not text
 
@@ -66,6 +67,10 @@ def _text(state: RunState, folder: RunFolder, format: str) -> str:
             return as_csv(state)
         case "mermaid":
             return as_mermaid(state)
+        case "graph":
+            from flowboard.views.export.graph import as_graph
+
+            return as_graph(state)
         case "html":
             return as_html(state, status, SourceLibrary(folder.sources))
         case "markdown":

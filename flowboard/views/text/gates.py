@@ -5,6 +5,8 @@ from typing import NamedTuple
 from flowboard.domain.errors import listed
 from flowboard.domain.result import Result
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import results_of
+from flowboard.domain.subgraphs.scope import outer_needs
 from flowboard.domain.words import both_ends, one_line
 from flowboard.views.outcomes import display_status
 
@@ -19,10 +21,7 @@ class Delivered(NamedTuple):
 
 def delivered_to(state: RunState, gate: Node, most: int) -> list[Delivered]:
     """`most` is the number of characters of each output that are shown."""
-    sources = []
-    for dependency in gate.spec.dependencies:
-        node = state.nodes[dependency]
-        sources += [node] if node.result or not node.children else map(state.node, node.children)
+    sources = [each for need in outer_needs(state, gate) for each in results_of(state, state.nodes[need])]
     shown = [
         Delivered(f"{node.id} ({display_status(state, node)})", _outcome(node, most))
         for node in sources[:_MOST_NODES]

@@ -45,6 +45,8 @@ def subject_of(board_model: BoardModel, row: OutlineRow, number: int | None, wan
     tabs: tuple[Tab, ...]
     if node.spec.for_each is not None:
         tabs = ("Items", "Inputs", "Contract")
+    elif node.spec.ask is not None:
+        tabs = ("Result", "Inputs", "Attempts")
     elif node is board_model.state.supervisor:
         tabs = ("Live", "Contract", "Attempts")
     else:
@@ -124,6 +126,8 @@ def page(board_model: BoardModel, subject: Subject, reader: TranscriptReader) ->
     status = []
     if attempt is node.last:
         status = separated(_status_blocks(board_model, node), warning_blocks(board_model, node))
+    if tab == "Result" and node.spec.ask is not None and node.question:
+        return status or result_blocks(board_model, node, attempt)
     if tab == "Result":
         result = result_blocks(board_model, node, attempt) or [Block(body="No result yet.", style="muted")]
         return separated(status, [*switched, *result])
