@@ -8,6 +8,7 @@ from flowboard.api.reader import CurrentState
 from flowboard.api.values import action_of
 from flowboard.domain.errors import listed
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import with_descendants
 from flowboard.store.lock import engine_alive
 from flowboard.views.guidance import unfinished_advice
 from flowboard.views.outcomes import unfinished_changes, unfinished_message, verdict_action
@@ -28,7 +29,7 @@ def wait_for_changes(current: CurrentState, since: int) -> None:
 
 def require_applied(state: RunState, node_id: str, since: int) -> None:
     """Raise unless each change of the node or its items that moved after this event is applied."""
-    for each in (node_id, *(state.nodes[node_id].children or ())):
+    for each in with_descendants(state, node_id):
         node = state.nodes[each]
         if node.change is None or node.change.to == "applied" or node.change.seq <= since:
             continue

@@ -16,7 +16,7 @@ class Concern(NamedTuple):
 
 def raised_by(node: Node) -> list[Concern]:
     result = node.result
-    if result is None:
+    if result is None or node.in_past_round:
         return []
     gaps = [Concern(f"{node.id}:gap{n}", "gap", node.id, text) for n, text in enumerate(result.gaps, 1)]
     conflicts = [

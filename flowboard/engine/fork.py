@@ -7,14 +7,15 @@ from pathlib import Path
 
 from flowboard.config.agents.frozen_agents import named_agents, with_versions
 from flowboard.config.freeze import freeze
+from flowboard.config.graphs.offered import with_saved_graphs
 from flowboard.domain import events as ev
 from flowboard.domain.apply import fold
 from flowboard.domain.errors import InputError, listed, suggest
-from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom, When
+from flowboard.domain.graph.spec import SUPERVISOR, When, all_specs
 from flowboard.domain.rules.admission import check_nodes
-from flowboard.domain.rules.lineage import downstream
 from flowboard.domain.settings import Settings
 from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.domain.subgraphs.forking import Redone, structure, to_redo
 from flowboard.engine.launch import Prepared, merged, new_id, with_default_setup
 from flowboard.engine.run_branch import branch_of, place_of
 from flowboard.engine.turns.forking import end_of_turn, history_of, refuse_redo_of_history
@@ -44,7 +45,7 @@ def prepare_fork(
     if not (model or agent):  # a new choice of either replaces the old run's
         model, agent = old.start.model, old.start.agent
     specs = [node.spec for node in nodes]
-    wanted = [node.spec.model for node in nodes if node.spec.model]
+    wanted = [spec.model for spec in all_specs(specs) if spec.model]
     inherited = old.settings.model_copy(update={"sample": None})
     if inherited.setup == old.start.snapshot.setup:  # it came from settings.json, which is read again
         inherited = inherited.model_copy(update={"setup": None})
@@ -53,6 +54,8 @@ def prepare_fork(
         project, model=model, wanted=wanted, web=settings.web, agent=agent, wanted_agents=named_agents(specs)
     )
     snapshot = with_versions(snapshot, project, specs, planned=old.supervisor_planned)
+    if old.supervisor_planned:
+        snapshot = with_saved_graphs(snapshot, project, settings, old.start.mode)
     settings = with_default_setup(settings, snapshot)
     start = old.start.model_copy(
         update={
@@ -68,12 +71,14 @@ def prepare_fork(
     )
     policy_of(start.snapshot)  # raises for an invalid quality policy
     prepared = Prepared.starting(project, start)
-    kept = {node.id: node for node in old.having("accepted") if node.id not in redone}
+    kept = {node.id: node for node in old.having("accepted") if node.id not in redone.nodes}
     history = history_of(old)
     _check(prepared, nodes, kept | history)
     for actor, group in groupby(nodes, key=lambda node: node.added_by):
         prepared.record(ev.NodesAdded(nodes=tuple(node.spec for node in group), by=actor))
-    _carry_over(prepared, origin, old, nodes, kept)
+    for event in (each for node in nodes for each in structure(old, node, redone)):
+        prepared.record(event)
+    _carry_over(prepared, origin, old, kept)
     to_run = [node.spec for node in nodes if node.id not in kept and node.id not in history]
     prepared.route(to_run)
     old_branch = branch_of(project, old)
@@ -113,7 +118,7 @@ def _state_at(origin: RunFolder, at: int | None) -> RunState:
     return fold(events[: max(at or len(events), least)])
 
 
-def _to_redo(old: RunState, redo: Sequence[str], task: str | None, latest: RunState) -> set[str]:
+def _to_redo(old: RunState, redo: Sequence[str], task: str | None, latest: RunState) -> Redone:
     for node_id in redo:
         if node_id not in old.nodes:
             raise InputError(f"at that point there is no node '{node_id}'.{suggest(node_id, old.nodes)}")
@@ -121,10 +126,11 @@ def _to_redo(old: RunState, redo: Sequence[str], task: str | None, latest: RunSt
         raise InputError("--task goes with one --redo that names an agent node, not one of its items.")
     undone = [node.id for node in latest.nodes.values() if node.change and node.change.to == "undone"]
     # These run again anyway, so a result that was made without them would be stale.
-    failed = [node.id for node in old.having(*FAULTY) if node.children is None]
+    failed = [node.id for node in old.having(*FAULTY) if node.children is None and not node.in_past_round]
     refuse_redo_of_history(old, redo)
     history = history_of(old).keys()
-    return downstream(old, {*redo, *failed, *(old.nodes.keys() & undone)} - history) - history
+    found = to_redo(old, {*redo, *failed, *(old.nodes.keys() & undone)} - history)
+    return Redone(found.nodes - history, found.whole - history)
 
 
 def _is_agent(node: Node) -> bool:
@@ -157,6 +163,7 @@ def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None
         "label": None,
         "run": "true",
         "accept": "auto",
+        **dict.fromkeys(("use", "used", "nodes", "repeat")),
     }
     specs = []
     for node in nodes:
@@ -191,15 +198,7 @@ def _copy_turn_result(prepared: Prepared, origin: RunFolder, turn: int) -> None:
         prepared.copies.append((origin.turn_result(turn), prepared.folder.turn_result(turn)))
 
 
-def _carry_over(
-    prepared: Prepared, origin: RunFolder, old: RunState, nodes: list[Node], kept: dict[str, Node]
-) -> None:
-    for node in nodes:
-        source = node.spec.for_each
-        source_is_redone = isinstance(source, ItemsFrom) and source.node not in kept
-        if node.children is not None and not source_is_redone:
-            items = tuple(item for child in node.children if (item := old.nodes[child].item))
-            prepared.record(ev.NodeExpanded(node=node.id, items=items))
+def _carry_over(prepared: Prepared, origin: RunFolder, old: RunState, kept: dict[str, Node]) -> None:
     for turn in range(1, old.turn + 1):
         _carry_results(prepared, origin, [node for node in kept.values() if node.turn == turn])
         if turn < old.turn:

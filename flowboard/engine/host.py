@@ -32,6 +32,7 @@ from flowboard.domain.rules.interruption import abandon_requests, possibly_bille
 from flowboard.domain.rules.outages import can_be_waited_out, provider_of
 from flowboard.domain.rules.pauses import paused_failure
 from flowboard.domain.state import RunState
+from flowboard.domain.subgraphs.nesting import with_descendants
 from flowboard.domain.transcript import Entry
 from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.engine.budget import least_share, out_of_time
@@ -298,7 +299,7 @@ class AttemptHost:
 
 
 def _not_applied(state: RunState, node_id: str) -> Refusal | None:
-    for each in (node_id, *(state.nodes[node_id].children or ())):
+    for each in with_descendants(state, node_id):
         change = state.nodes[each].change
         if change and change.to == "clashed":
             advice = (

@@ -10,6 +10,7 @@ from pathlib import Path
 from flowboard.config.agents.frozen_agents import named_agents, with_versions
 from flowboard.config.daily_cap import CapWatch
 from flowboard.config.freeze import freeze, has_model
+from flowboard.config.graphs.offered import with_saved_graphs
 from flowboard.config.graphs.requirements import check_requirements
 from flowboard.config.known_keys import last_known_keys, watch_keys_of
 from flowboard.config.providers.credentials import missing_credential
@@ -162,6 +163,8 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         wanted_agents=named_agents(nodes),
     )
     snapshot = with_versions(snapshot, project, nodes, planned=supervisor_planned)
+    if supervisor_planned:
+        snapshot = with_saved_graphs(snapshot, project, settings, request.mode)
     policy_of(snapshot)  # raises for an invalid quality policy
     CapWatch().current()  # and this for an invalid daily cap
     settings = with_default_setup(settings, snapshot)

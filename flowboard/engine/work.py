@@ -119,7 +119,10 @@ async def run_check(engine: Engine, runner: Runner, node: Node) -> None:
     elif engine.state.cause != "setup":
         command = check_of(engine.state, node)
         message = Message.of(
-            "check_cannot_start", node=node.parent or node.id, command=command, error=outcome.output
+            "check_cannot_start",
+            node=node.parent if node.item else node.id,
+            command=command,
+            error=outcome.output,
         )
         engine.commit([pause("setup", message)])
 

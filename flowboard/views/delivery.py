@@ -3,6 +3,7 @@
 from flowboard.domain.concerns import open_concerns
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.domain.subgraphs.nesting import ancestors, results_of
 from flowboard.research.language import is_chinese
 from flowboard.research.mode import mode_rules
 from flowboard.research.quality.reviews import writer_under_review
@@ -19,12 +20,17 @@ def final_nodes(state: RunState, chosen: str | None = None) -> list[Node]:
     if chosen and state.nodes[chosen].status == "accepted":
         return [state.nodes[chosen]]
     results = [node for node in state.nodes.values() if node.status == "accepted" and node.turn == state.turn]
+    results = [node for node in results if not _is_inside_graph(state, node)]
     results = [node for node in results if not node.review_of and writer_under_review(state, node) is None]
     used = {dependency for node in results for dependency in node.dependencies}
     # An answer that nothing acted on does not stand in for the work that it was about.
     builders = [node for node in results if node.spec.ask is None or node.id in used]
     used = {dependency for node in builders for dependency in node.dependencies}
     return [node for node in results if node.id not in used]
+
+
+def _is_inside_graph(state: RunState, node: Node) -> bool:
+    return any(each.spec.executor == "graph" for each in ancestors(state, node))
 
 
 def final_text(
@@ -55,11 +61,7 @@ def _turn_text(state: RunState, chosen: str | None, summary: str | None, links: 
         measured = measured_work(state)
     if summary and not (chosen or state.deliver):
         return _document(summary, measured, _left_out(state, [], with_failures=not measured))
-    members = [
-        state.nodes[node_id]
-        for node in final_nodes(state, chosen)
-        for node_id in ((node.id,) if node.children is None else node.children)
-    ]
+    members = [each for node in final_nodes(state, chosen) for each in results_of(state, node)]
     results = [node for node in members if node.status == "accepted"]
     if len(results) == 1:
         body = render_report(state, results[0].id, links=links)
@@ -84,7 +86,7 @@ def _left_out(state: RunState, members: list[Node], *, with_failures: bool) -> s
     if not with_failures:
         lost = []
     elif state.supervisor_planned:
-        lost = list(state.of_this_turn("failed"))
+        lost = [node for node in state.of_this_turn("failed") if not _is_inside_graph(state, node)]
     else:
         lost = [node for node in members if node.status in FAULTY]
     lines = [f"{label_of(state, node)}: {node.fault}" for node in lost if node.id not in decided]

@@ -28,7 +28,8 @@ def event_line(event: ev.Event, started_at: float, width: int) -> Line:
 
 def describe(event: ev.Event) -> tuple[str, str]:
     """What happened, and its detail."""
-    return _of_run(event) or _of_node(event) or _of_attempt(event) or _of_messages(event) or (event.type, "")
+    found = _of_run(event) or _of_node(event) or _of_attempt(event) or _of_messages(event)
+    return found or _of_graph(event) or (event.type, "")
 
 
 def _style(event: ev.Event) -> str:
@@ -78,6 +79,15 @@ def _of_run(event: ev.Event) -> tuple[str, str] | None:
             return "plan proposed", listed(spec.id for spec in event.nodes)
         case ev.PlanReviewed():
             return "plan approved" if event.approved else "plan sent back", event.feedback
+    return None
+
+
+def _of_graph(event: ev.Event) -> tuple[str, str] | None:
+    match event:
+        case ev.GraphOpened():
+            return "opened", ", ".join(event.inputs)
+        case ev.RoundStarted():
+            return "round begun", event.reason or ""
     return None
 
 

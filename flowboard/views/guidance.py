@@ -153,6 +153,8 @@ def step_within_round(state: RunState) -> str:
 
 
 def _blocks_something(state: RunState, node: Node) -> bool:
+    if node.in_past_round:
+        return False
     return any(state.nodes[each].status == "pending" for each in state.dependants.get(node.id, ()))
 
 
@@ -198,7 +200,8 @@ def _why_pending(state: RunState, node: Node) -> str:
     unaccepted = [each for each in map(state.node, node.spec.dependencies) if each.status != "accepted"]
     if not unaccepted and node.children:
         counts = Counter(state.nodes[child].status for child in node.children)
-        return f"It waits for its items: {', '.join(f'{n} {status}' for status, n in counts.items())}."
+        held = "nodes" if node.spec.for_each is None else "items"
+        return f"It waits for its {held}: {', '.join(f'{n} {status}' for status, n in counts.items())}."
     named = listed(f"{dependency.id} ({dependency.status})" for dependency in unaccepted)
     if any(dependency.status in FAULTY for dependency in unaccepted):
         return f"It is blocked until these are retried and accepted: {named}."

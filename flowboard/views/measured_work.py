@@ -102,6 +102,8 @@ def _commands(state: RunState, applied: list[Node]) -> Iterator[str]:
 
 def _problems(state: RunState) -> Iterator[str]:
     for node in state.nodes.values():
+        if node.in_past_round:
+            continue
         if node.review_of or (node.turn < state.turn and node.status in FAULTY):
             continue  # an earlier turn's failures have a section of their own
         label, result = label_of(state, node), node.result

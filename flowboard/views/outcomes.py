@@ -9,6 +9,7 @@ from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.capabilities import WRITE_TOOLS
 from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.domain.subgraphs.nesting import children
 from flowboard.research.match import report_match
 from flowboard.research.semantic.models import MEANING
 from flowboard.views.applied import applied_nodes, tested_together
@@ -20,9 +21,10 @@ _WRITING = ("applying", "undoing")
 
 
 def verdict_of(state: RunState, node: Node) -> str | None:
-    """The result's own verdict, with pass and fail in lower case. A batch fails if any of its items does."""
+    """The result's own verdict, with pass and fail in lower case. A node fails if one inside it does."""
     if node.children:
-        failed = any(verdict_of(state, state.nodes[child]) == "fail" for child in node.children)
+        current = (each for each in children(state, node) if each.status != "superseded")
+        failed = any(verdict_of(state, each) == "fail" for each in current)
         return "fail" if failed else None
     result = node.attempts[-1].result if node.attempts else None
     if result is None or not result.verdict:
@@ -56,6 +58,12 @@ def overruled(node: Node) -> list[str]:
     return stages
 
 
+def accepted_anyway(node: Node) -> bool:
+    """A sub-graph or a loop that had failed when the person accepted it."""
+    is_graph = node.spec.executor == "graph" and node.spec.for_each is None
+    return is_graph and node.status == "accepted" and node.moved_by == "person"
+
+
 def display_status(state: RunState, node: Node) -> str:
     """The status that people are shown. It is `accepted` only if nothing speaks against the result."""
     if node.change and node.change.to in _WRITING:
@@ -65,7 +73,9 @@ def display_status(state: RunState, node: Node) -> str:
     if node.status != "accepted":
         return node.status
     if node.children:
-        items = {display_status(state, state.nodes[child]) for child in node.children}
+        items = {display_status(state, each) for each in children(state, node)}
+        if accepted_anyway(node):
+            items.add(OVERRULED)
         return next(
             (status for status in (*_WRITING, FAIL, UNDONE, OVERRULED) if status in items), "accepted"
         )
@@ -143,6 +153,8 @@ def run_warnings(state: RunState) -> list[Message]:
     failing, undone, unwritten, partial = [], [], [], []
     by_stages: dict[tuple[str, ...], list[str]] = {}
     for node in state.having("accepted", "completed"):
+        if node.in_past_round and not node.undone:
+            continue
         if node.children is not None or node.review_of:
             continue
         if verdict_of(state, node) == "fail":
@@ -156,6 +168,7 @@ def run_warnings(state: RunState) -> list[Message]:
         if node.result and node.result.partial:
             partial.append(node.id)
     found = [Message.of("stages_overruled", nodes=ids, stages=stages) for stages, ids in by_stages.items()]
+    found += _graphs_overruled(state)
     if failing:
         found.append(Message.of("verdict_fail", nodes=failing))
     if undone:
@@ -175,6 +188,11 @@ def run_warnings(state: RunState) -> list[Message]:
     if checked and settled and not tested_together(state, applied):
         found.append(Message.of("not_tested_together", nodes=checked))
     return found
+
+
+def _graphs_overruled(state: RunState) -> list[Message]:
+    nodes = [node.id for node in state.having("accepted") if accepted_anyway(node)]
+    return [Message.of("graph_overruled", nodes=nodes)] if nodes else []
 
 
 def _search_warnings(state: RunState) -> list[Message]:

@@ -78,6 +78,7 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
         "label": label_of(state, node),
         "role": node.spec.executor_name,
         "parent": node.parent,
+        "in_past_round": node.in_past_round,
         "turn": node.turn,
         "output": state.output(node.id) if node.id in state.nodes else None,
         "error": node.fault,

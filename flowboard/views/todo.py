@@ -17,14 +17,14 @@ _NOT_IN_PLACE = ("undone", "undoing", "applying")
 def todo(state: RunState) -> dict[str, Json]:
     phases: dict[str, list[dict[str, Json]]] = {}
     for node in listed_nodes(state):
-        if node.children or is_withdrawn_review(node):
+        if node.children or node.in_past_round or is_withdrawn_review(node):
             continue
         shown = display_status(state, node)
         entry = {
             "id": node.id,
             "label": label_of(state, node),
             "status": node.status,
-            "done": node.status in _DONE and shown not in _NOT_IN_PLACE,
+            "done": node.status in _DONE and not node.blocked and shown not in _NOT_IN_PLACE,
             "display_status": shown,
             "verdict": verdict_of(state, node),
         }

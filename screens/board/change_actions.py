@@ -65,7 +65,8 @@ async def correct_check(board: "LiveBoard", node: Node) -> bool:
     """Whether the check was changed. That of an item is its batch's."""
     from flowboard.screens.widgets.dialogs import TextDialog
 
-    node = board.state.nodes[node.parent or node.id]
+    if node.item and node.parent:
+        node = board.state.nodes[node.parent]
     old = node.spec.check_command or ""
     detail = "A result that waits is checked again, and uses no attempt."
     command = await board.ask(TextDialog(f"The check of {node.id}", value=old, detail=detail))

@@ -82,4 +82,4 @@ def test_the_supervisors_schema_is_small_and_uses_only_what_every_provider_accep
     assert keywords(schema) == {"type", "required", "properties", "items", "description"}
     assert node["required"] == ["id"]
     assert not {"executor", "step", "kind", "attempts"} & set(node["properties"])
-    assert len(json.dumps(schema)) < 2400
+    assert len(json.dumps(schema)) < 2800

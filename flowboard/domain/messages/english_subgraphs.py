@@ -23,5 +23,6 @@ SUBGRAPHS = {
     "graph_failure_is_for_person": (
         "'{node}' has failed, and only the person can accept it all the same. Retry or replace it."
     ),
+    "graph_overruled": "You accepted {nodes:list} after it had failed.",
     "no_failed_member": "Nothing in '{node}' has failed. To do a part of it again, name that node.",
 }

@@ -21,7 +21,7 @@ from flowboard.domain.state import RunState
 
 
 def add_nodes(state: RunState, command: cmd.AddNodes) -> list[ev.Event]:
-    nodes = _with_groups(state, with_kinds(command.nodes, state.start.mode))
+    nodes = _with_groups(state, with_kinds(_with_graphs(state, command.nodes), state.start.mode))
     nodes = tuple(like_its_agent(state, spec) if spec.continues else spec for spec in nodes)
     if not nodes:
         raise Refused(Message.of("no_nodes_given"))
@@ -44,7 +44,8 @@ def add_nodes(state: RunState, command: cmd.AddNodes) -> list[ev.Event]:
 
 def approve_plan(state: RunState, command: cmd.ApprovePlan) -> list[ev.Event]:
     _require_proposal(state)
-    nodes = with_kinds(state.proposal if command.nodes is None else command.nodes, state.start.mode)
+    nodes = state.proposal if command.nodes is None else command.nodes
+    nodes = with_kinds(_with_graphs(state, nodes), state.start.mode)
     if not nodes:
         raise Refused(Message.of("plan_empty"))
     # Approved nodes are still the supervisor's: they keep its limits, and their commands stay sandboxed.
@@ -134,6 +135,19 @@ def completion_blockers(state: RunState) -> list[Message]:
 def unfinished(state: RunState) -> list[str]:
     """`completion_blockers` in words."""
     return [blocker.text for blocker in completion_blockers(state)]
+
+
+def _with_graphs(state: RunState, nodes: Sequence[NodeSpec]) -> tuple[NodeSpec, ...]:
+    """`use` names a graph that the run froze at its start. Admission refuses any other."""
+    graphs = {name.casefold(): graph for name, graph in state.start.snapshot.graphs.items()}
+    resolved = []
+    for spec in nodes:
+        if spec.use and spec.used is None:
+            spec = spec.model_copy(update={"used": graphs.get(spec.use.casefold())})
+        elif spec.nodes:
+            spec = spec.model_copy(update={"nodes": _with_graphs(state, spec.nodes)})
+        resolved.append(spec)
+    return tuple(resolved)
 
 
 def _with_groups(state: RunState, nodes: tuple[NodeSpec, ...]) -> tuple[NodeSpec, ...]:

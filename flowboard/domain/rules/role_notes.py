@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from flowboard.domain.errors import listed
-from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
+from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec, all_specs
 from flowboard.domain.models.agent_routing import agent_name
 from flowboard.domain.models.routing import notes_of, routing_of
 from flowboard.domain.snapshot import FrozenRole
@@ -48,7 +48,7 @@ def _uses(state: RunState) -> Iterator[tuple[NodeSpec, FrozenRole]]:
     if state.supervisor_planned:
         names += [name for name, role in roles.items() if role.origin != "imported" and not role.problems]
     yield from ((NodeSpec(id=SUPERVISOR, role=name), roles[name]) for name in names)
-    specs = [node.spec for node in state.nodes.values() if not node.parent]
+    specs = list(all_specs(node.spec for node in state.nodes.values() if not node.parent))
     for spec in (*specs, *(spec.reviewer for spec in specs)):
         if spec and spec.traits.uses_model and spec.executor_name in roles:
             yield spec, roles[spec.executor_name]

@@ -140,9 +140,10 @@ def _retry_items(state: RunState, parent: Node, command: cmd.Retry) -> list[ev.E
         return [ev.NodeReopened(node=parent.id, by=command.by)]
     if not failed and parent.fault:
         raise Refused(Message.of("expansion_failed", node=parent.id, error=parent.fault))
+    if not failed and parent.spec.for_each is None:
+        raise Refused(Message.of("no_failed_member", node=parent.id))
     if not failed:
-        code = "no_failed_member" if parent.spec.for_each is None else "no_failed_item"
-        raise Refused(Message.of(code, node=parent.id))
+        raise Refused(Message.of("no_failed_item", node=parent.id))
     return [event for item in failed for event in retry(state, command.model_copy(update={"node": item.id}))]
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from flowboard.domain.graph.templates import label_of
-from flowboard.domain.state import FAULTY, SETTLED, Node
+from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
+from flowboard.domain.subgraphs.nesting import is_loop, is_round, workers_of
 from flowboard.views import words
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
@@ -71,9 +72,7 @@ def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
         return [fold, said(row.task, "strong"), *_tally(board_model, row.members)]
     node = board_model.state.node(row.key)
     inactive = node.status in ("superseded", "skipped", "cancelled")
-    depth = 1 if row.under and node.spec.group else 0
-    if row.kind == "item":
-        depth += 1
+    depth = row.depth + bool(row.under and node.spec.group)
     if node.review_of:
         depth += 1
     indent = Span("  " * depth)
@@ -81,12 +80,28 @@ def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
         indent,
         board_model.glyph(node),
         Span(" "),
-        said(label_of(board_model.state, node), "muted" if inactive else style),
+        said(_short_name(board_model.state, node), "muted" if inactive else style),
     ]
+    if row.members and node.spec.repeat and is_loop(node):
+        count = Span(f" round {len(node.children or ())}/{node.spec.repeat.max}", "muted")
+        return [*name, Span(" "), fold._replace(text=fold.text[0]), count]
     if row.members:
         return [*name, Span(" "), fold._replace(text=fold.text[0]), *_tally(board_model, row.members)]
     repeats = [Span(f" ×{len(node.attempts)}", "muted")] if len(node.attempts) > 1 else []
     return [*name, *repeats]
+
+
+def _short_name(state: RunState, node: Node) -> str:
+    """Inside a sub-graph or a loop, the rows above have the rest of the id."""
+    label = label_of(state, node)
+    subject = state.nodes[node.review_of[0]] if node.review_of else node
+    if label != node.id or subject.parent is None:
+        return label
+    if is_round(state, node):
+        return f"round {node.position + 1}"
+    if subject.item and state.nodes[subject.parent].parent is None:
+        return label
+    return label.removeprefix(f"{subject.parent}.")
 
 
 def workers(board_model: BoardModel, row: OutlineRow, *, folded_only: bool = False) -> list[Node]:
@@ -96,7 +111,7 @@ def workers(board_model: BoardModel, row: OutlineRow, *, folded_only: bool = Fal
         return [state.node(row.key)]
     if folded_only and not row.folded:
         return []
-    return [state.nodes[each] for member in row.members for each in state.nodes[member].children or (member,)]
+    return [each for member in row.members for each in workers_of(state, state.nodes[member])]
 
 
 def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, style: str = "") -> Line:

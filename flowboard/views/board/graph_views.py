@@ -105,8 +105,9 @@ class GraphView:
         selected = None if self.choices.filtering else self._at.get(self.choices.selected or "")
         chosen = self.rows[selected] if selected is not None else None
         highlighted = selected
-        if chosen and chosen.kind == "item" and chosen.under:
+        while chosen and chosen.kind == "item" and chosen.under:
             highlighted = self._at[chosen.under]
+            chosen = self.rows[highlighted]
         if highlighted != self._highlighted:
             self._highlighted = highlighted
             gutter.highlight(highlighted)

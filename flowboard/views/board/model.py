@@ -7,6 +7,7 @@ from typing import NamedTuple
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.messages.wording import Reader
 from flowboard.domain.state import FAULTY, SETTLED, Attempt, Node, RunState
+from flowboard.domain.subgraphs.nesting import ancestors
 from flowboard.research.quality.assessment import has_research
 from flowboard.store.folder import RunFolder
 from flowboard.views.board.streams import Streams
@@ -95,7 +96,7 @@ class BoardModel:
         """The failed nodes by cause, the most common first."""
         found: dict[str, list[str]] = {}
         for node in self.state.having("failed"):
-            if node.failure:
+            if node.failure and not node.in_past_round:
                 found.setdefault(node.failure.cause, []).append(node.id)
         return dict(sorted(found.items(), key=lambda entry: -len(entry[1])))
 
@@ -104,14 +105,22 @@ class BoardModel:
         state = self.state
         total = node_count(state)
         done = total - sum(len(ids) for status, ids in state.by_status.items() if status not in SETTLED)
-        items = [node for node in state.nodes.values() if node.parent]
+        items = [node for node in state.nodes.values() if node.parent and not node.spec.holds_nodes]
         worked = [node.attempts[-1] for node in items if node.attempts]
         spent = [last.seconds(last.ended_at) for last in worked if last.ended_at and not last.carried]
         left = sum(node.status in ("pending", "ready", "running") for node in items)
+        if not any(node.item for node in state.nodes.values()):
+            return Progress(done, total, None)
         if state.status != "active" or not self.alive or not left or len(spent) < _ENOUGH_TO_PROJECT:
             return Progress(done, total, None)
         turns = left / min(left, state.settings.concurrency)
         return Progress(done, total, turns * sum(spent) / len(spent))
+
+    @cached_property
+    def _holding_work(self) -> set[str]:
+        """The nodes inside which something is running."""
+        state = self.state
+        return {each.id for node in state.having("running") for each in ancestors(state, node)}
 
     def glyph(self, node: Node) -> Span:
         if node.id in self.inbox_nodes:
@@ -128,8 +137,7 @@ class BoardModel:
         if node is self.state.supervisor and node.status == "completed":
             return "accepted" if self.state.status == "completed" else "pending"
         if node.children and node.status == "pending":
-            running = self.alive and not self.state.by_status["running"].keys().isdisjoint(node.children)
-            return "running" if running else "pending"
+            return "running" if self.alive and node.id in self._holding_work else "pending"
         if node.status == "accepted" and node.children:
             return self.qualified.get(node.id, "accepted")
         return display_status(self.state, node)
@@ -144,6 +152,8 @@ class BoardModel:
         return self.now if attempt.status == "running" else node.since
 
     def has_problem(self, node: Node) -> bool:
+        if node.in_past_round:
+            return False
         conflict = node.change is not None and node.change.to == "clashed"
         if verdict_of(self.state, node) == "fail":
             return True

@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple
 
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import ancestors, is_batch, is_subgraph, top_level
 from flowboard.views.board.gutter import Gutter
 from flowboard.views.turns.summary import heading_of
 
 OPEN_ITEMS = 12  # a `for_each` node with more items than this starts folded
+OPEN_GRAPHS = 3  # and with more than this, its items do if they are sub-graphs
 
 
 class OutlineRow(NamedTuple):
@@ -19,6 +21,7 @@ class OutlineRow(NamedTuple):
     folded: bool = False
     task: str | None = None  # the name of the task that it heads
     under: str | None = None  # the key of the row that it folds into
+    depth: int = 0  # the number of nodes around it
 
 
 def in_order(needs: Mapping[str, Collection[str]]) -> list[str]:
@@ -56,7 +59,7 @@ class Outline:
         nodes = state.nodes
         self.size = len(nodes)
         self._supervised = _has_supervisor(state)
-        self._nodes = nodes
+        self._state, self._nodes = state, nodes
         self._groups: dict[str, str | None] = {}
         self._items: dict[str, list[str]] = {}
         self._reviewers: dict[str, str] = {}  # by the node that each reviews
@@ -68,7 +71,7 @@ class Outline:
             else:
                 self._groups[node_id] = heading_of(state, node)
         self._needs = {
-            node_id: [self._top_level(each) for each in nodes[node_id].spec.dependencies]
+            node_id: [top_level(state, nodes[each]).id for each in nodes[node_id].spec.dependencies]
             for node_id in self._groups
         }
         self._order = self._by_task()
@@ -107,35 +110,49 @@ class Outline:
         """The keys of the rows that must be unfolded for this node to show."""
         if node.review_of:
             node = self._nodes[node.review_of[0]]
-        top = node.parent or node.id
+        around = [each.id for each in ancestors(self._state, node)]
+        top = around[-1] if around else node.id
         tasks = (row.key for row in self.rows({}) if row.kind == "task" and top in row.members)
-        return [*tasks, *([node.parent] if node.parent else [])]
+        return [*tasks, *reversed(around)]
 
-    def _top_level(self, node_id: str) -> str:
-        """The node that an item or a reviewer is listed under."""
-        node = self._nodes[node_id]
-        if node.review_of:
-            node = self._nodes[node.review_of[0]]
-        return node.parent or node.id
+    def _inside(self, node_id: str) -> tuple[str, ...]:
+        """The members of a sub-graph come after their needs."""
+        held = self._items.get(node_id, [])
+        if not is_subgraph(self._nodes[node_id]):
+            return tuple(held)
+        own = set(held)
+        needs = {each: [need for need in self._nodes[each].spec.dependencies if need in own] for each in held}
+        return tuple(in_order(needs))
 
-    def _with_reviewers(self, node_ids: tuple[str, ...]) -> Iterator[str]:
-        for node_id in node_ids:
-            yield node_id
-            if node_id in self._reviewers:
-                yield self._reviewers[node_id]
+    def _starts_folded(self, node: Node) -> bool:
+        if is_batch(node):
+            return len(self._items[node.id]) > OPEN_ITEMS
+        if node.item and node.parent:
+            return len(self._items[node.parent]) > OPEN_GRAPHS
+        return node.status == "superseded"  # such as a round that is over
 
     def _node_rows(
-        self, node_id: str, under: str | None, folds: Mapping[str, bool], keep: Callable[[str], bool] | None
+        self,
+        node_id: str,
+        under: str | None,
+        folds: Mapping[str, bool],
+        keep: Callable[[str], bool] | None,
+        depth: int = 0,
     ) -> Iterable[OutlineRow]:
-        items = tuple(self._items.get(node_id, ()))
-        folded = bool(items) and not keep and folds.get(node_id, len(items) > OPEN_ITEMS)
-        shown = [] if folded else [item for item in self._with_reviewers(items) if not keep or keep(item)]
+        kind: Literal["node", "item"] = "item" if depth else "node"
+        held = self._inside(node_id) if node_id in self._items else ()
+        folded = bool(held) and not keep and folds.get(node_id, self._starts_folded(self._nodes[node_id]))
+        shown = (
+            []
+            if folded
+            else [row for each in held for row in self._node_rows(each, node_id, folds, keep, depth + 1)]
+        )
         if shown or not keep or keep(node_id):
-            yield OutlineRow("node", node_id, items, folded, under=under)
-            yield from (OutlineRow("item", item, under=node_id) for item in shown)
+            yield OutlineRow(kind, node_id, held, folded, under=under, depth=depth)
+            yield from shown
         reviewer = self._reviewers.get(node_id)
         if reviewer and (not keep or keep(reviewer)):
-            yield OutlineRow("node", reviewer, under=under)
+            yield OutlineRow(kind, reviewer, under=under, depth=depth)
 
     def _by_task(self) -> list[str]:
         """Keep each task together, unless its nodes and another task's wait for each other in turn."""

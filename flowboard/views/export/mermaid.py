@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.domain.subgraphs.nesting import top_level
 from flowboard.views.outcomes import display_status, listed_nodes
 from flowboard.views.words import FAIL, GLYPHS, one_line, printable
 
@@ -37,11 +38,11 @@ def boxes_of(state: RunState) -> dict[str, list[str]]:
 def _box_of(state: RunState, node_id: str) -> str:
     node = state.nodes[node_id]
     subject = state.nodes[node.review_of[0]] if node.review_of else node
-    return subject.parent or node_id
+    return top_level(state, subject).id if subject.parent else node_id
 
 
 def caption_of(state: RunState, node: Node) -> str:
-    if node.children is None:
+    if node.children is None or node.spec.for_each is None:
         return f"{node.spec.executor_name} · {display_status(state, node)}"
     items = [display_status(state, state.nodes[child]) for child in node.children]
     status = display_status(state, node) if node.status == "accepted" else "accepted"

@@ -10,6 +10,7 @@ from flowboard.domain.graph.templates import label_of, task_of
 from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Finding
 from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.domain.subgraphs.nesting import with_descendants
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.views.event_lines import REVIEW_WORDS
 from flowboard.views.export.article import article, html_text, markdown_html, panels
@@ -71,7 +72,7 @@ def _figures(state: RunState) -> list[tuple[str, str]]:
 def _rows(state: RunState, anchors: dict[str, str]) -> Iterator[str]:
     tasks: dict[str | None, list[Node]] = {}
     for node in (node for node in state.nodes.values() if not node.parent and not node.review_of):
-        for node_id in (node.id, *(node.children or ())):
+        for node_id in with_descendants(state, node.id):
             listed = (state.nodes.get(each) for each in (node_id, node_id + REVIEW_SUFFIX))
             tasks.setdefault(node.spec.group, []).extend(filter(None, listed))
     for task, nodes in tasks.items():

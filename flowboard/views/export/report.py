@@ -2,6 +2,7 @@
 
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import results_of, workers_of
 from flowboard.research.markdown import as_markdown_text
 from flowboard.research.report import render_report
 from flowboard.views.delivery import final_text
@@ -30,7 +31,9 @@ def conversation_of(state: RunState, *, links: bool = False) -> str:
 
 def _with_results(state: RunState, node: Node) -> list[Node]:
     """The node, or its items, if their results are accepted or await a verdict."""
-    nodes = [state.nodes[child] for child in node.children or ()] or [node]
+    nodes = results_of(state, node)
+    if node.spec.executor == "graph" and not any(each.result for each in nodes):
+        nodes = [each for each in workers_of(state, node) if not each.in_past_round]  # as far as it got
     return [each for each in nodes if each.result and each.status in ("accepted", "completed")]
 
 

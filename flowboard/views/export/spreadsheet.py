@@ -7,11 +7,12 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from flowboard.domain.graph.spec import Item, ItemsFrom
+from flowboard.domain.graph.spec import Item
 from flowboard.domain.state import Node, RunState
-from flowboard.domain.usage import Usage
+from flowboard.domain.subgraphs.nesting import delivered, enclosing_item, is_batch, workers_of
+from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.domain.value import Json
-from flowboard.views.outcomes import check_outcome, listed_nodes, review_outcome
+from flowboard.views.outcomes import check_outcome, display_status, listed_nodes, review_outcome
 
 CUT = "… [cut: the JSON export has all of it]"
 _MAX_CELL = 32_000  # Excel holds 32,767 characters
@@ -28,8 +29,8 @@ _Row = dict[_Column, Json]
 
 def table_of(state: RunState) -> tuple[list[str], list[list[Json]]]:
     """The headings and the rows. A cost is a Decimal."""
-    batches = [node for node in state.nodes.values() if node.spec.for_each is not None]
-    rows = _batch_rows(state, batches) or [_node_row(node) for node in listed_nodes(state)]
+    batches = [node for node in state.nodes.values() if _gives_rows(state, node)]
+    rows = _batch_rows(state, batches) or [_node_row(state, node) for node in listed_nodes(state)]
     columns = sorted(dict.fromkeys(column for row in rows for column in row), key=lambda column: column[:2])
     return _headings(columns), [[row.get(column) for column in columns] for row in rows]
 
@@ -42,6 +43,11 @@ def as_csv(state: RunState) -> str:
     return "\ufeff" + text.getvalue()  # without a BOM, Excel garbles all but ASCII
 
 
+def _gives_rows(state: RunState, node: Node) -> bool:
+    """A batch inside an item of another is a part of that item's row."""
+    return is_batch(node) and not node.in_past_round and enclosing_item(state, node) is None
+
+
 def _batch_rows(state: RunState, batches: list[Node]) -> list[_Row]:
     """Batches over the same items share rows, each with columns of its own."""
     rows: dict[tuple[str, str], _Row] = {}
@@ -50,13 +56,13 @@ def _batch_rows(state: RunState, batches: list[Node]) -> list[_Row]:
         for item, node in _items(state, batch):
             fields = item.value if isinstance(item.value, dict) else {"item": item.value}
             row = rows.setdefault((item.id, json.dumps(item.value)), _input_cells(fields))
-            row.update(_outcome(node, number, prefix))
+            row.update(_outcome(state, node, number, prefix))
     return list(rows.values())
 
 
 def _items(state: RunState, batch: Node) -> Iterator[tuple[Item, Node]]:
     if batch.children is None:  # it never started, but each of its items still gets a row
-        listed = () if isinstance(batch.spec.for_each, ItemsFrom) else batch.spec.for_each or ()
+        listed = batch.spec.for_each if isinstance(batch.spec.for_each, tuple) else ()
         return ((item, batch) for item in listed)
     return ((node.item, node) for node in map(state.node, batch.children) if node.item)
 
@@ -65,27 +71,47 @@ def _input_cells(fields: dict[str, Json]) -> _Row:
     return {(0, _INPUT, "", name): value for name, value in fields.items()}
 
 
-def _node_row(node: Node) -> _Row:
-    return _input_cells({"task": node.spec.group, "role": node.spec.executor_name}) | _outcome(node, 0, "")
+def _node_row(state: RunState, node: Node) -> _Row:
+    cells = _input_cells({"task": node.spec.group, "role": node.spec.executor_name})
+    return cells | _outcome(state, node, 0, "")
 
 
-def _outcome(node: Node, batch: int, prefix: str) -> _Row:
-    usage, held = node.usage, node.held
+def _outcome(state: RunState, node: Node, batch: int, prefix: str) -> _Row:
+    is_graph = node.item is not None and node.spec.executor == "graph"
+    workers = workers_of(state, node) if is_graph else [node]
+    usage = sum((each.usage for each in workers), NO_USAGE)
+    held = sum((each.held for each in workers), NO_USAGE)
+    output = _graph_fields(state, node) if is_graph else _output_fields(node)
     measured: dict[str, Json] = {
         "error": node.reason if node.status == "skipped" else node.fault,
         "cost": _cost(usage),
         "tokens": usage.tokens,
-        "attempts": len(node.attempts),
+        "attempts": sum(len(each.attempts) for each in workers),
         "node": node.id,
     }
     if held.tokens:
         measured |= {"possibly_billed_cost": _cost(held), "possibly_billed_tokens": held.tokens}
-    parts = ((_STATUS, {"status": node.status}), (_OUTPUT, _output_fields(node)), (_MEASURED, measured))
+    parts = ((_STATUS, {"status": node.status}), (_OUTPUT, output), (_MEASURED, measured))
     return {(batch, part, prefix, name): value for part, fields in parts for name, value in fields.items()}
 
 
 def _cost(usage: Usage) -> Decimal | None:
     return None if usage.unpriced else Decimal(f"{usage.cost:.6f}".rstrip("0").rstrip("."))
+
+
+def _graph_fields(state: RunState, item: Node) -> dict[str, Json]:
+    """What it delivers, and what speaks against that anywhere inside it."""
+    if item.status != "accepted":
+        return {}
+    given = delivered(state, item)
+    if len(given) == 1 and given[0].children is None:
+        fields = _output_fields(given[0])
+    else:
+        output = state.output(item.id)
+        fields = dict(output) if isinstance(output, dict) else {"output": output}
+    if (shown := display_status(state, item)) != "accepted":
+        fields["caution"] = shown
+    return fields
 
 
 def _output_fields(node: Node) -> dict[str, Json]:

@@ -12,10 +12,12 @@ from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
 from flowboard.domain.graph.templates import task_of
 from flowboard.domain.models.agent_routing import agent_for
 from flowboard.domain.models.routing import route
+from flowboard.domain.result import as_text
 from flowboard.domain.rules.admission import with_kinds
 from flowboard.domain.rules.capabilities import tools_of
 from flowboard.domain.snapshot import FrozenRole, Snapshot
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import results_of
 from flowboard.research.briefing import supervisor_brief, supervisor_status
 from flowboard.research.mode import mode_rules
 from flowboard.store.folder import RunFolder
@@ -155,7 +157,17 @@ def _resources(state: RunState, room: int) -> str:
     lines.append(f"Command nodes are {'allowed' if 'shell' in settings.allow else 'not allowed'}.")
     if not {"write", "shell"} & set(settings.allow):
         lines.append("No node can change a file in this run.")
-    return "\n".join(lines)
+    graphs = _section("Saved graphs, for `use` and `with`", _saved_graphs(state), room // 2, "more")
+    return "\n\n".join(filter(None, ["\n".join(lines), graphs]))
+
+
+def _saved_graphs(state: RunState) -> Iterator[str]:
+    for name, graph in state.start.snapshot.graphs.items():
+        inputs = (
+            key if default is None else f"{key}={one_line(as_text(default), 60)!r}"
+            for key, default in graph.inputs.items()
+        )
+        yield f"{name}({', '.join(inputs)}): {one_line(graph.description, 300)}"
 
 
 def _may_be_research(state: RunState) -> bool:
@@ -247,6 +259,8 @@ def _listed_nodes(state: RunState) -> Iterator[Node]:
             continue  # it is among the results to judge
         if node.review_of and node.status != "waiting":
             continue  # its outcome is in the row of the node that it reviews
+        if node.in_past_round:
+            continue
         is_routine = node.status in ("pending", "ready", "running", "completed", "accepted")
         if node.parent and is_routine and not (node.result and is_fail(node.result.verdict)):
             continue
@@ -256,7 +270,8 @@ def _listed_nodes(state: RunState) -> Iterator[Node]:
 def _row(state: RunState, node: Node) -> str:
     executor = node.spec.executor_name
     if node.children is not None:
-        executor += f", {len(node.children)} items"
+        held = "items" if node.spec.for_each is not None else "rounds" if node.spec.repeat else "nodes"
+        executor += f", {len(node.children)} {held}"
     status: str = node.status
     if node.status == "completed":
         status = f"finished, waits for {_WAITS_FOR[node.judge]}"
@@ -296,6 +311,9 @@ def _outcomes(node: Node) -> Iterator[str]:
 def _gist(state: RunState, node: Node) -> str:
     if node.fault:
         return one_line(node.fault, 240)
+    if node.status == "accepted" and node.spec.executor == "graph" and node.spec.for_each is None:
+        given = (each for each in results_of(state, node) if each.result)
+        return one_line("; ".join(f"{each.id}: {_gist(state, each)}" for each in given), 600)
     if node.status != "accepted" or node.result is None or not node.result.summary:
         return one_line(task_of(state, node), 120)
     return one_line(node.result.summary, 600 if _is_news(state, node) else 120)

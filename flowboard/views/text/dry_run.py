@@ -3,14 +3,17 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
-from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
+from flowboard.domain.graph.items import ItemsInInput
+from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom, all_specs
 from flowboard.domain.graph.templates import task_of
 from flowboard.domain.models.agent_routing import agent_for
 from flowboard.domain.models.model import Candidate
+from flowboard.domain.result import as_text
 from flowboard.domain.rules.conditions import condition_text
 from flowboard.domain.rules.contracts import tools_for
 from flowboard.domain.rules.role_notes import plan_notes
 from flowboard.domain.state import Node, RunState
+from flowboard.views.text.batch_shapes import shape_warnings
 from flowboard.views.words import one_line, plural, policy
 
 Chain = tuple[Candidate, ...]
@@ -36,7 +39,8 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         lines.append(f"The report is to have about {settings.length} words.")
     if settings.outline:
         lines.append(f"Its headings: {one_line('; '.join(each.title for each in settings.outline), 1_000)}")
-    nodes = [node for node in state.nodes.values() if not node.parent]
+    own = [node for node in state.nodes.values() if not node.parent]
+    nodes = [each for node in own for each in _with_members(node)]
     if SUPERVISOR in chains:
         nodes.insert(0, state.supervisor)
     for node in nodes:
@@ -49,9 +53,18 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
             if agent := agent_for(state.start.snapshot, reviewer):
                 runs_on = f"the agent {agent.described}"
             lines.append(f"  reviewer {reviewer.role}, on {runs_on}")
+    for warning in shape_warnings(node.spec for node in own):
+        lines += ["", *warning]
     if notes := plan_notes(state):
         lines += ["", *(f"! {one_line(note, 600)}" for note in notes)]
     return "\n".join([*lines, "", "Nothing was run, and no request was made."])
+
+
+def _with_members(node: Node) -> Iterator[Node]:
+    yield node
+    if node.status != "accepted":
+        for spec in all_specs(node.spec.members, f"{node.id}."):
+            yield Node(spec, added_by=node.added_by, turn=node.turn)
 
 
 def _model_name(link: Candidate) -> str:
@@ -71,7 +84,8 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
         return
     if spec.continues:
         yield "after", f"{spec.continues}, whose conversation it goes on from"
-    if task := task_of(state, node):
+    is_member = node.id not in state.nodes and node is not state.supervisor  # its inputs are not the run's
+    if task := (spec.task or spec.run or spec.ask) if is_member else task_of(state, node):
         yield "task" if spec.task else spec.traits.field, one_line(task, 200)
     if spec.options:
         yield "options", one_line(", ".join(spec.options), 200)
@@ -79,12 +93,7 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
         yield "needs", ", ".join(spec.needs)
     if spec.when:
         yield "when", one_line(condition_text(spec.when), 200)
-    if isinstance(spec.for_each, ItemsFrom):
-        yield "for_each", f"{spec.for_each.node}.{spec.for_each.path}"
-    elif spec.for_each is not None:
-        yield "for_each", f"{plural(len(spec.for_each), 'item')}, each checked"
-        for item in spec.for_each[:1]:
-            yield "first", one_line(task_of(state, node._replace(item=item)), 200)
+    yield from _structure(state, node, is_member)
     if chain is not None:
         if agent := agent_for(state.start.snapshot, spec):
             yield "agent", f"{agent.described}: {one_line(shlex.join(agent.command), 400)}"
@@ -93,3 +102,24 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
         yield "tools", ", ".join(tools_for(state, node)) or "none"
     if spec.accept != "auto":
         yield "accept", policy(spec)
+
+
+def _structure(state: RunState, node: Node, is_member: bool) -> Iterator[tuple[str, str]]:
+    spec = node.spec
+    if isinstance(spec.for_each, ItemsFrom):
+        yield "for_each", f"{spec.for_each.node}.{spec.for_each.path}"
+    elif isinstance(spec.for_each, ItemsInInput):
+        yield "for_each", f"{{{{ {spec.for_each.input} }}}}"
+    elif spec.for_each is not None:
+        yield "for_each", f"{plural(len(spec.for_each), 'item')}, each checked"
+        for item in spec.for_each[:1] if not (is_member or spec.members) else ():
+            yield "first", one_line(task_of(state, node._replace(item=item)), 200)
+    for name, value in (spec.arguments or {}).items():
+        yield "with", one_line(f"{name}: {as_text(value)}", 200)
+    if spec.repeat:
+        yield (
+            "repeat",
+            f"until {condition_text(spec.repeat.until)}, at most {plural(spec.repeat.max, 'round')}",
+        )
+    if spec.delivers:
+        yield "deliver", spec.delivers

@@ -7,10 +7,11 @@ from typing import NamedTuple
 from flowboard.domain.concerns import raised_by
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.templates import check_of, task_of
-from flowboard.domain.result import Finding, Result, read_verdict
+from flowboard.domain.result import Finding, Result, as_text, read_verdict
 from flowboard.domain.rules.contracts import changes_files
 from flowboard.domain.rules.reviews import reviewer_of
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import children, workers_of
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id
 from flowboard.store.folder import RunFolder
@@ -64,10 +65,12 @@ def evidence(state: RunState, node: Node, folder: RunFolder | None) -> list[Part
     elif node.fault:
         parts.append(Part(f"It is {node.status}: {one_line(node.fault, 160)}"))
     if node.children is not None:
-        items = (state.nodes[child] for child in node.children)
-        parts.append(
-            Part("Items:", "\n".join(f"- {each.id} ({each.status}): {_gist(each)}" for each in items))
-        )
+        is_graph = node.spec.for_each is None
+        inside = workers_of(state, node) if is_graph else children(state, node)
+        rows = "\n".join(f"- {each.id} ({each.status}): {_gist(each)}" for each in inside)
+        parts.append(Part("Its nodes:" if is_graph else "Items:", rows))
+        if is_graph and node.status == "accepted":
+            parts.append(Part("It delivers:", as_text(state.output(node.id))))
     result = node.result
     if result is None:
         return parts

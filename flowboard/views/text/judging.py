@@ -66,6 +66,8 @@ def new_failures(state: RunState, room: int) -> str:
 
 
 def _needs_explaining(state: RunState, node: Node) -> bool:
+    if node.in_past_round:
+        return False
     if node.review_of or node.moved_by == "supervisor" or node.seq <= state.last_seen_seq:
         return False
     return node.result is not None or len(node.fault or "") > 200

@@ -3,6 +3,7 @@
 from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import is_batch, is_round
 from flowboard.views.draft_notes import draft_notes
 from flowboard.views.outcomes import change_error, display_status, overruled
 from flowboard.views.waits import countdown, wait_data
@@ -72,6 +73,8 @@ def _acceptance_line(event: ev.Event) -> str | None:
             return f"§ the check of {node} is now: {one_line(run)}"
         case ev.ReviewRequested(node=node):
             return f"{GLYPHS['in review']} {node} is in review"
+        case ev.RoundStarted(node=node, reason=reason) if reason:
+            return f"↻ {node} begins another round{_because(reason)}"
         case ev.ReviewFinished():
             return _reviewed(event)
     return None
@@ -80,7 +83,9 @@ def _acceptance_line(event: ev.Event) -> str | None:
 def _accepted(state: RunState, node: Node, event: ev.NodeStatusChanged) -> str | None:
     if node.review_of:
         return None  # the line for the reviewed node has its verdict
-    if node.children is not None and len(node.children) == 1 and event.by == "engine":
+    if is_round(state, node):
+        return None  # the next line is about its loop
+    if is_batch(node) and len(node.children or ()) == 1 and event.by == "engine":
         return None  # the line for its only item has said it
     status = display_status(state, node._replace(status="accepted", change=None))
     line = f"{GLYPHS[status]} {node.id} {status}{_took(state, node.id)}"

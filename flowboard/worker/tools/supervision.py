@@ -201,6 +201,8 @@ def fitted_to_run(tool: Tool, context: Context) -> Tool:
     snapshot = context.resources.snapshot
     if "shell" not in context.job.contract.allow:
         del fields["run"], fields["accept"]["properties"]["run"]
+    if not snapshot.graphs:
+        del fields["use"], fields["with"]
     if not snapshot.skills:
         del fields["skills"]
     if len(snapshot.models) < 2:

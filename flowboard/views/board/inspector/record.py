@@ -9,6 +9,8 @@ from flowboard.domain.graph.templates import label_of, task_of
 from flowboard.domain.job import Contract
 from flowboard.domain.result import as_text
 from flowboard.domain.state import Attempt, Node
+from flowboard.domain.subgraphs.nesting import ancestors
+from flowboard.domain.subgraphs.scope import inputs_of, outer_needs
 from flowboard.views import words
 from flowboard.views.board.inspector.blocks import GAP, Block, section
 from flowboard.views.board.model import BoardModel
@@ -51,15 +53,19 @@ def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     state = board_model.state
     item = [Block(body=as_text(node.item.value))] if node.item else []
     feedback = [Block(body=node.feedback)] if node.feedback else []
-    given = {name: as_text(value)[:2000] for name, value in state.start.inputs.items()}
+    inputs = inputs_of(state, node) if node.scope is None else node.scope
+    given = {
+        name: as_text(value)[:2000] for name, value in inputs.items() if not (node.item and name == "item")
+    }
+    is_nested = node.scope is not None or any(each.scope is not None for each in ancestors(state, node))
     return [
         *(task_blocks(board_model, node) or section("Goal", Block(body=state.request))),
         *section("Item", *item),
         *section("Feedback for its next attempt", *feedback),
         *section("Messages not read yet", *(Block(body=message.text) for message in node.messages)),
-        *section("Needs", *listing(board_model, node.spec.dependencies, summaries=True)),
+        *section("Needs", *listing(board_model, outer_needs(state, node), summaries=True)),
         *section("Needed by", *listing(board_model, state.dependants.get(node.id, ()))),
-        *section("The run's inputs", *_fields(given)),
+        *section("The sub-graph's inputs" if is_nested else "The run's inputs", *_fields(given)),
     ][1:]
 
 
@@ -124,7 +130,7 @@ def _attempt_details(attempt: Attempt) -> Iterable[Block]:
 
 def _planned(spec: NodeSpec) -> dict[str, str]:
     given = spec.model_dump(
-        exclude_defaults=True, exclude={"id", "executor", "task", "for_each"}, mode="json"
+        exclude_defaults=True, exclude={"id", "executor", "task", "for_each", "nodes", "used"}, mode="json"
     )
     texts = {
         name: ", ".join(value) if isinstance(value, list) else as_text(value) for name, value in given.items()
