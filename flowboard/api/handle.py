@@ -15,6 +15,7 @@ from flowboard.api.values import Plan
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.state import ENDED
+from flowboard.domain.subgraphs.nesting import descendants
 from flowboard.engine.ipc.client import RunLink
 from flowboard.store.ownership import is_own, mark_own
 from flowboard.views.outcomes import unfinished_changes
@@ -281,7 +282,7 @@ class Run(RunReader):
         number = checks.count("attempt", attempt)
         with self._current.read() as state:
             node = state.nodes.get(node_id)
-        items = node.children if node else None
+            items = [each.id for each in descendants(state, node)] if node else []
         return dict.fromkeys(items or (node_id,), number)
 
     async def _resume(self, options: ResumeOptions, session: Session) -> int:

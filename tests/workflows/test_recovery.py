@@ -87,7 +87,9 @@ ROWS = """
         for_each: [{name: a}, {name: b}]
         nodes:
           - {id: one, run: "printf {{ item.name }}1"}
-          - {id: two, needs: [one], run: "test -e ok -o {{ item.name }} = a && printf {{ nodes.one.output }}2"}
+          - id: two
+            needs: [one]
+            run: "test -e ok -o {{ item.name }} = a && printf {{ nodes.one.output }}2"
 """
 
 

@@ -43,12 +43,14 @@ def refused(project, text, **files):
         (f"repeat: {{until: {{node: b}}, max: 2}}\n    nodes: {ONE}", 3, "not one of its nodes"),
         (f"repeat: {{until: {{node: a, verdict: pass}}, max: 2}}\n    nodes: {ONE}", 3, "verdict"),
         (
-            "repeat: {until: {node: a, equals: shipp}, max: 2}\n    nodes: [{id: a, ask: Go, options: [ship]}]",
+            "repeat: {until: {node: a, equals: shipp}, max: 2}\n"
+            "    nodes: [{id: a, ask: Go, options: [ship]}]",
             3,
             "Did you mean 'ship'?",
         ),
         (
-            "repeat: {until: {node: a}, max: 2}\n    nodes:\n      - {id: a, run: 'echo {{ previous.a.otuput }}'}",
+            "repeat: {until: {node: a}, max: 2}\n    nodes:\n"
+            "      - {id: a, run: 'echo {{ previous.a.otuput }}'}",
             5,
             "Did you mean 'a.output'?",
         ),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from flowboard.domain.errors import listed
 from flowboard.domain.result import Result
 from flowboard.domain.state import Node, RunState
-from flowboard.domain.subgraphs.nesting import results_of
+from flowboard.domain.subgraphs.nesting import is_loop, judges_of, results_of
 from flowboard.domain.subgraphs.scope import outer_needs
 from flowboard.domain.words import both_ends, one_line
 from flowboard.views.outcomes import display_status
@@ -21,7 +21,7 @@ class Delivered(NamedTuple):
 
 def delivered_to(state: RunState, gate: Node, most: int) -> list[Delivered]:
     """`most` is the number of characters of each output that are shown."""
-    sources = [each for need in outer_needs(state, gate) for each in results_of(state, state.nodes[need])]
+    sources = [each for need in outer_needs(state, gate) for each in _with_judges(state, state.nodes[need])]
     shown = [
         Delivered(f"{node.id} ({display_status(state, node)})", _outcome(node, most))
         for node in sources[:_MOST_NODES]
@@ -29,6 +29,12 @@ def delivered_to(state: RunState, gate: Node, most: int) -> list[Delivered]:
     if rest := sources[_MOST_NODES:]:
         shown.append(Delivered(f"and {len(rest):,} more", listed(node.id for node in rest)))
     return shown
+
+
+def _with_judges(state: RunState, need: Node) -> list[Node]:
+    """What it delivers and, of a loop, the verdict that ended it."""
+    judges = judges_of(state, need) if is_loop(need) else []
+    return list({each.id: each for each in (*results_of(state, need), *judges)}.values()) or [need]
 
 
 def delivered_text(state: RunState, gate: Node, most: int) -> str:

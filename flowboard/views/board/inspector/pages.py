@@ -4,6 +4,8 @@ from typing import Literal, NamedTuple
 
 from flowboard.domain.graph.spec import DEFAULT_ATTEMPTS
 from flowboard.domain.graph.templates import label_of
+from flowboard.domain.result import as_text
+from flowboard.domain.rules.conditions import condition_text
 from flowboard.domain.state import Attempt, Node
 from flowboard.views import words
 from flowboard.views.board.inspector import record
@@ -45,6 +47,8 @@ def subject_of(board_model: BoardModel, row: OutlineRow, number: int | None, wan
     tabs: tuple[Tab, ...]
     if node.spec.for_each is not None:
         tabs = ("Items", "Inputs", "Contract")
+    elif node.spec.executor == "graph":
+        tabs = ("Nodes", "Inputs", "Contract")
     elif node.spec.ask is not None:
         tabs = ("Result", "Inputs", "Attempts")
     elif node is board_model.state.supervisor:
@@ -114,6 +118,8 @@ def page(board_model: BoardModel, subject: Subject, reader: TranscriptReader) ->
         return record.contract_blocks(board_model, node, attempt)
     if tab == "Attempts":
         return record.attempt_blocks(board_model, node)
+    if tab == "Nodes":
+        return _inside(board_model, node)
     if tab == "Items":
         return _items(board_model, node)
     if attempt is None:
@@ -187,6 +193,24 @@ def _no_transcript(board_model: BoardModel, node: Node, attempt: Attempt) -> lis
             blocks.insert(0, Block(body="No output yet.", style="muted"))
         return blocks
     return [Block(body="This attempt has no transcript.", style="muted")]
+
+
+def _inside(board_model: BoardModel, node: Node) -> list[Block]:
+    """Of a sub-graph or a loop: how it stands, what it delivers, and its members or rounds."""
+    state, repeat = board_model.state, node.spec.repeat
+    blocks = _status_blocks(board_model, node)
+    if repeat:
+        rule = f"until {condition_text(repeat.until)}, at most {words.plural(repeat.max, 'round')}"
+        blocks += section("Repeats", Block(body=rule))
+    if node.children is None:
+        planned = (Block(label=spec.id, body=spec.executor_name, style="muted") for spec in node.spec.members)
+        return [*blocks, *section("Nodes", *planned)]
+    blocks += section(
+        "Rounds" if repeat else "Nodes", *record.listing(board_model, node.children, summaries=True)
+    )
+    if node.status == "accepted":
+        blocks += section("It delivers", Block(body=words.clip(as_text(state.output(node.id)), 20_000)))
+    return blocks
 
 
 def _items(board_model: BoardModel, node: Node) -> list[Block]:
