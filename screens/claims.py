@@ -168,7 +168,7 @@ class ClaimsScreen(ReadingScreen):
         if every:
             evidence = every[self._quote]
             parts = await asyncio.to_thread(passage, self.folder, evidence)
-            title, subtitle = evidence.source, f"{evidence.locator} · quote {self._quote + 1} of {len(every)}"
+            title, subtitle = evidence.source, f"quote {self._quote + 1} of {len(every)} · {evidence.locator}"
         pane.border_title, pane.border_subtitle = literal(one_line(title)), literal(subtitle)
         for widget, content in zip(pane.query(Static), parts, strict=True):
             widget.update(content)

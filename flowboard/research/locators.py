@@ -35,7 +35,7 @@ _WORDS = {
 }
 _PART = re.compile(
     rf'"(?P<title>[^"]*)"|(?P<unit>{"|".join(_NUMBERED)})s? (?P<number>[A-Z]*\d[\w:-]*)|'
-    + "|".join(map(re.escape, _WORDS))
+    r" \(printed (?P<printed>[^()]+)\)|" + "|".join(map(re.escape, _WORDS))
 )
 _IN_A_REVISION = re.compile(r"removed |lines? \S+ ")
 
@@ -47,6 +47,8 @@ def in_chinese(locator: str) -> str:
 def _translated(part: re.Match[str]) -> str:
     if part["title"] is not None:
         return f"「{part['title']}」"
+    if part["printed"]:
+        return f"（印刷页码 {part['printed'].replace(' to ', ' 至 ')}）"
     if part["unit"]:
         return _NUMBERED[part["unit"]].format(part["number"])
     return _WORDS[part[0]]

@@ -258,3 +258,26 @@ def test_a_file_past_a_limit_is_refused(monkeypatch, limit, value, cause):
     monkeypatch.setattr(f"flowboard.{limit}", value)
     with pytest.raises(InputError, match=cause):
         read(word(paragraph("Some words") * 20), "DOCX")
+
+
+def test_a_merged_cell_leaves_each_value_under_its_own_header():
+    def cell(text, span=1):
+        return f'<w:tc><w:tcPr><w:gridSpan w:val="{span}"/></w:tcPr>{paragraph(text)}</w:tc>'
+
+    table = f"<w:tbl><w:tr>{cell('Title', 3)}</w:tr><w:tr>{cell('Total', 2)}{cell('9')}</w:tr></w:tbl>"
+    assert read(word(table), "DOCX").text == "Title\n\nTotal |  | 9"
+    page = b"""<table><tr><td rowspan=2>Basic<td>May<td>4<tr><td>June<td>5
+        <tr><td colspan=2>Total<td>9<tr><td colspan=999999 rowspan=x>End</table>"""
+    assert read(page, "HTML").text.split("\n\n") == ["Basic | May | 4", "| June | 5", "Total | | 9", "End"]
+
+
+def test_a_numbered_list_keeps_its_numbers():
+    page = b"<ol start=3><li><p>Pay</p><ul><li>now</ul><li value=7>Sign<li>Go</ol><ol type=a><li>Stay</ol>"
+    assert read(page, "HTML").text.split("\n\n") == ["3. Pay", "- now", "7. Sign", "8. Go", "- Stay"]
+
+
+def test_the_number_of_a_note_is_no_decimal_of_the_figure_before_it():
+    raised = '<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>3</w:t></w:r>'
+    assert read(
+        word(paragraph("at most 80", ".").replace("</w:p>", f"{raised}</w:p>")), "DOCX"
+    ).text.endswith("80.^3")

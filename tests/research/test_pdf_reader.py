@@ -6,7 +6,9 @@ import pytest
 from pypdf.annotations import Text
 
 from flowboard.domain.errors import InputError
+from flowboard.research.locators import in_chinese
 from flowboard.research.readers import limits, ocr, pdf
+from flowboard.research.readers.document import Document
 from flowboard.research.readers.hyphens import join_broken_words
 from flowboard.research.readers.pdf import read_pdf
 from flowboard.research.readers.pdf_layout import Box, page_text
@@ -44,6 +46,9 @@ LAYOUTS = {
     ),
     "hyphen": (rows("Read the docu-", "mentation first."), "Read the documentation\nfirst."),
     "exponent": ("BT /F1 10 Tf 40 700 Td (at most 10) Tj /F1 7 Tf 4 Ts (6) Tj ET", "10^6"),
+    "note after a figure": ("BT /F1 10 Tf 40 700 Td (at most 80.) Tj /F1 7 Tf 4 Ts (3) Tj ET", "80.^3"),
+    "figure after a note": ("BT /F1 7 Tf 40 700 Td 4 Ts (3) Tj /F1 10 Tf 0 Ts (500 kg) Tj ET", "3 500 kg"),
+    "decimals": (rows("1,250.75 or 3.14"), "1,250.75 or 3.14"),
 }
 
 
@@ -107,6 +112,43 @@ def test_only_a_bookmark_makes_a_heading():
     *_, last = passages = list(passages_of(text, "a.pdf"))
     assert {each.headings for each in passages} == {(), ("2.1 Pumps",)}
     assert "# apt install pump" in last.text and last.page == 2
+
+
+def test_a_citation_has_the_printed_number_and_the_section_where_they_are_known():
+    def change(file):
+        file.set_page_label(1, 3, style="/D", start=7)
+        file.set_page_label(4, 4, prefix="1), page 9")
+        for title, page in (("Pumps", 1), ("Valves", 2), ("Not on its page", 3)):
+            file.add_outline_item(title=title, page_number=page)
+
+    pages = [
+        rows(*each)
+        for each in (["one"], ["2.1 Pumps", "two"], ["three", "Valves", "four"], ["five"], ["six"])
+    ]
+    read = read_pdf(drawn(*pages, change=change))
+    document = Document.stored(read.text, read.notes)
+
+    def place(first, last):
+        return document.locate(document.text.index(first), document.text.index(last) + len(last))
+
+    assert [place(word, word) for word in ("one", "two", "three", "four", "five", "six")] == [
+        "page 1",
+        'page 2 (printed 7), heading "2.1 Pumps"',
+        'page 3 (printed 8), heading "2.1 Pumps"',
+        'page 3 (printed 8), heading "Valves"',
+        "page 4 (printed 9)",
+        "page 5",
+    ]
+    assert in_chinese(place("two", "three")) == "第 2-3 页（印刷页码 7 至 8），标题「2.1 Pumps」"
+    assert Document.stored("a", '{"places": [[1, "page 1"]], "unread": []}').locate(0, 1) == "page 1"
+
+
+def test_a_cover_is_no_unread_scan_unless_it_shows_lines_of_text():
+    # Strokes in rows, as letters are in a scan.
+    strokes = "".join(f"{x} {y} 2 7 re " for x in range(40, 300, 5) for y in (700, 686, 672)) + "f "
+    assert read_pdf(drawn(SCAN, *[PROSE] * 4)).unread == ()
+    for pages in ([SCAN + strokes, *[PROSE] * 4], [SCAN, PROSE], [SCAN, SCAN, *[PROSE] * 3]):
+        assert read_pdf(drawn(*pages)).unread[0].startswith("scanned page")
 
 
 def test_what_a_mixed_pdf_holds_besides_text_is_read_or_named():

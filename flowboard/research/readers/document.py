@@ -38,16 +38,23 @@ class Document:
     text: str  # a line ends at a line feed, or at the form feed between two pages of a PDF
     places: tuple[Place, ...] = ()  # none in plain text, which is cited by line
     unread: tuple[str, ...] = ()  # what the text lacks, such as "pictures on page 3"
+    # In a PDF, by the line at which each begins: the number printed on a page, and the heading of a section.
+    # Either is empty where it is not known.
+    printed: tuple[tuple[int, str], ...] = ()
+    sections: tuple[tuple[int, str], ...] = ()
 
     @property
     def notes(self) -> str:
         """All but the text, for storing."""
-        return json.dumps({"places": self.places, "unread": self.unread}, ensure_ascii=False)
+        fields = {"places": self.places, "unread": self.unread}
+        return json.dumps(fields | {"printed": self.printed, "sections": self.sections}, ensure_ascii=False)
 
     @classmethod
     def stored(cls, text: str, notes: str) -> "Document":
         fields = json.loads(notes)
-        return cls(text, tuple(Place(*each) for each in fields["places"]), tuple(fields["unread"]))
+        places = tuple(Place(*each) for each in fields["places"])
+        printed, sections = (tuple(map(tuple, fields.get(name, ()))) for name in ("printed", "sections"))
+        return cls(text, places, tuple(fields["unread"]), printed, sections)
 
     @property
     def lacks(self) -> str:
@@ -75,7 +82,13 @@ class Document:
         first, last = self.place_at(top), self.place_at(bottom)
         if first.row and last.row and first.name == last.name:
             return f"{first.name}, {self._cells(start, end)}"
-        return _span(self.place_of_line(top), self.place_of_line(bottom))
+        place = _span(self.place_of_line(top), self.place_of_line(bottom))
+        labels = dict.fromkeys(_in_force(self.printed, line) for line in (top, bottom))
+        if all(labels):
+            place += f" (printed {' to '.join(labels)})"
+        if title := _in_force(self.sections, top):
+            place += f", {titled('heading', title)}"
+        return place
 
     def _cells(self, start: int, end: int) -> str:
         (left, top), (right, bottom) = self._cell(start), self._cell(end)
@@ -93,6 +106,11 @@ class Document:
 
 def lines_of(text: str) -> list[str]:
     return _LINE_END.split(text.removesuffix("\n"))
+
+
+def _in_force(marks: tuple[tuple[int, str], ...], line: int) -> str:
+    after = bisect_right(marks, line, key=lambda mark: mark[0])
+    return marks[after - 1][1] if after else ""
 
 
 def _span(first: str, last: str) -> str:
@@ -158,6 +176,11 @@ class Builder:
         if not last or not _continues(last, new):
             self._places.append(new)
         self._write(text)
+
+    @property
+    def line(self) -> int:
+        """The last line so far."""
+        return self._line
 
     def not_read(self, what: str) -> None:
         self._unread[what] = None

@@ -22,9 +22,9 @@ class Item(NamedTuple):
     text: str
 
 
-def with_run(text: str, run: str, *, raised: bool) -> str:
-    """Without a mark, ten squared would read as 102."""
-    if raised and text[-1:].isdigit() and re.match(r"[-−]?\d", run):
+def with_run(pieces: list[str], run: str, *, raised: bool) -> str:
+    """Without a mark, ten squared would read as 102, and a note's number after "80." as a decimal."""
+    if raised and re.search(r"\d[.,]?\Z", "".join(pieces[-2:])[-2:]) and re.match(r"[-−]?\d", run):
         return "^" + run
     return run
 
@@ -47,7 +47,7 @@ def _inline(element: Element) -> str:
             raised = style is not None and style.get("baseline", "0")[:1] not in "0-"
             before, after = EQUATION_MARKS.get(name, ("", ""))
             if text := _inline(child):
-                pieces.append(before + with_run(pieces[-1], text, raised=raised) + after)
+                pieces.append(before + with_run(pieces, text, raised=raised) + after)
     return "".join(pieces)
 
 

@@ -8,6 +8,7 @@ from urllib.parse import urldefrag, urljoin
 from flowboard.domain.errors import InputError
 from flowboard.research.readers.decoding import as_a_browser_decodes, page_markup
 from flowboard.research.readers.document import Builder, Document, as_body, cleaned
+from flowboard.research.readers.html_layout import gaps_before_cells, item_numbers
 from flowboard.research.readers.outline import Outline
 
 _Element: TypeAlias = Any  # lxml ships no types
@@ -126,6 +127,8 @@ class _Flattener:
         self._pieces: list[str] = []
         self._prefix = ""
         self._cells = 0  # how many table cells enclose this point; a row stays on one line
+        self._numbers: dict[_Element, int] = {}  # of the items of ordered lists
+        self._gaps: dict[_Element, int] = {}
 
     def blocks_of(self, element: _Element) -> list[_Block]:
         self._visit(element)
@@ -136,6 +139,10 @@ class _Flattener:
         tag = element.tag
         if tag in _SKIPPED_TAGS or (tag == "a" and element.text == "¶"):
             return
+        if tag == "ol":
+            self._numbers.update(item_numbers(element))
+        elif tag == "table":
+            self._gaps.update(gaps_before_cells(element))
         if tag == "pre":
             self._end_block()
             code = cleaned("".join(element.itertext())).strip("\n")
@@ -145,6 +152,8 @@ class _Flattener:
         elif tag in _BLOCKS and not self._cells:
             self._end_block()
             self._prefix = _PREFIXES.get(tag, self._prefix)
+            if element in self._numbers:
+                self._prefix = f"{self._numbers.pop(element)}. "
             self._children(element)
             self._end_block()
             self._prefix = ""
@@ -162,6 +171,7 @@ class _Flattener:
             self._children(cell)
             return
         self._pieces.append(" " if cell.getprevious() is None else " | ")
+        self._pieces.append(" | " * self._gaps.pop(cell, 0))
         self._cells += 1
         self._children(cell)
         self._cells -= 1

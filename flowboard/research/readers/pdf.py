@@ -11,6 +11,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ from flowboard.research.readers.hyphens import join_broken_words
 
 _PROGRAM = "flowboard.research.readers.pdf_process"
 _POLL_SECONDS = 0.2
+_FEWEST_PAGES_WITH_COVER = 5
+_LABEL = re.compile(r"\w(?:[\w.-]{0,10}\w)?")  # so that it cannot pass for the rest of a place
 _NEEDS_OCR = "install flowboard's ocr extra to read scans"
 _SECTION_NUMBER = re.compile(r"^(?:[A-Z]\.)?[\d.]+ |^[A-Z] ")
 
@@ -33,6 +36,8 @@ class Page(NamedTuple):
     has_pictures: bool = False
     is_recognised: bool = False  # a scan with the text that some OCR program found in it
     failed: bool = False
+    is_artwork: bool = False  # a first page that is a picture, and shows no lines of text
+    label: str = ""  # its printed number, if the file states one
 
 
 class StoppedError(OSError):
@@ -46,11 +51,15 @@ def read_pdf(data: bytes, stop: Event | None = None) -> Document:
     titles = defaultdict(list)
     for number, level, title in about["bookmarks"]:
         titles[number].append((level, title))
-    builder = Builder()
+    builder, printed, sections = Builder(), [], []
     texts = join_broken_words([page.text for page in pages])
     for number, (page, text) in enumerate(zip(pages, texts, strict=True), 1):
         place, by_ocr = f"page {number}", f"page {number} (OCR)"
-        text = _with_headings(as_body(text).strip("\n"), titles[number])
+        text, headings = _with_headings(as_body(text).strip("\n"), titles[number])
+        top = builder.line + (number > 1)
+        differs = page.label != str(number) and _LABEL.fullmatch(page.label)
+        printed.append((top, page.label if differs else ""))
+        sections += [(top + position, title) for position, title in headings]
         if number in recognised and not text:
             builder.add(as_body(recognised[number]), by_ocr, after="\f")
         else:
@@ -60,12 +69,14 @@ def read_pdf(data: bytes, stop: Event | None = None) -> Document:
         if page.comments:
             builder.add(as_body(page.comments), f"{place}, comment or form field")
     unread_scans = [number for number in scans if number not in recognised]
+    if scans == [1] and pages[0].is_artwork and len(pages) >= _FEWEST_PAGES_WITH_COVER:
+        unread_scans = []
     for what in _unread(about, pages, unread_scans):
         builder.not_read(what)
     document = builder.document()
     if not document.text.strip():
         raise InputError(_why_empty(pages))
-    return document
+    return replace(document, printed=tuple(printed), sections=tuple(sections))
 
 
 def _pages(data: bytes, stop: Event | None) -> tuple[dict[str, Any], list[Page]]:
@@ -149,21 +160,28 @@ def _lines(process: subprocess.Popen[bytes], stop: Event | None) -> Generator[by
     raise StoppedError(0, "the run has stopped")
 
 
-def _with_headings(text: str, titles: Sequence[tuple[int, str]]) -> str:
-    """Marks the lines that the PDF's bookmarks name."""
+def _with_headings(text: str, titles: Sequence[tuple[int, str]]) -> tuple[str, list[tuple[int, str]]]:
+    """Marks the lines that the PDF's bookmarks name, and gives each one's position and title.
+
+    Where a bookmark names no line, nobody knows in which section the text is, and the title is empty.
+    """
     levels = {_squeezed(title): level for level, title in titles}
-    lines = text.split("\n")
+    lines, found = text.split("\n"), {}
     for position, line in enumerate(lines):
         for spelling in filter(None, (_squeezed(line), _squeezed(_SECTION_NUMBER.sub("", line)))):
             if spelling in levels:
                 lines[position] = as_heading(levels.pop(spelling), line)
+                found[spelling] = position, line
                 break
+    starts, position = {}, 0
+    for _, title in titles:
+        position, line = found.get(_squeezed(title), (position, ""))
+        starts[position] = line
     # A heading has its line to itself, and shares none with the form feed between two pages.
     if lines[-1].startswith("#"):
         lines.append("")
-    if lines[0].startswith("#"):
-        lines.insert(0, "")
-    return "\n".join(lines)
+    added = [""] if lines[0].startswith("#") else []
+    return "\n".join(added + lines), [(at + len(added), line) for at, line in sorted(starts.items())]
 
 
 def _squeezed(title: str) -> str:
@@ -195,5 +213,8 @@ def _why_empty(pages: list[Page]) -> str:
     if any(page.failed for page in pages):
         return "this is not a readable PDF. Export it again."
     if ocr.is_installed():
-        return "this PDF holds no text, and OCR found none or failed."
-    return f"this PDF holds no text. If it is a scan, it needs OCR: {_NEEDS_OCR}."
+        return "this PDF holds no readable text, and OCR found none or failed."
+    return (
+        "this PDF holds no readable text. If it is a scan, or its fonts do not name their letters, "
+        "it needs OCR: install flowboard's ocr extra."
+    )

@@ -20,7 +20,7 @@ _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0
 _RADICALS = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0x2F00, 0x2FD6)}
 _PLAIN = _LIGATURES | _RADICALS | {ord(_LINE_END_HYPHEN): "-"}
 _NO_LETTER = re.compile("[\x00\x01\x03-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
-_BETWEEN_DIGITS = re.compile(r"(?<=\d)(?=\d)")
+_BETWEEN_DIGITS = re.compile(r"(?:(?<=\d)|(?<=\d[.,]))(?=\d)")
 _FEW_CHARACTERS = 100  # no more than a scanner's stamp or a page number
 _MANY_PATHS = 200  # on a page with no text: letters that were turned into outlines
 # Shares of the page that pictures cover.
@@ -60,12 +60,15 @@ def _words(characters: Any) -> Iterator[Box]:
 
 
 def _with_exponents(word: re.Match[str], box_of: Callable[[int], Box]) -> str:
-    """Without a mark, ten squared would read as 102."""
+    """Without a mark, ten squared would read as 102, and a note's number after "80." as a decimal."""
 
     def mark(between: re.Match[str]) -> str:
         at = word.start() + between.start()
-        base, digit = box_of(at - 1), box_of(at)
-        return "^" if base.bottom - digit.bottom > base.height / 4 else ""
+        before, digit = box_of(at - 1), box_of(at)
+        if before.bottom - digit.bottom > before.height / 4:
+            return "^"
+        # A note's own number, before a note that opens with a figure.
+        return " " if digit.bottom - before.bottom > digit.height / 4 else ""
 
     return _BETWEEN_DIGITS.sub(mark, word[0])
 

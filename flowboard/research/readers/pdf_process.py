@@ -19,6 +19,7 @@ import pypdfium2
 
 from flowboard.research.readers import limits
 from flowboard.research.readers.pdf import Page
+from flowboard.research.readers.pdf_cover import shows_lines_of_text
 from flowboard.research.readers.pdf_page import read_page
 
 _MAX_BOOKMARKS = 20_000
@@ -41,6 +42,12 @@ def _bookmarks(pdf: Any) -> Iterator[tuple[int, int, str]]:
                 yield target.get_index() + 1, bookmark.level + 1, bookmark.get_title()
 
 
+def _label(pdf: Any, index: int) -> str:
+    with suppress(UnicodeError):
+        return str(pdf.get_page_label(index))[:100]
+    return ""
+
+
 def _read(data: bytes) -> Iterator[object]:
     _limit(resource.RLIMIT_AS, limits.PDF_MEMORY)
     _allow(limits.PAGE_SECONDS)
@@ -58,7 +65,9 @@ def _read(data: bytes) -> Iterator[object]:
         _allow(min(limits.PAGE_SECONDS, limits.PDF_SECONDS - time.process_time()))
         try:
             page = pdf[index]
-            yield read_page(page)
+            read = read_page(page)
+            is_artwork = index == 0 and read.is_scan and not shows_lines_of_text(page)
+            yield read._replace(is_artwork=is_artwork, label=_label(pdf, index))
             page.close()
         except pypdfium2.PdfiumError:
             yield Page(failed=True)

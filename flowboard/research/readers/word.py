@@ -18,6 +18,7 @@ from flowboard.research.readers.word_styles import Styles
 _CHARACTERS = {"tab": " ", "ptab": " ", "br": " ", "cr": " ", "noBreakHyphen": "-"}
 _SYMBOLS = {"F0A3": "≤", "F0B3": "≥", "F0B1": "±", "F0B4": "×", "F06D": "µ", "F0B0": "°", "F02D": "−"}
 _NOT_TEXT = {"pPr", "rPr", "sdtPr", "instrText", "delInstrText", "rt"}
+_MAX_COLUMNS = 63  # Word's own limit
 _NOTES = ("footnote", "endnote", "comment")
 _DELETED, _INSERTED = ("del", "moveFrom"), ("ins", "moveTo")
 
@@ -121,7 +122,12 @@ class _Reader:
         return text
 
     def _row(self, row: Element) -> str:
-        return " | ".join(one_line(self._text(cell)) for cell in self._blocks(row, "tc"))
+        """Columns that a merged cell covers stay, empty, so that each value is under its own header."""
+        cells, skipped = [], _columns(row, "trPr/gridBefore", 0)
+        for cell in self._blocks(row, "tc"):
+            cells += [*[""] * skipped, one_line(self._text(cell))]
+            skipped = _columns(cell, "tcPr/gridSpan", 1) - 1
+        return " | ".join(cells)
 
     def _paragraph(self, paragraph: Element) -> str:
         self._archive.check_time()
@@ -136,7 +142,7 @@ class _Reader:
         for child in children(parent):
             if text := self._piece(child):
                 raised = text[0] in "-−0123456789" and _is_raised(child)
-                pieces.append(with_run(pieces[-1], text, raised=raised))
+                pieces.append(with_run(pieces, text, raised=raised))
         return "".join(pieces)
 
     def _piece(self, element: Element) -> str:
@@ -191,6 +197,11 @@ class _Reader:
                 self._aside("text box" if kind == "text" else kind, text)
         for box in self._blocks(drawing, "txbxContent"):
             self._aside("text box", self._text(box))
+
+
+def _columns(element: Element, path: str, default: int) -> int:
+    value = attribute(find(element, path), "val")
+    return min(int(value), _MAX_COLUMNS) if value.isdecimal() else default
 
 
 def _setting(run: Element, name: str) -> str:
