@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from pathlib import PurePosixPath
 from textwrap import dedent
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from flowboard.domain.words import one_line
 from flowboard.research.drafts import CLAIM_ID, URL
 from flowboard.research.language import HAN
 from flowboard.research.markdown import as_markdown_code, as_markdown_text, escaped
+from flowboard.research.sources.documents import FORMATS
 from flowboard.research.sources.passages import is_prose
 
 if TYPE_CHECKING:
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~).*\n?", re.MULTILINE)
 _BLOCK_START = re.compile(r"\n\s*\n|\n(?=[ \t]*(?:[-*+]|\d+\.) |[ \t]*\|)")
+# Two spaces divide the cells of a table's row.
+_PDF_BLOCK_START = re.compile(rf"{_BLOCK_START.pattern}|\n(?=•|.*\S  \S)")
+_LINE_START = re.compile(r"\n\s*")
 _BULLET = re.compile(r"\s*[-*+] ")
 _TABLE_RULE = re.compile(r"[\s|:-]+")
 _RST_ROLE = re.compile(r":[\w:]+:(?=`)")
@@ -58,10 +63,17 @@ def _prose(text: str, source: str) -> Iterator[str]:
         if in_code:
             yield _code(part)
         else:
-            for block in _BLOCK_START.split(part):
+            for block in _block_start(source).split(part):
                 if block and not _TABLE_RULE.fullmatch(block):
                     yield _paragraph(block, source)
         in_code = not in_code
+
+
+def _block_start(source: str) -> re.Pattern[str]:
+    """Only some formats wrap their lines. In the others, two lines that are joined would read as one."""
+    if source.lower().endswith(".pdf"):
+        return _PDF_BLOCK_START
+    return _LINE_START if PurePosixPath(source).suffix.lower() in FORMATS else _BLOCK_START
 
 
 def _code(text: str) -> str:
@@ -70,14 +82,17 @@ def _code(text: str) -> str:
 
 
 def _paragraph(block: str, source: str) -> str:
-    block = _WRAP_IN_CHINESE.sub("", block.strip())
+    block = block.strip()
+    if not source.lower().endswith(".pdf"):  # its reader has joined the lines that were wrapped
+        block = _WRAP_IN_CHINESE.sub("", block)
     bullet = _BULLET.match(block)
     line = one_line(block[bullet.end() :] if bullet else block)
     prefix = "- " if bullet else ""
     is_markup = source.lower().endswith(_MARKUP_SUFFIXES)
     if line.startswith("|") and (is_markup or source.lower().endswith((".xlsx", ".xlsm"))):
         prefix = "- "  # a table row becomes a list item
-        line = " · ".join(filter(None, map(str.strip, re.split(r"(?<!\\)\|", line))))
+        cells = re.split(r"(?<!\\)\|", line[1:].rstrip("| "))
+        line = " · ".join(cell.strip() or "–" for cell in cells)  # or the next value would take its column
     if not is_markup:
         return prefix + _escape_urls(escaped(line))
     return prefix + "".join(_inline(_RST_ROLE.sub("", line.removeprefix("> "))))

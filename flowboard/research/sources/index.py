@@ -13,6 +13,7 @@ from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.errors import InputError
 from flowboard.research.readers.document import Document
 from flowboard.research.sources import index_cache
+from flowboard.research.sources.contents import is_contents, squeezed
 from flowboard.research.sources.documents import DocumentReader
 from flowboard.research.sources.file_list import FileList, source_name
 from flowboard.research.sources.passages import Passage, passages_of
@@ -191,7 +192,11 @@ def _store(db: sqlite3.Connection, path: Path, stamp: str, document: Document, p
     _delete_file(db, str(path))
     fields = (str(path), stamp, problem, document.lacks, document.text, document.notes)
     file = db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?)", fields).lastrowid
-    for body, line, page, headings, _ in passages_of(document.text, path.name):
+    passages = list(passages_of(document.text, path.name))
+    titles = set(map(squeezed, {title for passage in passages for title in passage.headings}))
+    for body, line, page, headings, _ in passages:
+        if is_contents(body, titles):
+            continue
         place = document.place_of_line(line) if document.places else ""
         row = (file, line, page, "\n".join(headings), body, place)
         number = db.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from flowboard.files import make_folders
 
-_VERSION = 3  # raise it whenever the same text would be split or tokenised differently
+_VERSION = 4  # raise it whenever the same text would be split or tokenised differently
 KEPT_SECONDS = 30 * 24 * 3600
 _WAIT_SECONDS = 60  # for another run that is indexing the same folders
 _SCHEMA = """

@@ -23,6 +23,8 @@ _VISIBLE = re.compile(r"\S")
 _TABLE_HEADER = re.compile(r"\|(.{1,300})\n\| ?:?--")
 _INDENT = re.compile(r"\n([ \t]+)\Z")
 _ITEM = re.compile(r"\n(?= *([-*|]|\d+\.) (?!-))")
+_LIST_ITEM = re.compile(r"- |\d+\. ")
+_INTRODUCED_LIST = re.compile(rf":\n\n(?:{_LIST_ITEM.pattern})")
 # Where a long paragraph is best split, in order: after a sentence, a line, a word.
 _BREAKS = tuple(map(re.compile, (r"[.!?]\s|[。！？；]", r"\n", r"[\s，]")))
 _RULE_LEVELS = {"#": 0, "*": 0, "=": 1, "-": 2}
@@ -65,18 +67,26 @@ def passages_of(text: str, source: str) -> Iterator[Passage]:
 def _paragraphs(text: str, prose: bool) -> Iterator[_Span]:
     open_headings: dict[int, str] = {}
     terms: list[str] = []  # several terms in a row, such as a function's signatures, share one text
+    bare: tuple[int, _Span] | None = None  # the last heading and its level, until it has text under it
     for block in (_PROSE if prose else _CODE).finditer(text):
         heading = _heading(block) if prose else None
         if heading:
             level, title = heading
             terms = [*terms[-7:], title] if level == _TERM_LEVEL else []
             open_headings = {above: kept for above, kept in open_headings.items() if above < level}
+            if bare and level <= bare[0]:
+                yield bare[1]
+            # Contracts style whole clauses as headings, and a search finds only passages.
+            is_clause = block["hashes"] and level != _TERM_LEVEL
+            bare = (level, _Span(*block.span("title"), tuple(open_headings.values()))) if is_clause else None
             open_headings[level] = "; ".join(terms) or title
             continue
         if _MARKUP_ONLY.match(block[0]):
             continue
-        terms = []
+        terms, bare = [], None
         yield from _pieces(text, *block.span(), tuple(open_headings.values()))
+    if bare:
+        yield bare[1]
 
 
 def _pieces(text: str, start: int, end: int, headings: tuple[str, ...]) -> Iterator[_Span]:
@@ -119,7 +129,7 @@ def _join_short(spans: Iterator[_Span], text: str) -> Iterator[_Span]:
         return
     for span in spans:
         so_far = text[current.start : current.end]
-        continues_list = text.startswith("- ", span.start) and ":\n\n- " in so_far
+        continues_list = _LIST_ITEM.match(text, span.start) and _INTRODUCED_LIST.search(so_far)
         incomplete = len(so_far) < _SHORT or so_far.endswith((":", "：")) or continues_list
         adjacent = span.headings == current.headings and not text[current.end : span.start].strip(" \t\n")
         if incomplete and adjacent and span.end - current.start <= LONGEST:

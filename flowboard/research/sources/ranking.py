@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import re
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,11 +9,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from flowboard.research.language import is_chinese, is_negation
+from flowboard.research.language import is_chinese
 from flowboard.research.match import Match
 from flowboard.research.sources.index import SourceIndex
 from flowboard.research.sources.passages import Passage
-from flowboard.research.sources.terms import Term, clues_of, indexed_form, spelled, terms_of
+from flowboard.research.sources.repeats import without_repeats
+from flowboard.research.sources.terms import Term, clues_of, spelled, terms_of
 
 LEAST_COVERAGE = 0.5  # a passage with this share of the query's weight is a close match
 _JUDGED = 3  # a match is weak unless one of this many best passages is close
@@ -23,7 +23,6 @@ _REACH = 3  # passages on each side that count as a passage's surroundings
 _SURROUNDINGS_WEIGHT = 0.5
 _CLOSENESS_WEIGHT = 0.2
 _MEANING_WEIGHT = 1.5  # that of words is 1
-_SAME_TEXT = 0.8  # passages with this share of their words in common are duplicates
 
 
 class Nearest(NamedTuple):
@@ -150,17 +149,4 @@ def _any_of(terms: list[Term]) -> str:
 
 def distinct(hits: list[Hit], most: int) -> list[Hit]:
     """The first `most`, without duplicates such as a page and the text that it was built from."""
-    kept: list[tuple[Hit, set[str], set[str]]] = []
-    for hit in hits:
-        words = set(re.findall(r"[^\W_]+", indexed_form(hit.passage.text).lower()))
-        numbers_and_negations = {word for word in words if word.isdecimal() or is_negation(word)}
-        # Passages that differ in a number or a negation may disagree, and the reader needs both.
-        if not any(numbers_and_negations == theirs and _same_text(words, other) for _, other, theirs in kept):
-            kept.append((hit, words, numbers_and_negations))
-        if len(kept) == most:
-            break
-    return [hit for hit, _, _ in kept]
-
-
-def _same_text(one: set[str], other: set[str]) -> bool:
-    return len(one & other) >= _SAME_TEXT * len(one | other)
+    return [hits[at] for at in without_repeats((hit.passage.text for hit in hits), most)]
