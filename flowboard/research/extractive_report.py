@@ -13,6 +13,7 @@ from flowboard.research.extractive import PLANS
 from flowboard.research.language import is_chinese
 from flowboard.research.match import Match
 from flowboard.research.sources.file_list import by_reason
+from flowboard.research.sources.reasons import reason_in_chinese
 
 _MAX_REASONS = 8
 
@@ -91,7 +92,7 @@ def compose(question: str, lanes: Mapping[str, Sequence[Extract]], searched: Sea
         parts.append(f"## {phrases.nearest if searched.match == 'weak' else title}")
         parts += _passages(extracts)
     if searched.skipped:
-        parts += [f"## {phrases.skipped}", "\n".join(_skipped(searched.skipped))]
+        parts += [f"## {phrases.skipped}", "\n".join(_skipped(searched.skipped, chinese))]
     return "\n\n".join(parts) + "\n"
 
 
@@ -106,10 +107,11 @@ def _passages(extracts: Sequence[Extract]) -> Iterator[str]:
         yield from (block_quote(each.evidence[0].quote, source, claim_id(each.claim)) for each in findings)
 
 
-def _skipped(skipped: Mapping[str, str]) -> Iterator[str]:
+def _skipped(skipped: Mapping[str, str], chinese: bool) -> Iterator[str]:
     reasons = list(by_reason(skipped.items()).items())
     for reason, sources in reasons[:_MAX_REASONS]:
-        yield f"- {_file_names(sources)}: {inline_text(reason)}"
+        why = f"：{inline_text(reason_in_chinese(reason))}" if chinese else f": {inline_text(reason)}"
+        yield f"- {_file_names(sources)}{why}"
     others = [source for _, sources in reasons[_MAX_REASONS:] for source in sources]
     if others:
         yield f"- {_file_names(others)}"

@@ -1,15 +1,18 @@
 """The sources that could not be read, or only in part, and the report's section that names them."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 
 from flowboard.domain.errors import listed
 from flowboard.domain.result import Coverage, Result, Unread
 from flowboard.domain.words import one_line
 from flowboard.research.excerpts import inline_text
 from flowboard.research.sources.file_list import by_reason
+from flowboard.research.sources.reasons import reason_in_chinese
 from flowboard.research.sources.urls import normalise
 
 MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".ico", ".svg", ".heic", ".mp3", ".mp4", ".mov", ".wav"}
+MEDIA_REASON = "an image, sound or video"
 _MAX_REASONS = 30
 _MAX_NAMES = 10  # for one reason
 # The title, what comes before a missing part and before a failure, and the line for those not listed.
@@ -46,8 +49,9 @@ def unread_count(results: Collection[Result]) -> int:
 def unread_section(results: Collection[Result], *, chinese: bool, only_parts: bool) -> Iterator[str]:
     title, without, failed, more = _CHINESE if chinese else _ENGLISH
     unread = [each for each in unread_sources(results) if each.in_part or not only_parts]
+    worded = cache(reason_in_chinese) if chinese else str
     reasons = by_reason(
-        (each.source, (without if each.in_part else failed) + inline_text(one_line(each.reason, 400)))
+        (each.source, (without if each.in_part else failed) + inline_text(one_line(worded(each.reason), 400)))
         for each in unread
     )
     shown = list(reasons.items())[:_MAX_REASONS]

@@ -1,11 +1,9 @@
 """What a completed run's report admits further down: its marks, and the sources that were not read."""
 
-from pathlib import PurePath
-
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import RunState
 from flowboard.research.claims import accepted_research
-from flowboard.research.unread import MEDIA, unread_count, unread_sources
+from flowboard.research.unread import MEDIA_REASON, unread_count, unread_sources
 
 
 def report_warnings(state: RunState) -> list[Message]:
@@ -15,10 +13,11 @@ def report_warnings(state: RunState) -> list[Message]:
     if marks := _marks(state):
         found.append(Message.of("report_marked", count=marks))
     results = [node.result for node in accepted_research(state) if node.result]
-    named = [each.source for each in unread_sources(results)]
+    named = unread_sources(results)
     # Most folders have a picture, and a warning on every run would soon be ignored.
-    sources = [name for name in named if PurePath(name).suffix.lower() not in MEDIA]
-    unread = unread_count(results) - (len(named) - len(sources))
+    sources = [each.source for each in named if each.reason != MEDIA_REASON]
+    media = len(named) - len(sources)
+    unread = unread_count(results) - media
     if unread:
         found.append(Message.of("sources_unread", count=unread, sources=sources))
     return found

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 
 FLAG = re.compile(r"([(（]⚠ [^()（）]{1,80}[)）])")  # how a report marks what failed its check
 _LINKED = re.compile(rf"\[\\\[(\d+)\\\]\]\({CLAIM_LINK}({CLAIM_ID.pattern})\)")
+_CHINESE = {
+    "sources_unread": "有 {count} 个来源未能完整读取，详见报告末尾。",
+    "weak_match": "弱匹配：报告中只是最接近的段落，未必能回答问题。",
+    "no_match": "没有匹配：没有段落含有问题中的关键词，报告未作摘录。",
+}
 
 
 class Citation(NamedTuple):
@@ -65,4 +70,9 @@ def cautions(state: RunState) -> list[str]:
     messages = [unfinished_message(state), *warnings]
     if state.status != "completed":
         messages.insert(0, Message.stored(state.reason, state.code, state.params))
-    return [message.text for message in messages if message and message.text]
+    phrases = _CHINESE if is_chinese(state.goal) else {}
+    return [
+        phrases[each.code].format(**each.params) if each.code in phrases else each.text
+        for each in messages
+        if each and each.text
+    ]

@@ -7,7 +7,7 @@ from pathlib import Path
 from flowboard.config.parsing.patterns import Ignores
 from flowboard.domain.errors import InputError
 from flowboard.research.sources.file_list import FileList
-from flowboard.research.unread import MEDIA
+from flowboard.research.unread import MEDIA, MEDIA_REASON
 from flowboard.worker.protected import SETTINGS_FOLDERS, credentials, folded, why_unreadable
 
 MAX_FILES = 100_000
@@ -15,7 +15,7 @@ _DEPENDENCIES = {"node_modules", "__pycache__", ".venv"}
 _ARCHIVES = {".zip", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".tar", ".7z", ".rar", ".whl", ".jar"}
 _OFFICE = {".doc", ".rtf", ".odt", ".pages", ".ppt", ".odp", ".xls", ".xlsb", ".ods", ".numbers", ".wps"}
 _UNSUPPORTED = (
-    dict.fromkeys(MEDIA, "an image, sound or video")
+    dict.fromkeys(MEDIA, MEDIA_REASON)
     | dict.fromkeys(_ARCHIVES, "an archive; unpack it to have it searched")
     | dict.fromkeys(_OFFICE, "a format that is not read; save it as PDF, DOCX, PPTX, XLSX or text")
 )
