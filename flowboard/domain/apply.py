@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from flowboard.domain import events as ev
-from flowboard.domain.graph.spec import SUPERVISOR, Check, all_specs
+from flowboard.domain.graph.spec import SUPERVISOR, all_specs
 from flowboard.domain.node_updates import insert, move, put, recount, supersede, with_last
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.subgraphs import updates as subgraphs
+from flowboard.domain.subgraphs.checks import sharing_check, with_check
 from flowboard.domain.usage import NO_USAGE, Usage
 
 _E = TypeVar("_E", bound=ev.BaseEvent)
@@ -325,11 +326,9 @@ def _check_outdated(state: RunState, event: ev.CheckOutdated) -> None:
 
 @_on(ev.CheckChanged)
 def _check_changed(state: RunState, event: ev.CheckChanged) -> None:
-    for node_id in (event.node, *(state.nodes[event.node].children or ())):
+    for node_id, path in sharing_check(state, state.nodes[event.node]).items():
         node = state.nodes[node_id]
-        assert isinstance(node.spec.accept, Check)
-        accept = node.spec.accept.model_copy(update={"run": event.run})
-        node = node._replace(spec=node.spec.model_copy(update={"accept": accept}))
+        node = node._replace(spec=with_check(node.spec, path, event.run))
         if node.status == "completed" and not node.change:  # a pass of the old command does not count
             node = with_last(node, check=None)
         put(state, node)

@@ -143,7 +143,9 @@ class Controller:
         moved: dict[str, None] = {}
         for event in events:
             self._record(event, moved)
-            recheck |= isinstance(event, ev.RunStatusChanged | ev.RunAdjusted | ev.RunContinued)
+            recheck |= isinstance(
+                event, ev.RunStatusChanged | ev.RunAdjusted | ev.RunContinued | ev.CheckChanged
+            )
         if recheck:
             # Failures first: a `when` must not fire on one that is about to be retried.
             moved = {**self.state.by_status["failed"], **dict.fromkeys(self.state.nodes), SUPERVISOR: None}
@@ -294,7 +296,7 @@ class Controller:
             )
         elif not isinstance(event, ev.RequestStarted) and (node_id := getattr(event, "node", None)):
             moved[node_id] = None
-            if isinstance(event, ev.NodeExpanded | ev.GraphOpened | ev.RoundStarted | ev.CheckChanged):
+            if isinstance(event, ev.NodeExpanded | ev.GraphOpened | ev.RoundStarted):
                 moved.update(dict.fromkeys(self.state.nodes[node_id].children or ()))
 
     def _follow_up(self, moved: dict[str, None]) -> None:

@@ -12,12 +12,14 @@ from flowboard.domain.job import CheckJob, Contract, Job
 from flowboard.domain.result import Change
 from flowboard.domain.rules.contracts import changes_files, contract_for, inputs_for
 from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.domain.subgraphs.scope import visible_item
 from flowboard.domain.words import clip
 from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
 from flowboard.store.codec import encode, without_keys
 from flowboard.store.folder import RunFolder
 from flowboard.views.text.briefing import briefing_for_round, briefing_head, review_briefing, run_outline
+from flowboard.views.text.judged_work import judged_work
 from flowboard.views.text.stages import acceptance_briefing
 
 # After these the conversation itself is sound, so paying for its turns again would be a waste.
@@ -52,10 +54,11 @@ def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -
         context["briefing"] = review_briefing(state, reviewed, _window(contract), folder)
         context["change"] = reviewed.result.change if reviewed.result else None
     else:
-        context["briefing"] = _briefing(state, node, contract)
+        context["briefing"] = _briefing(state, node, contract, folder)
         context["draft_terms"] = policy_for(state).draft_terms(state, node)
-    if node.item and not _names_item(node.spec.task or ""):
-        context["item"] = node.item.value
+    item = visible_item(state, node)
+    if item and not _names_item(node.spec.task or ""):
+        context["item"] = item.value
     if node.spec.traits.uses_model and not node.mid_attempt:
         earlier, feedback = _predecessor(node, contract, folder)
         context["feedback"], context["inherits"] = feedback, node.spec.continues
@@ -146,8 +149,10 @@ def _had_other_inputs(attempt: Attempt, contract: Contract, folder: RunFolder) -
     return _stored(folder, attempt.contract).inputs != contract.inputs
 
 
-def _briefing(state: RunState, node: Node, contract: Contract) -> str:
+def _briefing(state: RunState, node: Node, contract: Contract, folder: RunFolder) -> str:
     parts = [acceptance_briefing(state, node)]
+    if contract.verdicts:
+        parts.append(judged_work(state, node, _window(contract), folder))
     if contract.role is not None and state.start.snapshot.roles[contract.role].context == "fork":
         parts.append(run_outline(state))
     parts.append(policy_for(state).briefing(state, node))

@@ -1,4 +1,4 @@
-"""The engine beside LangGraph. Name sections to run only those: overhead scale makespan agents."""
+"""The engine beside LangGraph. Name sections to run only those: overhead scale makespan agents rows."""
 
 import asyncio
 import json
@@ -13,7 +13,7 @@ from statistics import median
 from flowboard.domain.commands import Pause, Stop
 from flowboard.engine.ipc.client import RunLink
 from flowboard.store.lock import engine_alive
-from flowboard.store.runs import find_run, read_events
+from flowboard.store.runs import find_run, read_events, read_state
 from tests.benchmarks import shapes
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import wait_for
@@ -150,6 +150,36 @@ def agents():
         report("Pause among 256 agents, worst of 3", f"{worst * 1000:.0f} ms", "200 ms", worst <= 0.2)
 
 
+def rows():
+    """Three agents for each row, through `use`. Beside it, the same steps as three batches."""
+    tasks = {"draft": "Draft an answer to: {{ %s }}", "check": "Check the draft.", "final": "Write it out."}
+    steps = [
+        {"id": name, "role": "writer", "task": task, "needs": list(tasks)[max(0, number - 1) : number]}
+        for number, (name, task) in enumerate(tasks.items())
+    ]
+    used = json.dumps({"inputs": ["text"], "nodes": steps}) % "text"
+    each = {"id": "each", "use": "steps", "for_each": "rows.txt", "with": {"text": "{{ item }}"}}
+    batches = json.loads(json.dumps([step | {"for_each": "rows.txt"} for step in steps]) % "item")
+
+    def once(nodes, count):
+        ((project := fresh()) / "steps.json").write_text(used)
+        (project / "graph.json").write_text(json.dumps({"concurrency": 16, "nodes": nodes}))
+        (project / "rows.txt").write_text("".join(f"Question {n:04}\n" for n in range(count)))
+        model.configure(project)
+        timed(*FLOWBOARD, "run", "graph.json", "--headless", cwd=project)
+        model.requests.clear()
+        tokens = read_state(find_run(project, None)).usage.tokens
+        return tokens, span(project, "request.started"), megabytes(project / ".pi" / "agents-flow")
+
+    with ModelServer(lambda request: say("An answer. " * 20, usage=(len(request.text) // 4, 50))) as model:
+        small, large = (middle(lambda count=count: once([each], count)) for count in (100, 1000))
+        few, many = (once(batches, count)[0] for count in (10, 100))
+    for name, low, high in zip(("Tokens", "Seconds", "Megabytes"), small, large, strict=True):
+        figure = f"{high / low:.1f} times ({low:,.1f} to {high:,.1f})"
+        report(f"{name} of a three-step use, 1,000 rows over 100", figure, "12 times", high <= 12 * low)
+    print(f"     As three batches, 100 rows take {many / few:.0f} times the tokens of 10: {many:,}.")
+
+
 def pause_time(model, project, after):
     """From sending the command to hearing that it is on disk, in the midst of a burst of requests."""
     model.requests.clear()
@@ -167,7 +197,7 @@ def pause_time(model, project, after):
 if __name__ == "__main__":
     os.environ |= {"HOME": SCRATCH.name, "LANGSMITH_TRACING": "false"}
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
-    for section in (overhead, scale, makespan, agents):
+    for section in (overhead, scale, makespan, agents, rows):
         if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
             section()
     print(f"{len(missed)} targets missed.")

@@ -18,6 +18,7 @@ from flowboard.domain.rules.lineage import built_on, reviews_of
 from flowboard.domain.rules.pauses import resume_action
 from flowboard.domain.rules.reviews import is_wanted
 from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
+from flowboard.domain.subgraphs.checks import sharing_check
 from flowboard.domain.subgraphs.failures import faults, is_broken
 from flowboard.domain.subgraphs.nesting import ancestors, children, descendants, is_loop
 
@@ -228,7 +229,7 @@ def set_check(state: RunState, command: cmd.SetCheck) -> list[ev.Event]:
     node = find_node(state, command.node)
     if node.spec.check_command is None:
         raise Refused(Message.of("no_check_to_change", node=node.id))
-    if not state.checking.isdisjoint((node.id, *(node.children or ()))):
+    if not state.checking.isdisjoint(sharing_check(state, node)):
         raise Refused(Message.of("check_not_finished", node=node.id))
     run = require_text(command.run, "command")
     accept = Check(run=run)

@@ -1,5 +1,6 @@
 """The names that a node's placeholders can use, wherever it is nested."""
 
+from flowboard.domain.graph.items import Item
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import ancestors, is_round, is_subgraph, local_name
 from flowboard.domain.value import Json
@@ -25,6 +26,10 @@ def inputs_of(state: RunState, node: Node) -> dict[str, Json]:
         if each.item:
             values["item"] = each.item.value
     return values
+
+
+def visible_item(state: RunState, node: Node) -> Item | None:
+    return next((each.item for each in surroundings(state, node) if each.item), None)
 
 
 def visible_nodes(state: RunState, node: Node) -> dict[str, str]:

@@ -82,7 +82,7 @@ def evidence(state: RunState, node: Node, folder: RunFolder | None) -> list[Part
     parts += _review(state, node)
     parts += _report(node, result)
     if folder is not None:
-        parts += _change(state, node, result, folder)
+        parts += change_parts(state, node, result, folder)
     return parts
 
 
@@ -227,7 +227,7 @@ def _report(node: Node, result: Result) -> Iterator[Part]:
     yield Part("Output:", result.text, shorten)
 
 
-def _change(state: RunState, node: Node, result: Result, folder: RunFolder) -> Iterator[Part]:
+def change_parts(state: RunState, node: Node, result: Result, folder: RunFolder) -> Iterator[Part]:
     change = result.change
     if change is None:
         if changed_files(result):

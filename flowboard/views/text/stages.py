@@ -4,6 +4,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.templates import check_of, render, task_of, values_for
 from flowboard.domain.result import as_text
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.scope import visible_item
 from flowboard.store.folder import RunFolder
 from flowboard.views.text.evidence import Part, evidence, fitted_text
 from flowboard.views.text.excerpts import QUOTING_RULE
@@ -53,9 +54,9 @@ def review_briefing(state: RunState, node: Node, window: int, folder: RunFolder)
 
 def _assignment(state: RunState, node: Node) -> list[Part]:
     """What the node was asked for, at first and since."""
-    parts = [Part("Its task:", _whole_task(state, node))]
-    if node.item:
-        parts.append(Part("Its item:", as_text(node.item.value)))
+    parts = [Part("Its task:", whole_task(state, node))]
+    if item := visible_item(state, node):
+        parts.append(Part("Its item:", as_text(item.value)))
     if node.delivered_messages:
         parts.append(Part("Messages that it was sent:", "\n".join(node.delivered_messages)))
     reviews = [attempt.review for attempt in node.attempts[:-1] if attempt.review]
@@ -72,7 +73,7 @@ def _assignment(state: RunState, node: Node) -> list[Part]:
     return parts
 
 
-def _whole_task(state: RunState, node: Node) -> str:
+def whole_task(state: RunState, node: Node) -> str:
     """As the node got it, with the results of other nodes filled in."""
     text = node.spec.task or node.spec.run or ""
     try:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from collections import Counter
 from collections.abc import Callable
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -131,4 +133,44 @@ def gates(project, model):
     yield Scenario(("run", "graph.yaml"), "Done.", 8, inspect, answers)
 
 
-SCENARIOS = (agents, applies, supervisor, research, waits, gates)
+@contextmanager
+def loops(project, model):
+    """Three rows go through a used graph whose loop takes three rounds. Each round quotes the one before."""
+    used = {
+        "inputs": ["row"],
+        "nodes": [
+            {
+                "id": "grow",
+                "repeat": {"until": {"node": "judge", "verdict": "pass"}, "max": 4},
+                "nodes": [
+                    agent("edit", "Extend <{{ previous.edit.output }}> with <{{ row }}>."),
+                    agent("judge", "Judge <{{ nodes.edit.output }}>.", needs=["edit"]),
+                ],
+            }
+        ],
+    }
+    write_graph(project, json.dumps(used), "grow.json")
+    each = {"id": "each", "use": "grow", "for_each": list("abc"), "with": {"row": "{{ item }}"}}
+    last = agent("last", "Extend <{{ nodes.each.output }}> with <!>.", needs=["each"])
+    write_graph(project, json.dumps({"goal": "g", "nodes": [each, last]}))
+
+    def script(request):
+        if not request.turn:
+            return say(calls=[call("ls")])
+        if extend := re.search(r"Extend <(.*)> with <(.)>", request.prompt):
+            return say(extend[1] + extend[2])
+        is_long = len(re.search(r"Judge <(.*)>", request.prompt)[1]) == 3
+        found = [] if is_long else [{"claim": "It is short."}]
+        verdict = "pass" if is_long else "fail"
+        return say(calls=[call("submit_result", summary="Read.", verdict=verdict, findings=found)])
+
+    def inspect(moved):
+        events = read_events(folder_of(moved, "r"))
+        rounds = Counter(event.node for event in events if event.type == "round.started")
+        require(rounds == {f"each.{row}.grow": 3 for row in "abc"}, "lost", f"the rounds are {rounds}")
+
+    model.script = script
+    yield Scenario(("run", "graph.yaml"), '["aaa", "bbb", "ccc"]!', 25, inspect)
+
+
+SCENARIOS = (agents, applies, supervisor, research, waits, loops, gates)
