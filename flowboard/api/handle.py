@@ -8,7 +8,7 @@ from flowboard.api import checks
 from flowboard.api.changes import require_applied, require_undone, wait_for_changes
 from flowboard.api.errors import file_errors, refused
 from flowboard.api.hosting import Session, resume_command
-from flowboard.api.options import ForkOptions, Names, ResumeOptions, StrPath
+from flowboard.api.options import FollowUpOptions, ForkOptions, Names, ResumeOptions, StrPath
 from flowboard.api.reader import RunReader
 from flowboard.api.threads import block_on
 from flowboard.api.values import Plan
@@ -52,6 +52,37 @@ class Run(RunReader):
         from flowboard.api.stream import RunStream
 
         return RunStream(self._project, partial(self._resume, checks.options(ResumeOptions, options)), self)
+
+    @overload
+    def follow_up(
+        self, text: str, *, dry_run: Literal[False] = False, **options: Unpack[FollowUpOptions]
+    ) -> "Run": ...
+    @overload
+    def follow_up(self, text: str, *, dry_run: Literal[True], **options: Unpack[FollowUpOptions]) -> Plan: ...
+    def follow_up(
+        self, text: str, *, dry_run: bool = False, **options: Unpack[FollowUpOptions]
+    ) -> "Run | Plan":
+        """`flowboard continue`: give a finished run a new request, and work until it ends or needs a person.
+
+        `node` sends the text straight to that finished agent. The other options are those of a new run.
+        """
+        from flowboard.api import following
+
+        text, options = checks.text("text", text), checks.options(FollowUpOptions, options)
+        self._current.check_exists()
+        with file_errors():
+            if checks.flag("dry_run", dry_run):
+                return following.plan(self._project, self._folder, text, options)
+            block_on(partial(self._follow_up, text, options, Session(self._project)))
+        return self
+
+    def afollow_up(self, text: str, **options: Unpack[FollowUpOptions]) -> "RunStream":
+        """The async form of `follow_up`. It streams the events from now on."""
+        from flowboard.api.stream import RunStream
+
+        text, options = checks.text("text", text), checks.options(FollowUpOptions, options)
+        self._current.check_exists()
+        return RunStream(self._project, partial(self._follow_up, text, options), self)
 
     def pause(self, *, force: bool = False) -> None:
         """Start no more nodes. Those that are running finish. `force` is as for `stop`."""
@@ -301,6 +332,14 @@ class Run(RunReader):
         if refusal and status not in ENDED:
             raise refused(refusal)
         return seq
+
+    async def _follow_up(self, text: str, options: FollowUpOptions, session: Session) -> int:
+        """Returns the number of the last event that was seen."""
+        from flowboard.api.following import take_turn
+
+        prepared, state = await take_turn(session, self._folder, text, options)
+        self._start_warnings = tuple(prepared.warnings)
+        return state.seq
 
     def _fork(self, options: ForkOptions) -> "Start":
         from flowboard.api.prepare import prepare_fork

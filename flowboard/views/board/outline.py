@@ -8,7 +8,7 @@ from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import ancestors, is_batch, is_subgraph, top_level
 from flowboard.views.board.gutter import Gutter
-from flowboard.views.turns.summary import heading_of
+from flowboard.views.turns.summary import heading_of, heading_version
 
 OPEN_ITEMS = 12  # a `for_each` node with more items than this starts folded
 OPEN_GRAPHS = 3  # and with more than this, its items do if they are sub-graphs
@@ -59,6 +59,7 @@ class Outline:
         nodes = state.nodes
         self.size = len(nodes)
         self._supervised = _has_supervisor(state)
+        self._headings = heading_version(state)
         self._state, self._nodes = state, nodes
         self._groups: dict[str, str | None] = {}
         self._items: dict[str, list[str]] = {}
@@ -77,6 +78,8 @@ class Outline:
         self._order = self._by_task()
 
     def fits(self, state: RunState) -> bool:
+        if self._headings != heading_version(state):
+            return False
         return self.size == len(state.nodes) and self._supervised == _has_supervisor(state)
 
     def rows(self, folds: Mapping[str, bool], keep: Callable[[str], bool] | None = None) -> list[OutlineRow]:

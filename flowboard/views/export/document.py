@@ -13,7 +13,7 @@ from flowboard.research.language import is_chinese
 from flowboard.research.markdown import as_markdown_text
 from flowboard.research.report import CLAIM_LINK
 from flowboard.views.export.markup import parsed
-from flowboard.views.export.report import report_of
+from flowboard.views.export.report import conversation_of
 from flowboard.views.outcomes import run_warnings, unfinished_message
 from flowboard.views.words import safe_text
 
@@ -38,7 +38,7 @@ class Document:
     """In the text of its tokens, each citation is a marker that `pieces` resolves."""
 
     def __init__(self, state: RunState) -> None:
-        report = safe_text(report_of(state, links=True))
+        report = safe_text(conversation_of(state, links=True))
         self.is_empty = not report
         self.chinese = is_chinese(state.goal) or is_chinese(_LINKED.sub("", report))
         self.citations: list[Citation] = []

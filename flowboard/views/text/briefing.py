@@ -309,6 +309,8 @@ def _outcomes(node: Node) -> Iterator[str]:
 
 
 def _gist(state: RunState, node: Node) -> str:
+    if node.fault and node.turn < state.turn:  # the supervisor may not have seen its task
+        return f"{one_line(node.fault, 240)} (its task: {one_line(task_of(state, node), 200)})"
     if node.fault:
         return one_line(node.fault, 240)
     if node.status == "accepted" and node.spec.executor == "graph" and node.spec.for_each is None:

@@ -21,8 +21,9 @@ _RULES = (
     "- `complete` needs at least one result accepted in this turn, and cannot deliver an earlier node.",
 )
 _AFTER_FAILURE = (
-    "- An earlier node that failed may be retried, once its cause is dealt with. If the goal does not need "
-    "it, leave it, and cancel what waits for it. The person is told of any that stays failed."
+    "- Retry an earlier node that failed once its cause is dealt with, and what waits for it then runs. That "
+    "holds for the person's own commands too, even where you may add none. If the goal does not need it, "
+    "leave it, and cancel what waits for it. The person is told of any that stays failed."
 )
 _RESEARCH = (
     "- The claims of earlier turns are still held, and every new writer gets them. Add researchers only for "

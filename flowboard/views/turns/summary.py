@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import FAULTY, Node, RunState
+from flowboard.domain.subgraphs.failures import is_handled
 from flowboard.domain.value import Json
 from flowboard.domain.words import one_line
 
@@ -52,7 +53,15 @@ def heading_of(state: RunState, node: Node) -> str | None:
     if not state.follow_ups:
         return node.spec.group
     request = state.goal if node.turn == 1 else state.follow_ups[node.turn - 2].text
-    return f"Turn {node.turn}: {one_line(request, 200)}"
+    failed = node.turn < state.turn and state.follow_ups[node.turn - 1].previous.status == "failed"
+    return f"Turn {node.turn}{' (failed)' if failed else ''}: {one_line(request, 200)}"
+
+
+def heading_version(state: RunState) -> int:
+    """Changes whenever a heading does: a turn begins, or an earlier node is taken up in a later one."""
+    if not state.follow_ups:
+        return 0
+    return state.turn + sum(node.turn for node in state.nodes.values())
 
 
 def earlier_failures(state: RunState) -> list[Node]:
@@ -66,6 +75,7 @@ def earlier_failures(state: RunState) -> list[Node]:
         if node.turn < state.turn
         and not (node.parent or node.review_of)
         and (node.status == "failed" or node.turn in failed_turns)
+        and not is_handled(state, node)
     ]
 
 

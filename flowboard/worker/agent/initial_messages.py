@@ -37,7 +37,8 @@ _INTERRUPTED = (
 
 _MORE_WORK = (
     "Your result was accepted, and stays as it is. Here is more work: do only this, and give a result for "
-    "this alone. Files may have changed since you saw them, so read one again before you change it."
+    "this alone. Files may have changed since you saw them, so read one again before you change it. "
+    "Your tools may differ too: you have those that are offered now."
 )
 
 
