@@ -1,5 +1,6 @@
 """What a completed run's report admits further down: its marks, and the sources that were not read."""
 
+from flowboard.domain.subgraphs.nesting import results_of
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import RunState
 from flowboard.research.claims import accepted_research
@@ -32,5 +33,5 @@ def _marks(state: RunState) -> int:
     from flowboard.research.results import ResearchResults
     from flowboard.views.delivery import final_nodes
 
-    delivered = {name for node in final_nodes(state) for name in node.children or (node.id,)}
+    delivered = {each.id for node in final_nodes(state) for each in results_of(state, node)}
     return sum(len(ResearchResults(state, node.id).marked) for node in checked if node.id in delivered)
