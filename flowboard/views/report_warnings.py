@@ -1,8 +1,8 @@
 """What a completed run's report admits further down: its marks, and the sources that were not read."""
 
-from flowboard.domain.subgraphs.nesting import results_of
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import RunState
+from flowboard.domain.subgraphs.nesting import results_of
 from flowboard.research.claims import accepted_research
 from flowboard.research.unread import MEDIA_REASON, unread_count, unread_sources
 
