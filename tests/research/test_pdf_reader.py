@@ -147,7 +147,13 @@ def test_a_cover_is_no_unread_scan_unless_it_shows_lines_of_text():
     # Strokes in rows, as letters are in a scan.
     strokes = "".join(f"{x} {y} 2 7 re " for x in range(40, 300, 5) for y in (700, 686, 672)) + "f "
     assert read_pdf(drawn(SCAN, *[PROSE] * 4)).unread == ()
-    for pages in ([SCAN + strokes, *[PROSE] * 4], [SCAN, PROSE], [SCAN, SCAN, *[PROSE] * 3]):
+    huge = f"600 0 0 800 0 0 cm BI /W 4000 /H 4000 /CS /G /BPC 1 /F [/AHx /RL] ID {'81ff' * 15625}80> EI"
+    for pages in (
+        [SCAN + strokes, *[PROSE] * 4],
+        [huge, *[PROSE] * 4],
+        [SCAN, PROSE],
+        [SCAN, SCAN, *[PROSE] * 3],
+    ):
         assert read_pdf(drawn(*pages)).unread[0].startswith("scanned page")
 
 

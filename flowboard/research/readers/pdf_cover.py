@@ -1,9 +1,13 @@
 """Telling a cover's picture from a scanned page, which shows as thin bands of ink with paper between them."""
 
+import math
 import re
 from itertools import pairwise
 from typing import Any
 
+import pypdfium2.raw as pdfium
+
+_MAX_PIXELS = 10_000_000  # drawing more could use up the time for a page, and have the whole file refused
 _HEIGHT = 800  # of the page, in pixels: a line of ordinary text is then about 10
 _STRIPS = 8  # narrow, so that the lines of a page that was scanned askew stay apart
 _CONTRAST = 24  # of 255
@@ -12,7 +16,13 @@ _LINE = re.compile(rb"(?<!x)x{3,18}(?!x)")
 _FEWEST_LINES = 2
 
 
-def shows_lines_of_text(page: Any) -> bool:
+def is_artwork(page: Any) -> bool:
+    images = page.get_objects(filter=[pdfium.FPDF_PAGEOBJ_IMAGE])
+    pixels = sum(math.prod(image.get_px_size()) for image in images)
+    return pixels <= _MAX_PIXELS and not _shows_lines_of_text(page)
+
+
+def _shows_lines_of_text(page: Any) -> bool:
     scale = _HEIGHT / max(*page.get_size(), 1)
     picture = page.render(scale=scale, grayscale=True, may_draw_forms=False)
     pixels, width = bytes(picture.buffer), max(picture.width // _STRIPS, 1)

@@ -19,7 +19,7 @@ import pypdfium2
 
 from flowboard.research.readers import limits
 from flowboard.research.readers.pdf import Page
-from flowboard.research.readers.pdf_cover import shows_lines_of_text
+from flowboard.research.readers.pdf_cover import is_artwork
 from flowboard.research.readers.pdf_page import read_page
 
 _MAX_BOOKMARKS = 20_000
@@ -66,8 +66,8 @@ def _read(data: bytes) -> Iterator[object]:
         try:
             page = pdf[index]
             read = read_page(page)
-            is_artwork = index == 0 and read.is_scan and not shows_lines_of_text(page)
-            yield read._replace(is_artwork=is_artwork, label=_label(pdf, index))
+            may_be_cover = index == 0 and read.is_scan and is_artwork(page)
+            yield read._replace(is_artwork=may_be_cover, label=_label(pdf, index))
             page.close()
         except pypdfium2.PdfiumError:
             yield Page(failed=True)
