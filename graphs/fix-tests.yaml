@@ -2,7 +2,7 @@
 #   flowboard run fix-tests --allow write,shell --input test="pytest -q"
 # Add --branch NAME for a commit there, in place of a change to your files.
 goal: Make the tests pass ({{ test }})
-description: Run the tests and, if they fail, fix the cause until they pass and a reviewer agrees.
+description: Fix why the tests fail, with a review. `test` is the command that runs them.
 requires: [write]
 inputs:
   test:

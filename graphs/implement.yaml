@@ -2,7 +2,7 @@
 #   flowboard run implement --branch week-dates --allow write,shell \
 #     --input task="Accept ISO week dates" --input test="pytest -q"
 goal: "{{ task }}"
-description: Write a change, test it and review it until it passes, then commit it on a branch.
+description: Write, test and review a change, on a branch. `test` is the command that runs your tests.
 requires: [write, branch]
 inputs:
   task:

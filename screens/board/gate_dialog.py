@@ -60,7 +60,7 @@ class GateDialog(Dialog[str | None]):
         self._text.styles.max_height = max(3, self.size.height - _FRAME_LINES - self._answer_lines)
 
     def action_scroll_text(self, pages: int) -> None:
-        self._text.scroll_relative(y=pages * (self._text.size.height - 1), animate=False)
+        self._text.scroll_relative(y=pages * (self._text.size.height - 1), animate=False, immediate=True)
 
     @on(OptionList.OptionSelected)
     def _selected(self, event: OptionList.OptionSelected) -> None:

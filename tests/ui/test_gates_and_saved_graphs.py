@@ -9,7 +9,7 @@ from tests.support.workbench import commit_files, git
 
 GATES = """
 nodes:
-  - {id: log, run: "echo '[bold]first'; seq 100; echo last line"}
+  - {id: log, run: "echo '[bold]first'; seq 100; echo the end"}
   - {id: go, needs: log, ask: Ship it, options: [ship, hold]}
   - {id: why, needs: go, ask: Why}
 """
@@ -20,9 +20,11 @@ async def test_a_gate_shows_what_it_is_about_and_a_stray_enter_answers_nothing(p
         await run.idle()
         await seat.shows("It asks you", "• hold")
         await seat.press("a")
-        await seat.shows("go asks", "From log (accepted)", "[bold]first", " ship", " hold")
+        await seat.shows(
+            "go asks", "From log (accepted)", "Its last line: the end", "[bold]first", " ship", " hold"
+        )
         await seat.press("enter", *["pagedown"] * 12)
-        await seat.shows("last line", " ship", " hold")
+        await seat.shows("100", "the end", " ship", " hold")
         assert run.statuses["go"] == "waiting"
         await seat.press("down", "down", "enter")
         await run.until(lambda state: state.nodes["why"].question)

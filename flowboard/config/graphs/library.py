@@ -102,6 +102,8 @@ def named_graph(text: str, project: Path) -> SavedGraph | None:
 
 def source_note(graph: SavedGraph, project: Path) -> str:
     """Says which file a name has led to."""
+    if graph.origin == "built-in":
+        return f"'{graph.name}' is the built-in graph."
     paths = ConfigPaths(project.absolute())
     note = f"'{graph.name}' is the {graph.origin} graph {paths.shown(graph.path)}"
     if graph.hides:

@@ -12,6 +12,7 @@ from flowboard.views.outcomes import display_status
 
 _MOST_NODES = 20
 _MOST_FINDINGS = 10
+_SHORT_LINES = 8
 
 
 class Delivered(NamedTuple):
@@ -50,7 +51,10 @@ def _outcome(node: Node, most: int) -> str:
         return both_ends(node.fault or node.reason or "", most)
     lines = _cautions(result)
     text = result.text.strip()
-    if node.spec.traits.uses_model and result.summary.rstrip("…") not in text:
+    # A command's summary is its last line, which a long output would put out of sight.
+    if node.spec.traits.runs_shell and text.count("\n") >= _SHORT_LINES:
+        lines.append(f"Its last line: {one_line(result.summary, 300)}")
+    elif node.spec.traits.uses_model and result.summary.rstrip("…") not in text:
         lines.append(one_line(result.summary, 300))
     lines.append(both_ends(text or result.summary, most))
     if not result.output_repeats:

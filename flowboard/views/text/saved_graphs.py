@@ -13,7 +13,7 @@ from flowboard.domain.words import one_line
 def graphs_text(graphs: Sequence[GraphOverview], project: Path) -> str:
     paths = ConfigPaths(project)
     sections = ["\n".join(_lines(graph, paths)) for graph in graphs]
-    advice = "Run one with: flowboard run NAME --input NAME=VALUE. Save your own as .pi/graphs/NAME.yaml."
+    advice = "Run one with: flowboard run NAME --input KEY=VALUE. Save your own as .pi/graphs/NAME.yaml."
     return "\n\n".join([*sections, advice])
 
 
