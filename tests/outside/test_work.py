@@ -127,3 +127,12 @@ async def test_a_round_in_which_the_supervisor_calls_nothing_fails(project):
     async with running(project, swarm("Count them.").model_copy(update={"agent": "fake"})) as run:
         await run.until(lambda state: state.supervisor.failure)
         assert "HTTP 400: no such model" in run.state.supervisor.failure.message
+
+
+async def test_a_node_that_continues_another_is_told_of_it_and_counts_only_its_own_calls(project):
+    agent = FakeAgent([["run", "true", False], ["submit", "Forty."]], [SUBMIT])
+    first = json.loads(one_node())["nodes"][0]
+    second = first | {"id": "more", "task": "Double it.", "needs": ["n"], "continues": "n"}
+    run = await finished(project, json.dumps({"nodes": [first, second]}))
+    assert "Forty." in agent.prompts[1] and "Double it." in agent.prompts[1]
+    assert [len(node.result.facts) for node in run.state.nodes.values()] == [1, 0]

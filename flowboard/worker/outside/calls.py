@@ -22,6 +22,7 @@ class AgentCall:
     def __init__(self, transcript_id: str) -> None:
         self.transcript_id = transcript_id
         self.refusal: str | None = None  # why its permission was not given
+        self.allowed = False
         self._said: dict[str, Json] = {}
         self._meta: dict[str, Json] = {}
         self._terminal = ""
@@ -52,6 +53,11 @@ class AgentCall:
     @property
     def input(self) -> dict[str, Json]:
         return fields(self._said, "rawInput")
+
+    @property
+    def under_way(self) -> bool:
+        """Until then, its input may still be arriving."""
+        return self.allowed or bool(self.command) or self._said.get("status") == "in_progress"
 
     @property
     def finished(self) -> bool:

@@ -67,7 +67,9 @@ def refused(agent: OutsideAgent, error: RequestError, process: AgentProcess, *, 
     said = _tail(str(error) if error.data is None else f"{error} {as_text(error.data)}")
     if error.code == LOGIN_NEEDED:
         remedy = f"Log in with: {agent.login}" if agent.login else "Start it by itself, and log in."
-        return failure("auth", Message.of("agent_login_needed", agent=agent.name, error=said, remedy=remedy))
+        return failure(
+            "auth", Message.of("agent_login_needed", agent=agent.name, error=_tail(str(error)), remedy=remedy)
+        )
     if starting:
         return cannot_start(agent, f"it answered: {said}", process)
     kind = _KINDS.get(error.code, "bad_request") if isinstance(error.code, int) else "bad_request"
@@ -79,10 +81,10 @@ def no_result(agent: OutsideAgent, tool: str, stop_reason: str, last_words: str,
     notes = [f"Its last words: {_tail(last_words)}" if last_words.strip() else "It said nothing."]
     if not listed:
         notes.append("It never asked for flowboard's tools: check that its settings allow MCP servers.")
-    elif not last_words.strip():
-        notes.append("Its provider may have failed: start it by itself to see.")
+    elif stop_reason == "end_turn":
+        notes.append("Some agents end like this when their provider fails: start it by itself to see.")
     message = Message.of(
-        "agent_gave_no_result", agent=agent.name, tool=tool, stop=stop_reason[:40], notes=" ".join(notes)
+        "agent_gave_no_result", agent=agent.name, tool=tool, stop=stop_reason[:40], notes="\n".join(notes)
     )
     return failure("refused" if stop_reason == "refusal" else "invalid_result", message)
 

@@ -27,8 +27,8 @@ _INTERRUPTED = (
     "before you make it again. Go on with your task."
 )
 _SESSION_LOST = (
-    "You began this task earlier, but that conversation is lost. The files may already have your changes: "
-    "look at them before you go on."
+    "You worked on the above earlier, but that conversation is lost. The files may already have your "
+    "changes: look at them before you go on."
 )
 _RECAPPED_RESULT = 20_000  # characters
 BEFORE_MESSAGE = "A message came before your result was taken. Heed it, and then give the whole result again."

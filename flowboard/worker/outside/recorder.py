@@ -122,7 +122,7 @@ class Recorder:
 
     async def flush_locked(self) -> None:
         for call, updated in list(self._unstored.items()):
-            if call.input and time.monotonic() - updated > _SETTLED_SECONDS:
+            if call.under_way and time.monotonic() - updated > _SETTLED_SECONDS:
                 self._store(call)  # so that a kill does not lose a long command
         entries, self._entries = self._entries, []
         if not entries:

@@ -60,7 +60,7 @@ class Requests:
         allowed = call.is_one_of([*self._tools, SUBMIT])
         if not allowed:
             ruling = await self._ruling(call)
-            allowed = ruling.action == "allow"
+            allowed = call.allowed = ruling.action == "allow"
             if not allowed:
                 self._recorder.refuse(call, ruling.reason)
             if ruling.action == "deny":

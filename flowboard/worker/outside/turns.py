@@ -20,6 +20,7 @@ from flowboard.domain.value import Json
 from flowboard.worker.agent.conversation import SUBMIT, Conversation, calls_run, note, tool_results
 from flowboard.worker.agent.corrections import give_up
 from flowboard.worker.agent.limits import GRACE_SECONDS, Clock
+from flowboard.worker.agent.own_work import own_entries
 from flowboard.worker.context import Context
 from flowboard.worker.outside import failures
 from flowboard.worker.outside.process import AgentProcess
@@ -231,7 +232,7 @@ class Turns:
 
     def _measured(self, result: Result) -> Result:
         """Again, since a call may have been under way when the result came, or have come after it."""
-        entries = self._conversation.entries
+        entries = own_entries(self._conversation.entries)
         facts = tuple(fact for each in tool_results(entries) for fact in each.facts)
         return result.model_copy(update={"facts": facts, "tool_calls": calls_run(entries)})
 
