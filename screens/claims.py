@@ -152,6 +152,8 @@ class ClaimsScreen(ReadingScreen):
             claims.border_title = "Claims"
             claims.border_subtitle = "marks: quote matched, supports its sentence"
             claims.highlighted = self._first
+        for pane in self.query("#source"):  # on a busy machine, its new text is laid out after the refresh
+            self.watch(pane, "virtual_size", lambda: self.call_after_refresh(self._reveal), init=False)
 
     @on(OptionList.OptionHighlighted)
     def _chosen(self) -> None:

@@ -8,6 +8,7 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
+from textual.content import Content
 from textual.screen import Screen
 from textual.widgets import Markdown, Static
 
@@ -31,6 +32,8 @@ from flowboard.views.words import printable
 
 # The reader makes a widget of each block, so a very long text would block the app.
 _MOST_LINES, _MOST_CHARS = 1_000, 200_000
+_MARK = re.compile(r"[(（]⚠ [^()（）]{1,80}[)）]|⚠")
+_NOTE = re.compile(r"[(（]† [^()（）]{1,120}[)）]")  # of a flag that the reviewer cleared
 _HEADING = re.compile(r"#{1,3} .+\n\n")  # a command whose output starts like this has written Markdown
 
 
@@ -94,6 +97,7 @@ class ReportScreen(ReadingScreen):
         Binding("c,enter", "claims", "claims"),
         Binding("1", "claim(1)", "citation", key_display="1-9"),
         *(Binding(str(number), f"claim({number})", show=False) for number in range(2, 10)),
+        Binding("g", "go_to_citation", "any citation"),
         Binding("e", "export", "export draft"),
         Binding("y", "copy", "copy"),
         Binding("j", "scroll(1)", show=False),
@@ -125,11 +129,21 @@ class ReportScreen(ReadingScreen):
             "ask_again": self._ask_again is not None and self.research.extractive,
             "claims": has_research(self.research.state),
             "claim": bool(self.research.citations),
+            "go_to_citation": len(cited_claims(self.research)) > 9,
             "export": self.research.draft is not None and self.research.state.status != "completed",
             "copy": bool(self.text),
             "scroll": bool(self.text),
         }
         return applies.get(action, True)
+
+    @on(Markdown.TableOfContentsUpdated)
+    def _colour_marks(self, event: Markdown.TableOfContentsUpdated) -> None:
+        """Markdown has no syntax for colour, so it is added once the blocks and table cells exist."""
+        for block in event.markdown.query(Static):
+            text = block.content
+            if isinstance(text, Content) and re.search("[⚠†]", text.plain):
+                text = text.highlight_regex(_MARK, style="bold $text-error")
+                block.update(text.highlight_regex(_NOTE, style="$text-warning"))
 
     @on(Markdown.LinkClicked)
     def _followed(self, event: Markdown.LinkClicked) -> None:
@@ -145,6 +159,18 @@ class ReportScreen(ReadingScreen):
     def action_claim(self, number: int) -> None:
         for claim in cited_claims(self.research)[number - 1 : number]:
             self.action_claims(claim.id)
+
+    @work(group="citation", exclusive=True)
+    async def action_go_to_citation(self) -> None:
+        count = len(cited_claims(self.research))
+        typed = await self.app.push_screen_wait(TextDialog("Open the citation", placeholder=f"1-{count}"))
+        if not typed:
+            return
+        number = re.fullmatch(r"\[?(\d{1,6})\]?", typed)
+        if number and 1 <= int(number[1]) <= count:
+            self.action_claim(int(number[1]))
+        else:
+            self.notify(f"The citations are numbered 1 to {count}.", severity="warning")
 
     def action_scroll(self, by: int) -> None:
         self.query_one("#page").scroll_relative(y=by, animate=False)

@@ -139,3 +139,28 @@ async def test_a_run_with_no_research_has_a_report_and_no_checks(project):
         await seen(pilot, "has no research nodes")
         await pilot.press("w", "e", "c", "j", "r")
         assert "DRAFT" not in await seen(pilot, "All clear: [/some/path] z [b + list[str] ␛[31m")
+
+
+async def test_marks_have_colour_and_a_citation_past_the_ninth_is_reached_by_its_number(project):
+    run = ResearchLog(project)
+    facts = [f"The part called {letter * 3} is made of steel." for letter in "abcdefghijk"]
+    run.library.save("docs/parts.md", "\n\n".join(facts))
+    run.research("lane", *(finding(each, source="docs/parts.md") for each in facts))
+    table = f"| Part | Mass |\n|---|---|\n| aaa | 9 kg {cite(facts[0])} |"
+    run.write(f"It has 77 parts.\n\n{table}\n\n" + " ".join(f"Steel {cite(each)}." for each in facts))
+    async with showing(project, ReportScreen(run.state, run.folder)) as pilot:
+        await seen(pilot, "g any citation")
+        await seen(pilot, "9 kg (⚠")
+        texts = [each.content for each in pilot.app.screen.query("Markdown Static")]
+        red = {
+            t.plain[s.start : s.end]
+            for t in texts
+            for s in getattr(t, "spans", ())
+            if "error" in str(s.style)
+        }
+        assert {"(⚠ no source cited)", "(⚠ not in the cited source)"} <= red
+        await pilot.press("g")
+        await seen(pilot, "1-11")
+        await pilot.press("1", "1", "enter")
+        await seen(pilot, "✓ quote matched")
+        assert pilot.app.screen.query_one(OptionList).highlighted == 10
