@@ -6,7 +6,9 @@ from flowboard.domain.value import Value
 
 FlagKind = Literal[
     "figure",  # in no source that its sentence cites
-    "distant",  # in such a source, but not in the cited passage
+    "distant",  # not in the cited passage, though the source may have it elsewhere
+    "misplaced",  # the source says it of something else, and has another that fits the sentence
+    "rate",  # a period or a basis, such as "weekly" or "per site", in place of the quote's
     "uncited",  # a figure in a sentence that cites nothing
     "calculation",  # its result is wrong, or an operand has no source
     "quotation",  # in no saved source
@@ -31,7 +33,7 @@ class Flag(Value):
     text: str
     sentence: str
     end: int  # where the words end in the draft
-    elsewhere: str | None = None  # of a distant figure: the text around it in the source
+    elsewhere: str | None = None  # the source's words around a distant figure, or around a better fit
     comes_to: str | None = None  # of a wrong calculation: the result that its operands give
 
 
@@ -48,3 +50,4 @@ class DraftCheck(Value):
     missing_headings: tuple[str, ...] = ()
     requests: tuple[str, ...] = ()  # the evidence that the writer asked for
     announced: bool | None = None  # whether the report says at its top that marks follow
+    attributed: bool | None = None  # whether code checked what each figure is said of, and its rate

@@ -91,6 +91,7 @@ class DraftTerms(Value):
     length: int | None = None
     outline: tuple[Heading, ...] = ()
     flags: tuple[Flag, ...] = ()
+    draft: str | None = None  # that the flags are in
 
 
 class Job(Value):

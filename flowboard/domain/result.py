@@ -69,6 +69,8 @@ class Fact(Value):
     subject: str  # the source, query, command or path
     detail: str = ""  # the saved text's hash, the exit code, or the reason
     in_part: bool | None = None  # with "open_failed": it was opened, and `detail` says what its text lacks
+    # With "searched": the web's search service or, for the user's files, "words" or "meaning:MODEL".
+    by: str | None = None
 
 
 class Unread(Value):
@@ -116,6 +118,7 @@ class Result(Value):
     coverage: Coverage | None = None  # of a researcher
     draft_check: DraftCheck | None = None  # of a research writer
     cleared: dict[str, str] | None = None  # of its reviewer: by flag id, the reasons that count
+    cleared_by: dict[str, str] | None = None  # and the words of a source that bear each out
 
     @property
     def text(self) -> str:

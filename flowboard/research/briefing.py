@@ -4,6 +4,7 @@ from flowboard.bundled import ROLES
 from flowboard.domain.concerns import raised_by
 from flowboard.domain.errors import listed
 from flowboard.domain.job import DraftTerms
+from flowboard.domain.result import Evidence
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
 from flowboard.research.checking.feedback import shape_rules
@@ -54,15 +55,25 @@ def draft_terms(state: RunState, node: Node) -> DraftTerms | None:
     if not node.spec.traits.uses_model:
         return None
     if writes_from_claims(state, node):
-        claims = {name: claim.evidence for name, claim in ResearchState(state).ledger.by_id.items()}
+        claims = _quotes_by_claim(ResearchState(state))
         settings = state.settings
         return DraftTerms(
             question=state.goal, claims=claims, length=settings.length, outline=settings.outline or ()
         )
     writer = writer_under_review(state, node)
-    if writer:
-        return DraftTerms(flags=tuple(flags_to_judge(ResearchState(state, writer.id), node)))
-    return None
+    if writer is None:
+        return None
+    research = ResearchState(state, writer.id)
+    flags = tuple(flags_to_judge(research, node))
+    if not flags or writer.result is None:
+        return DraftTerms()
+    return DraftTerms(
+        question=state.goal, claims=_quotes_by_claim(research), flags=flags, draft=writer.result.text
+    )
+
+
+def _quotes_by_claim(research: ResearchState) -> dict[str, tuple[Evidence, ...]]:
+    return {name: claim.evidence for name, claim in research.ledger.by_id.items()}
 
 
 def _available_sources(state: RunState) -> str:

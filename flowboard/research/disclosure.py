@@ -14,9 +14,12 @@ from flowboard.research.results import ResearchResults
 
 _ENGLISH = {
     "mark": " (⚠ {})",
+    "note": " († {}; the reviewer let it stand)",
     "notice": "> **Marked ⚠ below: {}.** The text failed a check there. See “What was checked”, at the end.",
     "figure": "not in the cited source",
     "distant": "not in the cited passage",
+    "misplaced": "the source seems to say this of something else",
+    "rate": "the source gives another period or basis",
     "uncited": "no source cited",
     "calculation": "does not work out from cited figures",
     "quotation": "no source has these words",
@@ -34,6 +37,18 @@ _ENGLISH = {
     "unchecked": "Not checked by code: whether a figure is said of the right thing, whether a sentence "
     "keeps its source's meaning or negation, and statements that cite nothing ({}). Nothing checks that a "
     "source is right.",
+    "limits": "Code tells what a figure is said of, and its period, only by the words that its sentence "
+    "shares with the source. In a paraphrase, a translation or a calculation, a true figure can be given for "
+    "the wrong thing with no mark. Not checked by code: whether a sentence keeps its source's meaning, "
+    "conditions or negation, and statements that cite nothing ({}). Nothing checks that a source is right, "
+    "or that a reviewing model read what it approved.",
+    "overlooked": "It found support even for sentences that are marked ⚠ ({}).",
+    "searched": "Searched: {}.",
+    "words": "the given files, by words",
+    "meaning": "the given files, by words and by meaning, with {}",
+    "web": "the web, with {}",
+    "borne out": "† {text}: {fault}. The reviewing model let it stand, saying: {reason} It rests this on: "
+    "“{quote}”",
     "marked": "⚠ {text}: {fault}.",
     "cleared": "{text}: {fault}. The reviewing model let it stand, saying: {reason}",
     "unsupported": "The reviewing model found no support for: {}",
@@ -45,9 +60,12 @@ _ENGLISH = {
 }
 _CHINESE = {
     "mark": "（⚠ {}）",
+    "note": "（† {}；审阅模型认为可以保留）",
     "notice": "> **下文有 {} 处标有 ⚠**：这些内容未通过核查，详见文末「核查说明」。",
     "figure": "所引来源中没有此数字",
     "distant": "所引段落中没有此数字",
+    "misplaced": "来源中此项似乎另有所指",
+    "rate": "周期或计量对象与来源不同",
     "uncited": "未注明来源",
     "calculation": "无法由所引数字算出",
     "quotation": "来源中没有这段原话",
@@ -63,6 +81,15 @@ _CHINESE = {
     "conclusions": "{} 处结论和建议是撰写模型的推断，并非来源的说法。",
     "unchecked": "程序未核查：数字所指的对象是否正确，句子是否保持了来源的原意（包括肯定与否定），"
     "以及 {} 句未注明来源的陈述。来源本身是否正确也未经核查。",
+    "limits": "程序只凭句子与来源共有的字词来判断数字所指的对象及其周期。经过改写、翻译或计算后，"
+    "真实的数字即使用错了对象，也可能没有标记。程序未核查：句子是否保持了来源的原意（包括条件、肯定与否定），"
+    "以及 {} 句未注明来源的陈述。来源本身是否正确、审阅模型是否认真读过它所认可的内容，也未经核查。",
+    "overlooked": "其中有 {} 句标有 ⚠，审阅模型仍判定为有依据。",
+    "searched": "检索方式：{}。",
+    "words": "按关键词检索所给文件",
+    "meaning": "按关键词和语义检索所给文件，所用模型为 {}",
+    "web": "用 {} 检索网页",
+    "borne out": "† {text}：{fault}。审阅模型认为可以保留，理由：{reason} 依据：「{quote}」",
     "marked": "⚠ {text}：{fault}。",
     "cleared": "{text}：{fault}。审阅模型认为可以保留，理由：{reason}",
     "unsupported": "审阅模型认为引文不支持此句：{}",
@@ -84,8 +111,11 @@ def _phrases(research: ResearchResults) -> dict[str, str]:
 def with_marks(text: str, research: ResearchResults) -> str:
     """`text` is the writer's own, in which the flags have their places."""
     phrases = _phrases(research)
-    for flag in sorted(research.marked, key=lambda each: -each.end):
-        text = text[: flag.end] + phrases["mark"].format(phrases[flag.kind]) + text[flag.end :]
+    flags = research.draft_check.flags if research.draft_check else ()
+    marks = [(flag, "mark") for flag in research.marked]
+    marks += [(flag, "note") for flag in flags if flag.id in research.cleared_by]
+    for flag, form in sorted(marks, key=lambda each: -each[0].end):
+        text = text[: flag.end] + phrases[form].format(phrases[flag.kind]) + text[flag.end :]
     return text
 
 
@@ -100,7 +130,8 @@ def closing_lines(research: ResearchResults) -> str:
     """Empty for a draft that an earlier release wrote, so that its report stays as it was."""
     phrases, check = _phrases(research), research.draft_check
     if check:
-        lines = [*_by_code(research, check, phrases), *_by_model(research, phrases)]
+        lines = [*_searched(research, phrases), *_by_code(research, check, phrases)]
+        lines += [*_by_model(research, phrases), *_overlooked(research, check, phrases)]
         lines += [*_unchecked(research, check, phrases), *_missed(research, check, phrases)]
     elif _follows_a_checked_draft(research):
         lines = [f"- {phrases['rewritten']}"]
@@ -121,13 +152,29 @@ def _shown(text: str) -> str:
     return as_markdown_text(one_line(text, 400))
 
 
+def _searched(research: ResearchResults, phrases: dict[str, str]) -> Iterator[str]:
+    facts = (fact for result in research.ledger.results.values() for fact in result.facts)
+    ways = []
+    for by in dict.fromkeys(fact.by for fact in facts if fact.by):
+        method, _, model = by.partition(":")
+        if method in ("words", "meaning"):
+            ways.append(phrases[method].format(as_markdown_text(model)))
+        else:
+            ways.append(phrases["web"].format(by))
+    if ways:
+        yield "- " + phrases["searched"].format(phrases["comma"].join(ways))
+
+
 def _by_code(research: ResearchResults, check: DraftCheck, phrases: dict[str, str]) -> Iterator[str]:
     yield "- " + phrases["code"].format(marked=len(research.marked), **dict(check))
     for flag in check.flags:
         reason = research.cleared.get(flag.id)
+        quote = research.cleared_by.get(flag.id, "")
         phrase = phrases["cleared" if reason else "marked"]
+        if quote:
+            phrase = phrases["borne out"]
         yield "  - " + phrase.format(
-            text=_shown(flag.text), fault=phrases[flag.kind], reason=_shown(reason or "")
+            text=_shown(flag.text), fault=phrases[flag.kind], reason=_shown(reason or ""), quote=_shown(quote)
         )
 
 
@@ -149,12 +196,23 @@ def _by_model(research: ResearchResults, phrases: dict[str, str]) -> Iterator[st
         yield "  - " + phrases["unsupported"].format(_shown(sentence))
 
 
+def _overlooked(research: ResearchResults, check: DraftCheck, phrases: dict[str, str]) -> Iterator[str]:
+    """The one sign that a reader can have of how closely the reviewer read."""
+    marked = {citation.sentence for flag in research.marked for citation in research.citations_of(flag)}
+    doubted = {
+        each.sentence for each in research.citations if research.judgements[each.label].support != "supported"
+    }
+    if check.attributed and marked - doubted:
+        yield "  - " + phrases["overlooked"].format(len(marked - doubted))
+
+
 def _unchecked(research: ResearchResults, check: DraftCheck, phrases: dict[str, str]) -> Iterator[str]:
     if check.conclusions:
         yield "- " + phrases["conclusions"].format(check.conclusions)
     if check.given:
         yield "- " + phrases["given"].format(check.given)
-    yield "- " + phrases["unchecked"].format(len(research.draft.uncited if research.draft else ()))
+    limits = phrases["limits" if check.attributed else "unchecked"]
+    yield "- " + limits.format(len(research.draft.uncited if research.draft else ()))
 
 
 def _missed(research: ResearchResults, check: DraftCheck, phrases: dict[str, str]) -> Iterator[str]:

@@ -12,12 +12,11 @@ from flowboard.domain.masked_values import masked
 from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.domain.runner import SourceStore
 from flowboard.domain.words import one_line
-from flowboard.research.checking.clearing import cleared_flags
 from flowboard.research.checking.feedback import problems_of
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.diff_quotes import diff_source, find_in_diff
 from flowboard.research.drafts import CLAIM_ID, read_draft
-from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, read_review, reasons_to_clear
+from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, pleas_to_clear, read_review
 from flowboard.research.quotes import MAX_QUOTE, Miss, QuoteMatch, as_kept, find_quote, locate
 from flowboard.research.readers.document import Document
 from flowboard.research.sources.saved_documents import notes_source
@@ -148,12 +147,14 @@ async def check_terms_in_store(checked: Checked, store: SourceStore, terms: Draf
 
 def check_terms(checked: Checked, texts: Mapping[str, str], terms: DraftTerms, kind: str) -> Checked:
     """Adds to a result what code finds in its draft or, to a review, the flags that it clears."""
-    from flowboard.research.checking.checker import check_draft  # its patterns are slow to compile
+    # Their patterns are slow to compile.
+    from flowboard.research.checking.checker import check_draft
+    from flowboard.research.checking.clearing import with_cleared
 
     result = checked.result
     if kind == "reviewer":
-        cleared = cleared_flags(terms.flags, reasons_to_clear(result))
-        return checked._replace(result=result.model_copy(update={"cleared": cleared or None}))
+        result, refusals = with_cleared(result, pleas_to_clear(result), terms, texts)
+        return Checked(result, checked.problems + refusals, checked.fatal)
     check = check_draft(result.text, terms, texts).model_copy(update={"requests": result.gaps})
     problems = checked.problems + problems_of(check, terms.length)
     return Checked(result.model_copy(update={"draft_check": check}), problems, checked.fatal)

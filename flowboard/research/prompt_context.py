@@ -1,6 +1,6 @@
 """The instructions, claims and citations in a writer's or a reviewer's prompt, within a token limit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from flowboard.domain.concerns import Concern
 from flowboard.domain.draft_check import Flag
@@ -170,9 +170,17 @@ def writer_context(research: ResearchState, writer: Node | None) -> str:
     return "\n\n".join(sections)
 
 
-def _citation_entry(research: ResearchState, citation: Citation) -> str:
-    claim = research.ledger.by_id[citation.claim]
-    return f"- {citation.label}: {one_line(citation.sentence, 1_000)}{_quotes(claim)}"
+def _citation_entries(research: ResearchState, citations: Iterable[Citation]) -> Iterator[str]:
+    """Each sentence and each claim's quotes are given once, and referred to after that."""
+    quoted_under: dict[str, str] = {}
+    last = ""
+    for citation in citations:
+        claim = research.ledger.by_id[citation.claim]
+        sentence = "(the same sentence)" if citation.sentence == last else one_line(citation.sentence, 1_000)
+        first = quoted_under.setdefault(claim.id, citation.label)
+        quotes = _quotes(claim) if first == citation.label else f" (quotes: see {first})"
+        yield f"- {citation.label}: {sentence}{quotes}"
+        last = citation.sentence
 
 
 def citations_to_judge(research: ResearchState, reviewer: Node) -> list[Citation]:
@@ -180,13 +188,20 @@ def citations_to_judge(research: ResearchState, reviewer: Node) -> list[Citation
     ordered = sorted(
         research.citations, key=lambda each: research.judgements[each.label].support != "not judged"
     )
-    entries = (_citation_entry(research, each) for each in ordered)
-    kept = take_within_tokens(entries, _token_limit(research, reviewer))
+    kept = take_within_tokens(_citation_entries(research, ordered), _token_limit(research, reviewer))
     return ordered[: len(kept)]
 
 
-def _flag_entry(flag: Flag) -> str:
-    return f"- {flag.id}: {described(flag)}"
+def _flag_entry(flag: Flag, label: str = "") -> str:
+    return f"- {flag.id}: {described(flag, label)}"
+
+
+def _flag_entries(research: ResearchState, reviewer: Node, listed: Sequence[Citation]) -> list[str]:
+    entries = []
+    for flag in flags_to_judge(research, reviewer):
+        labels = (each.label for each in research.citations_of(flag) if each in listed)
+        entries.append(_flag_entry(flag, next(labels, "")))
+    return entries
 
 
 def flags_to_judge(research: ResearchState, reviewer: Node) -> list[Flag]:
@@ -199,7 +214,7 @@ def flags_to_judge(research: ResearchState, reviewer: Node) -> list[Flag]:
 
 def reviewer_context(research: ResearchState, reviewer: Node) -> str:
     listed, limit = citations_to_judge(research, reviewer), _token_limit(research, reviewer)
-    lines = [_citation_entry(research, each) for each in listed] or ["The draft cites no accepted claim."]
+    lines = list(_citation_entries(research, listed)) or ["The draft cites no accepted claim."]
     rest = len(research.citations) - len(listed)
     if rest:
         lines.append(f"({rest} more were left out for length, and are for another reviewer.)")
@@ -208,7 +223,7 @@ def reviewer_context(research: ResearchState, reviewer: Node) -> str:
         [
             _REVIEWING_RULES,
             "\n".join(["## Citations to judge", *lines]),
-            *flags_section([_flag_entry(flag) for flag in flags_to_judge(research, reviewer)]),
+            *flags_section(_flag_entries(research, reviewer, listed)),
             *_section("Statements with no citation", uncited, limit // 8),
             *_concerns(research, limit),
         ]

@@ -8,7 +8,7 @@ from flowboard.domain.concerns import Concern, concerns
 from flowboard.domain.draft_check import DraftCheck, Flag
 from flowboard.domain.state import Node, RunState
 from flowboard.research.claims import Ledger, ledger
-from flowboard.research.drafts import CLAIM_ID, URL, Citation, Draft, read_draft
+from flowboard.research.drafts import CLAIM_ID, URL, Citation, Draft, read_draft, without_citations
 from flowboard.research.mode import ModeRules, mode_rules
 from flowboard.research.quality.reviews import (
     Judgement,
@@ -22,6 +22,11 @@ from flowboard.research.quality.settings import primary_hosts_of
 from flowboard.research.sources.urls import is_url
 
 _UNSETTLED = re.compile(r"\b(?:un|not|part|inconclusive|cannot)|未|无法|部分", re.IGNORECASE)
+
+
+def _letters(sentence: str) -> str:
+    """Without a list's number and a table's bars, which a flag keeps and a citation does not."""
+    return "".join(filter(str.isalnum, re.sub(r"^\d+[.)] ", "", sentence)))[:300]
 
 
 @dataclass(frozen=True)
@@ -116,10 +121,27 @@ class ResearchResults:
         return {name: reason for each in results if each for name, reason in (each.cleared or {}).items()}
 
     @cached_property
+    def cleared_by(self) -> dict[str, str]:
+        """By flag id, the words that bear out a cleared flag. A review of an earlier release gave none."""
+        results = (self.state.nodes[node].result for node in self.reviews)
+        return {name: quote for each in results if each for name, quote in (each.cleared_by or {}).items()}
+
+    @cached_property
     def marked(self) -> list[Flag]:
         """The flags that show in the report's text. No reason clears a quotation that no source has."""
         flags = self.draft_check.flags if self.draft_check else ()
         return [flag for flag in flags if flag.id not in self.cleared or flag.kind == "quotation"]
+
+    def citations_of(self, flag: Flag) -> list[Citation]:
+        """Those of the sentence or the table row that it is in."""
+        return self._by_sentence.get(_letters(without_citations(flag.sentence)), [])
+
+    @cached_property
+    def _by_sentence(self) -> dict[str, list[Citation]]:
+        found: dict[str, list[Citation]] = {}
+        for citation in self.citations:
+            found.setdefault(_letters(citation.sentence), []).append(citation)
+        return found
 
     @property
     def reviewable(self) -> bool:

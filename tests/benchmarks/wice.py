@@ -64,6 +64,8 @@ def verdicts(claim, case):
     return {
         "figure in no cited source": bool(kinds & {"figure", "calculation"}),
         "that, or only distant": bool(kinds & {"figure", "calculation", "distant"}),
+        "misplaced, or another rate": bool(kinds & {"misplaced", "rate"}),
+        "any flag": bool(kinds),
         "quotation": "quotation" in kinds,
         "negation": "negation" in kinds,
         "baseline: digits not in the source": any(each not in case.source for each in digits),

@@ -46,7 +46,7 @@ def careless_team(request):
         return supervisor(request)
     if request.prompt.startswith("@find"):
         return [
-            say(calls=[call("read", path="手册.md")]),
+            say(calls=[call("read", path="手册.md"), call("search_sources", query="存储容量")]),
             submit(findings=[found(DISK), found(USERS, "平台的用户非常之多。")]),
             submit(findings=[found(USERS)]),
         ][request.turn]
@@ -79,7 +79,9 @@ def test_planted_errors_go_back_once_then_to_the_reviewer_and_are_marked_in_the_
     (project / "提纲.txt").write_bytes("\ufeff一、容量\r\n二、价格\r\n".encode())
     with ModelServer(careless_team) as server:
         server.configure(project)
-        run = flowboard.research("平台有多大？", project=project, no_web=True, length=400, outline="提纲.txt")
+        run = flowboard.research(
+            "平台有多大？", project=project, sources="手册.md", no_web=True, length=400, outline="提纲.txt"
+        )
     (project / "提纲.txt").unlink()
     final = (run.path / "delivery/final.md").read_text()
     for marked in (
@@ -91,6 +93,8 @@ def test_planted_errors_go_back_once_then_to_the_reviewer_and_are_marked_in_the_
         "建议：按每个节点 2.4 TB 规划[1]。\n",
         "正文中标有 ⚠ 的有 5 处",
         "1 处结论和建议是撰写模型的推断",
+        "其中有 4 句标有 ⚠，审阅模型仍判定为有依据",
+        "检索方式：按关键词检索所给文件。",
         "要求约 400 字",
         "缺失或顺序不符的标题：二、价格",
         "还缺少证据：各方案的价格",
@@ -113,15 +117,17 @@ def test_planted_errors_go_back_once_then_to_the_reviewer_and_are_marked_in_the_
         assert named in writing[1].text and named in reviewing[0].prompt
     assert "Write about 400 words" in writing[1].text and "out of order: 二、价格" in writing[1].text
     assert "整个机柜可容纳 24 TB" in reviewing[0].prompt and "\n- 厂商已于去年" in reviewing[0].prompt
+    assert reviewing[0].prompt.count(DISK) == 1 and "The sentence: 每个节点" not in reviewing[0].prompt
+    assert "f1 is not cleared" in reviewing[1].text
     for request in (writing[0], reviewing[0]):
         assert not re.search('"findings"|"conflicts"', json.dumps(request.body["tools"]))
 
 
-def review(run, **reasons):
+def review(run, **pleas):
     run.review()
     output = run.state.nodes["reviewer"].result.output
-    cleared = [{"item": name, "reason": reason} for name, reason in reasons.items()]
-    run.finish("reviewer", verdict="approve", output=output | {"cleared": cleared})
+    cleared = [{"item": name, "reason": reason, "quote": quote} for name, (reason, quote) in pleas.items()]
+    return run.finish("reviewer", verdict="approve", output=output | {"cleared": cleared})
 
 
 def test_a_cleared_figure_is_disclosed_a_quotation_keeps_its_mark_and_a_new_draft_starts_afresh(project):
@@ -129,11 +135,14 @@ def test_a_cleared_figure_is_disclosed_a_quotation_keeps_its_mark_and_a_new_draf
     run.research("lane", finding(FLOW))
     draft = f'It moves 2,400 litres an hour {cite(FLOW)}. It is "a fast pump" {cite(FLOW)}.'
     run.write(draft)
-    review(
-        run, f1="Forty a minute, for sixty minutes. See https://made.up/x", f2="A translation of the title."
-    )
+    why = "Forty a minute, for sixty minutes. See https://made.up/x"
+    (refusal, _) = review(run, f1=(why, "40 litres a minute × 60 = 2,500 litres")).problems
+    assert refusal.startswith("f1 is not cleared") and len(assess(run.state).research.marked) == 2
+    review(run, f1=(why, "40 litres a minute × 60 = 2,400 litres"), f2=("A translation of the title.", ""))
     report = render_report(run.state, "writer")
-    assert '\n\nIt moves 2,400 litres an hour [1]. It is "a fast pump" (⚠ no source has these' in report
+    assert "2,400 litres († not in the cited source; the reviewer let it stand) an hour [1]." in report
+    assert '"a fast pump" (⚠ no source has these' in report and "× 60 = 2,400 litres”" in report
+    assert "1 cleared by the reviewer" in assess(run.state).headline
     assert "let it stand, saying: Forty a minute, for sixty minutes." in report and "made.up" not in report
     assert "saying: A translation of the title." in report
     assert [flag["marked"] for flag in assess(run.state).as_json()["flags"]] == [False, True]

@@ -58,11 +58,12 @@ def test_a_draft_that_was_stored_without_the_notice_keeps_its_report(project):
     run = ResearchLog(project)
     run.research("lane", finding(FLOW))
     stored = run.write(WRONG).result.model_dump()
-    del stored["draft_check"]["announced"]
+    del stored["draft_check"]["announced"], stored["draft_check"]["attributed"]
     run.log(ev.NodeReopened(node="writer", by="supervisor"))
     run.log(ev.AttemptStarted(node="writer", attempt=2))
     run.log(ev.AttemptFinished(node="writer", result=Result(**stored)))
     assert render_report(run.state, "writer").startswith("It moves 400 litres (⚠")
+    assert "Not checked by code: whether a figure is said of the right" in render_report(run.state, "writer")
 
 
 @pytest.mark.parametrize(
@@ -180,6 +181,7 @@ def test_a_quoted_row_comes_with_its_tables_header(project, name):
     )
     run.write(f"{claim} {cite(claim)}")
     reviewer = run.add("reviewer", "reviewer", needs=("writer",))
+    assert [flag.kind for flag in assess(run.state).research.marked] == ["misplaced"]
     is_table = name != "a.py"
     for node in (run.state.nodes["writer"], reviewer):
         prompt = briefing_for(run.state, node)
@@ -205,3 +207,12 @@ def test_each_source_has_one_outcome(project):
     node = ResearchLog(project).add("lane", "research")
     said = measured_actions(node, Result(summary="s", facts=tuple(facts), tool_calls=4))
     assert "opened retried; read only part of scan; could not open lost;" in said
+
+
+def test_the_report_names_each_search_that_was_used(project):
+    run = ResearchLog(project)
+    facts = tuple(Fact(kind="searched", subject="pump", by=by) for by in ("brave", "meaning:mini", "brave"))
+    run.research("lane", finding(FLOW), facts=facts)
+    run.write(WRONG)
+    said = "- Searched: the web, with brave; the given files, by words and by meaning, with mini.\n"
+    assert said in render_report(run.state, "writer")

@@ -2,23 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 from flowboard.domain.draft_check import DraftCheck, Flag, FlagKind
 from flowboard.domain.job import DraftTerms
 from flowboard.domain.words import one_line
 from flowboard.research.checking import shape
-from flowboard.research.checking.blocks import Block, Span, blocks_of, sentences_of
+from flowboard.research.checking.attribution.in_draft import mentions_in, rates_of
+from flowboard.research.checking.attribution.rates import Rate
+from flowboard.research.checking.attribution.rivals import Attribution, quoted_by_term
+from flowboard.research.checking.attribution.surroundings import Statement, Surroundings, surroundings_of
+from flowboard.research.checking.blocks import Block, Span, blocks_of
 from flowboard.research.checking.calculations import calculations_in, is_right, right_result
 from flowboard.research.checking.figures import Figure, figures_in
 from flowboard.research.checking.matching import hedge_of, matches
 from flowboard.research.checking.negations import is_reversed
-from flowboard.research.checking.passages import Passage, Source, declared_units, passage_of, with_units
-from flowboard.research.checking.quotations import is_quoted_from, quotations_in
+from flowboard.research.checking.passages import Passage, Source, passage_of
+from flowboard.research.checking.quotations import is_quoted_from
+from flowboard.research.checking.sentences import Sentence, sentences_in
 from flowboard.research.checking.support import FOUND, Support
+from flowboard.research.checking.variants import changed_variants
 from flowboard.research.drafts import CLAIM_ID, without_citations
 
 _CONCLUDES = r"[\W\d]*+(?:(?i:conclusions?|recommendations?)|结论|建议|推荐|结论[与和及]建议)"
@@ -26,17 +31,6 @@ _CONCLUSION = re.compile(rf"{_CONCLUDES}[*\s]*+[:：]")
 _CONCLUSIONS_HEADING = re.compile(rf"{_CONCLUDES}(?: and recommendations?)?\W*+", re.IGNORECASE)
 _STOPS = ".!?:;,。！？：；，"
 _BLANK = " \t\r\n\u3000|"
-
-
-class _Sentence(NamedTuple):
-    block: Block
-    span: Span
-    figures: list[Figure]
-    quotations: list[Span]
-
-    @property
-    def raw(self) -> str:
-        return self.block.raw[self.span.start : self.span.end]
 
 
 def check_draft(draft: str, terms: DraftTerms, texts: Mapping[str, str]) -> DraftCheck:
@@ -48,20 +42,24 @@ class _Checker:
     def __init__(self, draft: str, terms: DraftTerms, texts: Mapping[str, str]) -> None:
         self._terms = terms
         self._blocks = blocks_of(draft)
-        self._sources = {sha256: Source(text) for sha256, text in texts.items()}
+        names = {each.sha256: each.source for quotes in terms.claims.values() for each in quotes}
+        self._sources = {sha256: Source(text, names.get(sha256, "")) for sha256, text in texts.items()}
         self._passages: dict[str, list[Passage]] = {}
+        self._surrounding: dict[str, list[Surroundings]] = {}
         self._given = "\n\n".join([terms.question, *(f"{h.title}\n{h.notes}" for h in terms.outline)])
         self._derived: list[Figure] = []  # the results of the calculations that hold
         self._flags: dict[tuple[int, int], Flag] = {}  # by end and start: a date and its year make one
         self._counts: Counter[str] = Counter()
 
     def run(self) -> DraftCheck:
-        sentences = [sentence for block in self._blocks for sentence in _sentences(block)]
+        sentences = [sentence for block in self._blocks for sentence in sentences_in(block)]
         # Calculations come first, since a summary may give a result before the text works it out.
         plain = [(sentence, self._check_calculations(sentence)) for sentence in sentences]
         for sentence, figures in plain:
             self._check_quotations(sentence)
             self._check_figures(sentence, figures)
+            self._check_attribution(sentence, figures)
+            self._check_variants(sentence)
             self._check_negation(sentence)
         self._check_conclusions()
         flags = [self._flags[place] for place in sorted(self._flags)]
@@ -71,12 +69,13 @@ class _Checker:
             length=shape.length_of(self._blocks),
             missing_headings=tuple(shape.missing_headings(self._blocks, self._terms.outline)),
             announced=True,
+            attributed=True,
         )
 
     def _flag(
         self,
         kind: FlagKind,
-        sentence: _Sentence,
+        sentence: Sentence,
         start: int,
         end: int,
         elsewhere: str | None = None,
@@ -108,11 +107,11 @@ class _Checker:
     def _given_figures(self) -> list[Figure]:
         return figures_in(self._given, in_names=True)
 
-    def _support(self, sentence: _Sentence) -> Support:
+    def _support(self, sentence: Sentence) -> Support:
         passages = self._cited_passages(sentence.raw)
         return Support(sentence.block.text, sentence.figures, passages, self._given_figures)
 
-    def _check_calculations(self, sentence: _Sentence) -> list[Figure]:
+    def _check_calculations(self, sentence: Sentence) -> list[Figure]:
         """Returns the figures that are still to be looked for in the sources."""
         figures = list(sentence.figures)
         if not self._cites(sentence.raw):
@@ -127,7 +126,10 @@ class _Checker:
             has_operands = all(
                 self._is_derived(each, "") or support.place_of(each) in FOUND for each in strict
             )
-            amounts = [*map(support.reading_of, calculation.operands)]
+            amounts = [
+                support.reading_of(each) if each in operands else each.amounts[0]
+                for each in calculation.operands
+            ]
             adds_up = is_right(calculation, amounts)
             if has_operands and adds_up:
                 self._derived.append(result)
@@ -139,7 +141,7 @@ class _Checker:
     def _is_derived(self, figure: Figure, text: str) -> bool:
         return any(matches(figure, result, hedge_of(text, figure)) for result in self._derived)
 
-    def _check_figures(self, sentence: _Sentence, figures: list[Figure]) -> None:
+    def _check_figures(self, sentence: Sentence, figures: list[Figure]) -> None:
         support, block = self._support(sentence), sentence.block
         cited = bool(self._cites(sentence.raw))
         needs_no_citation = block.kind in ("heading", "header", "code")
@@ -171,7 +173,46 @@ class _Checker:
             known += [each for passage in self._all_cited for each in passage.near]
         return any(matches(figure, each, hedge_of(block.text, figure)) for each in known)
 
-    def _check_quotations(self, sentence: _Sentence) -> None:
+    def _surroundings(self, text: str) -> list[Surroundings]:
+        for name in self._cites(text):
+            if name not in self._surrounding:
+                passages = (each for each in self._cited_passages(name) if each.span.end)
+                self._surrounding[name] = [*map(surroundings_of, passages)]
+        return [each for name in self._cites(text) for each in self._surrounding[name]]
+
+    @cached_property
+    def _all_quoted(self) -> dict[str, list[Statement]]:
+        return quoted_by_term(self._surroundings("\n".join(block.raw for block in self._blocks)))
+
+    def _check_attribution(self, sentence: Sentence, figures: list[Figure]) -> None:
+        block = sentence.block
+        mentions = mentions_in(block, sentence.span, sentence.figures)
+        if not mentions or not self._cites(sentence.raw):
+            return
+        attribution = Attribution(block.text, mentions, self._surroundings(sentence.raw), self._all_quoted)
+        for mention in mentions:
+            said = mention.said
+            rival = attribution.rival_of(mention) if isinstance(said, Rate) or said in figures else None
+            if rival:
+                self._flag("misplaced", sentence, said.start, said.end, rival.shown)
+        # A calculation may change a period, and a figure that is flagged for its period needs one mark only.
+        support = self._support(sentence)
+        rated = (support.place_of(each) for each in figures if each.per)
+        if figures == sentence.figures and all(place in FOUND for place in rated):
+            for rate in attribution.changed_rates(rates_of(block, mentions)):
+                self._flag("rate", sentence, rate.start, rate.end)
+
+    def _check_variants(self, sentence: Sentence) -> None:
+        quotes = [each for name in self._cites(sentence.raw) for each in self._terms.claims[name]]
+        known = [*(each.quote for each in quotes), *(each.row.header for each in quotes if each.row)]
+        start, end = sentence.span
+        for variant in changed_variants(sentence.block.text[start:end], "\n".join(known)):
+            first, last = start + variant.start, start + variant.end
+            offset = sentence.block.start
+            if not any(offset + first < ends and begins < offset + last for ends, begins in self._flags):
+                self._flag("distant", sentence, first, last)
+
+    def _check_quotations(self, sentence: Sentence) -> None:
         cited = [passage.source for passage in self._cited_passages(sentence.raw)]
         texts = [self._given, *(each.text for each in dict.fromkeys([*cited, *self._sources.values()]))]
         for start, end in sentence.quotations:
@@ -179,12 +220,17 @@ class _Checker:
             if not is_quoted_from(sentence.block.text[start:end], texts):
                 self._flag("quotation", sentence, start, end)
 
-    def _check_negation(self, sentence: _Sentence) -> None:
+    def _check_negation(self, sentence: Sentence) -> None:
         quotes = [each.quote for name in self._cites(sentence.raw) for each in self._terms.claims[name]]
-        if quotes and is_reversed(without_citations(sentence.raw), quotes):
+        if not quotes:
+            return
+        support = self._support(sentence)
+        if is_reversed(without_citations(sentence.raw), quotes) or any(
+            map(support.is_turned, sentence.figures)
+        ):
             self._flag_whole("negation", sentence)
 
-    def _flag_whole(self, kind: FlagKind, sentence: _Sentence) -> None:
+    def _flag_whole(self, kind: FlagKind, sentence: Sentence) -> None:
         start, end = sentence.span
         text = sentence.block.text[start:end]
         first = start + len(text) - len(text.lstrip(" |"))
@@ -203,29 +249,4 @@ class _Checker:
             if block.kind == "prose" and not is_lead_in and (under_heading or _CONCLUSION.match(block.text)):
                 self._counts["conclusions"] += 1
                 if not self._cites(block.raw):
-                    self._flag_whole("conclusion", _Sentence(block, Span(0, len(block.raw)), [], []))
-
-
-def _sentences(block: Block) -> Iterator[_Sentence]:
-    figures = [_in_column(block, each) for each in figures_in(block.text)]
-    quotations = quotations_in(block)
-    for span in sentences_of(block, [*quotations, *(Span(each.start, each.end) for each in figures)]):
-        yield _Sentence(
-            block,
-            span,
-            [each for each in figures if span.start <= each.start < span.end],
-            [each for each in quotations if span.start <= each.start < span.end],
-        )
-
-
-def _in_column(block: Block, figure: Figure) -> Figure:
-    """A bare number under the title "Size (TB)" is in TB, and in nothing else."""
-    if block.kind != "row" or not figure.is_bare:
-        return figure
-    column = block.text[: figure.start].lstrip().removeprefix("|").count("|")
-    titles: Sequence[str] = block.header.strip().removeprefix("|").split("|")
-    declared = with_units(figure, declared_units("".join(titles[column : column + 1]))).amounts[1:]
-    if not declared:
-        return figure
-    scale = declared[0].value / figure.amounts[0].value if declared[0].value else 1
-    return replace(figure, amounts=declared, step=figure.step * scale, labels=())
+                    self._flag_whole("conclusion", Sentence(block, Span(0, len(block.raw)), [], []))

@@ -1,11 +1,15 @@
-"""Which of a reviewer's reasons clear a flag: one that is given for that flag alone, and says something."""
+"""Which flags a reviewer clears: with a reason for that flag alone, and words that bear it out."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from flowboard.domain.draft_check import Flag
+from flowboard.domain.job import DraftTerms
+from flowboard.domain.result import Result
 from flowboard.domain.words import one_line
+from flowboard.research.checking.rechecking import Recheck
 from flowboard.research.language import UNSPACED
+from flowboard.research.quality.reviews import Plea
 
 # Words with which one can approve of anything. A reason must say more than these.
 _STOCK = re.compile(
@@ -22,6 +26,29 @@ _STOCK = re.compile(
 )
 _MIN_LETTERS = 10  # a Chinese character counts for two
 _MAX_REASON = 400
+
+
+def with_cleared(
+    review: Result, pleas: Mapping[str, Plea], terms: DraftTerms, texts: Mapping[str, str]
+) -> tuple[Result, list[str]]:
+    """The review with the flags that it clears, and why each of its other pleas fails."""
+    reasons = cleared_flags(terms.flags, {name: plea.reason for name, plea in pleas.items()})
+    recheck = Recheck(terms, texts)
+    quotes, refusals = {}, []
+    for flag in terms.flags:
+        if flag.id not in pleas or flag.kind == "quotation":  # which keeps its mark beside the reason
+            continue
+        fault: str | None = "its reason says nothing of this item alone"
+        if flag.id in reasons:
+            fault = recheck.fault_of(flag, pleas[flag.id].quote)
+        if fault:
+            reasons.pop(flag.id, None)
+            refusals.append(f"{flag.id} is not cleared: {fault}.")
+        else:
+            quotes[flag.id] = one_line(pleas[flag.id].quote, _MAX_REASON)
+    if refusals:
+        refusals.append("Leave such an item out of `cleared`: it stays marked. If it is wrong, say so.")
+    return review.model_copy(update={"cleared": reasons or None, "cleared_by": quotes or None}), refusals
 
 
 def cleared_flags(flags: Sequence[Flag], reasons: Mapping[str, str]) -> dict[str, str]:

@@ -56,7 +56,8 @@ _FORMS = [
     )
 ]
 _CLOCK = re.compile(
-    r"(?P<part>上午|早上|凌晨|下午|晚上)\s?(?P<han_hour>[01]?\d)\s?[点时:](?:\s?(?P<han_minute>[0-5]?\d|半)\s?分?)?"
+    r"(?P<part>上午|早上|凌晨|下午|晚上)\s?(?P<han_hour>[01]?\d|十[一二]?|[一二两三四五六七八九])\s?[点时:]"
+    r"(?:\s?(?P<han_minute>[0-5]?\d|半|[二三四五]?十[一二三四五六七八九]?(?=分))\s?分?)?"
     r"|(?<![\d:.])(?P<hour>[01]?\d|2[0-4])(?=:[0-5]\d(?!\d)|(?:\.[0-5]\d)?\s?(?i:[ap]\.?m)\b)"
     r"(?:[:.](?P<minute>[0-5]\d))?(?::(?P<second>[0-5]\d))?(?:\s?(?P<half>(?i:[ap]))\.?[mM]\b)?"
 )
@@ -74,8 +75,8 @@ def dates_in(text: str) -> Iterator[FoundDate]:
 def clocks_in(text: str) -> Iterator[tuple[int, int, str]]:
     """The start, the end and the 24-hour form of each time of day."""
     for found in _CLOCK.finditer(text):
-        hour = int(found["hour"] or found["han_hour"])
-        minute = int((found["minute"] or found["han_minute"] or "0").replace("半", "30"))
+        hour = _number(found["hour"] or found["han_hour"])
+        minute = _number((found["minute"] or found["han_minute"] or "0").replace("半", "30"))
         half = (found["half"] or "").lower()
         if half == "p" or found["part"] in ("下午", "晚上"):
             hour = hour % 12 + 12

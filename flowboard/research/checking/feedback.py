@@ -9,6 +9,8 @@ WRITING_RULES = """\
 ## What code checks
 - Each figure and date must be in a quote that its own sentence or table row cites, in any section. A \
 claim's wording is no source: where it differs from its quote, follow the quote.
+- Keep each figure with what its quote says it of, in a table its row and column, and keep its period and \
+basis, such as "nightly" or "per user".
 - Write a figure that you derive as a calculation over cited figures, such as "2.4 TB × 3 = 7.2 TB".
 - Quotation marks and block quotes are only for a source's exact words, never for emphasis or a translation.
 - You may compare, conclude and recommend. Begin such a paragraph with "Conclusion:" or "Recommendation:" \
@@ -18,30 +20,41 @@ What fails is marked in the report. If the answer needs evidence that you lack, 
 _FLAG_RULES = """\
 ## Flagged by code
 Each of these is marked in the report unless you clear it. Clear one only if it is right as it stands: add \
-{"item": "ID", "reason": "..."} to `cleared`, with a reason for that item alone, in the report's language, \
-that says where it comes from. Your reason is printed in the report. "Correct", or one reason for several \
-items, clears nothing. If an item is wrong, say so in `notes`, and the verdict is "revise"."""
+{"item": "ID", "reason": "...", "quote": "..."} to `cleared`. The reason is for that item alone, in the \
+report's language. The quote is the exact words of a source that bear the sentence out or, for a derived \
+figure, a calculation over cited ones. Code checks the sentence again with it, and the report prints both. \
+If an item is wrong, say so in `notes`, and the verdict is "revise"."""
 
 _FAULTS: dict[FlagKind, str] = {
     "figure": "is in no source that its sentence cites",
-    "distant": "is not in the cited quote, only elsewhere in that source",
+    "distant": "is not in the cited quote",
+    "misplaced": "seems to be said of something else in its source",
+    "rate": "has another period or basis than its quote gives",
     "uncited": "is a figure in a sentence that cites no claim",
     "calculation": "does not work out from cited figures",
     "quotation": "is given as a quotation, but no saved source has these words",
-    "negation": "seems to reverse a negation or a prohibition in its quote",
+    "negation": "seems to reverse a negation, a prohibition, a limit or a direction in its quote",
     "conclusion": "is a conclusion that cites no claim",
 }
 _MAX_NAMED = 40
 
 
-def described(flag: Flag) -> str:
+def described(flag: Flag, label: str = "") -> str:
+    """`label` names the sentence for a reader who has it already."""
     line = f"<{flag.text}> {_FAULTS[flag.kind]}."
     if flag.comes_to:
         line += f" With these operands it comes to {flag.comes_to}."
-    if flag.kind not in ("negation", "conclusion"):
+    if label:
+        line += f" In the sentence of {label}."
+    elif flag.kind not in ("negation", "conclusion"):
         line += f" The sentence: {one_line(flag.sentence, 300)}"
     if flag.elsewhere:
-        line += f" The other place: …{flag.elsewhere}…"
+        where = (
+            "What fits the sentence better"
+            if flag.kind == "misplaced"
+            else "That source has it in another place"
+        )
+        line += f" {where}: …{flag.elsewhere}…"
     return line
 
 

@@ -65,7 +65,7 @@ _NOT_A_NOUN = re.compile(
 _PERIODS = "second|sec|s|minute|min|hour|hr|h|day|d|week|month|mo|year|yr|秒|分钟|小时|天|日|周|月|年"
 _PER_AFTER = re.compile(rf"(?: ?[a-z]+|[{HAN}]{{1,2}})??(?: ?/ ?| per | an? | ?每)({_PERIODS})(?![a-z])")
 _PER_BEFORE = re.compile(rf"每个?({_PERIODS})[{HAN}]{{0,6}}[\s*]{{0,3}}$")
-_CLASSIFIERS = tuple("个台次种名位人条项件份家座只张套部类层页行节款路核字")
+_CLASSIFIERS = tuple("个台次种名位人条项件份家座只张套部类层页行节款路核字篇折")
 _LABEL = re.compile(
     r"(?:\b(?i:step|option|table|figure|section|chapter|phase|part|item|question|top)|方案|步骤|选项|阶段|[第表图])\s*$"
 )
@@ -184,7 +184,8 @@ def _in_digits(figure: Figure, number: str, before: str, text: str) -> Figure:
     """A number in digits that has no known unit."""
     is_dotted = bool(re.fullmatch(r"\d+\.\d+", number))
     label = _LABEL.search(before)
-    if label and re.fullmatch(r"\d\d?(?:\.\d\d?)?", number):
+    is_counted = figure.noun.startswith(_CLASSIFIERS) and not before.rstrip().endswith("第")  # 发表 12 篇
+    if label and not is_counted and re.fullmatch(r"\d\d?(?:\.\d\d?)?", number):
         return replace(figure, casual=True, noun=label[0].strip().lower())
     if re.search(r"\bage(?:d| of)? $", before):
         years = Amount(figure.amounts[0].value, units_named("year")[0])

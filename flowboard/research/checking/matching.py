@@ -48,6 +48,8 @@ def _is_article(figure: Figure) -> bool:
 
 
 def _has_same_noun(ours: Figure, theirs: Figure) -> bool:
+    if not (ours.noun.isascii() or theirs.noun.isascii()):  # where a Chinese word ends is not known
+        return ours.noun.startswith(theirs.noun) or theirs.noun.startswith(ours.noun)
     return bool(ours.noun) and ours.noun.removesuffix("s") == theirs.noun.removesuffix("s")
 
 

@@ -7,6 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from flowboard.domain.result import Evidence
+from flowboard.research.checking.attribution.tables import with_bars
+from flowboard.research.checking.blocks import Span
 from flowboard.research.checking.figures import Amount, Figure, figures_in
 from flowboard.research.checking.matching import matches
 from flowboard.research.checking.numerals import SCALES, folded, value_of
@@ -27,8 +29,14 @@ _CELL_EDGE = re.compile(r"(?<!\\)\||\t")
 class Source:
     """One saved text. Its figures are read only if a draft has one that is not beside its quote."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, name: str = "") -> None:
         self.text = text
+        self.name = name
+
+    @cached_property
+    def layout(self) -> str:
+        """The text in which to read figures. It has the same offsets."""
+        return with_bars(self.name, self.text)
 
     def find(self, figure: Figure) -> Figure | None:
         """A figure of this source that says the same, with no rounding."""
@@ -38,7 +46,7 @@ class Source:
     @cached_property
     def _by_key(self) -> dict[object, list[Figure]]:
         index: dict[object, list[Figure]] = {}
-        for figure in figures_in(self.text, in_names=True):
+        for figure in figures_in(self.layout, in_names=True):
             for key in _keys(figure):
                 index.setdefault(key, []).append(figure)
         return index
@@ -54,18 +62,21 @@ class Passage(NamedTuple):
     quoted: list[Figure]
     near: list[Figure]
     source: Source
+    span: Span  # of the quote
+    headers: tuple[str, ...] = ()  # of the table that the quote is from
 
 
 def passage_of(evidence: Evidence, sources: Mapping[str, Source]) -> Passage:
     source = sources.get(evidence.sha256 or "") or Source(evidence.quote)
     span = find_quote(source.text, evidence.quote)
     if not isinstance(span, QuoteMatch):  # a quote of a diff, which was matched in another way
-        return Passage(figures_in(evidence.quote, in_names=True), [], source)
-    return passage_at(source, span)
+        return Passage(figures_in(evidence.quote, in_names=True), [], source, Span(0, 0))
+    headers = (with_bars(evidence.source, evidence.row.header),) if evidence.row else ()
+    return passage_at(source, span)._replace(headers=headers)
 
 
 def passage_at(source: Source, span: QuoteMatch) -> Passage:
-    text = source.text
+    text = source.layout
     # More is read than is kept, so that no number or unit is cut in two.
     first = max(0, span.start - _NEAR - 50)
     around = [
@@ -83,7 +94,7 @@ def passage_at(source: Source, span: QuoteMatch) -> Passage:
     titles = [*_HEADING.findall(text, 0, span.start)[-1:], _table_header(text, span.start)]
     near += figures_in("\n\n".join(titles), in_names=True)
     near += [each for each in figures_in(text[: _NEAR + 50], in_names=True) if each.start < _NEAR]
-    return Passage(quoted, near, source)
+    return Passage(quoted, near, source, Span(*span))
 
 
 def declared_units(text: str) -> list[Amount]:

@@ -8,6 +8,7 @@ from typing import Literal
 from flowboard.domain.words import one_line
 from flowboard.research.checking.figures import Amount, Figure
 from flowboard.research.checking.matching import could_replace, hedge_of, matches
+from flowboard.research.checking.opposites import is_turned_round
 from flowboard.research.checking.passages import Passage
 
 Place = Literal[
@@ -35,7 +36,7 @@ class Support:
         """
         if self._match(figure, self._quoted):
             return "quoted"
-        is_suspect = any(could_replace(figure, each) for each in self._unused)
+        is_suspect = self.is_suspect(figure)
         if figure.casual and not is_suspect:
             return "casual"
         if self._match(figure, self.given) and (not is_suspect or self._is_compared(figure)):
@@ -44,6 +45,19 @@ class Support:
         if any(matches(figure, each) for each in near):
             return "distant" if is_suspect else "near"
         return "distant" if self.elsewhere(figure) else "absent"
+
+    def is_suspect(self, figure: Figure) -> bool:
+        return any(could_replace(figure, each) for each in self._unused)
+
+    def is_turned(self, figure: Figure) -> bool:
+        """Whether the quotes have this figure, but only with the opposite limit or direction."""
+        turned = [
+            is_turned_round(figure, self.text, each, passage.source.text)
+            for passage in self.passages
+            for each in passage.quoted
+            if passage.span.end and self._match(figure, [each])
+        ]
+        return bool(turned) and all(turned)
 
     def elsewhere(self, figure: Figure) -> str | None:
         """The text around a place at which a cited source has this figure."""

@@ -72,6 +72,8 @@ class Quality(NamedTuple):
         counts = [f"{len(self.having(each))} {each}" for each in others if self.having(each)]
         if warnings := self.having("warning"):
             counts.insert(0, plural(len(warnings), "warning"))
+        if self.research.cleared_by:
+            counts.insert(0, f"{len(self.research.cleared_by)} cleared by the reviewer")
         if self.research.marked:
             counts.insert(0, f"{len(self.research.marked)} marked in the report")
         verdict = "passed" if self.passed else f"blocked by {len(self.having('blocked'))}"
@@ -114,6 +116,7 @@ def _flags_as_json(research: ResearchState) -> dict[str, Json]:
     flags = [
         flag.model_dump(exclude={"end"})
         | {"marked": flag in research.marked, "reason": research.cleared.get(flag.id)}
+        | {"quote": research.cleared_by.get(flag.id)}
         for flag in research.draft_check.flags
     ]
     return {"flags": flags}

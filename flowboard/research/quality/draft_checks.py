@@ -54,7 +54,10 @@ def _outline(research: ResearchResults, check: DraftCheck) -> Reading | None:
 
 # By name: the title, and the measure, which gives None if the run did not ask for what it measures.
 _CHECKS: dict[str, tuple[str, Callable[[ResearchResults, DraftCheck], Reading | None]]] = {
-    "figures": ("Unsourced figures", partial(_marked, ("figure", "uncited", "calculation"))),
+    "figures": (
+        "Unsourced figures",
+        partial(_marked, ("figure", "misplaced", "rate", "uncited", "calculation")),
+    ),
     "distant-figures": ("Distant figures", partial(_marked, ("distant",))),
     "quotations": ("Unsourced quotations", partial(_marked, ("quotation",))),
     "reasoning": ("Doubtful reasoning", partial(_marked, ("negation", "conclusion"))),

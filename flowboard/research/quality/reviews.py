@@ -29,6 +29,13 @@ class Judgement(NamedTuple):
     reason: str = ""
 
 
+class Plea(NamedTuple):
+    """A reviewer's case for letting flagged words stand."""
+
+    reason: str
+    quote: str  # words of a source, or a calculation
+
+
 class Review(NamedTuple):
     verdict: str
     judgements: dict[str, Judgement]  # by citation label
@@ -115,11 +122,11 @@ def read_review(result: Result) -> Review:
     return Review(_VERDICT_SYNONYMS.get(verdict, verdict), judgements, str(output.get("notes") or ""))
 
 
-def reasons_to_clear(result: Result) -> dict[str, str]:
+def pleas_to_clear(result: Result) -> dict[str, Plea]:
     """By flag id, as the reviewer gave them."""
     entries = (each for each in _as_list(_as_object(result.output).get("cleared")) if isinstance(each, dict))
     return {
-        str(each.get("item")).strip("[] ").lower(): each["reason"]
+        str(each.get("item")).strip("[] ").lower(): Plea(each["reason"], str(each.get("quote") or ""))
         for each in entries
         if isinstance(each.get("reason"), str)
     }

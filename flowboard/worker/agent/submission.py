@@ -69,7 +69,10 @@ _DRAFT_REVIEW = _object(
         ["supported", "unsupported"],
         supported=_list(_TEXT, "Labels of citations."),
         unsupported=_list(_object(["citation", "reason"], citation=_TEXT, reason=_TEXT), "The other labels."),
-        cleared=_list(_object(["item", "reason"], item=_TEXT, reason=_TEXT), "Flagged items that are right."),
+        cleared=_list(
+            _object(["item", "reason", "quote"], item=_TEXT, reason=_TEXT, quote=_TEXT),
+            "Flagged items that are right.",
+        ),
         notes={**_TEXT, "description": "Anything else that the writer must fix."},
     ),
 )

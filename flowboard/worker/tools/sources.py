@@ -130,7 +130,8 @@ async def search_sources(context: Context, arguments: SourceSearchArguments) -> 
         return Output(f"The search failed: {error}", error=True, facts=(failed,))
     query, failures = await _best_query(context, arguments.query)
     hits = await asyncio.to_thread(lambda: distinct(query.hits(), arguments.count))
-    searched = Fact(kind="searched", subject=arguments.query, detail=plural(len(hits), "result"))
+    by = f"meaning:{query.model}" if query.model else "words"
+    searched = Fact(kind="searched", subject=arguments.query, detail=plural(len(hits), "result"), by=by)
     text, facts = _results_text(query, hits), (searched, *failures, *await sources.open(hits, context.host))
     if failures:
         text += "\n\n[Search by meaning failed, so this search went by words alone.]"

@@ -38,12 +38,14 @@ class FetchArguments(BaseModel):
     find: str | None = Field(default=None, description="Start just before these words, at or after offset")
 
 
+def _search_settings(resources: RunResources) -> SearchSettings:
+    return SearchSettings.model_validate(resources.snapshot.research.get("search", {}), extra="ignore")
+
+
 def _web_search(resources: RunResources) -> "WebSearch":
     from flowboard.research.sources.search import WebSearch
 
-    return WebSearch(
-        SearchSettings.model_validate(resources.snapshot.research.get("search", {}), extra="ignore")
-    )
+    return WebSearch(_search_settings(resources))
 
 
 def _fetch_history(resources: RunResources) -> "FetchHistory":
@@ -80,7 +82,8 @@ async def web_search(context: Context, arguments: WebSearchArguments) -> Output:
         text = f"The search failed: {error}. That says nothing about whether such pages exist."
         return Output(text, error=True, facts=(failed,))
     hits = hits[: arguments.count]
-    facts = [Fact(kind="searched", subject=query, detail=f"{len(hits)} results")]
+    provider = _search_settings(context.resources).provider
+    facts = [Fact(kind="searched", subject=query, detail=f"{len(hits)} results", by=provider)]
     facts += [Fact(kind="found", subject=normalise(hit.url), detail=hit.title) for hit in hits]
     entries = [f"{number}. {hit.title}\n{hit.url}\n{hit.snippet}" for number, hit in enumerate(hits, 1)]
     return Output(
