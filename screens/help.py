@@ -21,6 +21,9 @@ _MEANINGS = {
     "waiting": "has asked a question",
     "completed": "needs a verdict, or needs you",
     "superseded": "another node replaces it",
+    "won": "the candidate whose result its node has",
+    "lost": "a candidate that is not used",
+    "finished": "a candidate that waits for its rivals or a pick",
 }
 
 

@@ -29,7 +29,7 @@ def wait_for_changes(current: CurrentState, since: int) -> None:
 
 def require_applied(state: RunState, node_id: str, since: int) -> None:
     """Raise unless each change of the node or its items that moved after this event is applied."""
-    for each in with_descendants(state, node_id):
+    for each in with_descendants(state, state.nodes[node_id].candidate_of or node_id):
         node = state.nodes[each]
         if node.change is None or node.change.to == "applied" or node.change.seq <= since:
             continue

@@ -107,6 +107,7 @@ class Run(RunReader):
     ) -> None:
         """Accept a node's result and apply its change, or apply an undone change again.
 
+        Accepting a candidate of a `best_of` node, such as `fix+b`, picks it as the winner.
         `keep` picks findings by number, from 1. With `attempt`, any other attempt is refused. `here` writes
         the change although the checkout is on another branch now. If the change has a merge conflict,
         nothing is applied and RefusedError's code is `merge_conflict`.

@@ -202,6 +202,6 @@ async def _raise_if_lost(folder: RunFolder, key: str, since: float) -> None:
 def _only_a_person_can_help(state: RunState) -> bool:
     if state.busy or state.by_status["ready"]:
         return False
-    if any(node.judge != "person" for node in state.having("completed")):
+    if any(node.judge not in ("person", "rivals") for node in state.having("completed")):
         return False
     return bool(inbox(state))

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from flowboard.domain import state as domain
 from flowboard.domain import usage
+from flowboard.domain.best_of import contest
 from flowboard.domain.events import ChangeStage, NodeStatus, PauseCause
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.messages.actions import NextAction
@@ -122,6 +123,10 @@ class Node:
     review: Literal["pass", "fail", "error"] | None = None  # of `accept.review`, on the latest attempt
     review_of: str | None = None  # of a reviewer: the node that it reviews
     undone: bool = False
+    candidates: tuple[str, ...] = ()  # of a `best_of` node. What each has used is in its own `usage`.
+    winner: str | None = None
+    candidate_of: str | None = None
+    reason: str | None = None  # given with its verdict; of a candidate, why it won or lost
 
 
 @dataclass(frozen=True)
@@ -191,6 +196,10 @@ def node_of(state: domain.RunState, node_id: str, run_folder: Path) -> Node:
         review=outcomes.review_outcome(node.last),
         review_of=node.review_of[0] if node.review_of else None,
         undone=node.undone,
+        candidates=contest.candidate_ids(node),
+        winner=node.contest.winner if node.contest else None,
+        candidate_of=node.candidate_of,
+        reason=node.reason,
     )
 
 

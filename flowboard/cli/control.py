@@ -94,20 +94,21 @@ def accept(
     attempt: Attempt = None,
     here: Here = False,
 ) -> None:
-    """Accept a node's result and apply its change, or apply an undone change again."""
+    """Accept a result or pick a candidate, and apply its change; or apply an undone change again."""
     from flowboard.api.errors import MERGE_CONFLICT, RefusedError
 
     kept = None if keep is None else _finding_numbers(keep)
     handle = open_handle(run)
+    owner = (handle.nodes[node].candidate_of if node in handle.nodes else None) or node
     try:
-        with _reporting_changes(handle, node):
+        with _reporting_changes(handle, owner):
             handle.accept(node, reason=reason, keep=kept, attempt=attempt, here=here)
     except RefusedError as error:
         if error.code != MERGE_CONFLICT:
             raise
         warn(str(error))
         for item in handle.inbox:
-            if item.kind == "clash" and node in (item.node, handle.nodes[str(item.node)].parent):
+            if item.kind == "clash" and owner in (item.node, handle.nodes[str(item.node)].parent):
                 warn(f"Send it back to its writer with the conflicting hunks: {item.command}")
         warn("Or fix the files, and accept again.")
         raise typer.Exit(NEEDS_PERSON) from None
@@ -125,6 +126,7 @@ def _reporting_changes(handle: "Run", node: str | None) -> Iterator[None]:
     elif node in handle.nodes:
         watched = handle.nodes[node].items or (node,)
     before = {each: change.status for each in watched if (change := handle.nodes[each].change)}
+    before |= {each: None for each in watched if each not in before and handle.nodes[each].candidates}
     place = f"the branch {handle.branch}" if handle.branch else "the project"
     try:
         yield

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from flowboard.domain import events as ev
+from flowboard.domain.best_of import updates as best_of
 from flowboard.domain.graph.spec import SUPERVISOR, all_specs
 from flowboard.domain.node_updates import insert, move, put, recount, supersede, with_last
 from flowboard.domain.state import Attempt, Node, RunState
@@ -340,12 +341,20 @@ def _review_requested(state: RunState, event: ev.ReviewRequested) -> None:
     if event.reviewer.id not in state.nodes:
         insert(state, [Node(event.reviewer, added_by=node.added_by)])
     fresh = {"reason": None, "feedback": None, "spent_attempts": 0, "not_before": 0.0, "moved_by": "engine"}
-    move(state, state.nodes[event.reviewer.id], "pending", review_of=(node.id, len(node.attempts)), **fresh)
+    reviewer = state.nodes[event.reviewer.id]._replace(spec=event.reviewer, picks=None)
+    move(state, reviewer, "pending", review_of=(node.id, len(node.attempts)), **fresh)
 
 
 @_on(ev.ReviewFinished)
 def _review_finished(state: RunState, event: ev.ReviewFinished) -> None:
     put(state, with_last(state.nodes[event.node], review=event)._replace(seq=event.seq))
+
+
+_on(ev.CandidatesStarted)(best_of.candidates_started)
+_on(ev.PickRequested)(best_of.pick_requested)
+_on(ev.PickWithdrawn)(best_of.pick_withdrawn)
+_on(ev.PickRefused)(best_of.pick_refused)
+_on(ev.CandidatePicked)(best_of.candidate_picked)
 
 
 @_on(ev.ChangeStatusChanged)

@@ -33,7 +33,11 @@ NodeStatus = Literal[
     "cancelled",
     "superseded",
     "skipped",
+    # How the candidates of a `best_of` node end. The node is accepted, and never one of them.
+    "won",
+    "lost",
 ]
+Picker = Literal["review", "supervisor", "person"]
 # `waiting`: a headless run exited because only a person could make progress.
 PauseCause = Literal[
     "asked",
@@ -353,6 +357,53 @@ class ReviewFinished(BaseEvent):
     report: str
 
 
+class Entry(Value):
+    id: str
+    variant: int = 0  # its place in `best_of`; read only when the candidate is added
+    feedback: str | None = None
+
+
+class ContestEvent(BaseEvent):
+    node: str  # that has `best_of`
+
+
+class CandidatesStarted(ContestEvent):
+    """These candidates are added or reopened, and the node waits for a winner."""
+
+    type: Literal["candidates.started"] = "candidates.started"
+    entries: tuple[Entry, ...]
+    by: Actor = "engine"
+
+
+class PickRequested(ContestEvent):
+    type: Literal["pick.requested"] = "pick.requested"
+    judge: Picker
+    shown: dict[str, int]  # the attempt of each candidate that is left
+    reviewer: NodeSpec | None = None
+    error: str | None = None  # why the reviewer could not pick
+
+
+class PickWithdrawn(ContestEvent):
+    type: Literal["pick.withdrawn"] = "pick.withdrawn"
+
+
+class PickRefused(ContestEvent):
+    """The reviewer fails every candidate that it was shown."""
+
+    type: Literal["pick.refused"] = "pick.refused"
+    report: str
+
+
+class CandidatePicked(ContestEvent):
+    """The candidate's latest attempt becomes the node's, and waits for the node's remaining stages."""
+
+    type: Literal["candidate.picked"] = "candidate.picked"
+    candidate: str
+    by: Actor = "engine"
+    reason: str = ""
+    review: str | None = None  # the reviewer's report, if its pick also passes the result
+
+
 class ChangeStatusChanged(BaseEvent):
     type: Literal["change.moved"] = "change.moved"
     node: str
@@ -433,6 +484,11 @@ Event = Annotated[
     | CheckChanged
     | ReviewRequested
     | ReviewFinished
+    | CandidatesStarted
+    | PickRequested
+    | PickWithdrawn
+    | PickRefused
+    | CandidatePicked
     | ChangeStatusChanged
     | QuestionAsked
     | QuestionAnswered

@@ -16,6 +16,7 @@ _KEPT = frozenset(
     | {"id", "node", "needs", "replaces", "deliver", "role", "call", "token", "contract", "sha256", "tools"}
     | {"model", "default_model", "models", "chain", "preference", "routing", "key_variables", "research"}
     | {"place", "branch", "sources", "readable", "path", "change", "commit", "agent", "agents"}
+    | {"candidate", "judge", "shown"}
 )
 # What a person's command is made of.
 _RUNNABLE = frozenset({"run", "setup", "notify", "inputs", "value"})

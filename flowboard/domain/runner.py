@@ -114,7 +114,7 @@ class Host(SourceStore, Protocol):
         """For the supervisor: a page of a node's whole result."""
 
     async def change_of(self, node: str) -> Refusal | Change:
-        """For the supervisor: the change of a node's latest result, so that it can read that node's copy."""
+        """For the supervisor, or a reviewer that picks: a node's latest change, to read that node's copy."""
 
 
 class AttemptRunner(Protocol):

@@ -16,6 +16,8 @@ from flowboard.domain.events import (
     MessageSent,
     NodeStatus,
     PauseCause,
+    Picker,
+    PickRequested,
     ProviderWaiting,
     QuestionAsked,
     RequestStarted,
@@ -32,7 +34,7 @@ from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.domain.value import Json
 
 FAULTY: frozenset[NodeStatus] = frozenset({"failed", "rejected", "cancelled"})
-SETTLED: frozenset[NodeStatus] = FAULTY | {"accepted", "skipped", "superseded"}
+SETTLED: frozenset[NodeStatus] = FAULTY | {"accepted", "skipped", "superseded", "won", "lost"}
 ENDED: frozenset[RunStatus] = frozenset({"completed", "stopped", "failed"})
 
 
@@ -59,6 +61,7 @@ class Attempt(NamedTuple):
     resume_token: str | None = None  # with which its runner can find the work again
     reported: tuple[tuple[str, Usage], ...] = ()  # by model: the part of `usage` that was not reserved
     correction: float = 0.0  # seconds to add to its span: less for sleep, more for a clock that was set back
+    made_by: tuple[str, int] | None = None  # of a `best_of` node: the candidate, and its attempt
 
     def seconds(self, until: float) -> float:
         """How long it had worked at that time, which is usually its end."""
@@ -70,6 +73,15 @@ class Attempt(NamedTuple):
     def is_free(self) -> bool:
         """An attempt that a kill or a pause interrupted does not count against the node."""
         return self.failure is not None and (self.failure.pauses_run or self.failure.kind == "interrupted")
+
+
+class Contest(NamedTuple):
+    """A `best_of` node's candidates since they were last started."""
+
+    candidates: tuple[str, ...]
+    start_seq: int
+    request: PickRequested | None = None
+    winner: str | None = None
 
 
 class Node(NamedTuple):
@@ -101,6 +113,10 @@ class Node(NamedTuple):
     in_past_round: bool = False  # a later round of its loop has begun
     replaced_by: str | None = None
     review_of: tuple[str, int] | None = None  # of a reviewer: the node and the attempt that it judges
+    contest: Contest | None = None
+    candidate_of: str | None = None
+    picker: Picker | None = None  # of a candidate that has passed: who is picking among it and its rivals
+    picks: PickRequested | None = None  # of a reviewer that was asked to pick among candidates
     turn: int = 1  # of the run: the latest in which it was added or was at work
 
     @property
@@ -179,7 +195,7 @@ class Node(NamedTuple):
         return self.change is not None and self.change.to == "undone"
 
     @property
-    def judge(self) -> Literal["auto", "check", "review", "person", "supervisor"]:
+    def judge(self) -> Literal["auto", "check", "review", "person", "supervisor", "rivals"]:
         """Whose verdict a completed node waits for."""
         change, attempt = self.change, self.last
         if change and change.to == "clashed":
@@ -187,6 +203,9 @@ class Node(NamedTuple):
             return "supervisor" if own_writers and change.by != "person" else "person"
         if change and change.to == "applying":
             return "auto"
+        if self.candidate_of:  # the later stages are its node's
+            unchecked = self.spec.check_command and not (attempt and attempt.check)
+            return "check" if unchecked else self.picker or "rivals"
         policy = self.spec.accept
         if isinstance(policy, Check):
             if policy.run and not (attempt and attempt.check):

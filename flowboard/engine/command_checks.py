@@ -13,6 +13,7 @@ from flowboard.domain.models.model import ModelDef
 from flowboard.domain.rules.admission import Admission, Problem, no_price, no_price_message, not_added
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import RunState
+from flowboard.engine.candidate_copies import copy_problems
 from flowboard.engine.daily_budget import still_no_room
 from flowboard.research.run_policy import policy_for
 
@@ -41,6 +42,8 @@ def _objection(state: RunState, command: cmd.Command, events: list[ev.Event]) ->
         return no_price_message(unpriced) if unpriced else None
     for event in events:
         if isinstance(event, ev.NodesAdded | ev.PlanProposed):
+            if unisolated := copy_problems(state, event.nodes, command.by):
+                return not_added(unisolated)
             earlier = state.proposal if isinstance(event, ev.PlanProposed) else ()
             return _node_problems(state, (*earlier, *event.nodes))
     return None

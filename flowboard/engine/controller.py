@@ -9,6 +9,7 @@ from pathlib import Path
 from flowboard import awake
 from flowboard.current_run import cancel_if_lost, guarded_by
 from flowboard.domain import events as ev
+from flowboard.domain.best_of import contest
 from flowboard.domain.commands import Accept, Command, Refusal, Undo, UndoAll
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.spec import REVIEW_SUFFIX, SUPERVISOR
@@ -298,6 +299,8 @@ class Controller:
             moved[node_id] = None
             if isinstance(event, ev.NodeExpanded | ev.GraphOpened | ev.RoundStarted):
                 moved.update(dict.fromkeys(self.state.nodes[node_id].children or ()))
+            if isinstance(event, ev.ContestEvent):
+                moved.update(dict.fromkeys(contest.candidate_ids(self.state.nodes[node_id])))
 
     def _follow_up(self, moved: dict[str, None]) -> None:
         """Each node makes all its own transitions before its dependants are looked at."""
@@ -316,6 +319,7 @@ class Controller:
                 if node.seq > self._propagated.get(node_id, 0):
                     self._propagated[node_id] = node.seq
                     moved.update(dict.fromkeys(state.dependants.get(node_id, ())))
+                    moved.update(dict.fromkeys(contest.affected_by(node)))
 
     def _plan(self) -> dict[str, None]:
         """Start all that may start. Returns the nodes whose state has changed since the last time."""

@@ -11,11 +11,13 @@ from flowboard.config.graphs.offered import with_saved_graphs
 from flowboard.domain import events as ev
 from flowboard.domain.apply import fold
 from flowboard.domain.errors import InputError, listed, suggest
-from flowboard.domain.graph.spec import SUPERVISOR, When, all_specs
+from flowboard.domain.graph.spec import SUPERVISOR, When, agent_specs
+from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.admission import check_nodes
 from flowboard.domain.settings import Settings
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.domain.subgraphs.forking import Redone, structure, to_redo
+from flowboard.engine.candidate_copies import copy_problems
 from flowboard.engine.launch import Prepared, merged, new_id, with_default_setup
 from flowboard.engine.run_branch import branch_of, place_of
 from flowboard.engine.turns.forking import end_of_turn, history_of, refuse_redo_of_history
@@ -45,7 +47,7 @@ def prepare_fork(
     if not (model or agent):  # a new choice of either replaces the old run's
         model, agent = old.start.model, old.start.agent
     specs = [node.spec for node in nodes]
-    wanted = [spec.model for spec in all_specs(specs) if spec.model]
+    wanted = [spec.model for spec in agent_specs(specs) if spec.model]
     inherited = old.settings.model_copy(update={"sample": None})
     if inherited.setup == old.start.snapshot.setup:  # it came from settings.json, which is read again
         inherited = inherited.model_copy(update={"setup": None})
@@ -122,6 +124,8 @@ def _to_redo(old: RunState, redo: Sequence[str], task: str | None, latest: RunSt
     for node_id in redo:
         if node_id not in old.nodes:
             raise InputError(f"at that point there is no node '{node_id}'.{suggest(node_id, old.nodes)}")
+        if owner := old.nodes[node_id].candidate_of:
+            raise InputError(Message.of("name_its_node", node=node_id, owner=owner).text)
     if task and not (len(redo) == 1 and _is_agent(old.nodes[redo[0]])):
         raise InputError("--task goes with one --redo that names an agent node, not one of its items.")
     undone = [node.id for node in latest.nodes.values() if node.change and node.change.to == "undone"]
@@ -142,7 +146,7 @@ def _in_order(old: RunState, new_tasks: dict[str, str]) -> list[Node]:
     live = {
         node.id: node
         for node in old.nodes.values()
-        if not (node.parent or node.review_of) and node.status != "superseded"
+        if not (node.parent or node.review_of or node.candidate_of) and node.status != "superseded"
     }
     if len({node.added_by for node in live.values()}) > 1:
         order = TopologicalSorter({node.id: live.keys() & node.spec.dependencies for node in live.values()})
@@ -163,6 +167,7 @@ def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None
         "label": None,
         "run": "true",
         "accept": "auto",
+        "best_of": None,
         **dict.fromkeys(("use", "used", "nodes", "repeat")),
     }
     specs = []
@@ -180,7 +185,9 @@ def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None
             raise InputError(
                 f"'{spec.id}' needs the single item '{items[0]}', and such a run cannot be forked."
             )
-    if problems := check_nodes(prepared.state, specs, "person"):
+    if problems := check_nodes(prepared.state, specs, "person") or copy_problems(
+        prepared.state, specs, "person"
+    ):
         raise InputError("\n".join(map(str, problems)))
 
 
@@ -188,7 +195,7 @@ def _carry_results(prepared: Prepared, origin: RunFolder, kept: list[Node]) -> N
     for node in sorted(kept, key=applied_at):  # the run's diff takes their changes in this order
         if node.id in prepared.state.nodes and node.last and node.result:
             prepared.record(ev.NodeCarried(node=node.id, result=node.result, model=node.last.model))
-            transcript = origin.transcript(node.id, node.last.number)
+            transcript = origin.transcript(*(node.last.made_by or (node.id, node.last.number)))
             if transcript.exists():
                 prepared.copies.append((transcript, prepared.folder.transcript(node.id, 1)))
 

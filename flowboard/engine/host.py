@@ -186,6 +186,8 @@ class AttemptHost:
         if attempt == INHERITED and node.spec.continues:
             node = self._state.nodes[node.spec.continues]
             attempt = len(node.attempts)
+            if made_by := node.attempts[-1].made_by:
+                node, attempt = self._state.nodes[made_by[0]], made_by[1]
         entries, _ = await asyncio.to_thread(
             read_transcript, self._engine.folder.transcript(node.id, attempt)
         )
@@ -263,7 +265,10 @@ class AttemptHost:
         return result_page(self._state, found, offset, self._engine.folder)
 
     async def change_of(self, node: str) -> Refusal | Change:
-        if self._node != SUPERVISOR:
+        picks = self._state.node(self._node).picks
+        if picks and node not in picks.shown:
+            return Refusal.because(Message.of("not_a_rival", node=node, candidates=list(picks.shown)))
+        if self._node != SUPERVISOR and not picks:
             return Refusal.because(Message.of("supervisor_only"))
         try:
             result = find_node(self._state, node).result
@@ -299,7 +304,7 @@ class AttemptHost:
 
 
 def _not_applied(state: RunState, node_id: str) -> Refusal | None:
-    for each in with_descendants(state, node_id):
+    for each in with_descendants(state, state.nodes[node_id].candidate_of or node_id):
         change = state.nodes[each].change
         if change and change.to == "clashed":
             advice = (

@@ -18,6 +18,7 @@ from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
 from flowboard.store.codec import encode, without_keys
 from flowboard.store.folder import RunFolder
+from flowboard.views.best_of.judging import pick_briefing
 from flowboard.views.text.briefing import briefing_for_round, briefing_head, review_briefing, run_outline
 from flowboard.views.text.judged_work import judged_work
 from flowboard.views.text.stages import acceptance_briefing
@@ -49,6 +50,8 @@ def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -
             shown = {each: shown[each] for each in shown if state.nodes[each].seq <= state.round_start_seq}
         context["shown"] = shown
         context["briefing_head"] = len(briefing_head(state, _window(contract)))
+    elif node.picks:
+        context["briefing"] = pick_briefing(state, node, _window(contract), folder, copies=not contract.agent)
     elif node.review_of:
         reviewed = state.nodes[node.review_of[0]]
         context["briefing"] = review_briefing(state, reviewed, _window(contract), folder)

@@ -28,6 +28,7 @@ from flowboard.domain.rules.admission import Admission, Problem, check_nodes, wi
 from flowboard.domain.settings import Graph, RunRequest, Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.state import RunState
+from flowboard.engine.candidate_copies import copy_problems
 from flowboard.engine.command_checks import cost_cap_problem
 from flowboard.engine.run_branch import BranchPlan, place_of, plan_branch
 from flowboard.files import sync_path, write_atomically
@@ -153,7 +154,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         supervisor_planned = False
     nodes = with_kinds(graph.nodes, request.mode)
     # Like the supervisor, a caller chooses among the models that the person has set up.
-    wanted = [] if request.caller else [spec.model for spec in all_specs(nodes) if spec.model]
+    wanted = [] if request.caller else [spec.model for spec in agent_specs(nodes) if spec.model]
     snapshot = freeze(
         project,
         model=request.model,
@@ -188,6 +189,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
     prepared.opened = request.opened
     author: Actor = "supervisor" if request.caller else "person"
     _raise_problems(graph, check_nodes(prepared.state, nodes, author))
+    _raise_problems(graph, copy_problems(prepared.state, nodes, author))
     if nodes:
         prepared.record(ev.NodesAdded(nodes=nodes, by=author))
     if graph.deliver and graph.deliver not in prepared.state.nodes:

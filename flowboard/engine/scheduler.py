@@ -87,7 +87,9 @@ class Scheduler:
                 queue[:] = [(self._rank(self._state.nodes[name]), order, name) for _, order, name in queue]
                 heapq.heapify(queue)
         state = self._state
-        worked_on = state.nodes[node.review_of[0]] if node.review_of else node
+        worked_on = (
+            state.nodes[node.review_of[0]] if node.review_of else state.nodes[node.candidate_of or node.id]
+        )
         outermost, *inside = reversed([worked_on, *ancestors(state, worked_on)])
         rank = [-self._remaining.get(outermost.id, 1)]
         for each in inside:

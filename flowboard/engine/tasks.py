@@ -10,7 +10,9 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from flowboard.domain import events as ev
+from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.contracts import changes_files
 from flowboard.domain.runner import Runner
 from flowboard.domain.state import ENDED, Node
@@ -147,6 +149,8 @@ class TaskPool:
             begun = ev.AttemptResumed(node=node.id)
         try:
             job = job_for(self._state, node, engine.folder, attended=engine.attended)
+            if node.candidate_of and job.contract.writes and not self._isolated:
+                raise InputError(Message.of("best_of_needs_git").text)
             if job.contract.first_model and not resuming:
                 digest = store_contract(engine.folder, job.contract)
                 begun = begun.model_copy(update={"model": job.contract.first_model, "contract": digest})

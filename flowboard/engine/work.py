@@ -120,7 +120,7 @@ async def run_check(engine: Engine, runner: Runner, node: Node) -> None:
         command = check_of(engine.state, node)
         message = Message.of(
             "check_cannot_start",
-            node=node.parent if node.item else node.id,
+            node=node.parent if node.item else node.candidate_of or node.id,
             command=command,
             error=outcome.output,
         )

@@ -6,6 +6,7 @@ from flowboard.domain.errors import listed
 from flowboard.domain.messages.message import Message
 from flowboard.domain.words import possibly_billed
 from flowboard.views import words
+from flowboard.views.best_of.text import event_words
 from flowboard.views.board.replay_log import is_fault
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.styles import STYLES
@@ -29,7 +30,7 @@ def event_line(event: ev.Event, started_at: float, width: int) -> Line:
 def describe(event: ev.Event) -> tuple[str, str]:
     """What happened, and its detail."""
     found = _of_run(event) or _of_node(event) or _of_attempt(event) or _of_messages(event)
-    return found or _of_graph(event) or (event.type, "")
+    return found or _of_graph(event) or event_words(event) or (event.type, "")
 
 
 def _style(event: ev.Event) -> str:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.errors import listed
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.wording import Reader, named_advice, sentence, with_advice
@@ -11,6 +12,7 @@ from flowboard.domain.rules.planning import unfinished
 from flowboard.domain.state import ENDED, FAULTY, Node, RunState
 from flowboard.locations import RUNS_FOLDER
 from flowboard.research.quality.gates import blockers, held_back
+from flowboard.views.best_of.text import waiting_text
 from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.outcomes import display_status, unfinished_changes, unfinished_message, verdict_action
 from flowboard.views.waits import current_waits
@@ -171,6 +173,10 @@ def why_not_running(state: RunState, node_id: str) -> str:
             return "It is running."
         case "waiting":
             return f"It waits for an answer from the {node.question.of if node.question else 'person'}."
+        case "completed" if node.candidate_of and node.judge != "check":
+            return (
+                f"It has finished. {node.candidate_of}: {waiting_text(state, state.nodes[node.candidate_of])}"
+            )
         case "completed":
             waits = {"check": "its check", "review": "its review", "auto": "its change to be applied"}
             return (
@@ -180,6 +186,8 @@ def why_not_running(state: RunState, node_id: str) -> str:
             return _accepted_but(display_status(state, node))
         case _:
             why = node.fault or node.reason
+            if node.status in ("won", "lost"):
+                return f"It has {node.status}: {one_line(why or '', 300)}"
             return f"It is {node.status}: {one_line(why, 300)}" if why else f"It is {node.status}."
 
 
@@ -195,6 +203,8 @@ def _accepted_but(status: str) -> str:
 
 
 def _why_pending(state: RunState, node: Node) -> str:
+    if contest.is_open(node):
+        return waiting_text(state, node)
     if outside_sample(state, node):
         return "It is outside the sample. Resume the run to do the rest."
     unaccepted = [each for each in map(state.node, node.spec.dependencies) if each.status != "accepted"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.events import NodeStatus
 from flowboard.domain.graph.spec import REVIEW_SUFFIX, SUPERVISOR
 from flowboard.domain.messages.actions import NextAction, command_line
@@ -12,12 +13,13 @@ from flowboard.domain.question import Question
 from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.domain.value import Json
+from flowboard.views.best_of.text import pick_advice, pick_message
 from flowboard.views.outcomes import verdict_action, verdict_of
 from flowboard.views.text.gates import delivered_text
 from flowboard.views.words import one_line
 
 # `status --json` prints these values. `clash` is a merge conflict.
-InboxKind = Literal["plan", "question", "approval", "verdict", "clash", "retry", "budget", "pause"]
+InboxKind = Literal["plan", "question", "approval", "verdict", "pick", "clash", "retry", "budget", "pause"]
 _DELIVERED_CHARACTERS = 1_000  # of each result that a gate shows
 _WAITING_STATUSES: tuple[NodeStatus, ...] = ("waiting", "completed", "failed")
 
@@ -143,6 +145,8 @@ def _of_node(state: RunState, node: Node, reader: Reader) -> InboxItem | None:
         if node.spec.ask is not None and reader == "terminal" and not node.item:
             return _with_lines(item, delivered_text(state, node, _DELIVERED_CHARACTERS))
         return item
+    if node.candidate_of:
+        return _pick(state, state.nodes[node.candidate_of], node, reader)
     if node.status == "completed" and node.judge == "person":
         return _verdict(state, node, reader)
     if node.awaits_retry and not node.spec.traits.restartable:
@@ -159,6 +163,17 @@ def _question(state: RunState, node: Node, question: Question) -> InboxItem:
         message = Message.of("inbox_question", node=node.id, text=question.text)
         action = NextAction("answer", state.id, node.id, missing=("text",))
     return _item(question.kind, message, action)._replace(options=question.options)
+
+
+def _pick(state: RunState, node: Node, candidate: Node, reader: Reader) -> InboxItem | None:
+    """One item for them all, which the first of them brings."""
+    if contest.picker_of(node) != "person":
+        return None
+    options = tuple(each.id for each in contest.survivors(state, node))
+    if options[:1] != (candidate.id,):
+        return None
+    item = _item("pick", pick_message(state, node), NextAction("accept", state.id, missing=("candidate",)))
+    return _with_lines(item._replace(node=node.id, options=options), *pick_advice(state, node, reader))
 
 
 def _verdict(state: RunState, node: Node, reader: Reader) -> InboxItem:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.templates import check_of, label_of, task_of
 from flowboard.domain.state import FAULTY, Node, RunState
@@ -53,7 +54,15 @@ def _change_line(state: RunState, node: Node) -> str:
     assert node.change is not None and node.result is not None
     commit = f" (commit {node.change.commit[:10]})" if node.change.commit else ""
     files = listed(changed_files(node.result), 20)
-    return f"{label_of(state, node)}{commit} changed {files}. {_stages(state, node)}"
+    return f"{label_of(state, node)}{commit} changed {files}. {_stages(state, node)}{_rivals(state, node)}"
+
+
+def _rivals(state: RunState, node: Node) -> str:
+    candidates = contest.candidates_of(state, node)
+    if not candidates:
+        return ""
+    passed = sum(map(contest.has_passed, candidates))
+    return f" It is one of {len(candidates)} candidates, of which {passed} got as far."
 
 
 def _stages(state: RunState, node: Node) -> str:

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.events import ChangeStatusChanged
 from flowboard.domain.graph.spec import REVIEW_SUFFIX
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.capabilities import WRITE_TOOLS
-from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.domain.state import ENDED, Attempt, Node, RunState
 from flowboard.domain.subgraphs.nesting import children
 from flowboard.research.match import report_match
 from flowboard.research.semantic.models import MEANING
@@ -18,6 +19,7 @@ from flowboard.views.turns.summary import earlier_failure_warnings
 from flowboard.views.words import FAIL, NO_VERDICT, OVERRULED, UNDONE
 
 _WRITING = ("applying", "undoing")
+_STAGES_OF_PICK = {None: "pending", "review": "in review", "supervisor": "completed", "person": "completed"}
 
 
 def verdict_of(state: RunState, node: Node) -> str | None:
@@ -70,6 +72,10 @@ def display_status(state: RunState, node: Node) -> str:
         return node.change.to
     if node.status == "completed" and node is not state.supervisor and node.judge in ("check", "review"):
         return f"in {node.judge}"
+    if node.status == "completed" and node.candidate_of:
+        return "finished"
+    if contest.is_open(node) and state.status not in ENDED:
+        return _STAGES_OF_PICK[contest.picker_of(node)]
     if node.status != "accepted":
         return node.status
     if node.children:
@@ -83,6 +89,8 @@ def display_status(state: RunState, node: Node) -> str:
         return UNDONE
     if verdict_of(state, node) == "fail":
         return FAIL
+    if node.picks:
+        return FAIL if verdict_of(state, node) == contest.NONE else "accepted"
     if node.review_of:
         reviewed, number = node.review_of
         if review_outcome(state.nodes[reviewed].attempts[number - 1]) == "error":
@@ -155,7 +163,7 @@ def run_warnings(state: RunState) -> list[Message]:
     for node in state.having("accepted", "completed"):
         if node.in_past_round and not node.undone:
             continue
-        if node.children is not None or node.review_of:
+        if node.children is not None or node.review_of or node.candidate_of:
             continue
         if verdict_of(state, node) == "fail":
             failing.append(node.id)
@@ -213,7 +221,11 @@ def _search_warnings(state: RunState) -> list[Message]:
 
 def _files_not_kept(state: RunState) -> list[Message]:
     nodes = state.having("accepted", "completed")
-    lost = {node.id: node.result.not_kept for node in nodes if node.result and node.result.not_kept}
+    lost = {
+        node.id: node.result.not_kept
+        for node in nodes
+        if node.result and node.result.not_kept and not node.candidate_of
+    }
     if not lost:
         return []
     files = sorted({name for names in lost.values() for name in names})
@@ -227,11 +239,12 @@ def verdict_action(command: str, state: RunState, node: Node, missing: tuple[str
 
 
 def listed_nodes(state: RunState) -> Iterator[Node]:
-    """The graph's nodes in order, each followed by its reviewer."""
+    """The graph's nodes in order, each followed by its candidates and its reviewer."""
     for node in state.nodes.values():
-        if node.review_of:
+        if node.review_of or node.candidate_of:
             continue
         yield node
+        yield from contest.candidates_of(state, node)
         if reviewer := state.nodes.get(node.id + REVIEW_SUFFIX):
             yield reviewer
 
@@ -242,4 +255,5 @@ def is_withdrawn_review(node: Node) -> bool:
 
 
 def node_count(state: RunState) -> int:
-    return len(state.nodes) - sum(map(is_withdrawn_review, state.having("skipped")))
+    """Candidates are not counted: their node is."""
+    return sum(not (node.candidate_of or is_withdrawn_review(node)) for node in state.nodes.values())

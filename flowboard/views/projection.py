@@ -1,9 +1,9 @@
 """The time and cost of a whole batch, projected from the items that have run."""
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.advance import outside_sample
 from flowboard.domain.state import RunState
-from flowboard.domain.subgraphs.nesting import workers_of
 from flowboard.domain.usage import NO_USAGE
 from flowboard.views.summary import Totals
 
@@ -19,13 +19,13 @@ def sample_projection(state: RunState) -> str:
 
 def _of_batch(state: RunState, children: tuple[str, ...]) -> Message | None:
     items = [state.nodes[child] for child in children]
-    tried = [item for item in items if any(each.attempts for each in workers_of(state, item))]
+    tried = [item for item in items if any(each.attempts for each in contest.spenders_of(state, item))]
     if not tried or not any(outside_sample(state, item) for item in items):
         return None
     node, total = items[0].parent, len(items)
     accepted = sum(item.status == "accepted" for item in tried)
     scale = total / len(tried)
-    workers = [each for item in tried for each in workers_of(state, item)]
+    workers = [each for item in tried for each in contest.spenders_of(state, item)]
     worked = sum(each.seconds(each.ended_at) for node in workers for each in node.attempts if each.ended_at)
     seconds = round(worked * scale / min(state.settings.concurrency, total), 3)
     usage = sum((node.usage for node in workers), NO_USAGE)

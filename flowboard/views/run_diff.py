@@ -61,7 +61,7 @@ def run_diff(state: RunState, folder: RunFolder, *, for_git: bool = False) -> li
 def unapplied(state: RunState) -> list[str]:
     """The nodes whose change is not in the diff yet, because it waits for a verdict or to be written."""
     nodes = [node for node in state.having("completed") if node.result and node.result.change]
-    return [node.id for node in nodes if not _is_applied(node)]
+    return list(dict.fromkeys(node.candidate_of or node.id for node in nodes if not _is_applied(node)))
 
 
 def _change_of(node: Node) -> Change:

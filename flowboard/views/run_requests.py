@@ -58,7 +58,7 @@ def _of_event(event: ev.Event) -> Iterator[str]:
             yield f"{verb} an embedding model ({settings.semantic})"
     elif isinstance(event, ev.NodesAdded | ev.PlanProposed):
         yield from (line for spec in event.nodes for line in _of_node(spec))
-    elif isinstance(event, ev.ReviewRequested):
+    elif isinstance(event, ev.ReviewRequested | ev.PickRequested) and event.reviewer:
         yield from _of_node(event.reviewer)
     elif isinstance(event, ev.CheckChanged):
         yield f"run `{event.run}` to check {event.node}"

@@ -6,6 +6,7 @@ from flowboard.views.words import FAIL, GLYPHS, NO_VERDICT, OVERRULED, RUN_GLYPH
 FLAG = "⚑"  # something needs a person
 STYLES = {
     "accepted": "good",
+    "won": "good",
     **dict.fromkeys(("running", "active", "in check", "in review", "applying", "undoing"), "busy"),
     **dict.fromkeys(("waiting", "completed", "paused", "interrupted", NO_VERDICT, OVERRULED), "warn"),
     **dict.fromkeys(("failed", "rejected", "unreadable", FAIL), "bad"),

@@ -68,8 +68,8 @@ def current_request(status: dict[str, Any]) -> str:
 
 
 def counted_nodes(status: dict[str, Any]) -> list[dict[str, Any]]:
-    """The nodes of a status, without the reviews that were not wanted any more."""
-    nodes = status["nodes"].values()
+    """The nodes of a status, without candidates and the reviews that were not wanted any more."""
+    nodes = [node for node in status["nodes"].values() if not node.get("candidate_of")]
     return [node for node in nodes if not (node["review_of"] and node["status"] == "skipped")]
 
 

@@ -17,7 +17,7 @@ _NOT_IN_PLACE = ("undone", "undoing", "applying")
 def todo(state: RunState) -> dict[str, Json]:
     phases: dict[str, list[dict[str, Json]]] = {}
     for node in listed_nodes(state):
-        if node.children or node.in_past_round or is_withdrawn_review(node):
+        if node.children or node.in_past_round or node.candidate_of or is_withdrawn_review(node):
             continue
         shown = display_status(state, node)
         entry = {

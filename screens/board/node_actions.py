@@ -9,6 +9,7 @@ from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import ENDED, Node
+from flowboard.screens.board import picking
 from flowboard.screens.board.change_actions import correct_check, send_each
 from flowboard.screens.keys import KeySection
 from flowboard.views.words import one_line, plural
@@ -107,6 +108,8 @@ def _accept_label(board: "LiveBoard") -> str:
         return "answer"
     if node is None or board.navigator.choices.marks:
         return "accept"
+    if node.candidate_of or picking.awaits_pick(board):
+        return "pick"
     if node.undone:
         return "apply again"
     if _has_change(node):
@@ -115,7 +118,7 @@ def _accept_label(board: "LiveBoard") -> str:
 
 
 def _can_accept(board: "LiveBoard") -> bool:
-    return _reviews(board) or _asks(board) or _applies(cmd.Accept)(board)
+    return _reviews(board) or _asks(board) or picking.awaits_pick(board) or _applies(cmd.Accept)(board)
 
 
 def _picks(node: Node) -> bool:
@@ -131,6 +134,8 @@ async def accept(board: "LiveBoard") -> None:
         return await plan_review.review_plan(board)
     if _asks(board) and board.node:
         return await dialogs.answer(board, board.node)
+    if picking.awaits_pick(board) and board.node:
+        return await picking.pick(board, board.node)
     commands, seen = [], board.seen
     for node in _judged(board, cmd.Accept):
         keep = None
@@ -146,6 +151,8 @@ def _reject_label(board: "LiveBoard") -> str:
     node = board.node
     if node is None or board.navigator.choices.marks:
         return "reject"
+    if picking.awaits_pick(board):
+        return "refuse all"
     if node.status == "accepted":
         return "overrule"
     if node.status == "failed":

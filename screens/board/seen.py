@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.state import Node
 
 
@@ -18,8 +19,12 @@ class Seen(NamedTuple):
     looked_at: Mapping[str, int]  # by node: the attempt in the inspector, or the one that was marked
 
     def shown(self, node: Node) -> dict[str, int]:
-        """For a command on this node, and so on its items. One that has shown no attempt is left out."""
-        attempts = {node_id: self._attempt(node_id) for node_id in (node.id, *(node.children or ()))}
+        """For a command on this node, its items or its rivals. One that has shown no attempt is left out."""
+        owner = self.drawn.get(node.candidate_of or "", node)
+        ids = [*(node.children or ()), *contest.candidate_ids(owner)]
+        if not contest.is_open(node):
+            ids.append(node.id)
+        attempts = {node_id: self._attempt(node_id) for node_id in ids}
         return {node_id: number for node_id, number in attempts.items() if number}
 
     def _attempt(self, node_id: str) -> int:

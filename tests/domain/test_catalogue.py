@@ -23,6 +23,8 @@ VARIANTS = {  # advice that words one use of an action
     "resume_setup": "resume",
     "resume_changes": "resume",
     "show_diff": "show",
+    "compare": "show",
+    "refuse_all": "reject",
 }
 
 

@@ -16,7 +16,7 @@ from flowboard.domain.validation import FieldError
 from flowboard.worker.tools.supervision import TOOLS
 
 NEW_FIELD = """\
-    best_of: Annotated[
+    rivals: Annotated[
         int | None, Field(le=5), Authored(only_for=("agent",), synonyms=("tries",), supervisor="How many.")
     ] = None
 """
@@ -30,13 +30,13 @@ from flowboard.worker.tools.supervision import TOOLS
 def load(fields):
     Path("g.yaml").write_text(f"nodes:\\n  - {{id: a, {fields}}}")
     try:
-        return load_graph(Path("g.yaml"), {}, Path.cwd()).nodes[0].model_dump()["best_of"]
+        return load_graph(Path("g.yaml"), {}, Path.cwd()).nodes[0].model_dump()["rivals"]
     except InputError as error:
         return str(error)
 
 agent = "role: scout, task: Look"
-cases = [f"{agent}, best_of: '3'", f"{agent}, best_of: 6", f"{agent}, tries: 3", "run: x, best_of: 3"]
-schema = TOOLS[0].parameters["properties"]["nodes"]["items"]["properties"]["best_of"]
+cases = [f"{agent}, rivals: '3'", f"{agent}, rivals: 6", f"{agent}, tries: 3", "run: x, rivals: 3"]
+schema = TOOLS[0].parameters["properties"]["nodes"]["items"]["properties"]["rivals"]
 print(json.dumps([schema, *map(load, cases)]))
 """
 
@@ -51,9 +51,9 @@ def test_one_edit_adds_a_field_to_graph_files_and_to_the_supervisors_schema(tmp_
     assert json.loads(output) == [
         {"type": "number", "description": "How many."},
         3,
-        "g.yaml:2: node 'a': best_of: should be less than or equal to 5, not '6'.",
-        "g.yaml:2: node 'a': tries: there is no such field. Did you mean 'best_of'?",
-        "g.yaml:2: node 'a': best_of: this is for agents, not a node with 'run'. Remove it.",
+        "g.yaml:2: node 'a': rivals: should be less than or equal to 5, not '6'.",
+        "g.yaml:2: node 'a': tries: there is no such field. Did you mean 'rivals'?",
+        "g.yaml:2: node 'a': rivals: this is for agents, not a node with 'run'. Remove it.",
     ]
 
 

@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 from flowboard.domain.executors import EXECUTORS, Executor, ExecutorKind, selected_executors
+from flowboard.domain.graph.best_of import Variant, parse_best_of
 from flowboard.domain.graph.fields import Authored, parse_choice, parse_names, parse_object, parse_text
 from flowboard.domain.graph.gate_fields import parse_options, parse_question
 from flowboard.domain.graph.ids import parse_id
@@ -247,6 +248,16 @@ class NodeSpec(Value):
     skills: Annotated[
         tuple[str, ...] | None, Authored(only_for=("agent",), supervisor="Skills from your briefing.")
     ] = None
+    best_of: Annotated[
+        int | tuple[Variant, ...] | None,
+        Authored(
+            parse=parse_best_of,
+            only_for=("agent",),
+            synonyms=("candidates", "bestOf"),
+            supervisor="2 to 8 rival tries; one is kept.",
+            offered_as=int,
+        ),
+    ] = None
     attempts: Annotated[int | None, Field(ge=1, le=20), Authored(synonyms=("retries", "retry"))] = None
     limits: Annotated[
         Limits | None,
@@ -344,6 +355,23 @@ class NodeSpec(Value):
         return NodeSpec(id=self.id + REVIEW_SUFFIX, group=self.group, role=self.review_role, task=task)
 
     @property
+    def variants(self) -> tuple[Variant, ...]:
+        """One for each candidate of a `best_of` node."""
+        if isinstance(self.best_of, int):
+            return (Variant(),) * self.best_of
+        return self.best_of or ()
+
+    def candidate(self, variant: int, node_id: str) -> "NodeSpec":
+        own = {"id": node_id, "best_of": None, "for_each": None, "replaces": None, "resolves": None}
+        return self.model_copy(update=own | self.variants[variant].overrides)
+
+    @property
+    def workers(self) -> "tuple[NodeSpec, ...]":
+        """What does its work: itself, or its candidates, numbered until a run deals them letters."""
+        count = len(self.variants)
+        return tuple(self.candidate(each, f"{self.id}+{each + 1}") for each in range(count)) or (self,)
+
+    @property
     def executor_name(self) -> str:
         """The name shown for what runs the node: its role, its step, or `command`."""
         if self.executor == "graph":
@@ -372,6 +400,6 @@ def agent_specs(specs: Iterable[NodeSpec]) -> Iterator[NodeSpec]:
     """Those that use a model, and the reviewers of any."""
     for spec in all_specs(specs):
         if spec.traits.uses_model:
-            yield spec
+            yield from spec.workers
         if reviewer := spec.reviewer:
             yield reviewer

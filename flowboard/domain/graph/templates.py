@@ -217,7 +217,7 @@ def check_of(state: RunState, node: Node) -> str:
 
 
 def label_of(state: RunState, node: Node) -> str:
-    label = node.spec.label
+    label = None if node.candidate_of else node.spec.label  # its rivals have the same
     # A label without a placeholder would be the same for every item.
     if not label or (node.item and "{{" not in label):
         return node.id

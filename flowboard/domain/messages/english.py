@@ -4,6 +4,8 @@ A field may name a format after a colon; `wording.py` lists them.
 """
 
 from flowboard.domain.messages.english_agent_failures import AGENT_FAILURES as _AGENT_FAILURES
+from flowboard.domain.messages.english_best_of import BEST_OF as _BEST_OF
+from flowboard.domain.messages.english_best_of import BEST_OF_ADVICE, BEST_OF_TITLES
 from flowboard.domain.messages.english_subgraphs import SUBGRAPHS as _SUBGRAPHS
 
 _REFUSALS = {
@@ -325,6 +327,7 @@ _INBOX_DETAILS = {
 
 # The title of an inbox item follows "Waiting for". It has the same params as the item's detail.
 TITLES = {
+    **BEST_OF_TITLES,
     "inbox_budget": "a higher budget",
     "inbox_daily_cap": "a look at the daily cap",
     "inbox_cap": "your approval to go past a cap",
@@ -387,11 +390,13 @@ _WARNINGS = {
 }
 
 TEMPLATES = _REFUSALS | _NODE_PROBLEMS | _PAUSES_AND_FAILURES | _INBOX_DETAILS | _NEXT_STEPS | _WARNINGS
+TEMPLATES |= _BEST_OF
 TEMPLATES |= _AGENT_FAILURES
 TEMPLATES |= _SUBGRAPHS
 
 # The sentence that proposes an action, by its command. Some actions are not for every reader.
 ADVICE = {
+    **BEST_OF_ADVICE,
     "resume": {"terminal": "Go on with: {command}", "board": "Press {key} to resume."},
     "resume_here": {
         "terminal": "Switch back and resume, or go on here with: {command}",

@@ -5,6 +5,7 @@ from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
+from flowboard.domain.best_of import admission as best_of
 from flowboard.domain.commands import Actor
 from flowboard.domain.concerns import concerns
 from flowboard.domain.errors import InputError
@@ -90,7 +91,7 @@ def size_of(nodes: Sequence[NodeSpec]) -> int:
     """As far as is known before they run: a loop counts with its first round."""
     total = 0
     for spec in nodes:
-        each = 1 + (spec.repeat is not None) + size_of(spec.members)
+        each = 1 + (spec.repeat is not None) + size_of(spec.members) + len(spec.variants)
         if spec.for_each is None:
             total += each
         else:
@@ -132,6 +133,7 @@ class Admission:
             found = continuation_problems(self._state, spec, self._specs, by_person=self._by == "person")
             yield from (("continues", problem) for problem in found)
         yield from self._executor(spec)
+        yield from best_of.problems(self._state, spec, self._by)
         yield from self.text_problems(spec)
 
     def structure_problems(self, spec: NodeSpec) -> _Problems:
@@ -279,9 +281,20 @@ class Admission:
             hint = suggestion(spec.executor_name, STEPS)
             yield "step", Message.of("step_unknown", step=spec.step, hint=hint)
         if spec.traits.uses_model:
-            yield from self._agent(spec, spec.executor_name)
+            yield from self._workers(spec)
         if reviewer := spec.reviewer:
             yield from (("accept", problem) for _, problem in self._agent(reviewer, reviewer.executor_name))
+
+    def _workers(self, spec: NodeSpec) -> _Problems:
+        """A fault that several candidates share is reported once."""
+        reported = set()
+        for worker in spec.workers:
+            for key, message in self._agent(worker, spec.executor_name):
+                if key in ("model", "thinking", "agent") and getattr(worker, key) != getattr(spec, key):
+                    key = "best_of"
+                if message.reason not in reported:
+                    reported.add(message.reason)
+                    yield key, message
 
     def _agent(self, spec: NodeSpec, name: str) -> _Problems:
         snapshot, settings = self._state.start.snapshot, self._state.settings

@@ -1,6 +1,8 @@
 """Automatic state transitions. They depend only on the state, so they also finish a partly written batch."""
 
 from flowboard.domain import events as ev
+from flowboard.domain.best_of import advance as best_of
+from flowboard.domain.best_of import contest
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.items import ItemsInInput
 from flowboard.domain.graph.node_reader import items_of
@@ -31,12 +33,21 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
         return []
     if node.review_of:
         return _advance_reviewer(state, node)
+    if node.candidate_of and (retired := best_of.retire(state, node)):
+        return retired
     if node.parent and (moves := subgraphs.follow_blocker(state, node)) is not None:
         return moves
     if node.spec.for_each is not None:
         return _fan_out(state, node)
     if node.spec.executor == "graph":
         return _advance_graph(state, node)
+    if node.spec.best_of and (node.status in ("pending", "skipped") or _failed_by_condition(node)):
+        return _advance_best_of(state, node)
+    return _advance_worker(state, node)
+
+
+def _advance_worker(state: RunState, node: Node) -> list[ev.Event]:
+    """For a node whose result is its own, or that of the candidate that has won."""
     if node.status in ("pending", "ready", "skipped") and not node.mid_attempt:
         moves = _move_to(node, *_readiness(state, node))
         if moves or node.status != "ready":
@@ -47,6 +58,8 @@ def advance(state: RunState, node: Node) -> list[ev.Event]:
         return _move_to(node, *_readiness(state, node))
     if node.status == "completed":
         return _verdict(state, node)
+    if node.status == "failed" and node.candidate_of:
+        return _after_failure(state, node) or best_of.lose(node, node.fault)
     if node.status == "failed":
         return _after_failure(state, node)
     return []
@@ -59,6 +72,7 @@ def attempts_allowed(node: Node) -> int:
 
 def _has_attempts_left(state: RunState, node: Node) -> bool:
     """The supervisor's nodes stop at the run's cap too. Past it, only a person can have retried them."""
+    node = contest.winner_of(state, node) or node  # it is the winner that would try again
     made = node.counted_attempts
     if node.added_by == "supervisor" and made - node.spent_attempts < state.settings.max_attempts <= made:
         return False
@@ -99,6 +113,8 @@ def _readiness(state: RunState, node: Node) -> tuple[ev.NodeStatus, str | None]:
 
 def _failed_by_condition(node: Node) -> bool:
     """It never started, so it follows its subject if that is retried. A failed attempt leaves no reason."""
+    if node.contest:
+        return False
     return node.status == "failed" and node.spec.when is not None and node.reason is not None
 
 
@@ -137,6 +153,14 @@ def _advance_graph(state: RunState, node: Node) -> list[ev.Event]:
     return events
 
 
+def _advance_best_of(state: RunState, node: Node) -> list[ev.Event]:
+    readiness, reason = _readiness(state, node)
+    uncounted = node.parent and node.contest is None  # no admission counted a later round
+    if readiness == "ready" and uncounted and len(node.spec.variants) > _room(state, node):
+        readiness, reason = "failed", "best_of: this run has no room for its candidates."
+    return best_of.advance_node(state, node, readiness, reason)
+
+
 def _room(state: RunState, node: Node) -> int:
     limit = state.settings.max_nodes if node.added_by == "supervisor" else MAX_NODES
     return limit - len(state.nodes)
@@ -169,6 +193,9 @@ def _expansion(state: RunState, node: Node) -> list[ev.Event]:
         return _move_to(node, readiness, reason)
     try:
         values, room = _listed_values(state, node, source), _room(state, node)
+        if node.spec.best_of:
+            others = contest.unstarted_candidates(state) - len(node.spec.variants)
+            room = max(0, room - others) // (1 + len(node.spec.variants))
         if len(values) > room:
             raise InputError(
                 f"{len(values):,} items are too many: this run has room for {room:,} more nodes."
@@ -199,6 +226,8 @@ def _verdict(state: RunState, node: Node) -> list[ev.Event]:
         return _send_back(state, node, feedback)
     if attempt.review and attempt.review.outcome == "fail":
         return _send_back(state, node, f"The review failed: {attempt.review.report}")
+    if node.candidate_of:  # it has passed, and what follows is for its node to do
+        return []
     if node.judge == "review":
         return reviews.request_review(state, node)
     nothing_to_pick = node.spec.accept == "pick" and node.result and not node.result.findings
@@ -236,14 +265,17 @@ def conflict_feedback(change: ev.ChangeStatusChanged) -> str:
 
 
 def _advance_reviewer(state: RunState, node: Node) -> list[ev.Event]:
-    if not reviews.is_wanted(state, node):
+    if node.picks and not best_of.is_picking(state, node):
+        return reviews.withdraw(state, node, "it made no pick")
+    if not node.picks and not reviews.is_wanted(state, node):
         return reviews.withdraw(state, node)
+    report = best_of.report_pick if node.picks else reviews.report
     if node.status == "pending":
         return _move_to(node, "ready", None)
     if node.status == "failed":
-        return _after_failure(state, node) or reviews.report(state, node)
+        return _after_failure(state, node) or report(state, node)
     if node.status in ("completed", "cancelled"):
-        return reviews.report(state, node)
+        return report(state, node)
     return []
 
 

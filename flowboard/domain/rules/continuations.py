@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.capabilities import CHANGING_TOOLS, WEB_TOOLS
@@ -13,6 +14,7 @@ def like_its_agent(state: RunState, spec: NodeSpec) -> NodeSpec:
     earlier = state.nodes.get(spec.continues or "")
     if earlier is None or earlier.spec.role != spec.role:
         return spec
+    earlier = contest.winner_of(state, earlier) or earlier
     names = ["tools", "skills"]
     if not (spec.model or spec.thinking or spec.agent):
         names += ["model", "thinking", "agent"]

@@ -1,5 +1,6 @@
 """Builds the contract and the inputs of a node's next attempt."""
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.graph.spec import DEFAULT_LIMITS, SUPERVISOR, Limits
 from flowboard.domain.graph.templates import label_of, render, render_shell, values_for
 from flowboard.domain.job import Contract, Input
@@ -63,7 +64,7 @@ def _for_agent(state: RunState, node: Node, contract: Contract) -> Contract:
             "agent": agent,
             "deny_families": tuple(denied_families(snapshot, name)),
             "tools": tools_for(state, node),
-            "verdicts": VERDICTS if _gives_verdict(state, node) else (),
+            "verdicts": _verdicts(state, node),
             "reviews": node.review_of is not None,
             "ask_tools": role.ask_tools,
             "ask_changes": _servers_to_ask_about(state, node) or None,
@@ -82,6 +83,12 @@ def _servers_to_ask_about(state: RunState, node: Node) -> tuple[str, ...]:
     judges = node.review_of or node.id == SUPERVISOR
     reads_web = any(tool in WEB_TOOLS for tool in tools_for(state, node))
     return unnamed if judges or reads_web or "write" not in state.settings.allow else ()
+
+
+def _verdicts(state: RunState, node: Node) -> tuple[str, ...]:
+    if node.picks:
+        return (*map(contest.letter_of, node.picks.shown), contest.NONE)
+    return VERDICTS if _gives_verdict(state, state.node(node.candidate_of or node.id)) else ()
 
 
 def _gives_verdict(state: RunState, node: Node) -> bool:
@@ -117,6 +124,8 @@ def changes_files(state: RunState, node: Node) -> bool:
 
 def _input_nodes(state: RunState, node: Node) -> list[Node]:
     """The nodes whose outcome it receives. A batch or a sub-graph stands for what it delivers."""
+    if node.picks:
+        return [state.nodes[each] for each in node.picks.shown]
     if node.review_of:
         return [state.nodes[node.review_of[0]]]
     return [each for need in outer_needs(state, node) for each in results_of(state, state.node(need))]

@@ -5,6 +5,7 @@ from typing import Any
 
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
+from flowboard.domain.best_of import verdicts as best_of
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
@@ -75,7 +76,7 @@ def _only_moves_a_change(state: RunState, command: cmd.Command) -> bool:
 
 
 def _events(state: RunState, command: cmd.Command) -> list[ev.Event]:
-    return _DECIDERS[type(command)](state, command)
+    return best_of.decide(state, command) or _DECIDERS[type(command)](state, command)
 
 
 def _pause(state: RunState, command: cmd.Pause) -> list[ev.Event]:

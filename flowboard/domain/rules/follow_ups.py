@@ -4,6 +4,7 @@ from math import ceil
 
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
+from flowboard.domain.best_of import contest
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.graph.ids import MAX_ID_BYTES
 from flowboard.domain.graph.spec import NodeSpec
@@ -74,9 +75,9 @@ def _more_work(state: RunState, agent: Node, text: str) -> NodeSpec:
         "task": literal(text),
         "continues": agent.id,
         "needs": agent.spec.needs if "nodes" in roots else (),
-        **dict.fromkeys(("label", "group", "when", "replaces", "resolves", "queries")),
+        **dict.fromkeys(("label", "group", "when", "replaces", "resolves", "queries", "best_of")),
     }
-    return agent.spec.model_copy(update=update)
+    return (contest.winner_of(state, agent) or agent).spec.model_copy(update=update)
 
 
 def _next_id(state: RunState, agent: Node) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
+from flowboard.domain.best_of import contest
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.concerns import concerns, open_concerns
 from flowboard.domain.errors import listed
@@ -30,7 +31,7 @@ def add_nodes(state: RunState, command: cmd.AddNodes) -> list[ev.Event]:
         return _added(state, nodes, "person")
     whole = (*state.proposal, *nodes)
     _admit(state, whole, command.by)
-    size = len(state.nodes) + size_of(whole)
+    size = len(state.nodes) + contest.unstarted_candidates(state) + size_of(whole)
     limit = state.settings.max_nodes
     if size > limit:
         higher = HigherCap(name="nodes", value=max(size, limit * 2))

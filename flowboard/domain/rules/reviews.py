@@ -9,6 +9,7 @@ from flowboard.domain.words import clip, one_line
 
 VERDICTS = ("pass", "fail")
 _MAX_REPORT = 20_000  # characters
+_OVERTAKEN = "the result was judged or retried without it"
 
 
 def reviewer_of(state: RunState, node: Node) -> Node | None:
@@ -19,7 +20,8 @@ def request_review(state: RunState, node: Node) -> list[ev.Event]:
     """For a result that waits for its review."""
     reviewer, spec = reviewer_of(state, node), node.spec.reviewer
     assert spec is not None
-    if reviewer and reviewer.review_of == (node.id, len(node.attempts)) and reviewer.status != "skipped":
+    asked = reviewer and reviewer.review_of == (node.id, len(node.attempts)) and not reviewer.picks
+    if reviewer and asked and reviewer.status != "skipped":
         return []
     withdrawn = withdraw(state, reviewer) if reviewer and reviewer.mid_attempt else []
     return [*withdrawn, ev.ReviewRequested(node=node.id, reviewer=spec)]
@@ -33,11 +35,10 @@ def is_wanted(state: RunState, reviewer: Node) -> bool:
     return node.status == "completed" and len(node.attempts) == attempt and not node.change
 
 
-def withdraw(state: RunState, reviewer: Node) -> list[ev.Event]:
+def withdraw(state: RunState, reviewer: Node, reason: str = _OVERTAKEN) -> list[ev.Event]:
     """End a review that is not wanted any more."""
     if reviewer.status in ("accepted", "skipped"):
         return []
-    reason = "the result was judged or retried without it"
     events: list[ev.Event] = []
     if reviewer.mid_attempt:
         events += cut_off(state, reviewer, Failure(kind="cancelled", message=reason))
@@ -61,7 +62,7 @@ def _outcome(node: Node, reviewer: Node) -> ev.ReviewFinished:
     result = reviewer.result if reviewer.status == "completed" else None
     if result is None:
         return ev.ReviewFinished(node=node.id, outcome="error", report=reviewer.fault or reviewer.status)
-    verdict, text = (result.verdict or "").strip().casefold(), _report_text(result)
+    verdict, text = (result.verdict or "").strip().casefold(), report_text(result)
     if verdict == "fail":
         return ev.ReviewFinished(node=node.id, outcome="fail", report=text)
     if result.partial:
@@ -75,7 +76,7 @@ def _outcome(node: Node, reviewer: Node) -> ev.ReviewFinished:
     return ev.ReviewFinished(node=node.id, outcome="error", report=f"{problem}\n{text}")
 
 
-def _report_text(result: Result) -> str:
+def report_text(result: Result) -> str:
     lines = [result.summary]
     if result.text != result.summary:
         lines.append(result.text)

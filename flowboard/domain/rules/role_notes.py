@@ -49,6 +49,7 @@ def _uses(state: RunState) -> Iterator[tuple[NodeSpec, FrozenRole]]:
         names += [name for name, role in roles.items() if role.origin != "imported" and not role.problems]
     yield from ((NodeSpec(id=SUPERVISOR, role=name), roles[name]) for name in names)
     specs = list(all_specs(node.spec for node in state.nodes.values() if not node.parent))
-    for spec in (*specs, *(spec.reviewer for spec in specs)):
+    workers = [worker for spec in specs for worker in spec.workers]
+    for spec in (*workers, *(spec.reviewer for spec in specs)):
         if spec and spec.traits.uses_model and spec.executor_name in roles:
             yield spec, roles[spec.executor_name]

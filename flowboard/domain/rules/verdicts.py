@@ -2,6 +2,7 @@
 
 from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
+from flowboard.domain.best_of import contest
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import Check
@@ -42,6 +43,13 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
         raise Refused(Message.of("review_not_finished", node=node.id))
     if command.by != "person":
         _require_passed_stages(state, node)
+    return acceptance(node, command)
+
+
+def acceptance(node: Node, command: cmd.Accept) -> list[ev.Event]:
+    """For a node whose latest result this judge may accept."""
+    result = node.attempts[-1].result
+    assert result is not None
     count = len(result.findings)
     unknown = [number for number in command.keep or () if not 1 <= number <= count]
     if unknown:
@@ -54,7 +62,10 @@ def accept(state: RunState, command: cmd.Accept) -> list[ev.Event]:
             node=node.id, to="applying", by=command.by, detail=command.reason, keep=keep
         )
         return [applying, ev.NodeStatusChanged(node=node.id, to="completed", by=command.by)]
-    return [accepted.model_copy(update={"keep": command.keep})]
+    reason = command.reason or None
+    return [
+        ev.NodeStatusChanged(node=node.id, to="accepted", by=command.by, reason=reason, keep=command.keep)
+    ]
 
 
 def _require_passed_stages(state: RunState, node: Node) -> None:
@@ -104,15 +115,7 @@ def retry(state: RunState, command: cmd.Retry) -> list[ev.Event]:
         return _retry_items(state, node, command)
     if node.status not in FAULTY and node.status not in ("completed", "accepted"):
         raise Refused(Message.of("not_finished", node=node.id, status=node.status))
-    if command.by == "supervisor":
-        require_text(command.feedback, "feedback")
-        if node.failure and node.failure.kind == "interrupted" and not node.spec.traits.restartable:
-            raise Refused(Message.of("restart_is_for_person", node=node.id))
-        limit = state.settings.max_attempts
-        if node.counted_attempts >= limit:
-            higher = HigherCap(name="attempts", value=node.counted_attempts * 2)
-            message = Message.of("attempt_cap_reached", node=node.id, limit=limit)
-            raise Refused(message, resume_action(state.id, higher), cap=higher)
+    require_may_retry(state, node, command)
     feedback: str | None = command.feedback
     if not feedback and node.status == "rejected":
         feedback = node.reason
@@ -131,6 +134,20 @@ def _one_more_round(state: RunState, loop: Node, command: cmd.Retry) -> list[ev.
         raise Refused(Message.of("round_is_for_person", node=loop.id))
     started = ev.RoundStarted(node=loop.id, reason=loop.reason, feedback=command.feedback or None)
     return [started, *_parent_reopened(state, loop)]
+
+
+def require_may_retry(state: RunState, node: Node, command: cmd.Retry) -> None:
+    if command.by != "supervisor":
+        return
+    require_text(command.feedback, "feedback")
+    if node.failure and node.failure.kind == "interrupted" and not node.spec.traits.restartable:
+        raise Refused(Message.of("restart_is_for_person", node=node.id))
+    limit = state.settings.max_attempts
+    made = max(each.counted_attempts for each in contest.sent_back(state, node) or [node])
+    if made >= limit:
+        higher = HigherCap(name="attempts", value=made * 2)
+        message = Message.of("attempt_cap_reached", node=node.id, limit=limit)
+        raise Refused(message, resume_action(state.id, higher), cap=higher)
 
 
 def _retry_items(state: RunState, parent: Node, command: cmd.Retry) -> list[ev.Event]:
@@ -168,15 +185,20 @@ def retry_failed(state: RunState, command: cmd.RetryFailed) -> list[ev.Event]:
     matching = [
         node
         for node in state.having("failed")
-        if not node.in_past_round
-        and node.failure
-        and wanted in f"{node.failure.cause}\n{node.failure.message}".casefold()
+        if not node.in_past_round and (error := _error_of(node)) and wanted in error.casefold()
     ]
     if not matching and wanted:
         raise Refused(Message.of("no_matching_failure", text=command.cause))
     if not matching:
         raise Refused(Message.of("no_failed_node"))
     return [event for node in matching for event in retry(state, cmd.Retry(node=node.id))]
+
+
+def _error_of(node: Node) -> str | None:
+    """Of a node that failed in its own work, or in that of its candidates."""
+    if node.failure:
+        return f"{node.failure.cause}\n{node.failure.message}"
+    return node.fault if node.contest else None
 
 
 def cancel(state: RunState, command: cmd.Cancel) -> list[ev.Event]:
@@ -253,9 +275,11 @@ def _require_values(state: RunState, member: Node, command: str) -> None:
         raise Refused(Message.of("check_invalid", problem=Message(reason=error.message))) from None
 
 
-def _require_shown(state: RunState, node: Node, shown: dict[str, int]) -> None:
+def require_shown(state: RunState, node: Node, shown: dict[str, int] | None) -> None:
     """A verdict is on the attempt that its judge saw, and on no other."""
     latest, look = len(node.attempts), NextAction("show", state.id, node.id)
+    if shown is None:
+        return
     if node.spec.holds_nodes:
         return  # each item is checked by itself
     if node.id in shown and shown[node.id] != latest:
@@ -289,8 +313,7 @@ def _judgeable(state: RunState, command: cmd.Accept | cmd.Reject | cmd.Retry) ->
         if node.status in ("accepted", "rejected", "cancelled") and node.moved_by == "person":
             message = Message.of("ended_by_person", node=node.id, status=node.status)
             raise Refused(message, NextAction("add_nodes", state.id, missing=("nodes",)))
-    if command.shown is not None:
-        _require_shown(state, node, command.shown)
+    require_shown(state, node, command.shown)
     return node
 
 

@@ -1,5 +1,6 @@
 """A corrected check holds for the same member in every item and in every later round."""
 
+from flowboard.domain.best_of.contest import candidate_ids
 from flowboard.domain.graph.spec import Check, NodeSpec, with_members
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import ancestors, descendants, is_subgraph, local_name, top_level
@@ -13,6 +14,11 @@ def member_path(state: RunState, node: Node) -> tuple[str, ...]:
 
 def sharing_check(state: RunState, node: Node) -> dict[str, tuple[str, ...]]:
     """The nodes whose spec holds this node's check, each with the path to it."""
+    found = _as_written(state, node)
+    return found | {candidate: () for each in found for candidate in candidate_ids(state.nodes[each])}
+
+
+def _as_written(state: RunState, node: Node) -> dict[str, tuple[str, ...]]:
     wanted = member_path(state, node)
     if not wanted:
         return dict.fromkeys((node.id, *(node.children or ())), ())

@@ -1,5 +1,6 @@
 """What a failure inside a sub-graph means for the nodes around it."""
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.rules import conditions
 from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
 from flowboard.domain.subgraphs.nesting import ancestors, children, is_subgraph, local_name
@@ -55,6 +56,8 @@ def is_broken(state: RunState, node: Node) -> bool:
         return False
     if node.children is not None:
         return any(is_broken(state, each) for each in faults(state, node))
+    if node.contest:
+        return not any(each.result for each in contest.candidates_of(state, node))
     judged = node.failure is not None and node.failure.kind in _JUDGING_FAILURES
     return not (judged and node.spec.traits.runs_shell)
 

@@ -55,6 +55,8 @@ def top_level(state: RunState, node: Node) -> Node:
     """The node of the run's own graph that it is, or is a part of."""
     if node.review_of:
         node = state.nodes[node.review_of[0]]
+    if node.candidate_of:
+        node = state.nodes[node.candidate_of]
     while node.parent:
         node = state.nodes[node.parent]
     return node

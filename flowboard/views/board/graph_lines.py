@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
 from flowboard.domain.subgraphs.nesting import is_loop, is_round, workers_of
 from flowboard.views import words
+from flowboard.views.best_of.names import for_person, is_blind
+from flowboard.views.best_of.text import waiting_text
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
 from flowboard.views.costs import total
@@ -71,9 +74,9 @@ def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
     if row.task is not None:
         return [fold, said(row.task, "strong"), *_tally(board_model, row.members)]
     node = board_model.state.node(row.key)
-    inactive = node.status in ("superseded", "skipped", "cancelled")
+    inactive = node.status in ("superseded", "skipped", "cancelled", "lost")
     depth = row.depth + bool(row.under and node.spec.group)
-    if node.review_of:
+    if node.review_of or node.candidate_of:
         depth += 1
     indent = Span("  " * depth)
     name = [
@@ -118,7 +121,10 @@ def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, style: 
     name = row_name(board_model, row, style)
     if row.task is not None and not row.folded:
         return name
-    figures = _figures(board_model, [node for node in workers(board_model, row) if node.attempts])
+    nodes = [
+        each for node in workers(board_model, row) for each in contest.spenders_of(board_model.state, node)
+    ]
+    figures = _figures(board_model, [node for node in nodes if node.attempts])
     if row.task is not None:
         return _cells(sizes, name, "", figures, Span(""), "muted")
     node = board_model.state.node(row.key)
@@ -165,12 +171,17 @@ def _note(board_model: BoardModel, node: Node) -> Span:
         return said(node.question.question.text, "warn")
     if node.status == "running":
         switched = node.last and node.last.switches and f"now on {node.last.model}"
+        if is_blind(board_model.state, node):
+            switched = None
         return said(board_model.streams.last_line(node) or switched or "", "busy")
+    if contest.is_open(node):
+        return said(waiting_text(board_model.state, node), "muted")
     if node.failure and not node.reason:
         return said(node.failure.message, "bad")
     if node.status in ("accepted", "completed") and node.result:
         status = board_model.status(node)
         if status != node.status and node is not board_model.state.supervisor:
-            return said(f"{status} · {node.result.summary}", STYLES.get(status, "muted"))
+            summary = for_person(board_model.state, node, node.result.summary)
+            return said(f"{status} · {summary}", STYLES.get(status, "muted"))
         return said(node.result.summary, "muted")
     return said(node.reason or "", "muted")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.messages.wording import Reader
 from flowboard.domain.state import FAULTY, SETTLED, Attempt, Node, RunState
@@ -104,8 +105,13 @@ class BoardModel:
     def progress(self) -> Progress:
         state = self.state
         total = node_count(state)
-        done = total - sum(len(ids) for status, ids in state.by_status.items() if status not in SETTLED)
-        items = [node for node in state.nodes.values() if node.parent and not node.spec.holds_nodes]
+        unsettled = state.having(*(status for status in state.by_status if status not in SETTLED))
+        done = total - sum(not node.candidate_of for node in unsettled)
+        items = [
+            node
+            for node in state.nodes.values()
+            if node.parent and not (node.spec.holds_nodes or node.contest)
+        ]
         worked = [node.attempts[-1] for node in items if node.attempts]
         spent = [last.seconds(last.ended_at) for last in worked if last.ended_at and not last.carried]
         left = sum(node.status in ("pending", "ready", "running") for node in items)
@@ -136,6 +142,9 @@ class BoardModel:
             return "interrupted"
         if node is self.state.supervisor and node.status == "completed":
             return "accepted" if self.state.status == "completed" else "pending"
+        working = contest.at_work(self.state, node) if self.alive and contest.is_open(node) else []
+        if any(each.status in ("running", "completed") for each in working):
+            return "running"
         if node.children and node.status == "pending":
             return "running" if self.alive and node.id in self._holding_work else "pending"
         if node.status == "accepted" and node.children:
@@ -143,7 +152,8 @@ class BoardModel:
         return display_status(self.state, node)
 
     def seconds(self, node: Node) -> float:
-        return sum(attempt.seconds(self.end(node, attempt)) for attempt in node.attempts)
+        own = (attempt for attempt in node.attempts if not attempt.made_by)
+        return sum(attempt.seconds(self.end(node, attempt)) for attempt in own)
 
     def end(self, node: Node, attempt: Attempt) -> float:
         """When it ended, or how far it has got. The clock stops while it waits for an answer."""

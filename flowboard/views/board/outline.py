@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import ancestors, is_batch, is_subgraph, top_level
@@ -67,6 +68,8 @@ class Outline:
         for node_id, node in nodes.items():
             if node.review_of:
                 self._reviewers[node.review_of[0]] = node_id
+            elif node.candidate_of:
+                continue  # its node lists it
             elif node.parent:
                 self._items.setdefault(node.parent, []).append(node_id)
             else:
@@ -113,6 +116,7 @@ class Outline:
         """The keys of the rows that must be unfolded for this node to show."""
         if node.review_of:
             node = self._nodes[node.review_of[0]]
+        node = self._nodes[node.candidate_of or node.id]
         around = [each.id for each in ancestors(self._state, node)]
         top = around[-1] if around else node.id
         tasks = (row.key for row in self.rows({}) if row.kind == "task" and top in row.members)
@@ -153,6 +157,9 @@ class Outline:
         if shown or not keep or keep(node_id):
             yield OutlineRow(kind, node_id, held, folded, under=under, depth=depth)
             yield from shown
+        for candidate in contest.candidate_ids(self._nodes[node_id]):
+            if not keep or keep(candidate):
+                yield OutlineRow(kind, candidate, under=under, depth=depth)
         reviewer = self._reviewers.get(node_id)
         if reviewer and (not keep or keep(reviewer)):
             yield OutlineRow(kind, reviewer, under=under, depth=depth)

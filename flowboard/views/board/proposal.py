@@ -7,6 +7,7 @@ from flowboard.domain.outside_agent import agent_key
 from flowboard.domain.rules.admission import Admission
 from flowboard.domain.rules.capabilities import tools_of
 from flowboard.domain.state import RunState
+from flowboard.views.best_of.text import rule_of
 from flowboard.views.board.inspector.blocks import GAP, Block
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.words import policy
@@ -57,11 +58,18 @@ class PlanDraft:
             "tools": tools,
             "limits": ", ".join(f"{value:,.10g} {name}" for name, value in limits.items()),
             "items": str(len(spec.for_each)) if isinstance(spec.for_each, tuple) else "",
+            "best of": self._candidates(spec),
             "accept": policy(spec),
             "reviewer": self._reviewer(spec),
         }
         described = [Block(label=name, body=value, style="muted") for name, value in fields.items() if value]
         return [Block(body=spec.task or spec.run or ""), GAP, *described]
+
+    def _candidates(self, spec: NodeSpec) -> str:
+        if not spec.best_of:
+            return ""
+        chains = (" → ".join(self._models_and_tools(worker)[0]) for worker in spec.workers)
+        return "\n".join([rule_of(spec), *dict.fromkeys(chains)])
 
     def _reviewer(self, spec: NodeSpec) -> str:
         if spec.reviewer is None:

@@ -41,7 +41,9 @@ class Timeline:
         self.critical = set(critical_path(state))
         nodes = (state.supervisor, *state.nodes.values())
         spans = [(each.started_at, board_model.end(node, each)) for node in nodes for each in node.attempts]
-        self.queued = sum(each.started_at - each.queued_at for node in nodes for each in node.attempts)
+        self.queued = sum(
+            each.started_at - each.queued_at for node in nodes for each in node.attempts if not each.made_by
+        )
         self.running = sum(map(board_model.seconds, nodes))
         self._start = reached = state.start.at
         self._cuts: list[tuple[float, float, float]] = []  # from, to, and the seconds cut out before it
@@ -88,7 +90,7 @@ class Timeline:
                 end, style = self._board_model.end(node, attempt), _STYLES[attempt.status]
                 glyph = CRITICAL if node.id in self.critical else RUNNING
                 paint(attempt.started_at, end, Span(glyph, style))
-                if attempt.failure:
+                if attempt.failure and not (node.candidate_of and attempt.failure.kind == "cancelled"):
                     paint(end, end, Span(words.GLYPHS["failed"], "bad"))
         return cells
 

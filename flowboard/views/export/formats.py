@@ -131,6 +131,7 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
         "review": outcomes.review_outcome(node.last),
         "undone": node.undone,
         "commit": node.change.commit if node.change else None,
+        **({"candidate_of": node.candidate_of, "reason": node.reason} if node.candidate_of else {}),
         **({"item": node.item.value} if node.item else {}),
         **({} if node.children is None else {"items": node.children}),
         "output": state.output(node.id),

@@ -18,11 +18,11 @@ _CSS = {
 
 
 def style_of(status: str) -> str:
-    if status == "accepted":
+    if status in ("accepted", "won"):
         return "good"
     if status in FAULTY or status == FAIL:
         return "bad"
-    return "idle" if status in ("pending", "ready", "skipped", "superseded", "undone") else "busy"
+    return "idle" if status in ("pending", "ready", "skipped", "superseded", "undone", "lost") else "busy"
 
 
 def boxes_of(state: RunState) -> dict[str, list[str]]:
@@ -30,6 +30,8 @@ def boxes_of(state: RunState) -> dict[str, list[str]]:
     boxes = {}
     for node in listed_nodes(state):
         sources = [node.review_of[0]] if node.review_of else node.spec.dependencies
+        if node.contest:
+            sources = node.contest.candidates
         if _box_of(state, node.id) == node.id:
             boxes[node.id] = [_box_of(state, source) for source in sources]
     return boxes

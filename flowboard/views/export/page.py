@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from string import Template
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.graph.spec import REVIEW_SUFFIX
 from flowboard.domain.graph.templates import label_of, task_of
 from flowboard.domain.messages.message import Message
@@ -71,9 +72,14 @@ def _figures(state: RunState) -> list[tuple[str, str]]:
 
 def _rows(state: RunState, anchors: dict[str, str]) -> Iterator[str]:
     tasks: dict[str | None, list[Node]] = {}
-    for node in (node for node in state.nodes.values() if not node.parent and not node.review_of):
+    for node in (
+        node for node in state.nodes.values() if not (node.parent or node.review_of or node.candidate_of)
+    ):
         for node_id in with_descendants(state, node.id):
-            listed = (state.nodes.get(each) for each in (node_id, node_id + REVIEW_SUFFIX))
+            listed = (
+                state.nodes.get(each)
+                for each in (node_id, *contest.candidate_ids(state.nodes[node_id]), node_id + REVIEW_SUFFIX)
+            )
             tasks.setdefault(node.spec.group, []).extend(filter(None, listed))
     for task, nodes in tasks.items():
         if len(tasks) > 1 or task:

@@ -38,7 +38,9 @@ def _with_results(state: RunState, node: Node) -> list[Node]:
 
 
 def _furthest(state: RunState) -> list[Node]:
-    top_level = (node for node in state.nodes.values() if not node.parent and not node.review_of)
+    top_level = (
+        node for node in state.nodes.values() if not (node.parent or node.review_of or node.candidate_of)
+    )
     done = {node.id: node for node in top_level if node.turn == state.turn and _with_results(state, node)}
     if state.deliver in done:
         return [done[state.deliver]]

@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.graph.spec import Item
 from flowboard.domain.state import Node, RunState
-from flowboard.domain.subgraphs.nesting import delivered, enclosing_item, is_batch, workers_of
+from flowboard.domain.subgraphs.nesting import delivered, enclosing_item, is_batch
 from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.domain.value import Json
 from flowboard.views.outcomes import check_outcome, display_status, listed_nodes, review_outcome
@@ -78,7 +79,7 @@ def _node_row(state: RunState, node: Node) -> _Row:
 
 def _outcome(state: RunState, node: Node, batch: int, prefix: str) -> _Row:
     is_graph = node.item is not None and node.spec.executor == "graph"
-    workers = workers_of(state, node) if is_graph else [node]
+    workers = contest.spenders_of(state, node) if node.item else [node]
     usage = sum((each.usage for each in workers), NO_USAGE)
     held = sum((each.held for each in workers), NO_USAGE)
     output = _graph_fields(state, node) if is_graph else _output_fields(node)

@@ -6,6 +6,7 @@ however large the run is, and what never changes comes first, where a provider c
 
 from collections.abc import Iterable, Iterator
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.concerns import open_concerns
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
@@ -243,7 +244,7 @@ def _row_is_enough(node: Node) -> bool:
 def _tally(state: RunState) -> str:
     counts = []
     for status, ids in state.by_status.items():
-        count = sum(state.nodes[node_id].review_of is None for node_id in ids)
+        count = sum(not (state.nodes[each].review_of or state.nodes[each].candidate_of) for each in ids)
         if count:
             counts.append(f"{count} {'unjudged' if status == 'completed' else status}")
     return ", ".join(counts)
@@ -257,8 +258,8 @@ def _listed_nodes(state: RunState) -> Iterator[Node]:
     for node in (*troubled, *unfinished, *done):
         if node.status == "completed" and node.judge == "supervisor":
             continue  # it is among the results to judge
-        if node.review_of and node.status != "waiting":
-            continue  # its outcome is in the row of the node that it reviews
+        if (node.review_of or node.candidate_of) and node.status != "waiting":
+            continue  # its outcome is in the row of the node that it works for
         if node.in_past_round:
             continue
         is_routine = node.status in ("pending", "ready", "running", "completed", "accepted")
@@ -277,7 +278,9 @@ def _row(state: RunState, node: Node) -> str:
         status = f"finished, waits for {_WAITS_FOR[node.judge]}"
     elif node.moved_by == "person":
         status += " by the person"
-    if node.status == "pending" and node.spec.dependencies:
+    if contest.is_open(node):
+        status = "waits for a pick" if contest.picker_of(node) else "its candidates are working"
+    elif node.status == "pending" and node.spec.dependencies:
         status += f", needs {listed(node.spec.dependencies, 6)}"
     if node.status in ("accepted", "completed"):
         status = ", ".join([status, *_outcomes(node)])

@@ -13,6 +13,7 @@ from flowboard.domain.rules.conditions import condition_text
 from flowboard.domain.rules.contracts import tools_for
 from flowboard.domain.rules.role_notes import plan_notes
 from flowboard.domain.state import Node, RunState
+from flowboard.views.best_of.text import rule_of
 from flowboard.views.text.batch_shapes import shape_warnings
 from flowboard.views.words import one_line, plural, policy
 
@@ -47,6 +48,8 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         group = f", in {one_line(node.spec.group)}" if node.spec.group else ""
         lines += ["", f"{node.id} ({node.spec.executor_name}{group})"]
         lines += [f"  {name:<9}{value}" for name, value in _details(state, node, chains.get(node.id))]
+        if node.spec.best_of and node.spec.workers[0].id in chains and node.status != "accepted":
+            lines += _candidates(state, node, chains)
         reviewer = node.spec.reviewer
         if reviewer and node.status != "accepted" and reviewer.id in chains:
             runs_on = ", then ".join(map(_model_name, chains[reviewer.id]))
@@ -65,6 +68,16 @@ def _with_members(node: Node) -> Iterator[Node]:
     if node.status != "accepted":
         for spec in all_specs(node.spec.members, f"{node.id}."):
             yield Node(spec, added_by=node.added_by, turn=node.turn)
+
+
+def _candidates(state: RunState, node: Node, chains: Mapping[str, Chain]) -> Iterator[str]:
+    yield f"  tools    {', '.join(tools_for(state, node)) or 'none'}"
+    yield f"  best_of  {rule_of(node.spec)}"
+    for spec in node.spec.workers:
+        runs_on = ", then ".join(map(_model_name, chains.get(spec.id, ())))
+        if agent := agent_for(state.start.snapshot, spec):
+            runs_on = f"the agent {agent.described}"
+        yield f"           - {runs_on}"
 
 
 def _model_name(link: Candidate) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.concerns import raised_by
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.templates import check_of, task_of
@@ -71,6 +72,9 @@ def evidence(state: RunState, node: Node, folder: RunFolder | None) -> list[Part
         parts.append(Part("Its nodes:" if is_graph else "Items:", rows))
         if is_graph and node.status == "accepted":
             parts.append(Part("It delivers:", as_text(state.output(node.id))))
+    if contest.is_open(node):  # an earlier winner's result has been sent back
+        names = listed((each.id for each in contest.candidates_of(state, node)), 8)
+        return [*parts, Part(f"It has no winner yet. Its candidates: {names}.")]
     result = node.result
     if result is None:
         return parts
@@ -160,6 +164,8 @@ def review_remarks(state: RunState, node: Node) -> list[str]:
     """What the reviewer of an accepted result found, and nobody was asked to fix."""
     reviewer = reviewer_of(state, node)
     if reviewer is None or reviewer.result is None or reviewer.review_of != (node.id, len(node.attempts)):
+        return []
+    if reviewer.picks and not node.attempts[-1].review:  # the winner is not the reviewer's pick
         return []
     return [f"({found.counts_as}) {one_line(found.claim, 400)}" for found in reviewer.result.findings]
 

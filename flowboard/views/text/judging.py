@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.errors import listed
 from flowboard.domain.state import Node, RunState
 from flowboard.store.folder import RunFolder
+from flowboard.views.best_of.judging import supervisors_pick
 from flowboard.views.text.evidence import Part, evidence, fitted_text, task_line, whole_text
 from flowboard.views.text.excerpts import QUOTING_RULE
 
@@ -31,9 +33,13 @@ def results_to_judge(state: RunState, room: int, folder: RunFolder | None) -> Se
     unjudged = [node for node in state.having("completed") if node.judge == "supervisor"]
     if not unjudged:
         return Section("", [])
+    if owner := unjudged[0].candidate_of:
+        return _pick(state, state.nodes[owner], unjudged, room, folder)
     entries: list[_Entry] = []
     spare = room
     for node in unjudged:
+        if node.candidate_of:
+            break
         entry = _entry(state, node, room, folder)
         if entries and entry.room > spare:
             break
@@ -49,6 +55,14 @@ def results_to_judge(state: RunState, room: int, folder: RunFolder | None) -> Se
     if later:
         lines.append(f"{len(later)} more will be shown in your next round: {listed(later)}.")
     return Section("\n".join(lines), [entry.node for entry in entries])
+
+
+def _pick(state: RunState, node: Node, unjudged: list[Node], room: int, folder: RunFolder | None) -> Section:
+    """Candidates are compared, so they have a round's room to themselves."""
+    lines = ["# Results for you to judge", QUOTING_RULE, supervisors_pick(state, node, room, folder)]
+    if later := [each.id for each in unjudged if each.candidate_of != node.id]:
+        lines.append(f"{len(later)} more will be shown in your next round: {listed(later)}.")
+    return Section("\n".join(lines), contest.survivors(state, node))
 
 
 def new_failures(state: RunState, room: int) -> str:

@@ -4,6 +4,8 @@ from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import is_batch, is_round
+from flowboard.views.best_of.names import is_blind
+from flowboard.views.best_of.text import event_words
 from flowboard.views.draft_notes import draft_notes
 from flowboard.views.outcomes import change_error, display_status, overruled
 from flowboard.views.waits import countdown, wait_data
@@ -11,6 +13,29 @@ from flowboard.views.words import FAIL, GLYPHS, OVERRULED, duration, one_line, p
 
 
 def progress_line(state: RunState, event: ev.Event) -> str | None:
+    if isinstance(event, ev.ContestEvent) and (said := event_words(event)):
+        glyph = GLYPHS["won" if isinstance(event, ev.CandidatePicked) else "in review"]
+        return f"{glyph} {event.node}: {said[0]} ({said[1]})"
+    node = state.nodes.get(getattr(event, "node", ""))
+    if node and node.candidate_of:
+        return _candidate_line(state, node, event)
+    return _line(state, event)
+
+
+def _candidate_line(state: RunState, node: Node, event: ev.Event) -> str | None:
+    match event:
+        case ev.AttemptFinished(failure=failure) if failure and failure.kind == "cancelled":
+            return None  # the next line says that it has lost
+        case ev.NodeStatusChanged(to="rejected" | "cancelled"):
+            return None
+        case ev.AttemptStarted() if is_blind(state, node):
+            return _line(state, event.model_copy(update={"model": None}))
+        case ev.AttemptSwitched() if is_blind(state, node):
+            return f"↷ {node.id} falls back to another model"
+    return _line(state, event)
+
+
+def _line(state: RunState, event: ev.Event) -> str | None:
     match event:
         case ev.AttemptStarted(node=node, attempt=attempt, model=model) if not state.node(node).spec.ask:
             unit = "round" if node == SUPERVISOR else "attempt"

@@ -3,6 +3,7 @@
 from flowboard.domain.graph.templates import task_of
 from flowboard.domain.state import Node, RunState
 from flowboard.store.folder import RunFolder
+from flowboard.views.best_of.names import unsigned
 from flowboard.views.text.evidence import Part, evidence, task_line, whole_text
 from flowboard.views.text.evidence import findings_list as findings_list
 from flowboard.views.text.evidence import measured_actions as measured_actions
@@ -19,7 +20,7 @@ def account(state: RunState, node: Node) -> str:
 
 def result_page(state: RunState, node: Node, offset: int, folder: RunFolder | None = None) -> str:
     """With the run's folder, the result includes its diff."""
-    parts = [Part(f"{node.id} is {node.status}."), *evidence(state, node, folder)]
+    parts = [Part(f"{node.id} is {node.status}."), *unsigned(state, node, evidence(state, node, folder))]
     whole = whole_text([*parts, Part("Its task was:", task_of(state, node))])
     if offset >= len(whole):
         return f"[The result has only {len(whole):,} characters.]"

@@ -71,7 +71,7 @@ def status_text(status: dict[str, Any]) -> str:
     if status["supervisor"]:
         shown.insert(0, ("supervisor", status["supervisor"]))
     if shown:
-        parts.append(table([_row(node_id, node) for node_id, node in shown]))
+        parts.append(table([_row(node_id, node, _note(nodes, node_id, node)) for node_id, node in shown]))
     if hidden:
         parts.append(f"{hidden} more nodes are listed by --json.")
     if status["warnings"]:
@@ -85,8 +85,8 @@ def _turn_row(turn: dict[str, Any]) -> tuple[str, ...]:
 
 
 def _top_level(nodes: dict[str, Any], node_id: str) -> str:
-    """The node that an item or a reviewer is listed under."""
-    node_id = nodes[node_id]["review_of"] or node_id
+    """The node that an item, a candidate or a reviewer is listed under."""
+    node_id = nodes[node_id]["review_of"] or nodes[node_id].get("candidate_of") or node_id
     return str(nodes[node_id]["parent"] or node_id)
 
 
@@ -109,7 +109,16 @@ def _spend(usage: Totals, budget: dict[str, Any]) -> list[str]:
     return [f"{words.tokens(usage)}{token_cap} tokens", f"cost {words.cost(usage)}{cost_cap}"]
 
 
-def _row(node_id: str, node: dict[str, Any]) -> tuple[str, ...]:
+def _note(nodes: dict[str, Any], node_id: str, node: dict[str, Any]) -> str:
+    """Its error, or why a candidate has won or lost."""
+    if owner := node.get("candidate_of"):
+        return next(
+            each["reason"] or "" for each in nodes[owner]["best_of"]["candidates"] if each["id"] == node_id
+        )
+    return node["error"] or ""
+
+
+def _row(node_id: str, node: dict[str, Any], note: str) -> tuple[str, ...]:
     attempts, state = node["attempts"], node["display_status"]
     seconds = sum(attempt["seconds"] or 0 for attempt in attempts)
     unit = "round" if node_id == "supervisor" else "attempt"
@@ -121,5 +130,5 @@ def _row(node_id: str, node: dict[str, Any]) -> tuple[str, ...]:
         words.duration(seconds) if attempts and attempts[-1]["seconds"] is not None else "",
         words.plural(len(attempts), unit) if len(attempts) > 1 else "",
         (node["commit"] or "")[:10],
-        words.one_line((node["error"] or "").partition("\n")[0], 100),
+        words.one_line(note.partition("\n")[0], 100),
     )

@@ -40,7 +40,7 @@ def acceptance_briefing(state: RunState, node: Node) -> str:
 def review_briefing(state: RunState, node: Node, window: int, folder: RunFolder) -> str:
     """What the reviewer of a node's result is given."""
     has_change = node.result is not None and node.result.change is not None
-    parts = [*_assignment(state, node), *evidence(state, node, folder)]
+    parts = [*assignment(state, node), *evidence(state, node, folder)]
     room = min(_MOST_CHARACTERS, int(window * 0.4))
     how_to_read = "Read the changed files for the rest, and give as a gap whatever you could not see."
     return "\n\n".join(
@@ -52,7 +52,7 @@ def review_briefing(state: RunState, node: Node, window: int, folder: RunFolder)
     )
 
 
-def _assignment(state: RunState, node: Node) -> list[Part]:
+def assignment(state: RunState, node: Node) -> list[Part]:
     """What the node was asked for, at first and since."""
     parts = [Part("Its task:", whole_task(state, node))]
     if item := visible_item(state, node):

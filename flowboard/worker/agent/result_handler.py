@@ -3,7 +3,7 @@
 import asyncio
 
 from flowboard.config.secrets import redact
-from flowboard.domain.result import Failure, Result
+from flowboard.domain.result import Change, Failure, Result
 from flowboard.domain.transcript import Entry, Note, Prompt, Reply, ToolCall, ToolResult
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.diff_quotes import split_patch
@@ -30,6 +30,7 @@ from flowboard.worker.agent.submission import (
 )
 from flowboard.worker.context import Context
 from flowboard.worker.protected import why_unreadable
+from flowboard.worker.tools.node_copies import rivals_of
 from flowboard.worker.tools.quotable import current_texts
 
 
@@ -95,10 +96,18 @@ class ResultHandler:
 
     async def _diffs_under_review(self) -> dict[str, str] | None:
         """By path. The reviewer of another node's change was shown these, so it may quote them."""
-        change = self._context.job.change
         if not self._contract.reviews:
             return None
-        patch = await self._context.artifacts.local_copy(change.patch) if change else None
+        rivals = [await self._context.host.change_of(each) for each in rivals_of(self._contract)]
+        diffs: dict[str, str] = {}
+        for change in (self._context.job.change, *rivals):
+            if isinstance(change, Change):
+                for path, diff in (await self._diffs_of(change)).items():
+                    diffs[path] = diffs.get(path, "") + diff
+        return diffs
+
+    async def _diffs_of(self, change: Change) -> dict[str, str]:
+        patch = await self._context.artifacts.local_copy(change.patch)
         if patch is None:
             return {}
         text = (await asyncio.to_thread(patch.read_bytes)).decode(errors="replace")

@@ -27,7 +27,9 @@ def why_premature(call: ToolCall, entries: list[Entry]) -> str | None:
 
 
 def _covers(judged: str, read: str) -> bool:
-    """A verdict on a `for_each` node is also one on its items."""
+    """A verdict on a `for_each` node is also one on its items, and a pick is one on the rivals."""
+    if "+" in judged and judged.rpartition("+")[0] == read.rpartition("+")[0]:
+        return True
     return read == judged or read.startswith(f"{judged}.")
 
 

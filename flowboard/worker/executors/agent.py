@@ -11,7 +11,7 @@ from flowboard.worker.agent.initial_messages import open_conversation
 from flowboard.worker.agent.loop import AgentLoop
 from flowboard.worker.agent.project_notes import uses_copies
 from flowboard.worker.context import Context, ToolError
-from flowboard.worker.tools.node_copies import NodeCopies
+from flowboard.worker.tools.node_copies import NodeCopies, rivals_of
 from flowboard.worker.tools.registry import tools_for
 
 
@@ -19,7 +19,8 @@ async def run(context: Context) -> Outcome:
     try:
         async with AsyncExitStack() as cleanup:
             offered = await tools_for(context)
-            if context.job.contract.kind == "supervisor" and uses_copies(context):
+            judges_many = context.job.contract.kind == "supervisor" or rivals_of(context.job.contract)
+            if judges_many and uses_copies(context):
                 copies = NodeCopies(cleanup)
                 offered = [copies.with_node_argument(tool) for tool in offered]
             tools = {tool.name: tool for tool in offered}

@@ -1,11 +1,13 @@
-"""The supervisor's read access to a writer's files: the `node` argument of the tools that read."""
+"""A judge's read access to a writer's files: the `node` argument of the tools that read."""
 
 import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from flowboard.domain.best_of.contest import NONE
 from flowboard.domain.commands import Refusal
+from flowboard.domain.job import Contract
 from flowboard.domain.result import Change
 from flowboard.domain.value import Json
 from flowboard.worker.context import Context, ToolError
@@ -14,6 +16,13 @@ from flowboard.worker.tools.base import Output, Tool
 
 _READING_TOOLS = ("read", "grep", "find", "ls", "git")
 _NODE: Json = {"type": "string", "description": "Look in this node's copy, which has its change."}
+
+
+def rivals_of(contract: Contract) -> list[str]:
+    """The candidates among which a reviewer is to pick, if it is."""
+    if not contract.reviews or NONE not in contract.verdicts:
+        return []
+    return [each.rpartition(":")[0] for each in contract.inputs]
 
 
 class NodeCopies:

@@ -30,6 +30,8 @@ def _with_plain_accept(node: Json) -> Json:
     accept = node.get("accept")
     if isinstance(accept, dict):
         accept = {stage: value for stage, value in accept.items() if not _is_blank(value)}
+    if node.get("best_of") in (0, 1):
+        node = {**node, "best_of": None}
     return {**node, "accept": None if _is_blank(accept) else accept}
 
 

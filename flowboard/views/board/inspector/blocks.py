@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from flowboard.views.spans import Line, Span, fitted, said, spread, text_of, wra
 MOST_CHARACTERS = 400_000  # of one block on screen; copying and saving take all of it
 MOST_MARKDOWN = 60_000  # a longer text is shown as it was written
 _LABEL_WIDTH = 12
+_LEAST_COLUMN = 26
 Form = Literal["plain", "markdown", "diff"]
 
 
@@ -26,6 +28,7 @@ class Block(NamedTuple):
     goes_to: tuple[str, int | None] | None = None  # the node, and attempt, that choosing it shows
     indent: int = 0
     label: str = ""  # in a column left of the body
+    columns: "tuple[tuple[Block, ...], ...]" = ()  # side by side, as many at a time as fit
 
 
 class Placed(NamedTuple):
@@ -72,6 +75,7 @@ def as_plain_text(blocks: Iterable[Block]) -> str:
         if block.body:
             label = f"{block.label}: " if block.label else ""
             parts.append(label + body_of(block).removesuffix("\n"))
+        parts += map(as_plain_text, block.columns)
     return "\n".join(parts).strip("\n") + "\n"
 
 
@@ -85,7 +89,25 @@ def lay_out(blocks: Sequence[Block], width: int, folds: Mapping[str, bool], need
             placed.append(Placed(_head(block, is_open, width), block._replace(open=is_open)))
         if is_open and block.body:
             placed += _indented(block._replace(open=True), width)
+        if block.columns:
+            placed += [Placed(line, block) for line in _side_by_side(block.columns, width)]
     return placed
+
+
+def _side_by_side(columns: Sequence[Sequence[Block]], width: int) -> list[Line]:
+    gap = Span(" │ ", "faint")
+    across = max(1, min(len(columns), (width + len(gap.text)) // (_LEAST_COLUMN + len(gap.text))))
+    each = (width + len(gap.text)) // across - len(gap.text)
+    lines: list[Line] = []
+    for first in range(0, len(columns), across):
+        laid = [
+            [placed.line for placed in lay_out(column, each, {})]
+            for column in columns[first : first + across]
+        ]
+        for cells in zip_longest(*laid, fillvalue=[Span("")]):
+            lines.append([span for cell in cells for span in (gap, *fitted(cell, each))][1:])
+        lines.append([])
+    return lines
 
 
 def _indented(block: Block, width: int) -> list[Placed]:

@@ -2,12 +2,15 @@
 
 from typing import Literal, NamedTuple
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.graph.spec import DEFAULT_ATTEMPTS
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.result import as_text
 from flowboard.domain.rules.conditions import condition_text
 from flowboard.domain.state import Attempt, Node
 from flowboard.views import words
+from flowboard.views.best_of.names import is_blind
+from flowboard.views.best_of.page import candidate_blocks
 from flowboard.views.board.inspector import record
 from flowboard.views.board.inspector.blocks import GAP, Block, section, separated
 from flowboard.views.board.inspector.result import (
@@ -24,7 +27,7 @@ from flowboard.views.spans import Line, Span, by_rank, fitted, said, width_of
 from flowboard.views.styles import FLAG, STYLES
 from flowboard.views.text.gates import delivered_to
 
-Tab = Literal["Live", "Result", "Diff", "Inputs", "Contract", "Attempts", "Nodes", "Items"]
+Tab = Literal["Live", "Result", "Diff", "Inputs", "Contract", "Attempts", "Nodes", "Items", "Compare"]
 
 
 class Subject(NamedTuple):
@@ -60,6 +63,14 @@ def subject_of(board_model: BoardModel, row: OutlineRow, number: int | None, wan
     default: Tab = "Result" if ended and "Result" in tabs else tabs[0]
     if changed and node.status == "completed":
         default = "Diff"
+    if contest.is_open(node) and not number:
+        attempt, tabs, default = None, ("Compare", "Inputs", "Contract"), "Compare"
+    elif node.contest:
+        tabs = ("Compare", *tabs[1:])  # the candidates have the transcripts
+        if node.status != "completed":
+            default = "Compare"
+    elif node.candidate_of and is_blind(board_model.state, node):
+        tabs = tuple(tab for tab in tabs if tab not in ("Contract", "Attempts"))  # they name its model
     return Subject(row, node, attempt, tabs, wanted if wanted and wanted in tabs else default)
 
 
@@ -70,6 +81,13 @@ def version(board_model: BoardModel, subject: Subject) -> object:
     place = (row.key, attempt and attempt.number, tab, node and node.seq, node and node.change)
     if settled:
         return place
+    if node and tab == "Compare" and contest.is_open(node):
+        return (
+            *place,
+            board_model.state.seq,
+            board_model.alive,
+            board_model.state.busy and int(board_model.now),
+        )
     if node and node.status == "running":
         # A transcript also grows with no event and no streamed text, when a tool returns.
         return (
@@ -103,7 +121,7 @@ def heading(board_model: BoardModel, subject: Subject, width: int) -> list[Line]
         parts.append((2, [Span(_numbered(board_model, node, attempt), style)]))
     if node is not board_model.state.supervisor:
         parts.append((4, [said(node.spec.executor_name, "muted")]))
-    if attempt and attempt.model:
+    if attempt and attempt.model and not is_blind(board_model.state, node):
         parts.append((3, [said(attempt.model, "warn" if attempt.switches else "muted")]))
     return [by_rank(parts, width)]
 
@@ -122,12 +140,21 @@ def page(board_model: BoardModel, subject: Subject, reader: TranscriptReader) ->
         return _inside(board_model, node)
     if tab == "Items":
         return _items(board_model, node)
+    if tab == "Compare":
+        verdict = _status_blocks(board_model, node) if node.status in ("rejected", "cancelled") else []
+        return separated([*verdict, *warning_blocks(board_model, node)], candidate_blocks(board_model, node))
+    return _attempt_page(board_model, node, attempt, tab, reader)
+
+
+def _attempt_page(
+    board_model: BoardModel, node: Node, attempt: Attempt | None, tab: Tab, reader: TranscriptReader
+) -> list[Block]:
     if attempt is None:
         return [*_status_blocks(board_model, node), *record.task_blocks(board_model, node)]
     if tab == "Diff" and attempt.result and attempt.result.change:
         return change_blocks(board_model, node, attempt, attempt.result.change)
     switched = []
-    if attempt.switches:
+    if attempt.switches and not is_blind(board_model.state, node):
         switched = [Block(body=record.switch_text(attempt), style="warn"), GAP]
     status = []
     if attempt is node.last:

@@ -11,6 +11,7 @@ from flowboard.domain.result import as_text
 from flowboard.domain.state import Attempt, Node
 from flowboard.domain.subgraphs.nesting import ancestors
 from flowboard.domain.subgraphs.scope import inputs_of, outer_needs
+from flowboard.domain.value import Json
 from flowboard.views import words
 from flowboard.views.board.inspector.blocks import GAP, Block, section
 from flowboard.views.board.model import BoardModel
@@ -133,9 +134,14 @@ def _planned(spec: NodeSpec) -> dict[str, str]:
         exclude_defaults=True, exclude={"id", "executor", "task", "for_each", "nodes", "used"}, mode="json"
     )
     texts = {
-        name: ", ".join(value) if isinstance(value, list) else as_text(value) for name, value in given.items()
+        name: ", ".join(map(_in_a_line, value)) if isinstance(value, list) else as_text(value)
+        for name, value in given.items()
     }
     return {**texts, "accept": policy(spec)}
+
+
+def _in_a_line(value: Json) -> str:
+    return " ".join(as_text(value).split())
 
 
 def _frozen(contract: Contract) -> dict[str, str]:

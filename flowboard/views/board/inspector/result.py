@@ -118,6 +118,8 @@ def _change_status(state: RunState, node: Node, attempt: Attempt) -> Block:
     event = node.change if attempt is node.last else None
     if event is None and attempt.carried:
         return Block(body="It was made in the run that this one was forked from.", style="muted")
+    if node.status == "won" and attempt is node.last:
+        return Block(body=f"It won, so this is the change of {node.candidate_of}.", style="good")
     if event is None and (attempt is not node.last or node.status != "completed"):
         return Block(body=f"Discarded: it was never applied to {destination(state)}.", style="muted")
     text, style = _STAGES[event.to if event else None]

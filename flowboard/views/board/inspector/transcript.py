@@ -37,7 +37,9 @@ def transcript_blocks(
     board_model: BoardModel, node: Node, attempt: Attempt, reader: TranscriptReader
 ) -> list[Block]:
     try:
-        entries = reader.entries(board_model.folder.transcript(node.id, attempt.number))
+        entries = reader.entries(
+            board_model.folder.transcript(*(attempt.made_by or (node.id, attempt.number)))
+        )
     except InputError as error:
         return [Block(body=str(error), style="bad")]
     if board_model.replay and attempt.ended_at is None:

@@ -1,0 +1,35 @@
+"""Picking the winner among the candidates of a `best_of` node."""
+
+from typing import TYPE_CHECKING
+
+from flowboard.domain import commands as cmd
+from flowboard.domain.best_of import contest
+from flowboard.domain.state import ENDED, Node
+from flowboard.screens.board.change_actions import send_each
+from flowboard.views.best_of.comparison import figures_of
+
+if TYPE_CHECKING:
+    from flowboard.screens.board.live import LiveBoard
+
+
+def awaits_pick(board: "LiveBoard") -> bool:
+    if board.node is None or board.navigator.choices.marks or board.state.status in ENDED:
+        return False
+    return contest.picker_of(board.node) in ("person", "supervisor")
+
+
+async def pick(board: "LiveBoard", node: Node) -> None:
+    from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
+
+    shown, survivors = board.seen.shown(node), contest.survivors(board.state, node)
+    choices = []
+    # Not their letters: the key that opens this is `a`, and pressing it twice must not pick.
+    for number, candidate in enumerate(survivors, 1):
+        figures = figures_of(board.state, candidate)
+        detail = " · ".join(filter(None, [figures.diff, figures.time, figures.cost]))
+        choices.append(Choice(str(number), candidate.id, detail))
+    detail = "It is accepted and its change is applied. The others are dropped."
+    chosen = await board.ask(ChoiceDialog(f"Which candidate wins {node.id}?", choices, detail))
+    if chosen is not None:
+        for refusal in await send_each(board, [cmd.Accept(node=survivors[chosen].id, shown=shown)]) or ():
+            board.explain(refusal)
