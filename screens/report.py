@@ -15,6 +15,7 @@ from textual.widgets import Markdown, Static
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import results_of
 from flowboard.domain.words import one_line
 from flowboard.research.markdown import as_markdown_text
 from flowboard.research.match import VERDICTS, report_match
@@ -52,7 +53,7 @@ def _results_text(research: ResearchState, links: bool) -> str:
     else:
         unjudged = [node for node in state.having("completed") if not state.dependants.get(node.id)]
         finals = unjudged or final_nodes(state)
-        nodes = [state.nodes[each] for node in finals for each in node.children or (node.id,)]
+        nodes = [each for node in finals for each in results_of(state, node)]
     sections = [(node, _section(state, node, links)) for node in nodes[:_MOST_LINES] if node.result]
     if len(sections) == 1:
         return sections[0][1]

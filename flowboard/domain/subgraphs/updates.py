@@ -18,11 +18,18 @@ def open_graph(state: RunState, event: ev.GraphOpened) -> None:
             since=event.at,
             parent=holder.id,
             position=position,
-            feedback=holder.feedback if spec.traits.uses_model and not spec.dependencies else None,
+            messages=_messages_for(holder, spec),
         )
         for position, spec in enumerate(holder.spec.members)
     ]
     _adopt(state, holder._replace(scope=event.inputs, feedback=None), members)
+
+
+def _messages_for(holder: Node, spec: NodeSpec) -> tuple[ev.MessageSent, ...]:
+    """What the person said with one more round. Its agents have no result yet that could be sent back."""
+    if holder.feedback is None or not spec.traits.uses_model:
+        return ()
+    return (ev.MessageSent(node=f"{holder.id}.{spec.id}", text=holder.feedback, by="person"),)
 
 
 def start_round(state: RunState, event: ev.RoundStarted) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from flowboard.domain.errors import listed, suggest
-from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.graph.spec import NodeSpec, all_specs
 from flowboard.domain.rules.capabilities import WEB_TOOLS
 from flowboard.domain.state import Node, RunState
 from flowboard.research.claims import RESEARCH_KINDS, WITHDRAW, accepted_research, ledger, unfinished_research
@@ -21,6 +21,7 @@ def admission_problems(state: RunState, nodes: Sequence[NodeSpec]) -> list[tuple
     """Why these nodes may not be added to a research run, as pairs of a node's id and a problem."""
     if not mode_rules(state).enforces_workflow:
         return []
+    nodes = list(all_specs(nodes))
     specs = {node.id: node.spec for node in state.nodes.values()} | {spec.id: spec for spec in nodes}
     return [(spec.id, problem) for spec in nodes for problem in _problems(state, spec, specs)]
 

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.result import Result
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import ancestors
 from flowboard.domain.value import Json
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.mode import mode_rules
@@ -43,11 +44,14 @@ class Review(NamedTuple):
 
 
 def upstream(state: RunState, node: Node) -> Iterator[Node]:
-    """The node's direct and indirect dependencies, nearest first."""
-    queue, seen = list(node.dependencies), set(node.dependencies)
+    """The node's direct and indirect dependencies, nearest first, with those of the nodes around it."""
+    around = [need for each in ancestors(state, node) for need in each.spec.dependencies]
+    queue = list(dict.fromkeys((*node.dependencies, *around)))
+    seen = set(queue)
     for node_id in queue:
         if found := state.nodes.get(node_id):
-            yield found
+            if not (found.in_past_round and is_writer(found.spec)):
+                yield found
             unseen = [each for each in found.dependencies if each not in seen]
             seen.update(unseen)
             queue += unseen

@@ -157,9 +157,10 @@ def loops(project, model):
     def script(request):
         if not request.turn:
             return say(calls=[call("ls")])
-        if extend := re.search(r"Extend <(.*)> with <(.)>", request.prompt):
+        prompt = re.sub(r" mark-\d+", "", request.prompt)
+        if extend := re.search(r"Extend <(.*)> with <(.)>", prompt):
             return say(extend[1] + extend[2])
-        is_long = len(re.search(r"Judge <(.*)>", request.prompt)[1]) == 3
+        is_long = len(re.search(r"Judge <(.*)>", prompt)[1]) == 3
         found = [] if is_long else [{"claim": "It is short."}]
         verdict = "pass" if is_long else "fail"
         return say(calls=[call("submit_result", summary="Read.", verdict=verdict, findings=found)])
