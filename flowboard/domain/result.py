@@ -85,6 +85,7 @@ class Coverage(Value):
     files: int = 0
     whole: int = 0
     unread: tuple[Unread, ...] = ()  # the others, or the first of them if there are very many
+    media: int = 0  # how many of the others are images, sound or video
 
 
 class Change(Value):

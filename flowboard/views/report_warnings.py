@@ -4,7 +4,7 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.state import RunState
 from flowboard.domain.subgraphs.nesting import results_of
 from flowboard.research.claims import accepted_research
-from flowboard.research.unread import MEDIA_REASON, unread_count, unread_sources
+from flowboard.research.unread import MEDIA_REASON, file_coverage, unread_count, unread_sources
 
 
 def report_warnings(state: RunState) -> list[Message]:
@@ -14,10 +14,10 @@ def report_warnings(state: RunState) -> list[Message]:
     if marks := _marks(state):
         found.append(Message.of("report_marked", count=marks))
     results = [node.result for node in accepted_research(state) if node.result]
-    named = unread_sources(results)
+    named, files = unread_sources(results), file_coverage(results)
     # Most folders have a picture, and a warning on every run would soon be ignored.
     sources = [each.source for each in named if each.reason != MEDIA_REASON]
-    media = len(named) - len(sources)
+    media = max(len(named) - len(sources), files.media if files else 0)
     unread = unread_count(results) - media
     if unread:
         found.append(Message.of("sources_unread", count=unread, sources=sources))

@@ -79,7 +79,7 @@ def test_a_chinese_report_says_why_in_chinese(project):
 def test_pictures_are_no_warning_however_many_but_a_lost_file_is_whatever_its_name(
     project, monkeypatch, lost
 ):
-    monkeypatch.setattr(coverage, "_MAX_NAMED", 5)
+    monkeypatch.setattr(coverage, "_MAX_NAMED", 2)
     (project / "notes").mkdir()
     for name in lost:
         (project / name).symlink_to(project / "elsewhere")

@@ -3,6 +3,7 @@
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import Coverage, Unread
 from flowboard.research.sources.file_list import by_reason
+from flowboard.research.unread import MEDIA_REASON
 from flowboard.worker.context import RunResources
 from flowboard.worker.tools.sources import LocalSources
 
@@ -21,4 +22,9 @@ async def measured_coverage(resources: RunResources) -> Coverage:
     unread = [Unread(source=name, reason=why) for why, names in failed.items() for name in names]
     partial = [Unread(source=name, reason=lacks, in_part=True) for name, lacks in indexed.partial.items()]
     named = (*unread[:_MAX_NAMED], *partial[:_MAX_NAMED])
-    return Coverage(files=indexed.files + len(unread), whole=indexed.files - len(partial), unread=named)
+    return Coverage(
+        files=indexed.files + len(unread),
+        whole=indexed.files - len(partial),
+        unread=named,
+        media=len(failed.get(MEDIA_REASON, ())),
+    )
