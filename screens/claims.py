@@ -153,7 +153,7 @@ class ClaimsScreen(ReadingScreen):
             claims.border_subtitle = "marks: quote matched, supports its sentence"
             claims.highlighted = self._first
         for pane in self.query("#source"):  # on a busy machine, its new text is laid out after the refresh
-            self.watch(pane, "virtual_size", lambda: self.call_after_refresh(self._reveal), init=False)
+            self.watch(pane, "virtual_size", self._reveal_soon, init=False)
 
     @on(OptionList.OptionHighlighted)
     def _chosen(self) -> None:
@@ -183,8 +183,11 @@ class ClaimsScreen(ReadingScreen):
             spare = max(0, pane.size.height - quoted.virtual_region.height)
             pane.scroll_to(y=quoted.virtual_region.y - spare // 2, animate=False)
 
-    def on_resize(self) -> None:
+    def _reveal_soon(self) -> None:
         self.call_after_refresh(self._reveal)
+
+    def on_resize(self) -> None:
+        self._reveal_soon()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action in ("next_quote", "step") and not self.entries:
