@@ -31,6 +31,8 @@ class Usage:
     # Beyond the figures above: the most that requests which failed, or reported no usage, may have used.
     possibly_billed_tokens: int = 0
     possibly_billed_cost: float = 0.0
+    # `cost`, `tokens` or both, if an outside agent has not reported all. Those figures are lower bounds.
+    unreported: tuple[str, ...] = ()
 
     @property
     def tokens(self) -> int:
@@ -152,7 +154,15 @@ class Turn:
 
 def usage_of(used: usage.Usage, held: usage.Usage = usage.NO_USAGE) -> Usage:
     return Usage(
-        used.input, used.output, used.cached, used.cost, used.estimated, used.unpriced, held.tokens, held.cost
+        used.input,
+        used.output,
+        used.cached,
+        used.cost,
+        used.estimated,
+        used.unpriced,
+        held.tokens,
+        held.cost,
+        used.unreported or (),
     )
 
 

@@ -99,7 +99,7 @@ def resume_here(project: Path, folder: RunFolder, resume: Resume | None) -> NoRe
 def conclude(folder: RunFolder, state: RunState, *, quiet: bool = False) -> NoReturn:
     """Print the result or what the run waits for, and exit with the matching code. `quiet` spares stdout."""
     usage = state.usage
-    spend = f", {words.tokens(usage)} tokens, cost {words.cost(usage)}" if usage.tokens else ""
+    spend = f", {words.tokens(usage)} tokens, cost {words.cost(usage)}" if words.has_spend(usage) else ""
     if state.held.tokens:
         spend += f", {possibly_billed(state.held)}"
     unfinished = outcomes.unfinished_message(state)

@@ -23,7 +23,7 @@ def runs(as_json: JsonFlag = False) -> None:
     """List this folder's runs, newest first."""
     summaries = [summarise(folder) for folder in list_runs(Path.cwd())]
     if as_json:
-        emit_json([summary._asdict() | {"usage": summary.usage._asdict()} for summary in summaries])
+        emit_json([summary._asdict() | {"usage": summary.usage.as_json()} for summary in summaries])
     else:
         emit(runs_text(summaries, time.time()))
 

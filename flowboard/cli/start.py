@@ -20,8 +20,12 @@ if TYPE_CHECKING:
 Headless = Annotated[bool, typer.Option("--headless", help="No board: progress to stderr, result to stdout.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Leave it running in the background; print its id.")]
 Concurrency = Annotated[int | None, typer.Option(min=1, max=512, metavar="N", help="Nodes at once.")]
-MaxCost = Annotated[float | None, typer.Option(metavar="USD", help="Pause before the run costs more.")]
-MaxTokens = Annotated[int | None, typer.Option(metavar="N", help="Pause before it uses more tokens.")]
+MaxCost = Annotated[
+    float | None, typer.Option(metavar="USD", help="Pause before the run costs more. Soft with --agent.")
+]
+MaxTokens = Annotated[
+    int | None, typer.Option(metavar="N", help="Pause before it uses more tokens. Soft with --agent.")
+]
 MaxMinutes = Annotated[float | None, typer.Option(metavar="N", help="Pause when it has worked this long.")]
 MaxNodes = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cap on the supervisor's nodes.")]
 MaxAttempts = Annotated[int | None, typer.Option(min=1, metavar="N", help="Cap on its retries of a node.")]

@@ -18,12 +18,13 @@ def usage(
     as_json: JsonFlag = False,
 ) -> None:
     """Show the tokens and cost of all your runs, by day, project and model."""
+    from flowboard.domain.words import spend_json
     from flowboard.views.text.usage import usage_text
     from flowboard.views.usage_report import usage_report
 
     report = usage_report(days)
     if as_json:
-        emit_json(asdict(report))
+        emit_json(asdict(report, dict_factory=lambda pairs: spend_json(dict(pairs))))
     else:
         emit(usage_text(report))
     if report.problems:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from flowboard.domain import events as ev
 from flowboard.domain.best_of import updates as best_of
 from flowboard.domain.graph.spec import SUPERVISOR, all_specs
-from flowboard.domain.node_updates import insert, move, put, recount, supersede, with_last
+from flowboard.domain.node_updates import insert, mark_unreported, move, put, recount, supersede, with_last
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.subgraphs import updates as subgraphs
 from flowboard.domain.subgraphs.checks import sharing_check, with_check
@@ -299,6 +299,12 @@ def _usage_reported(state: RunState, event: ev.UsageReported) -> None:
     reported = dict(node.attempts[-1].reported)
     reported[event.model] = reported.get(event.model, NO_USAGE) + event.usage
     put(state, with_last(node, reported=tuple(reported.items())))
+
+
+@_on(ev.UsageUnreported)
+def _usage_unreported(state: RunState, event: ev.UsageUnreported) -> None:
+    mark_unreported(state, event.node, event.model, event.measures)
+    state.missed_reports |= {(event.model, measure) for measure in event.missed}
 
 
 @_on(ev.CheckStarted)

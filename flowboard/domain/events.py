@@ -12,7 +12,7 @@ from flowboard.domain.question import Question
 from flowboard.domain.result import Failure, FailureKind, Result
 from flowboard.domain.settings import Checkout, Mode, Settings
 from flowboard.domain.snapshot import Snapshot
-from flowboard.domain.usage import Usage
+from flowboard.domain.usage import Measure, Usage
 from flowboard.domain.value import Json, Value
 
 FORMAT = 1
@@ -307,6 +307,16 @@ class UsageReported(BaseEvent):
     usage: Usage
 
 
+class UsageUnreported(BaseEvent):
+    """What an outside agent has not reported in full of this attempt. It replaces the attempt's last one."""
+
+    type: Literal["usage.unreported"] = "usage.unreported"
+    node: str
+    model: str
+    measures: tuple[Measure, ...]
+    missed: tuple[Measure, ...] = ()  # those that it should have reported by now, and gave no figure for
+
+
 class CheckStarted(BaseEvent):
     type: Literal["check.started"] = "check.started"
     node: str
@@ -477,6 +487,7 @@ Event = Annotated[
     | ProviderWaiting
     | ProviderRecovered
     | UsageReported
+    | UsageUnreported
     | CheckStarted
     | CheckInterrupted
     | CheckFinished

@@ -1,12 +1,14 @@
 """The reducer's changes to nodes, which keep the state's indexes and counts in step."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom, NodeSpec
+from flowboard.domain.outside_agent import agent_in
 from flowboard.domain.state import SETTLED, Node, RunState
+from flowboard.domain.usage import MEASURES, NO_USAGE, Measure, Usage
 
 
 def put(state: RunState, node: Node) -> None:
@@ -88,3 +90,23 @@ def supersede(state: RunState, old: str, new: str) -> None:
         recount(state, dependant._replace(spec=_redirected(dependant.spec, old, new)))
     if state.deliver == old:
         state.deliver = new
+
+
+def mark_unreported(state: RunState, node_id: str, model: str, measures: tuple[Measure, ...]) -> None:
+    """Set what an outside agent has not reported of the node's last attempt, and so of the totals."""
+    node = state.node(node_id)
+    usage = node.attempts[-1].usage
+    state.unreported -= Counter((model, measure) for measure in usage.unreported or ())
+    state.unreported += Counter((model, measure) for measure in measures)
+    put(state, with_last(node, usage=_marked(usage, measures)))
+    of_model = tuple(measure for measure in MEASURES if state.unreported[model, measure])
+    state.usage_by_model[model] = _marked(state.usage_by_model.get(model, NO_USAGE), of_model)
+    lacking = {measure for _, measure in state.unreported}
+    unpriced = any(each.unpriced for key, each in state.usage_by_model.items() if not agent_in(key))
+    of_run = tuple(measure for measure in MEASURES if measure in lacking)
+    state.usage = _marked(state.usage, of_run, unpriced=unpriced)
+
+
+def _marked(usage: Usage, measures: tuple[Measure, ...], *, unpriced: bool = False) -> Usage:
+    update = {"unreported": measures or None, "unpriced": unpriced or "cost" in measures}
+    return usage.model_copy(update=update)

@@ -1,14 +1,12 @@
 """What all of a user's runs have spent in a day, and the cap on it."""
 
 from collections.abc import Iterable
-from typing import Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from flowboard.domain.usage import Usage
+from flowboard.domain.usage import MEASURES, Usage
+from flowboard.domain.usage import Measure as Measure
 from flowboard.domain.value import Value
-
-Measure = Literal["cost", "tokens"]
 
 
 class DailyCap(Value):
@@ -49,6 +47,9 @@ class Tally(Value):
     possibly_billed: Amount = Amount()
     reserved: Amount = Amount()  # by requests that are running
     estimated: bool = False  # some of `used` is estimated, because the provider sent no counts
+    # How many attempts of outside agents have not reported all of it. An entry that settles one has -1.
+    unreported_cost: int = 0
+    unreported_tokens: int = 0
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -56,7 +57,14 @@ class Tally(Value):
             possibly_billed=self.possibly_billed + other.possibly_billed,
             reserved=self.reserved + other.reserved,
             estimated=self.estimated or other.estimated,
+            unreported_cost=self.unreported_cost + other.unreported_cost,
+            unreported_tokens=self.unreported_tokens + other.unreported_tokens,
         )
+
+    @property
+    def unreported(self) -> tuple[Measure, ...]:
+        counts = {"cost": self.unreported_cost, "tokens": self.unreported_tokens}
+        return tuple(measure for measure in MEASURES if counts[measure] > 0)
 
     @property
     def spent(self) -> Amount:

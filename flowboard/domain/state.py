@@ -3,6 +3,7 @@
 Nodes and attempts are immutable, so `copy` is shallow, and a view can detect a changed node by identity.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, get_args
@@ -30,7 +31,7 @@ from flowboard.domain.graph.spec import SUPERVISOR, Check, Item, NodeSpec
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.settings import Checkout, Settings
 from flowboard.domain.subgraphs.nesting import output_of
-from flowboard.domain.usage import NO_USAGE, Usage
+from flowboard.domain.usage import NO_USAGE, Measure, Usage
 from flowboard.domain.value import Json
 
 FAULTY: frozenset[NodeStatus] = frozenset({"failed", "rejected", "cancelled"})
@@ -263,6 +264,9 @@ class RunState:
     asleep_seconds: float = 0.0  # left out of `busy_seconds`
     waits: dict[str, ProviderWaiting] = field(default_factory=dict)  # by model
     answered_at: dict[str, float] = field(default_factory=dict)  # by model: its last whole reply
+    # By outside agent: how many attempts have not reported a measure in full, and what it failed to report.
+    unreported: Counter[tuple[str, Measure]] = field(default_factory=Counter)
+    missed_reports: frozenset[tuple[str, Measure]] = frozenset()
     follow_ups: tuple[RunContinued, ...] = ()  # each began a turn
 
     @property
@@ -350,5 +354,6 @@ class RunState:
             requests=dict(self.requests),
             waits=dict(self.waits),
             answered_at=dict(self.answered_at),
+            unreported=self.unreported.copy(),
             checking=set(self.checking),
         )

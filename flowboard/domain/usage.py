@@ -1,6 +1,11 @@
 """Token counts, costs and prices."""
 
+from typing import Literal
+
 from flowboard.domain.value import Value
+
+Measure = Literal["cost", "tokens"]
+MEASURES: tuple[Measure, ...] = ("cost", "tokens")
 
 
 class Usage(Value):
@@ -10,6 +15,7 @@ class Usage(Value):
     cost: float = 0.0  # USD, of the requests whose price is known
     estimated: bool = False  # some counts are estimates, because the provider sent none
     unpriced: bool = False  # some requests have no known price, so `cost` is a lower bound
+    unreported: tuple[Measure, ...] | None = None  # lower bounds, as an outside agent has not said it all
 
     @property
     def tokens(self) -> int:
@@ -23,7 +29,15 @@ class Usage(Value):
             cost=self.cost + other.cost,
             estimated=self.estimated or other.estimated,
             unpriced=self.unpriced or other.unpriced,
+            unreported=either(self.unreported, other.unreported),
         )
+
+
+def either(*marks: tuple[Measure, ...] | None) -> tuple[Measure, ...] | None:
+    """What is unreported of a sum."""
+    if not any(marks):
+        return None
+    return tuple(measure for measure in MEASURES if any(measure in each for each in marks if each))
 
 
 NO_USAGE = Usage()

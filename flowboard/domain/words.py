@@ -1,6 +1,9 @@
 """Text shortening and number formats that every layer shares."""
 
-from typing import Protocol
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+UNKNOWN, AT_LEAST = "unknown", "at least "
 
 
 class Spend(Protocol):
@@ -12,6 +15,8 @@ class Spend(Protocol):
     def estimated(self) -> bool: ...
     @property
     def unpriced(self) -> bool: ...
+    @property
+    def unreported(self) -> tuple[str, ...] | None: ...
 
 
 def clip(text: str, most: int) -> str:
@@ -60,14 +65,41 @@ def money(amount: float, /) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:.2f}"
 
 
+def has_spend(usage: Spend) -> bool:
+    """An outside agent may report a cost and no tokens, or neither."""
+    return bool(usage.tokens or usage.cost or usage.unreported)
+
+
 def tokens(usage: Spend) -> str:
+    if "tokens" in (usage.unreported or ()):
+        return f"{AT_LEAST}{count(usage.tokens)}" if usage.tokens else UNKNOWN
     return _marked(count(usage.tokens), usage)
 
 
 def cost(usage: Spend) -> str:
+    if "cost" in (usage.unreported or ()):
+        return f"{AT_LEAST}{money(usage.cost)}" if usage.cost else UNKNOWN
     if usage.unpriced:
         return f">{money(usage.cost)}" if usage.cost else "not measured"
     return _marked(money(usage.cost), usage)
+
+
+def narrow(figure: str) -> str:
+    """For a column that has no room for the words."""
+    return figure.replace(AT_LEAST, "≥")
+
+
+def spend_json(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A usage's fields for JSON. An unreported figure is null, or a lower bound if a part is known."""
+    shown = dict(fields)
+    unreported = shown.pop("unreported", None)
+    if not unreported:
+        return shown
+    counts = [name for name in ("input", "output", "cached", "tokens") if name in shown]
+    for measure, names in (("cost", ["cost"]), ("tokens", counts)):
+        if measure in unreported and not any(shown[name] for name in names):
+            shown |= dict.fromkeys(names)
+    return shown | {"unreported": list(unreported)}
 
 
 def possibly_billed(held: Spend) -> str:

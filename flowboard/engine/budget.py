@@ -14,8 +14,10 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.pauses import paused_failure
+from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import NO_USAGE, Usage
+from flowboard.domain.value import Json
 
 # A reply with fewer tokens is of no use, so the run pauses rather than pay for it.
 MIN_OUTPUT = 256
@@ -31,7 +33,7 @@ def out_of_time(state: RunState, now: float) -> Failure | None:
     if minutes is None or seconds < minutes * 60:
         return None
     message = Message.of("minutes_cap_reached", limit=minutes, seconds=round(seconds, 3))
-    return _budget_failure(message, HigherCap(name="minutes", value=ceil(seconds / 30)))
+    return budget_failure(message, HigherCap(name="minutes", value=ceil(seconds / 30)))
 
 
 def deadline(state: RunState) -> float | None:
@@ -158,8 +160,10 @@ class BudgetTracker:
         else:
             message = _token_cap_message(limit, state.usage.tokens, state.held.tokens)
             least = needed.tokens
+        if has_soft_caps(state):
+            message = _soft_cap_message(cap, limit, state.usage, state.held)
         higher = 2 * limit if least < 2 * limit else 2 * least
-        return _budget_failure(message, HigherCap(name=cap, value=higher))
+        return budget_failure(message, HigherCap(name=cap, value=higher))
 
     def _has_slot(self, provider: str) -> bool:
         most = self._state.settings.provider_concurrency
@@ -185,7 +189,7 @@ class BudgetTracker:
         return min(limits)
 
 
-def _budget_failure(message: Message, cap: HigherCap) -> Failure:
+def budget_failure(message: Message, cap: HigherCap | None) -> Failure:
     return Failure(kind="budget", message=message.reason, code=message.code, params=message.params, cap=cap)
 
 
@@ -199,6 +203,17 @@ def _token_cap_message(limit: int, used: int, held: int) -> Message:
     if held:
         return Message.of("token_cap_reached_with_held", limit=limit, used=used, held=held)
     return Message.of("token_cap_reached", limit=limit, used=used)
+
+
+def _soft_cap_message(cap: _Cap, limit: float, used: Usage, held: Usage) -> Message:
+    also = Message.of("also_held", held=_figures(held)) if held.tokens else None
+    if cap == "cost":
+        return Message.of("soft_cost_cap_reached", limit=limit, usage=_figures(used), held=also)
+    return Message.of("soft_token_cap_reached", limit=limit, usage=_figures(used), held=also)
+
+
+def _figures(usage: Usage) -> dict[str, Json]:
+    return usage.model_dump(mode="json", exclude={"input", "output", "cached"}) | {"tokens": usage.tokens}
 
 
 def _input_cost(model: ModelDef, tokens: int) -> float:

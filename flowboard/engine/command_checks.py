@@ -10,11 +10,14 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import NodeSpec, agent_specs
 from flowboard.domain.messages.message import Message
 from flowboard.domain.models.model import ModelDef
+from flowboard.domain.outside_agent import OutsideAgent
 from flowboard.domain.rules.admission import Admission, Problem, no_price, no_price_message, not_added
 from flowboard.domain.rules.decide import decide
+from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.state import RunState
 from flowboard.engine.candidate_copies import copy_problems
 from flowboard.engine.daily_budget import still_no_room
+from flowboard.engine.outside.checks import agents_problem, agents_with_work
 from flowboard.research.run_policy import policy_for
 
 
@@ -35,10 +38,14 @@ def _objection(state: RunState, command: cmd.Command, events: list[ev.Event]) ->
         return Message.of("decision_not_allowed", problem=problem) if problem else None
     if isinstance(command, cmd.Resume) and state.cause == "daily_cap" and (full := still_no_room(state)):
         return full
+    if isinstance(command, cmd.Resume) and has_soft_caps(state):
+        budget = state.settings.budget.model_copy(update=command.budget.model_dump(exclude_none=True))
+        if problem_with_caps := agents_problem(state, budget, agents_with_work(state)):
+            return problem_with_caps
     if isinstance(command, cmd.Resume) and command.budget.cost:
         if state.settings.budget.tokens or command.budget.tokens:
             return None
-        unpriced = _unpriced(_models_of(state))
+        unpriced = _unpriced(_models_of(state), agents_with_work(state))
         return no_price_message(unpriced) if unpriced else None
     for event in events:
         if isinstance(event, ev.NodesAdded | ev.PlanProposed):
@@ -75,15 +82,17 @@ def _node_problems(state: RunState, nodes: tuple[NodeSpec, ...]) -> Message | No
     return not_added([Problem(node, "", text) for node, text in problems])
 
 
-def cost_cap_problem(models: Iterable[ModelDef]) -> str | None:
+def cost_cap_problem(models: Iterable[ModelDef], agents: Iterable[OutsideAgent] = ()) -> str | None:
     """Why a cap on cost alone would have no effect."""
-    unpriced = _unpriced(models)
+    unpriced = _unpriced(models, agents)
     return no_price(unpriced) if unpriced else None
 
 
-def _unpriced(models: Iterable[ModelDef]) -> list[str]:
-    """The models with no price; or all of them, if all are free."""
+def _unpriced(models: Iterable[ModelDef], agents: Iterable[OutsideAgent]) -> list[str]:
+    """The models with no price; or all of them, if nothing in the run has a cost."""
     every = list(models)
-    if all(model.prices and model.prices.free for model in every):
+    if not any(agent.reports_cost for agent in agents) and all(
+        model.prices and model.prices.free for model in every
+    ):
         return [model.key for model in every]
     return [model.key for model in every if model.prices is None]

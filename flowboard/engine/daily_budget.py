@@ -1,7 +1,7 @@
 """The daily cap: each request that the run's own budget grants must also fit in what is left of today's."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,9 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.events import RequestStarted
 from flowboard.domain.job import Redirect
 from flowboard.domain.messages.message import Message
+from flowboard.domain.outside_agent import OutsideAgent, agent_in
 from flowboard.domain.result import Failure
+from flowboard.domain.rules.soft_caps import daily_cap_problem, has_soft_caps
 from flowboard.domain.spending import DailyCap, Measure, Tally, total
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import Usage
@@ -23,7 +25,12 @@ from flowboard.store.ledger import DamagedLedger, Ledger, today
 # What another engine holds may never be given back, as when that engine is stopped with Ctrl-Z.
 LOCK_PATIENCE = 30.0
 RESERVATION_PATIENCE = 900.0
-_MEASURES: dict[str | None, Measure] = {"daily_cost_cap_reached": "cost", "daily_token_cap_reached": "tokens"}
+_MEASURES: dict[str | None, Measure] = {
+    "daily_cost_cap_reached": "cost",
+    "daily_token_cap_reached": "tokens",
+    "daily_soft_cost_cap_reached": "cost",
+    "daily_soft_token_cap_reached": "tokens",
+}
 
 
 class _Wait(NamedTuple):
@@ -59,6 +66,14 @@ class DailyBudget:
             async with self._polling:
                 await asyncio.sleep(RETRY_SECONDS * 2)
 
+    def cannot_stop(self, agent: OutsideAgent, measured: Collection[Measure]) -> Failure | None:
+        """Whether the cap is on nothing that this agent reports."""
+        try:
+            problem = agent_problem(self._settings.current(), agent, measured)
+        except InputError as error:
+            return _invalid(error)
+        return _failure(problem) if problem else None
+
     async def exhausted(self, model: str, usage: Usage) -> Failure | None:
         """Whether a runner that reports its usage afterwards, with no reservation, has to stop."""
         try:
@@ -74,7 +89,7 @@ class DailyBudget:
             try:
                 with self.account.locked(day) as tally:
                     full = [name for name, limit in cap.limits.items() if tally.spent.measured(name) >= limit]
-                return _reached(cap, full[0], day, tally) if full else None
+                return _reached(cap, full[0], day, tally, soft=bool(agent_in(model))) if full else None
             except (OSError, DamagedLedger) as error:
                 if not isinstance(error, BlockingIOError) or awake.now() > deadline:
                     return self._unusable(error)
@@ -116,13 +131,26 @@ class DailyBudget:
         return _failure(Message.of("daily_ledger_damaged", error=str(error)))
 
 
-def _reached(cap: DailyCap, measure: Measure, day: date, tally: Tally) -> Failure:
+def agent_problem(cap: DailyCap, agent: OutsideAgent, measured: Collection[Measure]) -> Message | None:
+    return daily_cap_problem(cap, agent, measured, SETTING, str(cap_file()))
+
+
+def _reached(cap: DailyCap, measure: Measure, day: date, tally: Tally, *, soft: bool = False) -> Failure:
     used = (tally.spent + tally.reserved).measured(measure)
-    return _failure(_no_room(measure, cap.limits[measure], used, day.isoformat()))
+    soft = soft or bool(tally.unreported)
+    return _failure(_no_room(measure, cap.limits[measure], used, day.isoformat(), soft=soft))
 
 
-def _no_room(measure: Measure, limit: float, used: float, day: str) -> Message:
+def _no_room(measure: Measure, limit: float, used: float, day: str, *, soft: bool) -> Message:
     setting, file = f"{SETTING}.{measure}", str(cap_file())
+    if soft and measure == "cost":
+        return Message.of(
+            "daily_soft_cost_cap_reached", limit=limit, used=used, day=day, setting=setting, file=file
+        )
+    if soft:
+        return Message.of(
+            "daily_soft_token_cap_reached", limit=limit, used=used, day=day, setting=setting, file=file
+        )
     if measure == "cost":
         return Message.of(
             "daily_cost_cap_reached", limit=limit, used=used, day=day, setting=setting, file=file
@@ -160,4 +188,4 @@ def still_no_room(state: RunState) -> Message | None:
     limit = cap.limits.get(measure)
     if limit is None or limit - spent.measured(measure) > params["limit"] - params["used"] + 1e-9:
         return None
-    return _no_room(measure, limit, spent.measured(measure), params["day"])
+    return _no_room(measure, limit, spent.measured(measure), params["day"], soft=has_soft_caps(state))

@@ -31,13 +31,15 @@ from flowboard.domain.rules.errors import Refused, find_node
 from flowboard.domain.rules.interruption import abandon_requests, possibly_billed
 from flowboard.domain.rules.outages import can_be_waited_out, provider_of
 from flowboard.domain.rules.pauses import paused_failure
+from flowboard.domain.rules.soft_caps import agent_of_key
 from flowboard.domain.state import RunState
 from flowboard.domain.subgraphs.nesting import with_descendants
 from flowboard.domain.transcript import Entry
-from flowboard.domain.usage import NO_USAGE, Usage
+from flowboard.domain.usage import MEASURES, NO_USAGE, Usage
 from flowboard.engine.budget import least_share, out_of_time
 from flowboard.engine.daily_room import Ask
 from flowboard.engine.interface import Engine
+from flowboard.engine.outside.checks import objection_to_agent
 from flowboard.engine.recovery import REINSTALLED
 from flowboard.store.artifacts import artifact_exists, read_artifact, write_artifact
 from flowboard.store.folder import ARTIFACT_PATH
@@ -133,6 +135,12 @@ class AttemptHost:
         new = _beyond(total, reported)
         if new.tokens or new.cost:
             await self._record(ev.UsageReported(node=self._node, model=model, usage=new))
+        if agent := agent_of_key(self._state, model):
+            failure = await objection_to_agent(self._engine, self._node, agent, total)
+            if failure is None and not self._state.node(self._node).attempts[-1].usage.unreported:
+                # Before it starts. Whatever ends the attempt, even a kill, its spend then stays unknown.
+                await self._record(ev.UsageUnreported(node=self._node, model=model, measures=MEASURES))
+            return failure
         failure = self._engine.budget.exhausted() or out_of_time(self._state, self._state.at)
         return failure or await self._engine.daily.exhausted(model, total)
 

@@ -30,6 +30,7 @@ from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.state import RunState
 from flowboard.engine.candidate_copies import copy_problems
 from flowboard.engine.command_checks import cost_cap_problem
+from flowboard.engine.outside.checks import agents_problem
 from flowboard.engine.run_branch import BranchPlan, place_of, plan_branch
 from flowboard.files import sync_path, write_atomically
 from flowboard.research.quality.policy import policy_of
@@ -91,7 +92,11 @@ class Prepared:
         self.agents = {spec.id: agent for spec in specs if (agent := agent_for(state.start.snapshot, spec))}
         budget = state.settings.budget
         models = [link.model for chain in self.chains.values() for link in chain]
-        problem = cost_cap_problem(models) if budget.cost and not budget.tokens else None
+        problem = None
+        if budget.cost and not budget.tokens:
+            problem = cost_cap_problem(models, self.agents.values())
+        if message := agents_problem(state, budget, self.agents.values()):
+            problem = message.text
         if problem:
             raise InputError(problem)
 

@@ -8,11 +8,15 @@ from pathlib import Path
 
 from flowboard.domain import events as ev
 from flowboard.domain.spending import Amount, Row, Tally, merged, total
-from flowboard.domain.usage import NO_USAGE
+from flowboard.domain.usage import MEASURES, NO_USAGE, Measure
 from flowboard.store.ledger import DamagedLedger, DayFile, Ledger, today
 
 RETRY_SECONDS = 0.02  # while another process has the lock
 _CLOSING_TRIES = 100
+
+
+def _is_empty(tally: Tally) -> bool:
+    return tally.spent == Amount() and not (tally.unreported_cost or tally.unreported_tokens)
 
 
 class LedgerAccount:
@@ -24,6 +28,7 @@ class LedgerAccount:
         self._booked: tuple[date, Row] | None = None  # in the ledger already, and about to be in the log
         self._unwritten: dict[date, tuple[Row, ...]] = {}  # the days to write, with what is newly settled
         self._timer: asyncio.Handle | None = None
+        self._unreported: dict[str, tuple[date, tuple[Measure, ...]]] = {}  # by node, of its last attempt
 
     def follow(self, event: ev.Event, seq: int) -> None:
         if isinstance(event, ev.RequestStarted):
@@ -45,6 +50,17 @@ class LedgerAccount:
             used = Amount.of(event.usage, unpriced=event.usage.unpriced)
             tally = Tally(used=used, estimated=event.usage.estimated)
             self._add(today(), Row(project=self._project, model=event.model, tally=tally))
+        elif isinstance(event, ev.AttemptStarted):
+            self._unreported.pop(event.node, None)  # what the last one left unknown stays so
+        elif isinstance(event, ev.UsageUnreported):
+            self._count_unreported(event)
+
+    def _count_unreported(self, event: ev.UsageUnreported) -> None:
+        day, before = self._unreported.get(event.node, (today(), ()))
+        self._unreported[event.node] = day, event.measures
+        cost, tokens = ((measure in event.measures) - (measure in before) for measure in MEASURES)
+        tally = Tally(unreported_cost=cost, unreported_tokens=tokens)
+        self._add(day, Row(project=self._project, model=event.model, tally=tally))
 
     @contextmanager
     def locked(self, day: date) -> Iterator[Tally]:
@@ -76,7 +92,7 @@ class LedgerAccount:
         return Row(project=self._project, model=request.model, tally=Tally(reserved=reserved))
 
     def _add(self, day: date, *settled: Row) -> None:
-        rows = (row for row in settled if row.tally.spent != Amount())
+        rows = (row for row in settled if not _is_empty(row.tally))
         self._unwritten[day] = merged((*self._unwritten.get(day, ()), *rows))
         if self._timer is None:  # one write covers all the events of this pass
             self._timer = asyncio.get_running_loop().call_soon(self._flush_or_retry)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import ENDED
-from flowboard.domain.words import one_line
+from flowboard.domain.words import one_line, spend_json
 from flowboard.files import is_open_file
 from flowboard.store import registry
 from flowboard.store.folder import RunFolder
@@ -67,7 +67,9 @@ class Listing:
         if lost:
             # The requests that the loss cut off may have no log in which to end.
             held = sum((request.reserved for request in state.requests.values()), state.held)
-            loss = registry.Loss(time.time(), lost.as_json(), status_of(state)["usage"], held.model_dump())
+            loss = registry.Loss(
+                time.time(), lost.as_json(), status_of(state)["usage"], spend_json(held.model_dump())
+            )
             self._entry = self._entry._replace(loss=loss)
         elif shown_status(state, alive=False) in ENDED:
             registry.forget(self._entry)

@@ -13,6 +13,7 @@ from flowboard.domain.question import Question
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.interruption import abandon_requests, cut_off
 from flowboard.domain.rules.pauses import pause, pause_for_failure
+from flowboard.domain.rules.soft_caps import closing_report
 from flowboard.domain.runner import Runner
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.engine.host import AttemptHost
@@ -61,7 +62,8 @@ async def _record_outcome(engine: Engine, node_id: str, host: AttemptHost, work:
     if suspect and engine.guard.reinstalled(after_failure=True):
         outcome = REINSTALLED
     if host.current:
-        engine.commit(_outcome_events(engine.state, engine.state.node(node_id), outcome))
+        state, node = engine.state, engine.state.node(node_id)
+        engine.commit([*closing_report(state, node, outcome), *_outcome_events(state, node, outcome)])
 
 
 def _cancelled_by_engine() -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import RunState
-from flowboard.domain.usage import Usage
+from flowboard.domain.usage import Usage, either
 from flowboard.views import words
 from flowboard.views.spans import Line, Span, meter, said, spread
 
@@ -29,6 +29,7 @@ def total(usages: Iterable[Usage]) -> Usage:
         cost=sum(term.cost for term in terms),
         estimated=any(term.estimated for term in terms),
         unpriced=any(term.unpriced for term in terms),
+        unreported=either(*(term.unreported for term in terms)),
     )
 
 
@@ -60,9 +61,15 @@ def spend_line(state: RunState, spend: CostRow, width: int) -> Line:
     share = usage.cost / whole.cost if whole.cost else usage.tokens / max(1, whole.tokens)
     about = "~" if usage.estimated else ""
     counts = [about + words.count(n) if n else "0" for n in (usage.input, usage.cached, usage.output)]
+    if "tokens" in (usage.unreported or ()):
+        counts = [f"≥{words.count(n)}" if n else "?" for n in (usage.input, usage.cached, usage.output)]
     name = label_of(state, state.node(spend.node)) if spend.node else spend.name
     return _cells(
-        [Span("  "), said(name)], (*counts, words.cost(usage)), meter(share, 10, "accent"), width, ""
+        [Span("  "), said(name)],
+        (*counts, words.narrow(words.cost(usage))),
+        meter(share, 10, "accent"),
+        width,
+        "",
     )
 
 
@@ -74,5 +81,5 @@ def _cells(name: Line, figures: tuple[str, ...], bar: Line, width: int, style: s
 
 
 def _costliest_first(usages: Mapping[str, Usage]) -> list[tuple[str, Usage]]:
-    spent = [(name, usage) for name, usage in usages.items() if usage.tokens]
+    spent = [(name, usage) for name, usage in usages.items() if words.has_spend(usage)]
     return sorted(spent, key=lambda entry: (-entry[1].cost, -entry[1].tokens))

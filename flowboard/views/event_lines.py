@@ -4,6 +4,7 @@ from flowboard.domain import events as ev
 from flowboard.domain.caller import Caller
 from flowboard.domain.errors import listed
 from flowboard.domain.messages.message import Message
+from flowboard.domain.outside_agent import agent_in
 from flowboard.domain.words import possibly_billed
 from flowboard.views import words
 from flowboard.views.best_of.text import event_words
@@ -40,7 +41,7 @@ def _style(event: ev.Event) -> str:
         return "good"
     if isinstance(event, ev.QuestionAsked | ev.PlanProposed | ev.AttemptSwitched | ev.RunRecovered):
         return "warn"
-    if isinstance(event, ev.RequestStarted | ev.RequestFinished | ev.UsageReported):
+    if isinstance(event, ev.RequestStarted | ev.RequestFinished | ev.UsageReported | ev.UsageUnreported):
         return "muted"
     return STYLES.get(getattr(event, "to", ""), "")
 
@@ -146,6 +147,12 @@ def _of_attempt(event: ev.Event) -> tuple[str, str] | None:
             verb = f"no reply ({event.failure})" if event.failure else "reply"
             held = f", {possibly_billed(event.held)}" if event.held else ""
             return verb, f"{words.tokens(event.usage)} tok, {words.cost(event.usage)}{held}"
+        case ev.UsageReported(usage=usage) if agent_in(event.model):  # its cost and its tokens come apart
+            parts = [usage.tokens and f"{words.tokens(usage)} tok", usage.cost and words.money(usage.cost)]
+            return "usage", f"{event.model}: {', '.join(part for part in parts if part)}"
+        case ev.UsageUnreported():
+            unknown = " and ".join(event.measures)
+            return "usage", f"{event.model}: {f'{unknown} not known in full' if unknown else 'all reported'}"
         case ev.UsageReported():
             return "usage", f"{event.model}: {words.tokens(event.usage)} tok, {words.cost(event.usage)}"
     return None

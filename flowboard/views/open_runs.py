@@ -37,8 +37,8 @@ class OpenRun:
     loss: dict[str, Any] | None  # why its engine gave up: `code`, `params` and `reason`
 
     def as_json(self) -> dict[str, Any]:
-        usage = self.usage._asdict() if self.usage else None
-        held = self.possibly_billed._asdict() if self.possibly_billed else None
+        usage = self.usage.as_json() if self.usage else None
+        held = self.possibly_billed.as_json() if self.possibly_billed else None
         places = {"project": str(self.project), "path": str(self.path)}
         return vars(self) | places | {"usage": usage, "possibly_billed": held}
 

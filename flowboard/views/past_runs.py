@@ -52,7 +52,7 @@ class PastRuns:
         ]
         if summary.status == "completed" and summary.warnings:
             state = [Span("! completed", "warn")]
-        cost = words.cost(summary.usage) if summary.usage.tokens else ""
+        cost = words.narrow(words.cost(summary.usage)) if words.has_spend(summary.usage) else ""
         nodes = f"{summary.accepted}/{summary.nodes}" if summary.nodes else ""
         figures = (folder.id, nodes, words.age(now - summary.started_at) if summary.started_at else "", cost)
         return _cells(state, said(summary.goal), figures, "muted", width)

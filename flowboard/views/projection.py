@@ -5,6 +5,7 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.advance import outside_sample
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import NO_USAGE
+from flowboard.domain.words import has_spend
 from flowboard.views.summary import Totals
 
 
@@ -29,11 +30,13 @@ def _of_batch(state: RunState, children: tuple[str, ...]) -> Message | None:
     worked = sum(each.seconds(each.ended_at) for node in workers for each in node.attempts if each.ended_at)
     seconds = round(worked * scale / min(state.settings.concurrency, total), 3)
     usage = sum((node.usage for node in workers), NO_USAGE)
-    if not usage.tokens:
+    if not has_spend(usage):
         return Message.of(
             "sample_time", node=node, accepted=accepted, tried=len(tried), total=total, seconds=seconds
         )
-    whole = Totals(round(usage.tokens * scale), usage.cost * scale, usage.estimated, usage.unpriced)
+    whole = Totals(
+        round(usage.tokens * scale), usage.cost * scale, usage.estimated, usage.unpriced, usage.unreported
+    )
     return Message.of(
         "sample_time_and_cost",
         node=node,
@@ -41,5 +44,5 @@ def _of_batch(state: RunState, children: tuple[str, ...]) -> Message | None:
         tried=len(tried),
         total=total,
         seconds=seconds,
-        usage=whole._asdict(),
+        usage={name: value for name, value in whole._asdict().items() if value is not None},
     )

@@ -10,6 +10,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.job import Contract
 from flowboard.domain.models.model import ModelDef
+from flowboard.domain.outside_agent import OutsideAgent
 from flowboard.domain.snapshot import Snapshot
 from flowboard.store.changes import load_changes
 from flowboard.store.folder import RunFolder
@@ -75,6 +76,7 @@ def _of_node(spec: NodeSpec) -> Iterator[str]:
 
 def _of_snapshot(snapshot: Snapshot) -> Iterator[str]:
     yield from map(_of_model, snapshot.models.values())
+    yield from map(_of_agent, (snapshot.agents or {}).values())
     yield from (f"use your MCP server '{name}'" for name in snapshot.mcp)
     skills = [
         *snapshot.skills.values(),
@@ -94,6 +96,20 @@ def _of_model(model: ModelDef) -> str:
     return f"call {model.base_url} as {model.key}, with {keys[model.auth.type]}"
 
 
+def _of_agent(agent: OutsideAgent) -> str:
+    parts = [f"run `{shlex.join(agent.command)}` as the agent '{agent.name}'"]
+    variables = [f"your ${name}" for name in agent.pass_env]
+    variables += [f"{name}={shlex.quote(value)}" for name, value in agent.set_env.items()]
+    if variables:
+        parts.append(f"with {', '.join(variables)}")
+    settings = [*filter(None, [agent.mode]), *(f"{name}={value}" for name, value in agent.options.items())]
+    if settings:
+        parts.append(f"set to {', '.join(settings)}")
+    if agent.settings_paths:
+        parts.append(f"and let it write {', '.join(agent.settings_paths)}")
+    return " ".join(parts)
+
+
 def _of_contracts(folder: RunFolder) -> Iterator[str]:
     """An attempt that goes on obeys its stored contract, whatever the log says of its node."""
     for path in sorted((folder.path / "contracts").glob("*")):
@@ -102,6 +118,8 @@ def _of_contracts(folder: RunFolder) -> Iterator[str]:
         except (OSError, ValueError):
             continue  # no attempt can be launched from it either
         yield from (_of_model(candidate.model) for candidate in contract.chain)
+        if contract.agent:
+            yield _of_agent(contract.agent)
         yield from (f"let agents read {each}" for each in contract.readable)
         if contract.allow:
             yield f"give its agents --allow {','.join(contract.allow)}"

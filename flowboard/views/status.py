@@ -1,10 +1,13 @@
 """A run as plain data: what `status --json` prints and `manifest.json` caches."""
 
 from flowboard.domain.graph.templates import label_of
+from flowboard.domain.models.agent_routing import agent_name
 from flowboard.domain.rules.pauses import status_message
+from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json
+from flowboard.domain.words import spend_json
 from flowboard.research.match import report_match
 from flowboard.views import outcomes
 from flowboard.views.best_of.comparison import comparison_data
@@ -34,6 +37,8 @@ def status_of(state: RunState) -> dict[str, Json]:
         "possibly_billed": _usage(state.held),
         "waits": current_waits(state),
         "budget": state.settings.budget.model_dump(),
+        "soft_budget": has_soft_caps(state),
+        "agents": _agents(state),
         "pause": _status_reason(state) | {"cause": state.cause} if state.status == "paused" else None,
         "failure": _status_reason(state) if state.status == "failed" else None,
         "branch": state.settings.branch,
@@ -62,8 +67,13 @@ def _status_reason(state: RunState) -> dict[str, Json]:
     return status_message(state).as_json() | {"action": action.as_json() if action else None}
 
 
+def _agents(state: RunState) -> dict[str, Json]:
+    agents = state.start.snapshot.agents or {}
+    return {name: {"command": list(each.command), "version": each.version} for name, each in agents.items()}
+
+
 def _usage(usage: Usage) -> dict[str, Json]:
-    return vars(usage) | {"cost": round(usage.cost, 8)}
+    return spend_json(vars(usage) | {"cost": round(usage.cost, 8)})
 
 
 def _node(state: RunState, node: Node) -> dict[str, Json]:
@@ -80,6 +90,7 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
         "commit": node.change.commit if node.change else None,
         "label": label_of(state, node),
         "role": node.spec.executor_name,
+        "agent": agent_name(state.start.snapshot, node.spec),
         "parent": node.parent,
         "in_past_round": node.in_past_round,
         "turn": node.turn,

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from flowboard.domain.errors import InputError
+from flowboard.domain.words import spend_json
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.store.manifest import read_manifest
@@ -15,10 +16,16 @@ class Totals(NamedTuple):
     cost: float = 0.0
     estimated: bool = False
     unpriced: bool = False
+    unreported: tuple[str, ...] | None = None  # `cost`, `tokens` or both, if an outside agent left some out
 
     @classmethod
     def of(cls, usage: dict[str, Any]) -> "Totals":
-        return cls(usage["input"] + usage["output"], usage["cost"], usage["estimated"], usage["unpriced"])
+        tokens, cost = (usage["input"] or 0) + (usage["output"] or 0), usage["cost"] or 0.0
+        unreported = tuple(usage.get("unreported") or ()) or None
+        return cls(tokens, cost, usage["estimated"], usage["unpriced"], unreported)
+
+    def as_json(self) -> dict[str, Any]:
+        return spend_json(self._asdict())
 
 
 class Summary(NamedTuple):

@@ -22,6 +22,8 @@ class Spend:
     tokens: int
     cost: float | None  # USD, of the tokens that have a price; None if none of them has
     unpriced_tokens: int
+    # `cost`, `tokens` or both, if an outside agent has not reported all. Those figures are lower bounds.
+    unreported: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -115,12 +117,15 @@ def _dearest_first(rows: Iterable[UsageRow]) -> tuple[UsageRow, ...]:
 
 def _row(key: _Key, tally: Tally) -> UsageRow:
     day, project, model = key
-    used, held, reserved = map(_spend, (tally.used, tally.possibly_billed, tally.reserved))
+    used = _spend(tally.used, tally.unreported)
+    held, reserved = _spend(tally.possibly_billed), _spend(tally.reserved)
     return UsageRow(day, project, model, used, held, reserved, tally.estimated)
 
 
-def _spend(amount: Amount) -> Spend:
+def _spend(amount: Amount, unreported: tuple[str, ...] = ()) -> Spend:
     cost: float | None = round(amount.cost, 8)
     if amount.tokens and amount.unpriced_tokens == amount.tokens and not amount.cost:
         cost = None
-    return Spend(amount.tokens, cost, amount.unpriced_tokens)
+    if "cost" in unreported and not amount.cost:
+        cost = None
+    return Spend(amount.tokens, cost, amount.unpriced_tokens, unreported)

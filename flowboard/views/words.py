@@ -10,7 +10,9 @@ from flowboard.domain.words import clip as clip
 from flowboard.domain.words import cost as cost
 from flowboard.domain.words import count as count
 from flowboard.domain.words import duration as duration
+from flowboard.domain.words import has_spend as has_spend
 from flowboard.domain.words import money as money
+from flowboard.domain.words import narrow as narrow
 from flowboard.domain.words import plural as plural
 from flowboard.domain.words import tokens as tokens
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from flowboard.domain.commands import Command, Refusal, Resume
 from flowboard.domain.errors import InputError
 from flowboard.domain.rules.pauses import status_message
+from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.settings import Budget
 from flowboard.domain.state import RunState
 from flowboard.domain.words import possibly_billed
@@ -61,6 +62,8 @@ def limits_form(
     )
     if state.held.tokens:
         spent += f" {possibly_billed(state.held)}."
+    if has_soft_caps(state):
+        spent += " The cost and token caps are soft: an outside agent reports afterwards."
     detail = f"{status_message(state).text}\n{spent}" if paused and state.reason else spent
     button = "Set and resume" if paused else "Set"
     if state.cap is None:

@@ -47,7 +47,7 @@ def test_the_json_and_the_python_api_agree(week):
         (str(today()), LONG),
         (str(today()), "/blog"),
     ]
-    assert data["total"]["possibly_billed"] == vars(report.total.possibly_billed)
+    assert data["total"]["possibly_billed"] | {"unreported": ()} == vars(report.total.possibly_billed)
 
 
 def test_looking_makes_no_ledger_and_a_wrong_period_is_refused(project):

@@ -195,6 +195,9 @@ _NODE_PROBLEMS = {
     "agent_not_allowed": (
         "only a person may put the role '{role}' on the agent '{agent}'. Leave out `agent` and `model`."
     ),
+    "agent_does_not_report": "the agent '{agent}' reports no {measures:or}",
+    "agent_did_not_report": "the agent '{agent}' did not report its {measures:or}",
+    "cap_cannot_stop_agent": "The budget cannot be kept, because {why:message}. Add {flags:or}.",
     "model_has_no_price": (
         "a cost cap cannot work, because {models:list} has no price. "
         "Cap tokens instead (--max-tokens, or `tokens` in the budget), or give the model a `cost`."
@@ -230,6 +233,30 @@ _PAUSES_AND_FAILURES = {
         "The daily cap of {limit:count} tokens has no room for the next request: all your runs have used or "
         "reserved {used:count} on {day}, with what is possibly billed. "
         "Resume on a later day, or raise {setting} in {file}."
+    ),
+    "soft_cost_cap_reached": (
+        "The soft cost cap of {limit:money} is reached. Used: {usage:cost}.{held:optional}"
+    ),
+    "soft_token_cap_reached": (
+        "The soft tokens cap of {limit:count} is reached. Used: {usage:tokens}.{held:optional}"
+    ),
+    "also_held": "Held as possibly billed: {held:tokens} tokens, {held:cost}.",
+    "daily_soft_cost_cap_reached": (
+        "The daily cap of {limit:money}, which is soft for outside agents, is reached: all your runs have "
+        "used or reserved at least {used:money} on {day}. "
+        "Resume on a later day, or raise {setting} in {file}."
+    ),
+    "daily_soft_token_cap_reached": (
+        "The daily cap of {limit:count} tokens, which is soft for outside agents, is reached: all your runs "
+        "have used or reserved at least {used:count} on {day}. "
+        "Resume on a later day, or raise {setting} in {file}."
+    ),
+    "daily_cap_needs_other_measure": (
+        "The daily cap cannot be kept, because {why:message}. Add `{measure}` to {setting} in {file}."
+    ),
+    "daily_cap_cannot_stop_agent": (
+        "The daily cap cannot be kept, because {why:message}. Use another agent, or remove {setting} from "
+        "{file} and cap the run with --max-minutes."
     ),
     "daily_cap_no_price": (
         "The daily cap on cost cannot work, because {model} has no price. "

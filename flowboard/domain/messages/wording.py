@@ -99,6 +99,10 @@ def _nested(value: str | Mapping[str, Any]) -> str:
     return str(value["reason"]) if text is None else text
 
 
+def _spend(usage: dict[str, Any]) -> words.Spend:
+    return SimpleNamespace(**{"unreported": None, **usage})
+
+
 def _path(names: list[str]) -> str:
     if len(names) >= 12:
         names = [*names[:5], "…", *names[-5:]]
@@ -110,12 +114,13 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "optional": lambda value: f" {_nested(value)}" if value else "",
     "sentences": lambda values: " ".join(map(_nested, values)),
     "and": " and ".join,
+    "or": " or ".join,
     "lines": lambda values: "\n".join(map(_nested, values)),
     "bullets": lambda values: "\n".join(f"- {_nested(value)}" for value in values),
     "path": _path,
     "money": words.money,
     "count": words.count,
     "duration": words.duration,
-    "tokens": lambda usage: words.tokens(SimpleNamespace(**usage)),
-    "cost": lambda usage: words.cost(SimpleNamespace(**usage)),
+    "tokens": lambda usage: words.tokens(_spend(usage)),
+    "cost": lambda usage: words.cost(_spend(usage)),
 }

@@ -30,6 +30,7 @@ from flowboard.domain.rules.conditions import condition_problems
 from flowboard.domain.rules.continuations import continuation_problems
 from flowboard.domain.rules.history import gate_problem, is_history
 from flowboard.domain.rules.lineage import built_on
+from flowboard.domain.rules.soft_caps import cap_problem, measurable
 from flowboard.domain.state import RunState
 from flowboard.domain.subgraphs import admission as subgraphs
 from flowboard.domain.value import Json
@@ -323,6 +324,9 @@ class Admission:
             return
         if unpriced and settings.budget.cost and not settings.budget.tokens:
             yield key, no_price_message(unpriced)
+        agent = agent_for(snapshot, spec)
+        if agent and (problem := cap_problem(settings.budget, agent, measurable(self._state, agent))):
+            yield key, problem
         if self._by == "supervisor" and spec.limits:
             ceiling = role.limits.over(DEFAULT_LIMITS).model_dump()
             for limit, value in spec.limits.model_dump(exclude_none=True).items():

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
-from flowboard.domain.errors import listed
+from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec, all_specs
-from flowboard.domain.models.agent_routing import agent_name
+from flowboard.domain.models.agent_routing import agent_for, agent_name
 from flowboard.domain.models.routing import notes_of, routing_of
+from flowboard.domain.rules.soft_caps import cap_problem, measurable
 from flowboard.domain.snapshot import FrozenRole
 from flowboard.domain.state import RunState
 
@@ -35,10 +36,24 @@ def _notes(state: RunState) -> Iterator[tuple[str, str]]:
     snapshot = state.start.snapshot
     for spec, role in _uses(state):
         if agent_name(snapshot, spec):
-            yield from ((role.name, note) for note in role.notes)
+            yield from ((role.name, note) for note in (*role.notes, *_agent_notes(state, spec)))
             continue
         routing = routing_of(snapshot, role, spec.model, spec.thinking)
         yield from ((role.name, note) for note in notes_of(role, routing))
+
+
+def _agent_notes(state: RunState, spec: NodeSpec) -> Iterator[str]:
+    """A node of the graph is refused for these. A role that the supervisor may use is only left out."""
+    try:
+        agent = agent_for(state.start.snapshot, spec)
+    except InputError as error:
+        yield f"it cannot be used: {error}"
+        return
+    assert agent is not None
+    if problem := cap_problem(state.settings.budget, agent, measurable(state, agent)):
+        yield f"it cannot be used. {problem.text}"
+    if spec.thinking:
+        yield f"a node's `thinking` has no effect on the agent '{agent.name}'."
 
 
 def _uses(state: RunState) -> Iterator[tuple[NodeSpec, FrozenRole]]:

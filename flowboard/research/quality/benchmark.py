@@ -32,7 +32,7 @@ class Sample(NamedTuple):
 def sample_of(state: RunState) -> Sample:
     quality, usage = assess(state), state.usage
     spend = {
-        "tokens": usage.tokens,
+        "tokens": None if "tokens" in (usage.unreported or ()) else usage.tokens,
         "cost": None if usage.unpriced else usage.cost,
         "seconds": state.busy_seconds,
     }

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from flowboard.domain.best_of import contest
 from flowboard.domain.graph.templates import label_of
+from flowboard.domain.models.agent_routing import agent_name
 from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
 from flowboard.domain.subgraphs.nesting import is_loop, is_round, workers_of
 from flowboard.views import words
@@ -41,20 +42,19 @@ def longest(board_model: BoardModel, rows: Sequence[OutlineRow]) -> Longest:
     sample = rows[:: max(1, len(rows) // _MEASURED)]
     # With room for the counts that a row gains as the run goes on.
     names = (width_of(row_name(board_model, row)) + (6 if row.members else 2) for row in sample)
-    roles = (
-        cell_len(board_model.state.node(row.key).spec.executor_name) for row in sample if row.task is None
-    )
+    state = board_model.state
+    roles = (cell_len(_role(state, state.node(row.key))) for row in sample if row.task is None)
     return Longest(max(names, default=0) + 1, max(roles, default=0) + 1)
 
 
 def columns(board_model: BoardModel, most: Longest, width: int) -> Columns:
     usage = board_model.state.usage
-    priced, counted = bool(usage.cost or usage.unpriced), bool(usage.tokens)
+    priced, counted = bool(usage.cost or usage.unpriced), bool(usage.tokens or usage.unreported)
     wanted = {
         "time": 7,
         "cost": 9 if priced else 0,
         "role": min(max(most.role, 5), 19),
-        "tokens": 7 if counted else 0,
+        "tokens": (8 if usage.unreported else 7) if counted else 0,
     }
     room = width - min(most.name, 26, width * 3 // 5)
     for column, size in wanted.items():
@@ -128,7 +128,13 @@ def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, style: 
     if row.task is not None:
         return _cells(sizes, name, "", figures, Span(""), "muted")
     node = board_model.state.node(row.key)
-    return _cells(sizes, name, node.spec.executor_name, figures, _note(board_model, node), "muted")
+    return _cells(sizes, name, _role(board_model.state, node), figures, _note(board_model, node), "muted")
+
+
+def _role(state: RunState, node: Node) -> str:
+    """The agent comes first, since a narrow column cuts the end."""
+    agent = agent_name(state.start.snapshot, node.spec)
+    return f"{agent} {node.spec.executor_name}" if agent else node.spec.executor_name
 
 
 def _cells(sizes: Columns, name: Line, role: str, figures: Sequence[str], note: Span, style: str) -> Line:
@@ -144,6 +150,8 @@ def _figures(board_model: BoardModel, nodes: Sequence[Node]) -> tuple[str, str, 
         return "", "", ""
     usage = total(attempt.usage for node in nodes for attempt in node.attempts)
     time = words.duration(sum(map(board_model.seconds, nodes)))
+    if usage.unreported:
+        return time, words.narrow(words.tokens(usage)), words.narrow(words.cost(usage))
     if not usage.tokens:
         return time, "", ""
     return time, words.tokens(usage), words.cost(usage) if usage.cost or not usage.unpriced else "?"

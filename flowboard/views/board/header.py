@@ -2,6 +2,7 @@
 
 from rich.cells import cell_len
 
+from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.views import words
 from flowboard.views.board.model import BoardModel
 from flowboard.views.spans import Line, Span, by_rank, meter, notice, said, spread, width_of
@@ -66,12 +67,12 @@ def guidance_lines(board_model: BoardModel, width: int) -> list[Line]:
 
 def _tokens(board_model: BoardModel) -> Line:
     usage, cap = board_model.state.usage, _of_cap(board_model, "tokens")
-    return [Span(words.tokens(usage)), *cap, Span(" tok", "muted")] if usage.tokens or cap else []
+    return [Span(words.tokens(usage)), *cap, Span(" tok", "muted")] if words.has_spend(usage) or cap else []
 
 
 def _money(board_model: BoardModel) -> Line:
     usage, cap = board_model.state.usage, _of_cap(board_model, "cost")
-    if not usage.tokens and not width_of(cap):
+    if not words.has_spend(usage) and not width_of(cap):
         return []
     unknown = usage.unpriced and not usage.cost
     return [
@@ -101,4 +102,6 @@ def _of_cap(board_model: BoardModel, name: str) -> Line:
         shown = words.count(cap)
     else:
         shown = f"{cap:g}m"
+    if name != "minutes" and has_soft_caps(board_model.state):
+        shown += " soft"
     return [Span(f" / {shown}", "muted")]

@@ -8,6 +8,7 @@ from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.value import Json
+from flowboard.domain.words import spend_json
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
@@ -95,8 +96,8 @@ def _run(state: RunState, status: str) -> dict[str, Json]:
         "inputs": state.start.inputs,
         "branch": state.settings.branch,
         "warnings": [warning.as_json() for warning in outcomes.run_warnings(state)],
-        "usage": state.usage.model_dump(),
-        "possibly_billed": state.held.model_dump(),
+        "usage": spend_json(state.usage.model_dump()),
+        "possibly_billed": spend_json(state.held.model_dump()),
         "report": report_of(state) or None,
         "turns": _turns(state),
         "nodes": {node.id: _node(state, node) for node in state.nodes.values()},
@@ -136,8 +137,8 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
         **({} if node.children is None else {"items": node.children}),
         "output": state.output(node.id),
         **(node.result.model_dump(include=fields) if node.result else {}),
-        "usage": node.usage.model_dump(),
-        "possibly_billed": node.held.model_dump(),
+        "usage": spend_json(node.usage.model_dump()),
+        "possibly_billed": spend_json(node.held.model_dump()),
         "attempts": list(map(_attempt, node.attempts)),
     }
 
@@ -149,5 +150,5 @@ def _attempt(attempt: Attempt) -> dict[str, Json]:
         "error": attempt.failure and attempt.failure.message,
         "started_at": _time(attempt.started_at),
         "ended_at": _time(attempt.ended_at),
-        "usage": attempt.usage.model_dump(),
+        "usage": spend_json(attempt.usage.model_dump()),
     }

@@ -12,6 +12,7 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.result import Finding
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.subgraphs.nesting import with_descendants
+from flowboard.domain.words import has_spend
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.views.event_lines import REVIEW_WORDS
 from flowboard.views.export.article import article, html_text, markdown_html, panels
@@ -89,7 +90,7 @@ def _rows(state: RunState, anchors: dict[str, str]) -> Iterator[str]:
 
 def _row(state: RunState, node: Node, anchor: str) -> str:
     seconds = sum(each.seconds(each.ended_at or state.at) for each in node.attempts)
-    used, status = node.usage.tokens, display_status(state, node)
+    used, status = has_spend(node.usage), display_status(state, node)
     cells = {
         "name item" if node.parent else "name": html_text(label_of(state, node)),
         style_of(status): f"{GLYPHS[status]} {status}",

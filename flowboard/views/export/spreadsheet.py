@@ -86,7 +86,7 @@ def _outcome(state: RunState, node: Node, batch: int, prefix: str) -> _Row:
     measured: dict[str, Json] = {
         "error": node.reason if node.status == "skipped" else node.fault,
         "cost": _cost(usage),
-        "tokens": usage.tokens,
+        "tokens": None if "tokens" in (usage.unreported or ()) else usage.tokens,
         "attempts": sum(len(each.attempts) for each in workers),
         "node": node.id,
     }

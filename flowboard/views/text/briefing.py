@@ -16,6 +16,7 @@ from flowboard.domain.models.routing import route
 from flowboard.domain.result import as_text
 from flowboard.domain.rules.admission import with_kinds
 from flowboard.domain.rules.capabilities import tools_of
+from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.snapshot import FrozenRole, Snapshot
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import results_of
@@ -347,8 +348,9 @@ def _questions(state: RunState) -> Iterator[str]:
 
 def _spend(state: RunState) -> str:
     budget, usage = state.settings.budget, state.usage
-    token_cap = f" of {words.count(budget.tokens)}" if budget.tokens else ""
+    soft = "a soft " if has_soft_caps(state) else ""
+    token_cap = f" of {soft}{words.count(budget.tokens)}" if budget.tokens else ""
     tokens = f"{words.tokens(usage)}{token_cap} tokens"
-    cost = f", {words.cost(usage)} of {words.money(budget.cost)}" if budget.cost else ""
+    cost = f", {words.cost(usage)} of {soft}{words.money(budget.cost)}" if budget.cost else ""
     minutes = f", {state.busy_seconds / 60:.0f} of {budget.minutes:g} minutes" if budget.minutes else ""
     return f"Used: {tokens}{cost}{minutes}, {len(state.nodes)} of {state.settings.max_nodes} nodes."

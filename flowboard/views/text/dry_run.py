@@ -12,6 +12,7 @@ from flowboard.domain.result import as_text
 from flowboard.domain.rules.conditions import condition_text
 from flowboard.domain.rules.contracts import tools_for
 from flowboard.domain.rules.role_notes import plan_notes
+from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.state import Node, RunState
 from flowboard.views.best_of.text import rule_of
 from flowboard.views.text.batch_shapes import shape_warnings
@@ -25,13 +26,18 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
     caps = ", ".join(
         f"{name} {cap:.10g}" for name, cap in settings.budget.model_dump(exclude_none=True).items()
     )
+    soft = has_soft_caps(state) and (settings.budget.cost or settings.budget.tokens)
     lines = [
         f"Goal: {one_line(state.goal, 400)}",
-        f"Concurrency {settings.concurrency} · budget: {caps or 'none'} · "
+        f"Concurrency {settings.concurrency} · {'soft ' if soft else ''}budget: {caps or 'none'} · "
         f"allowed: {', '.join(settings.allow) or 'reading only'}",
     ]
     if state.follow_ups:
         lines.insert(1, f"Turn {state.turn}: {one_line(state.request, 400)}")
+    if soft:
+        lines.append(
+            "An outside agent reports what it has spent afterwards, so the run can pass that budget."
+        )
     if settings.branch:
         lines.append(f"Accepted changes become commits on the branch {settings.branch}.")
     if settings.setup:

@@ -36,7 +36,7 @@ def folder_name(folder: Path) -> str:
 def _lines_of(run: OpenRun, id_width: int, now: float) -> list[str]:
     tokens, cost = "", "not measured"
     if run.usage:
-        tokens, cost = words.tokens(run.usage), words.cost(run.usage)
+        tokens, cost = words.narrow(words.tokens(run.usage)), words.narrow(words.cost(run.usage))
     name, lines = _plain(run.id), []
     if cell_len(name) > id_width:
         name, lines = "", _wrapped(name, "  ")

@@ -36,7 +36,7 @@ def runs_text(summaries: Sequence[Summary], now: float) -> str:
             f"{each.status} (!)" if each.warnings else each.status,
             f"{each.accepted}/{each.nodes}",
             words.age(now - each.started_at) if each.started_at else "",
-            words.cost(each.usage) if each.usage.tokens else "",
+            words.cost(each.usage) if words.has_spend(each.usage) else "",
             words.one_line(each.goal, 200 if each.status == "unreadable" else 60),
         )
         for each in summaries
@@ -53,7 +53,7 @@ def status_text(status: dict[str, Any]) -> str:
     facts = [status["status"], *(f"{number} {name}" for name, number in counts.items())]
     if status["branch"]:
         facts.insert(1, f"branch {status['branch']}")
-    facts += [words.duration(status["seconds"]), *_spend(Totals.of(status["usage"]), status["budget"])]
+    facts += [words.duration(status["seconds"]), *_spend(status)]
     held = status.get("possibly_billed")  # an earlier release's manifest lacks it
     if held and Totals.of(held).tokens:
         facts.append(possibly_billed(Totals.of(held)))
@@ -101,11 +101,13 @@ def _next_lines(status: dict[str, Any]) -> list[str]:
     return [*lines, *(item["command"] for item in items)]
 
 
-def _spend(usage: Totals, budget: dict[str, Any]) -> list[str]:
-    if not (usage.tokens or budget["tokens"] or budget["cost"]):
+def _spend(status: dict[str, Any]) -> list[str]:
+    usage, budget = Totals.of(status["usage"]), status["budget"]
+    soft = "a soft " if status.get("soft_budget") else ""
+    if not (words.has_spend(usage) or budget["tokens"] or budget["cost"]):
         return []
-    token_cap = f" of {words.count(budget['tokens'])}" if budget["tokens"] else ""
-    cost_cap = f" of {words.money(budget['cost'])}" if budget["cost"] else ""
+    token_cap = f" of {soft}{words.count(budget['tokens'])}" if budget["tokens"] else ""
+    cost_cap = f" of {soft}{words.money(budget['cost'])}" if budget["cost"] else ""
     return [f"{words.tokens(usage)}{token_cap} tokens", f"cost {words.cost(usage)}{cost_cap}"]
 
 
@@ -126,7 +128,7 @@ def _row(node_id: str, node: dict[str, Any], note: str) -> tuple[str, ...]:
     return (
         f"{'·' if idle else words.GLYPHS[state]} {node_id}",
         "idle" if idle else state,
-        node["role"],
+        f"{node['role']} on {node['agent']}" if node.get("agent") else node["role"],
         words.duration(seconds) if attempts and attempts[-1]["seconds"] is not None else "",
         words.plural(len(attempts), unit) if len(attempts) > 1 else "",
         (node["commit"] or "")[:10],

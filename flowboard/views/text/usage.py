@@ -6,8 +6,10 @@ from pathlib import Path
 from rich.cells import cell_len
 
 from flowboard.config.daily_cap import SETTING, cap_file
+from flowboard.domain.outside_agent import agent_in
 from flowboard.views import words
 from flowboard.views.spans import wrapped
+from flowboard.views.summary import Totals
 from flowboard.views.usage_report import Spend, UsageReport, UsageRow
 
 _WIDTH = 80
@@ -27,6 +29,8 @@ def usage_text(report: UsageReport) -> str:
     if report.rows:
         paragraphs += _tables(report)
         notes.insert(-1, _LEGEND)
+    if report.total.used.unreported:
+        notes.insert(-1, "An outside agent has not reported all that it used.")
     paragraphs.append("\n".join(line for note in filter(None, notes) for line in wrapped(note, _WIDTH)))
     return "\n\n".join(paragraphs)
 
@@ -49,20 +53,29 @@ def today_line(report: UsageReport) -> str:
     if "tokens" in cap:
         limits.append(f"{words.count(cap['tokens'])} tokens")
     if limits:
-        return f"The daily cap is {' and '.join(limits)}.{use}"
+        soft = ", and soft for outside agents" if any(agent_in(row.model) for row in report.rows) else ""
+        return f"The daily cap is {' and '.join(limits)}{soft}.{use}"
     return f"No daily cap is set ({SETTING} in {_short(str(cap_file()))}).{use}"
 
 
 def _spend(spend: Spend) -> str:
-    tokens = f"{words.count(spend.tokens)} tokens"
+    tokens = f"{_tokens(spend)} tokens"
+    if spend.cost is None and spend.unreported:
+        return f"{tokens} at an unknown cost"
     if spend.cost is None:
         return f"{tokens} with no known price"
     return f"{tokens} and {_cost(spend)}"
 
 
+def _tokens(spend: Spend) -> str:
+    return words.tokens(Totals(spend.tokens, unreported=spend.unreported))
+
+
 def _cost(spend: Spend) -> str:
     if spend.cost is None:
         return "unknown"
+    if "cost" in spend.unreported:
+        return words.cost(Totals(cost=spend.cost, unreported=spend.unreported))
     return f"{'>' if spend.unpriced_tokens else ''}{words.money(spend.cost)}"
 
 
@@ -83,8 +96,8 @@ def _figures(row: UsageRow) -> tuple[str, ...]:
     used, held = row.used, row.possibly_billed
     about = "~" if row.estimated else ""
     return (
-        about + words.count(used.tokens),
-        _cost(used) if used.unpriced_tokens else about + _cost(used),
+        _tokens(used) if "tokens" in used.unreported else about + _tokens(used),
+        _cost(used) if used.unpriced_tokens or used.unreported else about + _cost(used),
         words.count(used.unpriced_tokens) if used.unpriced_tokens else "-",
         f"{words.count(held.tokens)}, {_cost(held)}" if held.tokens else "-",
     )
