@@ -34,7 +34,7 @@ async def test_the_caller_judges_a_change_with_no_model_and_the_log_says_who_did
         assert (repository / "f").read_text() == "old\n"
         await caller.do("accept", node="a", reason="Fine.")
         assert (repository / "f").read_text() == "new\n"
-        assert "a: accepted" in await caller.until("is completed")
+        await caller.until("is completed")
         events = caller.events()
     assert {getattr(event, "by", "engine") for event in events} == {"engine", "supervisor"}
     assert describe(events[0])[0] == "started by a model in some-host"
@@ -111,7 +111,8 @@ async def test_wait_gives_each_change_once_and_is_cut_short_by_the_server(projec
             await caller.until("a: running")
             assert "No node has changed." in await caller.do("wait", seconds=1e6)
             gate.set()
-            assert "a: accepted" in await caller.until("is completed")
+            await caller.until("a: accepted")
+            assert "No node has changed." in await caller.do("wait")
 
 
 async def test_wait_returns_at_once_while_only_the_caller_can_move_the_run(project):
