@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run install test lint bench chaos screenshot schema constraints clean
+.PHONY: run install test test-agents lint bench chaos screenshot schema constraints clean
 
 run: install
 	@$(BIN)/flowboard $(ARGS)
@@ -12,6 +12,9 @@ install: $(VENV)/.app
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -q -n 4 $(ARGS)
+
+test-agents: $(VENV)/.dev
+	$(BIN)/python -m tests.real_agents $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
