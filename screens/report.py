@@ -29,6 +29,7 @@ from flowboard.screens.widgets.dialogs import TextDialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
 from flowboard.views.delivery import final_nodes, final_text
+from flowboard.views.turns.conversation import conversation
 from flowboard.views.words import printable
 
 # The reader makes a widget of each block, so a very long text would block the app.
@@ -111,13 +112,14 @@ class ReportScreen(ReadingScreen):
         super().__init__()
         self._ask_again = ask_again
         self.folder, self.research = folder, ResearchState(state.copy())
-        self.text = report_text(self.research, links=True)
+        # The latest turn comes first, since only the start of a long text is shown.
+        self.text = conversation(state, report_text(self.research, links=True), latest_first=True)
 
     def compose(self) -> ComposeResult:
         state = self.research.state
         match = report_match(state)
         title = VERDICTS[match].capitalize() if match in ("weak", "none") else "Report"
-        yield Static(literal(f"{title} · {state.id} · {one_line(state.goal)}"), classes="title")
+        yield Static(literal(f"{title} · {state.id} · {one_line(state.request)}"), classes="title")
         if self.text:
             with VerticalScroll(id="page", classes="pane"):
                 yield Markdown(_bounded(self.text, self.folder), open_links=False)

@@ -23,6 +23,7 @@ from flowboard.research.state import ResearchState
 
 _STATUS_TOKENS = 800  # for each part of the supervisor's status
 _VERIFIER_TOKENS = 2_500
+_EARLIER_QUESTIONS = 5
 
 
 def briefing_for(state: RunState, node: Node) -> str:
@@ -39,7 +40,21 @@ def briefing_for(state: RunState, node: Node) -> str:
         parts = [reviewer_context(ResearchState(state, writer.id), node)]
     else:
         return ""
-    return "\n\n".join([f"## The question that the whole run answers\n{state.goal}", *parts])
+    return "\n\n".join([_question(state, node), *parts])
+
+
+def _question(state: RunState, node: Node) -> str:
+    if not state.follow_ups:
+        return f"## The question that the whole run answers\n{state.goal}"
+    earlier = [state.goal, *(each.text for each in state.follow_ups[:-1])][-_EARLIER_QUESTIONS:]
+    lines = [
+        f"## The question to answer now\n{state.request}\n",
+        "It follows these earlier ones, which only help to understand it and are not to be answered again:",
+        *(f"- {one_line(question, 500)}" for question in earlier),
+    ]
+    if node.spec.kind == "reviewer":
+        lines.append('If the draft does not answer the question above, or say that it cannot, set "revise".')
+    return "\n".join(lines)
 
 
 def citable(state: RunState, node: Node) -> tuple[str, ...] | None:
@@ -58,7 +73,7 @@ def draft_terms(state: RunState, node: Node) -> DraftTerms | None:
         claims = _quotes_by_claim(ResearchState(state))
         settings = state.settings
         return DraftTerms(
-            question=state.goal, claims=claims, length=settings.length, outline=settings.outline or ()
+            question=state.request, claims=claims, length=settings.length, outline=settings.outline or ()
         )
     writer = writer_under_review(state, node)
     if writer is None:

@@ -104,7 +104,7 @@ _CHINESE = {
 def _phrases(research: ResearchResults) -> dict[str, str]:
     """A question in English may ask for a report in Chinese, and the marks stand inside the report."""
     result = research.writer.result if research.writer else None
-    text = CLAIM_ID.sub("", result.text) if result else research.state.goal
+    text = CLAIM_ID.sub("", result.text) if result else research.state.request
     return _CHINESE if is_chinese(text) else _ENGLISH
 
 

@@ -13,6 +13,7 @@ from flowboard.domain.words import one_line
 from flowboard.research.checking.feedback import WRITING_RULES, described, flags_section, shape_rules
 from flowboard.research.claims import Claim
 from flowboard.research.drafts import Citation
+from flowboard.research.held_claims import for_new_question
 from flowboard.research.quality.reviews import REVIEW_FORM, read_review, upstream, writer_under_review
 from flowboard.research.state import ResearchState
 
@@ -121,7 +122,8 @@ def _claims_for(research: ResearchState, writer: Node | None) -> list[Claim]:
         turns[lane] = turns.get(lane, 0) + 1
         verified = any(nodes[node].spec.kind == "verification" for node in claim.nodes)
         ranks[claim.id] = (not verified, turns[lane])
-    return sorted(claims, key=lambda claim: ranks[claim.id])
+    claims.sort(key=lambda claim: ranks[claim.id])
+    return for_new_question(research.state, claims) if research.state.follow_ups else claims
 
 
 def _objections(research: ResearchState, writer: Node, limit: int) -> list[str]:

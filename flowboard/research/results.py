@@ -88,7 +88,7 @@ class ResearchResults:
         """Claim ids, their sources' URLs, and the URLs and ids that appear in a quote or the question."""
         evidence = [each for claim in self.ledger.claims for each in claim.evidence]
         others = [each.source for each in evidence if is_url(each.source)]
-        for text in (self.state.goal, *(each.quote for each in evidence)):
+        for text in (self.state.request, *(each.quote for each in evidence)):
             others += URL.findall(text) + CLAIM_ID.findall(text)
         return tuple(dict.fromkeys((*self.ledger.by_id, *others)))
 

@@ -83,7 +83,8 @@ def current_writer(state: RunState) -> Node | None:
     named = state.nodes.get(state.deliver or "")
     if named and (mode_rules(state).requires_report or writes_from_claims(state, named)):
         return named
-    drafted = [n for n in state.having("accepted", "completed") if n.result and writes_from_claims(state, n)]
+    finished = state.of_this_turn("accepted", "completed")  # an earlier draft answers another question
+    drafted = [node for node in finished if node.result and writes_from_claims(state, node)]
     return max(drafted, key=lambda node: node.attempts[-1].ended_at or 0.0, default=None)
 
 

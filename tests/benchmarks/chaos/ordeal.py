@@ -60,12 +60,12 @@ class Ordeal:
 
     def run(self):
         arguments = (*self.scenario.command, "--id", "r")
-        while (state := self._one_engine(arguments)).status != "completed":
+        while not self._is_over(state := self._one_engine(arguments)):
             require(self.provider.engine < 200, "no progress", state.reason)
             if state.cause == "budget":
                 self.cap.raise_it()
             self._answer_gates(state)
-            arguments = ("resume", "r", "--here") if self._moves else ("resume", "r")
+            arguments = self._next_command(state)
         final = self.folder.final.read_text()
         require(self.scenario.expected in final, "lost", f"the final result is {final[:200]!r}")
         checks.no_result_is_lost(self.provider.exchanges, self._excused, final)
@@ -94,6 +94,19 @@ class Ordeal:
                 command.kill()
                 self.notes["answers killed"] += 1
         require(comes_true(lambda: not is_running(command), PATIENCE), "no progress", "answer hangs")
+
+    def _is_over(self, state):
+        return state.status == "completed" and state.turn > len(self.scenario.follow_ups)
+
+    def _next_command(self, state):
+        here = ("--here",) if self._moves else ()
+        if state.status != "completed":
+            return ("resume", "r", *here)
+        spent = state.usage + state.held
+        if getattr(spent, self.cap.unit) >= self.cap.value:  # the follow-up would be refused
+            self.cap.raise_it()
+        self.notes["follow-ups sent"] += 1
+        return ("continue", "r", *self.scenario.follow_ups[state.turn - 1], *here)
 
     def _one_engine(self, arguments):
         self.provider.engine += 1

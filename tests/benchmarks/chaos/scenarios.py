@@ -11,6 +11,7 @@ from typing import NamedTuple
 from flowboard.store.runs import read_events
 from tests.benchmarks.chaos.checks import require
 from tests.research.test_loop import FIX, NEW, OLD, OPENED, ScriptedRoles, page
+from tests.support.follow_ups import task_in, turn_by_turn
 from tests.support.kills import folder_of
 from tests.support.model_server import call, say
 from tests.support.runs import write_graph
@@ -25,6 +26,7 @@ class Scenario(NamedTuple):
     stride: int | None  # the most events between two strikes, if there are any
     inspect: Callable = lambda project: None  # of the completed run's project, wherever that is by then
     answers: dict | None = None  # by gate: what the person says
+    follow_ups: tuple = ()  # the arguments of each `continue`, sent when the turn before has completed
 
 
 def two_turns(request):
@@ -174,4 +176,36 @@ def loops(project, model):
     yield Scenario(("run", "graph.yaml"), '["aaa", "bbb", "ccc"]!', 25, inspect)
 
 
-SCENARIOS = (agents, applies, supervisor, research, waits, loops, gates)
+@contextmanager
+def follow_ups(project, model):
+    """One follow-up goes through the supervisor, and one straight to an agent."""
+    plans = {
+        "First": [agent("a")],
+        "Second": [agent("other"), agent("b", continues="a", needs=["other"])],
+        "Do c.": [{"id": "a-3"}],
+    }
+
+    def worker(request):
+        task = task_in(request)
+        return say(calls=[call("ls")]) if f"Do {task}." in request.last else say(f"Did {task}.")
+
+    def inspect(moved):
+        folder = folder_of(moved, "r")
+        logged = [event for event in read_events(folder) if event.type == "run.continued"]
+        require(
+            [each.text for each in logged] == ["Second", "Do c."], "lost", "a follow-up, or it came twice"
+        )
+        for turn, wanted in enumerate(("Did a.", "Did b."), 1):
+            kept = folder.turn_result(turn)
+            text = kept.read_text() if kept.exists() else ""
+            require(
+                wanted in text and text == logged[turn - 1].previous.result, "lost", f"turn {turn}'s result"
+            )
+
+    model.script = turn_by_turn(plans, worker)
+    yield Scenario(
+        ("swarm", "First"), "Did c.", 12, inspect, follow_ups=(("Second",), ("--node", "b", "Do c."))
+    )
+
+
+SCENARIOS = (agents, applies, supervisor, research, waits, loops, gates, follow_ups)
