@@ -12,6 +12,7 @@ from flowboard.domain.rules.pauses import status_message
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.domain.words import money, one_line, plural
 from flowboard.views import outcomes
+from flowboard.views.best_of.names import without_names
 from flowboard.views.inbox import inbox
 from flowboard.views.text.excerpts import quoted
 from flowboard.views.words import shown_status
@@ -146,7 +147,7 @@ def _row(state: RunState, node: Node) -> str:
         row += f", waits for: {'you' if is_callers else node.judge}"
     if node.attempts:
         row += f" (attempt {len(node.attempts)})"
-    gist = node.fault or (node.result.summary if node.result else "")
+    gist = without_names(state, node, node.fault or (node.result.summary if node.result else ""))
     return f"{row}\n{quoted(one_line(gist, 140))}" if gist else row
 
 

@@ -1,5 +1,6 @@
 """`get_result`: what a judge must see of a node, and a completed run's result."""
 
+from flowboard.domain.best_of import contest
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.templates import task_of
 from flowboard.domain.rules.errors import Refused, find_node
@@ -8,12 +9,15 @@ from flowboard.mcp_server import reports
 from flowboard.mcp_server.runs import CallerRun
 from flowboard.store.folder import RunFolder
 from flowboard.views import outcomes
+from flowboard.views.best_of.names import unsigned
 from flowboard.views.delivery import final_text
 from flowboard.views.text.evidence import Part, evidence, fitted_text, task_line, whole_text
 from flowboard.views.text.excerpts import quoted
 
 PAGE = 16_000  # characters; hosts cut a longer reply, or put it in a file
 _LEAST_ROOM = 1000
+_ROOM_FOR_HEADING = 250
+_HOW_TO_PICK = "Accept the best candidate by its own id. If none will do, retry or reject their node."
 
 
 def node_result(run: CallerRun, node_id: str, page: int) -> str:
@@ -26,9 +30,14 @@ def node_result(run: CallerRun, node_id: str, page: int) -> str:
         if page:
             parts = [*_parts(state, node, run.folder), Part("Its task was:", task_of(state, node))]
             return f"{_heading(state, node)}\n{_page_of(whole_text(parts), page)}"
-        items = [state.nodes[child] for child in node.children or ()]
+        items = [state.nodes[child] for child in node.children or contest.candidate_ids(node)]
         unjudged = [item for item in items if item.status == "completed" and item.awaits_supervisor]
         text = _summary(run, state, node, PAGE // 4 if unjudged else PAGE)
+        if node.contest and unjudged:  # they are compared, so each has an equal share
+            share = (PAGE - len(text)) // len(unjudged) - _ROOM_FOR_HEADING
+            return "\n\n".join(
+                [text, _HOW_TO_PICK, *(_summary(run, state, each, share) for each in unjudged)]
+            )
         for done, item in enumerate(unjudged):
             size = len(whole_text(_parts(state, item, run.folder)))
             room = PAGE - len(text)
@@ -61,7 +70,7 @@ def _parts(state: RunState, node: Node, folder: RunFolder) -> list[Part]:
     if node.question:
         question = node.question.question
         parts.append(Part(f"It asks the {node.question.of}:", "\n".join([question.text, *question.options])))
-    return [*parts, *evidence(state, node, folder)]
+    return [*parts, *unsigned(state, node, evidence(state, node, folder))]
 
 
 def _heading(state: RunState, node: Node) -> str:

@@ -47,7 +47,7 @@ def _has_news(run: CallerRun) -> bool:
 def _is_stuck(state: RunState) -> bool:
     if state.status == "active" and state.by_status["ready"]:
         return False
-    return all(node.judge in ("supervisor", "person") for node in state.having("completed"))
+    return all(node.judge in ("supervisor", "person", "rivals") for node in state.having("completed"))
 
 
 def _news_of(state: RunState) -> set[object]:

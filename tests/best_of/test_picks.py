@@ -42,6 +42,10 @@ async def test_no_command_gets_a_second_candidate_applied(project, model):
         assert code(state, replacing("fix").model_copy(update={"by": "supervisor"})) == "nodes_not_added"
         needing = cmd.AddNodes(nodes=(NodeSpec(id="new", run="true", needs=(alpha,)),))
         assert "is a candidate of 'fix'" in decide(state, needing).reason
+        (project / "out.txt").write_text("mine\n")
+        await run.do(cmd.Accept(node=bravo))
+        assert (inbox(state)[-1].kind, written(project)) == ("clash", {"out.txt": "mine\n"})
+        (project / "out.txt").unlink()
         assert run.controller.submit(cmd.Accept(node=alpha)) is None
         assert code(state, cmd.Accept(node=bravo)) == "change_in_progress"
         await run.idle()

@@ -15,6 +15,7 @@ from flowboard.views.outcomes import run_warnings
 from flowboard.views.run_diff import run_diff
 from flowboard.views.status import status_of
 from tests.support.model_server import call, fail, say
+from tests.support.outside_agents import FakeAgent
 from tests.support.rivals import (
     NOT_CHARLIE,
     THREE,
@@ -235,3 +236,31 @@ def test_more_work_goes_on_from_the_winners_conversation_on_its_model(project, m
     assert cli("continue", "r", "More.", "--node", "fix").exit_code == 0
     last = model.requests[-1]
     assert (last.model, "More." in last.last) == ("bravo", True) and "The answer of bravo." in last.text
+
+
+async def test_outside_agents_are_candidates_and_their_reviewer_is_not_told_which_is_which(project, model):
+    for name in ("first", "second"):
+        FakeAgent([["write", "out.txt", name[:3]], ["submit", f"Made by {name}."]], name=name)
+    model.pick = lambda request: verdict(letter_with("+sec", request.prompt))
+    text = graph({"review": "reviewer"}, best_of=[{"agent": "first"}, {"agent": "Second"}])
+    state = (await finished(project, text, **WRITE)).state
+    assert (state.nodes["fix"].last.model, written(project)) == ("agent:second", {"out.txt": "sec"})
+    (asked,) = model.requests
+    assert asked.prompt.count("Made by [name].") == 2 and "agent:" not in asked.text
+
+
+async def test_a_result_that_a_limit_cut_short_does_not_win_the_race(project, model):
+    go = threading.Event()
+
+    def work(request):
+        if request.model == "bravo":
+            return say("Whole.", gate=go)
+        return say("Half.") if request.turn else say(calls=[call("ls")])
+
+    model.work = work
+    async with running(project, graph(best_of=THREE[:2], role="scout", limits={"turns": 1})) as run:
+        await run.until(lambda state: state.by_status["completed"] or state.by_status["won"])
+        assert run.state.nodes["fix+a"].result.partial
+        go.set()
+        await run.idle()
+    assert run.state.output("fix") == "Whole."

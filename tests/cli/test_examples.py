@@ -10,6 +10,7 @@ from tests.support.workbench import files_in, write_files
 
 REQUIRED = {
     "review-fix.yaml": ["--input", "scope=this", "--input", 'parts=[{"label": "a", "diff": "b"}]'],
+    "best-of.yaml": ["--input", "task=Fix it", "--input", "test=true"],
     "pull-request.yaml": ["--input", "task=Fix it", "--input", "test=true"],
 }
 

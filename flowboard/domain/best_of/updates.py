@@ -76,7 +76,8 @@ def _with_request(state: RunState, node_id: str, request: ev.PickRequested | Non
     assert node.contest is not None
     for candidate in (state.nodes[each] for each in node.contest.candidates):
         if request and candidate.id in request.shown:
-            put(state, candidate._replace(picker=request.judge, seq=state.seq))
+            # Moved, so that lists have them by letter and do not show which was quicker.
+            move(state, candidate, "completed", picker=request.judge)
         elif candidate.picker:
             put(state, candidate._replace(picker=None))
     node = node._replace(contest=node.contest._replace(request=request))

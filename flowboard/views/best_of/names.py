@@ -22,7 +22,7 @@ def is_blind(state: RunState, node: Node) -> bool:
 
 
 def for_person(state: RunState, candidate: Node, text: str) -> str:
-    return _without_names(state, candidate, text) if is_blind(state, candidate) else text
+    return without_names(state, candidate, text) if is_blind(state, candidate) else text
 
 
 def unsigned(state: RunState, candidate: Node, parts: list[Part]) -> list[Part]:
@@ -30,13 +30,13 @@ def unsigned(state: RunState, candidate: Node, parts: list[Part]) -> list[Part]:
     kept = []
     for part in parts:
         if not part.heading.startswith(_VERBATIM):
-            heading, body = (_without_names(state, candidate, text) for text in (part.heading, part.body))
+            heading, body = (without_names(state, candidate, text) for text in (part.heading, part.body))
             part = part._replace(heading=heading, body=body)
         kept.append(part)
     return kept
 
 
-def _without_names(state: RunState, candidate: Node, text: str) -> str:
+def without_names(state: RunState, candidate: Node, text: str) -> str:
     """A name that the task has is left, since the work is about it."""
     if candidate.candidate_of is None:
         return text
