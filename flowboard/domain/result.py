@@ -95,6 +95,7 @@ class Change(Value):
     head: str  # git object of the worktree when the attempt ended
     patch: str  # path of the diff inside the run folder
     files: tuple[str, ...]
+    lines: tuple[int, int] | None = None  # added and removed
 
 
 class Result(Value):

@@ -13,7 +13,9 @@ async def test_the_board_compares_blindly_and_a_pick_holds_for_what_it_showed(pr
         bravo = made_by(run.state, "bravo").id
         number = str(" ab".index(bravo[-1]))
         async with at_board(project, run.folder, size=(160, 50)) as seat:
-            await seat.shows("Pick one", "2 files", "(hidden)", "a pick", without=["graph-test", "says b"])
+            await seat.shows(
+                "Pick one", "2 files +2 -0", "(hidden)", "a pick", without=["graph-test", "says b"]
+            )
             assert "+bravo 1" in seat.line("+alpha 1")  # side by side
             await seat.press("a")
             await seat.shows("Which candidate wins fix?")

@@ -114,7 +114,7 @@ def test_the_command_line_compares_blindly_picks_and_undoes_on_a_branch(project,
     assert started.exit_code == 3 and 'your pick among the candidates of "fix"' in started.stderr
     assert "graph-test" not in started.stderr and "says alpha" not in started.stderr
     page = cli("show", "r", "fix").stdout
-    assert "2 files" in page and "FAILED" in page and "  +alpha 1" in page
+    assert "2 files +2 -0" in page and "FAILED" in page and "  +alpha 1" in page
     assert "graph-test" not in page and "says alpha" not in page
     bravo = made_by(read_state(folder_of(project, "r")), "bravo").id
     assert f"flowboard accept r {bravo} --attempt 1" in page

@@ -63,7 +63,7 @@ async def test_with_no_judge_the_first_to_pass_wins_and_the_rest_are_cancelled(p
     assert sum(node.usage.tokens for node in state.nodes.values()) == state.usage.tokens
     compared = status_of(state)["nodes"]["fix"]["best_of"]
     assert [each["check"] for each in compared["candidates"]] == [None, "pass", "fail"]
-    assert compared["candidates"][1]["diff"] == {"files": 2}
+    assert compared["candidates"][1]["diff"] == {"files": 2, "added": 2, "removed": 0}
 
 
 async def test_the_reviewer_sees_every_survivor_and_no_name_and_can_read_each_copy(project, model):

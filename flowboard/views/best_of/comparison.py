@@ -58,7 +58,8 @@ def diff_size(candidate: Node) -> str:
     change = result.change
     if change is None:
         return "no change"
-    return words.plural(len(change.files), "file")
+    files = words.plural(len(change.files), "file")
+    return files if change.lines is None else f"{files} +{change.lines[0]} -{change.lines[1]}"
 
 
 def comparison_data(state: RunState, node: Node) -> dict[str, Json] | None:
@@ -74,13 +75,14 @@ def comparison_data(state: RunState, node: Node) -> dict[str, Json] | None:
 
 def _candidate_data(state: RunState, candidate: Node) -> dict[str, Json]:
     change = candidate.result.change if candidate.result else None
+    added, removed = change.lines if change and change.lines else (None, None)
     usage = candidate.usage
     return {
         "id": candidate.id,
         "status": candidate.status,
         "reason": candidate.reason,
         "check": check_outcome(candidate.last),
-        "diff": {"files": len(change.files)} if change else None,
+        "diff": {"files": len(change.files), "added": added, "removed": removed} if change else None,
         "seconds": round(worked(state, candidate), 3),
         "tokens": usage.tokens,
         "cost": None if usage.unpriced else round(usage.cost, 8),

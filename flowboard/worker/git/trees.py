@@ -97,7 +97,18 @@ async def describe_change(
             await check_out(git, commit, present, Path(scratch, str(side)))
         before, after = (Path(scratch, str(side), prefix) for side in range(2))
         saved = await asyncio.to_thread(_save, folder, stored, before, after, len(head))
-    return Change(base=base, head=head, patch=saved, files=tuple(names))
+    lines = await _count_lines(git, [*scope, base, head], set(names))
+    return Change(base=base, head=head, patch=saved, files=tuple(names), lines=lines)
+
+
+async def _count_lines(git: Git, commits: list[str], names: set[str]) -> tuple[int, int]:
+    """Those added to these files, and those removed. A binary file has none."""
+    added = removed = 0
+    for record in await git.names("diff-tree", "-r", "-z", "--no-renames", "--numstat", *commits):
+        plus, minus, name = record.split("\t", 2)
+        if name in names and plus != "-":
+            added, removed = added + int(plus), removed + int(minus)
+    return added, removed
 
 
 async def check_out(git: Git, commit: str, names: list[str], into: Path) -> None:
