@@ -208,6 +208,8 @@ def _why_pending(state: RunState, node: Node) -> str:
     if outside_sample(state, node):
         return "It is outside the sample. Resume the run to do the rest."
     unaccepted = [each for each in map(state.node, node.spec.dependencies) if each.status != "accepted"]
+    if node.children and node.spec.repeat and node.spec.for_each is None:
+        return f"It is in round {len(node.children)}."
     if not unaccepted and node.children:
         counts = Counter(state.nodes[child].status for child in node.children)
         held = "nodes" if node.spec.for_each is None else "items"

@@ -63,6 +63,12 @@ class BoardModel:
         return {item.node or SUPERVISOR for item in self.inbox if item.node or item.kind == "plan"}
 
     @cached_property
+    def inbox_holders(self) -> set[str]:
+        """`inbox_nodes` and the nodes around them, so that a folded row shows what waits inside."""
+        nodes = (self.state.nodes[each] for each in self.inbox_nodes if each in self.state.nodes)
+        return self.inbox_nodes | {each.id for node in nodes for each in ancestors(self.state, node)}
+
+    @cached_property
     def guidance(self) -> str:
         return next_step(self.state, self.alive, self.reader)
 

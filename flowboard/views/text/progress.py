@@ -19,6 +19,8 @@ def progress_line(state: RunState, event: ev.Event) -> str | None:
     node = state.nodes.get(getattr(event, "node", ""))
     if node and node.candidate_of:
         return _candidate_line(state, node, event)
+    if node and is_round(state, node) and isinstance(event, ev.NodeStatusChanged) and event.by == "engine":
+        return None  # the next line is about its loop
     return _line(state, event)
 
 
@@ -108,8 +110,6 @@ def _acceptance_line(event: ev.Event) -> str | None:
 def _accepted(state: RunState, node: Node, event: ev.NodeStatusChanged) -> str | None:
     if node.review_of:
         return None  # the line for the reviewed node has its verdict
-    if is_round(state, node):
-        return None  # the next line is about its loop
     if is_batch(node) and len(node.children or ()) == 1 and event.by == "engine":
         return None  # the line for its only item has said it
     status = display_status(state, node._replace(status="accepted", change=None))
