@@ -85,6 +85,8 @@ def _command(project: Path, folder: RunFolder, state: RunState, request: FollowU
     if chosen or not (quotes_only or request.node or _has_supervisor_model(frozen)):
         snapshot = _extended(frozen, _frozen_now(project, state, request, settings))
         watch_keys_of(snapshot)
+    if not (state.supervisor_planned or quotes_only or request.node):  # its new supervisor may `use` these
+        snapshot = with_saved_graphs(snapshot or frozen, project, settings, state.start.mode)
     return Continue(
         text=request.text,
         node=request.node,
@@ -160,7 +162,6 @@ def _extended(frozen: Snapshot, now: Snapshot) -> Snapshot:
         "default_model": now.default_model,
         "no_model": now.no_model,
         "routing": frozen.routing | now.routing,
-        "graphs": now.graphs | frozen.graphs,
         "skills": now.skills | frozen.skills,
         "mcp": now.mcp | frozen.mcp,
         "key_variables": tuple(sorted({*frozen.key_variables, *now.key_variables})),

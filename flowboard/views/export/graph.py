@@ -123,6 +123,10 @@ def _notes(state: RunState, nodes: list[Node], dropped: list[str]) -> list[str]:
         notes.append(
             "In a graph, research's quality checks are only reported, and do not hold the result back."
         )
+    if state.follow_ups:
+        notes.append(
+            "The run was followed up. This has the nodes of every turn, and only `needs` orders them."
+        )
     if dropped:
         notes.append(f"Left out, because the supervisor cancelled them: {listed(dropped, 20)}.")
     return notes
