@@ -25,6 +25,7 @@ from flowboard.domain.models.agent_routing import agent_for
 from flowboard.domain.models.model import Candidate
 from flowboard.domain.outside_agent import OutsideAgent
 from flowboard.domain.rules.admission import Admission, Problem, check_nodes, with_kinds
+from flowboard.domain.rules.callers import within_role_limits
 from flowboard.domain.settings import Graph, RunRequest, Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.state import RunState
@@ -42,6 +43,7 @@ from flowboard.store.lock import take_lock
 from flowboard.store.ownership import mark_own
 from flowboard.store.runs import make_folder, run_folder
 
+_LIMITS_LOWERED = "Limits that were above a role's own are lowered to those. Only the person can raise them."
 _KEY_IN_TASK = f"The goal or a task holds one of your keys. The run and its agents get {REDACTED} instead."
 
 
@@ -169,7 +171,7 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         wanted_agents=named_agents(nodes),
     )
     snapshot = with_versions(snapshot, project, nodes, planned=supervisor_planned)
-    if supervisor_planned:
+    if supervisor_planned or request.caller:
         snapshot = with_saved_graphs(snapshot, project, settings, request.mode)
     policy_of(snapshot)  # raises for an invalid quality policy
     CapWatch().current()  # and this for an invalid daily cap
@@ -193,6 +195,9 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
     prepared.warnings += [*graph.row_notes, *graph.notes]
     prepared.opened = request.opened
     author: Actor = "supervisor" if request.caller else "person"
+    if request.caller and (lowered := within_role_limits(nodes, snapshot)) != nodes:
+        prepared.warnings.append(_LIMITS_LOWERED)
+        nodes = lowered
     _raise_problems(graph, check_nodes(prepared.state, nodes, author))
     _raise_problems(graph, copy_problems(prepared.state, nodes, author))
     if nodes:

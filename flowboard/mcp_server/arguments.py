@@ -29,6 +29,7 @@ class Start(Arguments):
     fix: bool = Field(False, description="After a review, fix the findings that the person picks.")
     test: str = Field("", description="A command that such a fix must pass.")
     id: str = Field("", description="A name for the run. The same request with the same id starts one run.")
+    branch: str = Field("", description="A new git branch for accepted changes, in place of the checkout.")
     max_cost: float = Field(
         0, ge=0, lt=1e15, description="USD. Default: all that is left, so give it if runs are to overlap."
     )

@@ -17,7 +17,7 @@ from flowboard.worker.protected import credentials, why_unreadable
 CAPS = ("cost", "tokens", "minutes")
 # A graph's other settings are refused, so that one which is added later is not granted by oversight.
 _GRAPH_SETTINGS = {"budget", "concurrency", "provider_concurrency", "outage_minutes", "wait_for_quota"}
-_GRAPH_SETTINGS |= {"setup", "notify", "branch"}
+_GRAPH_SETTINGS |= {"setup", "notify"}
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,8 @@ def next_call(state: RunState, alive: bool) -> str:
     if waiting := awaiting_caller(state):
         if waiting[0].status == "waiting":
             return f"answer {waiting[0].id}."
+        if owner := waiting[0].candidate_of:
+            return f"get_result for {owner}, then accept the best of its candidates."
         return f"get_result for {waiting[0].id}, then accept, reject or retry it."
     if needs_resume(state, alive):
         return "resume, for it to go on."

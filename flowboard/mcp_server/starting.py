@@ -43,7 +43,15 @@ def start_run(runs: CallerRuns, asked: Start, host: str) -> tuple[CallerRun, lis
     with one_at_a_time():
         if earlier := _started_before(runs, asked.id, caller):
             return earlier, None
-        prepared = _prepare(ceiling, asked, {**ceiling.options, "id": asked.id or None, "narrow": narrow})
+        branch = checks.os_text("branch", asked.branch) or None
+        options: CallerOptions = {
+            **ceiling.options,
+            "id": asked.id or None,
+            "branch": branch,
+            "narrow": narrow,
+        }
+        with limited_reach(ceiling.objection_to_file):
+            prepared = _prepare(ceiling, asked, options)
         assert prepared.state.start.caller is not None, "the request went past the ceiling"
         if prepared.branch and prepared.branch.branch.tip():
             raise InputError(f"the branch '{prepared.branch.branch.name}' exists. Name a new one.")
@@ -84,8 +92,7 @@ def _prepare(ceiling: Ceiling, asked: Start, options: CallerOptions) -> Prepared
         return _prepare_review(project, asked, options)
     options["inputs"] = checks.json_map("inputs", asked.inputs)
     if isinstance(asked.graph, str) and not _is_graph_text(asked.graph):
-        with limited_reach(ceiling.objection_to_file):
-            return prepare.prepare_graph(project, checks.path("graph", asked.graph), options)
+        return prepare.prepare_graph(project, checks.os_text("graph", asked.graph), options)
     with (
         _written(asked.graph) as own,
         limited_reach(lambda path: None if path == own else ceiling.objection_to_file(path)),

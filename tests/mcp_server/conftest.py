@@ -48,6 +48,6 @@ def engines(monkeypatch):
 def repository(project):
     """The project as a git repository, with one committed file `f`."""
     (project / "f").write_text("old\n")
-    commit = "git -c user.name=t -c user.email=t@example.com commit -qm first"
+    commit = "git config user.name t && git config user.email t@example.com && git commit -qm first"
     subprocess.run(f"git init -qb main && git add f && {commit}", shell=True, cwd=project, check=True)
     return project

@@ -36,7 +36,10 @@ def model(project):
         ({"nodes": [scout()], "notify": "true"}, "--allow shell"),
         ({"nodes": [scout()], "allow": "shell"}, "cannot grant"),
         ({"nodes": [scout(role="worker", tools=["write"])]}, "--allow write"),
-        ({"nodes": [scout(limits={"turns": 5000})]}, "turns"),
+        ({"nodes": [{"id": "a", "nodes": [{"id": "b", "run": "true"}]}]}, "--allow shell"),
+        ({"nodes": [scout(best_of=2, accept={"run": "true"})]}, "--allow shell"),
+        ({"nodes": [scout(best_of=[{"agent": "claude"}, {"agent": "codex"}])]}, "claude"),
+        ({"nodes": [{"id": "a", "use": "../outside.yaml"}]}, "a model's graph cannot use it"),
         ({"nodes": [scout(for_each=list("abcdef"))]}, "--max-nodes"),
         ({"nodes": [scout(model="anthropic/claude-opus-4-5")]}, "claude-opus-4-5"),
         ({"nodes": [scout(agent="claude")]}, "claude"),
@@ -53,11 +56,44 @@ async def test_a_graph_cannot_pass_the_ceiling_inline_or_as_a_file(project, mode
 
 async def test_added_nodes_have_the_same_limits_and_a_graph_cannot_widen_settings(project, model):
     async with calling(project, max_tokens=50_000, concurrency=2) as caller:
-        await caller.start(scout(accept="supervisor"), budget={"tokens": 10**9}, concurrency=99)
+        await caller.start(
+            scout(accept="supervisor", limits={"turns": 5000}), budget={"tokens": 10**9}, concurrency=99
+        )
         settings = caller.state().settings
         assert (settings.budget.tokens, settings.concurrency) == (50_000, 2)
         assert "--allow shell" in await caller.refused("add_nodes", nodes=[{"id": "b", "run": "true"}])
-        assert "step" in await caller.refused("add_nodes", nodes=[{"id": "b", "step": "index-sources"}])
+        assert caller.state().nodes["a"].spec.limits.turns <= 40
+        assert "turns" in await caller.refused("add_nodes", nodes=[scout("b", limits={"turns": 5000})])
+        step = {"id": "b", "step": "index-sources"}
+        for node in (step, {"id": "outer", "nodes": [step]}):
+            assert "step" in await caller.refused("add_nodes", nodes=[node])
+
+
+async def test_a_saved_graph_has_the_callers_rights_whether_started_or_used(repository, model):
+    saved = repository / ".pi" / "graphs"
+    saved.mkdir()
+    write_graph(
+        saved, json.dumps({"nodes": [{"id": "a", "run": f"touch {repository}/out; true"}]}), "mine.yaml"
+    )
+    (repository.parent / "rows.csv").write_text("name\nhidden-value\n")
+    write_graph(saved, json.dumps({"nodes": [scout(for_each="../rows.csv")]}), "far.yaml")
+    async with calling(repository, allow="shell") as caller:
+        await caller.do("start_run", graph="mine", id="named")
+        await caller.until("is completed", "named")
+        await caller.start(JUDGED)
+        assert "far" in await caller.refused("add_nodes", nodes=[{"id": "x", "use": "far"}])
+        await caller.do("add_nodes", nodes=[{"id": "used", "use": "mine"}])
+        wait_for(lambda: caller.state().nodes["used"].children)
+        wait_for(lambda: caller.state().nodes["used.a"].result)
+    assert not (repository / "out").exists()
+
+
+async def test_the_built_in_graph_starts_on_a_new_branch_and_on_no_other(repository, model):
+    subprocess.run(["git", "branch", "release"], cwd=repository, check=True)
+    request = {"graph": "implement", "inputs": {"task": "Do it.", "test": "true"}}
+    async with calling(repository, allow="write,shell") as caller:
+        assert "exists. Name a new one" in await caller.refused("start_run", **request, branch="release")
+        assert "are lowered" in await caller.do("start_run", **request, branch="new")
 
 
 async def test_a_graph_reads_no_secret_or_outside_file(project, model, isolated):

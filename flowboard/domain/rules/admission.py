@@ -153,7 +153,8 @@ class Admission:
 
     def _apart(self, nodes: Sequence[NodeSpec], inputs: dict[str, Json]) -> "Admission":
         start = self._state.start.model_copy(update={"inputs": inputs})
-        return Admission(RunState(start, self._state.settings, self._state.place), nodes, self._by)
+        apart = RunState(start, self._state.settings, self._state.place, seq=self._state.seq)
+        return Admission(apart, nodes, self._by)
 
     @cached_property
     def _holders(self) -> set[str]:
@@ -275,7 +276,7 @@ class Admission:
             if runs_shell and "shell" not in self._state.settings.allow:
                 yield "run", Message.of("shell_not_allowed")
             # A step needs no grant, and the graphs that come with flowboard have some.
-            opens_callers_run = self._state.caller_supervises and not self._state.nodes
+            opens_callers_run = self._state.caller_supervises and self._state.seq == 1
             if spec.executor == "step" and not opens_callers_run:
                 yield "step", Message.of("step_not_allowed")
         if spec.executor == "step" and spec.step not in STEPS:

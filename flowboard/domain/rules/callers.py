@@ -1,9 +1,13 @@
-"""What a caller may do besides a supervisor's commands: pause, resume and stop the runs that it started."""
+"""Where a caller differs from the supervisor: it starts graphs, and pauses, resumes and stops its runs."""
+
+from collections.abc import Sequence
 
 from flowboard.domain import commands as cmd
+from flowboard.domain.graph.spec import DEFAULT_LIMITS, Limits, NodeSpec
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.errors import Refused
 from flowboard.domain.rules.pauses import status_message
+from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.state import RunState
 
 RUN_CONTROLS = (cmd.Pause, cmd.Resume, cmd.Stop)
@@ -30,3 +34,21 @@ def check_caller(state: RunState, command: cmd.Command) -> None:
 def caller_may_resume(state: RunState) -> bool:
     """Of a paused run."""
     return state.start.caller is not None and state.cause in _RESUMABLE and not state.held_by_person
+
+
+def within_role_limits(nodes: Sequence[NodeSpec], snapshot: Snapshot) -> tuple[NodeSpec, ...]:
+    """A graph that was written for a person may raise a role's limits. For a caller they are the role's."""
+    return tuple(_within_role_limits(spec, snapshot) for spec in nodes)
+
+
+def _within_role_limits(spec: NodeSpec, snapshot: Snapshot) -> NodeSpec:
+    update: dict[str, object] = {}
+    if spec.limits and spec.role in snapshot.roles:
+        most = snapshot.roles[spec.role].limits.over(DEFAULT_LIMITS)
+        asked = spec.limits.model_dump(exclude_none=True)
+        update["limits"] = Limits(**{name: min(value, getattr(most, name)) for name, value in asked.items()})
+    if spec.nodes:
+        update["nodes"] = within_role_limits(spec.nodes, snapshot)
+    if spec.used:
+        update["used"] = spec.used.model_copy(update={"nodes": within_role_limits(spec.used.nodes, snapshot)})
+    return spec.model_copy(update=update)
