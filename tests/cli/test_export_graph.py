@@ -138,6 +138,14 @@ def test_a_used_file_is_written_into_the_export_which_then_gives_the_same_result
     assert cli("run", "out.yaml").stdout == first.stdout
 
 
+def test_candidates_and_their_judge_are_not_nodes_of_the_file(project, model):
+    node = "id: a, role: scout, task: Look, best_of: [{model: graph-test/m}, {}], accept: {review: reviewer}"
+    path = write_graph(project, f"nodes: [{{{node}}}]")
+    run = asyncio.run(finished(project, RunRequest(mode="graph", graph=load_graph(path, {}, project))))
+    assert len(run.state.nodes) > 3
+    assert read_back(project, run.state).nodes == load_graph(path, {}, project).nodes
+
+
 @given(st.text(st.sampled_from(" \n\t\r#:-'\"\\{}[]|>*&!%`~0.1e_nul\x1b\x85\u2028\u202e\xa0\ufeff中😀")))
 @example("null")
 @example("a\n  b \n")

@@ -42,6 +42,7 @@ PLACES = {
     "When": [lambda fields: node(COMMAND | {"when": {"node": "a", "equals": "x", **fields}})],
     "Check": [lambda fields: node(AGENT | {"accept": {"run": "x", **fields}})],
     "Repeat": [lambda fields: node(INLINE | {"repeat": {"until": {"node": "a"}, "max": 2, **fields}})],
+    "Variant": [lambda fields: node(AGENT | {"best_of": [fields, {}]})],
     "Limits": [lambda fields: node(AGENT | {"limits": fields})],
     "Budget": [lambda fields: node(COMMAND) | {"budget": fields}],
 }
@@ -126,6 +127,8 @@ def test_the_schema_takes_all_that_the_reader_takes_and_refuses_something_for_ev
         "nodes: [{id: a, run: x, when: {status: failed}}]",
         "nodes: [{id: a, run: x, when: {node: b, status: red}}]",
         "nodes: [{id: a, run: x, when: {node: b, verdict: good}}]",
+        "nodes: [{id: a, run: x, best_of: 2}]",
+        "nodes: [{id: a, role: worker, task: t, best_of: [{modle: a/x}, {}]}]",
         "nodes: [{id: a, run: x, with: {b: 1}}]",
         "nodes: [{id: a, nodes: [{id: b, rnu: x}]}]",
         "nodes: [{id: a, nodes: [{id: b, run: x}], use: c}]",

@@ -14,7 +14,7 @@ from flowboard.domain.state import Node, RunState
 from flowboard.domain.value import Json
 from flowboard.domain.words import one_line
 from flowboard.research.mode import mode_rules
-from flowboard.views.export.graph_nodes import tools_had, written_node
+from flowboard.views.export.graph_nodes import holder_of, tools_had, written_node
 from flowboard.views.export.graph_yaml import as_yaml
 
 EXPORT_MARK = "# Exported from the run "
@@ -45,8 +45,7 @@ def as_graph(state: RunState) -> str:
 
 def _planned(state: RunState) -> tuple[list[Node], list[str]]:
     """The nodes to write, and the ids of those that the supervisor took back."""
-    nodes = [node for node in state.nodes.values() if not (node.parent or node.review_of)]
-    nodes = [node for node in nodes if node.status != "superseded"]
+    nodes = [node for node in state.nodes.values() if node.status != "superseded" and not holder_of(node)]
     dropped = {node.id for node in nodes if node.status == "cancelled" and node.moved_by == "supervisor"}
     waiting = [node for node in nodes if node.id not in dropped]
     while waiting:
@@ -97,6 +96,8 @@ def _command(state: RunState, requires: list[Requirement]) -> str:
     flags = [part for source in state.settings.sources for part in ("--sources", source)]
     if state.start.model:
         flags += ["--model", state.start.model]
+    if state.start.agent:
+        flags += ["--agent", state.start.agent]
     if not state.settings.web:
         flags.append("--no-web")
     return f"flowboard run FILE {flags_for(requires)} {shlex.join(flags)}"

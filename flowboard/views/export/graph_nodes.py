@@ -17,6 +17,13 @@ def written_node(state: RunState, node: Node) -> Json:
     return _written(_runnable(state, spec, by_person=node.added_by != "supervisor"))
 
 
+def holder_of(node: Node) -> str | None:
+    """The node that it is an item, a member, a candidate or the reviewer of."""
+    if node.review_of:
+        return node.review_of[0]
+    return node.candidate_of or node.parent
+
+
 def tools_had(state: RunState, spec: NodeSpec, *, by_person: bool) -> tuple[str, ...]:
     role = state.start.snapshot.roles.get(spec.role or "")
     if role is None:
@@ -58,7 +65,7 @@ def _escaped(value: Json) -> Json:
 
 
 def _needs(state: RunState, spec: NodeSpec) -> tuple[str, ...]:
-    """A file cannot name an item or a reviewer, so the node waits for what that belongs to."""
+    """A file cannot name an item, a candidate or a reviewer, so the node waits for what that belongs to."""
     read = [f"{path}." for path in placeholders(spec.model_dump_json())]
     for name in spec.dependencies:
         is_read = name not in spec.needs or any(path.startswith(f"nodes.{name}.") for path in read)
@@ -69,8 +76,7 @@ def _needs(state: RunState, spec: NodeSpec) -> tuple[str, ...]:
 
 def _owner(state: RunState, node_id: str) -> str:
     node = state.nodes[node_id]
-    above = node.review_of[0] if node.review_of else node.parent
-    if above:
+    if above := holder_of(node):
         return _owner(state, above)
     return _owner(state, node.replaced_by) if node.replaced_by else node_id
 
