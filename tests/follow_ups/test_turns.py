@@ -11,7 +11,7 @@ from tests.store.test_stored_run import STORED
 from tests.support.follow_ups import status, turn_by_turn
 from tests.support.kills import folder_of
 from tests.support.model_server import ModelServer, call, say
-from tests.support.runs import cli, wait_for, write_graph
+from tests.support.runs import cli, write_graph
 from tests.support.supervisors import agent, briefing, is_supervisor
 
 PLANS = {"First": [agent("a")], "Second": [agent("b", needs=["a"])], "Third": [agent("c")]}
@@ -230,10 +230,12 @@ async def test_the_async_form_streams_the_new_turn_alone(project, model):
     assert (events[0].type, events[0].data["text"], run.output) == ("run.continued", "Second", "Did b.\n")
 
 
-def test_a_detached_follow_up_never_shows_the_old_result(project, model):
-    run = flowboard.swarm("First")
-    assert run.follow_up("Second", detach=True).output in (None, "Did b.\n")
-    assert wait_for(lambda: run.output) == "Did b.\n"
+def test_a_detached_follow_up_never_shows_the_old_result(project, model, monkeypatch):
+    started = []
+    monkeypatch.setattr("flowboard.engine.turns.opening.start_engine", lambda *given: started.append(given))
+    run = flowboard.swarm("First", id="r")
+    assert cli("continue", "Second", "--detach")[:2] == (0, "r\n")
+    assert (len(started), run.output, run.resume().output) == (1, None, "Did b.\n")
 
 
 def test_forks_before_and_in_a_follow_up(project, model):

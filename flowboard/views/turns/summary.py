@@ -73,7 +73,7 @@ def earlier_failures(state: RunState) -> list[Node]:
         node
         for node in state.having(*sorted(FAULTY))
         if node.turn < state.turn
-        and not (node.parent or node.review_of)
+        and not (node.parent or node.review_of or node.candidate_of)
         and (node.status == "failed" or node.turn in failed_turns)
         and not is_handled(state, node)
     ]
