@@ -52,7 +52,8 @@ def _results_text(research: ResearchState, links: bool) -> str:
     if research.mode.requires_report or (research.writer and state.status != "completed"):
         nodes = [research.writer] if research.writer and research.draft else []
     else:
-        unjudged = [node for node in state.having("completed") if not state.dependants.get(node.id)]
+        results = (node for node in state.having("completed") if not node.candidate_of)
+        unjudged = [node for node in results if not state.dependants.get(node.id)]
         finals = unjudged or final_nodes(state)
         nodes = [each for node in finals for each in results_of(state, node)]
     sections = [(node, _section(state, node, links)) for node in nodes[:_MOST_LINES] if node.result]

@@ -137,7 +137,7 @@ async def accept(board: "LiveBoard") -> None:
     if picking.awaits_pick(board) and board.node:
         return await picking.pick(board, board.node)
     commands, seen = [], board.seen
-    for node in _judged(board, cmd.Accept):
+    for node in picking.without_rivals(board, _judged(board, cmd.Accept)):
         keep = None
         if _picks(node) and not node.undone:
             keep = await board.ask(dialogs.PickDialog(node))

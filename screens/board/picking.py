@@ -1,9 +1,11 @@
 """Picking the winner among the candidates of a `best_of` node."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.best_of import contest
+from flowboard.domain.errors import listed
 from flowboard.domain.state import ENDED, Node
 from flowboard.screens.board.change_actions import send_each
 from flowboard.views.best_of.comparison import figures_of
@@ -16,6 +18,15 @@ def awaits_pick(board: "LiveBoard") -> bool:
     if board.node is None or board.navigator.choices.marks or board.state.status in ENDED:
         return False
     return contest.picker_of(board.node) in ("person", "supervisor")
+
+
+def without_rivals(board: "LiveBoard", nodes: list[Node]) -> list[Node]:
+    """Accepting several candidates of one node at once would pick whichever comes first."""
+    counts = Counter(node.candidate_of for node in nodes if node.candidate_of)
+    contested = [owner for owner, count in counts.items() if count > 1]
+    if contested:
+        board.notify(f"Only one candidate can win {listed(contested)}. Pick it there.", severity="warning")
+    return [node for node in nodes if node.candidate_of not in contested]
 
 
 async def pick(board: "LiveBoard", node: Node) -> None:

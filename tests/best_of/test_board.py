@@ -17,6 +17,8 @@ async def test_the_board_compares_blindly_and_a_pick_holds_for_what_it_showed(pr
                 "Pick one", "2 files +2 -0", "(hidden)", "a pick", without=["graph-test", "says b"]
             )
             assert "+bravo 1" in seat.line("+alpha 1")  # side by side
+            await seat.press("ctrl+a", "a")
+            await seat.told("Only one candidate can win fix.")
             await seat.press("a")
             await seat.shows("Which candidate wins fix?")
             await run.do(cmd.Retry(node=bravo, feedback="Again."))

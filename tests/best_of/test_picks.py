@@ -7,6 +7,7 @@ import threading
 import pytest
 
 import flowboard
+from flowboard.config.graphs.graph_file import load_graph
 from flowboard.domain import commands as cmd
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.rules.decide import decide
@@ -164,6 +165,9 @@ async def test_the_supervisor_plans_candidates_and_picks_with_all_their_diffs_be
     assert re.findall(r'<result node="(.*?)"', results) == ["fix+a", "fix+b", "fix+c"]
     assert "graph-test" not in results and "says bravo" not in results
     assert "one of 3 candidates" in run.folder.final.read_text()
+    saved = write_graph(project, flowboard.open_run(run.state.id).export("graph"))
+    (spec,) = load_graph(saved, {}, project).nodes
+    assert spec.best_of == run.state.nodes["fix"].spec.best_of
 
 
 async def test_the_supervisor_must_have_seen_all_and_cannot_pick_one_that_failed(project, model):

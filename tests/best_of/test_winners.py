@@ -227,6 +227,10 @@ async def test_in_a_loop_each_round_has_its_own_candidates_and_a_past_one_cannot
         await run.idle()
         assert (run.statuses["polish.1.edit"], run.state.output("polish")) == ("failed", "good")
         assert (await run.send(cmd.Accept(node="polish.1.edit+a"))).code == "round_is_over"
+    asked = len(model.requests)
+    async with hosting(project, *create(prepare_fork(project, run.folder))) as fork:
+        await fork.idle()
+    assert (fork.state.output("polish"), len(model.requests)) == ("good", asked)
 
 
 def test_more_work_goes_on_from_the_winners_conversation_on_its_model(project, model):

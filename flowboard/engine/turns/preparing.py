@@ -11,7 +11,7 @@ from flowboard.config.graphs.offered import with_saved_graphs
 from flowboard.config.known_keys import watch_keys_of
 from flowboard.domain.commands import Continue, Refusal
 from flowboard.domain.errors import InputError
-from flowboard.domain.graph.spec import SUPERVISOR, all_specs
+from flowboard.domain.graph.spec import SUPERVISOR, agent_specs
 from flowboard.domain.rules.errors import Refused
 from flowboard.domain.rules.follow_ups import require_finished
 from flowboard.domain.settings import Checkout, FollowUp, Settings
@@ -140,7 +140,7 @@ def _frozen_now(project: Path, state: RunState, request: FollowUp, settings: Set
     snapshot = freeze(
         project,
         model=request.model,
-        wanted=[spec.model for spec in all_specs(specs) if spec.model],
+        wanted=[spec.model for spec in agent_specs(specs) if spec.model],
         web=settings.web,
         agent=request.agent,
         wanted_agents=named_agents(specs),

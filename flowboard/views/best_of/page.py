@@ -70,7 +70,8 @@ def _details(board_model: BoardModel, candidate: Node) -> list[Block]:
     attempt, result = candidate.last, candidate.result
     failed_check = attempt is not None and attempt.check is not None and not attempt.check.passed
     if candidate.reason and not failed_check:
-        blocks.append(Block(body=candidate.reason, style="muted italic"))
+        reason = for_person(board_model.state, candidate, candidate.reason)
+        blocks.append(Block(body=reason, style="muted italic"))
     if attempt is None or result is None:
         return blocks
     if result.partial:

@@ -46,7 +46,7 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         lines.append(f"The report is to have about {settings.length} words.")
     if settings.outline:
         lines.append(f"Its headings: {one_line('; '.join(each.title for each in settings.outline), 1_000)}")
-    own = [node for node in state.nodes.values() if not node.parent]
+    own = [node for node in state.nodes.values() if not (node.parent or node.candidate_of)]
     nodes = [each for node in own for each in _with_members(node)]
     if SUPERVISOR in chains:
         nodes.insert(0, state.supervisor)

@@ -21,6 +21,7 @@ _HEADING = (
 
 def judged_work(state: RunState, node: Node, window: int, folder: RunFolder) -> str:
     """Its inputs name the changed files only, and in a loop only those of the latest round."""
+    node = state.nodes[node.candidate_of or node.id]
     if node.spec.kind != "work" or not verdict_is_read(state, node):
         return ""
     changers = [each for each in _work_before(state, node) if each.result and each.result.change]

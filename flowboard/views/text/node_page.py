@@ -8,7 +8,7 @@ from flowboard.domain.masking import REDACTED
 from flowboard.domain.messages.actions import command_line
 from flowboard.domain.result import Change
 from flowboard.domain.rules.decide import decide
-from flowboard.domain.state import Node, RunState
+from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.store.folder import RunFolder
 from flowboard.views import outcomes
 from flowboard.views.best_of.comparison import comparison_table
@@ -48,7 +48,7 @@ def _contest_page(state: RunState, node: Node, folder: RunFolder) -> str:
         lines.append(for_person(state, candidate, account(state, candidate)))
         if candidate.result.change:
             lines += [f"  {line}" for line in _patch(folder, candidate.result.change).splitlines()]
-    if contest.picker_of(node) in ("person", "supervisor"):
+    if contest.picker_of(node) in ("person", "supervisor") and state.status not in ENDED:
         lines += [
             "",
             "To pick one, or refuse them all:",

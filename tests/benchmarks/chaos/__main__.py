@@ -46,7 +46,7 @@ def _one_run(root, number, seed, processes):
     home = root / f"{number}-{setting.__name__}-{api}"
     (project := home / "place-0" / "project").mkdir(parents=True)
     with Provider(f"{seed} {number}") as provider, setting(project, provider) as scenario:
-        provider.configure(project, api, cost=PRICES)
+        provider.configure(project, api, provider.models, cost=PRICES)
         if number % 10 == 0:
             # Network faults only. A kill holds more than is billed, which would hide a fault that holds less.
             scenario = scenario._replace(stride=None)

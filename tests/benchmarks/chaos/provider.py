@@ -110,6 +110,8 @@ class Provider(BillingServer):
         _join_prompt(request)
         is_trial = request.prompt == TRIAL_PROMPT
         talk = None if is_trial else _task_of(request) or request.prompt
+        if talk and request.model != self.models[0]:  # candidates have one prompt, and a model each
+            talk = f"{request.model}: {talk}"
         request.exchange = Exchange(self.engine, talk, request.turn, marks_in(request.text), time.monotonic())
         answer = say("ready") if is_trial else self._script(request)
         with self._records:

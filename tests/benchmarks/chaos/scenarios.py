@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from flowboard.store.runs import read_events
+from tests.benchmarks.chaos.best_of import candidates
 from tests.benchmarks.chaos.checks import require
 from tests.research.test_loop import FIX, NEW, OLD, OPENED, ScriptedRoles, page
 from tests.support.follow_ups import task_in, turn_by_turn
@@ -208,4 +209,10 @@ def follow_ups(project, model):
     )
 
 
-SCENARIOS = (agents, applies, supervisor, research, waits, loops, gates, follow_ups)
+@contextmanager
+def best_of(project, model):
+    with candidates(project, model) as parts:
+        yield Scenario(*parts)
+
+
+SCENARIOS = (agents, applies, best_of, supervisor, research, waits, loops, gates, follow_ups)
