@@ -185,6 +185,9 @@ async def test_the_supervisor_must_have_seen_all_and_cannot_pick_one_that_failed
         assert pick(charlie, alpha, bravo, charlie) == "candidate_is_out"
         assert pick(alpha, alpha, bravo) is None
         assert code(run.state, cmd.Retry(node="fix", by="supervisor", feedback="x")) == "attempt_cap_reached"
+        await run.send(cmd.Reject(node=bravo, by="supervisor", reason="Worse."))
+        assert (run.statuses["fix"], run.statuses[alpha]) == ("completed", "won")
+        assert (pick(alpha), pick(alpha, alpha)) == ("result_not_shown", None)
 
 
 async def test_candidates_count_against_the_supervisors_cap_before_they_start(project, model):

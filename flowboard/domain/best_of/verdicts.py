@@ -35,6 +35,10 @@ def _of_candidate(
         raise Refused(Message.of("name_its_node", node=candidate.id, owner=node.id))
     if not isinstance(command, _Verdict):
         return None
+    if candidate.status == "won" and node.status == "completed" and isinstance(command, cmd.Accept):
+        # A judge may reject the others first, which makes this one the winner before it is named.
+        verdicts.require_shown(state, candidate, command.shown)
+        return verdicts.accept(state, command.model_copy(update={"node": node.id, "shown": None}))
     if candidate.status == "won":
         raise Refused(Message.of("candidate_has_won", node=candidate.id, owner=node.id))
     if command.by != "person":
