@@ -58,6 +58,10 @@ class SetupScreen(ConfigScreen[bool]):
                 Row(agent.key, (agent.title, "a coding agent that you have"), "✓")
                 for agent in overview.config.agents.installed()
             ),
+            *(
+                Row(agent.key, (agent.title, "a coding agent that needs its adapter"))
+                for agent in overview.config.agents.lacking_adapter()
+            ),
             Row(_LOCAL, ("A local server…", "you give its address"), "+"),
             Row(_CUSTOM, ("Another endpoint…", "you fill in a form"), "+"),
             *(
@@ -69,7 +73,10 @@ class SetupScreen(ConfigScreen[bool]):
 
     def details(self, overview: Overview, key: str | None) -> list[Content]:
         if name := agent_in(key):
-            about = literal(_about_agent(overview.config.agents.defined[name]))
+            found = overview.config.agents.find(name)
+            about = (
+                literal(found, "$text-warning") if isinstance(found, str) else literal(_about_agent(found))
+            )
         elif key in PROVIDERS and key and key not in self._ready(overview):
             about = literal(_how_to_add(key), "$text-warning")
         else:

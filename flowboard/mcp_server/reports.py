@@ -6,9 +6,11 @@ No report gives the command with which the person answers: a caller may have a s
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from flowboard.domain import words
 from flowboard.domain.errors import listed
 from flowboard.domain.rules.callers import caller_may_resume
 from flowboard.domain.rules.pauses import status_message
+from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.domain.words import money, one_line, plural
 from flowboard.views import outcomes
@@ -114,8 +116,12 @@ def needs_resume(state: RunState, alive: bool) -> bool:
 def _spending(state: RunState) -> str:
     usage = state.usage
     cost = "an unknown cost" if usage.unpriced else money(usage.cost)
+    tokens = f"{usage.tokens:,}"
+    if usage.unreported:
+        cost, tokens = f"cost {words.cost(usage)}", words.tokens(usage)
     caps = amounts(state.settings.budget.model_dump(exclude_none=True))
-    return f"Spent: {cost}, {usage.tokens:,} tokens. Cap: {caps or 'none'}."
+    soft = ", soft for outside agents" if caps and has_soft_caps(state) else ""
+    return f"Spent: {cost}, {tokens} tokens. Cap: {caps or 'none'}{soft}."
 
 
 def _for_caller(state: RunState) -> Iterator[str]:

@@ -17,10 +17,11 @@ MOST_AT_ONCE = 512
 _FIELD_OF_CAP = {"nodes": "max_nodes", "attempts": "max_attempts"}
 
 
-def budget_fields(budget: Budget) -> list[Field]:
+def budget_fields(budget: Budget, *, may_be_soft: bool = True) -> list[Field]:
+    hint = "no cap; soft for outside agents" if may_be_soft else "no cap"
     return [
-        Field("cost", "Cost cap, $", typed_form(budget.cost), "no cap"),
-        Field("tokens", "Token cap", typed_form(budget.tokens), "no cap"),
+        Field("cost", "Cost cap, $", typed_form(budget.cost), hint),
+        Field("tokens", "Token cap", typed_form(budget.tokens), hint),
         Field("minutes", "Minutes cap", typed_form(budget.minutes), "no cap"),
     ]
 
@@ -39,7 +40,7 @@ def limits_form(
 ) -> FormDialog[None]:
     settings = state.settings
     fields = [
-        *budget_fields(settings.budget),
+        *budget_fields(settings.budget, may_be_soft=has_soft_caps(state)),
         Field("concurrency", "Nodes at once", str(settings.concurrency)),
     ]
     if state.supervised or state.caller_supervises:

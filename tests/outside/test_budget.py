@@ -16,6 +16,7 @@ from flowboard.domain.settings import Budget
 from flowboard.engine.launch import create
 from flowboard.views.run_requests import run_requests
 from flowboard.views.usage_report import usage_report
+from tests.support.boards import at_board
 from tests.support.configs import write
 from tests.support.outside_agents import SUBMIT, FakeAgent, one_node
 from tests.support.runs import PATIENCE, cli, finished, prepared, running, swarm, write_graph
@@ -161,3 +162,18 @@ def test_a_run_from_elsewhere_shows_the_agent_that_it_would_start(project):
     assert f"run `{agent.program}` as the agent 'fake' with your $SOME_SECRET" in "\n".join(
         run_requests(folder)
     )
+
+
+async def test_the_board_shows_a_soft_cap_and_hides_the_agents_of_a_blind_contest(project):
+    FakeAgent([SUBMIT], name="kimi")
+    FakeAgent([SUBMIT], name="goose")
+    race = {
+        "id": "race",
+        "role": "scout",
+        "task": "Look.",
+        "accept": "human",
+        "best_of": [{"agent": "kimi"}, {"agent": "goose"}],
+    }
+    run = await finished(project, json.dumps({"nodes": [race]}), budget=Budget(cost=5, minutes=9))
+    async with at_board(project, run.folder) as seat:
+        await seat.shows("cost unknown / $5.00 soft", without=["kimi", "goose", "$0"])

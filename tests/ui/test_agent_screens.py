@@ -16,7 +16,7 @@ from tests.support.configs import home_folder, role_file, write
 
 @pytest.fixture(autouse=True)
 def agents(monkeypatch):
-    installed(monkeypatch, "codex-acp")
+    installed(monkeypatch, "codex-acp", "claude")
 
 
 def agent_of(project, role):
@@ -27,8 +27,10 @@ async def test_set_up_offers_the_agents_that_are_installed_and_keeps_the_rest_of
     path = write(home_folder() / "settings.json", {"theme": "dark", "flowboard": {"setup": "make"}})
     answers = []
     async with seated(project, lambda app: app.push_screen(SetupScreen(project), answers.append)) as seat:
-        await seat.shows("✓ Codex", "codex login", without=["Claude Code"])
-        await seat.press("enter")
+        await seat.shows("✓ Codex", "codex login", without=["Gemini"])
+        await seat.press("down")
+        await seat.shows("Claude Code", "needs its adapter", "npm install")
+        await seat.press("up", "enter")
         await seat.until(lambda: answers == [True])
     assert has_model(project) and agent_of(project, "reviewer") == "codex"
     own = {"setup": "make", "roleAgents": {"supervisor": "codex"}}

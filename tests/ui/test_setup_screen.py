@@ -1,8 +1,16 @@
+import pytest
+
 from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.screens.setup import SetupScreen
+from tests.support.agent_entries import installed
 from tests.support.boards import seated
 from tests.support.configs import chain, home_folder
 from tests.support.model_server import ModelServer, say
+
+
+@pytest.fixture(autouse=True)
+def no_agents(monkeypatch):
+    installed(monkeypatch)
 
 
 def at_setup(project, answers):

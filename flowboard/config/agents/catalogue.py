@@ -57,6 +57,12 @@ class AgentCatalogue:
     def installed(self) -> list[OutsideAgent]:
         return [found for found in map(self.find, self.defined) if isinstance(found, OutsideAgent)]
 
+    def lacking_adapter(self) -> list[OutsideAgent]:
+        """Built-in agents that the person has, but not the program that makes them speak the protocol."""
+        built_in = (agent for name, agent in self.defined.items() if self.origin[name] == "built-in")
+        present = (agent for agent in built_in if find_program(agent.name, self.project))
+        return [agent for agent in present if isinstance(self.find(agent.name), str)]
+
     @property
     def key_variables(self) -> set[str]:
         """Those that an entry passes and that are named like keys. Their values are masked."""

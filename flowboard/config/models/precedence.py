@@ -179,7 +179,8 @@ def ready_providers(config: Config) -> list[str]:
 def no_model_advice(config: Config) -> str:
     advice = _how_to_choose_a_model(config)
     if installed := config.agents.installed():
-        advice += f" Or use a coding agent that you have: add `--agent {installed[0].name}`."
+        name = installed[0].name
+        advice += f" Or use a coding agent: run `flowboard models use agent:{name}`, or add `--agent {name}`."
     return advice
 
 

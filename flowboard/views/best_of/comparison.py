@@ -84,7 +84,7 @@ def _candidate_data(state: RunState, candidate: Node) -> dict[str, Json]:
         "check": check_outcome(candidate.last),
         "diff": {"files": len(change.files), "added": added, "removed": removed} if change else None,
         "seconds": round(worked(state, candidate), 3),
-        "tokens": usage.tokens,
+        "tokens": None if "tokens" in (usage.unreported or ()) else usage.tokens,
         "cost": None if usage.unpriced else round(usage.cost, 8),
     }
 

@@ -134,7 +134,9 @@ def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, style: 
 def _role(state: RunState, node: Node) -> str:
     """The agent comes first, since a narrow column cuts the end."""
     agent = agent_name(state.start.snapshot, node.spec)
-    return f"{agent} {node.spec.executor_name}" if agent else node.spec.executor_name
+    if agent is None or is_blind(state, node):
+        return node.spec.executor_name
+    return f"{agent} {node.spec.executor_name}"
 
 
 def _cells(sizes: Columns, name: Line, role: str, figures: Sequence[str], note: Span, style: str) -> Line:

@@ -1,9 +1,10 @@
-"""What `flowboard doctor` says of outside agents. It starts none, so it cannot check a login."""
+"""What `flowboard doctor` says of outside agents. It opens no session, so it cannot check a login."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from flowboard.config.agents.programs import with_version
 from flowboard.config.agents.settings import KEY_NAME
 from flowboard.config.health import Diagnostic
 from flowboard.config.loaded import load
@@ -20,12 +21,14 @@ def agent_checks(project: Path, no_sandbox: str | None) -> Iterator[Diagnostic]:
     found = {name: catalogue.find(name) for name in catalogue.defined if name not in catalogue.refused}
     installed = [each for each in found.values() if isinstance(each, OutsideAgent)]
     for agent in installed:
-        yield from _of_installed(agent)
+        yield from _of_installed(with_version(agent, project))
     for name, reason in found.items():
         if not isinstance(reason, str):
             continue
         if catalogue.origin[name] == "built-in":
-            yield Diagnostic("ok", "agents", f"to use {name}: {catalogue.defined[name].install}")
+            yield Diagnostic(
+                "ok", "agents", f"{name} is not installed. To use it: {catalogue.defined[name].install}"
+            )
         else:
             yield Diagnostic("warning", "agents", reason)
     if installed and no_sandbox:

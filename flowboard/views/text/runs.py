@@ -120,6 +120,11 @@ def _note(nodes: dict[str, Any], node_id: str, node: dict[str, Any]) -> str:
     return node["error"] or ""
 
 
+def _shows_agent(node: dict[str, Any]) -> bool:
+    """Not for a candidate, which the person may still have to judge without knowing who made it."""
+    return bool(node.get("agent")) and not node.get("candidate_of")
+
+
 def _row(node_id: str, node: dict[str, Any], note: str) -> tuple[str, ...]:
     attempts, state = node["attempts"], node["display_status"]
     seconds = sum(attempt["seconds"] or 0 for attempt in attempts)
@@ -128,7 +133,7 @@ def _row(node_id: str, node: dict[str, Any], note: str) -> tuple[str, ...]:
     return (
         f"{'·' if idle else words.GLYPHS[state]} {node_id}",
         "idle" if idle else state,
-        f"{node['role']} on {node['agent']}" if node.get("agent") else node["role"],
+        f"{node['role']} on {node['agent']}" if _shows_agent(node) else node["role"],
         words.duration(seconds) if attempts and attempts[-1]["seconds"] is not None else "",
         words.plural(len(attempts), unit) if len(attempts) > 1 else "",
         (node["commit"] or "")[:10],
