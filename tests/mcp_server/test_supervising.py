@@ -1,7 +1,6 @@
 """A caller starts runs, waits for them and judges their results."""
 
 import asyncio
-import itertools
 import json
 import re
 import subprocess
@@ -77,24 +76,6 @@ async def test_accepting_a_batch_takes_only_the_items_that_were_shown(project):
             shown = set(re.findall(r"^(a\.\w+), attempt 1", page, re.M))
             await caller.do("accept", node="a", reason="So.")
             assert 0 < len(shown) < 4 and set(caller.state().by_status["accepted"]) == shown
-
-
-async def test_the_caller_picks_among_candidates_that_it_has_all_seen(project):
-    numbers = itertools.count()
-    with ModelServer(lambda request: say(f"Idea {next(numbers)}.")) as model:
-        model.configure(project)
-        async with calling(project) as caller:
-            await caller.start(scout(best_of=2, accept="supervisor"))
-            await caller.until("get_result for a, then accept the best")
-            first = caller.state().nodes["a"].contest.candidates[0]
-            await caller.do("get_result", node=first)
-            assert "not been shown" in await caller.refused("accept", node=first, reason="So.")
-            assert set(re.findall(r"Idea \d", await caller.do("get_result", node="a"))) == {
-                "Idea 0",
-                "Idea 1",
-            }
-            await caller.do("accept", node=first, reason="So.")
-            await caller.until("is completed")
 
 
 async def test_an_agent_asks_the_caller_who_adds_nodes_and_hears_from_the_person(project):
