@@ -87,7 +87,8 @@ def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
     ]
     if row.members and node.spec.repeat and is_loop(node):
         count = Span(f" round {len(node.children or ())}/{node.spec.repeat.max}", "muted")
-        return [*name, Span(" "), fold._replace(text=fold.text[0]), count]
+        flag = [Span(f" {FLAG}", "warn")] if row.folded and node.id in board_model.inbox_holders else []
+        return [*name, Span(" "), fold._replace(text=fold.text[0]), count, *flag]
     if row.members:
         return [*name, Span(" "), fold._replace(text=fold.text[0]), *_tally(board_model, row.members)]
     repeats = [Span(f" ×{len(node.attempts)}", "muted")] if len(node.attempts) > 1 else []
@@ -166,12 +167,13 @@ def _tally(board_model: BoardModel, members: Sequence[str]) -> Line:
     failed = sum(counts[status] for status in FAULTY)
     qualified = [status for node_id, status in board_model.qualified.items() if node_id in inside]
     undone = qualified.count(words.UNDONE)
-    done = sum(counts[status] for status in SETTLED) - failed - undone
+    blocked = sum(board_model.state.nodes[each].blocked for each in by_status["skipped"].keys() & inside)
+    done = sum(counts[status] for status in SETTLED) - failed - undone - blocked
     line = [Span(f" {done}/{len(members)}", "good" if done == len(members) and not qualified else "muted")]
     extras = (
         (words.GLYPHS["failed"], failed + qualified.count(words.FAIL), "bad"),
         (words.GLYPHS[words.UNDONE], undone, "muted"),
-        (FLAG, len(board_model.inbox_nodes & inside), "warn"),
+        (FLAG, len(board_model.inbox_holders & inside), "warn"),
     )
     return line + [Span(f" {glyph} {count}", style) for glyph, count, style in extras if count]
 
