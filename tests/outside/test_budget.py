@@ -4,6 +4,7 @@ import asyncio
 import csv
 import json
 import os
+import time
 from contextlib import nullcontext
 
 import pytest
@@ -98,8 +99,11 @@ async def test_reported_spend_cancels_the_attempt_at_a_cap(project, daily):
 
 
 async def test_the_runs_minutes_cap_stops_an_agent_that_says_nothing(project):
-    FakeAgent([["wait"]])
-    run = await finished(project, one_node(), budget=Budget(minutes=0.01))
+    agent = FakeAgent([["wait"]])
+    async with running(project, one_node()) as run:
+        await until_waiting(agent)
+        soon = run.state.elapsed(time.time()) + 0.3
+        await run.do(cmd.Resume(budget=Budget(minutes=soon / 60)))
     assert run.state.code == "minutes_cap_reached"
 
 
