@@ -136,3 +136,11 @@ async def test_a_node_that_continues_another_is_told_of_it_and_counts_only_its_o
     run = await finished(project, json.dumps({"nodes": [first, second]}))
     assert "Forty." in agent.prompts[1] and "Double it." in agent.prompts[1]
     assert [len(node.result.facts) for node in run.state.nodes.values()] == [1, 0]
+
+
+async def test_a_key_is_not_cut_in_two_at_the_size_limit(project, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setattr(recorder, "MAX_TEXT", 100)
+    FakeAgent([["say", "x" * 85 + KEY + "y" * 20], SUBMIT])
+    stored = (await finished(project, one_node())).folder.transcript("n", 1).read_text()
+    assert "x[key hidden]" in stored and KEY[:9] not in stored
