@@ -24,7 +24,7 @@ class OutsideAgent(Value):
     mode: str | None = None  # the session mode in which it asks; set after every start and resume
     working_mode: str | None = None  # in place of `mode`, for a node that may both write and run commands
     options: dict[str, str] = {}  # other session config options, such as `model`, set likewise
-    # How flowboard's tools reach it: `mcpServers` of `session/new`, or Pi's own `mcp.json`.
+    # How flowboard's tools reach it: `mcpServers` of `session/new`, or an extension for Pi.
     tools_via: Literal["session", "pi"] = "session"
     reports_cost: bool = False
     keeps_cost: KeepsCost = "never"  # whether its running total goes on when a session is resumed

@@ -1,5 +1,7 @@
 """Questions, messages, limits, spend and kills while an outside agent works."""
 
+from pathlib import Path
+
 import pytest
 
 from flowboard.domain import commands as cmd
@@ -136,5 +138,6 @@ async def test_a_killed_engine_leaves_no_process_and_the_session_is_resumed(proj
     first, second = agent.heard("prompt")
     assert second["session"] == first["session"] and "You were interrupted" in second["text"]
     assert (project / "b.txt").read_text() == "new" and run.state.usage.cost == 5
+    assert not [each for each in agent.heard("start") if Path(each["variables"]["TMPDIR"]).exists()]
     assert "outcome unknown" in str(transcript(run, attempt=2))
     assert [fact.detail for fact in run.state.nodes["n"].result.facts if fact.kind == "ran"] == ["unknown"]

@@ -5,7 +5,6 @@ This starts the agent and opens its session. `turns.py` does the work in that se
 
 import asyncio
 import shutil
-import tempfile
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import replace
@@ -31,7 +30,7 @@ from flowboard.worker.agent.submission import submit_tool
 from flowboard.worker.approval import require_approval
 from flowboard.worker.context import Context, NeedsAnswer
 from flowboard.worker.outside import failures
-from flowboard.worker.outside.launch import agent_launch, contains_processes
+from flowboard.worker.outside.launch import agent_launch, contains_processes, private_folder
 from flowboard.worker.outside.policy import mode_for
 from flowboard.worker.outside.process import AgentProcess, agent_process
 from flowboard.worker.outside.progress import Progress
@@ -119,11 +118,7 @@ class _Attempt:
             return failure
         await self._conversation.add(*self._requests.questions.answer_prompt())
         async with AsyncExitStack() as cleanup:
-            # Not under $TMPDIR: the path of a socket can have only about 100 bytes.
-            made = tempfile.TemporaryDirectory(
-                prefix="flowboard-agent-", dir="/tmp", ignore_cleanup_errors=True
-            )
-            folder = Path(cleanup.enter_context(made)).resolve()
+            folder = cleanup.enter_context(private_folder(self._context))
             cleanup.push_async_callback(self._requests.close)
             server = ToolServer(folder, self._offered(), self._requests.call)
             await cleanup.enter_async_context(server.serving())

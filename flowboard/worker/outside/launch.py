@@ -1,10 +1,13 @@
 """How an agent's program is started: with few variables, and in the sandbox."""
 
 import asyncio
+import hashlib
 import os
+import shutil
 import sys
+import tempfile
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,6 +29,19 @@ from flowboard.worker.shell.sandbox_rules import EMPTIED, SandboxRules
 BASIC_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR")
 _PROJECT_VARIABLES = ("FLOWBOARD_PROJECT", "FLOWBOARD_BRANCH")
 _MACOS = sys.platform == "darwin"
+
+
+@contextmanager
+def private_folder(context: Context) -> Iterator[Path]:
+    """Not under $TMPDIR, because the path of a socket can have only about 100 bytes."""
+    node = os.fsencode(context.resources.folder.path / context.job.contract.node)
+    prefix = f"flowboard-agent-{hashlib.sha256(node).hexdigest()[:12]}-"
+    for left in Path("/tmp").glob(f"{prefix}*"):  # by an engine that was killed
+        with suppress(OSError):
+            if left.lstat().st_uid == os.getuid():
+                shutil.rmtree(left)
+    with tempfile.TemporaryDirectory(prefix=prefix, dir="/tmp", ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()
 
 
 @asynccontextmanager
