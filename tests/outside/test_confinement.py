@@ -7,7 +7,7 @@ import pytest
 
 from flowboard.config.paths import agent_folder
 from flowboard.domain import commands as cmd
-from flowboard.worker.outside import attempt
+from flowboard.worker.outside import attempt, process
 from flowboard.worker.outside.calls import AgentCall
 from flowboard.worker.outside.policy import ruling_for
 from tests.support.outside_agents import SUBMIT, FakeAgent, one_node
@@ -165,7 +165,8 @@ async def test_with_no_sandbox_it_starts_only_after_a_yes(project, no_sandbox):
 
 
 @pytest.mark.parametrize("sandboxed", [True, False])
-async def test_no_process_outlives_a_cancel(project, request, sandboxed):
+async def test_no_process_outlives_a_cancel(project, request, monkeypatch, sandboxed):
+    monkeypatch.setattr(process, "_SCAN_SECONDS", 600)  # as for a command that began since the last scan
     if not sandboxed:
         request.getfixturevalue("no_sandbox")
     agent = FakeAgent()

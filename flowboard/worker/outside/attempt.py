@@ -131,6 +131,7 @@ class _Attempt:
             )
             session = Session(self._agent, process.lines, self._update, self._requests.permission)
             cleanup.push_async_callback(session.close)
+            cleanup.callback(process.find_groups)  # first, since its commands are orphans once it has exited
             if failure := await self._open(session, process, launch.folder, server):
                 return failure
             turns = Turns(

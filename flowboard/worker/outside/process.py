@@ -75,12 +75,12 @@ class AgentProcess:
     async def end(self, seconds: float) -> None:
         """Closing its input only asks: some agents run on."""
         try:
-            self._find_groups()
+            self.find_groups()
             if self._pipes:
                 self._pipes[0].close()
             await asyncio.wait([self._exited], timeout=seconds)
         finally:
-            self._find_groups()
+            self.find_groups()
             self._kill()
         try:
             await self.exit_code()  # so that nothing still writes when its change is taken
@@ -105,9 +105,9 @@ class AgentProcess:
     async def _follow_groups(self) -> None:
         while True:
             await asyncio.sleep(_SCAN_SECONDS)
-            self._find_groups()
+            self.find_groups()
 
-    def _find_groups(self) -> None:
+    def find_groups(self) -> None:
         """Agents give each command a group of its own. With no PID namespace, those must be looked for."""
         if self._contained or not self._groups:
             return
