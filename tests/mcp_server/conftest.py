@@ -2,6 +2,7 @@ import asyncio
 import os
 import subprocess
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -15,7 +16,7 @@ def engines(monkeypatch):
     started = []
 
     def start_engine(project, folder, lock):
-        own, loop = os.dup(lock), asyncio.new_event_loop()
+        own, runner = os.dup(lock), asyncio.Runner(loop_factory=asyncio.new_event_loop)
 
         async def host():
             try:
@@ -23,17 +24,21 @@ def engines(monkeypatch):
             finally:
                 os.close(own)
 
-        task = loop.create_task(host())
-        thread = threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([task])])
-        started.append((loop, task, thread))
+        def run():
+            with runner:  # closing the loop hangs up on a late client, as the end of a process does
+                runner.run(asyncio.wait([task]))
+
+        task = runner.get_loop().create_task(host())
+        thread = threading.Thread(target=run)
+        started.append((task, thread))
         thread.start()
 
     def interrupt():
         while started:
-            loop, task, thread = started.pop()
-            loop.call_soon_threadsafe(task.cancel)
+            task, thread = started.pop()
+            with suppress(RuntimeError):  # it has ended
+                task.get_loop().call_soon_threadsafe(task.cancel)
             thread.join()
-            loop.close()
             if not task.cancelled():
                 task.result()
 

@@ -212,7 +212,7 @@ async def test_a_copied_run_is_not_the_callers(project, engines):
 
 async def test_it_resumes_its_own_pause_but_never_the_persons(project, engines):
     async with calling(project, allow="shell") as caller:
-        await caller.start(JUDGED)
+        await caller.start(JUDGED, {"id": "b", "run": "true", "needs": "a"})
         await caller.until("For you to judge")
         await caller.do("get_result", node="a")
         await caller.do("pause")
@@ -221,7 +221,9 @@ async def test_it_resumes_its_own_pause_but_never_the_persons(project, engines):
         caller.person().pause()
         for tool, arguments in (("resume", {}), ("stop", {}), ("accept", {"node": "a", "reason": "So."})):
             assert "The person has paused" in await caller.refused(tool, **arguments)
+        engines()
         caller.person().resume()  # headless, so it leaves the run waiting with no engine
+        assert caller.state().cause == "waiting"
         await caller.do("accept", node="a", reason="So.")
         await caller.until("is completed")
         moves = [(each.to, each.by) for each in caller.events() if each.type == "run.moved"]
