@@ -1,8 +1,8 @@
 # yaml-language-server: $schema=graph.schema.json
 # Real commands in parallel, with a fan-out and a join. It needs no model or key, and changes nothing.
-# The pauses are only there to give you time to watch.
+# It waits for one verdict and one retry, and the board gives a hint at each step. The pauses give you time to watch.
 goal: Tour the board by measuring this folder (needs no model)
-description: Real commands in parallel, to show the board. It needs no model.
+description: A guided run with a verdict, a failure, a retry and a replay. It needs no model.
 concurrency: 4
 nodes:
   - id: files
@@ -32,8 +32,9 @@ nodes:
     group: Measure
     label: Count files by extension
     needs: files
+    accept: human
     run: |
-      sleep 2
+      sleep 4
       printf '%s\n' {{ nodes.files.output }} | sed -n 's/.*\(\.[^./]*\)$/\1/p' | sort | uniq -c | sort -rn |
         head -n 5 | grep . || echo "No files with an extension."
 
@@ -46,10 +47,22 @@ nodes:
       printf '%s\n' {{ nodes.files.output }} | sed -n 's|/.*|/|p' | sort | uniq -c | sort -rn |
         head -n 5 | grep . || echo "No files in folders."
 
+  - id: stumble
+    group: Report
+    label: Fail once, on purpose
+    needs: kinds
+    run: |
+      sleep 3
+      if [ "$FLOWBOARD_ATTEMPT" = 1 ]; then
+        echo "The first attempt fails on purpose. A retry will pass."
+        exit 1
+      fi
+      echo "Attempt $FLOWBOARD_ATTEMPT passed."
+
   - id: summary
     group: Report
     label: Put it together
-    needs: [kinds, folders, history, tools]
+    needs: [stumble, kinds, folders, history, tools]
     run: |
       section() { printf '## %s\n\n```\n%s\n```\n\n' "$1" "$2"; }
       section "Most common extensions, among up to 500 files" {{ nodes.kinds.output }}
@@ -57,4 +70,3 @@ nodes:
       section "Latest commits" {{ nodes.history.output }}
       listed=$(printf %s {{ nodes.tools.output }} | tr , '\n' | cut -d '"' -f 2)
       section "Tools" "$listed"
-      echo "That is the whole tour."

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from flowboard.i18n import mark, tr, translated
 from flowboard.screens.keys import Action
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.lines import Rows
@@ -24,6 +25,18 @@ _MEANINGS = {
     "won": "the candidate whose result its node has",
     "lost": "a candidate that is not used",
     "finished": "a candidate that waits for its rivals or a pick",
+}
+_GUTTER = {
+    "◆": mark("needs no other node"),
+    "●": mark("needs the results on the lines that reach it"),
+    "│": mark("carries results down to the nodes that need them"),
+    "├─●": mark("this node needs that line, which goes on to others"),
+    "╰─●": mark("this node is the last to need that line"),
+    "●▸┤": mark("this node adds its result to the line on its right"),
+    "├◂●": mark("this node adds its result to the line on its left"),
+    "┊": mark("several lines in one, where there is no room for each"),
+    "↑": mark("the selected node waits for this one, at any distance"),
+    "↓": mark("this one waits for the selected node"),
 }
 
 
@@ -50,6 +63,8 @@ def _help(actions: Sequence[Action[Any]]) -> Iterator[Line]:
     for status, glyph in GLYPHS.items():
         meaning = f": {_MEANINGS[status]}" if status in _MEANINGS else ""
         yield _entry(glyph, status + meaning, STYLES.get(status, "muted"))
+    yield from _title(tr("The lines of the graph"))
+    yield from (_entry(glyphs, translated(meaning), "accent") for glyphs, meaning in _GUTTER.items())
 
 
 def _title(text: str) -> list[Line]:

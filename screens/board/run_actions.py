@@ -75,22 +75,27 @@ def _show_listed_attempt(board: "LiveBoard", node_id: str, item: InboxItem) -> N
         board.notify(f"This is attempt {number}, and there is a later one. Press . to see it.")
 
 
-@RUN_ACTIONS.key("n", applies=lambda board: board.board_model.inbox or board.inspector.needle)
+def _has_next(board: "LiveBoard") -> bool:
+    return bool(board.board_model.inbox or board.board_model.causes or board.inspector.needle)
+
+
+@RUN_ACTIONS.key("n", applies=_has_next)
 def next_inbox_item(board: "LiveBoard") -> None:
-    """Go to the next thing that needs you, or the next search hit."""
+    """Go to the next thing that needs you, failure, or search hit."""
     _cycle(board, 1)
 
 
-@RUN_ACTIONS.key("N", applies=lambda board: board.board_model.inbox or board.inspector.needle)
+@RUN_ACTIONS.key("N", applies=_has_next)
 def previous_inbox_item(board: "LiveBoard") -> None:
-    """Go to the previous thing that needs you, or search hit."""
+    """Go to the previous thing that needs you, failure, or search hit."""
     _cycle(board, -1)
 
 
 def _cycle(board: "LiveBoard", by: int) -> None:
     if board.inspecting and board.inspector.needle:
         return board.inspector.next_hit(by)
-    waiting = board.board_model.inbox_nodes
+    failed = {node_id for ids in board.board_model.causes.values() for node_id in ids}
+    waiting = board.board_model.inbox_nodes or failed
     ids = [node_id for node_id in (SUPERVISOR, *board.state.nodes) if node_id in waiting][::by]
     if not ids:
         return board.notify(

@@ -30,7 +30,11 @@ def test_the_tour_runs_anywhere_with_no_model(project, monkeypatch, files):
     monkeypatch.setenv("PATH", f"{project.parent / 'bin'}:{os.environ['PATH']}")
     write_files(project, files)
     before = files_in(project)
-    done = cli("run", EXAMPLES / "tour.yaml")
+    assert cli("run", EXAMPLES / "tour.yaml", "--id", "tour").exit_code == 3
+    cli("accept", "tour", "kinds")
+    assert cli("resume", "tour", "--headless").exit_code == 1
+    cli("retry", "tour", "stumble")
+    done = cli("resume", "tour", "--headless")
     assert done.exit_code == 0, done.stderr
     assert ("2 .py" if files else "No files") in done.stdout
     assert "git is installed\n" in done.stdout

@@ -5,6 +5,7 @@ from rich.cells import cell_len
 from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.views import words
 from flowboard.views.board.model import BoardModel
+from flowboard.views.board.tour import tour_lines
 from flowboard.views.spans import Line, Span, by_rank, meter, notice, said, spread, width_of
 from flowboard.views.styles import FLAG, run_badge
 from flowboard.views.waits import countdown, current_waits
@@ -62,7 +63,7 @@ def guidance_lines(board_model: BoardModel, width: int) -> list[Line]:
     if status == "active" and (waits := current_waits(state)):
         text, style = countdown(waits[0], board_model.now), "warn"
     # While the run is active the text changes often, and a second line would make the panes jump.
-    return notice(text, style, width, 1 if status == "active" else 3)
+    return [*notice(text, style, width, 1 if status == "active" else 3), *tour_lines(board_model, width)]
 
 
 def _tokens(board_model: BoardModel) -> Line:

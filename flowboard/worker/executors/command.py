@@ -38,9 +38,11 @@ async def run(context: Context) -> Outcome:
 
     sinks = (show, None) if contract.output_schema is None else (show_and_keep, show)
     minutes = contract.limits.minutes
+    variables = contract.shell.variables | {"FLOWBOARD_ATTEMPT": str(contract.attempt)}
+    shell = Shell(command=contract.shell.command, variables=variables)
     try:
         async with prepare_launch(
-            context.resources, contract.shell, context.workspace, context, confined=contract.confined
+            context.resources, shell, context.workspace, context, confined=contract.confined
         ) as launch:
             code = await run_process(launch, *sinks, seconds=minutes and minutes * 60)
     except NeedsAnswer as waiting:
