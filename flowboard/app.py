@@ -13,9 +13,11 @@ from textual.screen import Screen
 
 from flowboard.domain.errors import InputError
 from flowboard.screens import themes
+from flowboard.screens.keyboard.input_method import receive_phrases_as_text
 from flowboard.screens.keys import KeyedScreen, shown_bindings
 from flowboard.screens.typeahead import Typeahead
 from flowboard.screens.widgets.lines import Bar
+from flowboard.screens.wrapping import wrap_cjk_everywhere
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.views.spans import Span, said
@@ -33,6 +35,8 @@ class FlowboardApp(App[None]):
 
     def __init__(self, project: Path, first: FirstScreen | None = None, opening: str = "") -> None:
         """`first` opens the first screen. When that is closed, the app ends. `opening` shows until then."""
+        receive_phrases_as_text()
+        wrap_cjk_everywhere()
         super().__init__()
         self.project, self._first, self._opening = project, first, opening
         self.refused: InputError | None = None  # why the first screen could not open
@@ -42,8 +46,9 @@ class FlowboardApp(App[None]):
         self.theme = themes.remembered(self.available_themes)
 
     async def on_event(self, event: events.Event) -> None:
-        if not self.typeahead.holds(event):
-            await super().on_event(event)
+        admitted = self.typeahead.admit(event)
+        if admitted is not None:
+            await super().on_event(admitted)
 
     def compose(self) -> ComposeResult:
         if self._opening:

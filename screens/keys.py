@@ -9,6 +9,8 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from flowboard.domain.errors import InputError
+from flowboard.screens.keyboard.bursts import BurstRules
+from flowboard.screens.keyboard.input_method import KEY_NAMES
 from flowboard.views.spans import Line, Span, by_rank
 
 _S = TypeVar("_S")
@@ -16,9 +18,6 @@ _T = TypeVar("_T")
 _F = TypeVar("_F", bound=Callable[[Any], Awaitable[None] | None])
 _BUSY_SECONDS = 1.5  # a slower action, such as a command to an engine that hangs, delays no key press
 _SHOWN = {"escape": "esc", "left": "←", "right": "→", "shift+left": "⇧←", "shift+right": "⇧→"}
-_NAMED = {"?": "question_mark", "/": "slash", ":": "colon", "+": "plus", "-": "minus", "=": "equals_sign"}
-_NAMED |= {"[": "left_square_bracket", "]": "right_square_bracket", ",": "comma", ".": "full_stop"}
-_NAMED |= {">": "greater_than_sign"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class KeySection(list[Action[_S]]):
 
 def bindings_of(actions: Sequence[Action[Any]]) -> list[BindingType]:
     return [
-        Binding(_NAMED.get(key, key), f"do({action.name!r})", action.help, show=False, priority=True)
+        Binding(KEY_NAMES.get(key, key), f"do({action.name!r})", action.help, show=False, priority=True)
         for action in actions
         for key in action.keys.split()
     ]
@@ -87,7 +86,7 @@ def shown_bindings(screen: Screen[Any]) -> Iterator[tuple[str, str, str]]:
             yield screen.app.get_key_display(binding), binding.description, binding.action
 
 
-class KeyedScreen(Screen[None]):
+class KeyedScreen(BurstRules, Screen[None]):
     ACTIONS: ClassVar[Sequence[Action[Any]]] = ()
     _busy_until = 0.0
 

@@ -5,12 +5,13 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
+from flowboard.screens.keyboard.bursts import BurstRules
 from flowboard.screens.keys import hint, shown_bindings, switch_theme
 from flowboard.screens.widgets.lines import Bar
 from flowboard.views.spans import Line, by_rank
 
 
-class ReadingScreen(Screen[None]):
+class ReadingScreen(BurstRules, Screen[None]):
     CSS_PATH = "quality.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,q", "dismiss", "back"),

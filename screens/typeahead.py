@@ -2,9 +2,11 @@
 
 Textual sends a key to whatever has the focus when it arrives. If `m`, a message and Enter arrive together,
 the letters that come before the dialog opens would otherwise act as commands to the board.
+`keyboard/bursts.py` rules on which of them are delivered at all.
 """
 
 import asyncio
+import time
 from collections import deque
 from contextlib import suppress
 from typing import Any
@@ -13,44 +15,85 @@ from textual import events
 from textual.app import App
 from textual.dom import DOMNode
 
+from flowboard.i18n import translated
+from flowboard.screens.keyboard.bursts import Arrival, Bursts, is_typing
+from flowboard.screens.keyboard.input_method import plain_key
 from flowboard.screens.keys import KeyedScreen
 
 _MAX_DELAY_SECONDS = 3.0  # the longest that one key may delay the next
 _POLL_SECONDS = 0.02
+_HINT_SECONDS = 6.0
+_WAIT_STEPS = 3
 
 
 class Typeahead:
     def __init__(self, app: App[Any]) -> None:
         self._app = app
-        self._held: deque[events.Event] = deque()
+        self.bursts = Bursts()
+        self._held: deque[Arrival] = deque()
         self._released: events.Event | None = None
         self._feeding: asyncio.Task[None] | None = None
+        self._hinted_at: dict[str, float] = {}
 
     @property
     def idle(self) -> bool:
         return self._feeding is None or self._feeding.done()
 
-    def holds(self, event: events.Event) -> bool:
-        """Whether the event must wait. It is then posted again in its turn."""
+    def admit(self, event: events.Event) -> events.Event | None:
+        """The event to handle now. One that must wait is posted again in its turn, unless it is stray."""
         if not isinstance(event, events.Key | events.Paste) or event.is_forwarded or event is self._released:
-            return False
-        if self.idle:
-            self._feeding = asyncio.create_task(self._feed())
-            return False
-        self._held.append(event)
-        return True
+            return event
+        if not self._app.screen_stack:
+            return None
+        arrival, was_idle = self.bursts.arrive(event), self.idle
+        if was_idle and not self.bursts.must_wait(arrival, self._app.screen):
+            self._feeding = asyncio.create_task(self._feed(delivered=True))
+            return self._judged(arrival)
+        self._held.append(arrival)
+        if was_idle:
+            self._feeding = asyncio.create_task(self._feed(delivered=False))
+        return None
 
-    async def _feed(self) -> None:
+    async def _feed(self, *, delivered: bool) -> None:
         while True:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._settled(), _MAX_DELAY_SECONDS)
-            if not self._held:
+            if delivered:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._settled(), _MAX_DELAY_SECONDS)
+            if not self._held or not self._app.screen_stack:
                 return
-            self._released = self._held.popleft()
-            self._app.post_message(self._released)
+            arrival = self._held.popleft()
+            if self.bursts.must_wait(arrival, self._app.screen):
+                await self._collect()
+            self._released = self._judged(arrival) if self._app.screen_stack else None
+            delivered = self._released is not None and self._app.post_message(self._released)
+
+    async def _collect(self) -> None:
+        """In steps, so that the thread which reads the terminal gets its turn on a busy machine."""
+        self.bursts.collecting = True
+        for _ in range(_WAIT_STEPS):
+            await asyncio.sleep(self.bursts.gap / _WAIT_STEPS)
+        await _drain(self._app)
+        self.bursts.collecting = False
+
+    def _judged(self, arrival: Arrival) -> events.Event | None:
+        screen, event = self._app.screen, arrival.event
+        ruling = self.bursts.rule(arrival, screen)
+        if ruling.hint:
+            self._hint(ruling.hint)
+        if not ruling.deliver:
+            return None
+        if isinstance(event, events.Key) and not is_typing(screen):
+            return plain_key(event)
+        return event
+
+    def _hint(self, text: str) -> None:
+        now = time.monotonic()
+        if text not in self._hinted_at or now - self._hinted_at[text] > _HINT_SECONDS:
+            self._hinted_at[text] = now
+            self._app.notify(translated(text), severity="warning", timeout=_HINT_SECONDS)
 
     async def _settled(self) -> None:
-        """Wait until the focus stays the same_focus while messages bubble from it to the app twice."""
+        """Wait until the focus stays the same while messages bubble from it to the app twice."""
         app, stable_rounds = self._app, 0
         await _drain(app)
         while stable_rounds < 2 and app.is_running and app.screen_stack:

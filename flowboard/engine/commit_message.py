@@ -1,12 +1,12 @@
 """The message of a commit on a run's branch."""
 
 import re
-import textwrap
 
 from flowboard.config.secrets import redact
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import clip, one_line
+from flowboard.line_breaks import wrap
 from flowboard.worker.git.branch_applier import CommitMessage
 
 _WIDTH = 72
@@ -58,5 +58,5 @@ def _plain(state: RunState, text: str) -> str:
 def _wrapped(text: str) -> str:
     lines = []
     for line in text.split("\n"):
-        lines += textwrap.wrap(line, _WIDTH, break_long_words=False, break_on_hyphens=False) or [""]
+        lines += wrap(" ".join(line.expandtabs().splitlines()), _WIDTH, fold=False)
     return "\n".join(f"> {line}" if _SPECIAL_LINE.match(line) else line for line in lines)

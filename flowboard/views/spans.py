@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.cells import cell_len, set_cell_size
 
+from flowboard.line_breaks import wrap
 from flowboard.views.words import printable
 
 
@@ -74,7 +75,7 @@ def meter(share: float, width: int, style: str = "good") -> Line:
 
 
 def wrapped(text: str, width: int) -> list[str]:
-    """Untrusted text as printable lines, broken at spaces where it has any."""
+    """Untrusted text as printable lines of at most `width` cells."""
     width = max(width, 2)
     lines = printable(text.expandtabs(4)).split("\n")
     return [piece for line in lines for piece in _broken(line, width)]
@@ -84,20 +85,7 @@ def wrapped(text: str, width: int) -> list[str]:
 def _broken(line: str, width: int) -> list[str]:
     if len(line) * 2 <= width or cell_len(line) <= width:
         return [line]
-    pieces, current, used = [], "", 0
-    # Chinese has no spaces, and may break after any character.
-    for word in re.findall(r"\s*(?:[\u2e80-\u9fff][，。、；：！？）]?|[^\s\u2e80-\u9fff]+)", line):
-        size = cell_len(word)
-        if used + size <= width:
-            current, used = current + word, used + size
-            continue
-        if current:
-            pieces.append(current)
-            word = word.lstrip()
-        *whole, current = chop_cells(word, width) or [word]
-        pieces += whole
-        used = cell_len(current)
-    return [*pieces, current]
+    return wrap(line, width)
 
 
 def notice(text: str, style: str, width: int, most: int = 2) -> list[Line]:

@@ -83,9 +83,13 @@ class QuestionDialog(Dialog[str | None]):
             )
             yield Static("enter answer · pgup pgdn scroll · esc not now", classes="hint")
 
+    def takes_letters(self) -> bool:
+        return True
+
     def on_key(self, event: events.Key) -> None:
         typing = self.query_one(Input)
         if event.is_printable and event.character and self.focused is not typing:
+            event.stop()
             typing.select_on_focus = False
             typing.insert_text_at_cursor(event.character)
             self.set_focus(typing)

@@ -75,6 +75,10 @@ class LiveBoard(Board):
         self._inbox_keys: set[object] | None = None  # None until the log has been read once
         self.awaits_report = history.state.status not in ENDED and not history.backlog
 
+    def field_keys(self) -> frozenset[str]:
+        asks_for_feedback = self.node and self.node.result and not self.navigator.choices.marks
+        return super().field_keys() | frozenset("mMx>t" if asks_for_feedback else "mMx>")
+
     def on_mount(self) -> None:
         self._clock = self.set_interval(1, self.touch, pause=True)
         self.call_after_refresh(self._follow)

@@ -11,6 +11,7 @@ from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import ENDED, Node
 from flowboard.screens.board import picking
 from flowboard.screens.board.change_actions import correct_check, send_each
+from flowboard.screens.board.verdicts import agrees_to_accept
 from flowboard.screens.keys import KeySection
 from flowboard.views.words import one_line, plural
 
@@ -137,7 +138,11 @@ async def accept(board: "LiveBoard") -> None:
     if picking.awaits_pick(board) and board.node:
         return await picking.pick(board, board.node)
     commands, seen = [], board.seen
-    for node in picking.without_rivals(board, _judged(board, cmd.Accept)):
+    nodes = picking.without_rivals(board, _judged(board, cmd.Accept))
+    unasked = [node for node in nodes if node.undone or not _picks(node)]  # picking findings asks already
+    if unasked and not await agrees_to_accept(board, unasked, _named(unasked)):
+        return None
+    for node in nodes:
         keep = None
         if _picks(node) and not node.undone:
             keep = await board.ask(dialogs.PickDialog(node))
@@ -289,5 +294,5 @@ async def message_supervisor(board: "LiveBoard") -> None:
 async def _message(board: "LiveBoard", nodes: Sequence[Node]) -> None:
     from flowboard.screens.widgets.dialogs import TextDialog
 
-    if nodes and (text := await board.ask(TextDialog(f"Message to {_named(nodes)}"))):
+    if nodes and (text := await board.ask(TextDialog(f"Message to {_named(nodes)}", decides=False))):
         await _send_all(board, [cmd.Steer(node=node.id, text=text) for node in nodes])

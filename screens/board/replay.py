@@ -150,6 +150,9 @@ class ReplayBoard(Board):
     def playing(self) -> bool:
         return self._playback is not None
 
+    def harmless_keys(self) -> frozenset[str]:
+        return super().harmless_keys() | frozenset("HL+=-")
+
     def compose(self) -> ComposeResult:
         yield from super().compose()
         yield self._scrubber

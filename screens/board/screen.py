@@ -15,6 +15,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.state import Node, RunState
 from flowboard.screens.board.inspector import Inspector
 from flowboard.screens.board.navigator import Navigator
+from flowboard.screens.keyboard.bursts import ENTER
 from flowboard.screens.keys import KeyedScreen
 from flowboard.screens.widgets.lines import Bar
 from flowboard.views.board.header import guidance_lines, status_line
@@ -65,6 +66,9 @@ class Board(KeyedScreen):
     @property
     def busy(self) -> bool:
         return super().busy or (self.inspecting and not self.inspector.current.is_set())
+
+    def harmless_keys(self) -> frozenset[str]:
+        return frozenset(f"jkhlgGnNvfzZ12345[],. {ENTER}")
 
     def compose(self) -> ComposeResult:
         yield self._bars[0]

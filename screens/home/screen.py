@@ -12,6 +12,7 @@ from textual.binding import BindingType
 
 from flowboard.domain.errors import InputError
 from flowboard.screens.home.actions import LEAVING, RUNS, START
+from flowboard.screens.keyboard.bursts import ENTER
 from flowboard.screens.keys import GENERAL, Action, KeyedScreen, bindings_of
 from flowboard.screens.widgets.lines import Bar, Rows, redraw
 from flowboard.screens.widgets.literal import literal
@@ -59,6 +60,12 @@ class HomeScreen(KeyedScreen):
         return (
             self.listed.shown[self.runs.cursor] if self.focused is self.runs and self.listed.shown else None
         )
+
+    def harmless_keys(self) -> frozenset[str]:
+        return frozenset(f"jkgG{ENTER}")
+
+    def field_keys(self) -> frozenset[str]:
+        return super().field_keys() | frozenset("dnr")
 
     def compose(self) -> ComposeResult:
         self.start.border_title, self.runs.border_title = "Start", "Runs"

@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input, OptionList, Static
 
+from flowboard.screens.keyboard.bursts import MOVES, BurstRules
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
 
@@ -19,7 +20,7 @@ _T = TypeVar("_T")
 _MAX_LABEL_WIDTH = 20  # details line up after the labels, up to this many cells in
 
 
-class Dialog(ModalScreen[_T]):
+class Dialog(BurstRules, ModalScreen[_T]):
     """Put the content in `self.frame()`. The classes in the CSS below are for its parts."""
 
     DEFAULT_CSS = """
@@ -42,7 +43,16 @@ class Dialog(ModalScreen[_T]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("pageup", "scroll_frame(-1)", show=False),
         Binding("pagedown", "scroll_frame(1)", show=False),
+        Binding("j", "move_option('cursor_down')", show=False),
+        Binding("k", "move_option('cursor_up')", show=False),
     ]
+
+    def field_keys(self) -> frozenset[str]:
+        return frozenset()
+
+    async def action_move_option(self, action: str) -> None:
+        if isinstance(self.focused, OptionList):
+            await self.focused.run_action(action)
 
     def action_scroll_frame(self, pages: int) -> None:
         for frame in self.query(".frame"):
@@ -83,9 +93,16 @@ class TextDialog(Dialog[str | None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", "Cancel")]
 
-    def __init__(self, title: str, placeholder: str = "", value: str = "", detail: str = "") -> None:
+    def __init__(
+        self, title: str, placeholder: str = "", value: str = "", detail: str = "", *, decides: bool = True
+    ) -> None:
+        """If it `decides`, an Enter that arrives together with the text is not taken."""
         super().__init__()
         self.question, self.placeholder, self.value, self.detail = title, placeholder, value, detail
+        self._decides = decides
+
+    def submit_decides(self) -> bool:
+        return self._decides
 
     def compose(self) -> ComposeResult:
         with self.frame():
@@ -125,6 +142,9 @@ class ChoiceDialog(Dialog[int | None]):
     def __init__(self, question: str, choices: Sequence[Choice], detail: str = "") -> None:
         super().__init__()
         self.question, self.choices, self.detail = question, choices, detail
+
+    def harmless_keys(self) -> frozenset[str]:
+        return MOVES - {choice.key for choice in self.choices}
 
     def compose(self) -> ComposeResult:
         with self.frame():

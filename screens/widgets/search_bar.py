@@ -10,10 +10,11 @@ from textual.containers import Horizontal
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
+from flowboard.screens.keyboard.bursts import BurstRules
 from flowboard.screens.widgets.dialogs import LineInput
 
 
-class SearchBar(ModalScreen[None]):
+class SearchBar(BurstRules, ModalScreen[None]):
     """Enter keeps the text, and Esc clears it."""
 
     DEFAULT_CSS = """
@@ -28,6 +29,9 @@ class SearchBar(ModalScreen[None]):
         super().__init__()
         self._label, self._typed = label, typed
         self._input = LineInput(value, "enter keep · esc clear", compact=True)
+
+    def submit_decides(self) -> bool:
+        return False
 
     def compose(self) -> ComposeResult:
         yield Horizontal(Static(self._label), self._input)

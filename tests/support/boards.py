@@ -42,7 +42,7 @@ class Seat:
         return next(line for line in self.lines if part in line)
 
     async def press(self, *keys):
-        """All in one burst, as over a slow link. Pilot's own `press` sleeps after each key."""
+        """All at once. Pilot's own `press` sleeps after each key."""
         for key in keys:
             name = _character_to_key(key) if len(key) == 1 else key
             self.app.post_message(events.Key(name, key if len(key) == 1 else {"space": " "}.get(key)))
@@ -98,8 +98,11 @@ class Seat:
 
 
 @asynccontextmanager
-async def seated(project, first, size=(120, 36), **options):
+async def seated(project, first, size=(120, 36), bursts=False, **options):
+    """Unless `bursts` is set, keys that are pressed together count as pressed one by one."""
     app = FlowboardApp(project, first)
+    if not bursts:
+        app.typeahead.bursts.gap = app.typeahead.bursts.pause = 0
     async with app.run_test(size=size, **options) as pilot:
         yield Seat(app, pilot)
 

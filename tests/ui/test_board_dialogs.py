@@ -14,7 +14,7 @@ from tests.support.workbench import write_files
 
 async def test_the_run_is_exported_in_each_format_and_overwrites_nothing(project):
     async with at_board(project, audit(project).save()) as seat:
-        for number, (suffix, *_) in enumerate(list(FORMATS.values())[:-1], 1):  # it has no change for a patch
+        for number, (suffix, *_) in enumerate(list(FORMATS.values())[:5], 1):  # it has no change for a patch
             await seat.press("E", str(number))
             await seat.shows(f"story{suffix}")
             await seat.press("enter")

@@ -174,11 +174,13 @@ async def test_a_change_is_shown_conflicts_is_applied_and_undone(project):
             assert colours["+"] != colours["-"]
             write_files(project, {"sum.py": "total = b - a\n"})
             await seat.press("a")
+            await seat.shows("The change is applied to these files: sum.py")
+            await seat.press("y")
             await seat.shows("It has a merge conflict")
             await seat.press("i")
             await seat.shows("A merge conflict in the change of")
             write_files(project, {"sum.py": "total = a - b\n"})
-            await seat.press("enter", "a")
+            await seat.press("enter", "a", "y")
             await seat.shows("✓ completed", "u undo")
             assert (project / "sum.py").read_text() == "total = a + b\n"
             await seat.press("u", "y")

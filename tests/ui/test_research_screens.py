@@ -46,6 +46,7 @@ def blocked_run(project):
 @asynccontextmanager
 async def showing(project, screen, size=(80, 24)):
     app = FlowboardApp(project)
+    app.typeahead.bursts.gap = app.typeahead.bursts.pause = 0
     async with app.run_test(size=size) as pilot:
         await app.push_screen(screen)
         await pilot.pause()

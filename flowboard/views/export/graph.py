@@ -1,7 +1,6 @@
 """A run's nodes as a graph file that can be run again."""
 
 import shlex
-import textwrap
 
 from flowboard.config.graphs.graph_inputs import PLACEHOLDER
 from flowboard.config.graphs.requirements import flags_for
@@ -13,6 +12,7 @@ from flowboard.domain.settings import Requirement, Settings
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.value import Json
 from flowboard.domain.words import one_line
+from flowboard.line_breaks import wrap
 from flowboard.research.mode import mode_rules
 from flowboard.views.export.graph_nodes import holder_of, tools_had, written_node
 from flowboard.views.export.graph_yaml import as_yaml
@@ -38,7 +38,7 @@ def as_graph(state: RunState) -> str:
         EDITOR_LINE,
         f"{EXPORT_MARK}{state.id}. Run it with:",
         f"#   {one_line(_command(state, requires))}",
-        *(f"# {line}" for note in notes for line in textwrap.wrap(one_line(note), 108)),
+        *(f"# {line}" for note in notes for line in wrap(one_line(note), 108)),
     ]
     return "\n".join([*lines, as_yaml({key: value for key, value in graph.items() if value})])
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.cells import cell_len, chop_cells, set_cell_size
 
 from flowboard.domain.words import possibly_billed
+from flowboard.line_breaks import wrap
 from flowboard.views import words
 from flowboard.views.open_runs import OpenRun
 from flowboard.views.waits import countdown
@@ -70,12 +71,4 @@ def _cut(line: str) -> str:
 
 
 def _wrapped(text: str, indent: str) -> list[str]:
-    """Unlike `textwrap`, this measures in cells."""
-    width = _WIDTH - len(indent)
-    lines: list[str] = []
-    for word in text.split():
-        if lines and cell_len(f"{lines[-1]} {word}") <= width:
-            lines[-1] += f" {word}"
-        else:
-            lines += chop_cells(word, width)
-    return [indent + line for line in lines]
+    return [indent + line for line in wrap(" ".join(text.split()), _WIDTH - len(indent)) if line]

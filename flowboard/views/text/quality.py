@@ -1,11 +1,11 @@
 """Quality and benchmarks as plain text, for the command line."""
 
-import textwrap
 from collections.abc import Iterator, Mapping
 
 from rich.cells import cell_len
 
 from flowboard.domain.words import one_line
+from flowboard.line_breaks import wrap
 from flowboard.research.quality.assessment import MARKS, Quality
 from flowboard.research.quality.benchmark import Spread, Variant
 from flowboard.research.quality.checks import DEFAULT_RULES
@@ -54,7 +54,7 @@ def _spread(metric: str, spread: Spread, runs: int) -> str:
 
 
 def _item(text: str) -> str:
-    return textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+    return "  " + "\n    ".join(wrap(" ".join(text.splitlines()), 96))
 
 
 def _table(rows: list[list[str]]) -> Iterator[str]:

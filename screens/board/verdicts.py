@@ -1,0 +1,47 @@
+"""Asking before an acceptance that cannot simply be overruled afterwards."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from flowboard.domain.errors import listed
+from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import descendants
+from flowboard.i18n import tr
+
+if TYPE_CHECKING:
+    from flowboard.screens.board.live import LiveBoard
+
+
+def _waiting_for(state: RunState, nodes: Sequence[Node]) -> list[str]:
+    """What needs these nodes, or the batch, subgraph or contest that one of them is a part of."""
+    waiting: dict[str, None] = {}
+    holders = set()
+    for node in nodes:
+        current: Node | None = node
+        while current:
+            holders.add(current.id)
+            waiting |= dict.fromkeys(state.dependants.get(current.id, ()))
+            current = state.nodes.get(current.candidate_of or current.parent or "")
+    return [each for each in waiting if each not in holders and state.nodes[each].status == "pending"]
+
+
+def _changed_files(state: RunState, nodes: Sequence[Node]) -> list[str]:
+    items = [item for node in nodes for item in descendants(state, node)]
+    judged = [*nodes, *(item for item in items if item.status == "completed")]
+    changes = [node.result.change for node in judged if node.result and node.result.change]
+    return list(dict.fromkeys(name for change in changes for name in change.files))
+
+
+async def agrees_to_accept(board: "LiveBoard", nodes: Sequence[Node], names: str) -> bool:
+    from flowboard.screens.widgets.dialogs import ConfirmDialog
+
+    files, waiting = _changed_files(board.state, nodes), _waiting_for(board.state, nodes)
+    effects = []
+    if files:
+        effects.append(tr("The change is applied to these files: {files}", files=listed(files, 12)))
+    if waiting:
+        effects.append(tr("These nodes wait for it, and may then start: {nodes}", nodes=listed(waiting, 6)))
+    if not effects:
+        return True
+    question = tr("Accept {nodes}?", nodes=names)
+    return bool(await board.ask(ConfirmDialog(question, "\n".join(effects), tr("Accept"))))

@@ -1,0 +1,1 @@
+"""What happens to a key between the terminal and a screen."""
