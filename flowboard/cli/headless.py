@@ -104,7 +104,8 @@ def conclude(folder: RunFolder, state: RunState, *, quiet: bool = False) -> NoRe
         spend += f", {possibly_billed(state.held)}"
     unfinished = outcomes.unfinished_message(state)
     status = "interrupted" if unfinished and state.status == "completed" else state.status
-    total = words.plural(outcomes.node_count(state), "node")
+    retired = sum(node.in_past_round for node in state.having("superseded"))  # a round is no lost node
+    total = words.plural(outcomes.node_count(state) - retired, "node")
     tally = f"{len(state.by_status['accepted'])} of {total} accepted"
     if reviews := sum(node.review_of is not None for node in state.having("accepted")):
         tally += f" ({words.plural(reviews, 'review')} among them)"

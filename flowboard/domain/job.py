@@ -107,6 +107,7 @@ class Job(Value):
     attended: bool = True  # False when headless: nobody is there to approve a command
     # What its copy starts with: the change of the attempt that it continues, or the one that it reviews.
     change: Change | None = None
+    judged: tuple[Change, ...] = ()  # the applied changes that its briefing shows, which it may quote
     setup: str | None = None  # run in a new copy before any work
     shown: dict[str, int] = {}  # for the supervisor: the attempt of each node as its briefing shows it
     resume_token: str | None = None  # the last checkpoint of this attempt, or of the one that it continues

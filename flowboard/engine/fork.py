@@ -11,12 +11,13 @@ from flowboard.config.graphs.offered import with_saved_graphs
 from flowboard.domain import events as ev
 from flowboard.domain.apply import fold
 from flowboard.domain.errors import InputError, listed, suggest
-from flowboard.domain.graph.spec import SUPERVISOR, When, agent_specs
+from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec, When, agent_specs
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.admission import check_nodes
 from flowboard.domain.settings import Settings
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.domain.subgraphs.forking import Redone, structure, to_redo
+from flowboard.domain.subgraphs.nesting import top_level
 from flowboard.engine.candidate_copies import copy_problems
 from flowboard.engine.launch import Prepared, merged, new_id, with_default_setup
 from flowboard.engine.run_branch import branch_of, place_of
@@ -75,11 +76,8 @@ def prepare_fork(
     prepared = Prepared.starting(project, start)
     kept = {node.id: node for node in old.having("accepted") if node.id not in redone.nodes}
     history = history_of(old)
-    _check(prepared, nodes, kept | history)
-    for actor, group in groupby(nodes, key=lambda node: node.added_by):
-        prepared.record(ev.NodesAdded(nodes=tuple(node.spec for node in group), by=actor))
-    for event in (each for node in nodes for each in structure(old, node, redone)):
-        prepared.record(event)
+    _check(prepared, old, nodes, kept | history)
+    _add_nodes(prepared, old, nodes, redone)
     _carry_over(prepared, origin, old, kept)
     to_run = [node.spec for node in nodes if node.id not in kept and node.id not in history]
     prepared.route(to_run)
@@ -148,8 +146,12 @@ def _in_order(old: RunState, new_tasks: dict[str, str]) -> list[Node]:
         for node in old.nodes.values()
         if not (node.parent or node.review_of or node.candidate_of) and node.status != "superseded"
     }
-    if len({node.added_by for node in live.values()}) > 1:
-        order = TopologicalSorter({node.id: live.keys() & node.spec.dependencies for node in live.values()})
+    if len({node.added_by for node in live.values()}) > 1 or any(_inner_needs(old, n) for n in live.values()):
+        needs = {
+            node.id: live.keys() & {top_level(old, old.nodes[each]).id for each in node.spec.dependencies}
+            for node in live.values()
+        }
+        order = TopologicalSorter(needs)
         live = {node_id: live[node_id] for node_id in order.static_order()}
     nodes = []
     for node in live.values():
@@ -158,7 +160,38 @@ def _in_order(old: RunState, new_tasks: dict[str, str]) -> list[Node]:
     return nodes
 
 
-def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None:
+def _inner_needs(old: RunState, node: Node) -> list[Node]:
+    """The items, members, candidates and reviewers among its dependencies."""
+    needs = (old.nodes[each] for each in node.spec.dependencies)
+    return [each for each in needs if top_level(old, each).id != each.id]
+
+
+def _stages(old: RunState, nodes: list[Node]) -> list[list[Node]]:
+    """A node that needs an item or a member can be added only once that is there."""
+    stages: list[list[Node]] = [[]]
+    for node in nodes:
+        if _inner_needs(old, node):
+            stages.append([])
+        stages[-1].append(node)
+    return stages
+
+
+def _add_nodes(prepared: Prepared, old: RunState, nodes: list[Node], redone: Redone) -> None:
+    for stage in filter(None, _stages(old, nodes)):
+        first = stage[0]
+        for need in _inner_needs(old, first):
+            if need.id not in prepared.state.nodes:
+                raise InputError(
+                    f"'{first.id}' needs '{need.id}', a part of '{top_level(old, need).id}' that this fork "
+                    f"would not keep. Fork with --at, at an event before '{first.id}' was added."
+                )
+        for actor, group in groupby(stage, key=lambda node: node.added_by):
+            prepared.record(ev.NodesAdded(nodes=tuple(node.spec for node in group), by=actor))
+        for event in (each for node in stage for each in structure(old, node, redone)):
+            prepared.record(event)
+
+
+def _check(prepared: Prepared, old: RunState, nodes: list[Node], kept: dict[str, Node]) -> None:
     """Check the nodes that will run against the current roles and models. Kept nodes may have used any."""
     no_op = {
         "executor": "command",
@@ -170,6 +203,8 @@ def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None
         "best_of": None,
         **dict.fromkeys(("use", "used", "nodes", "repeat")),
     }
+    inner = {need.id: need for node in nodes for need in _inner_needs(old, node)}
+    kept = kept | inner
     specs = []
     for node in nodes:
         spec = node.spec.model_copy(update={"resolves": None, "continues": None})
@@ -178,16 +213,11 @@ def _check(prepared: Prepared, nodes: list[Node], kept: dict[str, Node]) -> None
         if node.id in kept:
             spec = spec.model_copy(update=no_op)
         specs.append(spec)
-    own = {node.id for node in nodes}
-    for spec in specs:
-        items = [dependency for dependency in spec.dependencies if dependency not in own]
-        if items:
-            raise InputError(
-                f"'{spec.id}' needs the single item '{items[0]}', and such a run cannot be forked."
-            )
-    if problems := check_nodes(prepared.state, specs, "person") or copy_problems(
-        prepared.state, specs, "person"
-    ):
+    # An item or a member is checked with the node that holds it, so here it only lends its id.
+    stand_ins = [NodeSpec(id="inner", run="true").model_copy(update={"id": each}) for each in inner]
+    found = check_nodes(prepared.state, [*specs, *stand_ins], "person")
+    problems = [each for each in found if each.node not in inner]
+    if problems := problems or copy_problems(prepared.state, specs, "person"):
         raise InputError("\n".join(map(str, problems)))
 
 

@@ -20,7 +20,7 @@ from flowboard.store.codec import encode, without_keys
 from flowboard.store.folder import RunFolder
 from flowboard.views.best_of.judging import pick_briefing
 from flowboard.views.text.briefing import briefing_for_round, briefing_head, review_briefing, run_outline
-from flowboard.views.text.judged_work import judged_work
+from flowboard.views.text.judged_work import judged_changes, judged_work
 from flowboard.views.text.stages import acceptance_briefing
 
 # After these the conversation itself is sound, so paying for its turns again would be a waste.
@@ -58,6 +58,7 @@ def job_for(state: RunState, node: Node, folder: RunFolder, *, attended: bool) -
         context["change"] = reviewed.result.change if reviewed.result else None
     else:
         context["briefing"] = _briefing(state, node, contract, folder)
+        context["judged"] = judged_changes(state, node) if contract.verdicts else ()
         context["draft_terms"] = policy_for(state).draft_terms(state, node)
     item = visible_item(state, node)
     if item and not _names_item(node.spec.task or ""):

@@ -44,6 +44,7 @@ _REFUSALS = {
     "Deliver a node of this turn.",
     "nothing_accepted_in_turn": "No result has been accepted since the follow-up. Add a node for it.",
     "continues_no_agent": "`continues` must name one agent, and '{node}' is not one.",
+    "name_an_agent_inside": "'{node}' holds other nodes. Name one of its agents: {agents:list}.",
     "continues_other_role": "'{node}' has the role '{role}', and a node that continues it needs the same.",
     "continues_web_reader": "'{node}' could read the web, so its agent may not be given tools that change "
     "files. Add a node that `needs` it.",

@@ -14,7 +14,7 @@ from flowboard.domain.rules.admission import MAX_NODES
 from flowboard.domain.rules.pauses import pause, pause_for_failure
 from flowboard.domain.state import ENDED, FAULTY, SETTLED, Node, RunState
 from flowboard.domain.subgraphs import advance as subgraphs
-from flowboard.domain.subgraphs.nesting import results_of
+from flowboard.domain.subgraphs.nesting import ancestors, results_of
 from flowboard.domain.value import Json
 
 FIRST_DELAY = 1.0
@@ -80,8 +80,11 @@ def _has_attempts_left(state: RunState, node: Node) -> bool:
 
 
 def outside_sample(state: RunState, node: Node) -> bool:
+    """A sampled row runs whole, with any batch inside it."""
     sample = state.settings.sample
-    return sample is not None and node.item is not None and node.position >= sample
+    if sample is None or node.item is None or node.position < sample:
+        return False
+    return not any(each.item for each in ancestors(state, node))
 
 
 def _move_to(node: Node, to: ev.NodeStatus, reason: str | None) -> list[ev.Event]:

@@ -7,6 +7,7 @@ from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.capabilities import CHANGING_TOOLS, WEB_TOOLS
 from flowboard.domain.state import RunState
+from flowboard.domain.subgraphs.nesting import agents_in
 
 
 def like_its_agent(state: RunState, spec: NodeSpec) -> NodeSpec:
@@ -28,7 +29,9 @@ def continuation_problems(
     earlier = specs.get(spec.continues or "")
     if earlier is None:
         return  # reported as an unknown dependency
-    if earlier.executor != "agent" or earlier.for_each is not None:
+    if earlier.id in state.nodes and (agents := agents_in(state, state.nodes[earlier.id])):
+        yield Message.of("name_an_agent_inside", node=earlier.id, agents=agents)
+    elif earlier.executor != "agent" or earlier.for_each is not None:
         yield Message.of("continues_no_agent", node=earlier.id)
     elif earlier.role != spec.role:
         yield Message.of("continues_other_role", node=earlier.id, role=earlier.role)

@@ -16,6 +16,7 @@ from flowboard.domain.rules.errors import Refused, find_node, require_text
 from flowboard.domain.rules.history import can_take_more_work, continue_action
 from flowboard.domain.settings import Settings
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import agents_in, ancestors, local_name
 
 
 def require_finished(state: RunState) -> None:
@@ -65,6 +66,9 @@ def follow_up(state: RunState, command: cmd.Continue) -> list[ev.Event]:
 
 def _more_work(state: RunState, agent: Node, text: str) -> NodeSpec:
     """A node like the agent's own, with the same checks, that goes on from its conversation."""
+    if agents := agents_in(state, agent):
+        message = Message.of("name_an_agent_inside", node=agent.id, agents=agents)
+        raise Refused(message, continue_action(state, agents[0]))
     if not can_take_more_work(agent):
         raise Refused(Message.of("cannot_take_more_work", node=agent.id), continue_action(state))
     roots = {path.partition(".")[0] for path in placeholders(agent.spec.check_command or "")}
@@ -84,7 +88,10 @@ def _next_id(state: RunState, agent: Node) -> str:
     first = agent
     while first.spec.continues:
         first = state.nodes[first.spec.continues]
-    stem = first.id.encode()[: MAX_ID_BYTES - 8].decode(errors="ignore")
+    name = first.id
+    if any(each.spec.executor == "graph" for each in ancestors(state, first)):
+        name = local_name(first).replace(".", "-")  # the ids that begin with a sub-graph's are its members'
+    stem = name.encode()[: MAX_ID_BYTES - 8].decode(errors="ignore")
     taken = {node_id.casefold() for node_id in state.nodes}
     number = state.turn + 1
     while f"{stem}-{number}".casefold() in taken:

@@ -3,6 +3,7 @@
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import ancestors
 
 
 def is_history(state: RunState, node: Node) -> bool:
@@ -26,7 +27,10 @@ def gate_problem(state: RunState, node: Node) -> Message | None:
     """Why a follow-up's supervisor may not wave on what a person's graph held back, such as a release."""
     if not state.follow_ups or node.added_by != "person":
         return None
-    dependants = (state.nodes[each] for each in state.dependants.get(node.id, ()))
+    # The nodes around it fail with it, and pass with it.
+    failing = [node.id, *(each.id for each in ancestors(state, node))]
+    waiting = dict.fromkeys(each for node_id in failing for each in state.dependants.get(node_id, ()))
+    dependants = (state.nodes[each] for each in waiting if each not in failing)
     held = [
         each.id for each in dependants if each.added_by == "person" and each.status in ("pending", "skipped")
     ]

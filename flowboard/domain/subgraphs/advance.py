@@ -70,6 +70,11 @@ def sum_up(state: RunState, node: Node, has_step: Callable[[Node], bool]) -> lis
 def _ending(state: RunState, node: Node, members: list[Node]) -> list[ev.Event]:
     if failed := faults(state, node) or [each for each in members if each.blocked]:
         return _move_to(node, "failed", causes(failed))
+    return _delivery(node, members)
+
+
+def _delivery(node: Node, members: list[Node]) -> list[ev.Event]:
+    """It is accepted only with a result to pass on."""
     wanted = [each for each in members if node.spec.delivers in (None, local_name(each))]
     if not any(each.status == "accepted" for each in wanted):
         if node.spec.delivers and wanted[0].status in FAULTY:
@@ -88,7 +93,7 @@ def _after_round(state: RunState, loop: Node, last: Node) -> list[ev.Event]:
         return _move_to(loop, "failed", f"until: {problem}")
     reason = _why_again(state, last, until)
     if reason is None:
-        return _move_to(loop, "accepted")
+        return _delivery(loop, children(state, last)) if loop.spec.delivers else _move_to(loop, "accepted")
     rounds = last.position + 1
     if rounds >= loop.spec.repeat.max:
         count = "its only round" if rounds == 1 else f"{rounds} rounds"

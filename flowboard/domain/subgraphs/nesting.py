@@ -85,9 +85,12 @@ def delivered(state: RunState, node: Node) -> list[Node]:
 
 
 def _judge_of(state: RunState, node: Node) -> str | None:
-    """A loop that waits for a verdict is wanted for the work that got it, and not for the verdict."""
+    """A loop that waits for a verdict or a gate is wanted for the work that got it, and not for the word."""
     repeat = state.nodes[node.parent].spec.repeat if node.parent else None
-    return repeat.until.node if repeat and repeat.until.verdict and is_round(state, node) else None
+    if repeat is None or not is_round(state, node):
+        return None
+    is_gate = any(each.id == repeat.until.node and each.ask is not None for each in node.spec.members)
+    return repeat.until.node if repeat.until.verdict or is_gate else None
 
 
 def results_of(state: RunState, node: Node) -> list[Node]:
@@ -106,6 +109,12 @@ def workers_of(state: RunState, node: Node) -> list[Node]:
     if node.children is None:
         return [node]
     return [each for each in descendants(state, node) if each.children is None]
+
+
+def agents_in(state: RunState, node: Node) -> list[str]:
+    """The ids of the accepted agents inside it, without those of past rounds."""
+    inside = (each for each in descendants(state, node) if each.children is None and not each.in_past_round)
+    return [each.id for each in inside if each.spec.executor == "agent" and each.status == "accepted"]
 
 
 def output_of(state: RunState, node: Node) -> Json:

@@ -13,7 +13,10 @@ from flowboard.domain.value import Json
 
 
 def written_node(state: RunState, node: Node) -> Json:
-    spec = node.spec.model_copy(update={"needs": _needs(state, node.spec)})
+    spec = node.spec
+    if spec.continues and holder_of(state.nodes[spec.continues]):  # a file cannot name that agent
+        spec = spec.model_copy(update={"continues": None, "needs": (*spec.needs, spec.continues)})
+    spec = spec.model_copy(update={"needs": _needs(state, spec)})
     return _written(_runnable(state, spec, by_person=node.added_by != "supervisor"))
 
 

@@ -2,8 +2,17 @@
 
 from collections.abc import Iterator
 
+from flowboard.domain.result import Change
 from flowboard.domain.state import Node, RunState
-from flowboard.domain.subgraphs.nesting import children, local_name, verdict_is_read, workers_of
+from flowboard.domain.subgraphs.nesting import (
+    ancestors,
+    children,
+    enclosing_item,
+    is_round,
+    local_name,
+    verdict_is_read,
+    workers_of,
+)
 from flowboard.domain.subgraphs.scope import enclosing_round, outer_needs
 from flowboard.store.folder import RunFolder
 from flowboard.views.text.evidence import Part, change_parts, findings_list, fitted_text
@@ -22,10 +31,9 @@ _HEADING = (
 def judged_work(state: RunState, node: Node, window: int, folder: RunFolder) -> str:
     """Its inputs name the changed files only, and in a loop only those of the latest round."""
     node = state.nodes[node.candidate_of or node.id]
-    if node.spec.kind != "work" or not verdict_is_read(state, node):
+    if not _is_judge(state, node):
         return ""
-    changers = [each for each in _work_before(state, node) if each.result and each.result.change]
-    changers.sort(key=lambda each: each.applied_seq)
+    changers = _changers(state, node)
     parts = []
     if left_out := changers[:-_MOST_NODES]:
         parts.append(Part(f"The changes of {len(left_out)} earlier nodes are not shown."))
@@ -42,17 +50,42 @@ def judged_work(state: RunState, node: Node, window: int, folder: RunFolder) -> 
     return f"{heading}\n{QUOTING_RULE}\n\n{fitted_text(parts, room, how_to_read)}"
 
 
+def judged_changes(state: RunState, node: Node) -> tuple[Change, ...]:
+    """Those that `judged_work` shows, the latest first."""
+    node = state.nodes[node.candidate_of or node.id]
+    changers = _changers(state, node)[-_MOST_NODES:] if _is_judge(state, node) else []
+    return tuple(each.result.change for each in reversed(changers) if each.result and each.result.change)
+
+
+def _is_judge(state: RunState, node: Node) -> bool:
+    return node.spec.kind == "work" and verdict_is_read(state, node)
+
+
+def _changers(state: RunState, node: Node) -> list[Node]:
+    changers = [each for each in _work_before(state, node) if each.result and each.result.change]
+    return sorted(changers, key=lambda each: each.applied_seq)
+
+
 def _work_before(state: RunState, node: Node) -> list[Node]:
-    """The accepted nodes that it waits for, however indirectly, and those of its loop's earlier rounds."""
+    """The accepted nodes that it waits for, however indirectly, and those of earlier rounds around it.
+
+    In a row of a batch the search ends at what the row needs, or each row would pay for the whole run.
+    """
     found: dict[str, Node] = {}
+    row = enclosing_item(state, node)
     queue = list(outer_needs(state, node))
-    if current := enclosing_round(state, node):
-        queue += [f"{current.parent}.{number}" for number in range(1, current.position + 1)]
+    for around in ancestors(state, node):
+        if row and not around.id.startswith(f"{row.id}."):
+            queue += outer_needs(state, row)
+            break
+        queue += around.spec.dependencies
+        if is_round(state, around):
+            queue += [f"{around.parent}.{number}" for number in range(1, around.position + 1)]
     for node_id in queue:
         if node_id not in found:
             found[node_id] = need = state.nodes[node_id]
-            is_inside = node.parent is None or need.id.startswith(f"{node.parent}.")
-            queue += need.spec.dependencies if is_inside else ()
+            if row is None or need.id.startswith(f"{row.id}."):
+                queue += need.spec.dependencies
     workers = {each.id: each for need in found.values() for each in workers_of(state, need)}
     return [each for each in workers.values() if each.status == "accepted" and not each.undone]
 

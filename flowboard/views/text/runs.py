@@ -61,7 +61,7 @@ def status_text(status: dict[str, Any]) -> str:
     if status["turn"] > 1:
         parts.append(table([_turn_row(turn) for turn in status["turns"][-_MOST_ROWS:]]))
     place = {node_id: position for position, node_id in enumerate(nodes)}
-    shown = sorted(nodes.items(), key=lambda pair: place[_top_level(nodes, pair[0])])
+    shown = sorted(nodes.items(), key=lambda pair: [place[each] for each in _path(nodes, pair[0])])
     if len(shown) > _MOST_ROWS:
         notable = [
             pair for pair in shown if pair[1]["display_status"] not in ("accepted", "pending", "ready")
@@ -84,10 +84,11 @@ def _turn_row(turn: dict[str, Any]) -> tuple[str, ...]:
     return f"Turn {turn['turn']}", turn["status"], words.one_line(turn["request"], 100)
 
 
-def _top_level(nodes: dict[str, Any], node_id: str) -> str:
-    """The node that an item, a candidate or a reviewer is listed under."""
-    node_id = nodes[node_id]["review_of"] or nodes[node_id].get("candidate_of") or node_id
-    return str(nodes[node_id]["parent"] or node_id)
+def _path(nodes: dict[str, Any], node_id: str) -> list[str]:
+    """The nodes that it is listed under, outermost first, and then itself."""
+    node = nodes[node_id]
+    above = node["review_of"] or node.get("candidate_of") or node["parent"]
+    return [*_path(nodes, above), node_id] if above else [node_id]
 
 
 def _next_lines(status: dict[str, Any]) -> list[str]:

@@ -96,11 +96,13 @@ class ResultHandler:
 
     async def _diffs_under_review(self) -> dict[str, str] | None:
         """By path. The reviewer of another node's change was shown these, so it may quote them."""
-        if not self._contract.reviews:
+        job = self._context.job
+        if not self._contract.reviews and not job.judged:
             return None
         rivals = [await self._context.host.change_of(each) for each in rivals_of(self._contract)]
         diffs: dict[str, str] = {}
-        for change in (self._context.job.change, *rivals):
+        reviewed = job.change if self._contract.reviews else None  # otherwise it is the agent's own
+        for change in (reviewed, *job.judged, *rivals):
             if isinstance(change, Change):
                 for path, diff in (await self._diffs_of(change)).items():
                     diffs[path] = diffs.get(path, "") + diff
