@@ -89,6 +89,8 @@ async def test_a_corrected_check_is_run_on_every_candidate_before_the_pick(proje
         await run.do(cmd.SetCheck(node="fix", run="! grep -q alpha"))
         (item,) = inbox(run.state)
     assert set(item.options) == {made_by(run.state, name).id for name in ("bravo", "charlie")}
+    asked = [tuple(event.shown) for event in run.events if event.type == "pick.requested"]
+    assert asked == [("fix+a", "fix+b", "fix+c"), item.options]
 
 
 async def test_a_message_reaches_every_candidate_and_a_cancel_ends_them_all(project, model):
