@@ -29,7 +29,7 @@ from tests.support.rivals import (
     writes,
     written,
 )
-from tests.support.runs import cli, finished, hosting, running, write_graph
+from tests.support.runs import cli, finished, hosting, prepared, running, write_graph
 
 WRITE = {"allow": ("write",)}
 READER = {"role": "scout", "tools": []}
@@ -99,16 +99,26 @@ async def test_the_reviewer_sees_every_survivor_and_no_name_and_can_read_each_co
     assert any(source.name.startswith(made_by(state, "bravo").id) for source, _ in kept.copies)
 
 
-async def test_the_letters_do_not_follow_the_list_and_each_item_has_its_own_winner(project, model):
-    model.work = lambda request: say(f"{request.prompt.split()[1]} by {request.model}")
-    model.pick = lambda request: verdict(request.prompt.partition("in place of pass or fail: `")[2][0])
-    items = [f"i{number}" for number in range(14)]
-    text = graph({"review": "reviewer"}, best_of=THREE[:2], for_each=items, task="Do {{ item }}", **READER)
+def test_the_letters_do_not_follow_the_list(project, model):
+    state = prepared(project, graph("human", **READER)).state
+    firsts = set()
+    for number in range(60):
+        state.start = state.start.model_copy(update={"at": float(number), "id": "r"})
+        (started,) = advance(state, state.nodes["fix"])
+        firsts.add(started.entries[0].variant)
+    assert firsts == {0, 1, 2}
+
+
+async def test_each_item_has_its_own_candidates_and_its_own_winner(project, model):
+    model.work = lambda request: say(f"{request.prompt.split()[1]} {request.model[0]}")
+    model.pick = lambda request: verdict(
+        letter_with("| x a" if "Do x" in request.prompt else "| y b", request.prompt)
+    )
+    text = graph(
+        {"review": "reviewer"}, best_of=THREE[:2], for_each=["x", "y"], task="Do {{ item }}", **READER
+    )
     state = (await finished(project, text)).state
-    outputs = [each.split(" by ") for each in state.output("fix")]
-    assert state.status == "completed" and [item for item, _ in outputs] == items
-    # The judge always took the first. By chance that is the same model 14 times in 1 of 8,192 runs.
-    assert {name for _, name in outputs} == {"alpha", "bravo"}
+    assert (state.status, state.output("fix")) == ("completed", ["x a", "y b"])
 
 
 async def test_a_lone_survivor_must_still_pass_its_review_and_feedback_goes_only_to_it(project, model):
