@@ -25,7 +25,7 @@ nodes:
 # Their keys are data, not fields.
 MAPPINGS = {"inputs", "output", "output_schema", "research", "unavailable", "mcp", "compat", "sampling"}
 MAPPINGS |= {"model_aliases"}
-MAPPINGS_OF_OBJECTS = {"roles", "models", "routing", "skills"}
+MAPPINGS_OF_OBJECTS = {"roles", "models", "routing", "skills", "graphs"}
 NEW_VALUES = {
     "node.paused": {"type": "node.paused", "node": "last"},
     "sleeping": {"type": "run.moved", "to": "sleeping"},
@@ -161,7 +161,7 @@ async def test_a_board_shows_the_events_that_it_knows_and_asks_for_an_upgrade(pr
 def test_a_new_status_needs_a_new_manifest_version(folder):
     """An older release shows a manifest of its own version without reading the log."""
     version = json.loads(folder.manifest.read_bytes())["made_from"]["version"]
-    assert (version, len(get_args(RunStatus)), len(get_args(NodeStatus))) == (2, 5, 11)
+    assert (version, len(get_args(RunStatus)), len(get_args(NodeStatus))) == (3, 5, 13)
 
 
 def test_a_manifest_of_a_later_version_is_not_shown(folder):
