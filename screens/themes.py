@@ -71,12 +71,15 @@ class Palette:
         if plain or foreground.ansi is not None:
             self.named |= {"muted": Style(dim=True), "faint": Style(dim=True)}
             self.named |= {"cursor": Style(reverse=True), "resting": Style(underline=True)}
+            self.named |= {"added": Style(bold=True), "removed": Style(dim=True)}
             return
         self.named |= {
             "muted": Style(color=background.blend(foreground, 0.66 if theme.dark else 0.72).rich_color),
             "faint": Style(color=background.blend(foreground, 0.38 if theme.dark else 0.48).rich_color),
             "cursor": Style(bgcolor=background.blend(colours["accent"], 0.24).rich_color),
             "resting": Style(bgcolor=background.blend(foreground, 0.09).rich_color),
+            "added": Style(bgcolor=background.blend(colours["good"], 0.14).rich_color),
+            "removed": Style(bgcolor=background.blend(colours["bad"], 0.14).rich_color),
         }
 
     def style(self, base: Style, names: str, link: str = "") -> Style:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.errors import InputError
@@ -12,7 +13,14 @@ from flowboard.domain.state import Node, RunState
 from flowboard.store.artifacts import read_artifact
 from flowboard.store.changes import FileChange, FileSnapshot, applied_at, load_changes
 from flowboard.store.folder import ARTIFACT_PATH, RunFolder
-from flowboard.store.patches import Version, Versions, patches_by_file, run_merge_file, with_line_ends
+from flowboard.store.patches import (
+    Version,
+    Versions,
+    make_patch,
+    patches_by_file,
+    run_merge_file,
+    with_line_ends,
+)
 
 _MIXED = "edits from outside the run overlap its changes, and some of them may be shown with it"
 _FILTERED = "git stores it through a filter, such as LFS, so `git apply` may refuse this part"
@@ -32,14 +40,48 @@ class FileDiff:
         return last_known_keys().data(shown).decode("utf-8", "replace")
 
 
+class ReadableDiff(NamedTuple):
+    patch: bytes  # with renames found, and paths that are relative to the project
+    writers: dict[str, str]  # by path: the node that changed the file last
+    notes: dict[str, str]  # by path: why its diff may not be exact
+
+
 def run_diff(state: RunState, folder: RunFolder, *, for_git: bool = False) -> list[FileDiff]:
     """The changes that are applied and not undone, with those that a fork has kept.
 
     A file that git stores through a filter shows its text. With `for_git` it is as `git apply` needs it.
     """
+    files = _net_changes(state, folder)
+    if not files:
+        return []
+    prefix = _place_in_repository(folder)
+    versions = {prefix + path: net.versions(for_git) for path, net in files.items()}
+    diffs = []
+    for name, data in patches_by_file(versions, _hash_length(state)).items():
+        path = name.removeprefix(prefix)
+        diffs.append(FileDiff(path, data, tuple(files[path].nodes), files[path].note))
+    return diffs
+
+
+def readable_diff(state: RunState, folder: RunFolder) -> ReadableDiff:
+    """The same change as `run_diff` gives, for a person to read."""
+    files = _net_changes(state, folder)
+    versions = {path: net.versions(for_git=False) for path, net in files.items()}
+    return ReadableDiff(
+        make_patch(versions, _hash_length(state), renames=True) if files else b"",
+        {path: net.nodes[-1] for path, net in files.items()},
+        {path: net.note for path, net in files.items() if net.note},
+    )
+
+
+def _hash_length(state: RunState) -> int:
+    return len(_change_of(next(filter(_is_applied, state.nodes.values()))).head)
+
+
+def _net_changes(state: RunState, folder: RunFolder) -> "dict[str, _NetChange]":
     applied = sorted(filter(_is_applied, state.nodes.values()), key=applied_at)
     if not applied:
-        return []
+        return {}
     files: dict[str, _NetChange] = {}
     for node in applied:
         for path, change in load_changes(folder.path, _change_of(node).patch).items():
@@ -49,13 +91,7 @@ def run_diff(state: RunState, folder: RunFolder, *, for_git: bool = False) -> li
         for path, change in load_changes(folder.path, _change_of(node).patch).items():
             if path in files:
                 files[path].remove_from_context(change)
-    prefix = _place_in_repository(folder)
-    versions = {prefix + path: net.versions(for_git) for path, net in files.items()}
-    diffs = []
-    for name, data in patches_by_file(versions, len(_change_of(applied[0]).head)).items():
-        path = name.removeprefix(prefix)
-        diffs.append(FileDiff(path, data, tuple(files[path].nodes), files[path].note))
-    return diffs
+    return files
 
 
 def unapplied(state: RunState) -> list[str]:

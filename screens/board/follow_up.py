@@ -2,12 +2,13 @@
 
 import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.rules.history import can_take_more_work
 from flowboard.domain.settings import FollowUp, Grant, Settings
 from flowboard.domain.state import RunState
+from flowboard.i18n import trn
 from flowboard.research.mode import mode_rules
 from flowboard.screens.board.foreign_run import own_or_agreed
 from flowboard.screens.board.limits import budget_fields, budget_over
@@ -22,21 +23,34 @@ if TYPE_CHECKING:
 _GRANTS: dict[Grant, str] = {"write": "let agents change files", "shell": "let agents run commands"}
 
 
-async def offer_follow_up(board: "LiveBoard") -> None:
+class Attached(NamedTuple):
+    """Comments on the change, which go with whatever is typed."""
+
+    feedback: str
+    comments: int
+    writer: str | None
+
+
+async def offer_follow_up(board: "LiveBoard", attached: Attached | None = None) -> bool:
+    """Whether it was sent."""
     if not await own_or_agreed(board):
-        return
+        return False
     board.foreign = False
     state, node = board.state, board.node
     here = await asyncio.to_thread(board.control().elsewhere, state.place)
     if here:
         places = f"It was in {words.place_name(state.place)}\nThis is {words.place_name(here)}"
         if not await board.ask(ConfirmDialog("Follow it up in another place?", places, "Go on here")):
-            return
+            return False
     agent = node.id if node and can_take_more_work(node) else None
+    detail = _detail(state)
+    if attached:
+        agent = attached.writer
+        detail += "\n" + trn("Your comment goes with it.", "Your {n} comments go with it.", attached.comments)
 
-    async def submit(typed: Answers) -> None:
+    async def submit(typed: Answers) -> bool:
         request = FollowUp(
-            text=typed["text"],
+            text=f"{typed['text']}\n\n{attached.feedback}" if attached else typed["text"],
             node=agent if typed.get("agent") else None,
             here=here is not None,
             settings=_settings(board.project, state, typed),
@@ -44,8 +58,10 @@ async def offer_follow_up(board: "LiveBoard") -> None:
         if refusal := await board.control().follow_up(request):
             raise InputError(refusal.words_for("plain"))
         await board.begin_turn()
+        return True
 
-    await board.ask(FormDialog("Follow up this run", _fields(state, agent), submit, "Send", _detail(state)))
+    fields = _fields(state, agent, straight=attached is not None)
+    return bool(await board.ask(FormDialog("Follow up this run", fields, submit, "Send", detail)))
 
 
 def _detail(state: RunState) -> str:
@@ -55,13 +71,13 @@ def _detail(state: RunState) -> str:
     return f"The earlier results are kept, and built on.\nCaps count every turn: {spent} so far."
 
 
-def _fields(state: RunState, agent: str | None) -> list[Field]:
+def _fields(state: RunState, agent: str | None, straight: bool) -> list[Field]:
     sources = Field("sources", "More sources", hint="a file or folder")
     if mode_rules(state).extractive:
         return [Field("text", "Question"), sources]
     fields = [Field("text", "Follow-up", hint="what you want next")]
     if agent:
-        fields.append(Field("agent", "Straight to", False, f"{agent}, which goes on where it stopped"))
+        fields.append(Field("agent", "Straight to", straight, f"{agent}, which goes on where it stopped"))
     fields.append(sources)
     lacking = [grant for grant in _GRANTS if grant not in state.settings.allow]
     fields += [Field(grant, f"Allow {grant}", False, _GRANTS[grant]) for grant in lacking]

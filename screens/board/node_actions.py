@@ -9,6 +9,7 @@ from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import ENDED, Node
+from flowboard.i18n import trn
 from flowboard.screens.board import picking
 from flowboard.screens.board.change_actions import correct_check, send_each
 from flowboard.screens.board.verdicts import agrees_to_accept
@@ -181,9 +182,11 @@ async def reject(board: "LiveBoard") -> None:
 @NODE_ACTIONS.key("t", "retry", _applies(cmd.Retry))
 async def retry(board: "LiveBoard") -> None:
     """Retry the node, with feedback if it has a result."""
+    from flowboard.screens.board import comments
     from flowboard.screens.widgets.dialogs import TextDialog
 
     nodes, seen = _judged(board, cmd.Retry), board.seen
+    unsent = await comments.unsent_comments(board.state, nodes)
     feedback: str | None = ""
     if any(node.result for node in nodes):
         has_agent = any(node.spec.traits.uses_model for node in nodes)
@@ -192,10 +195,20 @@ async def retry(board: "LiveBoard") -> None:
         detail = (
             "Its writer gets the conflicting hunks, and keeps its work." if conflict and has_agent else ""
         )
+        if count := comments.count_of(unsent):
+            goes = trn(
+                "Your comment on the change goes with it.",
+                "Your {n} comments on the change go with it.",
+                count,
+            )
+            detail = f"{detail}\n{goes}".strip()
         feedback = await board.ask(TextDialog(f"Do {_named(nodes)} again?", hint, detail=detail))
     if feedback is not None:
         commands = [cmd.Retry(node=node.id, feedback=feedback, shown=seen.shown(node)) for node in nodes]
+        commands = [comments.with_comments(board.state, each, unsent) for each in commands]
+        since = board.state.seq
         await _send_all(board, commands)
+        await comments.forget_sent(board, unsent, since)
 
 
 def _has_failures(board: "LiveBoard") -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from flowboard.domain.errors import listed
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import descendants
-from flowboard.i18n import tr
+from flowboard.i18n import tr, trn
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
@@ -33,6 +33,7 @@ def _changed_files(state: RunState, nodes: Sequence[Node]) -> list[str]:
 
 
 async def agrees_to_accept(board: "LiveBoard", nodes: Sequence[Node], names: str) -> bool:
+    from flowboard.screens.board.comments import count_of, unsent_comments
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
     files, waiting = _changed_files(board.state, nodes), _waiting_for(board.state, nodes)
@@ -41,6 +42,14 @@ async def agrees_to_accept(board: "LiveBoard", nodes: Sequence[Node], names: str
         effects.append(tr("The change is applied to these files: {files}", files=listed(files, 12)))
     if waiting:
         effects.append(tr("These nodes wait for it, and may then start: {nodes}", nodes=listed(waiting, 6)))
+    if count := count_of(await unsent_comments(board.state, nodes)):
+        effects.append(
+            trn(
+                "Your comment on it is not sent. To send it, cancel and press t.",
+                "Your {n} comments on it are not sent. To send them, cancel and press t.",
+                count,
+            )
+        )
     if not effects:
         return True
     question = tr("Accept {nodes}?", nodes=names)

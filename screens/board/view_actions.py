@@ -2,6 +2,7 @@
 
 import asyncio
 
+from flowboard.i18n import tr
 from flowboard.screens.board.navigator import VIEWS
 from flowboard.screens.board.screen import Board
 from flowboard.screens.keys import Action, KeySection
@@ -46,6 +47,23 @@ def choose(board: Board) -> None:
         board.go_to(*block.goes_to)
     else:
         board.inspector.fold()
+
+
+def _attempt_with_change(board: Board) -> int:
+    """The one in the inspector, or else the latest that changed files. 0 if there is none."""
+    attempts = board.node.attempts[: board.inspector.attempt] if board.node else ()
+    return next((each.number for each in reversed(attempts) if each.result and each.result.change), 0)
+
+
+@LOOKING.key("d", "review", _attempt_with_change, pinned=True)
+async def review_change(board: Board) -> None:
+    """Review the node's change, and comment on its lines."""
+    from flowboard.screens.diff.opening import review
+
+    if board.node and (attempt := _attempt_with_change(board)):
+        await review(board, board.node.id, attempt)
+    else:
+        board.notify(tr("Select a node that has changed files. D shows the whole run's change."))
 
 
 def _can_go_back(board: Board) -> bool:
@@ -193,9 +211,9 @@ async def read_report(board: Board) -> None:
 @TAKING.key("D", "diff", lambda board: board.board_model.has_changes, pinned=True)
 async def show_run_diff(board: Board) -> None:
     """Show the whole run's change, by file."""
-    from flowboard.screens.run_diff import RunDiffScreen
+    from flowboard.screens.diff.opening import review
 
-    await board.ask(RunDiffScreen(lambda: board.state, board.board_model.folder))
+    await review(board)
 
 
 @TAKING.key("y", lambda board: "copy" if board.inspecting else "")

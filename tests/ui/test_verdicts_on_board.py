@@ -66,7 +66,7 @@ async def test_a_change_is_undone_applied_again_and_shown_in_the_runs_diff(proje
         await seat.press("r")
         await seat.shows("↶ b", "Completed. The change of b is undone.")
         await seat.press("D")
-        await seat.shows("1 file changed", "a.txt", "+new", "Undone, and left out: b.", without=["b.txt"])
+        await seat.shows("1 file changed", "a.txt", "+ new", "Undone, and left out: b.", without=["b.txt"])
         git(project, "switch", "-qc", "other")
         await seat.press("escape", "G", "a", "y")
         await seat.shows("Write it on another branch?", "The run was on branch", "'other'")
