@@ -150,6 +150,7 @@ def check_terms(checked: Checked, texts: Mapping[str, str], terms: DraftTerms, k
     # Their patterns are slow to compile.
     from flowboard.research.checking.checker import check_draft
     from flowboard.research.checking.clearing import with_cleared
+    from flowboard.research.checking.summary import marked_summary
 
     result = checked.result
     if kind == "reviewer":
@@ -157,6 +158,9 @@ def check_terms(checked: Checked, texts: Mapping[str, str], terms: DraftTerms, k
         return Checked(result, checked.problems + refusals, checked.fatal)
     check = check_draft(result.text, terms, texts).model_copy(update={"requests": result.gaps})
     problems = checked.problems + problems_of(check, terms.length)
+    if result.summary != result.text:
+        summary = marked_summary(result.summary, result.text, check, terms.question)
+        result = result.model_copy(update={"summary": summary})
     return Checked(result.model_copy(update={"draft_check": check}), problems, checked.fatal)
 
 

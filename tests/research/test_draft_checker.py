@@ -1,12 +1,16 @@
 """What code finds in a draft, sentence by sentence."""
 
+import sys
+from itertools import count
+
 import pytest
 
 from flowboard.domain.draft_check import Flag
 from flowboard.domain.job import DraftTerms
-from flowboard.domain.result import Evidence
+from flowboard.domain.result import Evidence, Result
 from flowboard.research.checking.checker import check_draft
 from flowboard.research.checking.clearing import cleared_flags
+from flowboard.research.evidence import Checked, check_terms
 
 C = "[c-00000001]"
 FILLER = "Nothing of note is said in this paragraph.\n\n" * 12
@@ -88,6 +92,16 @@ FIGURES = [
     ("1.5e6 rows", "1.5 million|1.5×10^6|1.5×10⁶", "1.5×10^7|1.5e5"),
     ("port (25), one of many", "port 25", "port (4) here|1 port"),
     ("section 4.9", "Section 4.9", "section 4.8"),
+    ("3万千瓦", "30 MW|三万千瓦|30,000 kW|3千万瓦", "3万瓦|3亿千瓦|3万兆瓦"),
+    ("1.3亿兆字节", "130 TB|130太字节|一点三亿兆字节", "1.3亿千兆字节|1.3亿千字节|1.3亿吉字节"),
+    ("15 kg", "十五千克|一万五千克|15千克", "五十千克|十五克"),
+    ("6.4 kW", "六点四千瓦|6.4千瓦|六千四百瓦", "六点四瓦|四点六千瓦"),
+    (
+        "2025年9月30日",
+        "9月底|2025年9月下旬|late September|the end of September 2025|2025年下半年",
+        "2025年9月初|9月中旬|early September|mid-September|2025年初|2025年上半年|early 2025",
+    ),
+    ("early March", "3月初|3月上旬|3 月", "late March|3月底"),
     ("5 mSv", "5 mSv", "5 µSv"),
 ]
 
@@ -163,7 +177,7 @@ def test_the_questions_own_figure_may_be_repeated_but_not_passed_off_as_the_sour
     assert flags(f"It holds 24 TB {C}.", DISK, question=question) == [("figure", "24 TB")]
 
 
-COSTS = "The 3 disks hold 2.4 TB each, at $40 a month, which was $32 before; use rose from 40% to 45%."
+COSTS = "The 3 disks hold 2.4 TB each, at $40 a month for 3 years, and $32 before; use rose from 40% to 45%."
 
 
 @pytest.mark.parametrize(
@@ -179,6 +193,11 @@ COSTS = "The 3 disks hold 2.4 TB each, at $40 a month, which was $32 before; use
         ("$40 / 3 ≈ $13.33", True),
         ("$40 a month × 12 = $480", True),
         ("45% - 40% = 5 percentage points", True),
+        ("$32 + $40 × 3 years = $152", True),
+        ("$32 + $40 a month × 3 years = $1,472", True),
+        ("$40 a month × 12 × 3 years = $1,440", True),
+        ("$40 a month × 3 years = $120", False),
+        ("$40 + 3 years = $43", False),
         ("2.4 TB × 3 = 7.4 TB", False),
         ("2.4 TB × 3 = 7.2 GB", False),
         ("2.4 × 3 = 7.2 GB", False),
@@ -194,6 +213,71 @@ def test_a_calculation_is_worked_out_again_from_cited_figures(calculation, holds
     found = check(f"In all, {calculation} {C}.", COSTS)
     assert found.calculations == 1
     assert ("calculation" not in [flag.kind for flag in found.flags]) == holds == (not found.flags)
+
+
+def test_a_price_and_a_yearly_fee_add_up_over_the_years_that_a_quote_names():
+    quote = "建设费58.2万元，年运维费12.6万元，合同期三年。"
+    assert flags(f"共 58.2万元 + 12.6万元 × 3 = 96万元{C}。", quote) == []
+    assert check(f"共 58.2万元 + 12.6万元 × 3 = 69万元{C}。", quote).flags[0].comes_to == "96万元"
+
+
+@pytest.mark.parametrize("form", ["## {}\n\n见下" + C, "{}" + C])
+def test_a_true_figure_given_as_the_limit_is_flagged_in_a_heading_too(form):
+    quote = "甲方案整机功耗为6.4千瓦。整机功耗不得超过5千瓦。"
+    assert flags(form.format("功耗上限为6.4千瓦"), quote) == [("misplaced", "6.4千瓦")]
+    for true in ("功耗上限为5千瓦", "甲方案功耗6.4千瓦超出上限", "最高功耗为6.4千瓦"):
+        assert flags(form.format(true), quote) == []
+
+
+def test_one_error_gets_one_mark_which_is_named_without_markup():
+    assert flags(f"每**6**分钟同步一次{C}。", "镜像每6小时同步一次。") == [("figure", "6分钟")]
+    assert flags(f"每6分钟同步一次{C}。", "镜像每6小时同步一次。") == [("figure", "6分钟")]
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [
+        "{} GB, ",
+        "2.4 TB, ",
+        "2.4 TB × 3 = 7.2 TB, ",
+        "3 × {0} = {0}, ",
+        "可能",
+        "not holds 2.4 ",
+        f"Is {{}} {C}. ",
+    ],
+)
+def test_the_work_grows_no_faster_than_the_sentence(piece):
+    def calls(repeats):
+        draft, events = "".join(map(piece.format, range(repeats))) + C, count()
+        sys.setprofile(lambda *_: next(events))
+        try:
+            check_draft(draft, terms, {"h": quote})
+        finally:
+            sys.setprofile(None)
+        return next(events)
+
+    quote = f"{DISK} It must not be moved."
+    terms = DraftTerms(claims={C.strip("[]"): (Evidence(source="a.md", quote=quote, sha256="h"),)})
+    calls(1)  # fills the caches
+    assert calls(120) < 4.5 * calls(30)
+
+
+@pytest.mark.parametrize(
+    ("summary", "is_marked"),
+    [
+        ("Each holds 2,400 GB, of two options.", False),
+        ("It says “each of the 3 disks”.", False),
+        ("Each holds 4.2 TB.", True),
+        ("每块 24 TB。", True),
+        ("It is “the best”.", True),
+    ],
+)
+def test_a_summary_is_marked_if_it_has_what_did_not_pass_in_the_draft(summary, is_marked):
+    draft = f"“Each of the 3 disks” holds 2.4 TB {C}. One is “the best”, with 24 TB {C}."
+    terms = DraftTerms(claims={C.strip("[]"): (Evidence(source="a.md", quote=DISK, sha256="h"),)})
+    submitted = Checked(Result(summary=summary, output=draft), [])
+    shown = check_terms(submitted, {"h": DISK}, terms, "writer").result.summary
+    assert shown.endswith(summary) and shown.startswith("⚠") == is_marked
 
 
 def test_a_derived_figure_may_be_repeated_only_if_its_calculation_holds():

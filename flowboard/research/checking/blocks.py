@@ -108,10 +108,11 @@ def sentences_of(block: Block, whole: list[Span]) -> list[Span]:
     if block.kind != "prose":
         return [Span(0, len(block.raw))]
     whole = [*whole, *(Span(each.start(), each.end() + 1) for each in _ABBREVIATION.finditer(block.raw))]
+    inside = {at for start, end in whole for at in range(start, end - 1)}
     ends = [
         found.end()
         for found in SENTENCE_END.finditer(block.raw)
-        if not any(start <= found.start() and found.end() < end for start, end in whole)
+        if not inside.issuperset(range(*found.span()))
     ]
     spans: list[Span] = []
     for start, end in zip([0, *ends], [*ends, len(block.raw)], strict=True):

@@ -47,11 +47,10 @@ class Calculation(NamedTuple):
 
 
 def calculations_in(text: str, figures: Sequence[Figure]) -> Iterator[Calculation]:
-    text = folded(text)
     operands: list[Figure] = []
     formula = ""
     for figure in (each for each in figures if each.amounts):
-        gap = text[operands[-1].end : figure.start] if operands else ""
+        gap = folded(text[operands[-1].end : figure.start]) if operands else ""
         sign, equals = _OPERATOR.fullmatch(gap), _EQUALS.fullmatch(gap)
         if sign and len(operands) < _MAX_OPERANDS:
             symbol = _SIGNS.get(sign["sign"], sign["sign"][-1])
@@ -69,6 +68,7 @@ def is_right(calculation: Calculation, amounts: Sequence[Amount]) -> bool:
     result = calculation.result
     try:
         tree = ast.parse(calculation.formula, mode="eval").body
+        amounts = _with_periods_counted(tree, calculation, amounts)
         return any(
             abs(value - written.value) <= min(result.step / 2, abs(value) / 20)
             for written in result.amounts
@@ -84,6 +84,7 @@ def right_result(calculation: Calculation, amounts: Sequence[Amount], text: str)
     written = result.amounts[0]
     try:
         tree = ast.parse(calculation.formula, mode="eval").body
+        amounts = _with_periods_counted(tree, calculation, amounts)
         value = _as_written(tree, amounts, written.unit)
         if value is None:
             value = next(_values(tree, amounts, written.unit), None)
@@ -91,13 +92,45 @@ def right_result(calculation: Calculation, amounts: Sequence[Amount], text: str)
         return None
     if value is None:
         return None
-    words = folded(text)[result.start : result.end]
+    words = folded(text[result.start : result.end])
     numbers = _DIGITS.findall(words)
     if len(numbers) == 1 and written.value > 0:
         scale = Fraction(numbers[0].replace(",", "")) / written.value
         if 0 < scale <= 1 and str(1 / scale).rstrip("0") == "1":  # none, or one such as 万 or "million"
             return words.replace(numbers[0], _decimal(value * scale))
     return _decimal(value) if written.unit == BARE else f"{_decimal(value)}, in the unit of your result"
+
+
+def _with_periods_counted(
+    tree: ast.expr, calculation: Calculation, amounts: Sequence[Amount]
+) -> list[Amount]:
+    """A length of time that multiplies something counts its periods, as in "$500 + $40 a month × 3 years"."""
+    counted = list(amounts)
+    if calculation.result.amounts[0].unit.dimension == "time":
+        return counted
+    for node in ast.walk(tree):
+        if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)):
+            continue
+        for factor, other in ((node.left, node.right), (node.right, node.left)):
+            if not isinstance(factor, ast.Constant):
+                continue
+            value, unit = amounts[_index(factor)]
+            others = [_index(each) for each in ast.walk(other) if isinstance(each, ast.Constant)]
+            if unit.dimension != "time" or any(amounts[each].unit.dimension == "time" for each in others):
+                continue
+            # In "$40 a month × 12 × 3 years", the writer has changed the period already.
+            periods = {calculation.operands[each].per for each in others}
+            is_whole = not any(_is_product_of(each, node) for each in ast.walk(tree))
+            period = periods.pop() if len(periods) == 1 and is_whole else None
+            if period and period != unit.size:
+                value *= unit.size // period or unit.size / period  # a year has 365 days, and 52 weeks
+            counted[_index(factor)] = Amount(value)
+    return counted
+
+
+def _is_product_of(whole: ast.AST, part: ast.expr) -> bool:
+    is_product = isinstance(whole, ast.BinOp) and isinstance(whole.op, ast.Mult | ast.Div)
+    return is_product and part in ast.iter_child_nodes(whole)
 
 
 def _decimal(value: Fraction) -> str:

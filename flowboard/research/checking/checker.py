@@ -17,7 +17,7 @@ from flowboard.research.checking.attribution.surroundings import Statement, Surr
 from flowboard.research.checking.blocks import Block, Span, blocks_of
 from flowboard.research.checking.calculations import calculations_in, is_right, right_result
 from flowboard.research.checking.figures import Figure, figures_in
-from flowboard.research.checking.matching import hedge_of, matches
+from flowboard.research.checking.matching import FigureSet, hedge_of, matches
 from flowboard.research.checking.negations import is_reversed
 from flowboard.research.checking.passages import Passage, Source, passage_of
 from flowboard.research.checking.quotations import is_quoted_from
@@ -38,6 +38,12 @@ def check_draft(draft: str, terms: DraftTerms, texts: Mapping[str, str]) -> Draf
     return _Checker(draft, terms, texts).run()
 
 
+def _as_operand(figure: Figure) -> Figure:
+    """Even a small count in words must come from somewhere, and the 3 of "$40 × 3" is no range's end."""
+    has_unit = bool(figure.amounts[0].unit.dimension)
+    return replace(figure, casual=False, amounts=figure.amounts if has_unit else figure.amounts[:1])
+
+
 class _Checker:
     def __init__(self, draft: str, terms: DraftTerms, texts: Mapping[str, str]) -> None:
         self._terms = terms
@@ -47,7 +53,10 @@ class _Checker:
         self._passages: dict[str, list[Passage]] = {}
         self._surrounding: dict[str, list[Surroundings]] = {}
         self._given = "\n\n".join([terms.question, *(f"{h.title}\n{h.notes}" for h in terms.outline)])
-        self._derived: list[Figure] = []  # the results of the calculations that hold
+        self._derived = FigureSet()  # the results of the calculations that hold
+        self._supports: dict[int, Support] = {}  # by where the sentence begins in the draft
+        self._wordings: dict[int, str] = {}  # the same
+        self._marked: set[int] = set()  # the offsets of what is flagged
         self._flags: dict[tuple[int, int], Flag] = {}  # by end and start: a date and its year make one
         self._counts: Counter[str] = Counter()
 
@@ -82,16 +91,25 @@ class _Checker:
         comes_to: str | None = None,
     ) -> None:
         block = sentence.block
+        words = without_citations(block.raw[start:end])
+        if kind in ("figure", "distant", "uncited"):
+            words = words.replace("**", "")  # half of a pair, as in **108** days
+        if sentence.start not in self._wordings:
+            self._wordings[sentence.start] = one_line(sentence.raw, 600)
         flag = Flag(
             id="",
             kind=kind,
-            text=one_line(without_citations(block.raw[start:end]), 200),
-            sentence=one_line(sentence.raw, 600),
+            text=one_line(words, 200),
+            sentence=self._wordings[sentence.start],
             end=block.start + end,
             elsewhere=elsewhere,
             comes_to=comes_to,
         )
         self._flags.setdefault((flag.end, block.start + start), flag)
+        self._marked.update(range(block.start + start, flag.end))
+
+    def _is_marked(self, block: Block, start: int, end: int) -> bool:
+        return not self._marked.isdisjoint(range(block.start + start, block.start + end))
 
     def _cites(self, text: str) -> list[str]:
         return [name for name in dict.fromkeys(CLAIM_ID.findall(text)) if name in self._terms.claims]
@@ -108,21 +126,25 @@ class _Checker:
         return figures_in(self._given, in_names=True)
 
     def _support(self, sentence: Sentence) -> Support:
-        passages = self._cited_passages(sentence.raw)
-        return Support(sentence.block.text, sentence.figures, passages, self._given_figures)
+        if sentence.start not in self._supports:
+            passages = self._cited_passages(sentence.raw)
+            support = Support(sentence.block.text, sentence.figures, passages, self._given_figures)
+            self._supports[sentence.start] = support
+        return self._supports[sentence.start]
 
     def _check_calculations(self, sentence: Sentence) -> list[Figure]:
         """Returns the figures that are still to be looked for in the sources."""
-        figures = list(sentence.figures)
         if not self._cites(sentence.raw):
-            return figures
+            return sentence.figures
+        in_calculations: set[Figure] = set()
+        to_find: dict[int, Figure] = {}
         for calculation in calculations_in(sentence.block.text, sentence.figures):
             self._counts["calculations"] += 1
             support, result = self._support(sentence), calculation.result
             operands = [each for each in calculation.operands if not calculation.is_constant(each)]
-            # In a sum, even a small count in words must come from somewhere.
-            strict = [replace(each, casual=False) for each in operands]
-            figures = [each for each in figures if each not in (*calculation.operands, result)] + strict
+            strict = [*map(_as_operand, operands)]
+            in_calculations.update((*calculation.operands, result))
+            to_find.update((each.start, each) for each in strict)
             has_operands = all(
                 self._is_derived(each, "") or support.place_of(each) in FOUND for each in strict
             )
@@ -132,14 +154,14 @@ class _Checker:
             ]
             adds_up = is_right(calculation, amounts)
             if has_operands and adds_up:
-                self._derived.append(result)
+                self._derived.add(result)
                 continue
             right = None if adds_up else right_result(calculation, amounts, sentence.block.text)
             self._flag("calculation", sentence, calculation.operands[0].start, result.end, comes_to=right)
-        return figures
+        return [*(each for each in sentence.figures if each not in in_calculations), *to_find.values()]
 
     def _is_derived(self, figure: Figure, text: str) -> bool:
-        return any(matches(figure, result, hedge_of(text, figure)) for result in self._derived)
+        return self._derived.has(figure, hedge_of(text, figure))
 
     def _check_figures(self, sentence: Sentence, figures: list[Figure]) -> None:
         support, block = self._support(sentence), sentence.block
@@ -171,7 +193,8 @@ class _Checker:
         known = [each for passage in self._all_cited for each in passage.quoted]
         if block.kind == "code" or figure.kind != "amount" or figure.is_bare:
             known += [each for passage in self._all_cited for each in passage.near]
-        return any(matches(figure, each, hedge_of(block.text, figure)) for each in known)
+        hedge = hedge_of(block.text, figure)
+        return any(matches(figure, each, hedge) for each in known)
 
     def _surroundings(self, text: str) -> list[Surroundings]:
         for name in self._cites(text):
@@ -181,26 +204,35 @@ class _Checker:
         return [each for name in self._cites(text) for each in self._surrounding[name]]
 
     @cached_property
+    def _all_surroundings(self) -> list[Surroundings]:
+        return self._surroundings("\n".join(block.raw for block in self._blocks))
+
+    @cached_property
     def _all_quoted(self) -> dict[str, list[Statement]]:
-        return quoted_by_term(self._surroundings("\n".join(block.raw for block in self._blocks)))
+        return quoted_by_term(self._all_surroundings)
 
     def _check_attribution(self, sentence: Sentence, figures: list[Figure]) -> None:
         block = sentence.block
         mentions = mentions_in(block, sentence.span, sentence.figures)
-        if not mentions or not self._cites(sentence.raw):
+        cites = self._cites(sentence.raw)
+        if not mentions or not (cites or block.kind == "heading"):
             return
-        attribution = Attribution(block.text, mentions, self._surroundings(sentence.raw), self._all_quoted)
+        surroundings = self._surroundings(sentence.raw) if cites else self._all_surroundings
+        attribution = Attribution(block.text, mentions, surroundings, self._all_quoted)
+        plain = set(figures)
         for mention in mentions:
             said = mention.said
-            rival = attribution.rival_of(mention) if isinstance(said, Rate) or said in figures else None
+            is_checked = said in plain or (cites and isinstance(said, Rate))
+            rival = attribution.rival_of(mention) if is_checked else None
             if rival:
                 self._flag("misplaced", sentence, said.start, said.end, rival.shown)
         # A calculation may change a period, and a figure that is flagged for its period needs one mark only.
         support = self._support(sentence)
         rated = (support.place_of(each) for each in figures if each.per)
-        if figures == sentence.figures and all(place in FOUND for place in rated):
+        if cites and figures == sentence.figures and all(place in FOUND for place in rated):
             for rate in attribution.changed_rates(rates_of(block, mentions)):
-                self._flag("rate", sentence, rate.start, rate.end)
+                if not self._is_marked(block, rate.start, rate.end):
+                    self._flag("rate", sentence, rate.start, rate.end)
 
     def _check_variants(self, sentence: Sentence) -> None:
         quotes = [each for name in self._cites(sentence.raw) for each in self._terms.claims[name]]
@@ -208,8 +240,7 @@ class _Checker:
         start, end = sentence.span
         for variant in changed_variants(sentence.block.text[start:end], "\n".join(known)):
             first, last = start + variant.start, start + variant.end
-            offset = sentence.block.start
-            if not any(offset + first < ends and begins < offset + last for ends, begins in self._flags):
+            if not self._is_marked(sentence.block, first, last):
                 self._flag("distant", sentence, first, last)
 
     def _check_quotations(self, sentence: Sentence) -> None:

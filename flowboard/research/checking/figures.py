@@ -45,6 +45,9 @@ class Figure:
     def is_bare(self) -> bool:
         return self.kind == "amount" and all(each.unit == BARE for each in self.amounts)
 
+    def moved(self, by: int) -> "Figure":
+        return replace(self, start=self.start + by, end=self.end + by)
+
 
 _GAP = r"[ \t*_`]{0,4}(?:\r?\n[ \t]*+)?"  # markup or a line break may divide a number from its unit
 _NUMBER = re.compile(

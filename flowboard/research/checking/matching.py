@@ -1,6 +1,8 @@
 """Whether a figure of a draft says what a figure of a source says."""
 
 import re
+from bisect import bisect_left, insort
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Literal
 
@@ -40,6 +42,37 @@ def matches(ours: Figure, theirs: Figure, hedge: Hedge = "") -> bool:
     if ours.is_bare and theirs.is_bare and _is_symbol(ours.noun) and _is_symbol(theirs.noun):
         return ours.noun == theirs.noun and ours.amounts[0] in theirs.amounts
     return any(_same(ours, one, other, hedge) for one in ours.amounts for other in theirs.amounts)
+
+
+class FigureSet:
+    """Many amounts or years, in which one is looked up without comparing it with each."""
+
+    def __init__(self) -> None:
+        self._by_key: dict[tuple[str, Fraction], dict[object, Figure]] = {}
+        self._keys: list[tuple[str, Fraction]] = []  # in order
+
+    def add(self, figure: Figure) -> None:
+        for key in _keys(figure):
+            if key not in self._by_key:
+                insort(self._keys, key)
+            self._by_key.setdefault(key, {}).setdefault((figure.amounts, figure.per), figure)
+
+    def has(self, ours: Figure, hedge: Hedge) -> bool:
+        """If any figure rounds to ours, then the nearest below it or above it does."""
+        for key in _keys(ours):
+            at = bisect_left(self._keys, key)
+            for near in self._keys[max(0, at - 1) : at + 2]:
+                if any(matches(ours, each, hedge) for each in self._by_key[near].values()):
+                    return True
+        return False
+
+
+def _keys(figure: Figure) -> Iterator[tuple[str, Fraction]]:
+    for value, unit in figure.amounts:
+        yield "", value
+        yield unit.dimension, abs(value) * unit.size
+        if unit.binary:
+            yield unit.dimension, abs(value) * unit.binary
 
 
 def _is_article(figure: Figure) -> bool:

@@ -4,7 +4,7 @@ A paraphrase or a translation shares too few words for this, and is left to the 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from flowboard.research.checking.permissions import is_permission_reversed
 from flowboard.research.language import HAN
@@ -54,24 +54,31 @@ def _drops(negative: list[str], other: list[str], other_text: str) -> bool:
     """Whether `other` has a phrase that `negative` only has negated, and never negates it."""
     if _OTHER_NEGATIVES.search(other_text.casefold()):
         return False
-    for at in (index for index, word in enumerate(negative) if word in _NEGATIONS):
-        size = 2 if negative[at].isascii() else 3
-        phrase = negative[at + 1 : at + 1 + size]
-        if len(phrase) < size or not phrase[0].isalnum():
+    ours, theirs = _phrases(negative), _phrases(other)
+    has_no_negation = _NEGATIONS.isdisjoint(other)
+    for phrase in ours.keys() & theirs.keys():
+        if any(_is_negated(other, at) for at in theirs[phrase]):
             continue
-        places = list(_places(other, phrase))
-        if not places or any(_is_negated(other, each) for each in places):
+        if not all(_is_negated(negative, at) for at in ours[phrase]):
             continue
-        if not all(_is_negated(negative, each) for each in _places(negative, phrase)):
-            continue
-        same_subject = at > 0 and any(other[each - 1 : each] == [negative[at - 1]] for each in places)
-        if same_subject or _NEGATIONS.isdisjoint(other):
-            return True
+        subjects = {other[at - 1] for at in theirs[phrase] if at}
+        for at in ours[phrase]:
+            negation = negative[at - 1]
+            is_its_phrase = negation in _NEGATIONS and len(phrase) == (2 if negation.isascii() else 3)
+            same_subject = at > 1 and negative[at - 2] in subjects
+            if is_its_phrase and (same_subject or has_no_negation):
+                return True
     return False
 
 
-def _places(words: list[str], phrase: list[str]) -> Iterator[int]:
-    return (at for at in range(len(words)) if words[at : at + len(phrase)] == phrase)
+def _phrases(words: list[str]) -> dict[tuple[str, ...], list[int]]:
+    """Where each run of two or three words begins. English is compared by two, and Chinese by three."""
+    places: dict[tuple[str, ...], list[int]] = {}
+    for size in (2, 3):
+        for at in range(len(words) - size + 1):
+            if words[at].isalnum():
+                places.setdefault(tuple(words[at : at + size]), []).append(at)
+    return places
 
 
 def _is_negated(words: list[str], at: int) -> bool:

@@ -46,7 +46,9 @@ IN_WORDS = (
     r"(?![a-z])(?: and a half)?)"
 )
 _HAN_DIGIT = f"[{''.join(_HAN_DIGITS)}]"
-IN_HAN = rf"(?:{_HAN_DIGIT}|十)(?:{_HAN_DIGIT}|{_HAN_SCALE}){{0,30}}+(?:点{_HAN_DIGIT}{{1,9}}+[万亿]{{0,2}})?"
+IN_HAN = (
+    rf"(?:{_HAN_DIGIT}|十)(?:{_HAN_DIGIT}|{_HAN_SCALE}){{0,30}}+(?:点{_HAN_DIGIT}{{1,9}}+[千万亿]{{0,3}})?"
+)
 
 
 def folded(text: str) -> str:
@@ -104,13 +106,17 @@ def _english_value(number: str) -> Fraction:
 def _han_value(number: str) -> Fraction | None:
     if "点" in number:
         whole, rest = number.split("点")
-        decimals = rest.rstrip("万亿")
+        decimals = rest.rstrip("千万亿")
         value = _han_value(whole)
         return None if value is None else _han_value(f"{value}.{_as_digits(decimals)}{rest[len(decimals) :]}")
     if re.fullmatch(f"{_HAN_DIGIT}{{3,}}", number):  # digit by digit, as in a year
         return Fraction(_as_digits(number))
     if re.search("[一二两三四五六七八九]{2}", number):
         return None
+    # A 千 that cannot be the thousands' place begins a unit, as in 3万千瓦 and 十五千克.
+    if re.search("(?:[万亿]|[十百千][^万亿]?)千$", number):
+        units = _han_value(number[:-1])
+        return None if units is None else units * 1000
     total, group, digit = Fraction(0), Fraction(0), Fraction(0)
     for part in re.findall(r"\d*\.?\d+|.", number):
         scale = _HAN_SCALES.get(part)

@@ -79,10 +79,7 @@ def passage_at(source: Source, span: QuoteMatch) -> Passage:
     text = source.layout
     # More is read than is kept, so that no number or unit is cut in two.
     first = max(0, span.start - _NEAR - 50)
-    around = [
-        replace(each, start=each.start + first, end=each.end + first)
-        for each in figures_in(text[first : span.end + _NEAR + 50], in_names=True)
-    ]
+    around = [each.moved(first) for each in figures_in(text[first : span.end + _NEAR + 50], in_names=True)]
     declared = declared_units(text[max(0, span.start - _UNIT_REACH) : span.end + _NEAR])
     quoted, near = [], []
     for figure in around:

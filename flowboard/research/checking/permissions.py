@@ -4,6 +4,7 @@ The action must be repeated: "must stay at home" is a fair reading of "must not 
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -27,21 +28,23 @@ _FILLERS = frozenset(
 )
 _ENDING = re.compile(r"(?<=[a-z]{2})(?:ing|ed|es|e|s)$")
 _NO_SUBJECT = re.compile(r"\s*no (?!more|less|fewer|later|earlier|matter)")
+_REACH = 40  # words of a subject, and of an action
 
 
 class _Rule(NamedTuple):
-    subject: list[str]
+    subject: tuple[str, ...]
     allowed: bool  # what is required is also allowed
-    action: list[str]
+    action: tuple[str, ...]
 
 
 def is_permission_reversed(sentence: str, quotes: Sequence[str]) -> bool:
-    theirs = [rule for quote in quotes for rule in _rules(quote)]
-    for ours in _rules(sentence):
+    theirs = {rule for quote in quotes for rule in _rules(quote)}
+    for ours in set(_rules(sentence)):
         alike = [each for each in theirs if _are_alike(ours, each)]
         # A quote may allow to one what it forbids to another.
         shared = [_shared_ending(ours.subject, each.subject) for each in alike]
-        nearest = [each for each, size in zip(alike, shared, strict=True) if size == max(shared)]
+        most = max(shared, default=0)
+        nearest = [each for each, size in zip(alike, shared, strict=True) if size == most]
         if nearest and all(each.allowed != ours.allowed for each in nearest):
             return True
     return False
@@ -51,16 +54,18 @@ def _rules(text: str) -> Iterator[_Rule]:
     text = " ".join(text.casefold().replace("*", "").split())
     text = re.sub(r"n['’]t\b", " not", re.sub(r"\bcan(?:no|['’])t\b", "can not", text))
     for clause in _CLAUSE_END.split(text):
+        written = [each for each in _WORD.finditer(clause) if each[0] not in _FILLERS]
+        starts, words = [each.start() for each in written], tuple(_stem(each[0]) for each in written)
         for found in _RULE.finditer(clause):
-            subject, allowed = _words(clause[: found.start()]), not found["forbidden"]
+            before, after = (bisect_left(starts, at) for at in found.span())
+            subject, allowed = words[max(0, before - _REACH) : before], not found["forbidden"]
             if subject and _NO_SUBJECT.match(clause):  # "No visitor may enter"
                 subject, allowed = subject[1:], not allowed
-            yield _Rule(subject, allowed, _words(clause[found.end() :]))
+            yield _Rule(subject, allowed, words[after : after + _REACH])
 
 
-def _words(text: str) -> list[str]:
-    words = (word for word in _WORD.findall(text) if word not in _FILLERS)
-    return [word if is_negation(word) else _ENDING.sub("", word) for word in words]
+def _stem(word: str) -> str:
+    return word if is_negation(word) else _ENDING.sub("", word)
 
 
 def _are_alike(one: _Rule, other: _Rule) -> bool:
@@ -75,6 +80,6 @@ def _are_alike(one: _Rule, other: _Rule) -> bool:
     return len("".join(shorter)) > 1 and longer[: len(shorter)] == shorter
 
 
-def _shared_ending(one: list[str], other: list[str]) -> int:
+def _shared_ending(one: Sequence[str], other: Sequence[str]) -> int:
     size = min(len(one), len(other))
     return next((at for at in range(size) if one[-1 - at] != other[-1 - at]), size)

@@ -51,11 +51,12 @@ class Support:
 
     def is_turned(self, figure: Figure) -> bool:
         """Whether the quotes have this figure, but only with the opposite limit or direction."""
+        hedge = hedge_of(self.text, figure)
         turned = [
             is_turned_round(figure, self.text, each, passage.source.text)
             for passage in self.passages
             for each in passage.quoted
-            if passage.span.end and self._match(figure, [each])
+            if passage.span.end and matches(figure, each, hedge)
         ]
         return bool(turned) and all(turned)
 
@@ -83,14 +84,20 @@ class Support:
 
     @cached_property
     def _unused(self) -> list[Figure]:
-        used = [each for each in self._quoted if any(self._match(ours, [each]) for ours in self.figures)]
+        ours = [(each, hedge_of(self.text, each)) for each in self.figures]
+        used = [each for each in self._quoted if any(matches(one, each, hedge) for one, hedge in ours)]
         places = {(each.start, each.kind) for each in used}  # other readings of the same digits go too
         return [each for each in self._quoted if (each.start, each.kind) not in places]
 
     def _is_compared(self, figure: Figure) -> bool:
         """Whether the sentence also has a quoted figure of this sort, such as a price beside a budget."""
-        others = (each for each in self.figures if each.start != figure.start and could_replace(figure, each))
-        return any(self._match(each, self._quoted) for each in others)
+        return any(each.start != figure.start and could_replace(figure, each) for each in self._repeated)
+
+    @cached_property
+    def _repeated(self) -> list[Figure]:
+        """The sentence's figures that a quote has, each once."""
+        found = (each for each in self.figures if self._match(each, self._quoted))
+        return list({replace(each, start=0, end=0, noun=""): each for each in found}.values())
 
     def _match(self, figure: Figure, candidates: Iterable[Figure]) -> Figure | None:
         hedge = hedge_of(self.text, figure)

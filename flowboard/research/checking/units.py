@@ -75,6 +75,8 @@ def _units() -> dict[str, tuple[Unit, ...]]:
         named += [(f"{letter}iB", Unit("data", binary))]
         named += [(name, Unit("data", decimal / 8)) for name in (f"{letter}b", f"{letter}bit")]
     named += [(name, Unit("data", Fraction(10**6), Fraction(2**20))) for name in ("兆字节", "兆")]
+    for power, name in enumerate(("吉字节", "太字节", "拍字节"), 3):
+        named += [(name, Unit("data", Fraction(1000**power), Fraction(1024**power)))]
     units: dict[str, tuple[Unit, ...]] = {}
     for name, unit in named:
         units[name] = (*units.get(name, ()), unit)

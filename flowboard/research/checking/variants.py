@@ -1,11 +1,11 @@
-"""What is changed as a figure is, though it is not one: AES-256, Tuesday, Q3, "twice", "hundreds", 八折."""
+"""What is changed as a figure is, though it is not one: AES-256, Tuesday, "twice", "early March", 八折."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from flowboard.research.checking.attribution.rates import THINGS, basis_of
-from flowboard.research.checking.dates import blanked
+from flowboard.research.checking.dates import blanked, dates_in
 from flowboard.research.checking.numerals import folded, value_of
 
 
@@ -60,6 +60,43 @@ _NUMBERED = {
 }
 _NAME = re.compile(r"(?<![\w-])([A-Z][A-Za-z]{0,11})-?(\d{1,5})(?![\w]|\.\d)", re.ASCII)
 _COUNTED = re.compile(rf"(?<![\d.,])(\d[\d,.]{{0,15}}) ?[个位名台辆家]?({THINGS})s?(?![a-z])")
+# Neighbouring parts overlap, since people draw the lines differently.
+_PARTS = {  # the words before and after a month or a year, its days, and its months
+    "early": (r"early|(?:start|beginning) of", r"初(?![步期始级中])|上旬", range(1, 13), range(1, 6)),
+    "mid": (r"mid|middle of", r"中旬", range(10, 22), range(4, 10)),
+    "late": (r"late|end of", r"底|末|下旬", range(19, 32), range(8, 13)),
+    "first half": (r"first half of", r"上半[年月]", range(1, 16), range(1, 7)),
+    "second half": (r"second half of", r"下半[年月]", range(15, 32), range(7, 13)),
+}
+_YEAR = re.compile(r"(?<![\d.])([12]\d{3})(?!\d)(?: ?年)?")
+
+
+def _parts_of_dates(text: str) -> Iterator[Variant]:
+    """Such as "early March" and 2025年底."""
+    dates = list(dates_in(text))
+    rest = blanked(text, sorted(each[:2] for each in dates))
+    wholes = [(*each.span(), f"year {each[1]}") for each in _YEAR.finditer(rest)]
+    wholes += [(start, end, f"month {date.month}") for start, end, (date, *_) in dates if not date.day]
+    for start, end, family in wholes:
+        for part, (leading, trailing, _, _) in _PARTS.items():
+            before = re.search(rf"(?i:\b(?:{leading}))[ -]$", text[max(0, start - 20) : start])
+            after = re.match(trailing, text[end : end + 4])
+            if before:
+                yield Variant(start - len(before[0]), end, family, part)
+            elif after:
+                yield Variant(start, end + after.end(), family, part)
+
+
+def _implied_parts(text: str) -> set[tuple[str, str]]:
+    """30 September 2025 is in late September, and in the second half of 2025."""
+    implied = set()
+    for date in (each for found in dates_in(folded(text)) for each in found.readings):
+        for part, (_, _, days, months) in _PARTS.items():
+            if date.day in days:
+                implied.add((f"month {date.month}", part))
+            if date.year and date.month in months:
+                implied.add((f"year {date.year}", part))
+    return implied
 
 
 def variants_in(text: str) -> Iterator[Variant]:
@@ -69,6 +106,7 @@ def variants_in(text: str) -> Iterator[Variant]:
         for form, family, meaning in _WORDED
         for each in form.finditer(text)
     ]
+    yield from _parts_of_dates(text)
     yield from worded
     for family, form in _NUMBERED.items():
         for found in form.finditer(text):
@@ -85,6 +123,6 @@ def changed_variants(sentence: str, quotes: str) -> list[Variant]:
     ours = list(variants_in(sentence))
     if not ours:
         return []
-    quoted = {each[2:] for each in variants_in(quotes)}
+    quoted = {each[2:] for each in variants_in(quotes)} | _implied_parts(quotes)
     unused = {family for family, _ in quoted - {each[2:] for each in ours}}
     return [each for each in ours if each.family in unused and each[2:] not in quoted]

@@ -4,6 +4,7 @@ import re
 
 from flowboard.domain.state import RunState
 from flowboard.domain.words import one_line
+from flowboard.research.language import is_chinese
 from flowboard.research.markdown import as_markdown_text
 from flowboard.views.turns.summary import Turn, turns_of
 
@@ -25,7 +26,8 @@ def conversation(state: RunState, current: str, *, latest_first: bool = False) -
 
 def _section(turn: Turn) -> str:
     title = one_line(turn.request, _LONGEST_HEADING)
-    parts = [f"# Turn {turn.number}: {as_markdown_text(title)}"]
+    label = f"第 {turn.number} 轮：" if is_chinese(turn.request) else f"Turn {turn.number}: "
+    parts = [f"# {label}{as_markdown_text(title)}"]
     if title != turn.request:
         parts.append("\n".join(f"> {as_markdown_text(line)}" for line in turn.request.splitlines()))
     if turn.status == "failed":

@@ -1,5 +1,6 @@
 """The figures and rates of one sentence or table row of a draft."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 from flowboard.research.checking.attribution.mentions import Mention, Wording
@@ -10,12 +11,15 @@ from flowboard.research.checking.figures import Figure
 
 
 def mentions_in(block: Block, span: Span, figures: Sequence[Figure]) -> list[Mention]:
-    if block.kind not in ("prose", "row"):
-        return []
-    wording = Wording(" " * span.start + block.text[span.start : span.end], figures)
     if block.kind == "row":
-        return list(wording.in_row(row_under(block.header, block.text)))
-    return list(wording.in_sentence(span))
+        return list(Wording(block.text, figures).in_row(row_under(block.header, block.text)))
+    if block.kind not in ("prose", "heading"):
+        return []
+    # The sentence is read alone, so that a long paragraph is not read again for each.
+    text = block.text[span.start : span.end]
+    wording = Wording(text, [each.moved(-span.start) for each in figures])
+    mentions = wording.in_sentence(Span(0, len(text)))
+    return [each._replace(said=each.said.moved(span.start)) for each in mentions]
 
 
 def rates_of(block: Block, mentions: Sequence[Mention]) -> list[Rate]:
@@ -24,8 +28,10 @@ def rates_of(block: Block, mentions: Sequence[Mention]) -> list[Rate]:
     if block.kind != "row":
         return rates
     row = row_under(block.header, block.text)
+    in_order = sorted((each.said for each in mentions), key=lambda each: each.start)
     for cell, title in zip(row.cells, row.titles, strict=True):
-        said = [each.said for each in mentions if cell.start <= each.said.start < cell.end]
+        first, last = (bisect_left(in_order, at, key=lambda each: each.start) for at in cell)
+        said = in_order[first:last]
         own = {each.sort for each in said if isinstance(each, Rate)}
         for figure in (each for each in said if isinstance(each, Figure)):
             titled = (each for each in rates_in(title) if each.sort not in own)

@@ -97,12 +97,12 @@ class Wording:
 
     def in_row(self, row: Row) -> Iterator[Mention]:
         names = [cell for cell in row.cells[1:] if not self._within(cell)]
+        others = self.terms(*names)
         for index, (cell, title) in enumerate(zip(row.cells, row.titles, strict=True)):
             if not self._within(cell):
                 continue
             # The first cell names the row, even with a figure in it, such as a year.
             name = self.terms(*row.cells[: min(index, 1)]) or self.terms(*names[:1])
-            others = self.terms(*names)
             for mention in self.in_sentence(cell):
                 clause = mention.clause | name | terms_of(title)
                 yield mention._replace(clause=clause, later=mention.later | others, table=row.table)
@@ -152,11 +152,12 @@ class Wording:
                 items = [Span(*pair) for pair in pairwise([before.start, *ends, before.end])][-len(group) :]
             every = shared.clause | shared.lead
             shared = shared._replace(clause=every, lead=_NONE)
+        subject = shared.clause - self.terms(*items[:-1])
         for n, said in enumerate(group):
             mention = shared._replace(said=said, clause=shared.clause | self._role(said))
             if len(items) == len(group):
                 own = self.terms(items[n], but=shared.sort)
-                mention = mention._replace(clause=own, lead=shared.clause - self.terms(*items[:-1]))
+                mention = mention._replace(clause=own, lead=subject)
             yield mention
 
     def _role(self, said: Figure | Rate) -> Terms:

@@ -17,6 +17,9 @@ class Rate(NamedTuple):
     meaning: str  # a period's seconds, or the first name of a basis
     is_known: bool = True  # a basis that is not in the table cannot be compared across languages
 
+    def moved(self, by: int) -> "Rate":
+        return self._replace(start=self.start + by, end=self.end + by)
+
 
 _DAY, _MONTH = 86_400, 2_629_800
 _PERIODS = {

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from flowboard.research.checking.attribution.mentions import ROLES, Mention, Terms
 from flowboard.research.checking.attribution.rates import Rate, period_named
@@ -16,13 +15,21 @@ _MAX_RIVALS = 50  # the best-fitting ones
 _AMOUNT = re.compile(r"(?!year=|date=).+=")
 
 
-class Attribution(NamedTuple):
+class Attribution:
     """One sentence beside its sources."""
 
-    text: str  # that the mentions' offsets are in
-    mentions: Sequence[Mention]
-    cited: Sequence[Surroundings]
-    uncited: Mapping[str, Sequence[Statement]]  # by term: those in the quotes of the draft's other sentences
+    def __init__(
+        self,
+        text: str,
+        mentions: Sequence[Mention],
+        cited: Sequence[Surroundings],
+        uncited: Mapping[str, Sequence[Statement]],
+    ) -> None:
+        self.mentions, self.cited = mentions, cited
+        self.uncited = uncited  # by term: those in the quotes of the draft's other sentences
+        figures = (each.said for each in mentions if isinstance(each.said, Figure))
+        self._hedges = {each.start: hedge_of(text, each) for each in figures}
+        self._wordings: dict[Statement, set[tuple[Terms, Terms]]] = {}
 
     def rival_of(self, ours: Mention) -> Statement | None:
         """None unless each place at which the quotes have ours is beaten."""
@@ -38,21 +45,27 @@ class Attribution(NamedTuple):
         statements += [each for word in sorted(words) for each in self.uncited.get(word, ())[:_MAX_RIVALS]]
         alike = [each for each in statements if each.mention.sort in sorts and each.own & words]
         alike.sort(key=lambda each: -len(each.own & ours.clause))
-        # The ends of a range have the same words, so neither can be told from the other.
-        fellows = [each for each in self.mentions if (each.clause, each.lead) == (ours.clause, ours.lead)]
         for rival in alike[:_MAX_RIVALS]:
             reasons = [self._favouring(ours, rival, place) for place in places]
-            if not all(reasons) or any(self._says(each, rival) for each in fellows):
+            # The ends of a range have the same words, so neither can be told from the other.
+            if not all(reasons) or (ours.clause, ours.lead) in self._wordings_of(rival):
                 continue
             # Two plans may well have the same price.
             if not any(reasons[0] <= each.own and self._says(ours, each) for each in alike):
                 return rival
         return None
 
+    def _wordings_of(self, theirs: Statement) -> set[tuple[Terms, Terms]]:
+        """The clause and the lead of each place at which the sentence says this."""
+        if theirs not in self._wordings:
+            saying = (each for each in self.mentions if self._says(each, theirs))
+            self._wordings[theirs] = {(each.clause, each.lead) for each in saying}
+        return self._wordings[theirs]
+
     def _says(self, ours: Mention, theirs: Statement) -> bool:
         one, other = ours.said, theirs.mention.said
         if isinstance(one, Figure) and isinstance(other, Figure):
-            return matches(one, other, hedge_of(self.text, one))
+            return matches(one, other, self._hedges[one.start])
         return isinstance(one, Rate) and isinstance(other, Rate) and one.meaning == other.meaning
 
     def _favouring(self, ours: Mention, rival: Statement, place: Statement) -> Terms:
@@ -66,7 +79,7 @@ class Attribution(NamedTuple):
         if not words & (rival.own ^ place.own):
             words |= ours.lead
             # What comes before that is about the rival if the sentence has the rival too.
-            if not words & (rival.own ^ place.own) and not any(self._says(m, rival) for m in self.mentions):
+            if not words & (rival.own ^ place.own) and not self._wordings_of(rival):
                 words |= ours.earlier
                 if not _is_explained(ours.clause, rival, place):
                     return _NONE

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -88,7 +87,7 @@ def _in_cell(cell: str, title: str) -> list[Figure]:
 
 
 def _shifted(figures: list[Figure], by: int) -> list[Figure]:
-    return [replace(each, start=each.start + by, end=each.end + by) for each in figures]
+    return [each.moved(by) for each in figures]
 
 
 def _between(rows: list[Row], length: int) -> list[Span]:

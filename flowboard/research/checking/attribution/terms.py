@@ -24,6 +24,13 @@ _WORD = re.compile(rf"[A-Za-zÀ-ɏ][A-Za-zÀ-ɏ0-9]*+|[{HAN}]++")
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ment|ed|es|e|(?<!s)s)$")
 _ALIKE = {"pric": "cost", "fee": "cost", "charg": "cost", "kept": "keep", "held": "hold"}
 _LETTERS = "甲乙丙丁"  # as A and B do, they name a thing by themselves
+# The ways to state a limit are one term. "Maximum" and 最高 are not: they also pick the largest of several.
+_CEILING = r"上限|不[得能可应]?(?:超过|[高大多]于)|\b(?:upper limit|ceiling|at most|not exceed|no more than)"
+_FLOOR = r"下限|至少|不[得能可应]?[低小少]于|\b(?:lower limit|at least|no (?:less|fewer) than)"
+_LIMIT = re.compile(  # only just before a figure, which is NUL here
+    rf"(?<![出过于])(?:(?P<ceiling>{_CEILING})|(?P<floor>{_FLOOR}))(?=(?: is| of)?[为是: *]{{0,4}}\0)",
+    re.IGNORECASE,
+)
 _HAN_TERM = re.compile(f"[{HAN}]+")
 
 
@@ -34,6 +41,8 @@ class Term(NamedTuple):
 
 def terms_in(text: str) -> Iterator[Term]:
     """English words without their endings, and each two neighbouring Chinese characters."""
+    yield from (Term(found.start(), f"<{found.lastgroup}>") for found in _LIMIT.finditer(text))
+    text = _LIMIT.sub(lambda limit: " " * len(limit[0]), text)
     for found in _WORD.finditer(_COMMON_HAN.sub(lambda common: " " * len(common[0]), text)):
         word, at = found[0], found.start()
         if _HAN_TERM.match(word):
