@@ -47,8 +47,8 @@ def _comment_to_edit(screen: "DiffScreen") -> Comment | None:
     if file is None or first[0] != last[0]:
         screen.notify(tr("A comment is on lines of one file."), severity="warning")
         return None
-    if screen.node and not screen.node.spec.traits.uses_model:
-        screen.notify(tr("No agent wrote this change, so none would read a comment."), severity="warning")
+    if screen.node and len(screen.node.attempts) != screen.attempt:
+        screen.notify(tr("The node has a later attempt, so this could not be sent."), severity="warning")
         return None
     new = comment_on(file, first[1], last[1], pane.laid_out.change.writers.get(file.path, ""))
     # It takes the place of one that ends on the same line, so it starts from that one's words.
@@ -78,6 +78,7 @@ async def comment(screen: "DiffScreen") -> None:
         else:
             screen.pane.range_start = None
             await screen.read_comments()
+            screen.pane.reveal_comment(edited)
             return
 
 

@@ -32,7 +32,7 @@ def _files_or_hits(screen: "DiffScreen") -> Sequence[Place]:
     return [(index, WHOLE_FILE) for index in range(len(screen.files))]
 
 
-@MOVING.key("] right l", "next hunk", lambda screen: screen.files)
+@MOVING.key("] right l", "hunk", lambda screen: screen.files, pinned=True)
 def next_hunk(screen: "DiffScreen") -> None:
     """Go to the next hunk."""
     _jump(screen, screen.pane.laid_out.stops, 1)

@@ -1,6 +1,7 @@
 """The lines of a change, with a cursor that keeps its line when the rows are made again."""
 
 import asyncio
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
 from textual import work
@@ -61,6 +62,13 @@ class DiffPane(Lines):
     def show_comments(self, comments: Sequence[Comment]) -> None:
         self._comments = comments
         self._make_rows(self.place)
+
+    def reveal_comment(self, comment: Comment) -> None:
+        """If it is under the cursor's line, which may be the last in view."""
+        end = bisect_right(self.rows, self.place, key=place_of) - 1
+        last = self.rows[end].comment if end >= 0 else None
+        if last and last.anchor == comment.anchor:
+            self.move_to(end)
 
     def fold(self, paths: set[str]) -> None:
         self.folded, self.range_start = paths, None

@@ -14,7 +14,7 @@ from textual.containers import Container
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.state import Node
-from flowboard.i18n import tr, trn
+from flowboard.i18n import tr, translated, trn
 from flowboard.screens.diff.commenting import COMMENTING
 from flowboard.screens.diff.moving import LEAVING, LOOKING, MOVING
 from flowboard.screens.diff.pane import DiffPane
@@ -67,7 +67,7 @@ class DiffScreen(KeyedScreen):
         self._commented: Counter[str] = Counter()
         self._notes: list[Span] = []  # that were found when the comments were read
         self._loaded = False
-        self._resized = asyncio.Event()
+        self._resized, self._reading = asyncio.Event(), asyncio.Lock()
 
     @property
     def files(self) -> Sequence[ChangedFile]:
@@ -125,26 +125,28 @@ class DiffScreen(KeyedScreen):
     async def read_comments(self) -> None:
         if self.live is None:
             return
-        self._notes = []
-        try:
-            self.comments = await asyncio.to_thread(self.drafts.read)
-            if node := self.node:
-                self._notes = await asyncio.to_thread(
-                    changes.unsent_notes, self.board.state, node, self.attempt
-                )
-        except (InputError, OSError) as error:
-            self._notes = [Span(str(error), "bad")]
-        self._commented = Counter(comment.path for comment in self.comments)
-        self.pane.show_comments(self.comments)
+        async with self._reading:  # or an earlier reading could end later, and hide a new comment
+            try:
+                comments, self._notes = await asyncio.to_thread(self._read_drafts)
+            except (InputError, OSError) as error:
+                self._notes = [Span(translated(str(error)), "bad")]
+                return
+            if comments != self.comments:
+                self.comments, self._commented = comments, Counter(comment.path for comment in comments)
+                self.pane.show_comments(comments)
+
+    def _read_drafts(self) -> tuple[list[Comment], list[Span]]:
+        node = self.node
+        return self.drafts.read(), changes.unsent_notes(self.board.state, node, self.attempt) if node else []
 
     @work
     async def _follow(self) -> None:
         """An attempt's change is read once. The run's is read again whenever it has changed."""
-        await self.read_comments()
         change: changes.ShownChange | None = None
         version: object = None
         while True:
             self._resized.clear()
+            await self.read_comments()  # another terminal may have added to them, or sent them
             state, folder, node = self.board.state, self.board.board_model.folder, self.node
             if node and change is None:
                 change = await asyncio.to_thread(changes.attempt_change, folder, node, self.attempt)

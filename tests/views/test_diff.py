@@ -65,6 +65,8 @@ def test_lines_that_differ_never_look_the_same_and_long_ones_lose_nothing():
     rows = [text_of(line)[8:] for line in drawn(files_of({"a.py": (None, new)}))[2:]]
     assert len(set(rows[:7])) == 7 and all(row.isprintable() for row in rows)
     assert "".join(rows[7:]) == long.replace("\x0c", "␌")
+    *_, written, hidden = drawn(files_of({"a.txt": (b"\\u200b\n", "\u200b\n".encode())}))
+    assert written[-1].text == hidden[-1].text and written[-1].style != hidden[-1].style
     windows = "\n".join(map(text_of, drawn(files_of({"a.py": (b"a\r\n", b"b\r\n")}))))
     assert "CRLF" in windows and "␍" not in windows
 

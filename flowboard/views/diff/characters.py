@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from flowboard.views.diff.patch import ChangedFile
+from flowboard.views.spans import Line, Span
 from flowboard.views.words import printable
 
 # These take no room, or pass for a space.
@@ -14,6 +15,7 @@ _INVISIBLE = re.compile(
     "[\xa0\xad\u034f\u061c\u115f\u1160\u180e\u2000-\u200f\u202f\u205f-\u2065\u206a-\u206f\u3164"
     "\ufe00-\ufe0f\ufeff\uffa0\U000e0000-\U000e01ef]"
 )
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")  # bytes, as `surrogateescape` keeps them
 
 
 def visible(text: str) -> str:
@@ -21,6 +23,7 @@ def visible(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text
     spelled = _INVISIBLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    spelled = _NOT_UTF8.sub(lambda match: f"\\x{ord(match[0]) & 0xFF:02x}", spelled)
     return printable(spelled.replace("\n", "␊"))
 
 
@@ -43,6 +46,17 @@ class Whitespace(NamedTuple):
     def shown(self, text: str) -> str:
         """Each character is shown in the same way wherever it stands, so a line can be cut anywhere."""
         return visible(text).replace("\t", "→   " if self.mixed_indents else "    ")
+
+    def spans(self, text: str, style: str) -> Line:
+        """What is spelled out stands out, or it would pass for an escape that is written in the code."""
+        if self.shown(text) == text:
+            return [Span(text, style)]
+        spans = []
+        for character in text:
+            shown = self.shown(character)
+            special = "faint" if character == "\t" else "bad reverse"
+            spans.append(Span(shown, style if shown == character else special))
+        return spans
 
     def pieces(self, text: str, width: int) -> Iterator[tuple[int, int]]:
         """Where to cut a line so that each piece fits. No character is dropped, not even a space."""

@@ -92,7 +92,7 @@ class Layout:
         for end, style in (*colours, (row.end, "")):
             end = min(end, row.end)
             if end > start:
-                spans.append(Span(whitespace.shown(line.text[start:end]), style))
+                spans += whitespace.spans(line.text[start:end], style)
                 start = end
         return spans
 

@@ -91,7 +91,7 @@ def _read_hunks(file: ChangedFile, hunks: bytes) -> None:
     try:
         text = hunks.decode()
     except UnicodeDecodeError:
-        text, file.is_utf8 = hunks.decode("utf-8", "backslashreplace"), False
+        text, file.is_utf8 = hunks.decode("utf-8", "surrogateescape"), False
     old = new = 0
     # Not `splitlines`, which also splits at a form feed and at a lone carriage return.
     for line in text.removesuffix("\n").split("\n"):
