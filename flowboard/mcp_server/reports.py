@@ -61,7 +61,8 @@ def overview(state: RunState, alive: bool) -> Iterator[str]:
     yield from warnings(state)
     yield from _for_caller(state)
     if titles := [item.title for item in inbox(state, "plain")]:
-        yield f"For the person, on the board (flowboard board {state.id}): {listed(titles, _ITEMS)}."
+        told = listed(titles, _ITEMS)  # worded for the person, so "your" is theirs
+        yield f"For the person, not for you. The board (flowboard board {state.id}) asks of them: {told}."
     yield f"Next: {next_call(state, alive)}"
 
 

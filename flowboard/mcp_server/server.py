@@ -32,6 +32,12 @@ _WAIT = (
     f"Wait until a run needs you or the person, has a failure, or ends; for at most {args.WAIT_SECONDS} "
     "seconds. It says what changed since you last waited. Call it again while the run is active."
 )
+_NODE_FIELDS = {
+    "role": "A role that status lists.",
+    "model": "A model that status lists. Default: the role's.",
+    "skills": "Names of the project's skills.",
+    "accept": "Stages in order. In add_nodes, leave it out to judge the node yourself.",
+}
 _LATE = "This is taking long, and may still take effect. Call status before you try it again."
 
 
@@ -128,5 +134,13 @@ def _schema(arguments: type[args.Arguments]) -> dict[str, Json]:
         for name, field in schema["properties"].items()
     }
     if "nodes" in fields:
-        fields["nodes"]["items"] = supervisor_schema(NodeSpec)
+        fields["nodes"]["items"] = _node_schema()
     return {"type": "object", "properties": fields, "required": schema.get("required", [])}
+
+
+def _node_schema() -> dict[str, Json]:
+    """The supervisor's, but a caller has no briefing: `status` tells it what there is."""
+    schema = supervisor_schema(NodeSpec)
+    for name, description in _NODE_FIELDS.items():
+        schema["properties"][name]["description"] = description
+    return schema
