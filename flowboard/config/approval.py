@@ -25,6 +25,7 @@ def requests_of(project: Path) -> Trust:
         return links
     config = load(project)
     frozen_roles(config, None)
+    config.agents.ask_for_project_files()
     config.trust.asked |= links.asked
     _ask_for_graphs(project, config.trust)
     return config.trust

@@ -58,6 +58,7 @@ def _files(overview: Overview) -> Iterator[Diagnostic]:
 
 
 def _trust(overview: Overview) -> Iterator[Diagnostic]:
+    overview.config.agents.ask_for_project_files()
     for request in overview.config.trust.pending:
         yield Diagnostic("warning", "trust", request.refusal)
 

@@ -21,6 +21,7 @@ class OutsideAgent(Value):
     set_env: dict[str, str] = {}  # switches with fixed values, never keys
     settings_paths: tuple[str, ...] = ()  # folders and files that it must be able to write; `~` is the home
     read_only_names: tuple[str, ...] = ()  # in those folders: what would change its later sessions
+    project_files: tuple[str, ...] = ()  # patterns of what it loads from a project, and so needs trust
     mode: str | None = None  # the session mode in which it asks; set after every start and resume
     working_mode: str | None = None  # in place of `mode`, for a node that may both write and run commands
     options: dict[str, str] = {}  # other session config options, such as `model`, set likewise

@@ -5,13 +5,14 @@ from pathlib import Path
 import pytest
 
 from flowboard.domain import commands as cmd
+from flowboard.domain.rules.contracts import contract_for
 from flowboard.domain.settings import Budget
 from flowboard.worker.outside import process, requests, turns
 from flowboard.worker.tools.base import Output, Tool
 from flowboard.worker.tools.registry import BUILT_IN
 from tests.support.kills import folder_of, kill_when
 from tests.support.outside_agents import SUBMIT, FakeAgent, one_node, transcript
-from tests.support.runs import finished, hosting, running, write_graph
+from tests.support.runs import finished, hosting, prepared, running, write_graph
 from tests.support.workbench import Tether, commit_files, eventually
 
 ASK = ["call", "contact_supervisor", {"question": "Which colour?"}]
@@ -81,6 +82,20 @@ async def test_at_the_tool_call_limit_it_gets_one_last_turn(project):
     run = await finished(project, one_node(limits={"tool_calls": 2}), allow=("shell",))
     assert list(agent.ran) == ["echo 0", "echo 1"] and "tool call limit of 2" in agent.prompts[1]
     assert run.state.nodes["n"].result.partial
+
+
+async def test_a_limit_on_turns_holds_across_a_resume_and_only_if_it_is_set(project):
+    together = [["update", "tool_call", {"toolCallId": name, "kind": "read"}] for name in "ab"]
+    together += [["update", "tool_call_update", {"toolCallId": name, "status": "failed"}] for name in "ab"]
+    later = [*together, ["run", "echo third"], ["run", "echo fourth"], ["wait"]]
+    agent = FakeAgent([ASK, ["wait"]], later, [SUBMIT])
+    async with running(project, one_node(limits={"turns": 3}), allow=("shell",)) as run:
+        await run.idle()
+        await run.do(cmd.Answer(node="n", text="Mauve."))
+    assert list(agent.ran) == ["echo third"] and "turn limit of 3" in agent.prompts[2]
+    assert run.state.nodes["n"].result.partial
+    unset = prepared(project, one_node()).state
+    assert contract_for(unset, unset.node("n")).limits.turns is None
 
 
 async def test_an_agent_that_ignores_the_time_limit_and_the_end_of_its_input_is_killed(project, monkeypatch):

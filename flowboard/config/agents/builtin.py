@@ -28,6 +28,7 @@ def _claude() -> BuiltIn:
         set_env={"ENABLE_TOOL_SEARCH": "false"},  # or it does not see flowboard's tools until it searches
         settings_paths=("~/.claude", "~/.claude.json"),
         read_only_names=("settings.json", "CLAUDE.md", "hooks", "agents", "commands", "skills", "local"),
+        project_files=(".claude/settings.json", ".claude/settings.local.json", ".mcp.json"),
         mode="default",
         reports_cost=True,
         keeps_cost="unless_killed",
@@ -47,6 +48,7 @@ def _codex() -> BuiltIn:
         pass_env=("CODEX_HOME", "CODEX_PATH"),
         settings_paths=("~/.codex",),
         read_only_names=("config.toml", "hooks.json", "AGENTS.md", "rules", "prompts"),
+        project_files=(".codex/config.toml", ".codex/hooks.json", ".codex/rules/*"),
         mode="read-only",
         working_mode="workspace-write",  # in the other, its own sandbox lets no command write
         reports_tokens=True,
@@ -75,6 +77,14 @@ def _opencode() -> BuiltIn:
             "~/.cache/opencode",
         ),
         read_only_names=("opencode.json", "opencode.jsonc", "AGENTS.md", "plugins", "tools", "agents"),
+        project_files=(
+            "opencode.json*",
+            ".opencode/opencode.json*",
+            ".opencode/plugin*/*",
+            ".opencode/tool*/*",
+            ".opencode/agent*/*",  # these can change what it asks about
+            ".opencode/mode*/*",
+        ),
         mode="build",
         keeps_cost="always",
         reports_cost=True,  # its tokens are those of a turn's last request alone
@@ -94,6 +104,7 @@ def _gemini() -> BuiltIn:
         set_env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},  # a node's copy is a folder that it has never seen
         settings_paths=("~/.gemini",),
         read_only_names=("settings.json", "GEMINI.md", "extensions", "commands", "policies"),
+        project_files=(".gemini/settings.json", ".gemini/policies/*"),
         mode="default",
         reports_tokens=True,
         families=("gemini",),

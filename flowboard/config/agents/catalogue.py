@@ -8,6 +8,7 @@ from pathlib import Path
 
 from flowboard.config.agents.builtin import BuiltIn, built_in_agents
 from flowboard.config.agents.programs import find_program, located
+from flowboard.config.agents.project_files import untrusted_files
 from flowboard.config.agents.settings import KEY_NAME, AgentEntry
 from flowboard.config.known_keys import known_keys
 from flowboard.config.parsing.json_file import read_json
@@ -32,6 +33,7 @@ _REPLACED = (
 @dataclass
 class AgentCatalogue:
     project: Path
+    trust: Trust
     defined: dict[str, OutsideAgent] = field(default_factory=dict)  # whether or not they are installed
     origin: dict[str, str] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)  # why, by name
@@ -53,6 +55,20 @@ class AgentCatalogue:
         if name in self.also_needs and not find_program(self.also_needs[name], self.project):
             return _not_installed(agent, self.also_needs[name])
         return located(agent, program)
+
+    def for_run(self, name: str) -> OutsideAgent | str:
+        """As `find`, but the project's own files for the agent must be trusted too."""
+        found = self.find(name)
+        if isinstance(found, OutsideAgent):
+            for request in untrusted_files(found, self.project, self.trust).values():
+                return request.refusal
+        return found
+
+    def ask_for_project_files(self) -> None:
+        """So that `flowboard trust` lists them. Those of an agent that is not installed matter to nobody."""
+        for agent in self.defined.values():
+            if find_program(agent.command[0], self.project):
+                untrusted_files(agent, self.project, self.trust)
 
     def installed(self) -> list[OutsideAgent]:
         return [found for found in map(self.find, self.defined) if isinstance(found, OutsideAgent)]
@@ -78,7 +94,7 @@ def _not_installed(agent: OutsideAgent, program: str) -> str:
 
 
 def read_agents(paths: ConfigPaths, settings: PiSettings, trust: Trust) -> AgentCatalogue:
-    catalogue = AgentCatalogue(paths.project)
+    catalogue = AgentCatalogue(paths.project, trust)
     for name, built_in in built_in_agents().items():
         catalogue.defined[name], catalogue.origin[name] = _at_home(built_in), "built-in"
         if built_in.also_needs:
@@ -132,6 +148,7 @@ def _with_entry(base: OutsideAgent | None, name: str, entry: AgentEntry) -> Outs
     changes["pass_env"] = tuple(dict.fromkeys([*base.pass_env, *entry.pass_env]))
     changes["settings_paths"] = tuple(dict.fromkeys([*base.settings_paths, *entry.settings_paths]))
     changes["read_only_names"] = tuple(dict.fromkeys([*base.read_only_names, *entry.read_only_names]))
+    changes["project_files"] = tuple(dict.fromkeys([*base.project_files, *entry.project_files]))
     if entry.mode:
         changes["working_mode"] = None
     changes["set_env"] = base.set_env | entry.env

@@ -20,7 +20,7 @@ def with_agents(snapshot: Snapshot, catalogue: AgentCatalogue, wanted: Iterable[
     names = dict.fromkeys([*wanted, *(role.agent for role in snapshot.roles.values() if role.agent)])
     if not names:
         return snapshot
-    found = {name: catalogue.find(name) for name in names}
+    found = {name: catalogue.for_run(name) for name in names}
     agents = {name: each for name, each in found.items() if isinstance(each, OutsideAgent)}
     reasons = {name: each for name, each in found.items() if isinstance(each, str)}
     return snapshot.model_copy(update={"agents": agents or None, "unavailable_agents": reasons or None})

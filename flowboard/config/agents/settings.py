@@ -44,6 +44,12 @@ def _is_narrow(path: str) -> str:
     return path
 
 
+def _is_in_project(pattern: str) -> str:
+    if not pattern.strip("./") or pattern.startswith(("/", "~")) or "**" in pattern or ".." in pattern:
+        raise ValueError("should be a path in the project, such as .kimi/hooks/*, with no ** and no ..")
+    return pattern
+
+
 _Name = Annotated[
     str,
     matching(r"[a-z0-9][a-z0-9._-]{0,39}", "an agent's name has only lower-case letters, digits and . _ -"),
@@ -67,6 +73,7 @@ class AgentEntry(StrictConfigObject):
     env: Annotated[dict[_Variable, _Text], AfterValidator(_holds_no_key)] = Field(default_factory=dict)
     settings_paths: list[Annotated[_Text, AfterValidator(_is_narrow)]] = Field(default_factory=list)
     read_only_names: list[_Text] = Field(default_factory=list)
+    project_files: list[Annotated[_Text, AfterValidator(_is_in_project)]] = Field(default_factory=list)
     mode: str | None = None
     options: dict[str, str] = Field(default_factory=dict)
     tools_via: Literal["session", "pi"] | None = None

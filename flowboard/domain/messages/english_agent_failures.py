@@ -6,6 +6,14 @@ AGENT_FAILURES = {
         "The agent '{agent}' is now version {now}, and this attempt's contract names version {frozen}. "
         "Resuming starts a new attempt, with the version that is installed then."
     ),
+    "agent_files_untrusted": (
+        "The agent '{agent}' was not started: it would load {files}, which can make it run commands unasked. "
+        "Run `flowboard trust` to review that, and resume."
+    ),
+    "agent_files_changed": (
+        "The agent '{agent}' was not started: in its copy it would load {files}, which can make it run "
+        "commands unasked, and is not the version that you have trusted. Give this work to a model instead."
+    ),
     "agent_cannot_start": (
         "The agent '{agent}' did not start: {problem}. Check that this starts it in ACP mode, and that it is "
         "logged in: {command}{output}"

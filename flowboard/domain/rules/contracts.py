@@ -21,6 +21,8 @@ from flowboard.domain.value import Json
 
 _PLANNING_TOOLS = ("add_nodes", "complete")
 _NO_LIMITS = Limits()
+# An outside agent's turns can only be estimated, so no limit on them applies unless someone sets it.
+_OUTSIDE_LIMITS = DEFAULT_LIMITS.model_copy(update={"turns": None})
 
 
 def contract_for(state: RunState, node: Node) -> Contract:
@@ -69,7 +71,7 @@ def _for_agent(state: RunState, node: Node, contract: Contract) -> Contract:
             "ask_tools": role.ask_tools,
             "ask_changes": _servers_to_ask_about(state, node) or None,
             "readable": (*contract.readable, *skill_folders),
-            "limits": contract.limits.over(role.limits.over(DEFAULT_LIMITS)),
+            "limits": contract.limits.over(role.limits.over(_OUTSIDE_LIMITS if agent else DEFAULT_LIMITS)),
             "inputs": tuple(f"{each.id}:{len(each.attempts)}" for each in sources),
         }
     )

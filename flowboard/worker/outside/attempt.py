@@ -14,6 +14,8 @@ from acp import RequestError
 
 from flowboard import awake
 from flowboard.config.agents.programs import as_installed
+from flowboard.config.agents.project_files import untrusted_files
+from flowboard.config.trust import Trust
 from flowboard.current_run import cancel_if_lost
 from flowboard.domain.job import Outcome
 from flowboard.domain.messages.message import Message
@@ -48,6 +50,8 @@ START_SECONDS = 90.0  # a loaded machine took 22
 async def run(context: Context, agent: OutsideAgent, tools: Mapping[str, Tool]) -> Outcome:
     if failure := await asyncio.to_thread(_not_as_frozen, agent):
         return failure
+    if failure := await asyncio.to_thread(_not_trusted, context, agent):
+        return failure
     no_sandbox = await asyncio.to_thread(sandbox_problem)
     try:
         if no_sandbox and (failure := _needs_sandbox(context, agent, no_sandbox)):
@@ -73,6 +77,18 @@ def _not_as_frozen(agent: OutsideAgent) -> Failure | None:
     if installed.version != agent.version:
         return failures.replaced(agent, installed)
     return None
+
+
+def _not_trusted(context: Context, agent: OutsideAgent) -> Failure | None:
+    """At every start, since a node may have written such a file, and a copy may be of another commit."""
+    project = context.resources.project
+    trust = Trust(project)
+    files = untrusted_files(agent, context.workspace, trust)
+    if not files:
+        return None
+    in_project = untrusted_files(agent, project, trust)
+    as_in_project = all(in_project.get(name) == request for name, request in files.items())
+    return failures.untrusted(agent, files, as_in_project=as_in_project)
 
 
 def _needs_sandbox(context: Context, agent: OutsideAgent, problem: str) -> Failure | None:

@@ -4,10 +4,12 @@ One that every node of this agent would meet pauses the run, so that it uses up 
 """
 
 import shlex
+from collections.abc import Iterable
 
 from acp import RequestError
 
 from flowboard.config.known_keys import last_known_keys
+from flowboard.domain.errors import listed
 from flowboard.domain.messages.message import Message
 from flowboard.domain.outside_agent import OutsideAgent
 from flowboard.domain.result import Failure, FailureKind, as_text
@@ -36,6 +38,13 @@ def replaced(agent: OutsideAgent, installed: OutsideAgent) -> Failure:
         now=installed.version or "unknown",
     )
     return failure("setup", message)
+
+
+def untrusted(agent: OutsideAgent, files: Iterable[str], *, as_in_project: bool) -> Failure:
+    """`flowboard trust` shows the project's files only, so it is no remedy for what only a copy has."""
+    if as_in_project:
+        return failure("setup", Message.of("agent_files_untrusted", agent=agent.name, files=listed(files)))
+    return failure("denied", Message.of("agent_files_changed", agent=agent.name, files=listed(files)))
 
 
 def cannot_start(agent: OutsideAgent, problem: str, process: AgentProcess) -> Failure:
@@ -76,10 +85,12 @@ def refused(agent: OutsideAgent, error: RequestError, process: AgentProcess, *, 
     return failure(kind, Message.of("agent_reported_error", agent=agent.name, error=said))
 
 
-def no_result(agent: OutsideAgent, tool: str, stop_reason: str, last_words: str, *, listed: bool) -> Failure:
+def no_result(
+    agent: OutsideAgent, tool: str, stop_reason: str, last_words: str, *, has_tools: bool
+) -> Failure:
     """Several agents end their turn as usual when their provider has failed."""
     notes = [f"Its last words: {_tail(last_words)}" if last_words.strip() else "It said nothing."]
-    if not listed:
+    if not has_tools:
         notes.append("It never asked for flowboard's tools: check that its settings allow MCP servers.")
     elif stop_reason == "end_turn":
         notes.append("Some agents end like this when their provider fails: start it by itself to see.")

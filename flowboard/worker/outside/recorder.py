@@ -12,7 +12,7 @@ from flowboard.domain.result import Fact, as_text
 from flowboard.domain.transcript import Entry, Reply, Text, Thought, ToolCall, ToolResult
 from flowboard.domain.value import Json
 from flowboard.domain.words import one_line
-from flowboard.worker.agent.conversation import NOT_RUN, Conversation, note, tool_results
+from flowboard.worker.agent.conversation import NOT_RUN, SUBMIT, Conversation, note, tool_results
 from flowboard.worker.agent.initial_messages import interrupted
 from flowboard.worker.agent.live import LiveRelay
 from flowboard.worker.context import Context
@@ -45,6 +45,7 @@ class Recorder:
         self._plan = ""
         self._room = MAX_STORED
         self._finished_calls = len(tool_results(conversation.counted))
+        self.turns_taken = _turns_in(conversation.counted)
         self.last_words = ""
         self.lock = asyncio.Lock()  # held by whoever adds to the conversation
 
@@ -68,11 +69,14 @@ class Recorder:
         key = string(update.get("toolCallId"))
         call = self._calls.get(key)
         is_new = call is None or not key or (begins and call.finished)  # an id may be used again
+        begins_turn = is_new and not self._unstored and not self._open
         if call is None or is_new:
             self.end_text()
             call = self._calls[key] = AgentCall(self.new_id())
             self._unstored[call] = 0.0
         call.merge(update, MAX_TEXT + _KEY_ROOM)
+        if begins_turn and not call.is_one_of([SUBMIT]):
+            self.turns_taken += 1
         if call in self._unstored:
             self._unstored[call] = time.monotonic()
             if is_new and not call.is_one_of(self._our_tools):
@@ -195,6 +199,19 @@ class Recorder:
         if self._room <= 0:
             self._entries.append(note("full", "The transcript is full. From here on, it has only the calls."))
         return text
+
+
+def _turns_in(entries: list[Entry]) -> int:
+    """An agent does not report its model's turns. Calls that are under way together are taken for one."""
+    turns = 0
+    under_way: set[str] = set()
+    for entry in entries:
+        if isinstance(entry, ToolResult):
+            under_way.discard(entry.call)
+        elif isinstance(entry, Reply) and entry.calls:
+            turns += not under_way
+            under_way.update(call.id for call in entry.calls)
+    return turns
 
 
 def cut_short(call: ToolCall) -> ToolResult:

@@ -33,6 +33,15 @@ CALL_SECONDS = 50.0  # agents give up on a tool after 60
 _MAX_QUESTION = 20_000  # characters
 _MAX_QUOTED_FILES = 200
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
+_KIND_WORDS = {
+    "execute": "command",
+    "edit": "edit",
+    "delete": "deletion",
+    "move": "move",
+    "read": "reading of a file",
+    "search": "search",
+    "fetch": "request to the web",
+}
 _END_TURN = "End your turn now."
 
 
@@ -94,15 +103,17 @@ class Requests:
         shown = json.dumps(call.arguments, ensure_ascii=False, indent=2)
         if len(shown) > _MAX_QUESTION:
             return Ruling("deny", "it needs approval, and is too long to be shown to the person.")
-        text = f"Allow this call of {call.kind[:40]}?\n{shown}\n\nYou are asked because {ruling.reason}"
+        what = _KIND_WORDS.get(call.kind, "call")
+        text = f"Allow this {what}?\n{shown}\n\nYou are asked because {ruling.reason}"
         text = redact(text, self._context.resources.snapshot)
         self.turn.question = Question(call=call_id, text=text, options=("yes", "no"), kind="approval")
         return Ruling("ask", "it waits for the person's approval.")
 
     def _why_no_calls(self, starting: int) -> str | None:
-        limit = self._contract.limits.tool_calls
-        over_limit = limit is not None and self._recorder.calls_made + starting > limit
-        if over_limit or self._conversation.wrapping_up:
+        calls, turns = self._contract.limits.tool_calls, self._contract.limits.turns
+        over_calls = calls is not None and self._recorder.calls_made + starting > calls
+        over_turns = turns is not None and self._recorder.turns_taken > turns
+        if over_calls or over_turns or self._conversation.wrapping_up:
             return "you have reached a limit."
         return self.turn.why_closed
 

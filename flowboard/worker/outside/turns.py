@@ -81,7 +81,7 @@ class Turns:
                 tool = END_ROUND if self._contract.kind == "supervisor" else SUBMIT
                 words = self._recorder.last_words
                 return outcome or failures.no_result(
-                    agent, tool, stop_reason or "", words, listed=server.listed
+                    agent, tool, stop_reason or "", words, has_tools=server.listed
                 )
 
     # One turn
@@ -149,11 +149,11 @@ class Turns:
             return f"the tool call limit of {limits.tool_calls}"
         if not self._clock.left:
             return f"the time limit of {limits.minutes or 0:g} min"
-        if (
-            limits.tokens
-            and self._progress.spent.tokens >= limits.tokens
-            and not self._conversation.wrapping_up
-        ):
+        if self._conversation.wrapping_up:
+            return None
+        if limits.turns and self._recorder.turns_taken > limits.turns:
+            return f"the turn limit of {limits.turns}"
+        if limits.tokens and self._progress.spent.tokens >= limits.tokens:
             return f"the token limit of {limits.tokens:,}"
         return None
 
