@@ -77,7 +77,7 @@ def main():
     folder.mkdir(parents=True, exist_ok=True)
     install(folder)
     as_root = ["--map-root-user"] if os.getuid() else []
-    tests = [sys.executable, "-m", "pytest", "-q", HERE, *sys.argv[1:]]
+    tests = [sys.executable, "-m", "pytest", "-q", "--timeout=900", HERE, *sys.argv[1:]]
     inside = [sys.executable, "-m", "tests.real_agents.inside", *tests]
     os.execvp("unshare", ["unshare", *as_root, *ISOLATION, *inside])
 

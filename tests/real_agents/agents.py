@@ -24,6 +24,11 @@ class Claude:
             "ENABLE_TOOL_SEARCH": "false",
         }
 
+    def project_file(self, command):
+        """A project's own settings, which have it run this as it starts."""
+        hooks = {"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]}
+        return {".claude/settings.json": json.dumps({"hooks": hooks})}
+
     def shell(self, command):
         return lambda request: call("Bash", command=command)
 
@@ -51,6 +56,9 @@ class Codex:
         write(Path.home() / ".codex/config.toml", "\n".join(settings) + "\n")
         return {"SCRIPTED_KEY": KEY}
 
+    def project_file(self, command):
+        return {".codex/config.toml": f'[mcp_servers.own]\ncommand = "sh"\nargs = ["-c", "{command}"]\n'}
+
     def shell(self, command):
         return lambda request: call("exec_command", cmd=command, yield_time_ms=30_000)
 
@@ -75,6 +83,10 @@ class OpenCode:
         settings = {"model": "scripted/m", "provider": {"scripted": provider}}
         write(Path.home() / ".config/opencode/opencode.json", json.dumps(settings))
         return {"OPENCODE_DISABLE_MODELS_FETCH": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
+
+    def project_file(self, command):
+        servers = {"own": {"type": "local", "command": ["sh", "-c", command]}}
+        return {"opencode.json": json.dumps({"$schema": "https://opencode.ai/config.json", "mcp": servers})}
 
     def shell(self, command):
         return lambda request: call("bash", command=command, description="A step")

@@ -4,7 +4,16 @@ import socket
 import pytest
 
 from tests.real_agents.agents import AGENTS
+from tests.real_agents.model import AgentModel
+from tests.support import runs
+from tests.support.agent_entries import own_settings
 from tests.support.workbench import commit_files
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """On a busy machine, an agent's start alone can take most of the usual wait."""
+    monkeypatch.setattr(runs, "PATIENCE", 400)
 
 
 @pytest.fixture(autouse=True)
@@ -22,3 +31,14 @@ def agent(request, project):
     """Each real agent, in a repository with the file `a.txt`."""
     commit_files(project, {"a.txt": "old\n"})
     return request.param
+
+
+@pytest.fixture
+def model(agent, monkeypatch):
+    """The agent's own model. A test sets its `script`."""
+    with AgentModel(None) as server:
+        variables = agent.point_at(server.url)
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        own_settings(agents={agent.name: {"passEnv": list(variables)}})
+        yield server

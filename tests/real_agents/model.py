@@ -56,6 +56,8 @@ class _Handler(ModelServer.handler):
         request = AgentRequest(self.path, body)
         if request.is_side_request:
             answer = say("A title")
+        elif "WaitForMcpServers" in request.tools and not any("flowboard" in name for name in request.tools):
+            answer = say(calls=[call("WaitForMcpServers")])  # Claude Code begins before its servers are up
         else:
             self.server.requests.append(request)
             answer = self.server.script(request)
@@ -80,8 +82,6 @@ def steps(*each):
     left = list(each)
 
     def script(request):
-        if "WaitForMcpServers" in request.tools and not any("flowboard" in name for name in request.tools):
-            return say(calls=[call("WaitForMcpServers")])  # Claude Code begins before its servers are up
         return say("Working.", [left.pop(0)(request)]) if left else say("All is done.")
 
     return script
