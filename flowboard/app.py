@@ -20,6 +20,7 @@ from flowboard.screens.widgets.lines import Bar
 from flowboard.screens.wrapping import wrap_cjk_everywhere
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
+from flowboard.views.remedies import on_screen
 from flowboard.views.spans import Span, said
 from flowboard.views.words import printable, safe_text
 
@@ -146,6 +147,8 @@ class FlowboardApp(App[None]):
         markup: bool = False,
     ) -> None:
         """A toast often quotes a model or a file, so it is never markup."""
+        if severity != "information":
+            message = on_screen(message)
         text, title = printable(safe_text(message)), printable(title)
         super().notify(text, title=title, severity=severity, timeout=timeout, markup=False)
 

@@ -15,6 +15,7 @@ from flowboard.domain.commands import RecordDecision
 from flowboard.domain.errors import InputError
 from flowboard.domain.state import ENDED, RunState
 from flowboard.domain.words import one_line
+from flowboard.i18n import tr
 from flowboard.research.mode import mode_rules
 from flowboard.research.quality.assessment import (
     MARKS,
@@ -208,7 +209,9 @@ class QualityScreen(ReadingScreen):
     async def action_waive(self) -> None:
         check = self.chosen
         detail = f"{check.detail}\nThe reason is logged, and printed in the report."
-        reason = await self.app.push_screen_wait(TextDialog(f"Waive {check.name}?", "Why", detail=detail))
+        reason = await self.app.push_screen_wait(
+            TextDialog(f"Waive {check.name}?", "Why", detail=detail, verb=tr("waive"))
+        )
         if reason is None or self.control is None:
             return
         if refusal := await self.control.send(RecordDecision(target=check.name, kind=WAIVE, reason=reason)):

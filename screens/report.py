@@ -17,6 +17,7 @@ from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import results_of
 from flowboard.domain.words import one_line
+from flowboard.i18n import tr
 from flowboard.research.markdown import as_markdown_text
 from flowboard.research.match import VERDICTS, report_match
 from flowboard.research.quality.assessment import has_research
@@ -83,7 +84,9 @@ async def export_draft(screen: Screen[None], research: ResearchState) -> None:
     """Ask where, and write the draft there with its mark. Call it in a worker."""
     assert research.writer is not None
     detail = "It is marked as a draft, and names the checks that block it."
-    dialog = TextDialog("Export the draft to", value=f"{research.state.id}-draft.md", detail=detail)
+    dialog = TextDialog(
+        "Export the draft to", value=f"{research.state.id}-draft.md", detail=detail, verb=tr("export")
+    )
     name = await screen.app.push_screen_wait(dialog)
     if not name:
         return
@@ -167,7 +170,9 @@ class ReportScreen(ReadingScreen):
     @work(group="citation", exclusive=True)
     async def action_go_to_citation(self) -> None:
         count = len(cited_claims(self.research))
-        typed = await self.app.push_screen_wait(TextDialog("Open the citation", placeholder=f"1-{count}"))
+        typed = await self.app.push_screen_wait(
+            TextDialog("Open the citation", placeholder=f"1-{count}", verb=tr("open"))
+        )
         if not typed:
             return
         number = re.fullmatch(r"\[?(\d{1,6})\]?", typed)

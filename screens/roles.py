@@ -13,6 +13,7 @@ from flowboard.config.paths import Scope
 from flowboard.config.roles.role_edits import copy_role, delete_role
 from flowboard.config.roles.role_file import RoleFile, read_role
 from flowboard.config.saving import bytes_of
+from flowboard.i18n import tr
 from flowboard.screens.configuring.base import (
     ConfigScreen,
     MenuAction,
@@ -106,7 +107,9 @@ class RolesScreen(ConfigScreen[None]):
             suggested, detail = f"{file.name}-copy", ""
         else:
             suggested, detail = file.name, f"Under the same name, the {scope} copy is used in its place."
-        name = await self.app.push_screen_wait(TextDialog("Name of the copy", value=suggested, detail=detail))
+        name = await self.app.push_screen_wait(
+            TextDialog("Name of the copy", value=suggested, detail=detail, verb=tr("copy"))
+        )
         if not name:
             return None
         path = await asyncio.to_thread(

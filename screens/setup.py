@@ -17,6 +17,7 @@ from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.outside_agent import OutsideAgent, agent_in
+from flowboard.i18n import tr
 from flowboard.screens.configuring.base import ConfigScreen, MenuAction
 from flowboard.screens.configuring.model_form import ModelForm
 from flowboard.screens.configuring.picker import ModelPicker
@@ -24,6 +25,7 @@ from flowboard.screens.configuring.table import Row
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog, TextDialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.model_display import offers
+from flowboard.views.remedies import on_screen
 
 _LOCAL, _CUSTOM = ":local", ":custom"
 _WELCOME = "Pick the model that agents run on. Later, the Models screen can give each role its own."
@@ -125,7 +127,7 @@ class SetupScreen(ConfigScreen[bool]):
 
         typed, detail = "", "Ollama is usually at localhost:11434, LM Studio at :1234, llama.cpp at :8080."
         while answer := await self.app.push_screen_wait(
-            TextDialog("The server's address", "localhost:11434", typed, detail)
+            TextDialog("The server's address", "localhost:11434", typed, detail, verb=tr("connect"))
         ):
             typed = answer
             try:
@@ -134,7 +136,7 @@ class SetupScreen(ConfigScreen[bool]):
                     return address, served
                 detail = "✗ That server has no model. Load one into it, then press Enter."
             except InputError as error:
-                detail = f"✗ {error}"
+                detail = f"✗ {on_screen(str(error))}"
         return None
 
     async def _ask_window(self, model: str) -> int | None:
@@ -144,7 +146,7 @@ class SetupScreen(ConfigScreen[bool]):
             f"unless it is started with OLLAMA_CONTEXT_LENGTH={typed}."
         )
         while answer := await self.app.push_screen_wait(
-            TextDialog(f"Context size of {model}", "", typed, detail)
+            TextDialog(f"Context size of {model}", "", typed, detail, verb=tr("save"))
         ):
             digits = answer.replace(",", "")
             if digits.isdecimal() and len(digits) < 10 and int(digits) >= 1024:

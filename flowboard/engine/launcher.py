@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from flowboard.domain.errors import InputError, listed
 from flowboard.domain.settings import RunRequest
 from flowboard.engine.ipc.client import RunLink, start_engine
+from flowboard.i18n import mark
 from flowboard.store.folder import RunFolder
 
 if TYPE_CHECKING:
@@ -39,6 +41,23 @@ class BackgroundLauncher:
             return prepare(self._project, request)
 
         return await self._launch(prepare_start)
+
+    async def review_request(
+        self, *, base: str | None, staged: bool, focus: str | None, fix: bool, test: str | None
+    ) -> RunRequest:
+        from flowboard.engine.review import review_request
+        from flowboard.worker.git.frozen_diff import freeze_diff
+
+        diff = await freeze_diff(self._project, base, staged)
+        if diff.left_out:
+            self._warn(mark("Left out of the review: {files}.", files=listed(diff.left_out)))
+        if not diff.files and (base or staged):
+            raise InputError(mark("There is nothing to review in {scope}.", scope=diff.scope))
+        if not diff.files:
+            raise InputError(mark("There is no uncommitted change to review. For commits, name a Base."))
+        return await asyncio.to_thread(
+            review_request, self._project, diff, {}, fix=fix, test=test, graph=None, focus=focus
+        )
 
     async def fork(self, folder: RunFolder, at: int | None, redo: Sequence[str]) -> RunFolder:
         def prepare() -> "Prepared":

@@ -28,6 +28,11 @@ class Launcher(Protocol):
 
     async def start(self, request: RunRequest) -> RunFolder: ...
 
+    async def review_request(
+        self, *, base: str | None, staged: bool, focus: str | None, fix: bool, test: str | None
+    ) -> RunRequest:
+        """Freeze the project's diff, for `start`."""
+
     async def fork(self, folder: RunFolder, at: int | None, redo: Sequence[str]) -> RunFolder: ...
 
     async def delete(self, folder: RunFolder) -> None: ...

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 from flowboard.domain import commands as cmd
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import Node
+from flowboard.i18n import tr
 from flowboard.views.inbox import node_with_broken_check
+from flowboard.views.names import name_of
 from flowboard.views.outcomes import change_error, unfinished_message
 from flowboard.views.words import place_name
 
@@ -69,7 +71,8 @@ async def correct_check(board: "LiveBoard", node: Node) -> bool:
         node = board.state.nodes[node.parent]
     old = node.spec.check_command or ""
     detail = "A result that waits is checked again, and uses no attempt."
-    command = await board.ask(TextDialog(f"The check of {node.id}", value=old, detail=detail))
+    title = tr("The check of {node}", node=name_of(board.state, node.id))
+    command = await board.ask(TextDialog(title, value=old, detail=detail, verb=tr("change it")))
     if not command:
         return False
     return await board.send_or_explain(cmd.SetCheck(node=node.id, run=command))
@@ -85,12 +88,14 @@ async def fix_setup(board: "LiveBoard") -> dict[str, str] | None:
         Choice("s", "Set a setup command", "it prepares each copy of the project"),
     ]
     if node:
-        choices.append(Choice("c", "Correct the check", f"of {node.id}"))
+        choices.append(Choice("c", "Correct the check", tr("of {node}", node=name_of(board.state, node.id))))
     chosen = await board.ask(ChoiceDialog("How should the run go on?", choices, board.state.reason[:600]))
     if chosen is None:
         return None
     if choices[chosen].key == "s":
-        dialog = TextDialog("The setup command", "Such as: npm ci", board.state.settings.setup or "")
+        dialog = TextDialog(
+            "The setup command", "Such as: npm ci", board.state.settings.setup or "", verb=tr("set it")
+        )
         command = await board.ask(dialog)
         return None if command is None else {"setup": command}
     if node and choices[chosen].key == "c" and not await correct_check(board, node):

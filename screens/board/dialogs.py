@@ -7,16 +7,19 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.widgets import Input, OptionList, Static
+from textual.widgets import OptionList, Static
 
 from flowboard.domain.commands import Answer
 from flowboard.domain.question import Question
 from flowboard.domain.result import Finding
 from flowboard.domain.state import Node
+from flowboard.i18n import translated
 from flowboard.screens.board.gate_dialog import GateDialog
-from flowboard.screens.widgets.dialogs import Dialog, LineInput
+from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.literal import literal
+from flowboard.screens.widgets.text_box import KEYS, TextBox
 from flowboard.views.inbox import InboxItem
+from flowboard.views.names import name_of
 from flowboard.views.text.gates import delivered_to
 from flowboard.views.words import clip, one_line
 
@@ -78,28 +81,26 @@ class QuestionDialog(Dialog[str | None]):
             yield Static(literal(self._question.text), classes="detail")
             if self._options:
                 yield OptionList(*(literal(f" {option}") for option in self._options))
-            yield LineInput(
-                placeholder="Or type another answer" if self._options else "Your answer", compact=True
-            )
+            yield TextBox(placeholder="Or type another answer" if self._options else "Your answer")
+            yield Static(translated(KEYS), classes="hint")
             yield Static("enter answer · pgup pgdn scroll · esc not now", classes="hint")
 
     def takes_letters(self) -> bool:
         return True
 
     def on_key(self, event: events.Key) -> None:
-        typing = self.query_one(Input)
+        typing = self.query_one(TextBox)
         if event.is_printable and event.character and self.focused is not typing:
             event.stop()
-            typing.select_on_focus = False
-            typing.insert_text_at_cursor(event.character)
+            typing.write(event.character)
             self.set_focus(typing)
 
     @on(OptionList.OptionSelected)
     def _selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(self._options[event.option_index])
 
-    @on(Input.Submitted)
-    def _submitted(self, event: Input.Submitted) -> None:
+    @on(TextBox.Submitted)
+    def _submitted(self, event: TextBox.Submitted) -> None:
         if event.value.strip():
             self.dismiss(event.value.strip())
 
@@ -108,10 +109,11 @@ async def answer(board: "LiveBoard", node: Node) -> None:
     asked = node.question
     if asked is None:
         return
+    name = name_of(board.state, node.id)
     if node.spec.ask is None:
-        text = await board.ask(QuestionDialog(node.id, asked.question))
+        text = await board.ask(QuestionDialog(name, asked.question))
     else:
-        text = await board.ask(GateDialog(node.id, asked.question, delivered_to(board.state, node, 10_000)))
+        text = await board.ask(GateDialog(name, asked.question, delivered_to(board.state, node, 10_000)))
     if not text:
         return
     now = board.state.node(node.id).question
@@ -132,17 +134,17 @@ class PickDialog(Dialog[tuple[int, ...] | None]):
         Binding("enter", "keep", "Accept", priority=True),
     ]
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, name: str = "") -> None:
         super().__init__()
         assert node.last and node.last.result
-        self._node_id, self._findings = node.id, node.last.result.findings
+        self._node_name, self._findings = name or node.id, node.last.result.findings
         self._kept = set(range(len(self._findings)))
         self._options = OptionList(*map(self._prompt, range(len(self._findings))))
         self._hint = Static(classes="hint")
 
     def compose(self) -> ComposeResult:
         with self.frame():
-            yield Static(literal(f"Which findings of {self._node_id} go on?"), classes="question")
+            yield Static(literal(f"Which findings of {self._node_name} go on?"), classes="question")
             yield self._options
             yield self._hint
 

@@ -8,7 +8,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.rules.history import can_take_more_work
 from flowboard.domain.settings import FollowUp, Grant, Settings
 from flowboard.domain.state import RunState
-from flowboard.i18n import trn
+from flowboard.i18n import tr, trn
 from flowboard.research.mode import mode_rules
 from flowboard.screens.board.foreign_run import own_or_agreed
 from flowboard.screens.board.limits import budget_fields, budget_over
@@ -16,6 +16,7 @@ from flowboard.screens.widgets.dialogs import ConfirmDialog
 from flowboard.screens.widgets.form import Answers, Field, FormDialog
 from flowboard.views import words
 from flowboard.views.amounts import whole
+from flowboard.views.names import name_of
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
@@ -74,10 +75,11 @@ def _detail(state: RunState) -> str:
 def _fields(state: RunState, agent: str | None, straight: bool) -> list[Field]:
     sources = Field("sources", "More sources", hint="a file or folder")
     if mode_rules(state).extractive:
-        return [Field("text", "Question"), sources]
-    fields = [Field("text", "Follow-up", hint="what you want next")]
+        return [Field("text", "Question", multiline=True), sources]
+    fields = [Field("text", "Follow-up", hint="what you want next", multiline=True)]
     if agent:
-        fields.append(Field("agent", "Straight to", straight, f"{agent}, which goes on where it stopped"))
+        hint = tr("{node}, which goes on where it stopped", node=name_of(state, agent))
+        fields.append(Field("agent", "Straight to", straight, hint))
     fields.append(sources)
     lacking = [grant for grant in _GRANTS if grant not in state.settings.allow]
     fields += [Field(grant, f"Allow {grant}", False, _GRANTS[grant]) for grant in lacking]

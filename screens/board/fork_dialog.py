@@ -1,8 +1,10 @@
 """The dialog that forks the run on the board. That run does not change."""
 
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.i18n import tr
 from flowboard.screens.board.foreign_run import own_or_agreed
 from flowboard.screens.board.screen import Board
+from flowboard.views.names import names_of
 from flowboard.views.words import plural
 
 
@@ -19,7 +21,8 @@ async def offer_fork(board: Board, at: int | None) -> None:
     does = f"keep {plural(kept, 'accepted result')} and do the rest" if kept else "do everything again"
     choices = [Choice("f", "Fork", does)]
     redo = [node.id] if node and node.id != SUPERVISOR and node.status == "accepted" else []
-    choices += [Choice("r", f"Fork and redo {node_id}", "and all that builds on it") for node_id in redo]
+    for name in names_of(state, redo):
+        choices.append(Choice("r", tr("Fork and redo {node}", node=name), tr("and all that builds on it")))
     question = f"Start a new run from event {at}?" if at else "Start a new run from this one?"
     detail = "It uses the current models and roles. Kept results cost nothing. This run does not change."
     if (chosen := await board.ask(ChoiceDialog(question, choices, detail))) is not None:

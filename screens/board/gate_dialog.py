@@ -7,15 +7,18 @@ from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
-from textual.widgets import Input, OptionList, Static
+from textual.widgets import OptionList, Static
 
 from flowboard.domain.question import Question
-from flowboard.screens.widgets.dialogs import Dialog, LineInput
+from flowboard.i18n import translated
+from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.literal import literal
+from flowboard.screens.widgets.text_box import KEYS, TextBox
 from flowboard.views.text.gates import Delivered
 
 _FRAME_LINES = 8  # the border, the title, the hint and the gaps between the parts
 _MOST_OPTION_LINES = 8
+_TYPED_LINES = 3
 
 
 class GateDialog(Dialog[str | None]):
@@ -24,6 +27,7 @@ class GateDialog(Dialog[str | None]):
     DEFAULT_CSS = """
     GateDialog .frame { width: 100; }
     GateDialog #text { height: auto; margin-bottom: 1; scrollbar-size-vertical: 1; }
+    GateDialog TextBox { max-height: 3; }
     GateDialog .source { margin-top: 1; color: $text-accent; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -36,7 +40,7 @@ class GateDialog(Dialog[str | None]):
         super().__init__()
         self._gate, self._question, self._delivered = gate, question, delivered
         self._text = VerticalScroll(id="text", can_focus=False)
-        self._answer_lines = min(len(question.options), _MOST_OPTION_LINES) or 1
+        self._answer_lines = min(len(question.options), _MOST_OPTION_LINES) or _TYPED_LINES + 1
 
     def compose(self) -> ComposeResult:
         with self.frame():
@@ -53,7 +57,8 @@ class GateDialog(Dialog[str | None]):
                 yield options
                 yield Static("↑ ↓ choose · enter answer · pgup pgdn scroll · esc not now", classes="hint")
             else:
-                yield LineInput(placeholder="Your answer", compact=True)
+                yield TextBox(placeholder="Your answer")
+                yield Static(translated(KEYS), classes="hint")
                 yield Static("enter answer · pgup pgdn scroll · esc not now", classes="hint")
 
     def on_resize(self) -> None:
@@ -66,7 +71,7 @@ class GateDialog(Dialog[str | None]):
     def _selected(self, event: OptionList.OptionSelected) -> None:
         self.dismiss(self._question.options[event.option_index])
 
-    @on(Input.Submitted)
-    def _submitted(self, event: Input.Submitted) -> None:
+    @on(TextBox.Submitted)
+    def _submitted(self, event: TextBox.Submitted) -> None:
         if event.value.strip():
             self.dismiss(event.value.strip())

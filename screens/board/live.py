@@ -26,6 +26,7 @@ from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import ReplayLog
 from flowboard.views.board.streams import Streams
 from flowboard.views.inbox import InboxItem
+from flowboard.views.names import refusal_text
 from flowboard.views.outcomes import unfinished_changes
 from flowboard.views.ports import RunControl
 from flowboard.views.spans import Line, notice
@@ -189,7 +190,7 @@ class LiveBoard(Board):
         return refusal is None
 
     def explain(self, refusal: Refusal) -> None:
-        self.notify(refusal.words_for("board"), severity="warning", timeout=10)
+        self.notify(refusal_text(self.state, refusal), severity="warning", timeout=10)
 
     async def _refresh_state(self) -> None:
         # Checked first, so that a run that ends meanwhile is not mistaken for an interrupted one.

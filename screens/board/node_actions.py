@@ -9,11 +9,12 @@ from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import ENDED, Node
-from flowboard.i18n import trn
+from flowboard.i18n import tr, trn
 from flowboard.screens.board import picking
 from flowboard.screens.board.change_actions import correct_check, send_each
 from flowboard.screens.board.verdicts import agrees_to_accept
 from flowboard.screens.keys import KeySection
+from flowboard.views.names import name_of, names_of
 from flowboard.views.words import one_line, plural
 
 if TYPE_CHECKING:
@@ -70,10 +71,11 @@ def _judged(board: "LiveBoard", make: _Make) -> list[Node]:
     return nodes
 
 
-def _named(nodes: Sequence[Node]) -> str:
-    if len(nodes) == 1:
-        return nodes[0].id
-    return f"{len(nodes)} nodes ({listed((node.id for node in nodes), 4)})"
+def _named(board: "LiveBoard", nodes: Sequence[Node]) -> str:
+    names = names_of(board.state, (node.id for node in nodes))
+    if len(names) == 1:
+        return names[0]
+    return tr("{count} nodes ({nodes})", count=len(names), nodes=listed(names, 4))
 
 
 async def _send_all(board: "LiveBoard", commands: Sequence[cmd.Command]) -> None:
@@ -141,12 +143,12 @@ async def accept(board: "LiveBoard") -> None:
     commands, seen = [], board.seen
     nodes = picking.without_rivals(board, _judged(board, cmd.Accept))
     unasked = [node for node in nodes if node.undone or not _picks(node)]  # picking findings asks already
-    if unasked and not await agrees_to_accept(board, unasked, _named(unasked)):
+    if unasked and not await agrees_to_accept(board, unasked, _named(board, unasked)):
         return None
     for node in nodes:
         keep = None
         if _picks(node) and not node.undone:
-            keep = await board.ask(dialogs.PickDialog(node))
+            keep = await board.ask(dialogs.PickDialog(node, name_of(board.state, node.id)))
             if keep is None:
                 return None
         commands.append(cmd.Accept(node=node.id, keep=keep, shown=seen.shown(node)))
@@ -169,11 +171,12 @@ def _reject_label(board: "LiveBoard") -> str:
 @NODE_ACTIONS.key("x", _reject_label, _applies(cmd.Reject))
 async def reject(board: "LiveBoard") -> None:
     """Reject the result and its change, or overrule its acceptance."""
-    from flowboard.screens.widgets.dialogs import TextDialog
+    from flowboard.screens.widgets.message_dialog import MessageDialog
 
     seen = board.seen
     if nodes := _judged(board, cmd.Reject):
-        reason = await board.ask(TextDialog(f"Reject {_named(nodes)}?", "Why (optional)"))
+        question = tr("Reject {nodes}?", nodes=_named(board, nodes))
+        reason = await board.ask(MessageDialog(question, tr("reject"), tr("Why (optional)")))
         if reason is not None:
             commands = [cmd.Reject(node=node.id, reason=reason, shown=seen.shown(node)) for node in nodes]
             await _send_all(board, commands)
@@ -183,7 +186,7 @@ async def reject(board: "LiveBoard") -> None:
 async def retry(board: "LiveBoard") -> None:
     """Retry the node, with feedback if it has a result."""
     from flowboard.screens.board import comments
-    from flowboard.screens.widgets.dialogs import TextDialog
+    from flowboard.screens.widgets.message_dialog import MessageDialog
 
     nodes, seen = _judged(board, cmd.Retry), board.seen
     unsent = await comments.unsent_comments(board.state, nodes)
@@ -202,7 +205,8 @@ async def retry(board: "LiveBoard") -> None:
                 count,
             )
             detail = f"{detail}\n{goes}".strip()
-        feedback = await board.ask(TextDialog(f"Do {_named(nodes)} again?", hint, detail=detail))
+        question = tr("Do {nodes} again?", nodes=_named(board, nodes))
+        feedback = await board.ask(MessageDialog(question, tr("retry"), hint, detail))
     if feedback is not None:
         commands = [cmd.Retry(node=node.id, feedback=feedback, shown=seen.shown(node)) for node in nodes]
         commands = [comments.with_comments(board.state, each, unsent) for each in commands]
@@ -226,7 +230,7 @@ async def retry_by_cause(board: "LiveBoard") -> None:
     choices = [Choice("a", f"All {sum(map(len, causes.values()))} that failed")]
     for number, (cause, ids) in enumerate(causes.items(), 1):
         key = str(number) if number < 10 else ""
-        choices.append(Choice(key, f"{len(ids)} × {one_line(cause)}", listed(ids, 3)))
+        choices.append(Choice(key, f"{len(ids)} × {one_line(cause)}", listed(names_of(board.state, ids), 3)))
     chosen = await board.ask(ChoiceDialog("Retry which failures?", choices))
     if chosen is not None:
         await board.send_or_explain(cmd.RetryFailed(cause=["", *causes][chosen]))
@@ -239,7 +243,11 @@ async def cancel(board: "LiveBoard") -> None:
 
     if nodes := _targets(board, cmd.Cancel):
         detail = "Its dependants wait until you retry it. Other nodes continue."
-        if await board.ask(ConfirmDialog(f"Cancel {_named(nodes)}?", detail)):
+        question = tr("Cancel {nodes}?", nodes=_named(board, nodes))
+        cancel_them = trn("Cancel the node", "Cancel {n} nodes", len(nodes))
+        if await board.ask(
+            ConfirmDialog(question, detail, cancel_them, trn("Keep it", "Keep them", len(nodes)))
+        ):
             await _send_all(board, [cmd.Cancel(node=node.id) for node in nodes])
 
 
@@ -252,7 +260,8 @@ async def undo(board: "LiveBoard") -> None:
         files = [
             name for node in nodes if node.result and node.result.change for name in node.result.change.files
         ]
-        if await board.ask(ConfirmDialog(f"Undo the change of {_named(nodes)}?", listed(files, 12), "Undo")):
+        question = tr("Undo the change of {nodes}?", nodes=_named(board, nodes))
+        if await board.ask(ConfirmDialog(question, listed(files, 12), "Undo")):
             nodes.sort(key=lambda node: node.applied_seq, reverse=True)  # the latest first
             await _send_all(board, [cmd.Undo(node=node.id) for node in nodes])
 
@@ -267,7 +276,7 @@ async def undo_all(board: "LiveBoard") -> None:
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
     if would_pass(board, cmd.UndoAll()):
-        detail = f"That of {_named(_applied(board))}. Each can be applied again with a."
+        detail = f"That of {_named(board, _applied(board))}. Each can be applied again with a."
         if await board.ask(ConfirmDialog("Undo every change of the run?", detail, "Undo all")):
             for refusal in await send_each(board, [cmd.UndoAll()]) or ():
                 board.explain(refusal)
@@ -305,7 +314,10 @@ async def message_supervisor(board: "LiveBoard") -> None:
 
 
 async def _message(board: "LiveBoard", nodes: Sequence[Node]) -> None:
-    from flowboard.screens.widgets.dialogs import TextDialog
+    from flowboard.screens.widgets.message_dialog import MessageDialog
 
-    if nodes and (text := await board.ask(TextDialog(f"Message to {_named(nodes)}", decides=False))):
+    if not nodes:
+        return
+    title = tr("Message to {nodes}", nodes=_named(board, nodes))
+    if text := await board.ask(MessageDialog(title, tr("send"), decides=False)):
         await _send_all(board, [cmd.Steer(node=node.id, text=text) for node in nodes])

@@ -7,8 +7,10 @@ from flowboard.domain import commands as cmd
 from flowboard.domain.best_of import contest
 from flowboard.domain.errors import listed
 from flowboard.domain.state import ENDED, Node
+from flowboard.i18n import tr
 from flowboard.screens.board.change_actions import send_each
 from flowboard.views.best_of.comparison import figures_of
+from flowboard.views.names import name_of, names_of
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
@@ -25,7 +27,10 @@ def without_rivals(board: "LiveBoard", nodes: list[Node]) -> list[Node]:
     counts = Counter(node.candidate_of for node in nodes if node.candidate_of)
     contested = [owner for owner, count in counts.items() if count > 1]
     if contested:
-        board.notify(f"Only one candidate can win {listed(contested)}. Pick it there.", severity="warning")
+        names = listed(names_of(board.state, contested))
+        board.notify(
+            tr("Only one candidate can win {nodes}. Pick it there.", nodes=names), severity="warning"
+        )
     return [node for node in nodes if node.candidate_of not in contested]
 
 
@@ -40,7 +45,8 @@ async def pick(board: "LiveBoard", node: Node) -> None:
         detail = " · ".join(filter(None, [figures.diff, figures.time, figures.cost]))
         choices.append(Choice(str(number), candidate.id, detail))
     detail = "It is accepted and its change is applied. The others are dropped."
-    chosen = await board.ask(ChoiceDialog(f"Which candidate wins {node.id}?", choices, detail))
+    question = tr("Which candidate wins {node}?", node=name_of(board.state, node.id))
+    chosen = await board.ask(ChoiceDialog(question, choices, detail))
     if chosen is not None:
         for refusal in await send_each(board, [cmd.Accept(node=survivors[chosen].id, shown=shown)]) or ():
             board.explain(refusal)

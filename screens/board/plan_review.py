@@ -6,12 +6,14 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from flowboard.domain.commands import ApprovePlan, RevisePlan
+from flowboard.i18n import tr
 from flowboard.screens.keys import GENERAL, KeyedScreen, KeySection, bindings_of
-from flowboard.screens.widgets.dialogs import TextDialog
 from flowboard.screens.widgets.lines import Bar, Rows, redraw
 from flowboard.screens.widgets.literal import literal
+from flowboard.screens.widgets.message_dialog import MessageDialog
 from flowboard.views.board.inspector.blocks import Placed, lay_out
 from flowboard.views.board.proposal import PlanDraft
+from flowboard.views.names import planned_name
 from flowboard.views.spans import Line, Span, fitted, notice, said
 from flowboard.views.words import plural
 
@@ -40,7 +42,7 @@ async def edit(screen: "PlanScreen") -> None:
 
     draft, at = screen.draft, screen.at
     draft.dropped.discard(at)
-    text, title = as_yaml(draft.specs[at]), f"Edit {draft.specs[at].id}"
+    text, title = as_yaml(draft.specs[at]), tr("Edit {node}", node=planned_name(draft.specs[at], draft.specs))
     editor = NodeEditor(title, text, draft.state, lambda spec: ApprovePlan(nodes=draft.nodes((at, spec))))
     edited = await screen.ask(editor)
     if edited is not None:
@@ -50,7 +52,7 @@ async def edit(screen: "PlanScreen") -> None:
 @REVIEW.key("m", "send feedback")
 async def send_feedback(screen: "PlanScreen") -> None:
     """Reject the plan, and tell the supervisor what to change."""
-    if text := await screen.ask(TextDialog("What should the supervisor change?")):
+    if text := await screen.ask(MessageDialog(tr("What should the supervisor change?"), tr("send"))):
         await screen.submit(RevisePlan(feedback=text))
 
 
@@ -114,7 +116,7 @@ class PlanScreen(KeyedScreen):
             return
         self._placed = lay_out(self.draft.details(self.at), self._details.inner_width, {})
         self._list.styles.height = len(self.draft.specs) + 3
-        self._details.border_title = literal(self.draft.specs[self.at].id)
+        self._details.border_title = literal(planned_name(self.draft.specs[self.at], self.draft.specs))
         redraw(self._list, self._details, *self._bars)
 
     async def submit(self, command: ApprovePlan | RevisePlan) -> None:

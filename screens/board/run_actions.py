@@ -8,6 +8,7 @@ from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.errors import Refused
 from flowboard.domain.rules.follow_ups import require_finished
 from flowboard.domain.state import ENDED
+from flowboard.i18n import tr
 from flowboard.research.mode import mode_rules
 from flowboard.screens.board.change_actions import finish_changes, fix_setup
 from flowboard.screens.board.fork_dialog import offer_fork
@@ -155,7 +156,9 @@ async def stop(board: "LiveBoard") -> None:
     running = len(board.state.by_status["running"])
     cut = f"This ends {plural(running, 'running node')} now. " if running else ""
     detail = f"{cut}A stopped run cannot be resumed. Its results are kept, and a fork can build on them."
-    if would_pass(board, cmd.Stop()) and await board.ask(ConfirmDialog("Stop the run?", detail, "Stop")):
+    if would_pass(board, cmd.Stop()) and await board.ask(
+        ConfirmDialog("Stop the run?", detail, tr("Stop the run"), tr("Keep it"))
+    ):
         await board.send_or_explain(cmd.Stop())
 
 

@@ -7,6 +7,7 @@ from flowboard.domain.errors import listed
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import descendants
 from flowboard.i18n import tr, trn
+from flowboard.views.names import names_of
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
@@ -41,7 +42,8 @@ async def agrees_to_accept(board: "LiveBoard", nodes: Sequence[Node], names: str
     if files:
         effects.append(tr("The change is applied to these files: {files}", files=listed(files, 12)))
     if waiting:
-        effects.append(tr("These nodes wait for it, and may then start: {nodes}", nodes=listed(waiting, 6)))
+        released = listed(names_of(board.state, waiting), 6)
+        effects.append(tr("These nodes wait for it, and may then start: {nodes}", nodes=released))
     if count := count_of(await unsent_comments(board.state, nodes)):
         effects.append(
             trn(

@@ -17,12 +17,14 @@ from flowboard.config.models.overview import Overview, RoleView, load_overview
 from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.config.watch import changes
 from flowboard.domain.errors import InputError
+from flowboard.i18n import tr
 from flowboard.screens.configuring.editor import edit_file
 from flowboard.screens.configuring.table import Row, Table
 from flowboard.screens.trust import review_trust
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.model_display import role_notices
+from flowboard.views.remedies import on_screen
 
 _T = TypeVar("_T")
 _MOST_NOTES = 2  # in the banner, which must leave room for the list
@@ -50,7 +52,7 @@ def detail_lines(rows: Iterable[tuple[str, str, str]]) -> list[Content]:
 
 def notice_lines(view: RoleView) -> list[Content]:
     styles = {"✗": "$text-error", "!": "$text-warning"}
-    return [literal(f"{mark} {text}", styles[mark]) for mark, text in role_notices(view)]
+    return [literal(f"{mark} {on_screen(text)}", styles[mark]) for mark, text in role_notices(view)]
 
 
 class ConfigScreen(Screen[_T]):
@@ -63,6 +65,7 @@ class ConfigScreen(Screen[_T]):
         Binding("question_mark", "help", "Help", key_display="?"),
         menu_binding("T", "Trust", show=False),
         menu_binding("o", "Open file", show=False),
+        menu_binding("N", "Notes", show=False),
     ]
     HEADING = ""
     KEYS = (
@@ -133,14 +136,14 @@ class ConfigScreen(Screen[_T]):
     def _banner(self) -> str:
         if self.broken:
             shown = " Below is what was last read." if self.overview else ""
-            error = str(self.broken).replace(f"{self.project}/", "")
+            error = on_screen(str(self.broken)).replace(f"{self.project}/", "")
             return f"✗ {error}\nNo new run can start until it is fixed; o opens the file.{shown}"
         if not self.overview:
             return ""
         notes = self.overview.snapshot.notes
-        lines = [f"! {note}" for note in notes[:_MOST_NOTES]]
+        lines = [f"! {on_screen(note)}" for note in notes[:_MOST_NOTES]]
         if len(notes) > _MOST_NOTES:
-            lines.append(f"! {len(notes) - _MOST_NOTES} more: see `flowboard models list`.")
+            lines.append(tr("! {count} more. Press N to read them all.", count=len(notes) - _MOST_NOTES))
         if self.overview.config.trust.pending:
             lines.insert(0, "! This project's files ask for your trust. Press T to review them.")
         return "\n".join(lines)
@@ -171,7 +174,14 @@ class ConfigScreen(Screen[_T]):
                     "T", "Review what this project asks for", lambda: review_trust(self.app, self.project)
                 )
             )
+        if self.overview and len(self.overview.snapshot.notes) > _MOST_NOTES:
+            menu_actions.append(MenuAction("N", tr("Read all the notes"), self._show_notes))
         return menu_actions
+
+    async def _show_notes(self) -> None:
+        notes = self.overview.snapshot.notes if self.overview else ()
+        detail = "\n".join(f"• {on_screen(note)}" for note in notes)
+        await self.app.push_screen_wait(ChoiceDialog(tr("Notes"), [Choice("", tr("Close"))], detail))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "menu" or any(item.key == parameters[0] for item in self._available_actions())

@@ -15,8 +15,10 @@ from flowboard.config.saving import ChangedOutside, Seen
 from flowboard.domain.errors import InputError
 from flowboard.domain.validation import FieldError, Problem
 from flowboard.domain.value import Json
+from flowboard.i18n import tr
 from flowboard.screens.widgets.dialogs import ConfirmDialog, Dialog
 from flowboard.screens.widgets.literal import literal
+from flowboard.views.remedies import on_screen
 
 
 def labelled(label: str, *widgets: Widget) -> Horizontal:
@@ -87,10 +89,12 @@ class Form(Dialog[Path | None]):
                 path = path[1:]
             self.set_status(f"✗ {Problem(path, message)}", "$text-error")
         except InputError as error:
-            self.set_status(f"✗ {error.message}", "$text-error")
+            self.set_status(f"✗ {on_screen(error.message)}", "$text-error")
 
     @work
     async def action_cancel(self) -> None:
-        question = ConfirmDialog("Discard what you have typed?", confirm="Discard")
+        question = ConfirmDialog(
+            "Discard what you have typed?", confirm="Discard", decline=tr("Keep editing")
+        )
         if self.values() == self.initial or await self.app.push_screen_wait(question):
             self.dismiss(None)

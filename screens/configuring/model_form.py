@@ -25,6 +25,7 @@ from flowboard.screens.configuring.form import Form, labelled
 from flowboard.screens.widgets.dialogs import LineInput
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.model_display import try_connection
+from flowboard.views.remedies import on_screen
 from flowboard.views.words import printable
 
 _PRICES = {"input": "in", "output": "out", "cacheRead": "cached", "cacheWrite": "to cache"}
@@ -101,6 +102,14 @@ class ModelForm(Form):
     def _text(self, name: str) -> str:
         return self.query_one(f"#{name}", Input).value.strip()
 
+    def _modalities(self) -> list[str]:
+        """The form asks only about images, so the rest of `input` stays as it is written."""
+        written: list[str] = self.start["input"]
+        images = self.query_one("#images", Checkbox).value
+        if images == ("image" in written):
+            return written
+        return [*written, "image"] if images else ["text"]
+
     def values(self) -> dict[str, Json]:
         kind, source = self.query_one("#kind", Select).value, self._text("auth")
         auth = {"type": "env", "variable": NO_KEY if kind == "none" else source}
@@ -110,7 +119,7 @@ class ModelForm(Form):
             "name": self._text("name") or self._text("id"),
             "api": self.query_one("#api", Select).value,
             "baseUrl": self._text("baseUrl"),
-            "input": ["text", "image"] if self.query_one("#images", Checkbox).value else ["text"],
+            "input": self._modalities(),
             "contextWindow": _number(self._text("contextWindow").replace(",", "")),
             "maxTokens": _number(self._text("maxTokens").replace(",", "")),
             "reasoning": self.query_one("#reasoning", Checkbox).value,
@@ -176,7 +185,7 @@ class ModelForm(Form):
                     self.model.key
                 )  # the address may have come with a clone
         except InputError as error:
-            self.set_status(f"✗ {error}", "$text-error")
+            self.set_status(f"✗ {on_screen(str(error))}", "$text-error")
             return
         self.set_status(f"Asking {model.key}…")
         worked, message = await try_connection(model.definition())

@@ -8,6 +8,7 @@ from flowboard.config.models import model_edits
 from flowboard.config.paths import SCOPES
 from flowboard.domain.errors import InputError
 from flowboard.domain.value import Json
+from flowboard.i18n import tr
 from flowboard.screens.configuring.base import MenuAction, detail_lines
 from flowboard.screens.configuring.choices import FIELDS, ask_field
 from flowboard.screens.configuring.picker import pick_model
@@ -67,7 +68,9 @@ class ProfilesTab(Tab):
 
     async def _create(self) -> str | None:
         scope, app = self.screen.scope, self.screen.app
-        name = await app.push_screen_wait(TextDialog("Name of the new profile", "such as cheap"))
+        name = await app.push_screen_wait(
+            TextDialog("Name of the new profile", "such as cheap", verb=tr("make it"))
+        )
         if not name:
             return None
         if name in self.overview.config.files[scope].profiles:

@@ -1,8 +1,9 @@
 """Creating or editing a role: its tools as a checklist, and its prompt."""
 
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, get_args
 
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
@@ -17,11 +18,14 @@ from flowboard.config.roles.role_file import RoleFile
 from flowboard.config.roles.role_tools import declared_tools
 from flowboard.config.saving import Seen
 from flowboard.domain.errors import InputError
+from flowboard.domain.models.model import Thinking
 from flowboard.domain.rules.capabilities import TOOLS
 from flowboard.domain.value import Json
+from flowboard.i18n import tr
 from flowboard.screens.configuring.checkboxes import Checklist, GlyphCheckbox
 from flowboard.screens.configuring.editor import edit_text
 from flowboard.screens.configuring.form import Form, labelled
+from flowboard.screens.configuring.picker import pick_model
 from flowboard.screens.widgets.dialogs import LineInput
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
@@ -33,6 +37,7 @@ _INHERITED = {
 }
 _MODES = (("Its own alone", "replace"), ("After the base prompt", "append"))
 _CONTEXTS = (("Only its task", "fresh"), ("The run so far", "fork"))
+_OPTIONAL = ("agent", "model", "thinking")  # left out of the file when they are empty
 
 
 def _values_of(file: RoleFile) -> dict[str, Json]:
@@ -45,6 +50,8 @@ def _values_of(file: RoleFile) -> dict[str, Json]:
         "systemPromptMode": "append" if role.appends else "replace",
         "defaultContext": role.context,
         "agent": file.agent or "",
+        "model": ", ".join(file.models),
+        "thinking": file.thinking or "",
         "inheritProjectContext": "project" in role.context_scopes,
         "inheritGlobalContext": "global" in role.context_scopes,
         "inheritSkills": role.inherits_skills,
@@ -66,13 +73,16 @@ class RoleForm(Form):
     RoleForm #status { margin-top: 0; min-height: 1; }
     """
     AUTO_FOCUS = "Input:enabled"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+o", "editor", "$EDITOR")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+o", "editor", "$EDITOR"),
+        Binding("ctrl+l", "pick_model", "List the models"),
+    ]
 
     def __init__(self, overview: Overview, scope: Scope, file: RoleFile | None, seen: Seen | None) -> None:
         super().__init__(seen)
         self.overview, self.file = overview, file
         self.scope: Scope = scope
-        blank = {"name": "", "description": "", "prompt": "", "defaultContext": "fresh", "agent": ""}
+        blank = dict.fromkeys(("name", "description", "prompt", *_OPTIONAL), "") | {"defaultContext": "fresh"}
         self.start: dict[str, Json] = _values_of(file) if file else blank | NEW_ROLE
         servers = (f"mcp:{name}" for name in overview.config.servers.usable)
         self.tools = list(dict.fromkeys([*TOOLS, *servers, *self.start["tools"]]))
@@ -91,6 +101,10 @@ class RoleForm(Form):
             yield labelled("Prompt is", self._select("systemPromptMode", _MODES))
             yield labelled("Starts with", self._select("defaultContext", _CONTEXTS))
             yield labelled("Runs on", self._select("agent", self._agents()))
+            hint = tr("the default; or PROVIDER/ID, which ctrl+l lists")
+            yield labelled(tr("Model"), LineInput(printable(start["model"]), hint, id="model", compact=True))
+            levels = ((tr("The default"), ""), *((level, level) for level in get_args(Thinking)))
+            yield labelled(tr("Thinking"), self._select("thinking", levels))
             boxes = (
                 GlyphCheckbox(label, start[key], id=key, compact=True) for key, label in _INHERITED.items()
             )
@@ -101,7 +115,7 @@ class RoleForm(Form):
 
     def _agents(self) -> tuple[tuple[str, str], ...]:
         catalogue = self.overview.config.agents
-        labels = {"": "What the Models screen says", NO_AGENT: "A model, never the supervisor's agent"}
+        labels = {"": tr("The default"), NO_AGENT: "A model, never the supervisor's agent"}
         for name in filter(None, [*catalogue.defined, self.start["agent"]]):
             missing = " (not available)" if isinstance(catalogue.find(name), str) else ""
             labels.setdefault(name, f"The coding agent {escape(printable(name))}{missing}")
@@ -123,8 +137,14 @@ class RoleForm(Form):
         narrowed = [key for key in limits if self.file and key in self.file.fields]
         if narrowed:
             self.set_status(f"These tools are narrowed further by its {' and '.join(narrowed)}.")
+        elif self._is_overridden():
+            self.set_status(tr("What the Models screen sets for this role comes before its file."))
         else:
             self.set_status("tab moves on")
+
+    def _is_overridden(self) -> bool:
+        files = self.overview.config.files.values()
+        return any(self.start["name"] in file.roles for file in files)
 
     def values(self) -> dict[str, Json]:
         return {
@@ -144,12 +164,18 @@ class RoleForm(Form):
     def store(self, values: dict[str, Json]) -> Path:
         project = self.overview.config.paths.project
         if not self.file:
-            given = {key: value for key, value in values.items() if value or key != "agent"}
+            given = {key: value for key, value in values.items() if value or key not in _OPTIONAL}
             return create_role(project, {"scope": self.scope, **given})
         changed = {key: value for key, value in values.items() if value != self.initial[key]}
-        if changed.get("agent") == "":
-            changed["agent"] = None
+        changed |= {key: None for key in _OPTIONAL if changed.get(key) == ""}
         return edit_role(project, {"scope": self.scope, "name": self.file.name, "value": changed}, self.seen)
+
+    @work
+    async def action_pick_model(self) -> None:
+        field = self.query_one("#model", Input)
+        name = await pick_model(self.app, self.overview, tr("Model of this role"), field.value, inherit=True)
+        if name is not None:
+            field.value = name
 
     async def action_editor(self) -> None:
         prompt = self.query_one(TextArea)

@@ -126,6 +126,15 @@ async def research(home: "HomeScreen") -> None:
         await _start(home, research_form(home.project, home.launcher()))
 
 
+@START.key("v")
+async def review(home: "HomeScreen") -> None:
+    """Review your changes: for correctness, security and tests"""
+    from flowboard.screens.home.review_form import review_form
+
+    if await _with_model(home):
+        await _start(home, review_form(home.launcher()))
+
+
 @START.key("w")
 async def run_saved(home: "HomeScreen") -> None:
     """Run a saved graph: implement, fix-tests, and your team's workflows"""

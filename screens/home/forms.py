@@ -57,7 +57,7 @@ def documents_form(
         )
 
     fields = [
-        Field("goal", "Question", " ".join(earlier.goal.split()) if earlier else FIRST_QUESTION),
+        Field("goal", "Question", earlier.goal if earlier else FIRST_QUESTION, multiline=True),
         Field("folder", "Folder", folder, "flowboard's own manual; or a path, such as ."),
         Field("meaning", "By meaning", bool(before.semantic), _meaning_hint(model, may_download)),
     ]
@@ -82,7 +82,7 @@ def goal_form(launcher: Launcher) -> FormDialog[RunFolder]:
         return await launcher.start(RunRequest(mode="swarm", graph=_goal(typed, "a goal"), settings=settings))
 
     fields = [
-        Field("goal", "Goal", "", "What should be done?"),
+        Field("goal", "Goal", "", "What should be done?", multiline=True),
         _review(),
         *_GRANTS,
         *budget_fields(Budget()),
@@ -102,7 +102,7 @@ def research_form(project: Path, launcher: Launcher) -> FormDialog[RunFolder]:
         return await launcher.start(RunRequest(mode="research", graph=graph, settings=settings))
 
     fields = [
-        Field("goal", "Question", "", "What do you want to know?"),
+        Field("goal", "Question", "", "What do you want to know?", multiline=True),
         Field("folder", "Folder", "", "your own documents to search too (optional)"),
         Field("web", "Web", True, "search and read the web"),
         _review(),
@@ -134,7 +134,7 @@ def graph_form(
         return await launcher.start(RunRequest(mode="graph", graph=graph, settings=settings))
 
     fields = [
-        Field(f"input {name}", name, shown[name], "required" if value is None else "")
+        Field(f"input {name}", name, shown[name], "required" if value is None else "", multiline=True)
         for name, value in inputs.items()
     ]
     if "branch" in outline.requires:

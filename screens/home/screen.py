@@ -19,6 +19,7 @@ from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import list_runs
 from flowboard.views.past_runs import PastRuns
+from flowboard.views.remedies import on_screen
 from flowboard.views.spans import Line, Span, fitted, notice, said
 
 if TYPE_CHECKING:
@@ -160,7 +161,7 @@ class HomeScreen(KeyedScreen):
         folder = str(self.project).replace(f"{Path.home()}/", "~/", 1)
         title = fitted([Span("flowboard  ", "strong accent"), said(folder, "muted")], width)
         if self._error:
-            return [title, *notice(self._error, "bad", width, 3)]
+            return [title, *notice(on_screen(self._error), "bad", width, 3)]
         if self.wants_trust:
             text = "This project's files ask for something that needs your approval. Press t to see what."
             return [title, *notice(text, "warn", width)]

@@ -179,7 +179,9 @@ def _in_field(arrival: Arrival, screen: Screen[Any]) -> Ruling:
         return Ruling(True)
     from textual.widgets import TextArea  # late, as it would delay the first paint
 
-    if isinstance(screen.focused, TextArea):
+    from flowboard.screens.widgets.text_box import TextBox
+
+    if isinstance(screen.focused, TextArea) and not isinstance(screen.focused, TextBox):  # a new line
         return Ruling(True)
     decides = not isinstance(screen, BurstRules) or screen.submit_decides()
     if decides or (burst.opened_by_letter and burst.is_one_word(arrival.position)):

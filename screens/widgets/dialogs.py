@@ -12,6 +12,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input, OptionList, Static
 
+from flowboard.i18n import tr
 from flowboard.screens.keyboard.bursts import MOVES, BurstRules
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
@@ -33,7 +34,7 @@ class Dialog(BurstRules, ModalScreen[_T]):
     Dialog .detail { margin-bottom: 1; }
     Dialog .hint { color: $text-muted; }
     Dialog .problem { color: $text-error; }
-    Dialog .frame > LineInput { margin-bottom: 1; background: $panel; }
+    Dialog .frame > LineInput, Dialog .frame > TextBox { margin-bottom: 1; background: $panel; }
     Dialog .buttons { height: 1; margin-bottom: 1; align-horizontal: right; }
     Dialog .buttons Button { margin-left: 2; }
     Dialog OptionList { height: auto; max-height: 14; border: none; padding: 0; margin-bottom: 1; }
@@ -70,9 +71,11 @@ class ConfirmDialog(Dialog[bool]):
         Binding("left,right", "app.focus_next", show=False),
     ]
 
-    def __init__(self, question: str, detail: str = "", confirm: str = "Yes") -> None:
+    def __init__(self, question: str, detail: str = "", confirm: str = "Yes", decline: str = "") -> None:
+        """`confirm` and `decline` name what each button does."""
         super().__init__()
-        self.question, self.detail, self.confirm = question, detail, confirm
+        self.question, self.detail = question, detail
+        self.confirm, self.decline = confirm, decline or tr("Go back")
 
     def compose(self) -> ComposeResult:
         with self.frame():
@@ -81,7 +84,7 @@ class ConfirmDialog(Dialog[bool]):
                 yield Static(literal(self.detail), classes="detail")
             with Horizontal(classes="buttons"):
                 yield Button(literal(f"{self.confirm} (y)"), "primary", id="yes", compact=True)
-                yield Button("Cancel (n)", id="no", compact=True)
+                yield Button(literal(f"{self.decline} (n)"), id="no", compact=True)
 
     @on(Button.Pressed)
     def _pressed(self, event: Button.Pressed) -> None:
@@ -94,12 +97,19 @@ class TextDialog(Dialog[str | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", "Cancel")]
 
     def __init__(
-        self, title: str, placeholder: str = "", value: str = "", detail: str = "", *, decides: bool = True
+        self,
+        title: str,
+        placeholder: str = "",
+        value: str = "",
+        detail: str = "",
+        *,
+        decides: bool = True,
+        verb: str = "",
     ) -> None:
-        """If it `decides`, an Enter that arrives together with the text is not taken."""
+        """`verb` is what Enter does. If it `decides`, an Enter that arrives with the text is not taken."""
         super().__init__()
         self.question, self.placeholder, self.value, self.detail = title, placeholder, value, detail
-        self._decides = decides
+        self._decides, self._verb = decides, verb or tr("confirm")
 
     def submit_decides(self) -> bool:
         return self._decides
@@ -110,7 +120,7 @@ class TextDialog(Dialog[str | None]):
             if self.detail:
                 yield Static(literal(self.detail), classes="detail")
             yield LineInput(printable(self.value), printable(self.placeholder), compact=True)
-            yield Static("enter confirm · esc cancel", classes="hint")
+            yield Static(literal(tr("enter {verb} · esc go back", verb=self._verb)), classes="hint")
 
     @on(Input.Submitted)
     def _submitted(self, event: Input.Submitted) -> None:

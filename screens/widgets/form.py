@@ -11,8 +11,11 @@ from textual.content import Content
 from textual.widgets import Button, Checkbox, Input, Static
 
 from flowboard.domain.errors import InputError
+from flowboard.i18n import translated
 from flowboard.screens.widgets.dialogs import Dialog, LineInput
 from flowboard.screens.widgets.literal import literal
+from flowboard.screens.widgets.text_box import KEYS, TextBox
+from flowboard.views.remedies import on_screen
 from flowboard.views.words import printable
 
 _T = TypeVar("_T")
@@ -24,6 +27,7 @@ class Field(NamedTuple):
     label: str
     value: str | bool = ""  # a bool makes it a checkbox
     hint: str = ""
+    multiline: bool = False
 
 
 class _Checkbox(Checkbox):
@@ -39,10 +43,10 @@ class _Checkbox(Checkbox):
 class FormDialog(Dialog[_T | None]):
     DEFAULT_CSS = """
     FormDialog .frame { width: 78; }
-    FormDialog .field { height: 1; }
+    FormDialog .field { height: auto; }
     FormDialog .label { width: 15; color: $text-muted; text-wrap: nowrap; text-overflow: ellipsis; }
     FormDialog .field:focus-within > .label { color: $text-primary; text-style: bold; }
-    FormDialog Input { width: 1fr; background: $panel; }
+    FormDialog Input, FormDialog TextBox { width: 1fr; background: $panel; }
     FormDialog Checkbox { width: 1fr; }
     FormDialog .problem { margin: 1 0 0 0; }
     """
@@ -76,6 +80,8 @@ class FormDialog(Dialog[_T | None]):
                 yield Static(literal(self._detail), classes="detail")
             for field, widget in self._fields:
                 yield Horizontal(Static(literal(field.label), classes="label"), widget, classes="field")
+            if any(field.multiline for field, _ in self._fields):
+                self._problem.update(literal(translated(KEYS), "$text-muted"))
             yield self._problem
             with Horizontal(classes="buttons"):
                 yield Button(f"{self._button} (enter)", "primary", compact=True, action="screen.submit")
@@ -87,6 +93,7 @@ class FormDialog(Dialog[_T | None]):
                 self.set_focus(widget)
 
     @on(Input.Submitted)
+    @on(TextBox.Submitted)
     def action_submit(self) -> None:
         if not self._working:
             self._working = True
@@ -102,18 +109,22 @@ class FormDialog(Dialog[_T | None]):
         try:
             self.dismiss(await self._submit(answers))
         except (InputError, OSError) as error:
-            self._problem.update(literal(str(error)))
+            self._problem.update(literal(on_screen(str(error))))
             self._problem.scroll_visible(animate=False)
             self._working = False
 
 
-def _answer(widget: Input | Checkbox) -> str:
+def _answer(widget: Input | TextBox | Checkbox) -> str:
+    if isinstance(widget, TextBox):
+        return widget.text.strip()
     if isinstance(widget, Input):
         return widget.value.strip()
     return "yes" if widget.value else ""
 
 
-def _widget(field: Field) -> Input | Checkbox:
+def _widget(field: Field) -> Input | TextBox | Checkbox:
     if isinstance(field.value, bool):
         return _Checkbox(literal(field.hint), field.value, compact=True, name=field.name)
+    if field.multiline:
+        return TextBox(field.value, field.hint, name=field.name)
     return LineInput(printable(field.value), printable(field.hint), compact=True, name=field.name)

@@ -34,9 +34,10 @@ async def test_documents_are_asked_in_a_folder_of_the_persons_choice(project):
         await seat.press("d")
         await seat.type("密封件多久\n更换？")
         await seat.press("down", *"nowhere", "enter")
-        await seat.shows("There is no 'nowhere'", "密封件多久 更换？")
+        await seat.shows("There is no 'nowhere'", "密封件多久", "更换？")
         await seat.press("ctrl+u", *"'my docs'", "enter")
         await seat.shows("密封件每十八个月更换一次")
+        assert runs[0].state.goal == "密封件多久\n更换？"
         assert runs[0].state.settings.sources == (str(project / "my docs"),)
 
 

@@ -116,6 +116,20 @@ async def test_a_broken_edit_shows_as_a_banner_until_it_is_fixed(project, monkey
         await seat.shows("lab/two", without=["column 14", "Model of"])
 
 
+async def test_renaming_a_model_changes_nothing_else(project):
+    model = custom(input=["image"], baseUrl="http://127.0.0.1:1/v1")
+    models_file(project / ".pi", models=[model])
+    async with at_models(project) as seat:
+        await seat.press("3")
+        await seat.shows("graph-lab/m")
+        await seat.press("e")
+        await seat.shows("Display name")
+        await fill(seat, name="Another")
+        await seat.press("ctrl+s")
+        await seat.told("Saved")
+    assert saved(project / ".pi")["models"] == {"graph-lab/m": model | {"name": "Another"}}
+
+
 async def test_a_cloned_model_is_not_even_tested_until_it_is_trusted(project, monkeypatch):
     asked = []
 
@@ -129,7 +143,7 @@ async def test_a_cloned_model_is_not_even_tested_until_it_is_trusted(project, mo
     async with at_models(project) as seat:
         await seat.shows("ask for your trust")
         await seat.press("3", "c")
-        await seat.told("flowboard trust")
+        await seat.told("press T")
         await seat.press("e")
         await seat.shows("Display name")
         await seat.press("ctrl+t")

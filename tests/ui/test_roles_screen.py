@@ -23,7 +23,9 @@ async def test_a_role_is_created_by_keys_and_never_over_another(project, monkeyp
         await seat.shows("校对")
         await seat.press("n")
         await seat.shows("New role (project)")
-        await seat.press(*"校对", "tab", *"找错", *["tab"] * 7, "space")
+        await seat.press(*"校对", "tab", *"找错", *["tab"] * 4, *"lab/one", "tab", "enter")
+        await seat.press("down", "down", "down", "enter", *["tab"] * 4, "space")
+        await seat.shows("lab/one", "Thinking      low")
         as_editor(seat, monkeypatch, 'echo "逐字核对。" > "$1"')
         await seat.press("ctrl+o")
         await seat.shows("逐字核对。")
@@ -34,6 +36,8 @@ async def test_a_role_is_created_by_keys_and_never_over_another(project, monkeyp
         await seat.shows(".pi/agents/校对员.md", without=["New role"])
     role = load_overview(project).roles["校对员"].role
     assert (role.description, role.prompt, role.tools) == ("找错", "逐字核对。", ("grep", "find", "ls"))
+    file = load_overview(project).roles["校对员"].file
+    assert (file.models, file.thinking, file.agent) == (("lab/one",), "low", None)
     assert taken.read_text().endswith("Do the task.\n")
 
 
@@ -54,7 +58,7 @@ async def test_an_edit_shows_text_literally_and_keeps_what_it_did_not_touch(proj
         assert path.read_text() == before
         await seat.press("e")
         await seat.shows("odd (project)")
-        await seat.press(*["tab"] * 4, "space")
+        await seat.press(*["tab"] * 6, "space")
         write(path, before.replace("# mine", "# changed outside"))
         await seat.press("ctrl+s")
         await seat.shows("changed outside this form")

@@ -14,7 +14,7 @@ from flowboard.domain.question import Question
 from flowboard.screens.board.dialogs import QuestionDialog
 from flowboard.screens.board.gate_dialog import GateDialog
 from flowboard.screens.keyboard.bursts import Bursts
-from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog, ConfirmDialog, TextDialog
+from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog, ConfirmDialog, MessageDialog
 from flowboard.screens.widgets.form import Field, FormDialog
 from tests.support.boards import at_board
 from tests.support.story import Story, agent
@@ -74,7 +74,7 @@ async def test_no_word_decides_anything_on_the_board(project):
                 board.go_to(node)
                 await keyboard.send(word)
                 if seat.screen is not board:  # x, t and m open a field, which keeps the letters
-                    assert isinstance(seat.screen, TextDialog) and word[0] in "xtm"
+                    assert isinstance(seat.screen, MessageDialog) and word[0] in "xtm"
                     await keyboard.send("\x1b")
                 board.inspect(False)
         assert sent == []
@@ -115,7 +115,7 @@ async def test_no_burst_or_paste_closes_a_dialog(project):
         GateDialog("gate", options, []),
         GateDialog("gate", Question(call="1", text="Why?"), []),
         QuestionDialog("agent", options),
-        TextDialog("Reject?"),
+        MessageDialog("Reject?"),
         FormDialog("Start", [Field("goal", "Goal")], save, "Start"),
     ]
     async with at_board(project, waiting_run(project), bursts=True) as seat:
@@ -166,7 +166,7 @@ async def test_a_typist_on_a_slow_link_moves_searches_and_writes(project):
         await seat.told("Press it again")
         await keyboard.send("\r")
         assert [command.reason for command in sent] == ["too long"]
-        await seat.app.push_screen(TextDialog("Message", decides=False), sent.append)
+        await seat.app.push_screen(MessageDialog("Message", decides=False), sent.append)
         await keyboard.send("be brief\r")
         assert sent[-1] == "be brief"
 

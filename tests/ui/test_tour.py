@@ -23,6 +23,8 @@ async def test_the_hints_lead_through_a_verdict_a_retry_and_a_replay(project, mo
         gate.unlink()
         await seat.press("n")
         await seat.press("a")
+        await seat.shows("Accept Count files by extension?", "may then start: Fail once", "Accept (y)")
+        await seat.press("y")
         await seat.shows(" 3/6  Accepted")
         gate.touch()
         await seat.shows(" 3/6  A node failed", "press t to retry.")

@@ -57,6 +57,11 @@ class Catalogue:
         from_pi = (f"{name}/{model.id}" for name, entry in self.providers.items() for model in entry.models)
         return list(dict.fromkeys([*self.custom, *from_pi]))
 
+    @property
+    def untrusted(self) -> list[ModelDef]:
+        """The project's own models that cannot be called until it is trusted."""
+        return [self.custom[key][1].definition() for key in self._untrusted]
+
     def offered(self, providers: list[str]) -> list[ModelDef]:
         """The declared models that are usable, then those of these built-in providers."""
         builtin = (model for provider in providers for model in builtin_models(provider))

@@ -46,7 +46,9 @@ def find_model(snapshot: Snapshot, name: str, provider: str | None = None) -> Mo
 
 def _check_family(role: FrozenRole, key: str) -> None:
     if family := next((family for family in role.deny_families if is_denied(key, [family])), None):
-        hint = " A project's choice of it needs `flowboard trust`." if role.name == SUPERVISOR else ""
+        hint = ""
+        if role.name == SUPERVISOR:
+            hint = " A project's choice of it needs your trust. Run `flowboard trust`."
         raise InputError(
             f"'{key}' is of the family '{family}', which modelScope.denyFamilies in settings.json forbids."
             + hint
@@ -65,7 +67,7 @@ def _check_scope(snapshot: Snapshot, role: FrozenRole, key: str) -> None:
             permitted = listed(allowed) or "nothing"
             raise InputError(
                 f"'{key}' is outside modelScope.allow in settings.json, which has {permitted}. "
-                "Your own list also applies to a project's choices until you run `flowboard trust`."
+                "Your own list also applies to a project's choices until you trust it. Run `flowboard trust`."
             )
 
 
