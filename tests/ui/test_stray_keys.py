@@ -14,8 +14,9 @@ from flowboard.domain.question import Question
 from flowboard.screens.board.dialogs import QuestionDialog
 from flowboard.screens.board.gate_dialog import GateDialog
 from flowboard.screens.keyboard.bursts import Bursts
-from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog, ConfirmDialog, MessageDialog
+from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog, ConfirmDialog, TextDialog
 from flowboard.screens.widgets.form import Field, FormDialog
+from flowboard.screens.widgets.message_dialog import MessageDialog
 from tests.support.boards import at_board
 from tests.support.story import Story, agent
 from tests.support.terminal import Terminal
@@ -115,7 +116,8 @@ async def test_no_burst_or_paste_closes_a_dialog(project):
         GateDialog("gate", options, []),
         GateDialog("gate", Question(call="1", text="Why?"), []),
         QuestionDialog("agent", options),
-        MessageDialog("Reject?"),
+        MessageDialog("Reject?", "reject"),
+        TextDialog("Name"),
         FormDialog("Start", [Field("goal", "Goal")], save, "Start"),
     ]
     async with at_board(project, waiting_run(project), bursts=True) as seat:
@@ -166,7 +168,7 @@ async def test_a_typist_on_a_slow_link_moves_searches_and_writes(project):
         await seat.told("Press it again")
         await keyboard.send("\r")
         assert [command.reason for command in sent] == ["too long"]
-        await seat.app.push_screen(MessageDialog("Message", decides=False), sent.append)
+        await seat.app.push_screen(MessageDialog("Message", "send", decides=False), sent.append)
         await keyboard.send("be brief\r")
         assert sent[-1] == "be brief"
 
