@@ -46,6 +46,21 @@ async def test_findings_go_to_the_next_round_and_the_work_is_delivered(project):
     assert run_warnings(run.state) == []
 
 
+async def test_a_loop_that_waits_for_no_findings_takes_neither_prose_nor_a_fail_for_that(project):
+    failing = say(calls=[call("submit_result", summary="It is wrong.", verdict="fail", findings=[])])
+    passing = say(calls=[call("submit_result", summary="Good.", verdict="pass", findings=[])])
+    replies = [say("There are three flaws."), failing, failing, passing]
+
+    def script(request):
+        return replies.pop(0) if "Review it." in request.prompt else say("The draft.")
+
+    with ModelServer(script) as server:
+        server.configure(project)
+        run = await finished(project, POLISH.replace("verdict: pass", "findings: false"))
+    assert (run.state.nodes["polish.1"].reason, replies) == ("check said fail", [])
+    assert (run.state.status, run.state.output("after")) == ("completed", "The draft.")
+
+
 async def test_reaching_max_is_a_failure_that_says_so(project):
     server, drafts = reviews("fail", "fail", "fail")
     with server:

@@ -10,7 +10,7 @@ from flowboard.domain.graph.when import When
 from flowboard.domain.rules import conditions
 from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
 from flowboard.domain.subgraphs.failures import blocker, causes, faults, is_broken
-from flowboard.domain.subgraphs.nesting import children, is_batch, is_loop, local_name
+from flowboard.domain.subgraphs.nesting import children, is_batch, is_loop, judges_of, local_name
 
 
 def follow_blocker(state: RunState, node: Node) -> list[ev.Event] | None:
@@ -87,8 +87,7 @@ def _after_round(state: RunState, loop: Node, last: Node) -> list[ev.Event]:
     assert loop.spec.repeat is not None
     if is_broken(state, last):
         return _move_to(loop, "failed", f"round {last.position + 1}: {last.fault}")
-    until = loop.spec.repeat.until
-    until = until.model_copy(update={"node": f"{last.id}.{until.node}"})
+    until = _until_in(state, last, loop.spec.repeat.until)
     if problem := conditions.undecidable(state, until):
         return _move_to(loop, "failed", f"until: {problem}")
     reason = _why_again(state, last, until)
@@ -100,6 +99,16 @@ def _after_round(state: RunState, loop: Node, last: Node) -> list[ev.Event]:
         return _move_to(loop, "failed", f"`until` did not hold after {count} (`max`): {reason}")
     revived = _move_to(loop, "pending")
     return [*revived, ev.RoundStarted(node=loop.id, reason=reason)]
+
+
+def _until_in(state: RunState, last: Node, until: When) -> When:
+    """The condition on that round. A review that failed or was cut short may have no findings either."""
+    subject = state.nodes[f"{last.id}.{until.node}"]
+    until = until.model_copy(update={"node": subject.id})
+    wants_clean = until.findings is False and until.verdict is None and subject.status == "accepted"
+    if wants_clean and conditions.can_give_verdict(subject.spec) and judges_of(state, subject):
+        return until.model_copy(update={"verdict": "pass"})
+    return until
 
 
 def _why_again(state: RunState, last: Node, until: When) -> str | None:

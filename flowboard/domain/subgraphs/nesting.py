@@ -85,12 +85,13 @@ def delivered(state: RunState, node: Node) -> list[Node]:
 
 
 def _judge_of(state: RunState, node: Node) -> str | None:
-    """A loop that waits for a verdict or a gate is wanted for the work that got it, and not for the word."""
+    """A loop that waits for a review or a gate is wanted for the work that got it, and not for the word."""
     repeat = state.nodes[node.parent].spec.repeat if node.parent else None
     if repeat is None or not is_round(state, node):
         return None
     is_gate = any(each.id == repeat.until.node and each.ask is not None for each in node.spec.members)
-    return repeat.until.node if repeat.until.verdict or is_gate else None
+    is_review = repeat.until.verdict is not None or repeat.until.findings is False
+    return repeat.until.node if is_review or is_gate else None
 
 
 def results_of(state: RunState, node: Node) -> list[Node]:
