@@ -62,7 +62,8 @@ def _rivals(state: RunState, node: Node) -> str:
     if not candidates:
         return ""
     passed = sum(map(contest.has_passed, candidates))
-    return f" It is one of {len(candidates)} candidates, of which {passed} got as far."
+    stage = "passed the check" if node.spec.check_command else "finished"
+    return f" It is one of {len(candidates)} candidates, of which {passed} {stage}."
 
 
 def _stages(state: RunState, node: Node) -> str:

@@ -81,6 +81,11 @@ def test_status_lists_each_node_under_the_one_that_holds_it(project):
     assert [row.split()[1] for row in rows] == names
 
 
+def test_status_shows_what_a_gate_asks(project):
+    cli("run", write_graph(project, "nodes: [{id: go, ask: 'Ship it?', options: [ship, hold]}]"), "--id", "r")
+    assert "Ship it?\n  Options: ship | hold\n  flowboard answer r go" in cli("status").stdout
+
+
 WRITE = {"id": "write", "role": "worker", "task": "Write it."}
 TESTS = {"id": "tests", "needs": ["write"], "run": "true"}
 JUDGE = {"id": "judge", "role": "reviewer", "task": "Review it."}

@@ -12,6 +12,7 @@ from flowboard.store.runs import read_events
 from flowboard.views.board.outline import Outline
 from flowboard.views.delivery import final_text
 from flowboard.views.export.spreadsheet import as_csv
+from flowboard.views.text.dry_run import plan_text
 from tests.support.runs import finished, hosting
 
 # It needs no file, so that it gives the same results however often a command runs.
@@ -100,6 +101,8 @@ async def test_a_fork_runs_only_the_step_that_failed(project):
         ("a", "accepted", "a12", "2"),
         ("b", "failed", "", "2"),
     ]
+    plan = prepare_fork(project, run.folder)
+    assert "kept     each.a.one, each.a.two, each.b.one, at no cost" in plan_text(plan.state, {})
     (project / "ok").touch()
     fork = await forked(project, run)
     assert (ran(fork), fork.state.output("each")) == (["each.b.two"], ["a12", "b12"])

@@ -272,8 +272,8 @@ def _listed_nodes(state: RunState) -> Iterator[Node]:
 def _row(state: RunState, node: Node) -> str:
     executor = node.spec.executor_name
     if node.children is not None:
-        held = "items" if node.spec.for_each is not None else "rounds" if node.spec.repeat else "nodes"
-        executor += f", {len(node.children)} {held}"
+        held = "item" if node.spec.for_each is not None else "round" if node.spec.repeat else "node"
+        executor += f", {words.plural(len(node.children), held)}"
     status: str = node.status
     if node.status == "completed":
         status = f"finished, waits for {_WAITS_FOR[node.judge]}"
@@ -313,7 +313,8 @@ def _outcomes(node: Node) -> Iterator[str]:
 
 
 def _gist(state: RunState, node: Node) -> str:
-    if node.fault and node.turn < state.turn:  # the supervisor may not have seen its task
+    # The supervisor may not have seen its task. A sub-graph has none.
+    if node.fault and node.turn < state.turn and node.spec.executor != "graph":
         return f"{one_line(node.fault, 240)} (its task: {one_line(task_of(state, node), 200)})"
     if node.fault:
         return one_line(node.fault, 240)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
+from flowboard.domain.errors import listed
 from flowboard.domain.graph.items import ItemsInInput
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom, all_specs
 from flowboard.domain.graph.templates import task_of
@@ -14,6 +15,7 @@ from flowboard.domain.rules.contracts import tools_for
 from flowboard.domain.rules.role_notes import plan_notes
 from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.state import Node, RunState
+from flowboard.domain.subgraphs.nesting import workers_of
 from flowboard.views.best_of.text import rule_of
 from flowboard.views.text.batch_shapes import shape_warnings
 from flowboard.views.words import one_line, plural, policy
@@ -101,6 +103,8 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
     if node.turn < state.turn and node.status != "pending":
         yield "earlier", f"{node.status} in turn {node.turn}"
         return
+    if node.children and (kept := [each.id for each in workers_of(state, node) if each.status == "accepted"]):
+        yield "kept", f"{listed(kept, 8)}, at no cost"
     if spec.continues:
         yield "after", f"{spec.continues}, whose conversation it goes on from"
     is_member = node.id not in state.nodes and node is not state.supervisor  # its inputs are not the run's

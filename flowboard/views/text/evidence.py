@@ -71,7 +71,7 @@ def evidence(state: RunState, node: Node, folder: RunFolder | None) -> list[Part
         rows = "\n".join(f"- {each.id} ({each.status}): {_gist(each)}" for each in inside)
         parts.append(Part("Its nodes:" if is_graph else "Items:", rows))
         if is_graph and node.status == "accepted":
-            parts.append(Part("It delivers:", as_text(state.output(node.id))))
+            parts.append(Part("It delivers:", as_text(state.output(node.id)) or "(no output)"))
     if contest.is_open(node):  # an earlier winner's result has been sent back
         names = listed((each.id for each in contest.candidates_of(state, node)), 8)
         return [*parts, Part(f"It has no winner yet. Its candidates: {names}.")]

@@ -21,7 +21,9 @@ def account(state: RunState, node: Node) -> str:
 def result_page(state: RunState, node: Node, offset: int, folder: RunFolder | None = None) -> str:
     """With the run's folder, the result includes its diff."""
     parts = [Part(f"{node.id} is {node.status}."), *unsigned(state, node, evidence(state, node, folder))]
-    whole = whole_text([*parts, Part("Its task was:", task_of(state, node))])
+    if task := task_of(state, node):  # a sub-graph has none
+        parts.append(Part("Its task was:", task))
+    whole = whole_text(parts)
     if offset >= len(whole):
         return f"[The result has only {len(whole):,} characters.]"
     end = offset + (_PAGE_WITH_DIFF if node.result and node.result.change else PAGE)

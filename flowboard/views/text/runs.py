@@ -99,7 +99,17 @@ def _next_lines(status: dict[str, Any]) -> list[str]:
     if status["status"] == "active" and status.get("waits"):
         waits = [words.printable(countdown(wait, time.time())) for wait in status["waits"]]
         lines = [*waits, *lines] if items else waits
-    return [*lines, *(item["command"] for item in items)]
+    return [*lines, *(line for item in items for line in _inbox_lines(item))]
+
+
+def _inbox_lines(item: dict[str, Any]) -> list[str]:
+    """The command that settles it. A question comes first, or nobody could answer it from here."""
+    if item["kind"] != "question":
+        return [item["command"]]
+    lines = [words.one_line(item["detail"], 300)]
+    if item["options"]:
+        lines.append(words.one_line(f"Options: {' | '.join(item['options'])}", 300))
+    return [*lines, item["command"]]
 
 
 def _spend(status: dict[str, Any]) -> list[str]:
