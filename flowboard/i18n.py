@@ -13,15 +13,20 @@ Text that is made earlier is marked where it is made, and translated where it is
     raise InputError(mark("no run {id}", id=prefix))       # English in a log, in JSON and for a model
     translated(TITLES[name])                               # text that was not marked comes back as it is
 
+Only `views`, `screens` and `cli` call `tr`; the layers below mark. `Message.text` and `str(InputError)` keep
+their marks, and a toast translates what it is given. A status or another stored value is shown with `term`.
+
 In a table of keys, a section's title, a label that is a literal, and the first line of an action's docstring
 need no mark: the footer, the help and the palette translate them. A label that is a function calls `tr`.
 
 What is stored, sent to a model or printed as JSON is English. Code that makes such text with the help of
 functions that call `tr` does so inside `with english():`.
+
+`python -m tests.translation` lists what is unmarked or has no translation. docs/translating.md has the terms.
 """
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from gettext import NullTranslations
 
@@ -32,11 +37,18 @@ _of_task: ContextVar[NullTranslations | None] = ContextVar("catalog", default=No
 
 
 class Marked(str):
-    """English text that remembers how it was made. What is cut from it or joined to it is a plain `str`."""
+    """English text that can be worded again. Only `+` and `joined` keep that: an f-string does not."""
 
-    template: str
-    context: str
-    params: dict[str, object]
+    word: Callable[[], str]
+
+    def __add__(self, other: str) -> str:
+        return joined("", [self, other])
+
+    def __radd__(self, other: str) -> str:
+        return joined("", [other, self])
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
 
 
 def catalog() -> NullTranslations:
@@ -60,8 +72,10 @@ def using(chosen: NullTranslations) -> Iterator[None]:
         _of_task.reset(token)
 
 
-def english() -> AbstractContextManager[None]:
-    return using(ENGLISH)
+@contextmanager
+def english() -> Iterator[None]:
+    with using(ENGLISH):
+        yield
 
 
 def tr(template: str, /, *, context: str = "", **params: object) -> str:
@@ -74,15 +88,27 @@ def trn(singular: str, plural: str, n: int, /, **params: object) -> str:
     return _filled(catalog().ngettext(singular, plural, n), {"n": n, **params})
 
 
-def mark(template: str, /, *, context: str = "", **params: object) -> Marked:
-    text = Marked(template.format_map(params) if params else template)
-    text.template, text.context, text.params = template, context, params
+def mark(template: str, /, *, context: str = "", **params: object) -> str:
+    return deferred(lambda: tr(template, context=context, **params))
+
+
+def deferred(word: Callable[[], str]) -> str:
+    """`mark` for a text that takes more than one template. `translated` calls `word` again."""
+    with english():
+        text = Marked(word())
+    text.word = word
     return text
 
 
+def joined(separator: str, texts: Iterable[str]) -> str:
+    """`str.join` that keeps the marks."""
+    parts = list(texts)
+    return deferred(lambda: translated(separator).join(map(translated, parts)))
+
+
 def translated(text: str) -> str:
-    if isinstance(text, Marked):
-        return tr(text.template, context=text.context, **text.params)
+    if isinstance(text, Marked) and catalog() is not ENGLISH:
+        return text.word()
     return text
 
 

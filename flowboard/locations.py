@@ -30,6 +30,11 @@ def registry_folder() -> Path:
     return copies_folder().with_name("running")
 
 
+def catalogs_folder() -> Path:
+    """Holds the compiled translations."""
+    return copies_folder().with_name("catalogs")
+
+
 def socket_folder() -> Path:
     # Not in the run folder, nor under $TMPDIR: the path of a socket can have only about 100 bytes.
     return Path(f"/tmp/flowboard-{os.getuid()}")

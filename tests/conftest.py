@@ -3,8 +3,12 @@ import os
 import pytest
 from hypothesis import settings
 
+from flowboard.i18n import ENGLISH
+
 # Without bytecode, each of the many processes that the tests start would compile flowboard again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+os.environ["FLOWBOARD_LANG"] = "en"  # for fixtures that are set up before `isolated`
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -26,6 +30,8 @@ def isolated(tmp_path_factory, monkeypatch):
     for name in ("NO_COLOR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "CLAUDE_CONFIG_DIR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("FLOWBOARD_LANG", "en")
+    monkeypatch.setattr("flowboard.i18n._of_process", ENGLISH)  # an app sets the language of its process
     monkeypatch.setenv("npm_config_prefix", str(home / "npm"))
     monkeypatch.setattr("flowboard.config.known_keys._resolved", set())  # a process remembers its keys
     monkeypatch.setattr("flowboard.config.known_keys._last", None)

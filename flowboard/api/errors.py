@@ -42,9 +42,15 @@ class UnknownNodeError(InputError, KeyError):
         return self.message  # KeyError would put it in quotes
 
 
+def _marked_reason(refusal: Refusal) -> str:
+    """The engine's own sentence, or this release's words for it where they are the same."""
+    words = refusal.words_for("terminal")
+    return words if words == refusal.reason else refusal.reason
+
+
 def refused(refusal: Refusal) -> RefusedError:
     action = action_of(refusal.action) if refusal.action else None
-    return RefusedError(refusal.reason, refusal.code, refusal.params, action)
+    return RefusedError(_marked_reason(refusal), refusal.code, refusal.params, action)
 
 
 @contextmanager

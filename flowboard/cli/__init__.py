@@ -20,10 +20,10 @@ def main(arguments: list[str] | None = None) -> None:
 
             build_app()(arguments, prog_name="flowboard")
     except RunLostError as error:
-        warn(f"flowboard: {error}")
+        warn("flowboard: " + str(error))
         sys.exit(NEEDS_PERSON if error.code == "run_moved" else FAILED)
     except InputError as error:
-        warn(f"flowboard: {error}")
+        warn("flowboard: " + str(error))
         sys.exit(BAD_INPUT)
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

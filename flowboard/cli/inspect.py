@@ -48,7 +48,7 @@ def show(run: NamedRun, node: NodeArgument) -> None:
     try:
         found = find_node(state, node)
     except Refused as refused:
-        raise InputError(refused.refusal.reason) from None
+        raise InputError(refused.refusal.words_for("terminal")) from None
     emit(node_page(state, found, folder))
 
 

@@ -12,6 +12,7 @@ from flowboard.domain.messages.wording import Reader, with_advice, worded
 from flowboard.domain.settings import Budget, Checkout, Concurrency, OutageMinutes, Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.value import Value
+from flowboard.i18n import deferred, english, translated
 
 Actor = Literal["person", "supervisor", "engine"]
 
@@ -29,14 +30,18 @@ class Refusal(Message):
     def because(
         message: Message, action: NextAction | None = None, cap: HigherCap | None = None
     ) -> "Refusal":
-        reason = with_advice(message.reason, action, "terminal")
+        with english():
+            reason = with_advice(message.reason, action, "terminal")
         return Refusal(reason=reason, code=message.code, params=message.params, action=action, cap=cap)
 
     def words_for(self, reader: Reader) -> str:
-        """The reason, with the next action as a command line, a key or a tool."""
+        """The reason, marked, with the next action as a command line, a key or a tool."""
+        return deferred(lambda: self._words_for(reader))
+
+    def _words_for(self, reader: Reader) -> str:
         text = worded(self.code, self.params)
         if text is None:
-            return self.reason
+            return translated(self.reason)
         return with_advice(text, self.action, reader)
 
 

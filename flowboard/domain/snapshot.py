@@ -5,7 +5,7 @@ from typing import Literal
 from flowboard.domain.graph.spec import Limits, UsedGraph
 from flowboard.domain.models.model import ModelDef, Thinking
 from flowboard.domain.outside_agent import OutsideAgent
-from flowboard.domain.value import Json, Value
+from flowboard.domain.value import Json, Value, Words
 
 
 class Skill(Value):
@@ -89,7 +89,7 @@ class Snapshot(Value):
     models: dict[str, ModelDef] = {}
     unavailable: dict[str, str] = {}  # why a model that is named somewhere is not in `models`
     default_model: str | None = None  # the supervisor's, and that of roles that resolve to none
-    no_model: str = ""  # what to do about it, when there is no default
+    no_model: Words = ""  # what to do about it, when there is no default
     routing: dict[str, RoutingProfile] = {}
     base_prompt: str = ""
     context_files: tuple[ContextFile, ...] = ()

@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 
 from flowboard.domain.errors import InputError, nearest, suggest
 from flowboard.domain.value import Json
+from flowboard.i18n import deferred, joined, mark, translated
 
 KeyPath = tuple[str | int, ...]
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -18,21 +19,21 @@ _Model = TypeVar("_Model", bound=BaseModel)
 _MAX_COMPARED = 80  # characters of a word that are compared with the known ones
 # By pydantic's error type. The braces are filled from the error's context.
 _SENTENCES = {
-    "missing": "this field is required",
+    "missing": mark("this field is required"),
     "value_error": "{error}",
-    "literal_error": "should be {expected}",
-    "string_type": "should be a valid string",
-    "list_type": "should be a list",
-    "finite_number": "should be a finite number",
-    "greater_than": "should be greater than {gt:.12g}",
-    "greater_than_equal": "should be greater than or equal to {ge:.12g}",
-    "less_than_equal": "should be less than or equal to {le:.12g}",
-    "too_short": "should have at least {min_length} item(s), not {actual_length}",
-    "too_long": "should have at most {max_length} items, not {actual_length}",
-    **dict.fromkeys(("dict_type", "model_type"), "should be an object"),
-    **dict.fromkeys(("bool_type", "bool_parsing"), "should be a boolean (true or false)"),
-    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "should be a valid integer"),
-    **dict.fromkeys(("float_type", "float_parsing"), "should be a valid number"),
+    "literal_error": mark("should be {expected}"),
+    "string_type": mark("should be a valid string"),
+    "list_type": mark("should be a list"),
+    "finite_number": mark("should be a finite number"),
+    "greater_than": mark("should be greater than {gt:.12g}"),
+    "greater_than_equal": mark("should be greater than or equal to {ge:.12g}"),
+    "less_than_equal": mark("should be less than or equal to {le:.12g}"),
+    "too_short": mark("should have at least {min_length} item(s), not {actual_length}"),
+    "too_long": mark("should have at most {max_length} items, not {actual_length}"),
+    **dict.fromkeys(("dict_type", "model_type"), mark("should be an object")),
+    **dict.fromkeys(("bool_type", "bool_parsing"), mark("should be a boolean (true or false)")),
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), mark("should be a valid integer")),
+    **dict.fromkeys(("float_type", "float_parsing"), mark("should be a valid number")),
 }
 
 
@@ -44,7 +45,7 @@ class Problem(NamedTuple):
 
     def __str__(self) -> str:
         name = ".".join(map(str, self.key_path))
-        return f"{name}: {self.message}" if name else self.message
+        return f"{name}: " + self.message if name else self.message
 
 
 class FieldError(InputError):
@@ -61,7 +62,7 @@ class FieldError(InputError):
     ) -> None:
         self.key_path = key_path
         self.problems = (Problem(key_path, message), *others)
-        super().__init__("\n".join(map(str, self.problems)), file=file, line=line)
+        super().__init__(joined("\n", map(str, self.problems)), file=file, line=line)
 
     def under(self, *keys: str | int) -> list[Problem]:
         """The problems, with these keys in front of each path."""
@@ -76,11 +77,11 @@ def raise_problems(problems: Sequence[Problem]) -> None:
 def describe_value(value: Json) -> str:
     """A short description of a value, for a message."""
     if isinstance(value, Mapping):
-        return "a map"
+        return mark("a map")
     if isinstance(value, list | tuple):
-        return "a list"
+        return mark("a list")
     if value is None:
-        return "nothing"
+        return mark("nothing")
     if isinstance(value, bool):
         return str(value).lower()
     text = str(value)
@@ -90,14 +91,14 @@ def describe_value(value: Json) -> str:
 def did_you_mean(wrong: str, known: Collection[str]) -> str:
     """A sentence to append that names the nearest match. Empty if nothing is near."""
     close = nearest(wrong[:_MAX_COMPARED], known)
-    return f" Did you mean '{close}'?" if close else ""
+    return mark(" Did you mean '{name}'?", name=close) if close else ""
 
 
 def unknown_field(name: str, known: Collection[str], synonyms: Mapping[str, str] | None = None) -> str:
     """`synonyms` maps other tools' names to ours, which a spelling check would not find."""
     if synonyms and name in synonyms:
-        return f"there is no such field. Did you mean '{synonyms[name]}'?"
-    return f"there is no such field.{suggest(name[:_MAX_COMPARED], known)}"
+        return mark("there is no such field. Did you mean '{name}'?", name=synonyms[name])
+    return mark("there is no such field.{hint}", hint=suggest(name[:_MAX_COMPARED], known))
 
 
 def validate(model: type[_Model], fields: Mapping[str, Json], problems: Sequence[Problem] = ()) -> _Model:
@@ -130,16 +131,23 @@ def describe_error(error: ErrorDetails, model: type[BaseModel], quote_value: boo
     if kind == "extra_forbidden":
         known = [name for schema in _schemas_at(model, path[:-1]) for name in schema.get("properties", ())]
         return unknown_field(str(path[-1]), known)
-    sentence = error["msg"]
-    if kind in _SENTENCES:
-        sentence = _SENTENCES[kind].format_map(error.get("ctx", {}))
-    sentence = sentence.rstrip(".")
+    sentence = _sentence(error)
     if quote_value and kind != "missing":
-        sentence += f", not {describe_value(value)}"
+        sentence = mark("{rule}, not {value}.", rule=sentence, value=describe_value(value))
+    else:
+        sentence = mark("{sentence}.", sentence=sentence)
     if kind == "literal_error" and isinstance(value, str):
         choices = [str(choice) for schema in _schemas_at(model, path) for choice in schema.get("enum", ())]
-        return f"{sentence}.{did_you_mean(value, choices)}"
-    return f"{sentence}."
+        return sentence + did_you_mean(value, choices)
+    return sentence
+
+
+def _sentence(error: ErrorDetails) -> str:
+    """Without its full stop."""
+    if error["type"] not in _SENTENCES:
+        return error["msg"].rstrip(".")
+    template, context = _SENTENCES[error["type"]], error.get("ctx", {})
+    return deferred(lambda: translated(template).format_map(context).rstrip("."))
 
 
 def _path_in(data: Json, error: ErrorDetails) -> KeyPath:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
-UNKNOWN, AT_LEAST = "unknown", "at least "
+from flowboard.i18n import tr
 
 
 class Spend(Protocol):
@@ -72,21 +72,21 @@ def has_spend(usage: Spend) -> bool:
 
 def tokens(usage: Spend) -> str:
     if "tokens" in (usage.unreported or ()):
-        return f"{AT_LEAST}{count(usage.tokens)}" if usage.tokens else UNKNOWN
+        return _at_least(count(usage.tokens)) if usage.tokens else tr("unknown")
     return _marked(count(usage.tokens), usage)
 
 
 def cost(usage: Spend) -> str:
     if "cost" in (usage.unreported or ()):
-        return f"{AT_LEAST}{money(usage.cost)}" if usage.cost else UNKNOWN
+        return _at_least(money(usage.cost)) if usage.cost else tr("unknown")
     if usage.unpriced:
-        return f">{money(usage.cost)}" if usage.cost else "not measured"
+        return f">{money(usage.cost)}" if usage.cost else tr("not measured")
     return _marked(money(usage.cost), usage)
 
 
 def narrow(figure: str) -> str:
     """For a column that has no room for the words."""
-    return figure.replace(AT_LEAST, "≥")
+    return figure.replace(_at_least(""), "≥")
 
 
 def spend_json(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -104,7 +104,11 @@ def spend_json(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 def possibly_billed(held: Spend) -> str:
     price = f" ({money(held.cost)})" if held.cost else ""
-    return f"{count(held.tokens)} more tokens{price} possibly billed"
+    return tr("{tokens} more tokens{price} possibly billed", tokens=count(held.tokens), price=price)
+
+
+def _at_least(figure: str) -> str:
+    return tr("at least {figure}", figure=figure)
 
 
 def _marked(figure: str, usage: Spend) -> str:

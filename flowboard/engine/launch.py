@@ -34,6 +34,7 @@ from flowboard.engine.command_checks import cost_cap_problem
 from flowboard.engine.outside.checks import agents_problem
 from flowboard.engine.run_branch import BranchPlan, place_of, plan_branch
 from flowboard.files import sync_path, write_atomically
+from flowboard.i18n import joined, mark
 from flowboard.research.quality.policy import policy_of
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.artifacts import write_artifact
@@ -110,7 +111,10 @@ class Prepared:
         writers = [spec.id for spec in all_specs(nodes) if _wants_to_write(spec, self.state.start.snapshot)]
         if writers and "write" not in self.state.settings.allow:
             self.warnings.append(
-                f"Without --allow write, {listed(writers)} cannot edit files. Add it if any should change."
+                mark(
+                    "Without --allow write, {nodes} cannot edit files. Add it if any should change.",
+                    nodes=listed(writers),
+                )
             )
 
     def missing_keys(self) -> list[str]:
@@ -151,9 +155,9 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
     settings = merged(graph.settings, request.settings)
     check_requirements(graph, settings)
     if not graph.goal.strip():
-        raise InputError("the goal is empty. Say what the run is for.")
+        raise InputError(mark("the goal is empty. Say what the run is for."))
     if missing := [path for path in settings.sources if not Path(path).exists()]:
-        raise InputError("there is no such file or folder. Check --sources.", file=missing[0])
+        raise InputError(mark("there is no such file or folder. Check --sources."), file=missing[0])
     supervisor_planned = request.mode != "graph"
     chosen = request.model or request.agent
     if request.mode == "research" and (request.extractive or not (chosen or has_model(project))):
@@ -204,10 +208,10 @@ def prepare(project: Path, request: RunRequest) -> Prepared:
         prepared.record(ev.NodesAdded(nodes=nodes, by=author))
     if graph.deliver and graph.deliver not in prepared.state.nodes:
         hint = suggest(graph.deliver, prepared.state.nodes)
-        message = f"`deliver` names an unknown node '{graph.deliver}'.{hint}"
+        message = mark("`deliver` names an unknown node '{node}'.{hint}", node=graph.deliver, hint=hint)
         raise InputError(message, file=graph.file, line=graph.lines.get("/deliver"))
     if settings.sample and all(spec.for_each is None for spec in all_specs(nodes)):
-        raise InputError("--sample takes a few items of a `for_each` node, and this run has none.")
+        raise InputError(mark("--sample takes a few items of a `for_each` node, and this run has none."))
     prepared.route(nodes)
     prepared.check_writing(project, nodes)
     return prepared
@@ -218,13 +222,17 @@ def _extractive(question: str, settings: Settings) -> Graph:
 
     if not settings.sources:
         raise InputError(
-            "research with no model quotes from your own files, so name them with --sources PATH. "
-            "To research the web, set up a model: flowboard doctor says how."
+            mark(
+                "research with no model quotes from your own files, so name them with --sources PATH. "
+                "To research the web, set up a model: flowboard doctor says how."
+            )
         )
     if settings.length or settings.outline:
         raise InputError(
-            "research with no model only quotes passages, so it cannot follow --length or --outline. "
-            "Leave them out, or use a model: flowboard doctor says how."
+            mark(
+                "research with no model only quotes passages, so it cannot follow --length or "
+                "--outline. Leave them out, or use a model: flowboard doctor says how."
+            )
         )
     return extractive_graph(question, settings)
 
@@ -238,7 +246,7 @@ def _raise_problems(graph: Graph, problems: list[Problem]) -> None:
     if len(errors) == 1:
         raise errors[0]
     if errors:
-        raise InputError("\n".join(map(str, errors)))
+        raise InputError(joined("\n", map(str, errors)))
 
 
 def _copy(source: Path, target: Path) -> None:
@@ -253,15 +261,15 @@ def _copy(source: Path, target: Path) -> None:
 def create(prepared: Prepared) -> tuple[RunFolder, int]:
     """Write the run's folder and return it with its lock, taken first so that it never looks interrupted."""
     if missing := prepared.missing_keys():
-        raise InputError("\n".join(missing))
+        raise InputError(joined("\n", missing))
     folder = prepared.folder
     make_folder(folder)
     lock = take_lock(folder)
     if lock is None:
-        raise InputError(f"the run '{folder.id}' exists. Choose another --id.")
+        raise InputError(mark("the run '{id}' exists. Choose another --id.", id=folder.id))
     try:
         if folder.events.exists():
-            raise InputError(f"the run '{folder.id}' exists. Choose another --id.")
+            raise InputError(mark("the run '{id}' exists. Choose another --id.", id=folder.id))
         if prepared.branch:
             prepared.branch.create()
         sources = SourceLibrary(folder.sources)

@@ -8,6 +8,7 @@ from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import Candidate, ModelDef
 from flowboard.domain.result import Failure
 from flowboard.domain.transcript import Prompt
+from flowboard.i18n import mark
 from flowboard.llm.client import Clients
 from flowboard.llm.request import CompletionRequest
 
@@ -23,9 +24,12 @@ async def probe(model: ModelDef, credential: Credential) -> str | Failure:
     async with aclosing(Clients()) as clients:
         outcome = (await clients.ask(request, credential, lambda *_: None)).outcome
     if not isinstance(outcome, Failure):
-        return outcome.text.strip() or "(an answer with no text)"
+        return outcome.text.strip() or mark("(an answer with no text)")
     if outcome.kind == "timeout":
-        return Failure(kind="timeout", message=f"no answer came in {PROBE_SECONDS:g} seconds")
+        return Failure(
+            kind="timeout",
+            message=mark("no answer came in {probe_seconds:g} seconds", probe_seconds=PROBE_SECONDS),
+        )
     return outcome
 
 
@@ -47,14 +51,18 @@ def _list_models(url: str) -> list[str]:
         response = httpx2.get(url, headers=headers, proxy=proxy, trust_env=False, timeout=10)
         return [str(entry["id"]) for entry in response.raise_for_status().json()["data"] or ()]
     except httpx2.HTTPStatusError as error:
-        reason = f"it answered HTTP {error.response.status_code}"
+        reason = mark("it answered HTTP {status_code}", status_code=error.response.status_code)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        reason = str(error) or "it did not answer"
+        reason = str(error) or mark("it did not answer")
     except SOCKSError:
         reason = NOT_SOCKS
     except (ValueError, LookupError, TypeError):
-        reason = "its answer is not a list of models"
+        reason = mark("its answer is not a list of models")
     raise InputError(
-        f"no models could be listed at {url}: {reason}. "
-        "Check that the server runs; its address usually ends in /v1."
+        mark(
+            "no models could be listed at {url}: {reason}. Check that the server runs; its "
+            "address usually ends in /v1.",
+            url=url,
+            reason=reason,
+        )
     )

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from flowboard.domain.errors import InputError
+from flowboard.i18n import mark
 from flowboard.store.folder import RunFolder
 from flowboard.store.links import first_link, refuse_links
 from flowboard.store.user_secret import signature
@@ -29,9 +30,11 @@ class ForeignRunError(InputError):
 
 
 def foreign_advice(run_id: str) -> str:
-    return (
-        "This run is not known to be yours, and may have come with the project's files. It does nothing "
-        f"until you have seen what it would do, and agreed: flowboard trust --run {run_id}"
+    return mark(
+        "This run is not known to be yours, and may have come with the project's files. It "
+        "does nothing until you have seen what it would do, and agreed: flowboard trust --run "
+        "{run_id}",
+        run_id=run_id,
     )
 
 
@@ -96,8 +99,8 @@ def _files_signature(folder: RunFolder) -> str:
 
 
 def _has_signed_files(folder: RunFolder) -> bool:
-    mark = _read_mark(folder, "files")
-    return bool(mark) and _mark(folder, "anchor").exists() and mark == _files_signature(folder)
+    written = _read_mark(folder, "files")
+    return bool(written) and _mark(folder, "anchor").exists() and written == _files_signature(folder)
 
 
 def _content_signature(folder: RunFolder) -> str:
@@ -114,8 +117,8 @@ def _content_signature(folder: RunFolder) -> str:
 
 
 def _has_signed_content(folder: RunFolder) -> bool:
-    mark = _read_mark(folder, "content")
-    return bool(mark) and not first_link(folder.path) and mark == _content_signature(folder)
+    written = _read_mark(folder, "content")
+    return bool(written) and not first_link(folder.path) and written == _content_signature(folder)
 
 
 def _was_written_here(folder: RunFolder) -> bool:

@@ -10,6 +10,7 @@ from flowboard.config.links import refuse_unsafe_link, require_trusted_link, uns
 from flowboard.config.paths import ConfigPaths, entries_of
 from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.files import sync_path, write_atomically
+from flowboard.i18n import mark
 from flowboard.locations import LEGACY_RUNS_FOLDERS, RUNS_FOLDER, WORKTREES_FOLDER
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
@@ -56,7 +57,7 @@ def started_at(folder: str) -> float | None:
 def find_run(project: Path, prefix: str | None) -> RunFolder:
     """By id, unique prefix or path. With None, the newest."""
     if prefix == "":  # as from a script's unset variable
-        raise InputError("the run's id is empty. Name one that `flowboard runs` lists.")
+        raise InputError(mark("the run's id is empty. Name one that `flowboard runs` lists."))
     require_trusted_link(ConfigPaths(project.absolute()), RUNS_FOLDER)
     if prefix and (project / RUNS_FOLDER / prefix / "events.jsonl").is_file():
         if (project / RUNS_FOLDER / prefix).is_symlink():
@@ -66,33 +67,58 @@ def find_run(project: Path, prefix: str | None) -> RunFolder:
         return RunFolder((project / prefix).resolve())
     runs = list_runs(project)
     if not runs:
-        raise InputError(f"there are no runs in {project}. Start one with: flowboard run GRAPH.yaml")
+        raise InputError(
+            mark("there are no runs in {project}. Start one with: flowboard run GRAPH.yaml", project=project)
+        )
     if prefix is None:
         return runs[0]
     matches = [run for run in runs if run.id == prefix]
     if not matches:
         matches = [run for run in runs if run.id.startswith(prefix)]
     if len(matches) > 1:
-        raise InputError(f"'{prefix}' could be {listed(run.id for run in matches)}. Type more of the id.")
+        raise InputError(
+            mark(
+                "'{prefix}' could be {names}. Type more of the id.",
+                prefix=prefix,
+                names=listed(run.id for run in matches),
+            )
+        )
     if not matches:
-        raise InputError(f"there is no run '{prefix}'.{suggest(prefix, [run.id for run in runs])}")
+        raise InputError(
+            mark(
+                "there is no run '{prefix}'.{hint}",
+                prefix=prefix,
+                hint=suggest(prefix, [run.id for run in runs]),
+            )
+        )
     return matches[0]
 
 
 def run_folder(project: Path, run_id: str) -> RunFolder:
     """Where a new run of this id would go."""
     if not re.fullmatch(r"\w[\w.-]{0,63}", run_id):
-        raise InputError(f"'{run_id}' cannot be a run id. Use up to 64 letters, digits, '.', '_' and '-'.")
+        raise InputError(
+            mark(
+                "'{run_id}' cannot be a run id. Use up to 64 letters, digits, '.', '_' and '-'.",
+                run_id=run_id,
+            )
+        )
     folder = RunFolder(project / RUNS_FOLDER / run_id)
     if folder.events.exists():
-        raise InputError(f"the run '{run_id}' exists. Choose another --id, or: flowboard resume {run_id}")
+        raise InputError(
+            mark(
+                "the run '{run_id}' exists. Choose another --id, or: flowboard resume {run_id}", run_id=run_id
+            )
+        )
     require_trusted_link(ConfigPaths(project.absolute()), RUNS_FOLDER)
     for place in (folder.path, project / WORKTREES_FOLDER / run_id):
         # A clone could have put a transcript, a file of a change or a link there for the new run to find.
         if place.is_symlink() or any(
             not _LEFT_BY_A_FAILED_START.match(each.name) for each in entries_of(place)
         ):
-            raise InputError("this is in the new run's way. Remove it, or choose another --id.", file=place)
+            raise InputError(
+                mark("this is in the new run's way. Remove it, or choose another --id."), file=place
+            )
     return folder
 
 
@@ -106,11 +132,13 @@ def make_folder(folder: RunFolder) -> None:
 
 def delete_run(folder: RunFolder) -> None:
     if folder.legacy:
-        raise InputError(f"'{folder.id}' belongs to pi-agents-flow, so flowboard only reads it.")
+        raise InputError(mark("'{id}' belongs to pi-agents-flow, so flowboard only reads it.", id=folder.id))
     if folder.path.parent.name != RUNS_FOLDER.name:  # any folder may have a file called events.jsonl
-        raise InputError(f"only the runs in {RUNS_FOLDER} are deleted.", file=folder.path)
+        raise InputError(
+            mark("only the runs in {runs_folder} are deleted.", runs_folder=RUNS_FOLDER), file=folder.path
+        )
     if engine_alive(folder):
-        raise InputError(f"'{folder.id}' is running. Stop it first: flowboard stop {folder.id}")
+        raise InputError(mark("'{id}' is running. Stop it first: flowboard stop {id}", id=folder.id))
     shutil.rmtree(folder.path)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import Usage, either
+from flowboard.i18n import tr
 from flowboard.views import words
 from flowboard.views.spans import Line, Span, meter, said, spread
 
@@ -40,17 +41,19 @@ def spending(state: RunState) -> list[CostRow]:
     for node in nodes:
         by_role[node.spec.executor_name].append(by_node[node.id])
     sections = {
-        "By model": [CostRow(*entry) for entry in _costliest_first(state.usage_by_model)],
-        "By role": [CostRow(*entry) for entry in _costliest_first({r: total(u) for r, u in by_role.items()})],
-        "By node": [CostRow(node_id, usage, node_id) for node_id, usage in _costliest_first(by_node)],
+        tr("By model"): [CostRow(*entry) for entry in _costliest_first(state.usage_by_model)],
+        tr("By role"): [
+            CostRow(*entry) for entry in _costliest_first({r: total(u) for r, u in by_role.items()})
+        ],
+        tr("By node"): [CostRow(node_id, usage, node_id) for node_id, usage in _costliest_first(by_node)],
     }
     if state.held.tokens:
-        sections["Possibly billed"] = [CostRow("held against the budget", state.held)]
+        sections[tr("Possibly billed")] = [CostRow(tr("held against the budget"), state.held)]
     return [row for title, rows in sections.items() if rows for row in (CostRow(title), *rows)]
 
 
 def spend_titles(width: int) -> Line:
-    return _cells([], ("IN", "CACHED", "OUT", "COST"), [Span(" " * 10)], width, "faint")
+    return _cells([], (tr("IN"), tr("CACHED"), tr("OUT"), tr("COST")), [Span(" " * 10)], width, "faint")
 
 
 def spend_line(state: RunState, spend: CostRow, width: int) -> Line:
@@ -75,8 +78,8 @@ def spend_line(state: RunState, spend: CostRow, width: int) -> Line:
 
 def _cells(name: Line, figures: tuple[str, ...], bar: Line, width: int, style: str) -> Line:
     read, cached, written, cost = figures
-    text = f"{read:>7}{cached:>8}" if width >= 56 else f"{read:>7}"
-    right = [Span(f"{text}{written:>7}{cost:>13}", style)]
+    text = words.aligned(read, 7) + (words.aligned(cached, 8) if width >= 56 else "")
+    right = [Span(text + words.aligned(written, 7) + words.aligned(cost, 13), style)]
     return spread(name, [*right, Span("  "), *bar] if width >= 68 else right, width)
 
 

@@ -2,15 +2,27 @@
 
 from flowboard.domain.errors import listed
 from flowboard.domain.result import Result
-from flowboard.domain.words import one_line, plural
+from flowboard.domain.words import one_line
+from flowboard.i18n import tr, trn
 
 
 def draft_notes(result: Result) -> list[str]:
     check = result.draft_check
     if check is None:
         return []
-    notes = [f"The writer asks for evidence: {one_line(request, 200)}" for request in check.requests]
+    notes = [
+        tr("The writer asks for evidence: {request}", request=one_line(request, 200))
+        for request in check.requests
+    ]
     if check.flags:
         flagged = listed(one_line(flag.text, 40) for flag in check.flags)
-        notes.insert(0, f"Code flagged {plural(len(check.flags), 'item')} in the draft: {flagged}")
+        notes.insert(
+            0,
+            trn(
+                "Code flagged {n} item in the draft: {items}",
+                "Code flagged {n} items in the draft: {items}",
+                len(check.flags),
+                items=flagged,
+            ),
+        )
     return notes

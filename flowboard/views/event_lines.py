@@ -4,15 +4,21 @@ from flowboard.domain import events as ev
 from flowboard.domain.caller import Caller
 from flowboard.domain.errors import listed
 from flowboard.domain.messages.message import Message
+from flowboard.domain.messages.terms import term
 from flowboard.domain.outside_agent import agent_in
 from flowboard.domain.words import possibly_billed
+from flowboard.i18n import mark, tr, translated
 from flowboard.views import words
 from flowboard.views.best_of.text import event_words
 from flowboard.views.board.replay_log import is_fault
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.styles import STYLES
 
-REVIEW_WORDS = {"pass": "review passed", "fail": "review failed", "error": "review not done"}
+REVIEW_WORDS = {
+    "pass": mark("review passed"),
+    "fail": mark("review failed"),
+    "error": mark("review not done"),
+}
 
 
 def node_of(event: ev.Event) -> str | None:
@@ -23,7 +29,7 @@ def event_line(event: ev.Event, started_at: float, width: int) -> Line:
     verb, detail = describe(event)
     minutes, seconds = divmod(max(0.0, event.at - started_at), 60)
     stamp = [Span(f"{event.seq:>5} {int(minutes):>3}:{seconds:04.1f} ", "faint")] if width >= 50 else []
-    node = fitted([said(node_of(event) or "run", "" if node_of(event) else "muted")], min(16, width // 5))
+    node = fitted([said(node_of(event) or tr("run"), "" if node_of(event) else "muted")], min(16, width // 5))
     what = [Span(" "), said(verb, _style(event)), Span(" "), said(detail, "muted")]
     return fitted([*stamp, *node, *what], width)
 
@@ -31,7 +37,8 @@ def event_line(event: ev.Event, started_at: float, width: int) -> Line:
 def describe(event: ev.Event) -> tuple[str, str]:
     """What happened, and its detail."""
     found = _of_run(event) or _of_node(event) or _of_attempt(event) or _of_messages(event)
-    return found or _of_graph(event) or event_words(event) or (event.type, "")
+    verb, detail = found or _of_graph(event) or event_words(event) or (event.type, "")
+    return verb, translated(detail)
 
 
 def _style(event: ev.Event) -> str:
@@ -46,130 +53,146 @@ def _style(event: ev.Event) -> str:
     return STYLES.get(getattr(event, "to", ""), "")
 
 
-def _by(actor: str) -> str:
-    return {"engine": "", "person": " by you"}.get(actor, " by the supervisor")
+def done_by(what: str, actor: str) -> str:
+    if actor == "engine":
+        return what
+    if actor == "person":
+        return tr("{what} by you", what=what)
+    return tr("{what} by the supervisor", what=what)
 
 
 def _of_run(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.RunStarted(caller=Caller(name=name), forked_from=None):
-            return f"started by a model in {name}", event.goal
+            return tr("started by a model in {host}", host=name), event.goal
         case ev.RunStarted():
-            return f"forked from {event.forked_from}" if event.forked_from else "started", event.goal
+            return tr("forked from {run}", run=event.forked_from) if event.forked_from else tr(
+                "started"
+            ), event.goal
         case ev.RunStatusChanged():
-            verb = "resumed" if event.to == "active" else event.to
-            return verb + _by(event.by), Message.stored(event.reason, event.code, event.params).text
+            verb = tr("resumed") if event.to == "active" else term(event.to)
+            return done_by(verb, event.by), Message.stored(event.reason, event.code, event.params).text
         case ev.RunAdjusted():
             caps = event.settings.budget.model_dump(exclude_none=True)
             limits = {**caps, "concurrency": event.settings.concurrency}
             if event.settings.setup:
                 limits["setup"] = event.settings.setup
-            return "limits set", ", ".join(f"{name} {value}" for name, value in limits.items())
+            return tr("limits set"), ", ".join(f"{term(name)} {value}" for name, value in limits.items())
         case ev.RunSlept():
-            return "asleep", f"for {words.duration(event.seconds)}, not counted as work"
+            return tr("asleep"), tr("for {time}, not counted as work", time=words.duration(event.seconds))
         case ev.ClockSetBack():
-            return "clock is behind", f"{words.duration(event.seconds)} more counted as work"
+            return tr("clock is behind"), tr(
+                "{time} more counted as work", time=words.duration(event.seconds)
+            )
         case ev.RunRecovered():
-            return "recovered", event.note
+            return tr("recovered"), event.note
         case ev.ProviderWaiting():
-            return f"waits {words.duration(max(0, event.until - event.at))} for {event.model}", event.error
+            time = words.duration(max(0, event.until - event.at))
+            return tr("waits {time} for {model}", time=time, model=event.model), event.error
         case ev.ProviderRecovered():
-            return "wait is over", f"{event.model} answers again"
+            return tr("wait is over"), tr("{model} answers again", model=event.model)
         case ev.NodesAdded():
-            return f"{len(event.nodes)} added{_by(event.by)}", listed(spec.id for spec in event.nodes)
+            return done_by(tr("{count} added", count=len(event.nodes)), event.by), listed(
+                spec.id for spec in event.nodes
+            )
         case ev.PlanProposed():
-            return "plan proposed", listed(spec.id for spec in event.nodes)
+            return tr("plan proposed"), listed(spec.id for spec in event.nodes)
         case ev.PlanReviewed():
-            return "plan approved" if event.approved else "plan sent back", event.feedback
+            return tr("plan approved") if event.approved else tr("plan sent back"), event.feedback
     return None
 
 
 def _of_graph(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.GraphOpened():
-            return "opened", ", ".join(event.inputs)
+            return tr("opened", context="sub-graph"), ", ".join(event.inputs)
         case ev.RoundStarted():
-            return "round begun", event.reason or ""
+            return tr("round begun"), event.reason or ""
     return None
 
 
 def _of_node(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.NodeExpanded():
-            return "expanded", f"{len(event.items)} items"
+            return tr("expanded"), tr("{count} items", count=len(event.items))
         case ev.NodeStatusChanged():
-            return event.to + _by(event.by), event.reason or ""
+            return done_by(term(event.to), event.by), event.reason or ""
         case ev.NodeReopened():
-            wait = f"after {words.duration(event.delay)}" if event.delay else ""
-            return "retried" + _by(event.by), event.feedback or wait
+            wait = tr("after {time}", time=words.duration(event.delay)) if event.delay else ""
+            return done_by(tr("retried"), event.by), event.feedback or wait
         case ev.NodeCarried():
-            return "kept", "from the forked run"
+            return tr("kept"), tr("from the forked run")
         case ev.CheckStarted():
-            return "check started", ""
+            return tr("check started"), ""
         case ev.CheckInterrupted():
-            return "check interrupted", "it will run again"
+            return tr("check interrupted"), tr("it will run again")
         case ev.CheckFinished():
-            return "check passed" if event.passed else "check failed", event.output[-300:]
+            return tr("check passed") if event.passed else tr("check failed"), event.output[-300:]
         case ev.CheckOutdated():
-            return "check outdated", "another change was applied meanwhile, so it will run again"
+            return tr("check outdated"), tr("another change was applied meanwhile, so it will run again")
         case ev.CheckChanged():
-            return "check changed by you", event.run
+            return tr("check changed by you"), event.run
         case ev.ReviewRequested():
-            return "review requested", f"from {event.reviewer.executor_name}"
+            return tr("review requested"), tr("from {role}", role=event.reviewer.executor_name)
         case ev.ReviewFinished():
-            return REVIEW_WORDS[event.outcome], event.report[:300]
+            return translated(REVIEW_WORDS[event.outcome]), event.report[:300]
         case ev.ChangeStatusChanged(to="clashed"):
-            return "merge conflict", event.detail
+            return tr("merge conflict"), event.detail
         case ev.ChangeStatusChanged():
-            return f"change {event.to}", " ".join(filter(None, [(event.commit or "")[:10], event.detail]))
+            return tr("change {stage}", stage=term(event.to)), " ".join(
+                filter(None, [(event.commit or "")[:10], event.detail])
+            )
     return None
 
 
 def _of_attempt(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.AttemptStarted():
-            return f"attempt {event.attempt}", event.model or ""
+            return tr("attempt {number}", number=event.attempt), event.model or ""
         case ev.AttemptSwitched():
-            return f"switched to {event.model}", event.reason
+            return tr("switched to {model}", model=event.model), event.reason
         case ev.AttemptResumed():
-            return "resumed", ""
+            return tr("resumed"), ""
         case ev.AttemptCheckpointed():
-            return "checkpoint saved", ""
+            return tr("checkpoint saved"), ""
         case ev.AttemptFinished(failure=failure) if failure:
-            return f"failed ({failure.kind})", failure.message
+            return tr("failed ({kind})", kind=term(failure.kind)), failure.message
         case ev.AttemptFinished(result=result) if result and result.verdict:
-            return f"finished, verdict: {result.verdict}", result.summary
+            return tr("finished, verdict: {verdict}", verdict=term(result.verdict)), result.summary
         case ev.AttemptFinished():
-            return "finished", event.result.summary if event.result else ""
+            return tr("finished"), event.result.summary if event.result else ""
         case ev.RequestStarted():
-            return "request", event.model
+            return tr("request"), event.model
         case ev.RequestFinished():
-            verb = f"no reply ({event.failure})" if event.failure else "reply"
+            verb = tr("no reply ({kind})", kind=term(event.failure)) if event.failure else tr("reply")
             held = f", {possibly_billed(event.held)}" if event.held else ""
             return verb, f"{words.tokens(event.usage)} tok, {words.cost(event.usage)}{held}"
         case ev.UsageReported(usage=usage) if agent_in(event.model):  # its cost and its tokens come apart
             parts = [usage.tokens and f"{words.tokens(usage)} tok", usage.cost and words.money(usage.cost)]
-            return "usage", f"{event.model}: {', '.join(part for part in parts if part)}"
+            return tr("usage"), f"{event.model}: {', '.join(part for part in parts if part)}"
         case ev.UsageUnreported():
-            unknown = " and ".join(event.measures)
-            return "usage", f"{event.model}: {f'{unknown} not known in full' if unknown else 'all reported'}"
+            unknown = tr(" and ").join(map(term, event.measures))
+            known = tr("{measures} not known in full", measures=unknown) if unknown else tr("all reported")
+            return tr("usage"), f"{event.model}: {known}"
         case ev.UsageReported():
-            return "usage", f"{event.model}: {words.tokens(event.usage)} tok, {words.cost(event.usage)}"
+            return tr("usage"), f"{event.model}: {words.tokens(event.usage)} tok, {words.cost(event.usage)}"
     return None
 
 
 def _of_messages(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.QuestionAsked():
-            return "asked you" if event.of == "person" else "asked the supervisor", event.question.text
+            return tr("asked you") if event.of == "person" else tr(
+                "asked the supervisor"
+            ), event.question.text
         case ev.QuestionAnswered():
-            return "answered" + _by(event.by), event.text
+            return done_by(tr("answered"), event.by), event.text
         case ev.MessageSent():
-            return "message sent" + _by(event.by), event.text
+            return done_by(tr("message sent"), event.by), event.text
         case ev.RunContinued():
-            return "followed up by you", event.text
+            return tr("followed up by you"), event.text
         case ev.MessagesDelivered():
-            return "read its messages", ""
+            return tr("read its messages"), ""
         case ev.DecisionRecorded():
-            return f"{event.kind} {event.target}{_by(event.by)}", event.reason
+            return done_by(f"{term(event.kind)} {event.target}", event.by), event.reason
     return None

@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 
 from flowboard.domain.result import Fact
+from flowboard.i18n import mark
 
-IN_PART = "read only part of"
+IN_PART = mark("read only part of")
 VERBS = {
-    "ran": "ran",
-    "changed": "changed",
-    "opened": "opened",
+    "ran": mark("ran"),
+    "changed": mark("changed"),
+    "opened": mark("opened"),
     "in_part": IN_PART,
-    "open_failed": "could not open",
-    "searched": "searched for",
-    "search_failed": "could not search for",
-    "found": "found",
+    "open_failed": mark("could not open"),
+    "searched": mark("searched for"),
+    "search_failed": mark("could not search for"),
+    "found": mark("found"),
 }
 
 

@@ -5,20 +5,30 @@ from collections import Counter
 from flowboard.domain.best_of import contest
 from flowboard.domain.errors import listed
 from flowboard.domain.messages.actions import NextAction
+from flowboard.domain.messages.terms import term
 from flowboard.domain.messages.wording import Reader, named_advice, sentence, with_advice
 from flowboard.domain.rules.advance import outside_sample
 from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.rules.planning import unfinished
 from flowboard.domain.state import ENDED, FAULTY, Node, RunState
+from flowboard.i18n import mark, tr, translated, trn
 from flowboard.locations import RUNS_FOLDER
 from flowboard.research.quality.gates import blockers, held_back
 from flowboard.views.best_of.text import waiting_text
 from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.outcomes import display_status, unfinished_changes, unfinished_message, verdict_action
 from flowboard.views.waits import current_waits
-from flowboard.views.words import FAIL, NO_VERDICT, UNDONE, duration, one_line, plural
+from flowboard.views.words import FAIL, NO_VERDICT, UNDONE, counted, duration, one_line
 
-_WAIT = "wait for the running nodes"
+_WAIT = mark("wait for the running nodes")
+_AFTER_FINISHING = {
+    "check": mark("It has finished, and waits for its check."),
+    "review": mark("It has finished, and waits for its review."),
+    "auto": mark("It has finished, and waits for its change to be applied."),
+    "person": mark("It has finished, and waits for a verdict from the person."),
+    "supervisor": mark("It has finished, and waits for a verdict from the supervisor."),
+    "rivals": mark("It has finished, and waits for its rivals."),
+}
 
 
 def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") -> str:
@@ -26,7 +36,8 @@ def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") 
     if not alive and (text := unfinished_advice(state, reader)):
         return text
     if state.status in ENDED and (changes := unfinished_changes(state)):
-        return f"Waiting for: the change of {listed((change.node for change in changes), 3)} to be written"
+        nodes = listed((change.node for change in changes), 3)
+        return tr("Waiting for: the change of {nodes} to be written", nodes=nodes)
     if state.status == "completed":
         path = str(RUNS_FOLDER / state.id / "delivery" / "final.md")
         if state.settings.branch:
@@ -35,13 +46,13 @@ def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") 
     if state.status == "stopped":
         text = sentence("next_stopped")
     elif state.status == "failed":
-        text = sentence("next_failed", reason=one_line(status_message(state).text, 300))
+        text = sentence("next_failed", reason=one_line(translated(status_message(state).text), 300))
     elif state.status == "active" and not alive:
         text = sentence("next_interrupted")
     elif items := inbox(state, reader):
         return _waiting_for_person(items)
     elif state.status == "active":
-        return f"Waiting for: {_work_in_progress(state)}"
+        return tr("Waiting for: {work}", work=_work_in_progress(state))
     elif state.by_status["running"]:
         text = sentence("next_pausing", count=len(state.by_status["running"]))
     else:
@@ -55,7 +66,7 @@ def unfinished_advice(state: RunState, reader: Reader = "terminal") -> str:
     if message is None or state.cause == "checkout":  # there they wait for the branch, as the inbox says
         return ""
     advice = named_advice("resume_changes", NextAction("resume", state.id), reader)
-    return f"{message.text} {advice}".rstrip()
+    return f"{translated(message.text)} {advice}".rstrip()
 
 
 def run_action(state: RunState, alive: bool = True) -> NextAction | None:
@@ -91,57 +102,64 @@ def _retry_action(state: RunState) -> NextAction:
 
 
 def _work_in_progress(state: RunState) -> str:
-    parts = [f"{wait['model']} to answer again ({one_line(wait['error'])})" for wait in current_waits(state)]
+    parts = [
+        tr("{model} to answer again ({error})", model=wait["model"], error=one_line(wait["error"]))
+        for wait in current_waits(state)
+    ]
     if state.by_status["running"]:
-        parts.append(f"{listed(state.by_status['running'], 3)} to finish")
+        parts.append(tr("{nodes} to finish", nodes=listed(state.by_status["running"], 3)))
     checked = [node.id for node in state.having("completed") if node.judge == "check"]
     if checked:
-        parts.append(f"the check of {listed(checked, 3)}")
+        parts.append(tr("the check of {nodes}", nodes=listed(checked, 3)))
     if state.supervised and (state.supervisor.status == "running" or not parts):
-        parts.append(f"the supervisor to {supervisor_step(state)}")
+        parts.append(tr("the supervisor to {step}", step=supervisor_step(state)))
     awaits_caller = any(node.awaits_supervisor for node in state.having("waiting", "completed"))
     if state.start.caller and state.caller_supervises and awaits_caller:
-        parts.append(f"the model in {state.start.caller.name} to {supervisor_step(state)}")
+        parts.append(
+            tr("the model in {host} to {step}", host=state.start.caller.name, step=supervisor_step(state))
+        )
     ready = next(state.having("ready"), None)
     if ready and not parts:
         parts.append(f"{ready.id}. {why_not_running(state, ready.id)}")
-    return "; ".join(parts) or "the next node to start"
+    return tr("; ").join(parts) or tr("the next node to start")
 
 
 def supervisor_step(state: RunState) -> str:
-    """The supervisor's most urgent task, as a phrase that follows "to"."""
+    """The supervisor's most urgent task, as a marked phrase that follows "to"."""
     asking = [node.id for node in state.having("waiting") if node.awaits_supervisor]
     if asking:
-        return f"answer {listed(asking, 3)}"
+        return mark("answer {nodes}", nodes=listed(asking, 3))
     unjudged = [node.id for node in state.having("completed") if node.judge == "supervisor"]
     if unjudged:
-        return f"judge {listed(unjudged, 3)}"
+        return mark("judge {nodes}", nodes=listed(unjudged, 3))
     if not state.nodes and not state.proposal:
-        return "investigate and plan the first nodes"
+        return mark("investigate and plan the first nodes")
     if (
         state.follow_ups
         and not state.proposal
         and all(each.turn < state.turn for each in state.nodes.values())
     ):
-        return "plan what the follow-up needs"
+        return mark("plan what the follow-up needs")
     stuck = [node.id for node in state.having(*sorted(FAULTY)) if _blocks_something(state, node)]
     if stuck:
-        return f"retry or replace {listed(stuck, 3)}, or cancel what waits for it"
+        return mark("retry or replace {nodes}, or cancel what waits for it", nodes=listed(stuck, 3))
     held = [node.id for node in state.having("ready") if held_back(state, node)]
     if held:
-        return f"close the conflicts or finish the research that holds back {listed(held, 3)}"
+        return mark(
+            "close the conflicts or finish the research that holds back {nodes}", nodes=listed(held, 3)
+        )
     if state.by_status["running"] or state.by_status["ready"] or inbox(state):
         return _WAIT
     if remaining := unfinished(state):
-        return f"finish what is open ({remaining[0]})"
+        return mark("finish what is open ({first})", first=remaining[0])
     if not any(state.of_this_turn("accepted")):
-        return "plan again, as nothing is accepted yet"
+        return mark("plan again, as nothing is accepted yet")
     if lacking := blockers(state, None):
-        return f"fix what blocks the report ({one_line(lacking[0], 240)})"
-    return "complete the run, or add what the goal still lacks"
+        return mark("fix what blocks the report ({first})", first=one_line(lacking[0], 240))
+    return mark("complete the run, or add what the goal still lacks")
 
 
-def step_within_round(state: RunState) -> str:
+def step_within_round(state: RunState) -> str:  # English: only the supervisor reads it
     """The same for a round in progress, whose briefing lacks the results that arrived since."""
     waiting = [node for node in state.having("waiting", "completed") if node.awaits_supervisor]
     unjudged = [node.id for node in waiting if node.seq < state.round_start_seq]
@@ -163,72 +181,90 @@ def _blocks_something(state: RunState, node: Node) -> bool:
 def why_not_running(state: RunState, node_id: str) -> str:
     node = state.node(node_id)
     if node_id not in state.nodes:
-        return "It is running." if node.status == "running" else "It is idle until something needs it."
+        return (
+            tr("It is running.") if node.status == "running" else tr("It is idle until something needs it.")
+        )
     match node.status:
         case "pending":
             return _why_pending(state, node)
         case "ready":
             return _why_ready(state, node)
         case "running":
-            return "It is running."
+            return tr("It is running.")
+        case "waiting" if node.question and node.question.of == "supervisor":
+            return tr("It waits for an answer from the supervisor.")
         case "waiting":
-            return f"It waits for an answer from the {node.question.of if node.question else 'person'}."
+            return tr("It waits for an answer from the person.")
         case "completed" if node.candidate_of and node.judge != "check":
-            return (
-                f"It has finished. {node.candidate_of}: {waiting_text(state, state.nodes[node.candidate_of])}"
-            )
+            waiting = waiting_text(state, state.nodes[node.candidate_of])
+            return tr("It has finished. {node}: {waiting}", node=node.candidate_of, waiting=waiting)
         case "completed":
-            waits = {"check": "its check", "review": "its review", "auto": "its change to be applied"}
-            return (
-                f"It has finished, and waits for {waits.get(node.judge, f'a verdict from the {node.judge}')}."
-            )
+            return translated(_AFTER_FINISHING[node.judge])
         case "accepted" if display_status(state, node) != "accepted":
             return _accepted_but(display_status(state, node))
         case _:
-            why = node.fault or node.reason
-            if node.status in ("won", "lost"):
-                return f"It has {node.status}: {one_line(why or '', 300)}"
-            return f"It is {node.status}: {one_line(why, 300)}" if why else f"It is {node.status}."
+            return _why_settled(node)
+
+
+def _why_settled(node: Node) -> str:
+    status, why = term(node.status), one_line(node.fault or node.reason or "", 300)
+    if node.status in ("won", "lost"):
+        return tr("It has {status}: {why}", status=status, why=why)
+    if why:
+        return tr("It is {status}: {why}", status=status, why=why)
+    return tr("It is {status}.", status=status)
 
 
 def _accepted_but(status: str) -> str:
     sentences = {
-        FAIL: "It has finished, and its verdict is fail.",
-        NO_VERDICT: "It has finished, but gave no whole verdict.",
-        UNDONE: "It was accepted, but its change is undone.",
-        "applying": "Applying its change has not finished.",
-        "undoing": "Undoing its change has not finished.",
+        FAIL: tr("It has finished, and its verdict is fail."),
+        NO_VERDICT: tr("It has finished, but gave no whole verdict."),
+        UNDONE: tr("It was accepted, but its change is undone."),
+        "applying": tr("Applying its change has not finished."),
+        "undoing": tr("Undoing its change has not finished."),
     }
-    return sentences.get(status, f"It is {status}.")
+    return sentences.get(status) or tr("It is {status}.", status=term(status))
 
 
 def _why_pending(state: RunState, node: Node) -> str:
     if contest.is_open(node):
         return waiting_text(state, node)
     if outside_sample(state, node):
-        return "It is outside the sample. Resume the run to do the rest."
+        return tr("It is outside the sample. Resume the run to do the rest.")
     unaccepted = [each for each in map(state.node, node.spec.dependencies) if each.status != "accepted"]
     if node.children and node.spec.repeat and node.spec.for_each is None:
-        return f"It is in round {len(node.children)}."
+        return tr("It is in round {number}.", number=len(node.children))
     if not unaccepted and node.children:
         counts = Counter(state.nodes[child].status for child in node.children)
-        held = "nodes" if node.spec.for_each is None else "items"
-        return f"It waits for its {held}: {', '.join(f'{n} {status}' for status, n in counts.items())}."
-    named = listed(f"{dependency.id} ({dependency.status})" for dependency in unaccepted)
+        tally = tr(", ").join(counted(number, status) for status, number in counts.items())
+        if node.spec.for_each is None:
+            return tr("It waits for its nodes: {tally}.", tally=tally)
+        return tr("It waits for its items: {tally}.", tally=tally)
+    named = listed(f"{dependency.id} ({term(dependency.status)})" for dependency in unaccepted)
     if any(dependency.status in FAULTY for dependency in unaccepted):
-        return f"It is blocked until these are retried and accepted: {named}."
-    return f"It needs {named} to be accepted first." if unaccepted else "It is about to be ready."
+        return tr("It is blocked until these are retried and accepted: {nodes}.", nodes=named)
+    return (
+        tr("It needs {nodes} to be accepted first.", nodes=named)
+        if unaccepted
+        else tr("It is about to be ready.")
+    )
 
 
 def _why_ready(state: RunState, node: Node) -> str:
     if state.status != "active":
-        return f"The run is {state.status}."
+        return sentence("run_has_ended", status=state.status)
     if reason := held_back(state, node):
-        return reason
+        return translated(reason)
     if node.failure and node.not_before > state.at:
-        return (
-            f"It is retried {duration(node.not_before - node.since)} after: {one_line(node.failure.message)}"
+        return tr(
+            "It is retried {delay} after: {error}",
+            delay=duration(node.not_before - node.since),
+            error=one_line(node.failure.message),
         )
     if len(state.by_status["running"]) >= state.settings.concurrency:
-        return f"No slot is free: the run does {plural(state.settings.concurrency, 'node')} at once."
-    return "It starts as soon as a slot is free; outside git, writers run one at a time."
+        return trn(
+            "No slot is free: the run does {n} node at once.",
+            "No slot is free: the run does {n} nodes at once.",
+            state.settings.concurrency,
+        )
+    return tr("It starts as soon as a slot is free; outside git, writers run one at a time.")

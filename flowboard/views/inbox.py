@@ -13,6 +13,7 @@ from flowboard.domain.question import Question
 from flowboard.domain.rules.pauses import pause_action, status_message
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.domain.value import Json
+from flowboard.i18n import mark, translated
 from flowboard.views.best_of.text import pick_advice, pick_message
 from flowboard.views.outcomes import verdict_action, verdict_of
 from flowboard.views.text.gates import delivered_text
@@ -62,7 +63,7 @@ def _item(kind: InboxKind, message: Message, action: NextAction) -> InboxItem:
         kind=kind,
         node=action.node,
         title=title(message.code, message.params),
-        detail=message.reason,
+        detail=translated(message.text),
         options=(),
         command=command_line(action),
         code=message.code,
@@ -185,7 +186,7 @@ def _verdict(state: RunState, node: Node, reader: Reader) -> InboxItem:
     accept = verdict_action("accept", state, node, ("keep",) if picks else ())
     summary = result.summary if result else ""
     if verdict_of(state, node) == "fail":
-        summary = f"Its verdict is fail. {summary}"
+        summary = mark("Its verdict is fail. {summary}", summary=summary)
     message = Message.of("inbox_verdict", node=node.id, summary=summary)
     if result and result.change:
         message = Message.of("inbox_change", node=node.id, summary=summary, files=result.change.files)

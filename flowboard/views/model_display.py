@@ -11,9 +11,10 @@ from flowboard.domain.models.model import ModelDef
 from flowboard.domain.outside_agent import agent_key
 from flowboard.domain.result import Failure
 from flowboard.domain.snapshot import Snapshot
+from flowboard.i18n import mark, tr, translated
 from flowboard.views.words import count, one_line
 
-HEADINGS = ("Model", "$/M in, out", "Context", "Key")
+HEADINGS = (mark("Model"), mark("$/M in, out"), mark("Context"), mark("Key"))
 
 
 class Offer(NamedTuple):
@@ -22,16 +23,16 @@ class Offer(NamedTuple):
 
     @property
     def cells(self) -> tuple[str, str, str, str]:
-        key = "✓ present" if self.has_key else "✗ missing"
+        key = tr("✓ present") if self.has_key else tr("✗ missing")
         if self.model.auth.type == "none":
-            key = "not needed"
+            key = tr("not needed")
         return self.model.key, price(self.model), count(self.model.context_window), key
 
 
 def price(model: ModelDef) -> str:
     if not model.prices:
-        return "unknown"
-    return "free" if model.prices.free else f"{model.prices.input:.3g}, {model.prices.output:.3g}"
+        return tr("unknown")
+    return tr("free") if model.prices.free else f"{model.prices.input:.3g}, {model.prices.output:.3g}"
 
 
 def offers(overview: Overview) -> list[Offer]:
@@ -65,19 +66,22 @@ def role_notices(view: RoleView) -> list[tuple[str, str]]:
     """The role's errors and then its warnings, each with its mark."""
     warnings = list(filter(None, [view.missing_key, *view.notes]))
     if view.ignored:
-        warnings.append(f"ignored in its file: {', '.join(view.ignored)}.")
-    return [*(("✗", problem) for problem in view.problems), *(("!", warning) for warning in warnings)]
+        warnings.append(tr("ignored in its file: {keys}.", keys=", ".join(view.ignored)))
+    return [
+        *(("✗", translated(problem)) for problem in view.problems),
+        *(("!", translated(warning)) for warning in warnings),
+    ]
 
 
 def role_settings(view: RoleView) -> list[tuple[str, str, str]]:
     """Each setting's label, value and origin."""
     if view.agent:
-        runs_on = ("model", agent_key(view.agent), view.origin["agent"])
-        return [runs_on, ("thinking", "the agent's own", ""), ("fallbacks", "none", "")]
+        runs_on = (tr("model"), agent_key(view.agent), view.origin["agent"])
+        return [runs_on, (tr("thinking"), tr("the agent's own"), ""), (tr("fallbacks"), tr("none"), "")]
     return [
-        ("model", view.model or "none", view.origin.get("model", "")),
-        ("thinking", view.thinking or "the model's default", view.origin.get("thinking", "")),
-        ("fallbacks", " → ".join(view.fallbacks) or "none", view.origin.get("fallbackModels", "")),
+        (tr("model"), view.model or tr("none"), view.origin.get("model", "")),
+        (tr("thinking"), view.thinking or tr("the model's default"), view.origin.get("thinking", "")),
+        (tr("fallbacks"), " → ".join(view.fallbacks) or tr("none"), view.origin.get("fallbackModels", "")),
     ]
 
 
@@ -89,7 +93,11 @@ async def try_connection(model: ModelDef) -> tuple[bool, str]:
     try:
         answer = await probe(model, await resolve_credential(model))
     except InputError as error:
-        return False, str(error)
+        return False, translated(str(error))
     if isinstance(answer, Failure):
-        return False, one_line(redact(f"{model.key} failed: {answer.message}", Snapshot()), 400)
-    return True, one_line(redact(f"{model.key} answered: {answer}", Snapshot()))
+        return False, one_line(
+            redact(tr("{model} failed: {error}", model=model.key, error=answer.message), Snapshot()), 400
+        )
+    return True, one_line(
+        redact(tr("{model} answered: {answer}", model=model.key, answer=answer), Snapshot())
+    )

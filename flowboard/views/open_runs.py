@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from flowboard.domain.errors import InputError
+from flowboard.i18n import mark, translated
 from flowboard.store import registry
 from flowboard.store.lock import engine_alive, is_locked, read_owner
 from flowboard.store.runs import list_runs
@@ -14,7 +15,7 @@ from flowboard.views.summary import Totals, current_status
 
 LOSS_SECONDS = 3 * 24 * 3600  # for how long a run that is gone stays listed, with the reason
 _ENDED = ("completed", "stopped", "failed")
-_UNEXPLAINED = "Its log is gone, and its engine has not noticed: it is suspended or hung."
+_UNEXPLAINED = mark("Its log is gone, and its engine has not noticed: it is suspended or hung.")
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def describe(entry: registry.Entry) -> OpenRun | None:
     if not entry.run_exists:
         live = is_locked(entry.lock)
         if live or (entry.loss and _is_news(entry.loss)):
-            reason = str(entry.loss.message.get("reason")) if entry.loss else _UNEXPLAINED
+            reason = str(entry.loss.message.get("reason")) if entry.loss else translated(_UNEXPLAINED)
             return _without_log(entry, "lost", reason, live)
         return None
     try:

@@ -11,6 +11,7 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.capabilities import WRITE_TOOLS
 from flowboard.domain.state import ENDED, Attempt, Node, RunState
 from flowboard.domain.subgraphs.nesting import children
+from flowboard.i18n import mark
 from flowboard.research.match import report_match
 from flowboard.research.semantic.models import MEANING
 from flowboard.views.applied import applied_nodes, tested_together
@@ -19,7 +20,12 @@ from flowboard.views.turns.summary import earlier_failure_warnings
 from flowboard.views.words import FAIL, NO_VERDICT, OVERRULED, UNDONE
 
 _WRITING = ("applying", "undoing")
-_STAGES_OF_PICK = {None: "pending", "review": "in review", "supervisor": "completed", "person": "completed"}
+_STAGES_OF_PICK = {  # English: terms
+    None: "pending",
+    "review": "in review",
+    "supervisor": "completed",
+    "person": "completed",
+}
 
 
 def verdict_of(state: RunState, node: Node) -> str | None:
@@ -71,7 +77,7 @@ def display_status(state: RunState, node: Node) -> str:
     if node.change and node.change.to in _WRITING:
         return node.change.to
     if node.status == "completed" and node is not state.supervisor and node.judge in ("check", "review"):
-        return f"in {node.judge}"
+        return f"in {node.judge}"  # English: a term
     if node.status == "completed" and node.candidate_of:
         return "finished"
     if contest.is_open(node) and state.status not in ENDED:
@@ -131,7 +137,8 @@ def change_error(node: Node, change: ChangeStatusChanged | None) -> Message | No
 
 def destination(state: RunState) -> str:
     """Where accepted changes go."""
-    return f"the branch {state.settings.branch}" if state.settings.branch else "the project"
+    branch = state.settings.branch
+    return mark("the branch {branch}", branch=branch) if branch else mark("the project")
 
 
 def lacked_write_tools(state: RunState, node: Node) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from flowboard.domain.messages.terms import term
+from flowboard.i18n import tr, translated
 from flowboard.store.folder import RunFolder
 from flowboard.views import words
 from flowboard.views.spans import Line, Span, fitted, said, spread
@@ -39,7 +41,11 @@ class PastRuns:
 
     def titles(self, width: int) -> Line:
         return _cells(
-            [Span("STATE", "faint")], Span("GOAL", "faint"), ("RUN", "NODES", "AGE", "COST"), "faint", width
+            [Span(tr("STATE"), "faint")],
+            Span(tr("GOAL"), "faint"),
+            (tr("RUN"), tr("NODES"), tr("AGE"), tr("COST")),
+            "faint",
+            width,
         )
 
     def line(self, index: int, width: int, now: float) -> Line:
@@ -48,18 +54,24 @@ class PastRuns:
         if summary is None:
             return _cells([], Span("…", "muted"), (folder.id, "", "", ""), "muted", width)
         state = [
-            Span(f"{FLAG} needs you", "strong warn") if _needs_you(summary) else run_badge(summary.status)
+            Span(f"{FLAG} {tr('needs you')}", "strong warn")
+            if _needs_you(summary)
+            else run_badge(summary.status)
         ]
         if summary.status == "completed" and summary.warnings:
-            state = [Span("! completed", "warn")]
+            state = [Span(f"! {term('completed')}", "warn")]
         cost = words.narrow(words.cost(summary.usage)) if words.has_spend(summary.usage) else ""
         nodes = f"{summary.accepted}/{summary.nodes}" if summary.nodes else ""
         figures = (folder.id, nodes, words.age(now - summary.started_at) if summary.started_at else "", cost)
-        return _cells(state, said(summary.goal), figures, "muted", width)
+        return _cells(state, said(translated(summary.goal)), figures, "muted", width)
 
     def _matches(self, folder: RunFolder) -> bool:
         summary = self.summaries.get(folder)
-        about = f"{folder.id} {summary.goal} {summary.status} {summary.mode}" if summary else folder.id
+        about = (
+            f"{folder.id} {summary.goal} {summary.status} {term(summary.status)} {summary.mode}"
+            if summary
+            else folder.id
+        )
         return all(word in about.casefold() for word in self.text.casefold().split())
 
 
@@ -69,9 +81,9 @@ def _needs_you(summary: Summary) -> bool:
 
 def _cells(state: Line, goal: Span, figures: tuple[str, ...], style: str, width: int) -> Line:
     run, nodes, age, cost = figures
-    right = [Span(f"{age:>6}{cost:>13}", style)] if width >= 50 else []
+    right = [Span(words.aligned(age, 6) + words.aligned(cost, 13), style)] if width >= 50 else []
     if width >= 70:
-        right = [Span(f" {nodes:>8}", style), *right]
+        right = [Span(" " + words.aligned(nodes, 8), style), *right]
     if width >= 100:
         right = [Span("  "), *fitted([said(run, style)], 29), *right]
     return spread([*fitted(state, 15 if width >= 30 else 2), goal], right, width)

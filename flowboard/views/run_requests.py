@@ -12,6 +12,7 @@ from flowboard.domain.job import Contract
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.outside_agent import OutsideAgent
 from flowboard.domain.snapshot import Snapshot
+from flowboard.i18n import tr
 from flowboard.store.changes import load_changes
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import read_events
@@ -29,7 +30,7 @@ def run_requests(folder: RunFolder) -> list[str]:
     for event in events:
         if isinstance(event, ev.AttemptFinished | ev.NodeCarried) and event.result and event.result.change:
             files = _files(folder, event.result.change.patch)
-            lines.append(f"apply or undo the change of {event.node} to {files}")
+            lines.append(tr("apply or undo the change of {node} to {files}", node=event.node, files=files))
     return list(dict.fromkeys(map(_on_one_line, lines)))
 
 
@@ -44,69 +45,84 @@ def _of_event(event: ev.Event) -> Iterator[str]:
     if isinstance(event, ev.RunStarted | ev.RunAdjusted | ev.RunContinued):
         settings = event.settings
         if settings.notify:
-            yield f"run `{settings.notify}` to notify you"
+            yield tr("run `{notify}` to notify you", notify=settings.notify)
         if settings.setup:
-            yield f"run `{settings.setup}` in each copy of the project"
+            yield tr("run `{setup}` in each copy of the project", setup=settings.setup)
         for command in filter(None, (settings.sandboxed_setup, settings.sandboxed_notify)):
-            yield f"run `{command}` in the sandbox"
+            yield tr("run `{command}` in the sandbox", command=command)
         if settings.allow:
-            yield f"give its agents --allow {','.join(settings.allow)}"
+            yield tr("give its agents --allow {names}", names=",".join(settings.allow))
         if settings.branch:
-            yield f"commit to the branch {settings.branch}"
-        yield from (f"let agents read {source}" for source in settings.sources)
+            yield tr("commit to the branch {branch}", branch=settings.branch)
+        yield from (tr("let agents read {path}", path=source) for source in settings.sources)
         if settings.semantic:
-            verb = "download and run" if settings.web else "run"
-            yield f"{verb} an embedding model ({settings.semantic})"
+            if settings.web:
+                yield tr("download and run an embedding model ({model})", model=settings.semantic)
+            else:
+                yield tr("run an embedding model ({model})", model=settings.semantic)
     elif isinstance(event, ev.NodesAdded | ev.PlanProposed):
         yield from (line for spec in event.nodes for line in _of_node(spec))
     elif isinstance(event, ev.ReviewRequested | ev.PickRequested) and event.reviewer:
         yield from _of_node(event.reviewer)
     elif isinstance(event, ev.CheckChanged):
-        yield f"run `{event.run}` to check {event.node}"
+        yield tr("run `{command}` to check {node}", command=event.run, node=event.node)
 
 
 def _of_node(spec: NodeSpec) -> Iterator[str]:
     if spec.run:
-        yield f"run `{spec.run}` as {spec.id}"
+        yield tr("run `{command}` as {node}", command=spec.run, node=spec.id)
     if spec.check_command:
-        yield f"run `{spec.check_command}` to check {spec.id}"
+        yield tr("run `{command}` to check {node}", command=spec.check_command, node=spec.id)
     if "{{" in f"{spec.run}{spec.check_command}":
-        yield "fill each {{ … }} of a command from its own inputs, items and results"
+        yield tr("fill each {{ … }} of a command from its own inputs, items and results")
 
 
 def _of_snapshot(snapshot: Snapshot) -> Iterator[str]:
     yield from map(_of_model, snapshot.models.values())
     yield from map(_of_agent, (snapshot.agents or {}).values())
-    yield from (f"use your MCP server '{name}'" for name in snapshot.mcp)
+    yield from (tr("use your MCP server '{name}'", name=name) for name in snapshot.mcp)
     skills = [
         *snapshot.skills.values(),
         *(skill for role in snapshot.roles.values() for skill in role.skills),
     ]
-    yield from (f"let agents read {skill.path.rpartition('/')[0]}" for skill in skills)
+    yield from (tr("let agents read {path}", path=skill.path.rpartition("/")[0]) for skill in skills)
     search = snapshot.research.get("search")
     if isinstance(search, dict) and search.get("url"):
-        key = f" with ${search['key_variable']}" if search.get("key_variable") else ""
-        yield f"send web searches to {search['url']}{key}"
+        key = (
+            tr(" with ${key_variable}", key_variable=search["key_variable"])
+            if search.get("key_variable")
+            else ""
+        )
+        yield tr("send web searches to {url}{key}", url=search["url"], key=key)
     if hosts := snapshot.research.get("allowed_hosts"):
-        yield f"let agents fetch from {json.dumps(hosts)}, which may be private"
+        yield tr("let agents fetch from {hosts}, which may be private", hosts=json.dumps(hosts))
 
 
 def _of_model(model: ModelDef) -> str:
-    keys = {"env": f"${model.auth.name}", "pi": f"your key for {model.auth.name}", "none": "no key"}
-    return f"call {model.base_url} as {model.key}, with {keys[model.auth.type]}"
+    keys = {
+        "env": f"${model.auth.name}",
+        "pi": tr("your key for {name}", name=model.auth.name),
+        "none": tr("no key"),
+    }
+    return tr(
+        "call {base_url} as {key}, with {keys}",
+        base_url=model.base_url,
+        key=model.key,
+        keys=keys[model.auth.type],
+    )
 
 
 def _of_agent(agent: OutsideAgent) -> str:
-    parts = [f"run `{shlex.join(agent.command)}` as the agent '{agent.name}'"]
-    variables = [f"your ${name}" for name in agent.pass_env]
+    parts = [tr("run `{command}` as the agent '{name}'", command=shlex.join(agent.command), name=agent.name)]
+    variables = [tr("your ${name}", name=name) for name in agent.pass_env]
     variables += [f"{name}={shlex.quote(value)}" for name, value in agent.set_env.items()]
     if variables:
-        parts.append(f"with {', '.join(variables)}")
+        parts.append(tr("with {names}", names=", ".join(variables)))
     settings = [*filter(None, [agent.mode]), *(f"{name}={value}" for name, value in agent.options.items())]
     if settings:
-        parts.append(f"set to {', '.join(settings)}")
+        parts.append(tr("set to {names}", names=", ".join(settings)))
     if agent.settings_paths:
-        parts.append(f"and let it write {', '.join(agent.settings_paths)}")
+        parts.append(tr("and let it write {names}", names=", ".join(agent.settings_paths)))
     return " ".join(parts)
 
 
@@ -120,14 +136,14 @@ def _of_contracts(folder: RunFolder) -> Iterator[str]:
         yield from (_of_model(candidate.model) for candidate in contract.chain)
         if contract.agent:
             yield _of_agent(contract.agent)
-        yield from (f"let agents read {each}" for each in contract.readable)
+        yield from (tr("let agents read {path}", path=each) for each in contract.readable)
         if contract.allow:
-            yield f"give its agents --allow {','.join(contract.allow)}"
+            yield tr("give its agents --allow {names}", names=",".join(contract.allow))
         if contract.shell:
             values = "".join(
                 f"{name}={shlex.quote(each)} " for name, each in contract.shell.variables.items()
             )
-            yield f"run `{values}{contract.shell.command}` as {contract.node}"
+            yield tr("run `{command}` as {node}", command=values + contract.shell.command, node=contract.node)
 
 
 def _files(folder: RunFolder, patch: str) -> str:
@@ -135,7 +151,7 @@ def _files(folder: RunFolder, patch: str) -> str:
     try:
         return ", ".join(load_changes(folder.path, patch))
     except (InputError, ValueError, AttributeError):
-        return "files whose list is missing or damaged"
+        return tr("files whose list is missing or damaged")
 
 
 def _of_journals(folder: RunFolder) -> Iterator[str]:
@@ -150,4 +166,4 @@ def _of_journals(folder: RunFolder) -> Iterator[str]:
         except (OSError, ValueError, AttributeError, TypeError):
             continue
         if names:
-            yield f"take back what it has written to {', '.join(map(str, names))}"
+            yield tr("take back what it has written to {names}", names=", ".join(map(str, names)))

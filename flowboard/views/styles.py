@@ -1,10 +1,11 @@
 """The style of each status. It always comes with a glyph, so that colour is never the only sign."""
 
+from flowboard.domain.messages.terms import term
 from flowboard.views.spans import Span
 from flowboard.views.words import FAIL, GLYPHS, NO_VERDICT, OVERRULED, RUN_GLYPHS
 
 FLAG = "⚑"  # something needs a person
-STYLES = {
+STYLES = {  # English: the keys are statuses
     "accepted": "good",
     "won": "good",
     **dict.fromkeys(("running", "active", "in check", "in review", "applying", "undoing"), "busy"),
@@ -14,10 +15,10 @@ STYLES = {
 
 
 def badge(status: str) -> Span:
-    return Span(f"{GLYPHS[status]} {status}", STYLES.get(status, "muted"))
+    return Span(f"{GLYPHS[status]} {term(status)}", STYLES.get(status, "muted"))
 
 
 def run_badge(status: str) -> Span:
     # A completed run is done, while a completed node still needs a verdict.
     style = "good" if status == "completed" else STYLES.get(status, "muted")
-    return Span(f"{RUN_GLYPHS.get(status, '?')} {status}", style)
+    return Span(f"{RUN_GLYPHS.get(status, '?')} {term(status)}", style)

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.words import spend_json
+from flowboard.i18n import mark, tr
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.store.manifest import read_manifest
@@ -41,10 +42,11 @@ class Summary(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def current_status(folder: RunFolder) -> dict[str, Any]:
+def current_status(folder: RunFolder, *, afresh: bool = False) -> dict[str, Any]:
+    """The manifest's sentences are English. `afresh` reads the log, and words them in the language in use."""
     # Checked first, so that a run that ends meanwhile is not mistaken for an interrupted one.
     alive = engine_alive(folder)
-    status = read_manifest(folder)
+    status = None if afresh else read_manifest(folder)
     if status is None:
         from flowboard.store.runs import read_state
         from flowboard.views.status import status_of
@@ -52,7 +54,7 @@ def current_status(folder: RunFolder) -> dict[str, Any]:
         status = status_of(read_state(folder))
     if folder.legacy:
         status |= {
-            "next": f"A run of pi-agents-flow. Look at it with: flowboard replay {folder.id}",
+            "next": tr("A run of pi-agents-flow. Look at it with: flowboard replay {run}", run=folder.id),
             "inbox": [],
             "pause": None,
             "failure": None,
@@ -71,7 +73,11 @@ def current_status(folder: RunFolder) -> dict[str, Any]:
 
 def current_request(status: dict[str, Any]) -> str:
     """The goal or, after a follow-up, what was asked last: that is what the run's status is about."""
-    return str(status["goal"]) if status["turn"] == 1 else f"Turn {status['turn']}: {status['request']}"
+    return (
+        str(status["goal"])
+        if status["turn"] == 1
+        else mark("Turn {turn}: {request}", turn=status["turn"], request=status["request"])
+    )
 
 
 def counted_nodes(status: dict[str, Any]) -> list[dict[str, Any]]:

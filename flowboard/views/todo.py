@@ -5,6 +5,7 @@ import re
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, RunState
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 from flowboard.views.outcomes import display_status, is_withdrawn_review, listed_nodes, verdict_of
 from flowboard.views.words import one_line
 
@@ -28,7 +29,7 @@ def todo(state: RunState) -> dict[str, Json]:
             "display_status": shown,
             "verdict": verdict_of(state, node),
         }
-        phases.setdefault(node.spec.group or "Work", []).append(entry)
+        phases.setdefault(node.spec.group or mark("Work"), []).append(entry)
     return {
         "version": VERSION,
         "run": state.id,

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from flowboard.i18n import tr
 from flowboard.views.words import duration, one_line
 
 if TYPE_CHECKING:
@@ -39,7 +40,9 @@ def wait_data(state: "RunState", wait: "ProviderWaiting") -> dict[str, Any]:
 
 def countdown(wait: dict[str, Any], now: float) -> str:
     left, patience = wait["next_try_at"] - now, wait["gives_up_at"] - now
-    when = f"next try in {duration(left)}" if left > 0 else "trying again now"
+    when = tr("next try in {time}", time=duration(left)) if left > 0 else tr("trying again now")
     if wait["kind"] != "quota" and patience >= max(0, left):
-        when += f", giving up in {duration(patience)}"
-    return f"Waiting for {wait['model']}: {when}. {one_line(wait['error'])}"
+        when = tr("{next_try}, giving up in {time}", next_try=when, time=duration(patience))
+    return tr(
+        "Waiting for {model}: {when}. {error}", model=wait["model"], when=when, error=one_line(wait["error"])
+    )

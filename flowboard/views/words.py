@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from flowboard.config.known_keys import known_keys
 from flowboard.domain import words
+from flowboard.domain.messages.terms import term
 from flowboard.domain.words import Spend as Spend
 from flowboard.domain.words import clip as clip
 from flowboard.domain.words import cost as cost
@@ -15,6 +16,7 @@ from flowboard.domain.words import money as money
 from flowboard.domain.words import narrow as narrow
 from flowboard.domain.words import plural as plural
 from flowboard.domain.words import tokens as tokens
+from flowboard.i18n import tr
 
 if TYPE_CHECKING:
     from flowboard.domain.graph.spec import NodeSpec
@@ -22,9 +24,9 @@ if TYPE_CHECKING:
     from flowboard.domain.state import RunState
 
 # Shown in place of `accepted`.
-FAIL = "verdict: fail"
-NO_VERDICT = "no verdict"
-OVERRULED = "accepted anyway"
+FAIL = "verdict: fail"  # English: a term
+NO_VERDICT = "no verdict"  # English: a term
+OVERRULED = "accepted anyway"  # English: a term
 UNDONE = "undone"
 
 GLYPHS = {
@@ -41,7 +43,7 @@ GLYPHS = {
     "skipped": "–",
     "won": "★",
     "lost": "·",
-    **dict.fromkeys(("in check", "in review", "finished", "applying", "undoing"), "◑"),
+    **dict.fromkeys(("in check", "in review", "finished", "applying", "undoing"), "◑"),  # English: terms
     FAIL: "✗",
     NO_VERDICT: "!",
     OVERRULED: "!",
@@ -75,7 +77,7 @@ def safe_text(text: str) -> str:
     return "\r\n".join(map(printable, known_keys().text(text).split("\r\n")))
 
 
-def not_for_git(patch: str) -> str:
+def not_for_git(patch: str) -> str:  # English: it goes to a file or a pipe
     """A patch in which something is hidden. Once it is indented, `git apply` refuses it."""
     lines = "".join(f"  {line}\n" for line in patch.removesuffix("\n").split("\n"))
     return f"A key or a control code is hidden in this diff, so it cannot be applied.\n{lines}"
@@ -85,29 +87,48 @@ def one_line(text: str, most: int = 160) -> str:
     return words.one_line(text, most)
 
 
+def counted(number: int, status: str) -> str:
+    return tr("{number} {status}", number=number, status=term(status))
+
+
+def aligned(text: str, width: int) -> str:
+    """`str.rjust` in terminal cells."""
+    if text.isascii():
+        return text.rjust(width)
+    from rich.cells import cell_len
+
+    return " " * (width - cell_len(text)) + text
+
+
 def age(seconds: float) -> str:
     for unit, length in (("d", 86_400), ("h", 3600), ("m", 60)):
         if seconds >= length:
             return f"{int(seconds // length)}{unit}"
-    return "now"
+    return tr("now")
 
 
 def place_name(place: "Checkout") -> str:
-    return f"{place.folder}, on {place.branch}" if place.branch else place.folder
+    return (
+        tr("{folder}, on {branch}", folder=place.folder, branch=place.branch)
+        if place.branch
+        else place.folder
+    )
 
 
 def policy(spec: "NodeSpec") -> str:
     """How the node's result is judged."""
     accept = spec.accept
     if isinstance(accept, str):
-        return accept
+        return term(accept)
     stages = []
     if accept.run:
-        stages.append(f"`{accept.run}` passes")
+        stages.append(tr("`{command}` passes", command=accept.run))
     if accept.review:
-        stages.append(f"the role {accept.review} passes it")
-    then = f", then {accept.then}" if accept.then else ""
-    return f"if {' and '.join(stages)}{then}"
+        stages.append(tr("the role {role} passes it", role=accept.review))
+    condition = tr(" and ").join(stages)
+    if accept.then:
+        return tr("if {condition}, then {judge}", condition=condition, judge=term(accept.then))
+    return tr("if {condition}", condition=condition)
 
 
 def shown_status(state: "RunState", alive: bool) -> str:

@@ -11,6 +11,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.fields import field_parsers, field_synonyms, parse_fields
 from flowboard.domain.settings import Settings
 from flowboard.domain.validation import FieldError, Problem, describe_value, validate
+from flowboard.i18n import joined, mark
 
 MAX_BYTES = 8 * 1024 * 1024
 MAX_PROBLEMS = 20
@@ -29,17 +30,19 @@ class GraphDocument:
         raw = self.document.data
         if not isinstance(raw, dict):
             raise InputError(
-                f"a graph is a map with 'goal' and 'nodes', not {describe_value(raw)}.", file=path, line=1
+                mark("a graph is a map with 'goal' and 'nodes', not {value}.", value=describe_value(raw)),
+                file=path,
+                line=1,
             )
         own = {key: value for key, value in raw.items() if key != "allow" and not re.match(IGNORED_KEYS, key)}
         self.fields, self.problems = parse_fields(own, field_parsers(TopLevel), field_synonyms(TopLevel))
         self.check_not_truncated(("goal",), self.fields.get("goal"))
         self.check_not_truncated(("description",), self.fields.get("description"))
         if "allow" in raw:
-            message = "a graph file cannot grant itself anything. Pass --allow when you run it."
+            message = mark("a graph file cannot grant itself anything. Pass --allow when you run it.")
             self.problems.append(Problem(("allow",), message))
         if not self.problems and not self.fields.get("nodes"):
-            self.problems.append(Problem(("nodes",), "a graph needs at least one node."))
+            self.problems.append(Problem(("nodes",), mark("a graph needs at least one node.")))
 
     def settings(self) -> Settings:
         try:
@@ -55,7 +58,7 @@ class GraphDocument:
         number = min(self.document.line_of(path), len(self._text_lines))
         if text and re.match(r"[^\s#]", self._text_lines[number - 1][:2000].partition(f": {text} #")[2]):
             self.problems.append(
-                Problem(path, "YAML drops all from ' #' on as a comment. Put the text in quotes.")
+                Problem(path, mark("YAML drops all from ' #' on as a comment. Put the text in quotes."))
             )
 
     def raise_problems(self) -> None:
@@ -64,10 +67,10 @@ class GraphDocument:
         )
         if found:
             (line, first), *rest = found[:MAX_PROBLEMS]
-            more = [f"{self.path}:{number}: {words}" for number, words in rest]
+            more = [f"{self.path}:{number}: " + words for number, words in rest]
             if len(found) > MAX_PROBLEMS:
-                more.append("There are more errors. Fix these first.")
-            raise InputError("\n".join([first, *more]), file=self.path, line=line)
+                more.append(mark("There are more errors. Fix these first."))
+            raise InputError(joined("\n", [first, *more]), file=self.path, line=line)
 
     def _describe(self, problem: Problem) -> str:
         """A node is named by its id, and one inside another by a path such as `polish.edit`."""
@@ -81,7 +84,7 @@ class GraphDocument:
             name = str(position)
         else:
             name = describe_value(".".join(map(str, names)) if len(names) > 1 else names[0])
-        return f"node {name}: {Problem(keys, problem.message)}"
+        return mark("node {name}: {problem}", name=name, problem=str(Problem(keys, problem.message)))
 
 
 def _parse(text: str, path: Path) -> Document:

@@ -9,6 +9,7 @@ from flowboard.domain.graph.fields import parse_names
 from flowboard.domain.result import as_text
 from flowboard.domain.validation import FieldError, Problem, raise_problems
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 PLACEHOLDER = re.compile(r"\{\{\s*([\w-]+)\s*\}\}")
 
@@ -22,9 +23,9 @@ def declared_inputs(value: Json) -> dict[str, Json]:
 
 def _name_problem(name: str) -> str | None:
     if name in ("item", "nodes"):
-        return f"{{{{ {name} }}}} has a meaning of its own. Give the input another name."
+        return mark("{{{{ {name} }}}} has a meaning of its own. Give the input another name.", name=name)
     if not re.fullmatch(r"[^\W\d][\w-]*", name):
-        return "a name is a letter, then letters, digits, _ or -."
+        return mark("a name is a letter, then letters, digits, _ or -.")
     return None
 
 
@@ -34,15 +35,19 @@ def resolve_inputs(
     values, problems = dict(declared), []
     for name, value in given.items():
         if name not in declared:
-            hint = suggest(name, declared) or " It declares none under 'inputs'."
-            problems.append(Problem(("inputs",), f"this graph has no input '{name}'.{hint}"))
+            hint = suggest(name, declared) or mark(" It declares none under 'inputs'.")
+            problems.append(
+                Problem(("inputs",), mark("this graph has no input '{name}'.{hint}", name=name, hint=hint))
+            )
             continue
         try:
             values[name] = _coerce(declared[name], value)
         except FieldError as error:
             problems += error.under("inputs", name)
     for name in (name for name, value in values.items() if value is None):
-        problems.append(Problem(("inputs", name), f"it has no default. Pass --input {name}=VALUE."))
+        problems.append(
+            Problem(("inputs", name), mark("it has no default. Pass --input {name}=VALUE.", name=name))
+        )
     return values, problems
 
 
@@ -59,7 +64,9 @@ def json_value(text: str) -> Json:
     try:
         return parse_json(text, None).data
     except InputError as error:
-        raise FieldError((), f"the value given for it must be JSON, but {error.message}") from error
+        raise FieldError(
+            (), mark("the value given for it must be JSON, but {message}", message=error.message)
+        ) from error
 
 
 def with_inputs(text: str, inputs: Mapping[str, Json]) -> str:

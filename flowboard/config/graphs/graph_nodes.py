@@ -19,6 +19,7 @@ from flowboard.domain.settings import Requirement, Settings
 from flowboard.domain.subgraphs.admission import LATE, known_arguments
 from flowboard.domain.validation import FieldError, KeyPath, describe_value, raise_problems
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 MAX_USED_CHARACTERS = 32_000_000  # with each file counted as often as it is used
 
@@ -117,9 +118,16 @@ class NodeReader:
         if path.resolve() in place.using:
             ring = [*place.using[place.using.index(path.resolve()) :], path]
             names = " → ".join(each.name for each in ring)
-            raise InputError(f"a graph cannot use itself: {names}. For a loop, use `repeat`.")
+            raise InputError(
+                mark("a graph cannot use itself: {names}. For a loop, use `repeat`.", names=names)
+            )
         if place.depth >= MAX_DEPTH:
-            raise InputError(f"graphs can be nested {MAX_DEPTH} deep, and this is deeper. Flatten some.")
+            raise InputError(
+                mark(
+                    "graphs can be nested {max_depth} deep, and this is deeper. Flatten some.",
+                    max_depth=MAX_DEPTH,
+                )
+            )
         file = self._document(path)
         declared = file.fields.get("inputs", {})
         around = _with_late_values(place.inputs, spec.for_each, spec.repeat)
@@ -143,15 +151,23 @@ class NodeReader:
         too_many = self._used_nodes > MAX_NODES or self._used_items > MAX_ITEMS
         if too_many or self._used_characters > MAX_USED_CHARACTERS:
             raise InputError(
-                f"the used graphs hold over {MAX_NODES:,} nodes, {MAX_ITEMS:,} items or "
-                f"{MAX_USED_CHARACTERS:,} characters. To use one many times, give its node a `for_each`."
+                mark(
+                    "the used graphs hold over {max_nodes:,} nodes, {max_items:,} items or "
+                    "{max_used_characters:,} characters. To use one many times, give its node a "
+                    "`for_each`.",
+                    max_nodes=MAX_NODES,
+                    max_items=MAX_ITEMS,
+                    max_used_characters=MAX_USED_CHARACTERS,
+                )
             )
         return self._documents[path]
 
     def _locate(self, name: str, folder: Path) -> Path:
         """Beside the file that uses it first, so that a folder of graphs works wherever it is."""
         if "{{" in name:
-            raise InputError("the graph is read before anything runs, so its name cannot hold a placeholder.")
+            raise InputError(
+                mark("the graph is read before anything runs, so its name cannot hold a placeholder.")
+            )
         try:
             if is_graph_name(name):
                 paths = [folder / (name + suffix) for suffix in SUFFIXES]
@@ -159,14 +175,16 @@ class NodeReader:
                 paths = [each / Path(name).expanduser() for each in (folder, self._project)]
             found = next((path for path in paths if not out_of_reach(path) and path.is_file()), None)
         except (OSError, ValueError, RuntimeError):
-            raise InputError(f"{describe_value(name)} is no path that can be read.") from None
+            raise InputError(mark("{name} is no path that can be read.", name=describe_value(name))) from None
         if found:
             refuse_unsafe_link(self._project, found.absolute())
             return found
         if is_graph_name(name):
             return find_graph(name, self._project).path
         require_reach(paths[-1])
-        raise InputError(f"there is no file {describe_value(name)} beside this graph or in the project.")
+        raise InputError(
+            mark("there is no file {name} beside this graph or in the project.", name=describe_value(name))
+        )
 
 
 def _with_late_values(inputs: Mapping[str, Json], for_each: Json, repeat: Json) -> dict[str, Json]:

@@ -17,6 +17,7 @@ from flowboard.domain.graph.templates import placeholders
 from flowboard.domain.subgraphs.admission import LATE
 from flowboard.domain.validation import FieldError, describe_value
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 _JSON_LIST = re.compile(r'\s*\[\s*(?:["{\]]|[0-9]+\s*,)')  # and not a glob such as [0-9]*.txt
 _WITH_SHEET = re.compile(r"(.+?\.xlsx) ?#(.*)", re.IGNORECASE)
@@ -36,13 +37,21 @@ class ItemSources:
         if late and not re.fullmatch(r"\{\{[^{}]*\}\}", text):
             raise FieldError(
                 (),
-                f"{{{{ {late[0]} }}}} is known only while the run goes, when no file is read. Pass a list.",
+                mark(
+                    "{{{{ {late} }}}} is known only while the run goes, when no file is read. Pass a list.",
+                    late=late[0],
+                ),
             )
         if late:
             return ItemsInInput(input=late[0])
         for name in PLACEHOLDER.findall(text):
             if name not in self.inputs:
-                raise FieldError((), f"this graph has no input '{name}'.{suggest(name, self.inputs)}")
+                raise FieldError(
+                    (),
+                    mark(
+                        "this graph has no input '{name}'.{hint}", name=name, hint=suggest(name, self.inputs)
+                    ),
+                )
             if self.inputs[name] is None:
                 return ()  # reported with the inputs
         placeholder = PLACEHOLDER.fullmatch(text)
@@ -59,7 +68,9 @@ class ItemSources:
         except InputError as error:
             raise FieldError((), str(error)) from error
         except (OSError, ValueError, RuntimeError) as error:
-            raise FieldError((), f"{describe_value(text)} is no path that can be read.") from error
+            raise FieldError(
+                (), mark("{text} is no path that can be read.", text=describe_value(text))
+            ) from error
 
     def _from_disk(self, text: str, node: Mapping[str, Json]) -> Items:
         sheet = None
@@ -83,19 +94,33 @@ class ItemSources:
         files = [file for file in files if not out_of_reach(self.project / file)]
         if not files:
             raise InputError(
-                f"no file that git does not ignore matches {describe_value(pattern)} in {self.project}."
+                mark(
+                    "no file that git does not ignore matches {pattern} in {project}.",
+                    pattern=describe_value(pattern),
+                    project=self.project,
+                )
             )
         values = [{"path": file, "name": Path(file).name, "stem": Path(file).stem} for file in files]
         return items_of(values, identity=lambda value: value["path"])
 
     def _not_found(self, text: str, paths: list[Path]) -> str:
         if any(path.is_dir() for path in paths):
-            return (
-                f'{describe_value(text)} is a folder. For the files in it, write "{text.rstrip("/")}/**/*".'
+            return mark(
+                '{text} is a folder. For the files in it, write "{value}/**/*".',
+                text=describe_value(text),
+                value=text.rstrip("/"),
             )
         if Path(text).suffix.lower() in ENDINGS:
             beside = {each.name for path in paths for each in path.parent.glob(f"*{path.suffix}")}
             hint = suggest(paths[0].name, beside)
-            return f"there is no file {describe_value(text)} in the project or beside the graph.{hint}"
-        hint = " For a list, write [a, b]." if "," in text else suggest(text.partition(".")[0], self.node_ids)
-        return f"{describe_value(text)} is no node, file or glob.{hint}"
+            return mark(
+                "there is no file {text} in the project or beside the graph.{hint}",
+                text=describe_value(text),
+                hint=hint,
+            )
+        hint = (
+            mark(" For a list, write [a, b].")
+            if "," in text
+            else suggest(text.partition(".")[0], self.node_ids)
+        )
+        return mark("{text} is no node, file or glob.{hint}", text=describe_value(text), hint=hint)

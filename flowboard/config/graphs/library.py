@@ -11,6 +11,7 @@ from flowboard import bundled
 from flowboard.config.links import link_request
 from flowboard.config.paths import ConfigPaths, agent_folder, entries_of, is_plain_file
 from flowboard.domain.errors import InputError, suggest
+from flowboard.i18n import mark
 
 if TYPE_CHECKING:
     from flowboard.config.trust import TrustRequest
@@ -63,7 +64,13 @@ def find_graph(name: str, project: Path) -> SavedGraph:
                     raise InputError(request.refusal)
             return graph
     hint = suggest(name[:80], (graph.name for graph in graphs))
-    raise InputError(f"there is no saved graph '{name[:80]}'.{hint} `flowboard graphs` lists them.")
+    raise InputError(
+        mark(
+            "there is no saved graph '{name}'.{hint} `flowboard graphs` lists them.",
+            name=name[:80],
+            hint=hint,
+        )
+    )
 
 
 def trust_requests(graph: SavedGraph, project: Path) -> Iterator["TrustRequest"]:
@@ -92,23 +99,43 @@ def named_graph(text: str, project: Path) -> SavedGraph | None:
     is_saved = any(graph.name.casefold() == text.casefold() for graph in saved_graphs(project))
     if os.path.lexists(project / text) and not os.path.isdir(project / text):  # noqa: PTH112
         if is_saved:
-            raise InputError(f"'{text}' is a saved graph and also a file here. For the file, write ./{text}.")
+            raise InputError(
+                mark(
+                    "'{text}' is a saved graph and also a file here. For the file, write ./{text}.", text=text
+                )
+            )
         return None
     files = [text + suffix for suffix in SUFFIXES if is_plain_file(project / (text + suffix))]
     if files and not is_saved:
-        raise InputError(f"there is no saved graph '{text}'. For the file here, write {files[0]}.")
+        raise InputError(
+            mark(
+                "there is no saved graph '{text}'. For the file here, write {files}.",
+                text=text,
+                files=files[0],
+            )
+        )
     return find_graph(text, project)
 
 
 def source_note(graph: SavedGraph, project: Path) -> str:
     """Says which file a name has led to."""
     if graph.origin == "built-in":
-        return f"'{graph.name}' is the built-in graph."
+        return mark("'{name}' is the built-in graph.", name=graph.name)
     paths = ConfigPaths(project.absolute())
-    note = f"'{graph.name}' is the {graph.origin} graph {paths.shown(graph.path)}"
+    note = mark(
+        "'{name}' is the {origin} graph {path}",
+        name=graph.name,
+        origin=mark(graph.origin, context="term"),
+        path=paths.shown(graph.path),
+    )
     if graph.hides:
-        return f"{note}, in place of the {graph.hides[0].origin} one, {paths.shown(graph.hides[0].path)}."
-    return f"{note}."
+        return mark(
+            "{note}, in place of the {origin} one, {path}.",
+            note=note,
+            origin=mark(graph.hides[0].origin, context="term"),
+            path=paths.shown(graph.hides[0].path),
+        )
+    return mark("{sentence}.", sentence=note)
 
 
 def _digest(path: Path) -> str:
@@ -116,7 +143,7 @@ def _digest(path: Path) -> str:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}.", file=path) from error
+        raise InputError(mark("cannot read it: {strerror}.", strerror=error.strerror), file=path) from error
 
 
 def _graph_files(folder: Path) -> list[Path]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.settings import Graph, Requirement, Settings
+from flowboard.i18n import mark
 
 
 def flags_for(requirements: Sequence[Requirement]) -> str:
@@ -21,5 +22,8 @@ def missing_requirements(graph: Graph, settings: Settings) -> list[Requirement]:
 
 def check_requirements(graph: Graph, settings: Settings) -> None:
     if missing := missing_requirements(graph, settings):
-        message = f"this graph needs {flags_for(missing)}, which only you can give. Nothing was started."
+        message = mark(
+            "this graph needs {missing}, which only you can give. Nothing was started.",
+            missing=flags_for(missing),
+        )
         raise InputError(message, file=graph.file, line=graph.lines.get("/requires"))

@@ -11,6 +11,7 @@ from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 DEFAULT_WINDOW = 32_768  # small, because a local server seldom reports its context size
 
@@ -23,7 +24,7 @@ def server_address(typed: str) -> str:
         return address if urlsplit(check_endpoint(address)).path else f"{address}/v1"
     except ValueError:
         raise InputError(
-            "the address should be like http://localhost:11434/v1, with no password in it."
+            mark("the address should be like http://localhost:11434/v1, with no password in it.")
         ) from None
 
 
@@ -45,9 +46,10 @@ def local_model(address: str, model_id: str, window: int = DEFAULT_WINDOW) -> di
 
 
 def context_advice(window: int) -> str:
-    return (
-        f"The server must be started with a context of {window:,} tokens. Ollama's is often only 4,096: "
-        f"start it with `OLLAMA_CONTEXT_LENGTH={window} ollama serve`."
+    return mark(
+        "The server must be started with a context of {window:,} tokens. Ollama's is often "
+        "only 4,096: start it with `OLLAMA_CONTEXT_LENGTH={window} ollama serve`.",
+        window=window,
     )
 
 

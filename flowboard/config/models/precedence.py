@@ -15,6 +15,7 @@ from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.models.thinking import split_level
 from flowboard.domain.snapshot import Preference
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 _FIELDS = {"model": "model", "thinking": "thinking", "fallbackModels": "fallback_models"}
 
@@ -50,7 +51,11 @@ def resolve(config: Config, file: RoleFile) -> Resolved:
             layers.append(Found(config.files[scope].profiles[profile], f"{scope} profile {profile}", scope))
         if not defined_in:
             hint = suggest(profile, [name for scope in SCOPES for name in config.files[scope].profiles])
-            problem = f"its entry in graph-models.json names an unknown profile, '{profile}'.{hint}"
+            problem = mark(
+                "its entry in graph-models.json names an unknown profile, '{profile}'.{hint}",
+                profile=profile,
+                hint=hint,
+            )
     preference, sources = _with_defaults(config, file, _pinned(layers))
     origins = {name: found.origin for name, found in sources.items() if found.origin}
     scopes = {name: found.scope for name, found in sources.items()}
@@ -180,18 +185,23 @@ def no_model_advice(config: Config) -> str:
     advice = _how_to_choose_a_model(config)
     if installed := config.agents.installed():
         name = installed[0].name
-        advice += f" Or use a coding agent: run `flowboard models use agent:{name}`, or add `--agent {name}`."
+        advice += mark(
+            " Or use a coding agent: run `flowboard models use agent:{name}`, or add `--agent {name}`.",
+            name=name,
+        )
     return advice
 
 
 def _how_to_choose_a_model(config: Config) -> str:
     ready = [f"{name}/{PROVIDERS[name].first_model}" for name in ready_providers(config)]
     if choices := [*ready, *config.catalogue.declared]:
-        return (
-            f"no model is chosen. Run `flowboard models use {choices[0]}`, or add `--model {choices[0]}`. "
-            "`flowboard models available` lists the others."
+        return mark(
+            "no model is chosen. Run `flowboard models use {model}`, or add `--model "
+            "{model}`. `flowboard models available` lists the others.",
+            model=choices[0],
         )
-    return (
-        "no model is set up. Run `export ANTHROPIC_API_KEY=…` (or OPENAI_API_KEY, GEMINI_API_KEY, "
-        "DEEPSEEK_API_KEY and others), or for a local server `flowboard models local http://localhost:11434/v1`."
+    return mark(
+        "no model is set up. Run `export ANTHROPIC_API_KEY=…` (or OPENAI_API_KEY, "
+        "GEMINI_API_KEY, DEEPSEEK_API_KEY and others), or for a local server `flowboard "
+        "models local http://localhost:11434/v1`."
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from flowboard.domain.errors import InputError
 from flowboard.domain.validation import KeyPath
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 MAX_DEPTH = 40
 # The size of a document with its aliases expanded. Each value counts as `_VALUE_WEIGHT` characters of text.
@@ -69,7 +70,9 @@ class Builder:
 
     def scalar(self, value: Json, anchor: str | None = None) -> None:
         if isinstance(value, float) and not math.isfinite(value):
-            raise self.error(f"{value} is not a valid JSON number. Write null, or put it in quotes.")
+            raise self.error(
+                mark("{value} is not a valid JSON number. Write null, or put it in quotes.", value=value)
+            )
         weight = _VALUE_WEIGHT + (len(value) if isinstance(value, str) else 0)
         self._weigh(weight, 0)
         if anchor:
@@ -95,7 +98,10 @@ class Builder:
     def alias(self, anchor: str) -> None:
         if anchor not in self._anchors:
             raise self.error(
-                f"no anchor &{anchor} is complete above here. If this is text, put it in quotes."
+                mark(
+                    "no anchor &{anchor} is complete above here. If this is text, put it in quotes.",
+                    anchor=anchor,
+                )
             )
         value, weight, height = self._anchors[anchor]
         self._begin_value()
@@ -105,23 +111,33 @@ class Builder:
     def _weigh(self, weight: int, height: int) -> None:
         self._weight += weight
         if self._weight > MAX_WEIGHT:
-            raise self.error("this file is too large, counting each alias in full. Split it.")
+            raise self.error(mark("this file is too large, counting each alias in full. Split it."))
         if len(self._open) + height > MAX_DEPTH:
-            raise self.error(f"this nests more than {MAX_DEPTH} levels deep. Flatten it.")
+            raise self.error(
+                mark("this nests more than {max_depth} levels deep. Flatten it.", max_depth=MAX_DEPTH)
+            )
 
     def _key(self, key: str) -> None:
         inner = self._open[-1]
         inner.key = key
         if key in inner.value:
             first = self.document.lines[self.path]
-            raise self.error(f"the key '{key}' is already on line {first}. Remove one, or begin a new entry.")
+            raise self.error(
+                mark(
+                    "the key '{key}' is already on line {first}. Remove one, or begin a new entry.",
+                    key=key,
+                    first=first,
+                )
+            )
         self.document.lines[self.path] = self.line
 
     def _begin_value(self) -> None:
         if self.wants_key:
-            raise self.error('YAML reads an unquoted {{ name }} as a map. Put it in quotes: "{{ name }}".')
+            raise self.error(
+                mark('YAML reads an unquoted {{ name }} as a map. Put it in quotes: "{{ name }}".')
+            )
         if not self._open and self.document.data is not None:
-            raise self.error("a second document begins here. Remove the --- above it.")
+            raise self.error(mark("a second document begins here. Remove the --- above it."))
         self.document.lines.setdefault(self.path, self.line)
 
     def _put(self, value: Json, height: int) -> None:
@@ -141,6 +157,6 @@ class Builder:
         bases = own.pop(_MERGE)
         for base in bases if isinstance(bases, list) else [bases]:
             if not isinstance(base, dict):
-                raise self.error("<< takes the alias of a map, or a list of them.")
+                raise self.error(mark("<< takes the alias of a map, or a list of them."))
             own.update({key: value for key, value in base.items() if key not in own})
         return own

@@ -17,6 +17,7 @@ from flowboard.config.paths import is_plain_file
 from flowboard.domain.errors import InputError
 from flowboard.domain.validation import FieldError, to_problems
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 MAX_BYTES = 1 << 20
 
@@ -73,12 +74,12 @@ def read_json(path: Path, *, comments: bool = False) -> JsonFile:
     if not os.path.lexists(path):
         return JsonFile(path)
     if not is_plain_file(path):
-        raise InputError("it is not a file, or is a link to nothing. Fix or delete it.", file=path)
+        raise InputError(mark("it is not a file, or is a link to nothing. Fix or delete it."), file=path)
     return json_object(read_text(path, MAX_BYTES), path, comments=comments)
 
 
 def json_object(text: str, path: Path | None, *, comments: bool = False) -> JsonFile:
     document = parse_json(without_comments(text) if comments else text, path)
     if not isinstance(document.data, dict):
-        raise InputError("it should hold one JSON object, in { }.", file=path, line=1)
+        raise InputError(mark("it should hold one JSON object, in { }."), file=path, line=1)
     return JsonFile(path, document.data, document, text)

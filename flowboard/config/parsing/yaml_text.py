@@ -10,8 +10,9 @@ from flowboard.config.parsing.document import Builder, Document
 from flowboard.domain.errors import InputError
 from flowboard.domain.validation import KeyPath
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
-_JSON_REMEDY = "JSON has double quotes only, no comments, and no comma after the last entry."
+_JSON_REMEDY = mark("JSON has double quotes only, no comments, and no comma after the last entry.")
 _MAX_JSON_MARKS = 2_000_000
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -24,13 +25,13 @@ _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{}\n]|[^][{}\s,:"]+')
 _FENCED = re.compile(r"(\n*+)```\w*+(\n.*\n)```\s*+", re.DOTALL)
 _WIDE_SPACE_AFTER_KEY = re.compile(r"[ -]*+\w+:[\xa0\u3000]")
 _REMEDIES = (
-    (r"^ *\t", "Indent with spaces, not tabs."),
-    (r"\xa0|\u3000", "This line has a no-break or full-width space. Type plain spaces."),
-    (r"(?:: |- )\s*\{\{", 'Put a value that begins with {{ in quotes: "{{ name }}".'),
-    (r"^[\s-]*\w+：", "Write an ASCII colon and a space after the key."),
-    (r": +[*@`%\[{'\"]", "Put the whole value in quotes, or write it as a | block."),
-    (r": .*:(?: |$)", "Put a value that holds ': ' in quotes, or write it as a | block."),
-    (r"", "Check the indentation and the quotes here and on the line above."),
+    (r"^ *\t", mark("Indent with spaces, not tabs.")),
+    (r"\xa0|\u3000", mark("This line has a no-break or full-width space. Type plain spaces.")),
+    (r"(?:: |- )\s*\{\{", mark('Put a value that begins with {{ in quotes: "{{ name }}".')),
+    (r"^[\s-]*\w+：", mark("Write an ASCII colon and a space after the key.")),
+    (r": +[*@`%\[{'\"]", mark("Put the whole value in quotes, or write it as a | block.")),
+    (r": .*:(?: |$)", mark("Put a value that holds ': ' in quotes, or write it as a | block.")),
+    (r"", mark("Check the indentation and the quotes here and on the line above.")),
 )
 
 
@@ -39,9 +40,13 @@ def read_bytes(path: Path, limit: int) -> bytes:
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise InputError(f"cannot read it: {error.strerror}. Check the path.", file=path) from error
+        raise InputError(
+            mark("cannot read it: {strerror}. Check the path.", strerror=error.strerror), file=path
+        ) from error
     if len(data) > limit:
-        raise InputError(f"it is over the limit of {limit // 1024:,} KB. Split it.", file=path)
+        raise InputError(
+            mark("it is over the limit of {limit:,} KB. Split it.", limit=limit // 1024), file=path
+        )
     return data
 
 
@@ -51,7 +56,7 @@ def read_text(path: Path, limit: int) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        message = "this is not UTF-8 text. Save it again as UTF-8 (in a spreadsheet, as 'CSV UTF-8')."
+        message = mark("this is not UTF-8 text. Save it again as UTF-8 (in a spreadsheet, as 'CSV UTF-8').")
         raise InputError(message, file=path, line=data.count(b"\n", 0, error.start) + 1) from error
 
 
@@ -101,7 +106,7 @@ def _build(
             builder.line = event.start_mark.line + first_line
         if kind in ("ScalarEvent", "MappingStartEvent", "SequenceStartEvent"):
             if event.tag and str(event.tag) != "tag:yaml.org,2002:str":
-                raise builder.error("YAML reads a leading ! as a tag. Put the whole value in quotes.")
+                raise builder.error(mark("YAML reads a leading ! as a tag. Put the whole value in quotes."))
             if kind != "ScalarEvent":
                 builder.open({} if kind == "MappingStartEvent" else [], event.anchor)
             elif event.style or event.tag or builder.wants_key:
@@ -146,13 +151,17 @@ def _syntax_error(error: Exception, text: str, file: object, first_line: int) ->
     if line > 0 and _WIDE_SPACE_AFTER_KEY.match(lines[line - 1]):
         line -= 1
     remedy = next(words for pattern, words in _REMEDIES if re.search(pattern, lines[line][:500]))
-    return InputError(f"this is not valid YAML: {problem}. {remedy}", file=file, line=line + first_line)
+    return InputError(
+        mark("this is not valid YAML: {problem}. {remedy}", problem=problem, remedy=remedy),
+        file=file,
+        line=line + first_line,
+    )
 
 
 def check_json_size(text: str, file: object) -> None:
     """Call this before parsing, since `[],` takes twenty times as much memory parsed as it does as text."""
     if sum(map(text.count, ",[{")) > _MAX_JSON_MARKS:
-        raise InputError("this JSON has too many values. Split it.", file=file)
+        raise InputError(mark("this JSON has too many values. Split it."), file=file)
 
 
 def parse_json(text: str, file: object, first_line: int = 1) -> Document:
@@ -163,10 +172,17 @@ def parse_json(text: str, file: object, first_line: int = 1) -> Document:
     try:
         json.loads(text)
     except json.JSONDecodeError as error:
-        message = f"this is not valid JSON: {error.msg} (column {error.colno}). {_JSON_REMEDY}"
+        message = mark(
+            "this is not valid JSON: {msg} (column {colno}). {json_remedy}",
+            msg=error.msg,
+            colno=error.colno,
+            json_remedy=_JSON_REMEDY,
+        )
         raise InputError(message, file=file, line=error.lineno + first_line - 1) from error
     except (RecursionError, ValueError) as error:
-        raise builder.error("this JSON nests too deeply, or holds a number that is too long.") from error
+        raise builder.error(
+            mark("this JSON nests too deeply, or holds a number that is too long.")
+        ) from error
     for match in _JSON_TOKEN.finditer(text):
         token = match[0]
         if token == "\n":

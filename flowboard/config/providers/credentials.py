@@ -19,15 +19,16 @@ from flowboard.config.secrets import remember
 from flowboard.domain.errors import InputError
 from flowboard.domain.models.credential import Credential
 from flowboard.domain.models.model import AuthRef, ModelDef
+from flowboard.i18n import joined, mark
 
 # A password manager may ask for a fingerprint each time, so a command in auth.json runs once.
 _from_commands: dict[str, str] = {}
 
 _CLAUDE_PLAN_TOKEN = "sk-ant-oat"
-_CLAUDE_PLAN_RULE = "Anthropic allows a Claude plan in its own programs only"
+_CLAUDE_PLAN_RULE = mark("Anthropic allows a Claude plan in its own programs only")
 _UNUSABLE_SIGN_INS = {
     "anthropic": _CLAUDE_PLAN_RULE,
-    "openai": "a ChatGPT plan refuses the output limit that flowboard's budget depends on",
+    "openai": mark("a ChatGPT plan refuses the output limit that flowboard's budget depends on"),
 }
 
 
@@ -67,18 +68,23 @@ class Keys:
             return str(error)
         for form in (source.form, *self.headers(model).values()):
             for name in value_forms.unset_in(form, {**os.environ, **source.environment}):
-                needed = f"{model.key} needs ${name}, which is not set. Run `export {name}=…`."
-                return f"{needed} {source.passed_over}".strip()
+                needed = mark(
+                    "{model} needs ${name}, which is not set. Run `export {name}=…`.",
+                    model=model.key,
+                    name=name,
+                )
+                return joined(" ", filter(None, [needed, source.passed_over]))
         return _plan_token_refusal(model) if source.is_claude_plan else None
 
     def describe(self, model: ModelDef) -> str:
         """Which key or sign-in a model that has one uses."""
         source = self.source(model)
         if source.sign_in:
-            return f"{model.key} uses Pi's sign-in to {model.auth.name}."
+            return mark("{model} uses Pi's sign-in to {name}.", model=model.key, name=model.auth.name)
         if not source.form:
-            return f"{model.key} needs no key."
-        return f"{model.key} has a key. It is in {source.place}. {source.passed_over}".strip()
+            return mark("{model} needs no key.", model=model.key)
+        found = mark("{model} has a key. It is in {place}.", model=model.key, place=source.place)
+        return joined(" ", filter(None, [found, source.passed_over]))
 
     def ready_providers(self) -> list[str]:
         """The built-in providers that there is a key for."""
@@ -111,7 +117,11 @@ class Keys:
             if from_file and model.provider == name:  # the user wrote this key beside this address
                 return from_file
             raise InputError(
-                f"the credentials of {name} go to its own endpoint only, not to {model.base_url}."
+                mark(
+                    "the credentials of {name} go to its own endpoint only, not to {base_url}.",
+                    name=name,
+                    base_url=model.base_url,
+                )
             )
         login = self._logins.get(name)
         problem = login and _login_problem(name, login, model)
@@ -123,20 +133,32 @@ class Keys:
 
 
 def _login_problem(name: str, login: Login, model: ModelDef) -> str | None:
-    unused = f"Pi's sign-in to {name} is not used"
+    unused = mark("Pi's sign-in to {name} is not used", name=name)
     if login.type != "oauth":
-        return f"{unused}: {_CLAUDE_PLAN_RULE}." if login.key.startswith(_CLAUDE_PLAN_TOKEN) else None
+        return (
+            mark("{unused}: {why}.", unused=unused, why=_CLAUDE_PLAN_RULE)
+            if login.key.startswith(_CLAUDE_PLAN_TOKEN)
+            else None
+        )
     if not is_official(name, model.base_url):
-        return f"{unused}: it goes to its own endpoint only, not to {model.base_url}."
+        return mark(
+            "{unused}: it goes to its own endpoint only, not to {base_url}.",
+            unused=unused,
+            base_url=model.base_url,
+        )
     if name in _UNUSABLE_SIGN_INS:
-        return f"{unused}: {_UNUSABLE_SIGN_INS[name]}."
+        return mark("{unused}: {why}.", unused=unused, why=_UNUSABLE_SIGN_INS[name])
     if not login.access or login.expires <= time.time() * 1000:
-        return f"{unused}: it has expired. Sign in again with Pi (`/login`)."
+        return mark("{unused}: it has expired. Sign in again with Pi (`/login`).", unused=unused)
     return None
 
 
 def _plan_token_refusal(model: ModelDef) -> str:
-    return f"the key of {model.key} is a sign-in token, and {_CLAUDE_PLAN_RULE}. Use an API key."
+    return mark(
+        "the key of {model} is a sign-in token, and {claude_plan_rule}. Use an API key.",
+        model=model.key,
+        claude_plan_rule=_CLAUDE_PLAN_RULE,
+    )
 
 
 def _from_login(name: str, login: Login, bearer: bool) -> _Source:
@@ -156,8 +178,13 @@ def _from_environment(name: str, model: ModelDef, declared: PiProvider) -> _Sour
     if model.provider == name and (is_loopback(model.base_url) or declared.headers):
         return _Source()
     raise InputError(
-        f"{model.key} needs the key of the provider '{name}'. "
-        f"Add it to {logins_file()}, or as apiKey in the models.json beside that."
+        mark(
+            "{model} needs the key of the provider '{name}'. Add it to {logins_file}, or as apiKey "
+            "in the models.json beside that.",
+            model=model.key,
+            name=name,
+            logins_file=logins_file(),
+        )
     )
 
 
@@ -189,6 +216,9 @@ async def resolve_credential(model: ModelDef) -> Credential:
     # An HTTP library's error about such a value would quote it.
     if not all(value.isascii() and value.isprintable() for value in (key, *headers.values())):
         raise InputError(
-            f"the key or a header of {model.key} has a line break or a non-ASCII character in it."
+            mark(
+                "the key or a header of {model} has a line break or a non-ASCII character in it.",
+                model=model.key,
+            )
         )
     return Credential(key, source.bearer, headers)

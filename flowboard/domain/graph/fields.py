@@ -17,6 +17,7 @@ from flowboard.domain.errors import suggest
 from flowboard.domain.executors import ExecutorKind
 from flowboard.domain.validation import FieldError, Problem, describe_value, unknown_field, validate
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 Parser = Callable[[Json], Json]
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -160,7 +161,14 @@ def parse_object(model: type[_Model], value: Json) -> _Model:
     """A map of the model's fields, such as a budget."""
     parsers = field_parsers(model)
     if not isinstance(value, Mapping):
-        raise FieldError((), f"expected a map with any of {', '.join(parsers)}, not {describe_value(value)}.")
+        raise FieldError(
+            (),
+            mark(
+                "expected a map with any of {names}, not {value}.",
+                names=", ".join(parsers),
+                value=describe_value(value),
+            ),
+        )
     return validate(model, *parse_fields(value, parsers, field_synonyms(model)))
 
 
@@ -170,13 +178,15 @@ def parse_text(value: Json) -> str:
         return "true" if value else "false"
     if isinstance(value, str | int | float):
         return str(value)
-    raise FieldError((), f"expected text, not {describe_value(value)}. If it is text, put it in quotes.")
+    raise FieldError(
+        (), mark("expected text, not {value}. If it is text, put it in quotes.", value=describe_value(value))
+    )
 
 
 def parse_names(value: Json) -> tuple[str, ...]:
     """A list of names, or one string with commas between them. Repeats are dropped."""
     if isinstance(value, Mapping):
-        raise FieldError((), "expected a name or a list of names, not a map.")
+        raise FieldError((), mark("expected a name or a list of names, not a map."))
     if not isinstance(value, list | tuple):
         value = parse_text(value).replace("，", ",").split(",")
     names = (parse_text(part).strip() for part in value)
@@ -189,7 +199,12 @@ def parse_choice(value: Json, choices: Collection[str]) -> str:
     word = parse_text(value).strip().casefold()
     if word not in choices:
         raise FieldError(
-            (), f"{describe_value(value)} is not one of the choices.{suggest(word[:80], choices)}"
+            (),
+            mark(
+                "{value} is not one of the choices.{hint}",
+                value=describe_value(value),
+                hint=suggest(word[:80], choices),
+            ),
         )
     return word
 
@@ -197,7 +212,7 @@ def parse_choice(value: Json, choices: Collection[str]) -> str:
 def _parse_choices(value: Json, choices: Collection[str]) -> tuple[str, ...]:
     names = parse_names(value)
     if not names:
-        raise FieldError((), f"give at least one of {', '.join(choices)}.")
+        raise FieldError((), mark("give at least one of {names}.", names=", ".join(choices)))
     return tuple(parse_choice(name, choices) for name in names)
 
 
@@ -205,5 +220,7 @@ def parse_number(value: Json) -> int | float:
     try:
         number = float(parse_text(value))
     except (ValueError, FieldError):
-        raise FieldError((), f"expected a plain number, not {describe_value(value)}.") from None
+        raise FieldError(
+            (), mark("expected a plain number, not {value}.", value=describe_value(value))
+        ) from None
     return int(number) if number.is_integer() else number

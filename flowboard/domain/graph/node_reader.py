@@ -9,14 +9,14 @@ from flowboard.domain.graph.items import Items, items_of, node_items, parse_item
 from flowboard.domain.graph.spec import MAX_DEPTH, AcceptMode, NodeSpec
 from flowboard.domain.validation import FieldError, Problem, describe_value, raise_problems, validate
 from flowboard.domain.value import Json
+from flowboard.i18n import joined, mark
 
 __all__ = ["check_nesting", "items_of", "node_list", "parse_node"]
 
-_AGENT_WITHOUT_ROLE = (
+_AGENT_WITHOUT_ROLE = mark(
     "Did you mean 'role'? 'agent' names an outside coding agent, and goes with a role: "
     "{role: worker, agent: claude}."
 )
-_AGENT_CHOOSES = "an outside agent chooses its own model and thinking. Remove '{}' or 'agent'."
 
 
 def parse_node(
@@ -28,7 +28,7 @@ def parse_node(
 ) -> NodeSpec:
     """`source` resolves a `for_each` that is text, and `members` parses `nodes`. A file has its own."""
     if not isinstance(raw, Mapping):
-        raise FieldError((), f"a node is a map with an 'id', not {describe_value(raw)}.")
+        raise FieldError((), mark("a node is a map with an 'id', not {value}.", value=describe_value(raw)))
     parsers = dict(field_parsers(NodeSpec))
     parsers["for_each"] = partial(parse_items, source=source)
     parsers["nodes"] = members or partial(_parse_members, accept=accept, depth=1)
@@ -46,7 +46,11 @@ def parse_node(
 def node_list(value: Json) -> list[Json]:
     if not isinstance(value, list):
         raise FieldError(
-            (), f"expected a list, with each node begun by '- id: NAME', not {describe_value(value)}."
+            (),
+            mark(
+                "expected a list, with each node begun by '- id: NAME', not {value}.",
+                value=describe_value(value),
+            ),
         )
     return value
 
@@ -54,10 +58,16 @@ def node_list(value: Json) -> list[Json]:
 def check_nesting(value: Json, depth: int) -> list[Json]:
     """The nodes that are written inside a node. `depth` is 1 inside a node of the run's own graph."""
     if depth > MAX_DEPTH:
-        raise FieldError((), f"graphs can be nested {MAX_DEPTH} deep, and this is deeper. Flatten some.")
+        raise FieldError(
+            (),
+            mark(
+                "graphs can be nested {max_depth} deep, and this is deeper. Flatten some.",
+                max_depth=MAX_DEPTH,
+            ),
+        )
     raws = node_list(value)
     if not raws:
-        raise FieldError((), "a graph needs at least one node.")
+        raise FieldError((), mark("a graph needs at least one node."))
     return raws
 
 
@@ -79,35 +89,63 @@ def _executor_problems(raw: Mapping[str, Json]) -> list[Problem]:
     if not kinds and raw.get("agent") is not None:
         return [Problem(("agent",), _AGENT_WITHOUT_ROLE)]
     if not kinds and raw.get("repeat") is not None:
-        return [Problem(("repeat",), "say what is repeated: a list of 'nodes', or a graph to 'use'.")]
+        return [Problem(("repeat",), mark("say what is repeated: a list of 'nodes', or a graph to 'use'."))]
     if raw.get("use") is not None and raw.get("nodes") is not None:
-        return [Problem(("nodes",), "a node has 'use' or 'nodes', not both. Put the 'use' among its nodes.")]
+        return [
+            Problem(("nodes",), mark("a node has 'use' or 'nodes', not both. Put the 'use' among its nodes."))
+        ]
     if not kinds:
-        return [Problem((), "say who does it: 'role' with a 'task' for an agent, or 'run' for a command.")]
+        return [
+            Problem((), mark("say who does it: 'role' with a 'task' for an agent, or 'run' for a command."))
+        ]
     kind = kinds[0]
     key = selector(kind, raw)
     if len(kinds) > 1:
         other = selector(kinds[1], raw) or ""
-        return [Problem((other,), f"a node has '{key}' or '{other}', not both. Make it two nodes.")]
+        return [
+            Problem(
+                (other,),
+                mark("a node has '{key}' or '{other}', not both. Make it two nodes.", key=key, other=other),
+            )
+        ]
     problems = []
     for name in ("model", "thinking"):
         if raw.get("agent") is not None and raw.get(name) is not None:
-            problems.append(Problem((name,), _AGENT_CHOOSES.format(name)))
+            problems.append(
+                Problem(
+                    (name,),
+                    mark(
+                        "an outside agent chooses its own model and thinking. Remove '{name}' or 'agent'.",
+                        name=name,
+                    ),
+                )
+            )
     for name in EXECUTORS[kind].unused_fields:
         if raw.get(name) is not None:
-            remedy = "Put it on a node inside." if kind == "graph" else "Remove it."
-            problems.append(Problem((name,), f"a node with '{key}' has no use for it. {remedy}"))
+            remedy = mark("Put it on a node inside.") if kind == "graph" else mark("Remove it.")
+            problems.append(
+                Problem(
+                    (name,), mark("a node with '{key}' has no use for it. {remedy}", key=key, remedy=remedy)
+                )
+            )
     for name, authored in authored_fields(NodeSpec).items():
         if authored.only_for and kind not in authored.only_for and raw.get(name) is not None:
-            allowed = " and ".join(_plural(each) for each in authored.only_for)
-            problems.append(Problem((name,), f"this is for {allowed}, not a node with '{key}'. Remove it."))
+            allowed = joined(mark(" and "), map(_plural, authored.only_for))
+            problems.append(
+                Problem(
+                    (name,),
+                    mark(
+                        "this is for {allowed}, not a node with '{key}'. Remove it.", allowed=allowed, key=key
+                    ),
+                )
+            )
         if kind in authored.required_for and _is_blank(raw.get(name)):
             problems.append(Problem((), authored.required_for[kind]))
     return problems
 
 
 def _plural(kind: str) -> str:
-    return {"ask": "'ask' nodes", "graph": "nodes with 'use' or 'nodes'"}.get(kind, f"{kind}s")
+    return {"ask": mark("'ask' nodes"), "graph": mark("nodes with 'use' or 'nodes'")}.get(kind, f"{kind}s")
 
 
 def _is_blank(value: Json) -> bool:

@@ -26,6 +26,7 @@ from flowboard.domain.graph.when import parse_when
 from flowboard.domain.models.model import Thinking
 from flowboard.domain.validation import FieldError
 from flowboard.domain.value import Json, Value
+from flowboard.i18n import mark
 
 SUPERVISOR = "supervisor"  # the name of its role, and the reserved node id that its rounds are logged under
 REVIEW_SUFFIX = "+review"  # of the node that reviews another. No id that people write has a plus.
@@ -194,7 +195,7 @@ class NodeSpec(Value):
         str | None,
         Authored(
             synonyms=("prompt", "instructions", "objective"),
-            required_for={"agent": "an agent needs a 'task' that says what to do."},
+            required_for={"agent": mark("an agent needs a 'task' that says what to do.")},
             supervisor="All that the agent must know: it sees neither the goal nor this conversation.",
         ),
     ] = None

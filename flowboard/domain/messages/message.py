@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from flowboard.domain.errors import nearest
 from flowboard.domain.messages.wording import sentence, worded
-from flowboard.domain.value import Json, Value
+from flowboard.domain.value import Json, Value, Words
+from flowboard.i18n import deferred, english, translated
 
 # The code of a message that is only a sentence: one from an old log or engine, or from outside.
 GENERIC = "other"
@@ -12,7 +13,7 @@ _MOST_NAMES = 12
 
 
 class Message(Value):
-    reason: str
+    reason: Words
     code: str = GENERIC
     params: dict[str, Json] = {}
 
@@ -20,7 +21,8 @@ class Message(Value):
     def of(code: str, /, **params: Json) -> "Message":
         """A message from the catalogue. A param may be another message, or a list of them."""
         plain = {name: _plain(value) for name, value in params.items()}
-        return Message(reason=sentence(code, **plain), code=code, params=plain)
+        with english():
+            return Message(reason=sentence(code, **plain), code=code, params=plain)
 
     @staticmethod
     def stored(reason: str, code: str | None, params: dict[str, Json] | None) -> "Message":
@@ -29,9 +31,12 @@ class Message(Value):
 
     @property
     def text(self) -> str:
-        """The catalogue's words, or the stored sentence if the catalogue has none for it."""
+        """The catalogue's words, or the stored sentence if it has none. English, and marked."""
+        return deferred(self._worded)
+
+    def _worded(self) -> str:
         text = worded(self.code, self.params)
-        return self.reason if text is None else text
+        return translated(self.reason) if text is None else text
 
     def as_json(self) -> dict[str, Json]:
         return {"code": self.code, "params": self.params, "reason": self.reason}

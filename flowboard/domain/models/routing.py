@@ -10,6 +10,7 @@ from flowboard.domain.models.routing_checks import preflight
 from flowboard.domain.models.routing_policy import profile_router
 from flowboard.domain.models.temperature import why_no_temperature
 from flowboard.domain.snapshot import FrozenRole, Skill, Snapshot
+from flowboard.i18n import joined, mark
 
 _Check = Callable[[str], Candidate]
 
@@ -35,7 +36,8 @@ def route(
     if routing.error:
         problems += [routing.error, *routing.dropped]
     if problems:
-        raise InputError(f"the role '{role}' cannot start: " + "\n  also: ".join(problems))
+        every = joined(mark("\n  also: "), problems)
+        raise InputError(mark("the role '{role}' cannot start: {problems}", role=role, problems=every))
     return tuple(_with_temperature(link, frozen.temperature) for link in routing.chain)
 
 
@@ -47,10 +49,12 @@ def _with_temperature(link: Candidate, temperature: float | None) -> Candidate:
 
 def notes_of(role: FrozenRole, routing: Routing) -> list[str]:
     """Where a role that is routed so differs from what its configuration asks for."""
-    notes = [*(f"not a fallback: {reason}" for reason in routing.dropped), *role.notes]
+    notes = [*(mark("not a fallback: {reason}", reason=reason) for reason in routing.dropped), *role.notes]
     for link in routing.chain:
         if role.temperature is not None and (why := why_no_temperature(link, role.temperature)):
-            notes.append(f"its temperature is left out for {link.model.key}, which {why}.")
+            notes.append(
+                mark("its temperature is left out for {key}, which {why}.", key=link.model.key, why=why)
+            )
     return notes
 
 
@@ -74,7 +78,7 @@ def routing_of(
             return Routing(error=error.message)
     first = model or preference.model or snapshot.default_model
     if not first:
-        return Routing(error=snapshot.no_model or "it has no model. Give one with --model PROVIDER/ID.")
+        return Routing(error=snapshot.no_model or mark("it has no model. Give one with --model PROVIDER/ID."))
     check = partial(preflight, snapshot, role, stated=level)
     try:
         return _chain(check(first), preference.fallbacks, len(preference.fallbacks), check)
@@ -99,7 +103,13 @@ def _chain(primary: Candidate, fallbacks: Sequence[str], switches: int, check: _
     chain = {primary.model.key: primary}
     for candidate in passed:
         if primary.model.images and not candidate.model.images:
-            dropped += (f"'{candidate.model.key}' takes no images, and '{primary.model.key}' does.",)
+            dropped += (
+                mark(
+                    "'{key}' takes no images, and '{other_key}' does.",
+                    key=candidate.model.key,
+                    other_key=primary.model.key,
+                ),
+            )
         else:
             chain.setdefault(candidate.model.key, candidate)
     return Routing(tuple(chain.values())[: switches + 1], dropped=dropped)
@@ -107,7 +117,9 @@ def _chain(primary: Candidate, fallbacks: Sequence[str], switches: int, check: _
 
 def _role(snapshot: Snapshot, name: str) -> FrozenRole:
     if name not in snapshot.roles:
-        raise InputError(f"there is no role '{name}'.{suggest(name, snapshot.roles)}")
+        raise InputError(
+            mark("there is no role '{name}'.{hint}", name=name, hint=suggest(name, snapshot.roles))
+        )
     return snapshot.roles[name]
 
 
@@ -127,10 +139,12 @@ def skills_of(snapshot: Snapshot, role: str, skills: Sequence[str] | None) -> li
         return list((inherited | own).values())
     for name in skills:
         if name not in known:
-            hint = suggest(name, known) or " A skill is a file .pi/skills/NAME/SKILL.md."
-            raise InputError(f"there is no skill '{name}'.{hint}")
+            hint = suggest(name, known) or mark(" A skill is a file .pi/skills/NAME/SKILL.md.")
+            raise InputError(mark("there is no skill '{name}'.{hint}", name=name, hint=hint))
     if skills and "read" not in frozen.tools:
-        raise InputError(f"the role '{role}' cannot use skills, because it lacks the tool 'read'.")
+        raise InputError(
+            mark("the role '{role}' cannot use skills, because it lacks the tool 'read'.", role=role)
+        )
     return [known[name] for name in dict.fromkeys(skills)]
 
 

@@ -17,6 +17,7 @@ from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.address import socket_path
 from flowboard.engine.listing import Listing
 from flowboard.engine.log_writer import EventLogWriter
+from flowboard.i18n import english
 from flowboard.store.folder import RunFolder
 from flowboard.store.links import refuse_links
 from flowboard.store.lock import engine_alive
@@ -74,6 +75,13 @@ async def append_command(
     project: Path, folder: RunFolder, command: Command, *, wakes: bool
 ) -> tuple[Refusal | None, bool]:
     """The caller holds the lock. Returns the refusal, if any, and whether the run now needs an engine."""
+    with english():  # the caller may be the app, and what an engine stores has one language
+        return await _append(project, folder, command, wakes)
+
+
+async def _append(
+    project: Path, folder: RunFolder, command: Command, wakes: bool
+) -> tuple[Refusal | None, bool]:
     if not is_own(folder):
         return _append_to_foreign_run(folder, command), False
     controller = Controller(project, folder, works=False)

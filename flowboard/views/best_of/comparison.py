@@ -5,11 +5,12 @@ from typing import NamedTuple
 from flowboard.domain.best_of import contest
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.value import Json
+from flowboard.i18n import mark, tr, translated, trn
 from flowboard.views import words
 from flowboard.views.best_of.names import is_blind
 from flowboard.views.outcomes import check_outcome, display_status
 
-HIDDEN = "(hidden)"
+HIDDEN = mark("(hidden)")
 
 
 class Figures(NamedTuple):
@@ -37,7 +38,7 @@ def figures_of(state: RunState, candidate: Node, seconds: float | None = None) -
         diff=diff_size(candidate),
         time=words.duration(seconds) if attempt else "",
         cost=words.cost(usage) if usage.tokens or usage.cost or usage.unpriced else "",
-        model=HIDDEN if is_blind(state, candidate) else model or "",
+        model=translated(HIDDEN) if is_blind(state, candidate) else model or "",
     )
 
 
@@ -47,8 +48,8 @@ def worked(state: RunState, candidate: Node) -> float:
 
 def _check(candidate: Node) -> str:
     if candidate.spec.check_command is None:
-        return "no check"
-    return {"pass": "passed", "fail": "FAILED", None: "not run"}[check_outcome(candidate.last)]
+        return tr("no check")
+    return {"pass": tr("passed"), "fail": tr("FAILED"), None: tr("not run")}[check_outcome(candidate.last)]
 
 
 def diff_size(candidate: Node) -> str:
@@ -57,8 +58,8 @@ def diff_size(candidate: Node) -> str:
         return ""
     change = result.change
     if change is None:
-        return "no change"
-    files = words.plural(len(change.files), "file")
+        return tr("no change")
+    files = trn("{n} file", "{n} files", len(change.files))
     return files if change.lines is None else f"{files} +{change.lines[0]} -{change.lines[1]}"
 
 

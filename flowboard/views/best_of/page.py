@@ -3,16 +3,21 @@
 import re
 from collections.abc import Iterator
 
+from rich.cells import cell_len, set_cell_size
+
 from flowboard.domain.best_of import contest
+from flowboard.domain.messages.terms import term
 from flowboard.domain.state import ENDED, Node
+from flowboard.i18n import tr, translated
 from flowboard.views.best_of.comparison import HIDDEN, figures_of
 from flowboard.views.best_of.names import for_person
 from flowboard.views.board.inspector.blocks import GAP, Block, body_of, stored
 from flowboard.views.board.model import BoardModel
+from flowboard.views.outcomes import check_outcome
 from flowboard.views.spans import Span, said
 from flowboard.views.styles import FLAG, STYLES
 
-_CHECK_STYLES = {"passed": "good", "FAILED": "bad"}
+_CHECK_STYLES = {"pass": "good", "fail": "bad", None: "muted"}
 _ROUTINE_HEADING = re.compile(r"(?m)^index .*\n(?:--- .*\n\+\+\+ .*\n)?")
 _CHECK_LINES = 8  # the end of its output; the candidate's own page has it all
 _OUTPUT_CHARACTERS = 6000
@@ -30,34 +35,38 @@ def _standing(board_model: BoardModel, node: Node) -> list[Block]:
     if request is None or board_model.state.status in ENDED:
         return []
     if request.judge != "person":
-        who = "reviewer" if request.judge == "review" else "supervisor"
-        return [Block(body=f"The {who} picks, and is not told the models.", style="muted")]
-    error = f"The reviewer could not pick: {request.error}" if request.error else ""
-    return [Block((Span(f"{FLAG} Pick one, or refuse them all", "strong warn"),), error, "warn")]
+        if request.judge == "review":
+            return [Block(body=tr("The reviewer picks, and is not told the models."), style="muted")]
+        return [Block(body=tr("The supervisor picks, and is not told the models."), style="muted")]
+    error = tr("The reviewer could not pick: {error}", error=request.error) if request.error else ""
+    return [Block((Span(f"{FLAG} {tr('Pick one, or refuse them all')}", "strong warn"),), error, "warn")]
 
 
 def _table(board_model: BoardModel, candidates: list[Node]) -> list[Block]:
     """A row for each, which leads to that candidate."""
-    rows = [[Span(title, "faint") for title in ("", "CHECK", "DIFF", "TIME", "COST", "MODEL")]]
+    rows = [
+        [Span(title, "faint") for title in ("", tr("CHECK"), tr("DIFF"), tr("TIME"), tr("COST"), tr("MODEL"))]
+    ]
     for candidate in candidates:
         figures = figures_of(board_model.state, candidate, board_model.seconds(candidate))
         glyph = board_model.glyph(candidate)
         rows.append(
             [
                 Span(f"{glyph.text} {contest.letter_of(candidate.id)}", glyph.style),
-                Span(figures.check, _CHECK_STYLES.get(figures.check, "muted")),
+                Span(figures.check, _CHECK_STYLES[check_outcome(candidate.last)]),
                 Span(figures.diff),
                 Span(figures.time),
                 Span(figures.cost),
-                said(figures.model, "faint" if figures.model == HIDDEN else "muted"),
+                said(figures.model, "faint" if figures.model == translated(HIDDEN) else "muted"),
             ]
         )
-    widths = [max(len(row[column].text) for row in rows) + 2 for column in range(len(rows[0]) - 1)]
+    widths = [max(cell_len(row[column].text) for row in rows) + 2 for column in range(len(rows[0]) - 1)]
     targets = [None, *((each.id, None) for each in candidates)]
     blocks = []
     for row, target in zip(rows, targets, strict=True):
         padded = [
-            cell._replace(text=cell.text.ljust(width)) for cell, width in zip(row, widths, strict=False)
+            cell._replace(text=set_cell_size(cell.text, width))
+            for cell, width in zip(row, widths, strict=False)
         ]
         blocks.append(Block((*padded, row[-1]), goes_to=target))
     return blocks
@@ -65,7 +74,7 @@ def _table(board_model: BoardModel, candidates: list[Node]) -> list[Block]:
 
 def _details(board_model: BoardModel, candidate: Node) -> list[Block]:
     status = board_model.status(candidate)
-    head = (said(candidate.id, "strong"), Span(f"  {status}", STYLES.get(status, "muted")))
+    head = (said(candidate.id, "strong"), Span(f"  {term(status)}", STYLES.get(status, "muted")))
     blocks = [Block(head)]
     attempt, result = candidate.last, candidate.result
     failed_check = attempt is not None and attempt.check is not None and not attempt.check.passed
@@ -75,14 +84,15 @@ def _details(board_model: BoardModel, candidate: Node) -> list[Block]:
     if attempt is None or result is None:
         return blocks
     if result.partial:
-        blocks.append(Block(body="Partial: a limit cut the work short.", style="warn"))
+        blocks.append(Block(body=tr("Partial: a limit cut the work short."), style="warn"))
     text = result.summary if result.change else result.text
     if len(text) > _OUTPUT_CHARACTERS:
-        text = f"{text[:_OUTPUT_CHARACTERS]}\n… The page of {candidate.id} has the rest."
+        rest = tr("… The page of {node} has the rest.", node=candidate.id)
+        text = f"{text[:_OUTPUT_CHARACTERS]}\n{rest}"
     blocks.append(Block(body=for_person(board_model.state, candidate, text)))
     if attempt.check and attempt.check.output.strip():
         ending = "\n".join(attempt.check.output.strip().splitlines()[-_CHECK_LINES:])
-        blocks.append(Block((Span("Check", "accent"),), ending, "bad" if failed_check else "muted"))
+        blocks.append(Block((Span(tr("Check"), "accent"),), ending, "bad" if failed_check else "muted"))
     if result.change:
         patch = body_of(Block(body=stored(board_model.folder, result.change.patch)))
         blocks += _files(patch)

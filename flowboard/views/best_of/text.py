@@ -11,19 +11,22 @@ from flowboard.domain.messages.actions import NextAction, command_line
 from flowboard.domain.messages.message import Message
 from flowboard.domain.messages.wording import Reader, named_advice
 from flowboard.domain.state import Node, RunState
+from flowboard.i18n import mark, tr, translated
 from flowboard.views.best_of.comparison import diff_size
 from flowboard.views.best_of.names import for_person
 from flowboard.views.outcomes import verdict_action
 from flowboard.views.words import one_line
 
-PICKERS = {"review": "the reviewer", "supervisor": "the supervisor", "person": "you"}
+PICKERS = {"review": mark("the reviewer"), "supervisor": mark("the supervisor"), "person": mark("you")}
 
 
 def rule_of(spec: NodeSpec) -> str:
     """How many candidates a node has, and how the winner is found."""
     judge = judge_of(spec)
-    rule = "the first to pass wins" if judge is None else f"the {judge.replace('review', 'reviewer')} picks"
-    return f"{len(spec.variants)} candidates; {rule}"
+    if judge is None:
+        return tr("{count} candidates; the first to pass wins", count=len(spec.variants))
+    who = tr("the person") if judge == "person" else PICKERS[judge]
+    return tr("{count} candidates; {who} picks", count=len(spec.variants), who=who)
 
 
 def pick_message(state: RunState, node: Node) -> Message:
@@ -57,25 +60,32 @@ def pick_commands(state: RunState, node: Node) -> list[str]:
 def waiting_text(state: RunState, node: Node) -> str:
     """Why a node whose candidates have started has no result."""
     if picker := contest.picker_of(node):
-        who = "the person" if picker == "person" else PICKERS[picker]
-        return (
-            f"It waits for {who} to pick among {listed(each.id for each in contest.survivors(state, node))}."
+        who = tr("the person") if picker == "person" else PICKERS[picker]
+        return tr(
+            "It waits for {who} to pick among {nodes}.",
+            who=who,
+            nodes=listed(each.id for each in contest.survivors(state, node)),
         )
-    return f"It waits for its candidates: {listed((each.id for each in contest.at_work(state, node)), 8)}."
+    working = listed((each.id for each in contest.at_work(state, node)), 8)
+    return tr("It waits for its candidates: {nodes}.", nodes=working)
 
 
 def event_words(event: ev.Event) -> tuple[str, str] | None:
     """What happened, and its detail."""
     match event:
         case ev.CandidatesStarted():
-            return "candidates started", listed((entry.id for entry in event.entries), 8)
+            return tr("candidates started"), translated(listed((entry.id for entry in event.entries), 8))
         case ev.PickRequested():
-            error = f", as the reviewer could not: {one_line(event.error)}" if event.error else ""
-            return f"waits for {PICKERS[event.judge]} to pick", f"among {listed(event.shown, 8)}{error}"
+            among = tr("among {nodes}", nodes=listed(event.shown, 8))
+            if event.error:
+                among = tr(
+                    "{among}, as the reviewer could not: {error}", among=among, error=one_line(event.error)
+                )
+            return tr("waits for {who} to pick", who=PICKERS[event.judge]), among
         case ev.PickWithdrawn():
-            return "pick withdrawn", "its candidates have changed"
+            return tr("pick withdrawn"), tr("its candidates have changed")
         case ev.PickRefused():
-            return "all candidates refused", one_line(event.report, 300)
+            return tr("all candidates refused"), one_line(event.report, 300)
         case ev.CandidatePicked():
-            return f"won by {event.candidate}", one_line(event.reason, 300)
+            return tr("won by {node}", node=event.candidate), one_line(event.reason, 300)
     return None

@@ -7,9 +7,11 @@ from rich.cells import cell_len
 
 from flowboard.domain.best_of import contest
 from flowboard.domain.graph.templates import label_of
+from flowboard.domain.messages.terms import term
 from flowboard.domain.models.agent_routing import agent_name
 from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
 from flowboard.domain.subgraphs.nesting import is_loop, is_round, workers_of
+from flowboard.i18n import tr
 from flowboard.views import words
 from flowboard.views.best_of.names import for_person, is_blind
 from flowboard.views.best_of.text import waiting_text
@@ -66,7 +68,14 @@ def columns(board_model: BoardModel, most: Longest, width: int) -> Columns:
 
 
 def column_titles(sizes: Columns) -> Line:
-    return _cells(sizes, [Span("  NODE", "faint")], "ROLE", ("TIME", "TOKENS", "COST"), Span(""), "faint")
+    return _cells(
+        sizes,
+        [Span("  " + tr("NODE"), "faint")],
+        tr("ROLE"),
+        (tr("TIME"), tr("TOKENS"), tr("COST")),
+        Span(""),
+        "faint",
+    )
 
 
 def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
@@ -86,7 +95,8 @@ def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
         said(_short_name(board_model.state, node), "muted" if inactive else style),
     ]
     if row.members and node.spec.repeat and is_loop(node):
-        count = Span(f" round {len(node.children or ())}/{node.spec.repeat.max}", "muted")
+        rounds = tr("round {number}/{most}", number=len(node.children or ()), most=node.spec.repeat.max)
+        count = Span(f" {rounds}", "muted")
         flag = [Span(f" {FLAG}", "warn")] if row.folded and node.id in board_model.inbox_holders else []
         return [*name, Span(" "), fold._replace(text=fold.text[0]), count, *flag]
     if row.members:
@@ -102,7 +112,7 @@ def _short_name(state: RunState, node: Node) -> str:
     if label != node.id or subject.parent is None:
         return label
     if is_round(state, node):
-        return f"round {node.position + 1}"
+        return tr("round {number}", number=node.position + 1)
     if subject.item and state.nodes[subject.parent].parent is None:
         return label
     return label.removeprefix(f"{subject.parent}.")
@@ -182,7 +192,7 @@ def _note(board_model: BoardModel, node: Node) -> Span:
     if node.question:
         return said(node.question.question.text, "warn")
     if node.status == "running":
-        switched = node.last and node.last.switches and f"now on {node.last.model}"
+        switched = node.last and node.last.switches and tr("now on {model}", model=node.last.model)
         if is_blind(board_model.state, node):
             switched = None
         return said(board_model.streams.last_line(node) or switched or "", "busy")
@@ -194,6 +204,6 @@ def _note(board_model: BoardModel, node: Node) -> Span:
         status = board_model.status(node)
         if status != node.status and node is not board_model.state.supervisor:
             summary = for_person(board_model.state, node, node.result.summary)
-            return said(f"{status} · {summary}", STYLES.get(status, "muted"))
+            return said(f"{term(status)} · {summary}", STYLES.get(status, "muted"))
         return said(node.result.summary, "muted")
     return said(node.reason or "", "muted")

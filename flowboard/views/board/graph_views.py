@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from flowboard.domain.graph.templates import label_of
+from flowboard.domain.messages.terms import term
+from flowboard.i18n import tr
 from flowboard.views.board import graph_lines
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import Outline, OutlineRow
@@ -44,6 +46,7 @@ class Choices:
                 spec.executor_name,
                 node.status,
                 board_model.status(node),
+                term(board_model.status(node)),
                 model,
                 node.fault,
             )
@@ -52,7 +55,9 @@ class Choices:
 
 
 class BoardView(Protocol):
-    empty: str  # what to say when it has no lines
+    @property
+    def empty(self) -> str:
+        """What to say when it has no lines."""
 
     def update(self, board_model: BoardModel) -> None: ...
     def count(self) -> int: ...
@@ -63,7 +68,9 @@ class BoardView(Protocol):
 
 
 class GraphView:
-    empty = "No nodes yet."
+    @property
+    def empty(self) -> str:
+        return tr("No nodes yet.")
 
     def __init__(self, board_model: BoardModel, choices: Choices) -> None:
         self.board_model, self.choices = board_model, choices
@@ -153,7 +160,9 @@ class GraphView:
 
 
 class TimelineView:
-    empty = "No nodes yet."
+    @property
+    def empty(self) -> str:
+        return tr("No nodes yet.")
 
     def __init__(self, graph: GraphView) -> None:
         self._graph = graph

@@ -2,7 +2,9 @@
 
 from rich.cells import cell_len
 
+from flowboard.domain.messages.terms import term
 from flowboard.domain.rules.soft_caps import has_soft_caps
+from flowboard.i18n import tr, trn
 from flowboard.views import words
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.tour import tour_lines
@@ -17,24 +19,31 @@ def status_line(board_model: BoardModel, width: int) -> Line:
     state = board_model.state
     done, total, left = board_model.progress
     count, branch = len(board_model.inbox), state.settings.branch
-    needs = f"{FLAG} {count} need{'s' if count == 1 else ''} you"
+    needs = f"{FLAG} " + trn("{n} needs you", "{n} need you", count)
     brand = (
-        Span(" REPLAY ", "strong code reverse") if board_model.replay else Span("flowboard", "strong accent")
+        Span(f" {tr('REPLAY')} ", "strong code reverse")
+        if board_model.replay
+        else Span("flowboard", "strong accent")
     )
     meter_width = 12 if width > 110 else 8
     figures: list[tuple[int, Line]] = [
         (0, [run_badge(words.shown_status(state, board_model.alive))]),
-        (2, [Span("on ", "muted"), said(words.one_line(branch, 30), "accent")] if branch else []),
+        (
+            2,
+            [Span(tr("on", context="branch") + " ", "muted"), said(words.one_line(branch, 30), "accent")]
+            if branch
+            else [],
+        ),
         (6, meter(done / total, meter_width) if total else []),
         (2, [Span(f"{done}/{total}")] if total else []),
-        (4, [Span(f"~{words.duration(left)} left", "busy")] if left is not None else []),
+        (4, [Span(tr("~{time} left", time=words.duration(left)), "busy")] if left is not None else []),
         (5, [Span(words.duration(state.elapsed(board_model.now))), *_of_cap(board_model, "minutes")]),
         (3 if state.settings.budget.tokens else 7, _tokens(board_model)),
         (3, _money(board_model)),
         (3, _possibly_billed(board_model)),
         (1, [Span(needs, "strong warn", "do('inbox')")] if count and not board_model.replay else []),
     ]
-    turn = f"  Turn {state.turn}: " if state.follow_ups else "  "
+    turn = "  " + tr("Turn {turn}: ", turn=state.turn) if state.follow_ups else "  "
     title = (
         [brand, Span(turn, "muted"), said(state.request, "strong")]
         if width >= 60 or board_model.replay
@@ -55,7 +64,7 @@ def guidance_lines(board_model: BoardModel, width: int) -> list[Line]:
     status = words.shown_status(state, board_model.alive)
     style = {"completed": "good", "failed": "bad"}.get(status, "warn")
     if status == "completed":
-        text = " ".join(["Completed.", *board_model.warnings, "Press R to read the result."])
+        text = " ".join([tr("Completed."), *board_model.warnings, tr("Press R to read the result.")])
         if board_model.warnings:
             style = "warn"
     if status == "active" and not board_model.inbox:
@@ -77,7 +86,7 @@ def _money(board_model: BoardModel) -> Line:
         return []
     unknown = usage.unpriced and not usage.cost
     return [
-        Span("cost " if unknown else "", "muted"),
+        Span(f"{term('cost')} " if unknown else "", "muted"),
         Span(words.cost(usage), "muted" if unknown else ""),
         *cap,
     ]
@@ -90,7 +99,7 @@ def _possibly_billed(board_model: BoardModel) -> Line:
     amount = f"{words.count(held.tokens)} tok"
     if held.cost and (budget.cost or not budget.tokens):
         amount = words.money(held.cost)
-    return [Span(f"+{amount} possibly billed", "warn")]
+    return [Span(tr("+{amount} possibly billed", amount=amount), "warn")]
 
 
 def _of_cap(board_model: BoardModel, name: str) -> Line:
@@ -104,5 +113,5 @@ def _of_cap(board_model: BoardModel, name: str) -> Line:
     else:
         shown = f"{cap:g}m"
     if name != "minutes" and has_soft_caps(board_model.state):
-        shown += " soft"
+        shown = tr("{cap} soft", cap=shown)
     return [Span(f" / {shown}", "muted")]

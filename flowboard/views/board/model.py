@@ -9,6 +9,7 @@ from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.messages.wording import Reader
 from flowboard.domain.state import FAULTY, SETTLED, Attempt, Node, RunState
 from flowboard.domain.subgraphs.nesting import ancestors
+from flowboard.i18n import translated
 from flowboard.research.quality.assessment import has_research
 from flowboard.store.folder import RunFolder
 from flowboard.views.board.streams import Streams
@@ -74,7 +75,7 @@ class BoardModel:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return [warning.text for warning in run_warnings(self.state)]
+        return [translated(warning.text) for warning in run_warnings(self.state)]
 
     @cached_property
     def qualified(self) -> dict[str, str]:

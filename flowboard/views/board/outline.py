@@ -90,7 +90,7 @@ class Outline:
         rows = [OutlineRow("node", SUPERVISOR)] if self._supervised and (not keep or keep(SUPERVISOR)) else []
         for task, run in groupby(self._order, self._groups.__getitem__):
             members = tuple(run)
-            key = None if task is None else f"task {members[0]}"
+            key = None if task is None else f"task {members[0]}"  # English: a key
             inside = [row for node_id in members for row in self._node_rows(node_id, key, folds, keep)]
             folded = key is not None and not keep and folds.get(key, False)
             if key and inside:
@@ -164,7 +164,7 @@ class Outline:
         if reviewer and (not keep or keep(reviewer)):
             yield OutlineRow(kind, reviewer, under=under, depth=depth)
 
-    def _by_task(self) -> list[str]:
+    def _by_task(self) -> list[str]:  # English: keys
         """Keep each task together, unless its nodes and another task's wait for each other in turn."""
         unit = {node_id: f"task {group}" if group else node_id for node_id, group in self._groups.items()}
         unit_needs: dict[str, list[str]] = {}

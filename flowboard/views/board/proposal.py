@@ -2,11 +2,13 @@
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.messages.terms import term
 from flowboard.domain.models.agent_routing import agent_name
 from flowboard.domain.outside_agent import agent_key
 from flowboard.domain.rules.admission import Admission
 from flowboard.domain.rules.capabilities import tools_of
 from flowboard.domain.state import RunState
+from flowboard.i18n import tr, translated
 from flowboard.views.best_of.text import rule_of
 from flowboard.views.board.inspector.blocks import GAP, Block
 from flowboard.views.spans import Line, Span, fitted, said
@@ -28,19 +30,19 @@ class PlanDraft:
             specs[edited[0]] = edited[1]
         gone = {specs[index].id for index in self.dropped}
         return tuple(
-            spec.model_copy(update={"needs": tuple(need for need in spec.needs if need not in gone)})
+            spec.model_copy(update={tr("needs"): tuple(need for need in spec.needs if need not in gone)})
             for index, spec in specs.items()
             if index not in self.dropped
         )
 
     def titles(self, width: int) -> Line:
-        return _cells("    NODE", "ROLE", "MODEL", "TOOLS", "faint", width)
+        return _cells("    " + tr("NODE"), tr("ROLE"), tr("MODEL"), tr("TOOLS"), "faint", width)
 
     def line(self, index: int, width: int) -> Line:
         spec, dropped = self.specs[index], index in self.dropped
         name = f"[ ] {spec.id}" if dropped else f"[x] {spec.id}"
         if spec != self.state.proposal[index]:
-            name += " (edited)"
+            name = tr("{node} (edited)", node=name)
         models, tools = self._models_and_tools(spec)
         style = "muted strike" if dropped else ""
         return _cells(name, spec.executor_name, models[0] if models else "", tools, style, width)
@@ -50,17 +52,17 @@ class PlanDraft:
         models, tools = self._models_and_tools(spec)
         limits = spec.limits.model_dump(exclude_none=True) if spec.limits else {}
         fields = {
-            "label": spec.label,
-            "task": spec.group,
-            "needs": ", ".join(spec.dependencies),
-            "replaces": spec.replaces,
-            "model": " → ".join(models),
-            "tools": tools,
-            "limits": ", ".join(f"{value:,.10g} {name}" for name, value in limits.items()),
-            "items": str(len(spec.for_each)) if isinstance(spec.for_each, tuple) else "",
-            "best of": self._candidates(spec),
-            "accept": policy(spec),
-            "reviewer": self._reviewer(spec),
+            tr("label"): spec.label,
+            tr("task", context="group"): spec.group,
+            tr("needs"): ", ".join(spec.dependencies),
+            tr("replaces"): spec.replaces,
+            tr("model"): " → ".join(models),
+            tr("tools"): tools,
+            tr("limits"): ", ".join(f"{value:,.10g} {term(name)}" for name, value in limits.items()),
+            tr("items"): str(len(spec.for_each)) if isinstance(spec.for_each, tuple) else "",
+            tr("best of"): self._candidates(spec),
+            tr("accept", context="policy"): policy(spec),
+            tr("reviewer"): self._reviewer(spec),
         }
         described = [Block(label=name, body=value, style="muted") for name, value in fields.items() if value]
         return [Block(body=spec.task or spec.run or ""), GAP, *described]
@@ -75,23 +77,25 @@ class PlanDraft:
         if spec.reviewer is None:
             return ""
         models, problem = self._models_and_tools(spec.reviewer)
-        return f"{spec.review_role}, on {' → '.join(models)}" if models else problem
+        return (
+            tr("{role}, on {models}", role=spec.review_role, models=" → ".join(models)) if models else problem
+        )
 
     def _models_and_tools(self, spec: NodeSpec) -> tuple[list[str], str]:
         """Its chain of models, and its tools."""
         if not spec.traits.uses_model:
-            return [], "runs a command" if spec.traits.runs_shell else ""
+            return [], tr("runs a command") if spec.traits.runs_shell else ""
         try:
             chain = Admission(self.state, self.specs, "supervisor").chain(spec)
             role = self.state.start.snapshot.roles[spec.executor_name]
             tools = tools_of(spec, role, self.state.settings, by_person=False)
         except InputError as error:
-            return [], str(error)
+            return [], translated(str(error))
         models = [link.model.key + (f":{link.thinking}" if link.thinking else "") for link in chain]
         if name := agent_name(self.state.start.snapshot, spec):
             models = [agent_key(name)]
         riskiest_first = sorted(tools, key=lambda tool: tool in _READ_ONLY)  # a narrow column cuts the last
-        return models, ", ".join(riskiest_first) or "none"
+        return models, ", ".join(riskiest_first) or tr("none")
 
 
 def _cells(name: str, role: str, model: str, tools: str, style: str, width: int) -> Line:

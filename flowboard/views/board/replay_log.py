@@ -8,6 +8,7 @@ from flowboard.domain import events as ev
 from flowboard.domain.apply import apply
 from flowboard.domain.errors import InputError
 from flowboard.domain.state import RunState
+from flowboard.i18n import tr
 from flowboard.store.folder import RunFolder
 from flowboard.store.log import LogFollower
 from flowboard.store.runs import read_events
@@ -38,7 +39,9 @@ class ReplayLog:
         try:
             log = cls(folder)
         except OSError as error:
-            raise InputError(f"the log cannot be read: {error.strerror}.", file=folder.events) from error
+            raise InputError(
+                tr("the log cannot be read: {strerror}.", strerror=error.strerror), file=folder.events
+            ) from error
         with suppress(InputError):  # the next fold raises it again, for the screen to show
             log.fold(_FIRST_SLICE_SECONDS if log.backlog > LONG_LOG else float("inf"))
         return log

@@ -4,6 +4,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 
 from flowboard.domain.events import Event
+from flowboard.domain.messages.terms import term
+from flowboard.i18n import mark, tr, translated
 from flowboard.views.board.graph_views import Choices
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import is_fault
@@ -15,7 +17,9 @@ from flowboard.views.todo import todo
 
 
 class EventView:
-    empty = "No events."
+    @property
+    def empty(self) -> str:
+        return tr("No events.")
 
     def __init__(self, events: Sequence[Event], choices: Choices) -> None:
         self._events, self._choices = events, choices
@@ -93,7 +97,9 @@ class _Keyed:
 
 
 class CostView(_Keyed):
-    empty = "No model has been called, so nothing is spent."
+    @property
+    def empty(self) -> str:
+        return tr("No model has been called, so nothing is spent.")
 
     def _make(self, keep: Callable[[str], bool]) -> list[str | None]:
         self._rows: list[CostRow] = [
@@ -108,23 +114,26 @@ class CostView(_Keyed):
         return spend_line(self._board_model.state, self._rows[index], width)
 
 
-_TODO_STATUS = {"accepted": "", "pending": "", "completed": "needs a verdict"}
+_TODO_STATUS = {"accepted": "", "pending": "", "completed": mark("needs a verdict")}
 
 
 class TodoView(_Keyed):
-    empty = "Nothing is planned yet."
+    @property
+    def empty(self) -> str:
+        return tr("Nothing is planned yet.")
 
     def _make(self, keep: Callable[[str], bool]) -> list[str | None]:
         rows: list[tuple[str | None, Line]] = []
         for phase in todo(self._board_model.state)["phases"]:
             nodes = phase["nodes"]
-            tally = f" {sum(node['done'] for node in nodes)}/{len(nodes)} {phase['status'].replace('_', ' ')}"
-            rows.append((None, [said(phase["name"], "strong"), Span(tally, "muted")]))
+            progress = term(phase["status"].replace("_", " "))
+            tally = f" {sum(node['done'] for node in nodes)}/{len(nodes)} {progress}"
+            rows.append((None, [said(translated(phase["name"]), "strong"), Span(tally, "muted")]))
             for node in (node for node in nodes if keep(node["id"])):
                 shown = node["display_status"]
                 style = STYLES.get(shown, "muted")
                 box = Span("  [x] ", style) if node["done"] else Span("  [ ] ")
-                status = "  " + _TODO_STATUS.get(shown, shown)
+                status = "  " + translated(_TODO_STATUS.get(shown, term(shown)))
                 label = said(node["label"], "muted" if node["done"] else "")
                 rows.append((node["id"], [box, label, Span(status, style)]))
         self._lines = [line for _, line in rows]

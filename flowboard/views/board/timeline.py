@@ -3,7 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
+from flowboard.domain.messages.terms import term
 from flowboard.domain.state import Node, RunState
+from flowboard.i18n import tr
 from flowboard.views import words
 from flowboard.views.board.model import BoardModel
 from flowboard.views.spans import Line, Span
@@ -66,9 +68,9 @@ class Timeline:
         nodes = (self._board_model.state.nodes[node_id] for node_id in self.critical)
         critical, running, queued = sum(map(self._board_model.seconds, nodes)), self.running, self.queued
         parts = (
-            (CRITICAL, "critical path", critical),
-            (RUNNING, "running", running),
-            (QUEUED, "queued", queued),
+            (CRITICAL, tr("critical path"), critical),
+            (RUNNING, term("running"), running),
+            (QUEUED, tr("queued"), queued),
         )
         return "  ".join(f"{glyph} {name} {words.duration(seconds)}" for glyph, name, seconds in parts)
 

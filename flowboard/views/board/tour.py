@@ -5,7 +5,7 @@ from flowboard.i18n import tr
 from flowboard.views.board.model import BoardModel
 from flowboard.views.spans import Line, Span, fitted, notice
 
-_GOAL = "Tour the board by measuring this folder (needs no model)"
+_GOAL = "Tour the board by measuring this folder (needs no model)"  # English: as in its file
 _JUDGED, _FAILING = "kinds", "stumble"  # nodes of config_examples/tour.yaml
 _STEPS = 6
 

@@ -9,6 +9,7 @@ from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.value import Json
 from flowboard.domain.words import spend_json
+from flowboard.i18n import english
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
@@ -36,6 +37,7 @@ FORMATS = {
 OFFICE_FORMATS = {"docx": (".docx",), "xlsx": (".xlsx",)}  # these are bytes, not text
 
 
+@english()
 def export(state: RunState, folder: RunFolder, format: str) -> str:
     if format == "patch":  # exact. A byte that is not UTF-8 comes back with the handler `surrogateescape`.
         patch = b"".join(file.data for file in run_diff(state, folder, for_git=True))
@@ -43,6 +45,7 @@ def export(state: RunState, folder: RunFolder, format: str) -> str:
     return safe_text(_text(state, folder, format))
 
 
+@english()
 def export_office(state: RunState, format: str) -> bytes:
     known_keys()  # looked up once, for all the pieces of text that are masked
     if format == "xlsx":

@@ -3,11 +3,13 @@
 from typing import NamedTuple
 
 from flowboard.domain.errors import listed
+from flowboard.domain.messages.terms import term
 from flowboard.domain.result import Result
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import is_loop, judges_of, results_of
 from flowboard.domain.subgraphs.scope import outer_needs
 from flowboard.domain.words import both_ends, one_line
+from flowboard.i18n import tr
 from flowboard.views.outcomes import display_status
 
 _MOST_NODES = 20
@@ -24,11 +26,11 @@ def delivered_to(state: RunState, gate: Node, most: int) -> list[Delivered]:
     """`most` is the number of characters of each output that are shown."""
     sources = [each for need in outer_needs(state, gate) for each in _with_judges(state, state.nodes[need])]
     shown = [
-        Delivered(f"{node.id} ({display_status(state, node)})", _outcome(node, most))
+        Delivered(f"{node.id} ({term(display_status(state, node))})", _outcome(node, most))
         for node in sources[:_MOST_NODES]
     ]
     if rest := sources[_MOST_NODES:]:
-        shown.append(Delivered(f"and {len(rest):,} more", listed(node.id for node in rest)))
+        shown.append(Delivered(tr("and {count:,} more", count=len(rest)), listed(node.id for node in rest)))
     return shown
 
 
@@ -41,7 +43,7 @@ def _with_judges(state: RunState, need: Node) -> list[Node]:
 def delivered_text(state: RunState, gate: Node, most: int) -> str:
     lines = []
     for title, text in delivered_to(state, gate, most):
-        lines += [f"From {title}:", *(f"  {line}" for line in text.splitlines())]
+        lines += [tr("From {title}:", title=title), *(f"  {line}" for line in text.splitlines())]
     return "\n".join(lines)
 
 
@@ -53,24 +55,24 @@ def _outcome(node: Node, most: int) -> str:
     text = result.text.strip()
     # A command's summary is its last line, which a long output would put out of sight.
     if node.spec.traits.runs_shell and text.count("\n") >= _SHORT_LINES:
-        lines.append(f"Its last line: {one_line(result.summary, 300)}")
+        lines.append(tr("Its last line: {summary}", summary=one_line(result.summary, 300)))
     elif node.spec.traits.uses_model and result.summary.rstrip("…") not in text:
         lines.append(one_line(result.summary, 300))
     lines.append(both_ends(text or result.summary, most))
     if not result.output_repeats:
         lines += [f"- {one_line(found.claim, 200)}" for found in result.findings[:_MOST_FINDINGS]]
         if len(result.findings) > _MOST_FINDINGS:
-            lines.append(f"- and {len(result.findings) - _MOST_FINDINGS} more findings")
+            lines.append(tr("- and {count} more findings", count=len(result.findings) - _MOST_FINDINGS))
     return "\n".join(lines)
 
 
 def _cautions(result: Result) -> list[str]:
     lines = []
     if result.partial:
-        lines.append("A limit cut its work short.")
+        lines.append(tr("A limit cut its work short."))
     if result.verdict:
-        lines.append(f"Verdict: {one_line(result.verdict, 60)}")
+        lines.append(tr("Verdict: {verdict}", verdict=one_line(result.verdict, 60)))
     if result.change:
-        lines.append(f"Changed: {listed(result.change.files)}")
-    lines += [f"Not done: {one_line(gap, 200)}" for gap in result.gaps[:3]]
+        lines.append(tr("Changed: {names}", names=listed(result.change.files)))
+    lines += [tr("Not done: {gap}", gap=one_line(gap, 200)) for gap in result.gaps[:3]]
     return lines

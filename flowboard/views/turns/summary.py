@@ -7,6 +7,7 @@ from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.domain.subgraphs.failures import is_handled
 from flowboard.domain.value import Json
 from flowboard.domain.words import one_line
+from flowboard.i18n import tr
 
 
 class Turn(NamedTuple):
@@ -54,7 +55,9 @@ def heading_of(state: RunState, node: Node) -> str | None:
         return node.spec.group
     request = state.goal if node.turn == 1 else state.follow_ups[node.turn - 2].text
     failed = node.turn < state.turn and state.follow_ups[node.turn - 1].previous.status == "failed"
-    return f"Turn {node.turn}{' (failed)' if failed else ''}: {one_line(request, 200)}"
+    if failed:
+        return tr("Turn {turn} (failed): {request}", turn=node.turn, request=one_line(request, 200))
+    return tr("Turn {turn}: {request}", turn=node.turn, request=one_line(request, 200))
 
 
 def heading_version(state: RunState) -> int:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from flowboard.config.known_keys import last_known_keys
+from flowboard.i18n import tr, translated
 from flowboard.store.folder import RunFolder
 from flowboard.views.spans import Line, Span, fitted, said, spread, text_of, wrapped
 
@@ -53,17 +54,25 @@ def separated(above: Sequence[Block], below: Sequence[Block]) -> list[Block]:
 def stored(folder: RunFolder, relative: str) -> str | Path:
     """A run folder may come from anyone, so its log cannot make the board show a file outside it."""
     path = (folder.path / relative).resolve()
-    return path if path.is_relative_to(folder.path.resolve()) else f"{relative} is outside the run's folder."
+    return (
+        path
+        if path.is_relative_to(folder.path.resolve())
+        else tr("{path} is outside the run's folder.", path=relative)
+    )
 
 
 def body_of(block: Block) -> str:
     if isinstance(block.body, str):
-        return last_known_keys().text(block.body)
+        return last_known_keys().text(translated(block.body))
     try:
         data = last_known_keys().data(block.body.read_bytes())
     except OSError as error:
-        return f"{block.body} cannot be read: {error.strerror}."
-    return f"Not text. It is at {block.body}" if b"\0" in data[:8000] else data.decode("utf-8", "replace")
+        return tr("{path} cannot be read: {error}.", path=block.body, error=error.strerror)
+    return (
+        tr("Not text. It is at {path}", path=block.body)
+        if b"\0" in data[:8000]
+        else data.decode("utf-8", "replace")
+    )
 
 
 def as_plain_text(blocks: Iterable[Block]) -> str:
@@ -116,7 +125,7 @@ def _indented(block: Block, width: int) -> list[Placed]:
         margin = _LABEL_WIDTH
     elif block.head:
         margin += 2
-    first, *rest = _body(body_of(block), block.form, block.style, width - margin) or [[]]
+    first, *rest = _clipped(body_of(block), block.form, block.style, width - margin) or [[]]
     label, blank = fitted([said(block.label, "muted")], margin), Span(" " * margin)
     return [Placed([*label, *first], block), *(Placed([blank, *line], block) for line in rest)]
 
@@ -128,11 +137,15 @@ def _head(block: Block, is_open: bool, width: int) -> Line:
     return spread(head, [Span(" "), *block.aside], width) if block.aside else fitted(head, width)
 
 
+def _clipped(text: str, form: Form, style: str, width: int) -> list[Line]:
+    if len(text) <= MOST_CHARACTERS:
+        return _body(text, form, style, width)
+    cut = tr("… {count:,} more characters. Press w to save all of it.", count=len(text) - MOST_CHARACTERS)
+    return [*_body(text[:MOST_CHARACTERS], form, style, width), *_body(cut, "plain", "warn", width)]
+
+
 @lru_cache(maxsize=512)
 def _body(text: str, form: Form, style: str, width: int) -> list[Line]:
-    if len(text) > MOST_CHARACTERS:
-        cut = f"… {len(text) - MOST_CHARACTERS:,} more characters. Press w to save all of it."
-        return [*_body(text[:MOST_CHARACTERS], form, style, width), *_body(cut, "plain", "warn", width)]
     if form == "markdown" and len(text) <= MOST_MARKDOWN:
         from flowboard.views.board.inspector.markdown import markdown_lines
 

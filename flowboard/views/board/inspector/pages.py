@@ -5,9 +5,11 @@ from typing import Literal, NamedTuple
 from flowboard.domain.best_of import contest
 from flowboard.domain.graph.spec import DEFAULT_ATTEMPTS
 from flowboard.domain.graph.templates import label_of
+from flowboard.domain.messages.terms import term
 from flowboard.domain.result import as_text
 from flowboard.domain.rules.conditions import condition_text
 from flowboard.domain.state import Attempt, Node
+from flowboard.i18n import mark, tr, trn
 from flowboard.views import words
 from flowboard.views.best_of.names import is_blind
 from flowboard.views.best_of.page import candidate_blocks
@@ -22,12 +24,24 @@ from flowboard.views.board.inspector.result import (
 from flowboard.views.board.inspector.transcript import TranscriptReader, transcript_blocks
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
+from flowboard.views.event_lines import done_by
 from flowboard.views.guidance import why_not_running
 from flowboard.views.spans import Line, Span, by_rank, fitted, said, width_of
 from flowboard.views.styles import FLAG, STYLES
 from flowboard.views.text.gates import delivered_to
 
 Tab = Literal["Live", "Result", "Diff", "Inputs", "Contract", "Attempts", "Nodes", "Items", "Compare"]
+TAB_TITLES: dict[Tab, str] = {
+    "Live": mark("Live"),
+    "Result": mark("Result"),
+    "Diff": mark("Diff"),
+    "Inputs": mark("Inputs"),
+    "Contract": mark("Contract"),
+    "Attempts": mark("Attempts"),
+    "Nodes": mark("Nodes"),
+    "Items": mark("Items"),
+    "Compare": mark("Compare"),
+}
 
 
 class Subject(NamedTuple):
@@ -40,7 +54,9 @@ class Subject(NamedTuple):
     tab: Tab
 
 
-def subject_of(board_model: BoardModel, row: OutlineRow, number: int | None, wanted: Tab | None) -> Subject:
+def subject_of(  # English: these are keys of TAB_TITLES
+    board_model: BoardModel, row: OutlineRow, number: int | None, wanted: Tab | None
+) -> Subject:
     """With no attempt or tab wanted, the latest attempt and the page that matters most in its state."""
     if row.task is not None:
         return Subject(row, None, None, ("Nodes",), "Nodes")
@@ -104,11 +120,16 @@ def version(board_model: BoardModel, subject: Subject) -> object:
 def heading(board_model: BoardModel, subject: Subject, width: int) -> list[Line]:
     row, node, attempt, _, _ = subject
     if node is None:
-        return [[said(row.task or "", "strong"), Span(f"  a task of {len(row.members)}", "muted")]]
+        return [
+            [
+                said(row.task or "", "strong"),
+                Span("  " + tr("a task of {count}", count=len(row.members)), "muted"),
+            ]
+        ]
     status, label = board_model.status(node), label_of(board_model.state, node)
     if node is board_model.state.supervisor:
         status = {"pending": "idle", "accepted": "done", "running": "thinking"}.get(status, status)
-    shown_status = "needs a verdict" if status == "completed" else status
+    shown_status = tr("needs a verdict") if status == "completed" else term(status)
     name = [said(label, "strong")]
     parts: list[tuple[int, Line]] = [
         (0, [board_model.glyph(node), Span(" "), *fitted(name, min(width_of(name), width // 2))]),
@@ -162,7 +183,9 @@ def _attempt_page(
     if tab == "Result" and node.spec.ask is not None and node.question:
         return status or result_blocks(board_model, node, attempt)
     if tab == "Result":
-        result = result_blocks(board_model, node, attempt) or [Block(body="No result yet.", style="muted")]
+        result = result_blocks(board_model, node, attempt) or [
+            Block(body=tr("No result yet."), style="muted")
+        ]
         return separated(status, [*switched, *result])
     transcript = transcript_blocks(board_model, node, attempt, reader)
     if not transcript:
@@ -172,44 +195,49 @@ def _attempt_page(
 
 def _numbered(board_model: BoardModel, node: Node, attempt: Attempt) -> str:
     if node is board_model.state.supervisor:
-        return f"round {attempt.number} of {len(node.attempts)}"
+        return tr("round {number} of {most}", number=attempt.number, most=len(node.attempts))
     allowed = (node.spec.attempts or DEFAULT_ATTEMPTS) - node.spent_attempts - 1
     more = max(0, allowed) if node.status == "running" and node.spec.traits.uses_model else 0
     most = len(node.attempts) + more
     if most > attempt.number:
-        return f"attempt {attempt.number} of {most}"
-    return f"attempt {attempt.number}"
+        return tr("attempt {number} of {most}", number=attempt.number, most=most)
+    return tr("attempt {number}", number=attempt.number)
 
 
 def _status_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     """Its question, the verdict on it, or why it is not running."""
     if asked := node.question:
-        whom = "you" if asked.of == "person" else "the supervisor"
+        asks = tr("It asks you") if asked.of == "person" else tr("It asks the supervisor")
         options = "".join(f"\n• {option}" for option in asked.question.options)
-        blocks = [Block((Span(f"{FLAG} It asks {whom}", "strong warn"),), asked.question.text + options)]
+        blocks = [Block((Span(f"{FLAG} {asks}", "strong warn"),), asked.question.text + options)]
         if node.spec.ask is not None:
             for title, text in delivered_to(board_model.state, node, 2_000):
-                blocks += section(f"From {title}", Block(body=text))
+                blocks += section(tr("From {source}", source=title), Block(body=text))
         return blocks
     if node is board_model.state.supervisor:
         plan = next((item.detail for item in board_model.inbox if item.kind == "plan"), None)
         if plan:
-            return [Block((Span(f"{FLAG} It proposes a plan", "strong warn"),), plan)]
+            return [Block((Span(f"{FLAG} {tr('It proposes a plan')}", "strong warn"),), plan)]
         if node.failure:
             return [Block(body=node.failure.message, style="bad")]
-        return [] if node.attempts else [Block(body="It has not been needed yet.", style="muted")]
+        return [] if node.attempts else [Block(body=tr("It has not been needed yet."), style="muted")]
     if node.change and node.change.to == "clashed":
-        return [Block((Span(f"{FLAG} Its change has a merge conflict", "strong bad"),), node.change.detail)]
+        return [
+            Block(
+                (Span(f"{FLAG} {tr('Its change has a merge conflict')}", "strong bad"),), node.change.detail
+            )
+        ]
     if node.status in ("pending", "ready"):
         return [
             Block(
-                (Span("Why it is not running", "strong accent"),), why_not_running(board_model.state, node.id)
+                (Span(tr("Why it is not running"), "strong accent"),),
+                why_not_running(board_model.state, node.id),
             )
         ]
     if node.reason:
-        who = {"person": " by you", "supervisor": " by the supervisor"}.get(node.moved_by, "")
+        what = done_by(term(node.status).capitalize(), node.moved_by)
         style = f"strong {STYLES.get(node.status, 'muted')}"
-        return [Block((Span(node.status.capitalize() + who, style),), node.reason)]
+        return [Block((Span(what, style),), node.reason)]
     return []
 
 
@@ -217,9 +245,9 @@ def _no_transcript(board_model: BoardModel, node: Node, attempt: Attempt) -> lis
     if attempt.ended_at is None:
         blocks = record.task_blocks(board_model, node)
         if node.status == "running":
-            blocks.insert(0, Block(body="No output yet.", style="muted"))
+            blocks.insert(0, Block(body=tr("No output yet."), style="muted"))
         return blocks
-    return [Block(body="This attempt has no transcript.", style="muted")]
+    return [Block(body=tr("This attempt has no transcript."), style="muted")]
 
 
 def _inside(board_model: BoardModel, node: Node) -> list[Block]:
@@ -227,16 +255,21 @@ def _inside(board_model: BoardModel, node: Node) -> list[Block]:
     state, repeat = board_model.state, node.spec.repeat
     blocks = _status_blocks(board_model, node)
     if repeat:
-        rule = f"until {condition_text(repeat.until)}, at most {words.plural(repeat.max, 'round')}"
-        blocks += section("Repeats", Block(body=rule))
+        rule = trn(
+            "until {condition}, at most {n} round",
+            "until {condition}, at most {n} rounds",
+            repeat.max,
+            condition=condition_text(repeat.until),
+        )
+        blocks += section(tr("Repeats"), Block(body=rule))
     if node.children is None:
         planned = (Block(label=spec.id, body=spec.executor_name, style="muted") for spec in node.spec.members)
-        return [*blocks, *section("Nodes", *planned)]
+        return [*blocks, *section(tr("Nodes"), *planned)]
     blocks += section(
-        "Rounds" if repeat else "Nodes", *record.listing(board_model, node.children, summaries=True)
+        tr("Rounds") if repeat else tr("Nodes"), *record.listing(board_model, node.children, summaries=True)
     )
     if node.status == "accepted":
-        blocks += section("It delivers", Block(body=words.clip(as_text(state.output(node.id)), 20_000)))
+        blocks += section(tr("It delivers"), Block(body=words.clip(as_text(state.output(node.id)), 20_000)))
     return blocks
 
 
@@ -249,11 +282,13 @@ def _items(board_model: BoardModel, node: Node) -> list[Block]:
         if node_id in inside:
             counts["accepted"] -= 1
             counts[status] = counts.get(status, 0) + 1
-    tally = "  ".join(f"{words.GLYPHS[status]} {count} {status}" for status, count in counts.items() if count)
+    tally = "  ".join(
+        f"{words.GLYPHS[status]} {words.counted(count, status)}" for status, count in counts.items() if count
+    )
     causes = {cause: len(inside.intersection(ids)) for cause, ids in board_model.causes.items()}
     failures = [Block(label=f"{n} ×", body=cause, style="bad") for cause, n in causes.items() if n]
     return [
-        Block(body=tally or "It has no items."),
-        *section("Failures by cause", *failures),
-        *section("Items", *record.listing(board_model, node.children)),
+        Block(body=tally or tr("It has no items.")),
+        *section(tr("Failures by cause"), *failures),
+        *section(tr("Items"), *record.listing(board_model, node.children)),
     ]

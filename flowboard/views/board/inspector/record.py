@@ -7,11 +7,13 @@ from collections.abc import Iterable, Mapping
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.graph.templates import label_of, task_of
 from flowboard.domain.job import Contract
+from flowboard.domain.messages.terms import term
 from flowboard.domain.result import as_text
 from flowboard.domain.state import Attempt, Node
 from flowboard.domain.subgraphs.nesting import ancestors
 from flowboard.domain.subgraphs.scope import inputs_of, outer_needs
 from flowboard.domain.value import Json
+from flowboard.i18n import tr
 from flowboard.views import words
 from flowboard.views.board.inspector.blocks import GAP, Block, section
 from flowboard.views.board.model import BoardModel
@@ -29,11 +31,11 @@ def listing(board_model: BoardModel, node_ids: Iterable[str], *, summaries: bool
     for node in map(board_model.state.node, every[:MOST_LISTED]):
         head = (board_model.glyph(node), Span(" "), said(label_of(board_model.state, node)))
         body = _summary(node) if summaries else ""
-        aside = (Span(board_model.status(node), "muted"),)
+        aside = (Span(term(board_model.status(node)), "muted"),)
         blocks.append(Block(head, body, "muted", aside=aside, goes_to=(node.id, None)))
     more = len(every) - len(blocks)
     if more:
-        blocks.append(Block(body=f"and {more} more", style="muted"))
+        blocks.append(Block(body=tr("and {count} more", count=more), style="muted"))
     return blocks
 
 
@@ -47,7 +49,7 @@ def task_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     task = task_of(board_model.state, node)
     if not task:
         return []
-    return section("Command" if node.spec.traits.runs_shell else "Task", Block(body=task))
+    return section(tr("Command") if node.spec.traits.runs_shell else tr("Task"), Block(body=task))
 
 
 def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
@@ -60,13 +62,13 @@ def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     }
     is_nested = node.scope is not None or any(each.scope is not None for each in ancestors(state, node))
     return [
-        *(task_blocks(board_model, node) or section("Goal", Block(body=state.request))),
-        *section("Item", *item),
-        *section("Feedback for its next attempt", *feedback),
-        *section("Messages not read yet", *(Block(body=message.text) for message in node.messages)),
-        *section("Needs", *listing(board_model, outer_needs(state, node), summaries=True)),
-        *section("Needed by", *listing(board_model, state.dependants.get(node.id, ()))),
-        *section("The sub-graph's inputs" if is_nested else "The run's inputs", *_fields(given)),
+        *(task_blocks(board_model, node) or section(tr("Goal"), Block(body=state.request))),
+        *section(tr("Item"), *item),
+        *section(tr("Feedback for its next attempt"), *feedback),
+        *section(tr("Messages not read yet"), *(Block(body=message.text) for message in node.messages)),
+        *section(tr("Needs"), *listing(board_model, outer_needs(state, node), summaries=True)),
+        *section(tr("Needed by"), *listing(board_model, state.dependants.get(node.id, ()))),
+        *section(tr("The sub-graph's inputs") if is_nested else tr("The run's inputs"), *_fields(given)),
     ][1:]
 
 
@@ -75,19 +77,33 @@ def contract_blocks(board_model: BoardModel, node: Node, attempt: Attempt | None
         planned = _fields(_planned(node.spec))
         if attempt or not node.spec.traits.uses_model:
             return planned
-        return [Block(body="Its contract is frozen when an attempt starts.", style="muted"), GAP, *planned]
+        return [
+            Block(body=tr("Its contract is frozen when an attempt starts."), style="muted"),
+            GAP,
+            *planned,
+        ]
     path = board_model.folder.contract(attempt.contract)
     try:
         contract = Contract.model_validate(json.loads(path.read_bytes()), extra="ignore")
     except (OSError, ValueError):
-        return [Block(body=f"The contract {path} is missing or damaged.", style="bad")]
+        return [Block(body=tr("The contract {path} is missing or damaged.", path=path), style="bad")]
     schema = as_text(contract.output_schema) if contract.output_schema else ""
-    texts = {"System prompt": contract.system_prompt, "Task": contract.task, "Output schema": schema}
+    texts = {
+        tr("System prompt"): contract.system_prompt,
+        tr("Task"): contract.task,
+        tr("Output schema"): schema,
+    }
     folded = [
         Block((Span(name, "strong"),), text, key=name, open=False) for name, text in texts.items() if text
     ]
     return [
-        *_fields({**_frozen(contract), "accept": policy(node.spec), "digest": attempt.contract}),
+        *_fields(
+            {
+                **_frozen(contract),
+                tr("accept", context="policy"): policy(node.spec),
+                tr("digest"): attempt.contract,
+            }
+        ),
         GAP,
         *folded,
     ]
@@ -96,21 +112,32 @@ def contract_blocks(board_model: BoardModel, node: Node, attempt: Attempt | None
 def attempt_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     blocks = []
     for attempt in reversed(node.attempts):
-        word = "Round" if node is board_model.state.supervisor else "Attempt"
-        status = badge(attempt.status) if attempt.status != "completed" else Span("✓ finished", "good")
-        head = (Span(f"{word} {attempt.number}  ", "strong"), status)
+        title = tr("Attempt {number}", number=attempt.number)
+        if node is board_model.state.supervisor:
+            title = tr("Round {number}", number=attempt.number)
+        status = badge(attempt.status) if attempt.status != "completed" else Span(tr("✓ finished"), "good")
+        head = (Span(f"{title}  ", "strong"), status)
         ran = attempt.seconds(board_model.end(node, attempt))
-        times = f"ran {words.duration(ran)}, queued {words.duration(attempt.started_at - attempt.queued_at)}"
+        times = tr(
+            "ran {time}, queued {wait}",
+            time=words.duration(ran),
+            wait=words.duration(attempt.started_at - attempt.queued_at),
+        )
         blocks += [Block(head, aside=(Span(times, "muted"),), goes_to=(node.id, attempt.number))]
         blocks += [*(block._replace(indent=2) for block in _attempt_details(attempt)), GAP]
-    return blocks or [Block(body="No attempt yet.", style="muted")]
+    return blocks or [Block(body=tr("No attempt yet."), style="muted")]
 
 
 def switch_text(attempt: Attempt) -> str:
     """The requested and the actual model, and why they differ. Empty if they do not."""
     if not attempt.switches:
         return ""
-    return f"Asked for {attempt.requested_model}, ran on {attempt.model}: {'; '.join(attempt.switches)}"
+    return tr(
+        "Asked for {wanted}, ran on {model}: {why}",
+        wanted=attempt.requested_model,
+        model=attempt.model,
+        why="; ".join(attempt.switches),
+    )
 
 
 def _attempt_details(attempt: Attempt) -> Iterable[Block]:
@@ -119,12 +146,16 @@ def _attempt_details(attempt: Attempt) -> Iterable[Block]:
         yield Block(body=f"{attempt.model} · {spent}", style="muted")
     yield Block(body=switch_text(attempt), style="warn")
     if attempt.failure:
-        yield Block(body=f"{attempt.failure.kind}: {attempt.failure.message}", style="bad")
+        yield Block(body=f"{term(attempt.failure.kind)}: {attempt.failure.message}", style="bad")
     elif attempt.result:
         yield Block(body=attempt.result.summary[:600])
-        yield Block(body=f"verdict: {attempt.result.verdict}" if attempt.result.verdict else "")
+        yield Block(
+            body=tr("verdict: {verdict}", verdict=term(attempt.result.verdict))
+            if attempt.result.verdict
+            else ""
+        )
     if attempt.check and not attempt.check.passed:
-        yield Block(body="check failed", style="bad")
+        yield Block(body=tr("check failed"), style="bad")
     if review := attempt.review:
         yield Block(body=REVIEW_WORDS[review.outcome], style="good" if review.outcome == "pass" else "bad")
 
@@ -137,7 +168,8 @@ def _planned(spec: NodeSpec) -> dict[str, str]:
         name: ", ".join(map(_in_a_line, value)) if isinstance(value, list) else as_text(value)
         for name, value in given.items()
     }
-    return {**texts, "accept": policy(spec)}
+    texts.pop("accept", None)
+    return {**texts, tr("accept", context="policy"): policy(spec)}
 
 
 def _in_a_line(value: Json) -> str:
@@ -147,23 +179,25 @@ def _in_a_line(value: Json) -> str:
 def _frozen(contract: Contract) -> dict[str, str]:
     chain = [link.model.key + (f":{link.thinking}" if link.thinking else "") for link in contract.chain]
     limits = contract.limits.model_dump(exclude_none=True)
-    runs_on = {"model": chain[0] if chain else "", "fallbacks": " → ".join(chain[1:]) or "none"}
+    runs_on = {tr("model"): chain[0] if chain else "", tr("fallbacks"): " → ".join(chain[1:]) or tr("none")}
     if agent := contract.agent:
         runs_on = {
-            "agent": agent.described,
-            "command": shlex.join(agent.command),
-            "inherits": ", ".join(agent.pass_env),
+            tr("agent"): agent.described,
+            tr("command"): shlex.join(agent.command),
+            tr("inherits"): ", ".join(agent.pass_env),
         }
     return {
-        "role": contract.role or "",
+        tr("role"): contract.role or "",
         **runs_on,
-        "tools": ", ".join(contract.tools) or "none",
-        "asks first": ", ".join(contract.ask_tools),
-        "allowed": ", ".join(contract.allow),
-        "also reads": ", ".join(contract.readable),
-        "vetoed": ", ".join(contract.deny_families),
-        "limits": ", ".join(f"{value:,.10g} {name.replace('_', ' ')}" for name, value in limits.items()),
-        "inputs": ", ".join(contract.inputs),
+        tr("tools"): ", ".join(contract.tools) or tr("none"),
+        tr("asks first"): ", ".join(contract.ask_tools),
+        tr("allowed"): ", ".join(contract.allow),
+        tr("also reads"): ", ".join(contract.readable),
+        tr("vetoed"): ", ".join(contract.deny_families),
+        tr("limits"): ", ".join(
+            f"{value:,.10g} {term(name.replace('_', ' '))}" for name, value in limits.items()
+        ),
+        tr("inputs"): ", ".join(contract.inputs),
     }
 
 

@@ -4,28 +4,29 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from flowboard.domain.messages.terms import term
 from flowboard.domain.result import Change, Evidence, Fact, Finding, Result, as_text
 from flowboard.domain.state import Attempt, Node, RunState
+from flowboard.i18n import mark, tr, translated, trn
 from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section, separated, stored
 from flowboard.views.board.model import BoardModel
 from flowboard.views.draft_notes import draft_notes
 from flowboard.views.facts import VERBS, settled_facts, verb_of
 from flowboard.views.outcomes import change_error, destination, node_warnings
 from flowboard.views.spans import Span, said
-from flowboard.views.words import plural
 
 _STAGES = {
-    None: ("Not applied to {destination}. Accepting applies it; rejecting discards it.", "warn"),
-    "applying": ("Applying it has not finished.", "busy"),
-    "applied": ("Applied to {destination}{commit}. It can be undone.", "good"),
-    "clashed": ("It has a merge conflict with other edits, so nothing was changed.", "bad"),
-    "undoing": ("Undoing it has not finished.", "busy"),
-    "undone": ("Undone{commit}. Accepting applies it again.", "warn"),
+    None: (mark("Not applied to {destination}. Accepting applies it; rejecting discards it."), "warn"),
+    "applying": (mark("Applying it has not finished."), "busy"),
+    "applied": (mark("Applied to {destination}{commit}. It can be undone."), "good"),
+    "clashed": (mark("It has a merge conflict with other edits, so nothing was changed."), "bad"),
+    "undoing": (mark("Undoing it has not finished."), "busy"),
+    "undone": (mark("Undone{commit}. Accepting applies it again."), "warn"),
 }
 _REVIEWS = {
-    "pass": Span("✓ pass", "good"),
-    "fail": Span("✗ fail", "bad"),
-    "error": Span("! could not be done", "warn"),
+    "pass": (mark("✓ pass"), "good"),
+    "fail": (mark("✗ fail"), "bad"),
+    "error": (mark("! could not be done"), "warn"),
 }
 _OPEN_FILES = 10  # a change to more files than this starts folded
 
@@ -34,7 +35,12 @@ def failure_blocks(attempt: Attempt) -> list[Block]:
     failure = attempt.failure
     if failure is None or failure.kind == "cancelled":
         return []
-    return [Block((Span(f"Failed: {failure.kind.replace('_', ' ')}", "strong bad"),), failure.message)]
+    return [
+        Block(
+            (Span(tr("Failed: {reason}", reason=term(failure.kind).replace("_", " ")), "strong bad"),),
+            failure.message,
+        )
+    ]
 
 
 def warning_blocks(board_model: BoardModel, node: Node) -> list[Block]:
@@ -46,16 +52,18 @@ def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list
     if result := attempt.result:
         blocks += [Block(body=text, style="warn") for text in _warnings(node, attempt)]
         if result.tool_calls:
-            blocks.append(Block(body=f"Measured: {_counted(result)}.", style="muted"))
+            blocks.append(Block(body=tr("Measured: {facts}.", facts=_counted(result)), style="muted"))
         blocks = separated(blocks, _output_blocks(node, result))
         keep = node.keep if attempt is node.last else None
-        blocks += section("Findings", *_findings(result.findings, keep))
-        blocks += section("Gaps", *_numbered(f"{node.id}:gap", result.gaps))
-        blocks += section("Conflicts", *_numbered(f"{node.id}:conflict", result.conflicts))
-        blocks += section("Quotes dropped: not in their source", *(_quote(each) for each in result.dropped))
+        blocks += section(tr("Findings"), *_findings(result.findings, keep))
+        blocks += section(tr("Gaps"), *_numbered(f"{node.id}:gap", result.gaps))
+        blocks += section(tr("Conflicts"), *_numbered(f"{node.id}:conflict", result.conflicts))
+        blocks += section(
+            tr("Quotes dropped: not in their source"), *(_quote(each) for each in result.dropped)
+        )
         blocks = separated(blocks, _stage_blocks(node, attempt))
-        blocks += section("What really ran", *_measured(settled_facts(result.facts)))
-        blocks += section("Artifacts", *_artifacts(board_model, result))
+        blocks += section(tr("What really ran"), *_measured(settled_facts(result.facts)))
+        blocks += section(tr("Artifacts"), *_artifacts(board_model, result))
     return blocks
 
 
@@ -64,16 +72,17 @@ def _stage_blocks(node: Node, attempt: Attempt) -> list[Block]:
     waits_for = node.judge if node.status == "completed" and attempt is node.last else None
     blocks = []
     if check := attempt.check:
-        outcome = Span("✓ passed", "good") if check.passed else Span("✗ failed", "bad")
-        head = (Span("Check  ", "strong accent"), outcome)
+        outcome = Span(tr("✓ passed"), "good") if check.passed else Span(tr("✗ failed"), "bad")
+        head = (Span(tr("Check") + "  ", "strong accent"), outcome)
         blocks.append(Block(head, check.output, "muted", key="check", open=not check.passed))
     elif waits_for == "check":
-        blocks.append(Block((Span("Check  ", "strong accent"), Span("not finished", "busy"))))
+        blocks.append(Block((Span(tr("Check") + "  ", "strong accent"), Span(tr("not finished"), "busy"))))
     if review := attempt.review:
-        head = (Span("Review  ", "strong accent"), _REVIEWS[review.outcome])
+        text, style = _REVIEWS[review.outcome]
+        head = (Span(tr("Review") + "  ", "strong accent"), Span(translated(text), style))
         blocks.append(Block(head, review.report, key="review"))
     elif waits_for == "review":
-        blocks.append(Block((Span("Review  ", "strong accent"), Span("not finished", "busy"))))
+        blocks.append(Block((Span(tr("Review") + "  ", "strong accent"), Span(tr("not finished"), "busy"))))
     return blocks
 
 
@@ -83,13 +92,15 @@ def _warnings(node: Node, attempt: Attempt) -> list[str]:
         return []
     found = []
     if attempt.carried:
-        found.append("Kept from the run that this one was forked from.")
+        found.append(tr("Kept from the run that this one was forked from."))
     if result.partial:
-        found.append("Partial: a limit cut the work short.")
+        found.append(tr("Partial: a limit cut the work short."))
     if node.spec.traits.uses_model and attempt.contract and not result.tool_calls:
-        found.append("No tool was called: the model read nothing and ran nothing.")
+        found.append(tr("No tool was called: the model read nothing and ran nothing."))
     if result.dropped:
-        found.append(f"{len(result.dropped)} of its quotes could not be found in their source.")
+        found.append(
+            tr("{count} of its quotes could not be found in their source.", count=len(result.dropped))
+        )
     found += draft_notes(result)
     return found
 
@@ -98,10 +109,10 @@ def _counted(result: Result) -> str:
     """The measured facts in one line."""
     counts: Counter[str] = Counter(map(verb_of, settled_facts(result.facts)))
     counts["changed"] = len({fact.subject for fact in result.facts if fact.kind == "changed"})
-    parts = [f"{verb} {counts[verb]}" for verb in VERBS.values() if counts[verb]]
+    parts = [f"{translated(verb)} {counts[verb]}" for verb in VERBS.values() if counts[verb]]
     if not counts["ran"]:
-        parts.append("ran no command")
-    return ", ".join([plural(result.tool_calls, "tool call"), *parts])
+        parts.append(tr("ran no command"))
+    return tr(", ").join([trn("{n} tool call", "{n} tool calls", result.tool_calls), *parts])
 
 
 def change_blocks(board_model: BoardModel, node: Node, attempt: Attempt, change: Change) -> list[Block]:
@@ -117,14 +128,19 @@ def change_blocks(board_model: BoardModel, node: Node, attempt: Attempt, change:
 def _change_status(state: RunState, node: Node, attempt: Attempt) -> Block:
     event = node.change if attempt is node.last else None
     if event is None and attempt.carried:
-        return Block(body="It was made in the run that this one was forked from.", style="muted")
+        return Block(body=tr("It was made in the run that this one was forked from."), style="muted")
     if node.status == "won" and attempt is node.last:
-        return Block(body=f"It won, so this is the change of {node.candidate_of}.", style="good")
+        return Block(
+            body=tr("It won, so this is the change of {node}.", node=node.candidate_of), style="good"
+        )
     if event is None and (attempt is not node.last or node.status != "completed"):
-        return Block(body=f"Discarded: it was never applied to {destination(state)}.", style="muted")
+        return Block(
+            body=tr("Discarded: it was never applied to {destination}.", destination=destination(state)),
+            style="muted",
+        )
     text, style = _STAGES[event.to if event else None]
-    commit = f" in commit {event.commit[:10]}" if event and event.commit else ""
-    text = text.format(destination=destination(state), commit=commit)
+    commit = tr(" in commit {commit}", commit=event.commit[:10]) if event and event.commit else ""
+    text = tr(text, destination=destination(state), commit=commit)
     if event and not change_error(node, event):
         text += f" {event.detail}"
     return Block(body=text, style=style)
@@ -145,29 +161,29 @@ def _output_blocks(node: Node, result: Result) -> list[Block]:
     blocks = []
     if result.verdict:
         style = "strong bad" if result.verdict.strip().casefold() == "fail" else "strong"
-        blocks.append(Block((Span("Verdict: ", "muted"), said(result.verdict, style))))
+        blocks.append(Block((Span(tr("Verdict: "), "muted"), said(term(result.verdict), style))))
     if node.spec.traits.runs_shell:
-        return [*blocks, Block(body=result.text or "It printed nothing.")]
+        return [*blocks, Block(body=result.text or tr("It printed nothing."))]
     output = result.output
     if output is None or (isinstance(output, str) and output.strip().startswith(result.summary.rstrip("…"))):
         return [*blocks, Block(body=result.text, form="markdown")]
     shown = Block(body=as_text(output), form="markdown" if isinstance(output, str) else "plain")
-    return [*blocks, Block(body=result.summary, form="markdown"), *section("Output", shown)]
+    return [*blocks, Block(body=result.summary, form="markdown"), *section(tr("Output"), shown)]
 
 
 def _findings(findings: Iterable[Finding], keep: tuple[int, ...] | None) -> Iterable[Block]:
     for number, finding in enumerate(findings, 1):
         kept = keep is None or number in keep
-        note = f"{finding.confidence} confidence" if kept else "not kept"
+        note = tr("{level} confidence", level=term(finding.confidence)) if kept else tr("not kept")
         if finding.severity:
-            note = f"{finding.severity} severity, {note}"
+            note = tr("{level} severity, {note}", level=term(finding.severity), note=note)
         yield Block(body=f"{number}. {finding.claim} ({note})", style="" if kept else "muted strike")
         yield from (_quote(evidence) for evidence in finding.evidence)
 
 
 def _quote(evidence: Evidence) -> Block:
     place = said(f"{evidence.source}, {evidence.locator}" if evidence.locator else evidence.source, "accent")
-    checked = Span("✓ quote found", "good") if evidence.locator else Span("unverified", "warn")
+    checked = Span(tr("✓ quote found"), "good") if evidence.locator else Span(tr("unverified"), "warn")
     return Block((place,), evidence.quote, "muted italic", aside=(checked,), indent=3)
 
 
@@ -181,14 +197,14 @@ def _measured(facts: Sequence[Fact]) -> list[Block]:
     reads = [_fact(fact) for fact in facts if fact.kind not in ("ran", "changed")]
     if len(reads) <= 8:
         return effects + [Block(body=read, style="muted") for read in reads]
-    head = (Span(f"{len(reads)} reads and searches"),)
+    head = (Span(tr("{count} reads and searches", count=len(reads))),)
     return [*effects, Block(head, "\n".join(reads), "muted", key="facts", open=False)]
 
 
 def _fact(fact: Fact) -> str:
-    text = f"{verb_of(fact)} {fact.subject}"
+    text = f"{translated(verb_of(fact))} {fact.subject}"
     if fact.kind == "ran":
-        return f"{text} (exit {fact.detail})"
+        return tr("{command} (exit {code})", command=text, code=fact.detail)
     if fact.detail and fact.kind != "opened":
         return f"{text} ({fact.detail})"
     return text

@@ -6,17 +6,23 @@ from functools import lru_cache
 from pathlib import Path
 
 from flowboard.domain.errors import InputError
+from flowboard.domain.messages.terms import term
 from flowboard.domain.result import as_text
 from flowboard.domain.state import Attempt, Node
 from flowboard.domain.transcript import Entry, Note, Prompt, Reply, Text, Thought, ToolCall, ToolResult
+from flowboard.i18n import mark, tr, translated, trn
 from flowboard.store.transcripts import read_transcript
 from flowboard.views.board.inspector.blocks import GAP, Block
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.streams import Piece
 from flowboard.views.spans import Span, said
-from flowboard.views.words import plural
 
-_PROMPTS = {"task": "Task", "feedback": "Feedback", "message": "Message", "engine": "From flowboard"}
+_PROMPTS = {
+    "task": mark("Task"),
+    "feedback": mark("Feedback"),
+    "message": mark("Message"),
+    "engine": mark("From flowboard"),
+}
 _SHORT_PROMPT = 400  # characters; a longer one starts folded
 
 
@@ -45,7 +51,7 @@ def transcript_blocks(
     if board_model.replay and attempt.ended_at is None:
         entries = [entry for entry in entries if entry.seq <= board_model.state.seq]
     results = {entry.call: entry for entry in entries if isinstance(entry, ToolResult)}
-    blocks = [block for at, entry in enumerate(entries) for block in _entry(entry, f"entry {at}", results)]
+    blocks = [block for at, entry in enumerate(entries) for block in _entry(entry, f"entry.{at}", results)]
     if attempt is node.last:
         blocks += map(_streaming, board_model.streams.of(node))
     return blocks
@@ -56,7 +62,7 @@ def _entry(entry: Entry, key: str, results: dict[str, ToolResult]) -> Sequence[B
         case Prompt():
             short = len(entry.text) <= _SHORT_PROMPT
             head = (
-                Span(_PROMPTS[entry.origin], "strong accent"),
+                Span(translated(_PROMPTS[entry.origin]), "strong accent"),
                 Span(" "),
                 said("" if short else entry.text, "muted"),
             )
@@ -76,14 +82,14 @@ def _part(part: Text | Thought | ToolCall, key: str, results: dict[str, ToolResu
     if isinstance(part, Text):
         return Block(body=part.text.strip(), form="markdown")
     if isinstance(part, Thought):
-        gist = (Span("thinking ", "muted"), said(part.text, "faint italic"))
+        gist = (Span(term("thinking") + " ", "muted"), said(part.text, "faint italic"))
         return Block(gist, part.text, "muted italic", key=key, open=False) if part.text.strip() else Block()
     brief, whole = _arguments(part.arguments)
     head = (said(part.name, "code"), Span(" "), said(brief))
     if (result := results.get(part.id)) is None:
         return Block(head, whole, "muted", key=key, open=False, aside=(Span("…", "busy"),))
     lines = result.text.rstrip("\n").count("\n") + 1
-    aside = Span("✗ error", "bad") if result.error else Span(plural(lines, "line"), "muted")
+    aside = Span(tr("✗ error"), "bad") if result.error else Span(trn("{n} line", "{n} lines", lines), "muted")
     return Block(head, f"{whole}\n\n{result.text}".strip(), "muted", key=key, open=False, aside=(aside,))
 
 
