@@ -74,16 +74,32 @@ class FlowboardApp(App[None]):
             self.exit()
 
     def launcher(self) -> "Launcher":
+        return self._background_launcher(self.project)
+
+    def launcher_in(self, project: Path) -> "Launcher":
+        """A run is resumed, forked and followed up with its own folder's files, settings and trust."""
+        return self.launcher() if project == self.project else self._background_launcher(project)
+
+    def _background_launcher(self, project: Path) -> "Launcher":
         from flowboard.engine.launcher import BackgroundLauncher
 
-        return BackgroundLauncher(self.project, partial(self.notify, severity="warning", timeout=15))
+        return BackgroundLauncher(project, partial(self.notify, severity="warning", timeout=15))
 
     async def show_home(self) -> None:
         from flowboard.screens.home.screen import HomeScreen
 
         await self.push_screen(HomeScreen(self.project, self.launcher, self.show_board, self.show_replay))
 
-    async def show_board(self, folder: RunFolder, just_started: bool = False) -> None:
+    async def show_board(
+        self,
+        folder: RunFolder,
+        just_started: bool = False,
+        *,
+        project: Path | None = None,
+        item: tuple[str, str | None] | None = None,
+    ) -> None:
+        """`project` is the run's own. `item` is the kind and the node of an inbox item to open."""
+        project = project or self.project
         if folder.legacy:
             await self.show_replay(folder, at_end=True)
             return
@@ -92,30 +108,38 @@ class FlowboardApp(App[None]):
 
         alive = await asyncio.to_thread(engine_alive, folder)
         history = await asyncio.to_thread(ReplayLog.opened, folder)
-        fork, replay = partial(self._fork, folder), partial(self.show_replay, folder)
-        board = LiveBoard(self.project, history, alive, lambda: self.launcher().control(folder), fork, replay)
-        board.ask_again = partial(self._ask_again, board.state)
+        fork, replay = (
+            partial(self._fork, project, folder),
+            partial(self.show_replay, folder, project=project),
+        )
+        launcher = partial(self.launcher_in, project)
+        board = LiveBoard(project, history, alive, lambda: launcher().control(folder), fork, replay)
+        board.ask_again = partial(self._ask_again, project, board.state)
+        board.in_other_folder, board.first_item = project != self.project, item
         if just_started:
             board.awaits_report = True
         await self._show(board)
 
-    async def show_replay(self, folder: RunFolder, *, at_end: bool = False) -> None:
+    async def show_replay(
+        self, folder: RunFolder, *, at_end: bool = False, project: Path | None = None
+    ) -> None:
         from flowboard.screens.board.replay import ReplayBoard
         from flowboard.views.board.replay_log import ReplayLog
 
         history = await asyncio.to_thread(ReplayLog.opened, folder)
-        fork = None if folder.legacy else partial(self._fork, folder)
+        fork = None if folder.legacy else partial(self._fork, project or self.project, folder)
         await self._show(ReplayBoard(history, fork, at_end=at_end))
 
-    async def _fork(self, folder: RunFolder, at: int | None, redo: Sequence[str]) -> None:
-        await self.show_board(await self.launcher().fork(folder, at, redo), just_started=True)
+    async def _fork(self, project: Path, folder: RunFolder, at: int | None, redo: Sequence[str]) -> None:
+        forked = await self.launcher_in(project).fork(folder, at, redo)
+        await self.show_board(forked, just_started=True, project=project)
 
-    async def _ask_again(self, earlier: "RunState") -> None:
+    async def _ask_again(self, project: Path, earlier: "RunState") -> None:
         from flowboard.screens.home.forms import documents_form
 
-        folder = await self.push_screen_wait(documents_form(self.project, self.launcher(), earlier))
+        folder = await self.push_screen_wait(documents_form(project, self.launcher_in(project), earlier))
         if folder:
-            await self.show_board(folder, just_started=True)
+            await self.show_board(folder, just_started=True, project=project)
 
     async def _show(self, screen: Screen[None]) -> None:
         if len(self.screen_stack) == 1:  # closing the first screen ends the app

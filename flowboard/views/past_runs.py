@@ -11,6 +11,7 @@ from flowboard.views.styles import FLAG, run_badge
 from flowboard.views.summary import Summary, summarise
 
 _SETTLED = ("completed", "stopped", "unreadable")
+_UNFINISHED = ("active", "paused", "interrupted")
 
 
 class PastRuns:
@@ -19,10 +20,16 @@ class PastRuns:
         self.shown: Sequence[RunFolder] = ()
         self.text = ""
         self.summaries: dict[RunFolder, Summary] = {}
+        self.places: dict[RunFolder, str] = {}  # the names of other folders, whose runs come summarised
+
+    def unfinished_here(self) -> list[RunFolder]:
+        """Of those that have been in view."""
+        here = (run for run in self.folders if run not in self.places and not run.legacy)
+        return [run for run in here if run in self.summaries and self.summaries[run].status in _UNFINISHED]
 
     def wanted(self, top: int, height: int) -> list[RunFolder]:
         """What to summarise next: the runs in view that are new or can still change, and all for a search."""
-        in_view = self.shown[top : top + height]
+        in_view = [run for run in self.shown[top : top + height] if run not in self.places]
         changing = [
             run for run in in_view if run not in self.summaries or self.summaries[run].status not in _SETTLED
         ]
@@ -63,7 +70,10 @@ class PastRuns:
         cost = words.narrow(words.cost(summary.usage)) if words.has_spend(summary.usage) else ""
         nodes = f"{summary.accepted}/{summary.nodes}" if summary.nodes else ""
         figures = (folder.id, nodes, words.age(now - summary.started_at) if summary.started_at else "", cost)
-        return _cells(state, said(translated(summary.goal)), figures, "muted", width)
+        place = []
+        if folder in self.places:
+            place = [said(f"{words.one_line(self.places[folder], 24)}/", "accent"), Span(" ")]
+        return _cells(state, said(translated(summary.goal)), figures, "muted", width, place)
 
     def _matches(self, folder: RunFolder) -> bool:
         summary = self.summaries.get(folder)
@@ -72,6 +82,7 @@ class PastRuns:
             if summary
             else folder.id
         )
+        about += f" {self.places.get(folder, '')}"
         return all(word in about.casefold() for word in self.text.casefold().split())
 
 
@@ -79,11 +90,13 @@ def _needs_you(summary: Summary) -> bool:
     return bool(summary.needs) and summary.status != "interrupted"
 
 
-def _cells(state: Line, goal: Span, figures: tuple[str, ...], style: str, width: int) -> Line:
+def _cells(
+    state: Line, goal: Span, figures: tuple[str, ...], style: str, width: int, place: Sequence[Span] = ()
+) -> Line:
     run, nodes, age, cost = figures
     right = [Span(words.aligned(age, 6) + words.aligned(cost, 13), style)] if width >= 50 else []
     if width >= 70:
         right = [Span(" " + words.aligned(nodes, 8), style), *right]
     if width >= 100:
         right = [Span("  "), *fitted([said(run, style)], 29), *right]
-    return spread([*fitted(state, 15 if width >= 30 else 2), goal], right, width)
+    return spread([*fitted(state, 15 if width >= 30 else 2), *place, goal], right, width)

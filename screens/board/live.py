@@ -13,6 +13,7 @@ from textual.binding import BindingType
 from flowboard.domain.commands import Command, Refusal
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.state import ENDED, Node
+from flowboard.i18n import tr
 from flowboard.research.mode import mode_rules
 from flowboard.screens.board import node_actions, run_actions, selection_actions, view_actions
 from flowboard.screens.board.foreign_run import own_or_agreed
@@ -65,7 +66,8 @@ class LiveBoard(Board):
         self._streams, self._alive = Streams(), alive
         super().__init__(history, self._board_model(history), fork)
         self.project, self.control, self.replay = project, control, replay
-        self.config_changed = self.foreign = False
+        self.config_changed = self.foreign = self.in_other_folder = False
+        self.first_item: tuple[str, str | None] | None = None  # of the inbox, to open once the log is read
         self.seen = Seen({}, {})  # as it was at the last key press
         self.marked_attempts: dict[str, int] = {}  # of the nodes that had a result when they were marked
         self._drawn: dict[str, Node] = {}
@@ -116,6 +118,14 @@ class LiveBoard(Board):
         return [*super().header(width), *(notice(text, "muted", width) if changed else [])]
 
     def guidance(self, width: int) -> list[Line]:
+        if not self.in_other_folder:
+            return self._guidance(width)
+        from flowboard.views.text.open_runs import folder_name
+
+        place = tr("This run is in {folder}", folder=folder_name(self.project))
+        return [*self._guidance(width), *notice(place, "accent", width)]
+
+    def _guidance(self, width: int) -> list[Line]:
         if self._loss:  # the log stops short of the loss, so its advice would be wrong
             return []
         left = self.history.backlog
@@ -216,6 +226,8 @@ class LiveBoard(Board):
         await self._refresh_state()
         self._inbox_keys = _keys_of(self.current_model().inbox)
         self.flush()
+        if self.first_item:
+            self.run_worker(self._finish(run_actions.open_from_home(self, *self.first_item)))
         if self.state.status not in ENDED:
             self._watch_config()
         self._read_as_it_grows()

@@ -44,6 +44,15 @@ async def inbox(board: "LiveBoard") -> None:
         await _open_item(board, item)
 
 
+async def open_from_home(board: "LiveBoard", kind: str, node_id: str | None) -> None:
+    """Home has only named it. A pause is left for the person to end, now that they can see the run."""
+    item = next((each for each in board.board_model.inbox if (each.kind, each.node) == (kind, node_id)), None)
+    if item is None:
+        board.notify(tr("That has been dealt with meanwhile."))
+    elif item.node or item.kind == "plan":
+        await _open_item(board, item)
+
+
 async def _open_item(board: "LiveBoard", item: InboxItem) -> None:
     from flowboard.screens.board import dialogs, plan_review
 

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from flowboard.i18n import tr
+from flowboard.screens.home.other_folders import located
 from flowboard.screens.keys import KeySection
 from flowboard.store.folder import RunFolder
 
@@ -18,7 +20,8 @@ LEAVING: KeySection["HomeScreen"] = KeySection("General")
 async def choose(home: "HomeScreen") -> None:
     """Open the run, or choose how to start one."""
     if home.run:
-        await home.open_board(home.run)
+        project, folder = await located(home, home.run)
+        await home.open_board(folder, project=project)
     elif home.focused is home.start and (pending := home.start_actions[home.start.cursor].run(home)):
         await pending
 
@@ -27,16 +30,22 @@ async def choose(home: "HomeScreen") -> None:
 async def replay(home: "HomeScreen") -> None:
     """Replay the run."""
     if home.run:
-        await home.open_replay(home.run)
+        project, folder = await located(home, home.run)
+        await home.open_replay(folder, project=project)
 
 
-@RUNS.key("x delete", "delete", lambda home: home.run and not home.run.legacy)
+@RUNS.key(
+    "x delete", "delete", lambda home: home.run and not home.run.legacy and home.run not in home.elsewhere
+)
 async def delete(home: "HomeScreen") -> None:
     """Delete the run, with its transcripts and results."""
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
     run = home.run
     if run is None:
+        return
+    if run in home.elsewhere:
+        home.notify(tr("This run is in another folder. To take it off this list, open it and stop it."))
         return
     summary = home.listed.summaries.get(run)
     goal = summary.goal[:300] if summary else ""
@@ -49,7 +58,7 @@ async def delete(home: "HomeScreen") -> None:
 
 @RUNS.key("/", "search", lambda home: home.listed.folders)
 async def search(home: "HomeScreen") -> None:
-    """Search the runs by goal, id or state."""
+    """Search the runs by goal, id, state or folder."""
     from flowboard.screens.widgets.search_bar import SearchBar
 
     def typed(text: str) -> None:
@@ -79,7 +88,7 @@ def other_pane(home: "HomeScreen") -> None:
 
 async def _start(home: "HomeScreen", form: "FormDialog[RunFolder] | None") -> None:
     if form and (folder := await home.ask(form)):
-        home.runs.cursor = 0
+        home.started = folder
         home.set_focus(home.runs)
         await home.open_board(folder, just_started=True)
 

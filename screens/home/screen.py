@@ -11,7 +11,9 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from flowboard.domain.errors import InputError
+from flowboard.i18n import trn
 from flowboard.screens.home.actions import LEAVING, RUNS, START
+from flowboard.screens.home.other_folders import INBOX
 from flowboard.screens.keyboard.bursts import ENTER
 from flowboard.screens.keys import GENERAL, Action, KeyedScreen, bindings_of
 from flowboard.screens.widgets.lines import Bar, Rows, redraw
@@ -21,18 +23,21 @@ from flowboard.store.runs import list_runs
 from flowboard.views.past_runs import PastRuns
 from flowboard.views.remedies import on_screen
 from flowboard.views.spans import Line, Span, fitted, notice, said
+from flowboard.views.styles import FLAG
 
 if TYPE_CHECKING:
+    from flowboard.views.all_folders import AllFolders, ListedRun, Waiting
     from flowboard.views.ports import Launcher
 
 REFRESH_SECONDS = 2.0
+_LONGEST_REST = 10.0  # seconds, after a slow reading of the other folders
 Opener = Callable[..., Awaitable[None]]  # given the run's folder
 
 
 class HomeScreen(KeyedScreen):
     CSS_PATH = "home.tcss"
     AUTO_FOCUS = "#start"
-    ACTIONS = (*RUNS, *START, *GENERAL, *LEAVING)
+    ACTIONS = (*RUNS, *INBOX, *START, *GENERAL, *LEAVING)
     BINDINGS: ClassVar[list[BindingType]] = bindings_of(ACTIONS)
 
     def __init__(
@@ -43,9 +48,16 @@ class HomeScreen(KeyedScreen):
         self.listed: PastRuns = PastRuns()
         self.has_model: bool | None = None  # None until the config has been read
         self.wants_trust: bool = False
+        self.started: RunFolder | None = None  # a new run, to select once it is listed
+        self.elsewhere: dict[RunFolder, ListedRun] = {}  # the unfinished runs of other folders
+        self.waiting: list[Waiting] = []  # in all folders
+        self.folders_error = ""
+        self._all_folders: AllFolders | None = None
+        self._here: list[RunFolder] = []
+        self._reading_all = asyncio.Lock()
         self._error = ""
         self._loaded = self._touched = False
-        self._stale = asyncio.Event()
+        self._stale, self._all_stale = asyncio.Event(), asyncio.Event()
         self._bars = [Bar(self._header, "header"), Bar(self.footer, "footer")]
         self.start = Rows("start", lambda: len(self.start_actions), self._start_line, moved=self._moved)
         self.runs: Rows = Rows(
@@ -81,6 +93,7 @@ class HomeScreen(KeyedScreen):
     def reload(self) -> None:
         if self.is_current:
             self._stale.set()
+            self._all_stale.set()
 
     def on_screen_resume(self) -> None:
         self.reload()
@@ -118,6 +131,7 @@ class HomeScreen(KeyedScreen):
                 self._loaded = True
                 if self.listed.shown and not self._touched:
                     self.set_focus(self.runs)
+                self._all_folders_loop()
                 self._watch_config()
             self._draw()
             await self._stale.wait()
@@ -128,13 +142,55 @@ class HomeScreen(KeyedScreen):
             folders = await asyncio.to_thread(list_runs, self.project)
         except OSError as error:
             self._error, folders = f"The runs cannot be listed: {error}", []
-        # A run that has appeared above the cursor must not change the selection.
-        chosen = listed.shown[self.runs.cursor] if self.runs.cursor and listed.shown else None
-        listed.folders = folders
+        self._here = folders
+        self._list_runs()
+        await asyncio.to_thread(listed.read, listed.wanted(self.runs.scroll_offset.y, self.app.size.height))
+
+    def _list_runs(self) -> None:
+        """A run that has appeared above the cursor must not change the selection."""
+        listed, cursor = self.listed, self.runs.cursor
+        holds = cursor or self.elsewhere or listed.places
+        chosen = listed.shown[cursor] if holds and cursor < len(listed.shown) else None
+        listed.places = {folder: run.entry.project.name for folder, run in self.elsewhere.items()}
+        listed.summaries |= {folder: run.summary for folder, run in self.elsewhere.items()}
+        listed.folders = [*self.elsewhere, *self._here]
         listed.apply_search()
+        if self.started in self._here:
+            chosen, self.started = self.started, None
         if chosen in listed.shown:
             self.runs.cursor = listed.shown.index(chosen)
-        await asyncio.to_thread(listed.read, listed.wanted(self.runs.scroll_offset.y, self.app.size.height))
+        if self.runs.cursor != cursor and self.runs.is_attached:
+            self.runs.redraw(reveal=True)
+
+    @work
+    async def _all_folders_loop(self) -> None:
+        """Apart from this folder's runs, so that a slow disk or a long log elsewhere does not delay them."""
+        while True:
+            self._all_stale.clear()
+            began = time.monotonic()
+            await self.read_all_folders()
+            await asyncio.sleep(min(_LONGEST_REST, 4 * (time.monotonic() - began)))
+            await self._all_stale.wait()
+
+    async def read_all_folders(self) -> None:
+        unfinished = self.listed.unfinished_here()
+
+        def read() -> "AllFolders":
+            from flowboard.views.all_folders import AllFolders
+
+            found = self._all_folders or AllFolders()
+            found.read(self.project, unfinished)
+            return found
+
+        async with self._reading_all:
+            found = await asyncio.to_thread(read)
+            is_news = {each.key for each in found.inbox} - {each.key for each in self.waiting}
+            if is_news and self._all_folders and self.is_current:
+                self.app.bell()
+            self._all_folders, self.waiting, self.folders_error = found, found.inbox, found.error
+            self.elsewhere = {run.folder: run for run in found.runs if not run.is_here}
+        self._list_runs()
+        self._draw()
 
     @work
     async def _watch_config(self) -> None:
@@ -158,6 +214,15 @@ class HomeScreen(KeyedScreen):
         self._draw()
 
     def _header(self, width: int) -> list[Line]:
+        lines = self._about_project(width)
+        if self.folders_error:
+            lines += notice(self.folders_error, "bad", width)
+        if self.waiting:
+            text = trn("{n} thing needs you. Press i.", "{n} things need you. Press i.", len(self.waiting))
+            lines.append([Span(f"{FLAG} {text}", "strong warn", "do('inbox')")])
+        return lines
+
+    def _about_project(self, width: int) -> list[Line]:
         folder = str(self.project).replace(f"{Path.home()}/", "~/", 1)
         title = fitted([Span("flowboard  ", "strong accent"), said(folder, "muted")], width)
         if self._error:
