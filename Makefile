@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run install test test-agents lint bench chaos screenshot schema constraints clean
+.PHONY: run install test test-agents test-remote lint bench chaos screenshot schema constraints clean
 
 run: install
 	@$(BIN)/flowboard $(ARGS)
@@ -15,6 +15,10 @@ test: $(VENV)/.dev
 
 test-agents: $(VENV)/.dev
 	$(BIN)/python -m tests.real_agents $(ARGS)
+
+test-remote: $(VENV)/.dev
+	$(BIN)/python -m tests.support.cluster
+	$(BIN)/pytest -q tests/real_server $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

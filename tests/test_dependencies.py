@@ -21,6 +21,7 @@ SOURCES = sorted(
 EXTRAS = {
     "bedrock": ("llm/apis/bedrock.py",),
     "semantic": ("research/semantic/*.py",),
+    "temporal": ("remote/temporal/*.py",),
 }
 # Too large for the development install, so they are not pinned with it.
 LARGE_EXTRAS = {"ocr": ("readers/ocr.py",)}

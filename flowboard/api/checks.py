@@ -146,7 +146,7 @@ def _folder_or_name(name: str, value: object) -> str:
 
 
 _CHECKS: dict[str, Callable[[str, object], object]] = {
-    **dict.fromkeys(("id", "node", "model", "agent", "variant", "task", "focus"), text),
+    **dict.fromkeys(("id", "node", "model", "agent", "variant", "task", "focus", "temporal", "queue"), text),
     **dict.fromkeys(("notify", "branch", "setup", "base", "commit", "test"), os_text),
     **dict.fromkeys(("detach", "here", "review_plan", "no_web", "extractive", "staged", "fix"), flag),
     **dict.fromkeys(("max_tokens", "max_nodes", "max_attempts", "sample", "at"), count),

@@ -53,8 +53,8 @@ def run(
 
     The options are the command line's flags: inputs, id, model, agent, allow, max_cost, max_tokens,
     max_minutes, concurrency, provider_concurrency, max_nodes, max_attempts, review_plan, sources, no_web,
-    semantic, embedding_model, sample, outage_minutes, wait_for_quota, notify, variant, branch, setup and
-    detach.
+    semantic, embedding_model, sample, outage_minutes, wait_for_quota, notify, variant, branch, setup,
+    temporal, queue and detach.
     `project` is the folder to work in, and relative paths start there. It defaults to the working
     directory. With `dry_run`, nothing runs and a Plan is returned.
 

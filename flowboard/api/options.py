@@ -41,6 +41,8 @@ class TurnOptions(Limits, total=False):
     notify: str | None
     variant: str | None
     branch: str | None
+    temporal: str | None
+    queue: str | None
     setup: str | None
     detach: bool
 

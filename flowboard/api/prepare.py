@@ -34,6 +34,7 @@ from flowboard.domain.value import Json
 from flowboard.engine import fork, launch
 from flowboard.engine.launch import Prepared
 from flowboard.engine.review import review_request
+from flowboard.remote.starting import server_settings
 from flowboard.research.semantic.models import AUTOMATIC, checked_choice
 from flowboard.store.folder import RunFolder
 from flowboard.views.text.dry_run import plan_text
@@ -62,6 +63,7 @@ def settings_of(options: TurnOptions, base: Settings | None = None) -> Settings:
         options.get("max_cost"), options.get("max_tokens"), options.get("max_minutes")
     )
     update["plan_review"] = bool(options.get("review_plan"))
+    update.update(server_settings(options.get("temporal"), options.get("queue")))
     allow = as_list(options.get("allow"))
     if allow:
         update["allow"] = tuple(dict.fromkeys((*base.allow, *_grants(allow))))

@@ -19,8 +19,15 @@ def register(app: typer.Typer) -> None:
         app.command()(command)
 
 
-def doctor(as_json: JsonFlag = False) -> None:
+def doctor(
+    as_json: JsonFlag = False,
+    temporal: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Also check this server, and list its workers.")
+    ] = None,
+    queue: Annotated[str | None, typer.Option(metavar="NAME", help="Their queue (flowboard).")] = None,
+) -> None:
     """Check the configuration, the keys, the sandbox and the outside agents."""
+    from flowboard.cli.worker import temporal_checks
     from flowboard.config.health import Diagnostic, check_configuration
     from flowboard.views.text.agent_checks import agent_checks
     from flowboard.views.text.daily_cap_checks import daily_cap_checks
@@ -39,6 +46,7 @@ def doctor(as_json: JsonFlag = False) -> None:
         diagnostics.append(
             Diagnostic("warning", "git", "install it, so that agents who write get a copy each.")
         )
+    diagnostics += temporal_checks(temporal, queue)
     healthy = all(diagnostic.status != "error" for diagnostic in diagnostics)
     if as_json:
         emit_json({"ok": healthy, "checks": [diagnostic._asdict() for diagnostic in diagnostics]})

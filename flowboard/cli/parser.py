@@ -21,6 +21,7 @@ _GROUPS = (
     "models",
     "doctor",
     "mcp",
+    "worker",
 )
 
 

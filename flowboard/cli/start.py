@@ -62,6 +62,12 @@ class Flags:
         typer.Option(metavar="NAME", help="Commit accepted changes there; leave your files alone."),
     ] = None
     setup: Setup = None
+    temporal: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Run attempts on this Temporal server's workers.")
+    ] = None
+    queue: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Their queue, for nodes that name none (flowboard).")
+    ] = None
     max_cost: MaxCost = None
     max_tokens: MaxTokens = None
     max_minutes: MaxMinutes = None
@@ -108,6 +114,8 @@ class Flags:
             "variant": self.variant,
             "branch": self.branch,
             "setup": self.setup,
+            "temporal": self.temporal,
+            "queue": self.queue,
         }
 
     def settings(self, base: "Settings | None" = None) -> "Settings":

@@ -29,6 +29,7 @@ _OTHER_PROVIDERS = (
 )
 _BUILT_IN = frozenset(
     {ANTHROPIC_TOKEN, *_OTHER_PROVIDERS, *SEARCH_KEYS.values(), *(row.variable for row in PROVIDERS.values())}
+    | {"TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA"}
 )
 _NEVER_KEYS = frozenset({"PATH", "HOME", "USER", "SHELL", "LANG", "PWD", "TMPDIR"})
 _SECRET_NAME = re.compile(r"key|token|secret|auth|password|cookie|credential", re.IGNORECASE)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from flowboard.domain import events as ev
+from flowboard.domain import placement
 from flowboard.domain.best_of import updates as best_of
 from flowboard.domain.graph.spec import SUPERVISOR, all_specs
 from flowboard.domain.node_updates import insert, mark_unreported, move, put, recount, supersede, with_last
@@ -226,12 +227,19 @@ def _attempt_switched(state: RunState, event: ev.AttemptSwitched) -> None:
 
 @_on(ev.AttemptResumed)
 def _attempt_resumed(state: RunState, event: ev.AttemptResumed) -> None:
-    move(state, with_last(state.node(event.node), status="running"), "running")
+    move(state, with_last(state.node(event.node), status="running", workflow=None), "running")
 
 
 @_on(ev.AttemptCheckpointed)
 def _attempt_checkpointed(state: RunState, event: ev.AttemptCheckpointed) -> None:
     put(state, with_last(state.node(event.node), resume_token=event.token))
+
+
+_on(ev.WorkSent)(placement.record_sent)
+_on(ev.WorkTaken)(placement.record_taken)
+_on(ev.WorkSaved)(placement.record_saved)
+_on(ev.WorkEnded)(placement.record_ended)
+_on(ev.QueueWaiting)(placement.record_wait)
 
 
 @_on(ev.AttemptFinished)

@@ -9,7 +9,7 @@ from flowboard.domain.caps import HigherCap
 from flowboard.domain.commands import Actor
 from flowboard.domain.graph.spec import Item, NodeSpec
 from flowboard.domain.question import Question
-from flowboard.domain.result import Failure, FailureKind, Result
+from flowboard.domain.result import Change, Failure, FailureKind, Result
 from flowboard.domain.settings import Checkout, Mode, Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.usage import Measure, Usage
@@ -18,7 +18,9 @@ from flowboard.domain.value import Json, Value
 FORMAT = 1
 # Of a run that names outside agents. A release that does not know them would run their nodes on a model.
 AGENTS_FORMAT = 2
-NEWEST_FORMAT = AGENTS_FORMAT
+# Of a run that has a Temporal server. A release that does not know it would do the work here.
+REMOTE_FORMAT = 3
+NEWEST_FORMAT = REMOTE_FORMAT
 
 RunStatus = Literal["active", "paused", "completed", "stopped", "failed"]
 NodeStatus = Literal[
@@ -54,6 +56,7 @@ PauseCause = Literal[
     "lost",
     "reinstall",
     "daily_cap",
+    "worker",
 ]
 # `clashed`: the change has a merge conflict, and nothing was written.
 ChangeStage = Literal["applying", "applied", "clashed", "undoing", "undone"]
@@ -247,6 +250,50 @@ class AttemptCheckpointed(BaseEvent):
     type: Literal["attempt.checkpointed"] = "attempt.checkpointed"
     node: str
     token: str
+
+
+class WorkSent(BaseEvent):
+    """An attempt or its check is about to go to a Temporal queue."""
+
+    type: Literal["work.sent"] = "work.sent"
+    node: str
+    workflow: str
+    queue: str
+    check: bool = False
+    draft: Change | None = None  # what the attempt's copy starts with
+
+
+class WorkTaken(BaseEvent):
+    """Until this is logged, the workflow has run nothing."""
+
+    type: Literal["work.taken"] = "work.taken"
+    node: str
+    workflow: str
+    worker: str
+
+
+class WorkSaved(BaseEvent):
+    """What a remote attempt has changed so far. It is for the next worker, and is never applied."""
+
+    type: Literal["work.saved"] = "work.saved"
+    node: str
+    draft: Change | None = None
+
+
+class WorkEnded(BaseEvent):
+    type: Literal["work.ended"] = "work.ended"
+    node: str
+    workflow: str
+
+
+class QueueWaiting(BaseEvent):
+    """Why a queue's work is not being done. With no `code`, that wait is over."""
+
+    type: Literal["queue.waiting"] = "queue.waiting"
+    queue: str
+    reason: str = ""
+    code: str | None = None
+    params: dict[str, Json] | None = None
 
 
 class AttemptFinished(BaseEvent):
@@ -481,6 +528,11 @@ Event = Annotated[
     | AttemptSwitched
     | AttemptResumed
     | AttemptCheckpointed
+    | WorkSent
+    | WorkTaken
+    | WorkSaved
+    | WorkEnded
+    | QueueWaiting
     | AttemptFinished
     | RequestStarted
     | RequestFinished

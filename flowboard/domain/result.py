@@ -170,10 +170,11 @@ FailureKind = Literal[
     "budget",
     "disk",
     "setup",  # the node's copy could not be made ready
+    "worker",  # no worker will do it as things are, and nothing was run
     "internal",
 ]
 _RETRYABLE = {"rate_limit", "unavailable", "connection", "stream", "invalid_result", "interrupted", "check"}
-_PAUSING = {"quota", "auth", "budget", "disk", "setup", "input_dropped"}
+_PAUSING = {"quota", "auth", "budget", "disk", "setup", "input_dropped", "worker"}
 
 
 class Failure(Value):

@@ -49,6 +49,9 @@ class Settings(Value):
     wait_for_quota: bool = False  # a spent quota that names its reset time is waited out too
     length: Count | None = None  # of a research report, in words
     outline: tuple[Heading, ...] | None = None  # the headings that a research report must have
+    temporal: str | None = None  # the HOST:PORT of the server through which attempts go to workers
+    namespace: str | None = None
+    queue: str | None = None  # for the nodes that name none
 
 
 class Checkout(Value):

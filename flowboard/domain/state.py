@@ -21,6 +21,7 @@ from flowboard.domain.events import (
     PickRequested,
     ProviderWaiting,
     QuestionAsked,
+    QueueWaiting,
     RequestStarted,
     ReviewFinished,
     RunContinued,
@@ -28,7 +29,7 @@ from flowboard.domain.events import (
     RunStatus,
 )
 from flowboard.domain.graph.spec import SUPERVISOR, Check, Item, NodeSpec
-from flowboard.domain.result import Failure, Result
+from flowboard.domain.result import Change, Failure, Result
 from flowboard.domain.settings import Checkout, Settings
 from flowboard.domain.subgraphs.nesting import output_of
 from flowboard.domain.usage import NO_USAGE, Measure, Usage
@@ -63,6 +64,12 @@ class Attempt(NamedTuple):
     reported: tuple[tuple[str, Usage], ...] = ()  # by model: the part of `usage` that was not reserved
     correction: float = 0.0  # seconds to add to its span: less for sleep, more for a clock that was set back
     made_by: tuple[str, int] | None = None  # of a `best_of` node: the candidate, and its attempt
+    # Of an attempt that was sent to a Temporal queue.
+    workflow: str | None = None
+    queue: str | None = None
+    worker: str | None = None
+    check_worker: str | None = None
+    draft: Change | None = None  # what it has changed so far
 
     def seconds(self, until: float) -> float:
         """How long it had worked at that time, which is usually its end."""
@@ -74,6 +81,15 @@ class Attempt(NamedTuple):
     def is_free(self) -> bool:
         """An attempt that a kill or a pause interrupted does not count against the node."""
         return self.failure is not None and (self.failure.pauses_run or self.failure.kind == "interrupted")
+
+
+class Placement(NamedTuple):
+    """An attempt or a check that is with a Temporal server."""
+
+    node: str
+    queue: str
+    check: bool
+    worker: str | None = None
 
 
 class Contest(NamedTuple):
@@ -268,6 +284,8 @@ class RunState:
     unreported: Counter[tuple[str, Measure]] = field(default_factory=Counter)
     missed_reports: frozenset[tuple[str, Measure]] = frozenset()
     follow_ups: tuple[RunContinued, ...] = ()  # each began a turn
+    placements: dict[str, Placement] = field(default_factory=dict)  # by workflow, until it has ended
+    queue_waits: dict[str, QueueWaiting] = field(default_factory=dict)  # by queue
 
     @property
     def id(self) -> str:
@@ -353,6 +371,8 @@ class RunState:
             usage_by_model=dict(self.usage_by_model),
             requests=dict(self.requests),
             waits=dict(self.waits),
+            placements=dict(self.placements),
+            queue_waits=dict(self.queue_waits),
             answered_at=dict(self.answered_at),
             unreported=self.unreported.copy(),
             checking=set(self.checking),

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from flowboard import awake
 from flowboard.current_run import cancel_if_lost, guarded_by
@@ -38,6 +39,9 @@ from flowboard.store.links import LINK_IN_RUN
 from flowboard.store.ownership import mark_own, require_own, sign_content
 from flowboard.worker.context import RunResources
 from flowboard.worker.runner import AttemptOnlyRunner, LocalRunner
+
+if TYPE_CHECKING:
+    from flowboard.remote.sending.runner import TemporalRunner
 
 DISK_RETRY_SECONDS = 1.0
 _MAY_END_WHILE_PAUSED = ("waiting", "quality", "budget", "daily_cap", "checkout")
@@ -93,7 +97,8 @@ class Controller:
         self.errors = ErrorLog(folder, self.state.start.snapshot)
         self.sources: SourceStore = SourceLibrary(folder.sources)
         self._resources = RunResources(project, folder, self.state.settings, self.state.start.snapshot)
-        self._tasks = TaskPool(self, _whole_runner(runner(self._resources), self._resources))
+        self._remote = self._remote_runner() if runner is LocalRunner else None
+        self._tasks = TaskPool(self, self._remote or _whole_runner(runner(self._resources), self._resources))
         self._branch = BranchWatch(project)
         self.on_other_branch = False  # nothing is run or written there unless the person asks
         self._notifier = Notifier(self.state, self._resources)
@@ -108,6 +113,13 @@ class Controller:
         self.commit(recovery(self.state, self.log.set_aside), recheck=True)
         if self.works:
             self.log.hold_space()
+
+    def _remote_runner(self) -> "TemporalRunner | None":
+        if not (self.state.settings.temporal or self.state.placements):
+            return None
+        from flowboard.remote.sending.runner import TemporalRunner
+
+        return TemporalRunner(self._resources, self)
 
     @property
     def idle(self) -> bool:
@@ -239,6 +251,8 @@ class Controller:
         self.log.try_sync()
         await self._tasks.shutdown()
         self._commit(interruptions(self.state, self._tasks.detached))
+        if self._remote:
+            await self._remote.end_strays(also_running=True)
         self.log.close()
         await self.daily.account.close()
         if self.guard.log_is_whole():

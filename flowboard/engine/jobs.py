@@ -25,7 +25,7 @@ from flowboard.views.text.stages import acceptance_briefing
 
 # After these the conversation itself is sound, so paying for its turns again would be a waste.
 _OUTSIDE_FAILURES = {"interrupted", "budget", "disk", "quota", "auth", "model_missing"}
-_OUTSIDE_FAILURES |= {"rate_limit", "unavailable", "connection", "stream", "setup", "input_dropped"}
+_OUTSIDE_FAILURES |= {"rate_limit", "unavailable", "connection", "stream", "setup", "input_dropped", "worker"}
 _OUTSIDE_AGENT_WINDOW = 128_000  # assumed, for sizing a briefing: it does not say before it starts
 
 

@@ -35,6 +35,7 @@ from flowboard.engine.outside.checks import agents_problem
 from flowboard.engine.run_branch import BranchPlan, place_of, plan_branch
 from flowboard.files import sync_path, write_atomically
 from flowboard.i18n import joined, mark
+from flowboard.remote.starting import placement_notes, remote_agents
 from flowboard.research.quality.policy import policy_of
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.artifacts import write_artifact
@@ -62,12 +63,15 @@ class Prepared:
     warnings: list[str] = field(default_factory=list)  # sentences to show before the run starts
     branch: BranchPlan | None = None
     agents: dict[str, OutsideAgent] = field(default_factory=dict)  # by node, for those whose chain is empty
+    remote: set[str] = field(default_factory=set)  # the agent nodes that use a worker's keys
 
     @classmethod
     def starting(cls, project: Path, start: ev.RunStarted) -> "Prepared":
         watch_keys_of(start.snapshot)
         if start.snapshot.names_agents:
             start = start.model_copy(update={"format": max(start.format, ev.AGENTS_FORMAT)})
+        if start.settings.temporal:
+            start = start.model_copy(update={"format": max(start.format, ev.REMOTE_FORMAT)})
         first = without_keys(start).model_copy(update={"seq": 1, "at": round(time.time(), 4)})
         prepared = cls(run_folder(project, start.id), begin(first), [first])
         prepared._warn_of_key(start.goal)
@@ -87,6 +91,8 @@ class Prepared:
     def route(self, nodes: Sequence[NodeSpec]) -> None:
         """Find each agent's models, and refuse a cost cap that would have no effect."""
         state = self.state
+        self.warnings += placement_notes(state.settings, nodes)
+        self.remote = remote_agents(state.settings, nodes)
         admission = Admission(state, nodes, "person")
         specs = list(agent_specs(nodes))
         if state.supervised:
@@ -119,7 +125,8 @@ class Prepared:
 
     def missing_keys(self) -> list[str]:
         """A message for each first-choice model that has no credential."""
-        first = {chain[0].model.key: chain[0].model for chain in self.chains.values() if chain}
+        chains = [chain for node, chain in self.chains.items() if chain and node not in self.remote]
+        first = {chain[0].model.key: chain[0].model for chain in chains}
         return list(dict.fromkeys(filter(None, map(missing_credential, first.values()))))
 
 

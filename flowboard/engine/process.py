@@ -78,7 +78,7 @@ async def host(controller: Controller, lock: int) -> None:
     """
     task = asyncio.current_task()
     assert task is not None
-    _raise_file_limit()
+    raise_file_limit()
     loop = asyncio.get_running_loop()
     serving = True
 
@@ -98,7 +98,7 @@ async def host(controller: Controller, lock: int) -> None:
         serving = False
 
 
-def _raise_file_limit() -> None:
+def raise_file_limit() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < _DESCRIPTORS:
         wanted = _DESCRIPTORS if hard == resource.RLIM_INFINITY else min(_DESCRIPTORS, hard)

@@ -16,9 +16,14 @@ def _running(state: RunState) -> list[Node]:
     return [node for node in (*state.having("running"), state.supervisor) if node.status == "running"]
 
 
+def token_of(node: Node) -> str | None:
+    """What its runner needs to find the work of its last attempt."""
+    return node.attempts[-1].workflow or node.attempts[-1].resume_token
+
+
 def attachable(state: RunState) -> dict[str, str]:
     """The resume token of each running attempt that has one. Its work may have outlived the engine."""
-    tokens = {node.id: node.attempts[-1].resume_token for node in _running(state)}
+    tokens = {node.id: token_of(node) for node in _running(state)}
     return {node_id: token for node_id, token in tokens.items() if token is not None}
 
 

@@ -19,7 +19,7 @@ from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.engine.host import AttemptHost
 from flowboard.engine.interface import Engine
 from flowboard.engine.jobs import check_job_for, job_for
-from flowboard.engine.recovery import INTERRUPTED, REINSTALLED
+from flowboard.engine.recovery import INTERRUPTED, REINSTALLED, token_of
 from flowboard.engine.run_branch import branch_of
 
 # How a file that is missing, or of another version, can show.
@@ -37,11 +37,12 @@ async def attach_attempt(engine: Engine, runner: Runner, node: Node) -> None:
 
     async def attach() -> Outcome:
         job = job_for(engine.state, node, engine.folder, attended=engine.attended)
-        assert job.resume_token is not None
+        token = token_of(node)
+        assert token is not None
         try:
             return await runner.attach(job, host) or INTERRUPTED
         except Exception:  # the attempt fails, so its work must not go on unseen
-            await abandon_attempt(engine, runner, node.id, job.resume_token)
+            await abandon_attempt(engine, runner, node.id, token)
             raise
 
     await _record_outcome(engine, node.id, host, attach())

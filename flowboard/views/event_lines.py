@@ -8,7 +8,7 @@ from flowboard.domain.messages.terms import term
 from flowboard.domain.outside_agent import agent_in
 from flowboard.domain.words import possibly_billed
 from flowboard.i18n import mark, tr, translated
-from flowboard.views import words
+from flowboard.views import words, workers
 from flowboard.views.best_of.text import event_words
 from flowboard.views.board.replay_log import is_fault
 from flowboard.views.spans import Line, Span, fitted, said
@@ -37,6 +37,7 @@ def event_line(event: ev.Event, started_at: float, width: int) -> Line:
 def describe(event: ev.Event) -> tuple[str, str]:
     """What happened, and its detail."""
     found = _of_run(event) or _of_node(event) or _of_attempt(event) or _of_messages(event)
+    found = found or workers.event_words(event)
     verb, detail = found or _of_graph(event) or event_words(event) or (event.type, "")
     return verb, translated(detail)
 

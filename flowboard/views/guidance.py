@@ -19,6 +19,7 @@ from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.outcomes import display_status, unfinished_changes, unfinished_message, verdict_action
 from flowboard.views.waits import current_waits
 from flowboard.views.words import FAIL, NO_VERDICT, UNDONE, counted, duration, one_line
+from flowboard.views.workers import queue_waits, why_remote
 
 _WAIT = mark("wait for the running nodes")
 _AFTER_FINISHING = {
@@ -51,6 +52,8 @@ def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") 
         text = sentence("next_interrupted")
     elif items := inbox(state, reader):
         return _waiting_for_person(items)
+    elif waits := queue_waits(state):
+        return " ".join(wait.text for wait in waits)
     elif state.status == "active":
         return tr("Waiting for: {work}", work=_work_in_progress(state))
     elif state.by_status["running"]:
@@ -189,6 +192,8 @@ def why_not_running(state: RunState, node_id: str) -> str:
             return _why_pending(state, node)
         case "ready":
             return _why_ready(state, node)
+        case "running" if node.last and node.last.workflow:
+            return why_remote(state, node.last)
         case "running":
             return tr("It is running.")
         case "waiting" if node.question and node.question.of == "supervisor":

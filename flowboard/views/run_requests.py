@@ -44,6 +44,8 @@ def _of_event(event: ev.Event) -> Iterator[str]:
         yield from (line for spec in event.nodes for line in _of_node(spec))
     if isinstance(event, ev.RunStarted | ev.RunAdjusted | ev.RunContinued):
         settings = event.settings
+        if settings.temporal:
+            yield f"send this project, and your Temporal key, to the server {settings.temporal}"
         if settings.notify:
             yield tr("run `{notify}` to notify you", notify=settings.notify)
         if settings.setup:

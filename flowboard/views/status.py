@@ -1,5 +1,6 @@
 """A run as plain data: what `status --json` prints and `manifest.json` caches."""
 
+from flowboard.domain.graph.queues import DEFAULT_QUEUE
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.models.agent_routing import agent_name
 from flowboard.domain.rules.pauses import status_message
@@ -16,6 +17,7 @@ from flowboard.views.inbox import inbox
 from flowboard.views.turns.summary import turns_as_json
 from flowboard.views.waits import current_waits
 from flowboard.views.words import shown_status
+from flowboard.views.workers import queue_waits, whereabouts
 
 
 def status_of(state: RunState) -> dict[str, Json]:
@@ -36,6 +38,7 @@ def status_of(state: RunState) -> dict[str, Json]:
         "usage": _usage(state.usage),
         "possibly_billed": _usage(state.held),
         "waits": current_waits(state),
+        "temporal": _temporal(state),
         "budget": state.settings.budget.model_dump(),
         "soft_budget": has_soft_caps(state),
         "agents": _agents(state),
@@ -48,6 +51,21 @@ def status_of(state: RunState) -> dict[str, Json]:
         "inbox": [item.as_json() for item in inbox(state)],
         "supervisor": _node(state, state.supervisor) if state.supervised else None,
         "nodes": {node.id: _node(state, node) for node in outcomes.listed_nodes(state)},
+    }
+
+
+def _temporal(state: RunState) -> dict[str, Json] | None:
+    settings = state.settings
+    if not settings.temporal:
+        return None
+    placed = {each.node: whereabouts(state, state.node(each.node)) for each in state.placements.values()}
+    return {
+        "address": settings.temporal,
+        "namespace": settings.namespace,
+        "queue": settings.queue or DEFAULT_QUEUE,
+        "waits": [wait.as_json() for wait in queue_waits(state)],
+        "under_way": {node: place for node, place in placed.items() if place},
+        "open_workflows": list(state.placements),
     }
 
 
@@ -107,6 +125,8 @@ def _attempt(attempt: Attempt) -> dict[str, Json]:
         "error": attempt.failure.message if attempt.failure else None,
         "seconds": None if attempt.ended_at is None else round(attempt.seconds(attempt.ended_at), 3),
     }
+    if attempt.queue:
+        shown |= {"queue": attempt.queue, "worker": attempt.worker, "check_worker": attempt.check_worker}
     if attempt.failure:
         shown["failure"] = attempt.failure.kind
     if attempt.result and attempt.result.partial:

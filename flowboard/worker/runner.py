@@ -61,7 +61,7 @@ class LocalRunner:
                 return await check_in(self._resources, job, self._resources.project)
             async with self._resources.shared(BranchCheckouts).for_command(job.setup) as checkout:
                 outcome = await check_in(self._resources, job, checkout.path)
-            return _noting(outcome, self._not_committed(checkout.changed))
+            return noting(outcome, self._not_committed(checkout.changed))
         except CopyError as error:
             return CheckOutcome(passed=False, output=str(error), started=False)
 
@@ -81,20 +81,20 @@ class LocalRunner:
         job, contract = context.job, context.job.contract
         if contract.reviews and job.change:
             async with temporary_copy(context, contract.node, job.change) as workspace:
-                return await _execute(replace(context, workspace=workspace))
+                return await execute(replace(context, workspace=workspace))
         if contract.writes and not contract.reviews and self._worktrees.isolated:
             return await self._execute_in_worktree(context)
         if not self._resources.settings.branch:
-            return await _execute(context)
+            return await execute(context)
         checkouts = self._resources.shared(BranchCheckouts)
         if contract.shell is None and "bash" not in contract.tools:
             async with checkouts.for_reading() as workspace:
-                return await _execute(replace(context, workspace=workspace))
+                return await execute(replace(context, workspace=workspace))
         async with checkouts.for_command(job.setup) as checkout:
-            outcome = await _execute(replace(context, workspace=checkout.path))
+            outcome = await execute(replace(context, workspace=checkout.path))
         if isinstance(outcome, Result) and checkout.changed:
             note = self._not_committed(checkout.changed)
-            return _with_gaps(outcome, [note], [note], checkout.changed)
+            return with_gaps(outcome, [note], [note], checkout.changed)
         return outcome
 
     def _not_committed(self, files: list[str]) -> str:
@@ -110,7 +110,7 @@ class LocalRunner:
             job = job.model_copy(update={"feedback": f"{job.feedback or 'Continue.'}\n\n{note}"})
         context = replace(context, job=job, workspace=self._worktrees.path(node))
         while True:
-            outcome = await _execute(context)
+            outcome = await execute(context)
             if not isinstance(outcome, Result):
                 return outcome
             change = await self._worktrees.capture(node, context.artifacts)
@@ -122,7 +122,7 @@ class LocalRunner:
         # The output of builds and installers does not lead the summary.
         urgent = [note for reason, note in notes.items() if reason not in ROUTINE]
         lost = [name for reason, names in uncaptured.items() if reason not in ROUTINE for name in names]
-        return _with_gaps(outcome.model_copy(update={"change": change}), list(notes.values()), urgent, lost)
+        return with_gaps(outcome.model_copy(update={"change": change}), list(notes.values()), urgent, lost)
 
     async def _prepare_worktree(self, context: Context) -> str:
         """Returns what the writer must be told about its files, if anything."""
@@ -157,7 +157,7 @@ class LocalRunner:
         async with self._copies.temporary() as name:
             conflicts = await self._copies.make_with(name, start, job.setup, job.change, artifacts, "change")
             outcome = await self._check_in_copy(job, name)
-        return _noting(outcome, _CHECKED_WITH_CONFLICTS if conflicts else "")
+        return noting(outcome, _CHECKED_WITH_CONFLICTS if conflicts else "")
 
     async def _check_in_copy(self, job: CheckJob, name: str) -> CheckOutcome:
         before = await snapshot(self._worktrees.git(name), None, "The files that a check is given")
@@ -167,18 +167,18 @@ class LocalRunner:
             await self._worktrees.discard(name)  # or what the check wrote would count as the writer's
         if not changed:
             return outcome
-        return _noting(
+        return noting(
             outcome, f"The check changed files, and those edits are not applied: {listed(changed)}."
         )
 
 
-def _noting(outcome: CheckOutcome, note: str) -> CheckOutcome:
+def noting(outcome: CheckOutcome, note: str) -> CheckOutcome:
     if not note:
         return outcome
     return outcome.model_copy(update={"output": f"{outcome.output}\n[{note}]".lstrip()})
 
 
-def _with_gaps(result: Result, gaps: list[str], in_summary: list[str], lost: list[str]) -> Result:
+def with_gaps(result: Result, gaps: list[str], in_summary: list[str], lost: list[str]) -> Result:
     summary = " ".join([*in_summary, result.summary])
     update = {"summary": summary, "gaps": (*result.gaps, *gaps), "not_kept": tuple(lost) or None}
     return result.model_copy(update=update)
@@ -195,7 +195,7 @@ class AttemptOnlyRunner(LocalRunner):
         return await self._run(job, host)
 
 
-async def _execute(context: Context) -> Outcome:
+async def execute(context: Context) -> Outcome:
     if context.job.contract.executor == "command":
         # Not imported late: after a failed import, nobody could tell that the command had not run.
         return await command.run(context)

@@ -42,6 +42,7 @@ HELP = {
     "Variant.agent": "An outside agent, in place of a model.",
     "NodeSpec.attempts": "3 for an agent, and 1 otherwise.",
     "NodeSpec.limits": "Bounds on one attempt.",
+    "NodeSpec.queue": "With --temporal: the queue whose workers run it, or local.",
     "NodeSpec.output_schema": "A JSON Schema that the output must fit.",
     "When.node": "The node that is waited for.",
     "When.status": "How it must end. Default: accepted.",

@@ -19,6 +19,7 @@ from flowboard.domain.graph.items import Item as Item
 from flowboard.domain.graph.items import ItemsFrom as ItemsFrom
 from flowboard.domain.graph.items import ItemsInInput, parse_items
 from flowboard.domain.graph.output_schema import parse_schema
+from flowboard.domain.graph.queues import parse_queue
 from flowboard.domain.graph.subgraph_fields import Repeat, parse_arguments, parse_repeat
 from flowboard.domain.graph.when import Settled as Settled
 from flowboard.domain.graph.when import When as When
@@ -264,6 +265,12 @@ class NodeSpec(Value):
         Limits | None,
         Authored(
             synonyms=("timeout",), suggest_as="limits: {minutes: N}", supervisor="Lower than the role's."
+        ),
+    ] = None
+    queue: Annotated[
+        str | None,
+        Authored(
+            parse=parse_queue, only_for=("agent", "command", "graph"), synonyms=("task_queue", "runs_on")
         ),
     ] = None
     output_schema: Annotated[dict[str, Json] | None, Authored(parse=parse_schema)] = None

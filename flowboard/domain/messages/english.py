@@ -7,6 +7,7 @@ from flowboard.domain.messages.english_agent_failures import AGENT_FAILURES as _
 from flowboard.domain.messages.english_best_of import BEST_OF as _BEST_OF
 from flowboard.domain.messages.english_best_of import BEST_OF_ADVICE, BEST_OF_TITLES
 from flowboard.domain.messages.english_subgraphs import SUBGRAPHS as _SUBGRAPHS
+from flowboard.domain.messages.english_workers import WORKERS as _WORKERS
 
 _REFUSALS = {
     # Any command
@@ -358,6 +359,7 @@ TITLES = {
     **BEST_OF_TITLES,
     "inbox_budget": "a higher budget",
     "inbox_daily_cap": "a look at the daily cap",
+    "inbox_worker": "a look at the workers",
     "inbox_cap": "your approval to go past a cap",
     "inbox_provider": "a look at the model's failure",
     "inbox_failures": "a look at the repeated failure",
@@ -421,6 +423,7 @@ TEMPLATES = _REFUSALS | _NODE_PROBLEMS | _PAUSES_AND_FAILURES | _INBOX_DETAILS |
 TEMPLATES |= _BEST_OF
 TEMPLATES |= _AGENT_FAILURES
 TEMPLATES |= _SUBGRAPHS
+TEMPLATES |= _WORKERS
 
 # The sentence that proposes an action, by its command. Some actions are not for every reader.
 ADVICE = {

@@ -18,7 +18,7 @@ def pause(cause: ev.PauseCause, message: Message, cap: HigherCap | None = None) 
 def pause_for_failure(failure: Failure) -> ev.RunStatusChanged:
     """The pause for a failure that no node can get past: budget, disk, setup, quota or auth."""
     cause: ev.PauseCause = "provider"
-    if failure.kind == "budget" or failure.kind == "disk" or failure.kind == "setup":
+    if failure.kind in ("budget", "disk", "setup", "worker"):
         cause = failure.kind
     if (failure.code or "").startswith("daily_"):  # no flag of `resume` lifts these
         cause = "daily_cap"

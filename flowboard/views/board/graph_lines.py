@@ -20,6 +20,7 @@ from flowboard.views.board.outline import OutlineRow
 from flowboard.views.costs import total
 from flowboard.views.spans import Line, Span, fitted, said, spread, width_of
 from flowboard.views.styles import FLAG, STYLES
+from flowboard.views.workers import whereabouts
 
 _MEASURED = 60  # rows that set the columns' widths
 
@@ -195,7 +196,10 @@ def _note(board_model: BoardModel, node: Node) -> Span:
         switched = node.last and node.last.switches and tr("now on {model}", model=node.last.model)
         if is_blind(board_model.state, node):
             switched = None
-        return said(board_model.streams.last_line(node) or switched or "", "busy")
+        doing = board_model.streams.last_line(node) or switched or ""
+        return said(" · ".join(filter(None, [whereabouts(board_model.state, node), doing])), "busy")
+    if place := whereabouts(board_model.state, node):
+        return said(place, "busy")
     if contest.is_open(node):
         return said(waiting_text(board_model.state, node), "muted")
     if node.failure and not node.reason:

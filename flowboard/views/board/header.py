@@ -11,6 +11,7 @@ from flowboard.views.board.tour import tour_lines
 from flowboard.views.spans import Line, Span, by_rank, meter, notice, said, spread, width_of
 from flowboard.views.styles import FLAG, run_badge
 from flowboard.views.waits import countdown, current_waits
+from flowboard.views.workers import queue_waits
 
 _LEAST_FOR_GOAL = 14
 
@@ -71,6 +72,8 @@ def guidance_lines(board_model: BoardModel, width: int) -> list[Line]:
         style = "muted"
     if status == "active" and (waits := current_waits(state)):
         text, style = countdown(waits[0], board_model.now), "warn"
+    if board_model.alive and (held := queue_waits(state)) and (status == "active" or not board_model.inbox):
+        return notice(held[0].text, "warn", width, 2)
     # While the run is active the text changes often, and a second line would make the panes jump.
     return [*notice(text, style, width, 1 if status == "active" else 3), *tour_lines(board_model, width)]
 

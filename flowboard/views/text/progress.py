@@ -10,6 +10,7 @@ from flowboard.views.draft_notes import draft_notes
 from flowboard.views.outcomes import change_error, display_status, overruled
 from flowboard.views.waits import countdown, wait_data
 from flowboard.views.words import FAIL, GLYPHS, OVERRULED, duration, one_line, plural
+from flowboard.views.workers import wait_message
 
 
 def progress_line(state: RunState, event: ev.Event) -> str | None:
@@ -72,6 +73,11 @@ def _line(state: RunState, event: ev.Event) -> str | None:
 
 
 def _wait_line(state: RunState, event: ev.Event) -> str | None:
+    if isinstance(event, ev.QueueWaiting):
+        return f"! {wait_message(event).text}" if event.code else None
+    if isinstance(event, ev.WorkTaken) and (placement := state.placements.get(event.workflow)):
+        what = f"the check of {event.node}" if placement.check else event.node
+        return f"{GLYPHS['running']} {what} is on {event.worker}"
     if isinstance(event, ev.ProviderRecovered):
         return f"↻ {event.model} answers again"
     if not isinstance(event, ev.ProviderWaiting):

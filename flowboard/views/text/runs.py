@@ -99,6 +99,15 @@ def _next_lines(status: dict[str, Any]) -> list[str]:
     if status["status"] == "active" and status.get("waits"):
         waits = [words.printable(countdown(wait, time.time())) for wait in status["waits"]]
         lines = [*waits, *lines] if items else waits
+    remote = status.get("temporal") or {}
+    if items:  # otherwise `next` has them
+        lines = [*(words.printable(wait["reason"]) for wait in remote.get("waits", ())), *lines]
+    if status["status"] in ("stopped", "failed", "completed") and remote.get("open_workflows"):
+        count = words.plural(len(remote["open_workflows"]), "workflow")
+        lines.append(
+            f"{count} may still be open at {remote['address']}, which did not answer. "
+            f"To end that work: flowboard stop {status['id']}"
+        )
     return [*lines, *(line for item in items for line in _inbox_lines(item))]
 
 
@@ -136,6 +145,14 @@ def _shows_agent(node: dict[str, Any]) -> bool:
     return bool(node.get("agent")) and not node.get("candidate_of")
 
 
+def _worker(attempt: dict[str, Any]) -> str:
+    if attempt.get("worker"):
+        return f"on {attempt['worker']}"
+    return (
+        f"in the queue {attempt['queue']}" if attempt.get("queue") and attempt["status"] == "running" else ""
+    )
+
+
 def _row(node_id: str, node: dict[str, Any], note: str) -> tuple[str, ...]:
     attempts, state = node["attempts"], node["display_status"]
     seconds = sum(attempt["seconds"] or 0 for attempt in attempts)
@@ -147,6 +164,7 @@ def _row(node_id: str, node: dict[str, Any], note: str) -> tuple[str, ...]:
         f"{node['role']} on {node['agent']}" if _shows_agent(node) else node["role"],
         words.duration(seconds) if attempts and attempts[-1]["seconds"] is not None else "",
         words.plural(len(attempts), unit) if len(attempts) > 1 else "",
+        words.one_line(_worker(attempts[-1]), 60) if attempts else "",
         (node["commit"] or "")[:10],
         words.one_line(note.partition("\n")[0], 100),
     )

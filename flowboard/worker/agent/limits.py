@@ -1,5 +1,8 @@
 """Limits on turns, tool calls, tokens and time, and loop detection."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
+
 from flowboard import awake
 from flowboard.domain.graph.spec import Limits
 from flowboard.domain.transcript import Entry, Reply, ToolResult
@@ -8,6 +11,12 @@ from flowboard.worker.agent.conversation import tool_results
 GRACE_SECONDS = 180.0  # how long a request may run past the time limit
 WARN_AT_REPEATS, END_AT_REPEATS = 3, 6
 _MAX_CYCLE_TURNS = 3
+# On a worker: how many seconds the current attempt has waited for its engine.
+EXCUSED: ContextVar[Callable[[], float]] = ContextVar("excused", default=lambda: 0.0)
+
+
+def _now() -> float:
+    return awake.now() - EXCUSED.get()()
 
 
 class Clock:
@@ -15,11 +24,11 @@ class Clock:
 
     def __init__(self, minutes: float | None) -> None:
         self._allowed = minutes * 60 if minutes else float("inf")
-        self._deadline = awake.now() + self._allowed
+        self._deadline = _now() + self._allowed
 
     @property
     def left(self) -> float:
-        return max(0.0, self._deadline - awake.now())
+        return max(0.0, self._deadline - _now())
 
     @property
     def request_timeout(self) -> float:
@@ -27,7 +36,7 @@ class Clock:
 
     def set_back_to(self, left: float) -> None:
         """Give back the time that has passed since `left` was read."""
-        self._deadline = awake.now() + left
+        self._deadline = _now() + left
 
     def extend(self, seconds: float) -> None:
         self._deadline += seconds

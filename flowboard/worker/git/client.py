@@ -107,13 +107,17 @@ def repository_at(project: Path, inherited: Mapping[str, str]) -> Repository | N
     root = next((folder for folder in (project, *project.parents) if _holds_repository(folder)), None)
     if root is None or shutil.which("git") is None:
         return None
-    git = Git(root, without_git_location(inherited) | _FIXED_VARIABLES)
+    git = Git(root, git_variables(inherited))
     store = _query(git, "rev-parse", "--git-common-dir")
     prefix = project.relative_to(root)
     # A project in a folder that the repository ignores, as under a dotfiles repository, is not part of it.
     if store is None or (prefix.parts and _query(git, "check-ignore", "--", f"./{prefix}") is not None):
         return None
     return Repository(root, (root / store).resolve(), prefix, git.variables)
+
+
+def git_variables(inherited: Mapping[str, str]) -> dict[str, str]:
+    return without_git_location(inherited) | _FIXED_VARIABLES
 
 
 def without_git_location(variables: Mapping[str, str]) -> dict[str, str]:

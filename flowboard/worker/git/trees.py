@@ -19,7 +19,7 @@ from flowboard.worker.protected import why_unreadable, why_unwritable
 
 MAX_FILE_BYTES = 50 << 20
 MAX_CHANGED_FILES = 5000
-_GENERATED = frozenset(
+GENERATED = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".DS_Store"}
 )
 _SUBMODULE, _ABSENT = "160000", "000000"
@@ -49,7 +49,7 @@ async def mark_secrets_unchanged(git: Git) -> None:
 
 
 async def untracked(git: Git) -> list[str]:
-    skipped = (f"--exclude={name}" for name in (*sorted(_GENERATED), f"**/{STATE_FOLDER}/"))
+    skipped = (f"--exclude={name}" for name in (*sorted(GENERATED), f"**/{STATE_FOLDER}/"))
     return await git.names("ls-files", "-z", "--others", "--exclude-standard", *skipped)
 
 

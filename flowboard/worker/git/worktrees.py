@@ -5,6 +5,7 @@ import fcntl
 import os
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
 from itertools import count
 from pathlib import Path
 
@@ -26,6 +27,8 @@ from flowboard.worker.git.trees import describe_change, mark_secrets_unchanged, 
 _MARKER_SUFFIX = "@base"
 _ORIGIN_SUFFIX = "@origin"
 _SUFFIXES = (_MARKER_SUFFIX, _ORIGIN_SUFFIX, "@venv")
+# On a worker, which has no checkout: the commit of the files that the current task was sent.
+PINNED_START: ContextVar[str | None] = ContextVar("pinned_start", default=None)
 
 
 class Origin(Value):
@@ -94,6 +97,8 @@ class Worktrees:
 
     async def current_start(self) -> str:
         """The commit that a new copy starts from: the tip of the run's branch, or else the user's files."""
+        if pinned := PINNED_START.get():
+            return pinned
         git, branch = self._repository.git(), self._resources.settings.branch
         if branch is None:
             return await snapshot(git, await git.commit("HEAD"), "Uncommitted work")

@@ -28,6 +28,10 @@ def _latest(resources: RunResources) -> dict[str, Checkpoint]:
     return {}
 
 
+def forget_progress(resources: RunResources, node: str) -> None:
+    resources.shared(_latest).pop(node, None)
+
+
 class Progress:
     def __init__(self, context: Context, agent: OutsideAgent) -> None:
         self._context, self._agent = context, agent

@@ -21,6 +21,7 @@ from flowboard.views.event_lines import REVIEW_WORDS
 from flowboard.views.spans import Span, said
 from flowboard.views.styles import badge
 from flowboard.views.words import policy as policy
+from flowboard.views.workers import worker_text
 
 MOST_LISTED = 200  # nodes in one list; the graph shows them all
 
@@ -144,6 +145,8 @@ def _attempt_details(attempt: Attempt) -> Iterable[Block]:
     if attempt.model:
         spent = f"{words.tokens(attempt.usage)} tok · {words.cost(attempt.usage)}"
         yield Block(body=f"{attempt.model} · {spent}", style="muted")
+    if attempt.worker:
+        yield Block(body=worker_text(attempt), style="muted")
     yield Block(body=switch_text(attempt), style="warn")
     if attempt.failure:
         yield Block(body=f"{term(attempt.failure.kind)}: {attempt.failure.message}", style="bad")

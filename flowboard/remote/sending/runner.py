@@ -1,0 +1,227 @@
+"""The runner of a run that has a Temporal server. What has no queue, it leaves to the local runner."""
+
+import asyncio
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from flowboard.domain import events as ev
+from flowboard.domain.errors import InputError, listed
+from flowboard.domain.job import CheckJob, CheckOutcome, Job, Outcome
+from flowboard.domain.messages.message import Message
+from flowboard.domain.placement import queue_of
+from flowboard.domain.result import Change, Failure, FailureKind, Result
+from flowboard.domain.runner import Host
+from flowboard.domain.state import Node
+from flowboard.remote import wire
+from flowboard.remote.extra import missing_extra
+from flowboard.remote.protocol import Ending
+from flowboard.remote.sending.desk import Desk, RunLog
+from flowboard.remote.sending.names import is_workflow, workflow_id
+from flowboard.remote.sending.project_files import ProjectFiles
+from flowboard.remote.sending.returned_change import as_change
+from flowboard.remote.sending.waits import Lost, OtherVersion
+from flowboard.worker.context import RunResources
+from flowboard.worker.runner import LocalRunner
+
+if TYPE_CHECKING:
+    from flowboard.remote.temporal.link import Link
+
+_MAX_RESEND_SECONDS = 30.0
+
+
+class TemporalRunner:
+    def __init__(self, resources: RunResources, log: RunLog) -> None:
+        self._resources, self._log, self._state = resources, log, log.state
+        self._local = LocalRunner(resources)
+        self._opened: Link | None = None
+        self._fits = False  # the project is known to be within the limits
+        # An earlier engine's checks begin again, and it may have died before it could end an attempt.
+        self._strays = [each for each in self._state.placements if not self._is_running(each)]
+
+    async def run(self, job: Job, host: Host) -> Outcome:
+        node = self._state.node(job.contract.node)
+        queue = queue_of(self._state, node)
+        if queue is None:
+            return await self._local.run(job, host)
+        if obstacle := await self._obstacle():
+            return _failure("worker", obstacle)
+        job = job.model_copy(update={"change": _work_so_far(node, job)})
+        return await self._outcome(*await self._send(job, host, queue))
+
+    async def attach(self, job: Job, host: Host) -> Outcome | None:
+        attempt = self._state.node(job.contract.node).attempts[-1]
+        if attempt.workflow is None or attempt.queue is None:
+            return None
+        if missing := missing_extra():
+            is_harmless = attempt.worker is None or job.contract.executor == "agent"
+            return _failure("worker" if is_harmless else "interrupted", missing)
+        desk = Desk(self._log, self._resources, attempt.workflow, job, host)
+        # A job that is made in mid-attempt lacks an agent's feedback, and the conversation that it continues.
+        desk.may_begin = job.contract.executor == "command"
+        if attempt.worker is None and not desk.may_begin:
+            await self.abandon(attempt.workflow)
+            return None
+        ending = await self._follow(desk, attempt.queue, start=attempt.worker is None)
+        if isinstance(ending, Ending) or self._worker_of(desk):
+            return await self._outcome(desk, ending)
+        return await self.run(job, host)
+
+    async def abandon(self, token: str) -> None:
+        if is_workflow(token) and not missing_extra() and await (await self._link()).terminate(token):
+            self._ended(token)
+
+    async def check(self, job: CheckJob, host: Host) -> CheckOutcome:
+        queue = queue_of(self._state, self._state.node(job.node))
+        if queue is None:
+            return await self._local.check(job, host)
+        if obstacle := await self._obstacle():
+            return CheckOutcome(passed=False, output=obstacle.text, started=False)
+        while True:  # one that is cut off begins again, as it does here
+            desk, ending = await self._send(job, host, queue)
+            if isinstance(ending, Ending) and ending.refusal:
+                return CheckOutcome(passed=False, output=self._refusal(desk, ending).text, started=False)
+            if isinstance(ending, Ending) and ending.check:
+                output = "\n".join([ending.check.output, *(f"[{note}]" for note in _withheld(desk))])
+                return ending.check.model_copy(update={"output": output})
+
+    async def isolates(self) -> bool:
+        return await self._local.isolates()
+
+    async def worktrees(self) -> list[str]:
+        return await self._local.worktrees()
+
+    async def release(self, node: str) -> None:
+        await self._local.release(node)
+
+    async def end_strays(self, *, also_running: bool = False) -> None:
+        """End the workflows that nobody follows. The log keeps those that the server cannot be told of."""
+        strays, self._strays = self._strays, []
+        if also_running:
+            strays = [each for each in self._state.placements if not self._is_running(each)]
+        await asyncio.gather(*map(self.abandon, strays))
+
+    async def close(self) -> None:
+        try:
+            if self._opened:
+                await self._opened.close()
+        finally:
+            await self._local.close()
+
+    def _is_running(self, workflow: str) -> bool:
+        node = self._state.node(self._state.placements[workflow].node)
+        return node.status == "running" and node.attempts[-1].workflow == workflow
+
+    async def _link(self) -> "Link":
+        if self._opened is None:
+            module = await asyncio.to_thread(import_module, "flowboard.remote.temporal.link")
+            self._opened = self._opened or module.Link(self._log)
+        return self._opened
+
+    async def _obstacle(self) -> Message | None:
+        if missing := missing_extra():
+            return missing
+        try:
+            if not self._fits:
+                await self._resources.shared(ProjectFiles).listing()
+        except InputError as error:
+            return Message.of("project_not_sent", error=str(error))
+        self._fits = True
+        return None
+
+    async def _send(self, job: Job | CheckJob, host: Host, queue: str) -> tuple[Desk, Ending | Lost]:
+        """Until a worker has taken it, nothing has run, and it is sent again at no cost."""
+        link, delay = await self._link(), 0.25
+        await self.end_strays()
+        while True:
+            node = job.node if isinstance(job, CheckJob) else job.contract.node
+            is_check = isinstance(job, CheckJob)
+            workflow = workflow_id(self._state, node, check=is_check)
+            draft = None if is_check else job.change
+            self._log.commit(
+                [ev.WorkSent(node=node, workflow=workflow, queue=queue, check=is_check, draft=draft)]
+            )
+            await self._log.synced()
+            desk = Desk(self._log, self._resources, workflow, job, host)
+            ending = await self._follow(desk, queue, start=True)
+            if isinstance(ending, OtherVersion):
+                link.waits.other_version(queue, ending)
+            elif self._worker_of(desk):
+                return desk, ending
+            try:
+                await asyncio.sleep(delay)
+            finally:
+                self._ended(workflow)
+            delay = min(2 * delay, _MAX_RESEND_SECONDS)
+
+    async def _follow(self, desk: Desk, queue: str, *, start: bool) -> Ending | Lost:
+        link = await self._link()
+        try:
+            ending = await link.follow(desk, queue, start=start)
+        except BaseException:
+            if await link.cancel(desk.workflow):
+                self._ended(desk.workflow)
+            raise
+        if isinstance(ending, Ending) and ending.saved_as:
+            data = await asyncio.to_thread(self._resources.folder.artifact(ending.saved_as).read_bytes)
+            ending = Ending.model_validate(await asyncio.to_thread(wire.join, [data]))
+        if self._worker_of(desk):
+            self._ended(desk.workflow)
+        return ending
+
+    def _ended(self, workflow: str) -> None:
+        if placement := self._state.placements.get(workflow):
+            self._log.commit([ev.WorkEnded(node=placement.node, workflow=workflow)])
+
+    def _worker_of(self, desk: Desk) -> str | None:
+        if placement := self._state.placements.get(desk.workflow):
+            return placement.worker
+        attempt = self._state.node(desk.node).attempts[-1]
+        return attempt.check_worker if isinstance(desk.job, CheckJob) else attempt.worker
+
+    def _refusal(self, desk: Desk, ending: Ending) -> Message:
+        return Message.of(
+            "worker_refused", worker=self._worker_of(desk), node=desk.node, error=ending.refusal
+        )
+
+    async def _outcome(self, desk: Desk, ending: Ending | Lost) -> Outcome:
+        worker = self._worker_of(desk)
+        if isinstance(ending, Lost):
+            if ending.timed_out:
+                return _failure("interrupted", Message.of("worker_lost", worker=worker))
+            return _failure("interrupted", Message.of("workflow_gone", worker=worker))
+        if ending.refusal:
+            return _failure("worker", self._refusal(desk, ending))
+        if ending.outcome is None:
+            return _failure("interrupted", Message.of("worker_stopped", worker=worker))
+        if isinstance(ending.outcome, Failure) and (notes := _withheld(desk)):
+            return ending.outcome.model_copy(update={"message": f"{ending.outcome.message}\n[{notes[0]}]"})
+        if not isinstance(ending.outcome, Result):
+            return ending.outcome
+        assert isinstance(desk.job, Job)
+        contract = desk.job.contract
+        if ending.files and not (contract.writes or contract.executor == "command"):
+            raise InputError(f"the worker {worker} sent a change for a node that may not write.")
+        change = await as_change(ending.files, self._resources, desk.workflow)
+        gaps = (*ending.outcome.gaps, *_withheld(desk))
+        return ending.outcome.model_copy(update={"change": change, "gaps": gaps})
+
+
+def _work_so_far(node: Node, job: Job) -> Change | None:
+    """A local attempt finds its unfinished files in its worktree. A worker gets them as a change."""
+    attempt = node.attempts[-1]
+    if job.contract.reviews:
+        return job.change
+    if attempt.queue:  # it goes on after an answer
+        return attempt.draft
+    earlier = node.attempts[job.continues - 1] if job.continues else None
+    if earlier and earlier.queue and not earlier.result:
+        return earlier.draft
+    return job.change
+
+
+def _withheld(desk: Desk) -> list[str]:
+    return [f"Not sent to the worker: {listed(sorted(desk.withheld))}."] if desk.withheld else []
+
+
+def _failure(kind: FailureKind, message: Message) -> Failure:
+    return Failure(kind=kind, message=message.reason, code=message.code, params=message.params)

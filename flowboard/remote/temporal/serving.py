@@ -1,0 +1,178 @@
+"""`flowboard worker`: takes tickets from a queue until it is told to drain."""
+
+import asyncio
+import json
+import signal
+import time
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+
+from temporalio import activity
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
+from temporalio.service import RPCError
+from temporalio.worker import Worker
+
+from flowboard.domain.errors import InputError
+from flowboard.remote import protocol
+from flowboard.remote.protocol import Ticket
+from flowboard.remote.temporal import connection, workflows
+from flowboard.remote.temporal.connection import CALL_TIMEOUT, UNREACHABLE, cause_of
+from flowboard.remote.working.channel import Channel
+from flowboard.remote.working.workshop import STOPPED, Workshop
+
+_HEARTBEAT_SECONDS = 0.25  # a cancellation comes with the answer to one
+_LOOK_SECONDS = 1.0
+_CALL_LIFE = timedelta(seconds=60)  # so that a dead worker's call does not stay open
+
+
+class Service:
+    def __init__(self, workshop: Workshop, address: str, queue: str, say: Callable[[str], None]) -> None:
+        self._workshop, self._address, self._queue, self._say = workshop, address, queue, say
+        self._work: set[asyncio.Task[bytes]] = set()
+        self._draining = asyncio.Event()
+        self._reached_at = time.monotonic()
+        self._is_down = False
+
+    async def run(self, concurrency: int) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                asyncio.get_running_loop().add_signal_handler(number, self._signalled)
+        client = await self._connect()
+        if client is None:
+            return
+        worker = Worker(
+            client,
+            task_queue=self._queue,
+            activities=[activity.defn(name=workflows.WORK)(self._activity(client))],
+            max_concurrent_activities=concurrency,
+            max_heartbeat_throttle_interval=timedelta(seconds=_HEARTBEAT_SECONDS),
+            graceful_shutdown_timeout=timedelta(days=365),
+            build_id=protocol.VERSION,
+        )
+        running = asyncio.create_task(worker.run())
+        others = [asyncio.create_task(each) for each in (self._watch(client), self._drain(worker))]
+        self._say(f"{self._workshop.name} takes work from the queue '{self._queue}' at {self._address}.")
+        try:
+            await running
+        except RuntimeError as error:
+            raise InputError(f"the Temporal server at {self._address} refused: {cause_of(error)}") from None
+        finally:
+            for task in (*others, *self._work):
+                task.cancel()
+            await asyncio.wait([*others, *self._work])
+
+    def _signalled(self) -> None:
+        if not self._draining.is_set():
+            self._say(
+                f"Draining: {len(self._work)} under way, and no more are taken. Signal again to end them."
+            )
+            self._draining.set()
+            return
+        for task in self._work:
+            _end(task)
+
+    async def _drain(self, worker: Worker) -> None:
+        await self._draining.wait()
+        await worker.shutdown()
+
+    async def _connect(self) -> Client | None:
+        identity = connection.identity_of(self._workshop.name, protocol.VERSION)
+        while not self._draining.is_set():
+            try:
+                client = await connection.connect(self._address, None, identity)
+                await connection.pollers(client, self._queue)
+            except UNREACHABLE as error:
+                self._lost_server(error)
+                await asyncio.sleep(_LOOK_SECONDS)
+            else:
+                self._is_down, self._reached_at = False, time.monotonic()
+                return client
+        return None
+
+    def _lost_server(self, error: BaseException) -> None:
+        if not self._is_down:
+            self._say(f"No Temporal server answers at {self._address}. Waiting for it. ({cause_of(error)})")
+        self._is_down = True
+
+    async def _watch(self, client: Client) -> None:
+        while True:
+            await asyncio.sleep(_LOOK_SECONDS)
+            try:
+                await connection.pollers(client, self._queue)
+            except UNREACHABLE as error:
+                self._lost_server(error)
+                continue
+            if self._is_down:
+                self._say("The server answers again.")
+            self._is_down, self._reached_at = False, time.monotonic()
+
+    def _activity(self, client: Client) -> Callable[[bytes], object]:
+        async def work(data: bytes) -> bytes:
+            if json.loads(data).get("version") != protocol.VERSION:
+                self._say(f"Turned down work from a flowboard that is not {protocol.VERSION}.")
+                raise ApplicationError(
+                    json.dumps([self._workshop.name, protocol.VERSION]), type="other_version"
+                )
+            ticket = Ticket.model_validate_json(data)
+            channel = Channel(ticket.workflow, partial(_call, client, ticket))
+            task = asyncio.create_task(self._workshop.work(channel))
+            self._work.add(task)
+            try:
+                return await self._attend(task, channel, ticket)
+            finally:
+                _end(task)
+                await asyncio.wait([task])
+                await channel.close()
+                self._work.remove(task)
+
+        return work
+
+    async def _attend(self, task: "asyncio.Task[bytes]", channel: Channel, ticket: Ticket) -> bytes:
+        """A result is held while the server is away, since the SDK would try to report it only briefly."""
+        while not task.done() or self._is_down:
+            activity.heartbeat()
+            # By now the server has given the work up, and the engine may have begun it elsewhere.
+            if self._is_down and time.monotonic() - self._reached_at > ticket.timeout:
+                self._say(f"Ending {ticket.workflow}: the server has been out of reach for too long.")
+                return STOPPED
+            if channel.is_gone:
+                return STOPPED
+            if task.done():
+                await asyncio.sleep(_HEARTBEAT_SECONDS)
+            else:
+                await asyncio.wait([task], timeout=_HEARTBEAT_SECONDS)
+        return STOPPED if task.cancelled() else task.result()
+
+
+def _end(task: "asyncio.Task[bytes]") -> None:
+    if not task.cancelling():  # a second cancellation would cut its clean-up short
+        task.cancel()
+
+
+async def _call(client: Client, ticket: Ticket, frame: bytes) -> bytes | None:
+    """None if neither the server nor the engine gave an answer. The frame may then be sent again."""
+    handle = client.get_workflow_handle(f"{ticket.workflow}/{uuid.uuid4().hex[:12]}", result_type=bytes)
+    try:
+        with suppress(WorkflowAlreadyStartedError):
+            await client.start_workflow(
+                workflows.CALL,
+                frame,
+                id=handle.id,
+                task_queue=ticket.engine_queue,
+                execution_timeout=_CALL_LIFE,
+                task_timeout=workflows.TASK_TIMEOUT,
+                rpc_timeout=4 * CALL_TIMEOUT,
+            )
+        reply: bytes = await handle.result()
+    except (RPCError, WorkflowFailureError):
+        await asyncio.sleep(_LOOK_SECONDS)
+        return None
+    except asyncio.CancelledError:
+        with suppress(RPCError, TimeoutError):
+            await asyncio.wait_for(handle.terminate(), 1)
+        raise
+    return reply
