@@ -94,6 +94,27 @@ LINT = {"id": "lint", "run": "true"}
 LATE_JUDGE = JUDGE | {"needs": ["lint"]}
 
 
+@pytest.mark.parametrize("writer", [WRITE, {"id": "write", "nodes": [WRITE]}])
+def test_a_loop_whose_judge_could_pass_before_the_change_is_refused(project, writer):
+    def loop(*members):
+        return json.dumps({"nodes": [{"id": "loop", "repeat": UNTIL, "nodes": members}]})
+
+    commit_files(project, {".gitignore": ".pi"})
+    with ModelServer(lambda request: say("Done.")) as server:
+        server.configure(project)
+        with pytest.raises(InputError, match="Add 'write' to the `needs` of 'judge'"):
+            prepared(project, loop(writer, LINT, LATE_JUDGE), allow=["write"])
+        prepared(project, loop(writer, JUDGE))  # it can only read
+        prepared(project, loop(writer | {"needs": ["judge"]}, JUDGE), allow=["write"])
+
+
+def test_an_unknown_option_of_a_gate_in_another_graph_is_refused(project):
+    write_graph(project, "nodes: [{id: go, ask: 'Ship?', options: [ship, hold]}]", "approve.yaml")
+    graph = "nodes: [{id: ok, use: approve}, {id: ship, run: 'true', when: {node: ok, equals: shipp}}]"
+    printed = cli("run", write_graph(project, graph))
+    assert printed.exit_code == 2 and "graph.yaml:1" in printed.stderr and "mean 'ship'?" in printed.stderr
+
+
 @pytest.mark.parametrize(
     "nodes",
     [

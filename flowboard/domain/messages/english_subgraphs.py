@@ -5,6 +5,10 @@ SUBGRAPHS = {
     "nested_id_too_long": "with the ids around it, its id is over {limit} bytes. Use shorter ids.",
     "id_inside_graph": "the id '{id}' is kept for the nodes inside '{holder}'. Rename one of the two.",
     "member_unknown": "`{key}` names '{node}', which is not one of its nodes.{hint:optional}",
+    "until_races_writer": (
+        "`until` reads '{node}', which does not wait for '{writer}' and could pass before that has changed "
+        "the files. Add '{writer}' to the `needs` of '{node}'."
+    ),
     "dependency_not_inside": (
         "{problem:message} A node outside can be named only from `nodes` that are written in place, "
         "and only if it is in the `needs` of '{holder}'."

@@ -33,6 +33,7 @@ from flowboard.domain.rules.lineage import built_on
 from flowboard.domain.rules.soft_caps import cap_problem, measurable
 from flowboard.domain.state import RunState
 from flowboard.domain.subgraphs import admission as subgraphs
+from flowboard.domain.subgraphs.order import order_problems
 from flowboard.domain.value import Json
 
 MAX_NODES = 100_000
@@ -135,6 +136,7 @@ class Admission:
             yield from (("continues", problem) for problem in found)
         yield from self._executor(spec)
         yield from best_of.problems(self._state, spec, self._by)
+        yield from order_problems(self._state, spec, by_person=self._by == "person")
         yield from self.text_problems(spec)
 
     def structure_problems(self, spec: NodeSpec) -> _Problems:

@@ -51,12 +51,26 @@ def condition_problems(when: When, subject: NodeSpec) -> Iterator[Message]:
     """Why the condition could never hold on that node, as far as is known before it runs."""
     if when.verdict and not can_give_verdict(subject):
         yield Message.of("gives_no_verdict", node=subject.id)
-    if when.field and subject.ask is not None:
+    giver = _giver_of_output(subject)
+    if when.field and giver.ask is not None:
         yield Message.of("answer_has_no_fields", node=subject.id)
-    wanted, options = when.equals, subject.options
+    wanted, options = when.equals, giver.options
     if wanted is not None and options and not any(_is_equal(option, wanted) for option in options):
         hint = suggestion(wanted[:80], options)
         yield Message.of("names_no_option", node=subject.id, text=clip(wanted, 60), hint=hint)
+
+
+def _giver_of_output(spec: NodeSpec) -> NodeSpec:
+    """The one member that a sub-graph is sure to deliver, such as the gate of a shared approval."""
+    names: tuple[str, ...] = ()
+    if spec.delivers:
+        names = (spec.delivers,)
+    elif spec.repeat is None and not any(member.when for member in spec.members):
+        names = spec.judges
+    givers = [member for member in spec.members if member.id in names]
+    if len(givers) == 1 and givers[0].for_each is None:
+        return _giver_of_output(givers[0])
+    return spec
 
 
 def condition_text(when: When) -> str:
