@@ -25,8 +25,8 @@ _OUTPUT_CHARACTERS = 6000
 
 def candidate_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     candidates = contest.candidates_of(board_model.state, node)
-    passed_first = sorted(candidates, key=lambda each: not contest.has_passed(each))
-    details = tuple(tuple(_details(board_model, each)) for each in passed_first)
+    best_first = sorted(candidates, key=lambda each: (each.status != "won", not contest.has_passed(each)))
+    details = tuple(tuple(_details(board_model, each)) for each in best_first)
     return [*_standing(board_model, node), *_table(board_model, candidates), GAP, Block(columns=details)]
 
 
