@@ -8,6 +8,8 @@ from flowboard.domain.result import Artifact, Fact
 from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.domain.value import Json, Value
 
+NOT_RUN = "Not run: "  # the prefix of a refused call's result; stored in transcripts
+
 
 class Text(Value):
     type: Literal["text"] = "text"
@@ -72,6 +74,10 @@ class ToolResult(_Entry):
     images: tuple[Image, ...] = ()
     facts: tuple[Fact, ...] = ()
     artifacts: tuple[Artifact, ...] = ()
+
+    @property
+    def not_run(self) -> bool:
+        return self.error and self.text.startswith(NOT_RUN)
 
 
 class Note(_Entry):

@@ -10,6 +10,7 @@ from flowboard.domain import commands as cmd
 from flowboard.worker.outside import attempt, process
 from flowboard.worker.outside.calls import AgentCall
 from flowboard.worker.outside.policy import ruling_for
+from tests.support.boards import at_board
 from tests.support.outside_agents import SUBMIT, FakeAgent, one_node
 from tests.support.runs import finished, running
 from tests.support.workbench import Tether, commit_files, context_of, files_in, site_of, write_files
@@ -129,6 +130,8 @@ async def test_a_command_without_the_shell_grant_waits_for_a_yes_that_counts_onc
         await run.idle()
         question = run.state.nodes["n"].question.question
         assert question.kind == "approval" and "echo hi" in question.text and not agent.ran
+        async with at_board(project, run.folder) as seat:
+            await seat.shows("Allow this command?", "not run", without=["✗ error"])
         await run.do(cmd.Answer(node="n", text="yes"))
         assert run.statuses == {"n": "waiting"} and len(agent.heard("ran")) == 1
         await run.do(cmd.Answer(node="n", text="no, once is enough"))

@@ -5,12 +5,11 @@ The loop keeps no counters of its own. Everything is computed from the entries, 
 
 from typing import Literal
 
-from flowboard.domain.transcript import Entry, Note, Prompt, Reply, ToolCall, ToolResult
+from flowboard.domain.transcript import NOT_RUN, Entry, Note, Prompt, Reply, ToolCall, ToolResult
 from flowboard.domain.value import Json
 from flowboard.worker.transcript import AttemptTranscript
 
 SUBMIT = "submit_result"
-NOT_RUN = "Not run: "  # the prefix of a refused call's result; stored in transcripts
 
 Topic = Literal[
     "restart",  # the counters begin again here
@@ -104,4 +103,4 @@ def tool_results(entries: list[Entry]) -> list[ToolResult]:
 
 
 def calls_run(entries: list[Entry]) -> int:
-    return sum(not (result.error and result.text.startswith(NOT_RUN)) for result in tool_results(entries))
+    return sum(not result.not_run for result in tool_results(entries))

@@ -9,10 +9,10 @@ from pathlib import Path
 from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.job import LiveKind
 from flowboard.domain.result import Fact, as_text
-from flowboard.domain.transcript import Entry, Reply, Text, Thought, ToolCall, ToolResult
+from flowboard.domain.transcript import NOT_RUN, Entry, Reply, Text, Thought, ToolCall, ToolResult
 from flowboard.domain.value import Json
 from flowboard.domain.words import one_line
-from flowboard.worker.agent.conversation import NOT_RUN, SUBMIT, Conversation, note, tool_results
+from flowboard.worker.agent.conversation import SUBMIT, Conversation, note, tool_results
 from flowboard.worker.agent.initial_messages import interrupted
 from flowboard.worker.agent.live import LiveRelay
 from flowboard.worker.context import Context

@@ -12,11 +12,11 @@ from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.question import Question, is_yes
 from flowboard.domain.result import Failure, Result
 from flowboard.domain.rules.capabilities import CONTACT_TOOL, END_ROUND, SUPERVISOR_TOOLS
-from flowboard.domain.transcript import ToolCall, ToolResult
+from flowboard.domain.transcript import NOT_RUN, ToolCall, ToolResult
 from flowboard.domain.value import Json
 from flowboard.llm.replies.arguments import repaired
 from flowboard.research.sources.urls import is_url
-from flowboard.worker.agent.conversation import NOT_RUN, SUBMIT, Conversation
+from flowboard.worker.agent.conversation import SUBMIT, Conversation
 from flowboard.worker.agent.result_handler import ResultHandler
 from flowboard.worker.agent.submission import submit_tool
 from flowboard.worker.context import Context, NeedsAnswer, ToolError

@@ -88,9 +88,16 @@ def _part(part: Text | Thought | ToolCall, key: str, results: dict[str, ToolResu
     head = (said(part.name, "code"), Span(" "), said(brief))
     if (result := results.get(part.id)) is None:
         return Block(head, whole, "muted", key=key, open=False, aside=(Span("…", "busy"),))
-    lines = result.text.rstrip("\n").count("\n") + 1
-    aside = Span(tr("✗ error"), "bad") if result.error else Span(trn("{n} line", "{n} lines", lines), "muted")
-    return Block(head, f"{whole}\n\n{result.text}".strip(), "muted", key=key, open=False, aside=(aside,))
+    body = f"{whole}\n\n{result.text}".strip()
+    return Block(head, body, "muted", key=key, open=False, aside=(_outcome(result),))
+
+
+def _outcome(result: ToolResult) -> Span:
+    if result.not_run:  # it was denied, or waits for an approval
+        return Span(tr("not run"), "muted")
+    if result.error:
+        return Span(tr("✗ error"), "bad")
+    return Span(trn("{n} line", "{n} lines", result.text.rstrip("\n").count("\n") + 1), "muted")
 
 
 @lru_cache(maxsize=1024)
