@@ -42,14 +42,21 @@ def _run_failed(state: RunState, failed: list[Node]) -> ev.RunStatusChanged:
     failed = failed or list(state.having(*sorted(FAULTY)))
     causes = []
     for node in failed[:_MOST_EXPLAINED]:
-        first_line = (node.fault or "").partition("\n")[0]
-        causes.append(Message.of("node_failed", node=node.id, error=one_line(first_line).rstrip(".")))
+        causes.append(Message.of("node_failed", node=node.id, error=_gist(node.fault or "")))
     if len(failed) > _MOST_EXPLAINED:
         causes.append(Message.of("more_nodes_failed", nodes=[node.id for node in failed[_MOST_EXPLAINED:]]))
     if state.by_status["pending"]:
         causes.append(Message.of("nodes_blocked", nodes=list(state.by_status["pending"])))
     message = Message.of("run_failed", causes=causes)
     return ev.RunStatusChanged(to="failed", reason=message.reason, code=message.code, params=message.params)
+
+
+def _gist(fault: str) -> str:
+    """Its first line, and the next too if the first only introduces a list."""
+    first, *rest = fault.splitlines() or [""]
+    if first.endswith(":") and rest:
+        first = f"{first} {rest[0].removeprefix('- ')}"
+    return one_line(first).rstrip(".:")
 
 
 def publish_research(state: RunState, folder: RunFolder) -> None:

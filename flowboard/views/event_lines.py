@@ -6,11 +6,13 @@ from flowboard.domain.errors import listed
 from flowboard.domain.messages.message import Message
 from flowboard.domain.messages.terms import term
 from flowboard.domain.outside_agent import agent_in
+from flowboard.domain.state import RunState
 from flowboard.domain.words import possibly_billed
 from flowboard.i18n import mark, tr, translated
 from flowboard.views import words, workers
 from flowboard.views.best_of.text import event_words
 from flowboard.views.board.replay_log import is_fault
+from flowboard.views.names import name_of, names_of, with_names
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.styles import STYLES
 
@@ -25,13 +27,25 @@ def node_of(event: ev.Event) -> str | None:
     return getattr(event, "node", None)
 
 
-def event_line(event: ev.Event, started_at: float, width: int) -> Line:
+def event_line(event: ev.Event, started_at: float, width: int, state: RunState | None = None) -> Line:
+    """With the state, nodes have the names that the board gives them."""
     verb, detail = describe(event)
+    name = node_of(event)
+    if state:
+        name, detail = name and name_of(state, name), _named_detail(event, state) or detail
     minutes, seconds = divmod(max(0.0, event.at - started_at), 60)
     stamp = [Span(f"{event.seq:>5} {int(minutes):>3}:{seconds:04.1f} ", "faint")] if width >= 50 else []
-    node = fitted([said(node_of(event) or tr("run"), "" if node_of(event) else "muted")], min(16, width // 5))
+    node = fitted([said(name or tr("run"), "" if name else "muted")], min(26, width // 4))
     what = [Span(" "), said(verb, _style(event)), Span(" "), said(detail, "muted")]
     return fitted([*stamp, *node, *what], width)
+
+
+def _named_detail(event: ev.Event, state: RunState) -> str:
+    if isinstance(event, ev.RunStatusChanged):
+        return translated(with_names(state, Message.stored(event.reason, event.code, event.params)).text)
+    if isinstance(event, ev.NodesAdded | ev.PlanProposed):
+        return translated(listed(names_of(state, (spec.id for spec in event.nodes))))
+    return ""
 
 
 def describe(event: ev.Event) -> tuple[str, str]:

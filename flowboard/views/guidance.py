@@ -1,6 +1,7 @@
 """What a run is waiting for and what to do next, derived from its state alone."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from flowboard.domain.best_of import contest
 from flowboard.domain.errors import listed
@@ -16,6 +17,7 @@ from flowboard.locations import RUNS_FOLDER
 from flowboard.research.quality.gates import blockers, held_back
 from flowboard.views.best_of.text import waiting_text
 from flowboard.views.inbox import InboxItem, inbox
+from flowboard.views.names import action_with_name, names_of, with_names
 from flowboard.views.outcomes import display_status, unfinished_changes, unfinished_message, verdict_action
 from flowboard.views.waits import current_waits
 from flowboard.views.words import FAIL, NO_VERDICT, UNDONE, counted, duration, one_line
@@ -37,7 +39,7 @@ def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") 
     if not alive and (text := unfinished_advice(state, reader)):
         return text
     if state.status in ENDED and (changes := unfinished_changes(state)):
-        nodes = listed((change.node for change in changes), 3)
+        nodes = listed(names_of(state, (change.node for change in changes), reader), 3)
         return tr("Waiting for: the change of {nodes} to be written", nodes=nodes)
     if state.status == "completed":
         path = str(RUNS_FOLDER / state.id / "delivery" / "final.md")
@@ -47,7 +49,8 @@ def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") 
     if state.status == "stopped":
         text = sentence("next_stopped")
     elif state.status == "failed":
-        text = sentence("next_failed", reason=one_line(translated(status_message(state).text), 300))
+        cause = with_names(state, status_message(state), reader)
+        text = sentence("next_failed", reason=one_line(translated(cause.text), 300))
     elif state.status == "active" and not alive:
         text = sentence("next_interrupted")
     elif items := inbox(state, reader):
@@ -55,12 +58,12 @@ def next_step(state: RunState, alive: bool = True, reader: Reader = "terminal") 
     elif waits := queue_waits(state):
         return " ".join(wait.text for wait in waits)
     elif state.status == "active":
-        return tr("Waiting for: {work}", work=_work_in_progress(state))
+        return tr("Waiting for: {work}", work=_work_in_progress(state, reader))
     elif state.by_status["running"]:
         text = sentence("next_pausing", count=len(state.by_status["running"]))
     else:
         text = sentence("next_paused")
-    return with_advice(text, run_action(state, alive), reader)
+    return with_advice(text, action_with_name(state, run_action(state, alive), reader), reader)
 
 
 def unfinished_advice(state: RunState, reader: Reader = "terminal") -> str:
@@ -69,7 +72,7 @@ def unfinished_advice(state: RunState, reader: Reader = "terminal") -> str:
     if message is None or state.cause == "checkout":  # there they wait for the branch, as the inbox says
         return ""
     advice = named_advice("resume_changes", NextAction("resume", state.id), reader)
-    return f"{translated(message.text)} {advice}".rstrip()
+    return f"{translated(with_names(state, message, reader).text)} {advice}".rstrip()
 
 
 def run_action(state: RunState, alive: bool = True) -> NextAction | None:
@@ -104,37 +107,45 @@ def _retry_action(state: RunState) -> NextAction:
     return NextAction("retry_failed", state.id)
 
 
-def _work_in_progress(state: RunState) -> str:
+def _work_in_progress(state: RunState, reader: Reader) -> str:
     parts = [
         tr("{model} to answer again ({error})", model=wait["model"], error=one_line(wait["error"]))
         for wait in current_waits(state)
     ]
     if state.by_status["running"]:
-        parts.append(tr("{nodes} to finish", nodes=listed(state.by_status["running"], 3)))
+        parts.append(tr("{nodes} to finish", nodes=_few(state, state.by_status["running"], reader)))
     checked = [node.id for node in state.having("completed") if node.judge == "check"]
     if checked:
-        parts.append(tr("the check of {nodes}", nodes=listed(checked, 3)))
+        parts.append(tr("the check of {nodes}", nodes=_few(state, checked, reader)))
     if state.supervised and (state.supervisor.status == "running" or not parts):
-        parts.append(tr("the supervisor to {step}", step=supervisor_step(state)))
+        parts.append(tr("the supervisor to {step}", step=supervisor_step(state, reader)))
     awaits_caller = any(node.awaits_supervisor for node in state.having("waiting", "completed"))
     if state.start.caller and state.caller_supervises and awaits_caller:
         parts.append(
-            tr("the model in {host} to {step}", host=state.start.caller.name, step=supervisor_step(state))
+            tr(
+                "the model in {host} to {step}",
+                host=state.start.caller.name,
+                step=supervisor_step(state, reader),
+            )
         )
     ready = next(state.having("ready"), None)
     if ready and not parts:
-        parts.append(f"{ready.id}. {why_not_running(state, ready.id)}")
+        parts.append(f"{_few(state, [ready.id], reader)}. {why_not_running(state, ready.id, reader)}")
     return tr("; ").join(parts) or tr("the next node to start")
 
 
-def supervisor_step(state: RunState) -> str:
+def _few(state: RunState, ids: Iterable[str], reader: Reader) -> str:
+    return listed(names_of(state, ids, reader, 3), 3)
+
+
+def supervisor_step(state: RunState, reader: Reader = "supervisor") -> str:
     """The supervisor's most urgent task, as a marked phrase that follows "to"."""
     asking = [node.id for node in state.having("waiting") if node.awaits_supervisor]
     if asking:
-        return mark("answer {nodes}", nodes=listed(asking, 3))
+        return mark("answer {nodes}", nodes=_few(state, asking, reader))
     unjudged = [node.id for node in state.having("completed") if node.judge == "supervisor"]
     if unjudged:
-        return mark("judge {nodes}", nodes=listed(unjudged, 3))
+        return mark("judge {nodes}", nodes=_few(state, unjudged, reader))
     if not state.nodes and not state.proposal:
         return mark("investigate and plan the first nodes")
     if (
@@ -145,11 +156,12 @@ def supervisor_step(state: RunState) -> str:
         return mark("plan what the follow-up needs")
     stuck = [node.id for node in state.having(*sorted(FAULTY)) if _blocks_something(state, node)]
     if stuck:
-        return mark("retry or replace {nodes}, or cancel what waits for it", nodes=listed(stuck, 3))
+        return mark("retry or replace {nodes}, or cancel what waits for it", nodes=_few(state, stuck, reader))
     held = [node.id for node in state.having("ready") if held_back(state, node)]
     if held:
         return mark(
-            "close the conflicts or finish the research that holds back {nodes}", nodes=listed(held, 3)
+            "close the conflicts or finish the research that holds back {nodes}",
+            nodes=_few(state, held, reader),
         )
     if state.by_status["running"] or state.by_status["ready"] or inbox(state):
         return _WAIT
@@ -181,7 +193,7 @@ def _blocks_something(state: RunState, node: Node) -> bool:
     return any(state.nodes[each].status == "pending" for each in state.dependants.get(node.id, ()))
 
 
-def why_not_running(state: RunState, node_id: str) -> str:
+def why_not_running(state: RunState, node_id: str, reader: Reader = "terminal") -> str:
     node = state.node(node_id)
     if node_id not in state.nodes:
         return (
@@ -189,7 +201,7 @@ def why_not_running(state: RunState, node_id: str) -> str:
         )
     match node.status:
         case "pending":
-            return _why_pending(state, node)
+            return _why_pending(state, node, reader)
         case "ready":
             return _why_ready(state, node)
         case "running" if node.last and node.last.workflow:
@@ -202,7 +214,11 @@ def why_not_running(state: RunState, node_id: str) -> str:
             return tr("It waits for an answer from the person.")
         case "completed" if node.candidate_of and node.judge != "check":
             waiting = waiting_text(state, state.nodes[node.candidate_of])
-            return tr("It has finished. {node}: {waiting}", node=node.candidate_of, waiting=waiting)
+            return tr(
+                "It has finished. {node}: {waiting}",
+                node=_few(state, [node.candidate_of], reader),
+                waiting=waiting,
+            )
         case "completed":
             return translated(_AFTER_FINISHING[node.judge])
         case "accepted" if display_status(state, node) != "accepted":
@@ -231,7 +247,7 @@ def _accepted_but(status: str) -> str:
     return sentences.get(status) or tr("It is {status}.", status=term(status))
 
 
-def _why_pending(state: RunState, node: Node) -> str:
+def _why_pending(state: RunState, node: Node, reader: Reader) -> str:
     if contest.is_open(node):
         return waiting_text(state, node)
     if outside_sample(state, node):
@@ -245,7 +261,8 @@ def _why_pending(state: RunState, node: Node) -> str:
         if node.spec.for_each is None:
             return tr("It waits for its nodes: {tally}.", tally=tally)
         return tr("It waits for its items: {tally}.", tally=tally)
-    named = listed(f"{dependency.id} ({term(dependency.status)})" for dependency in unaccepted)
+    names = names_of(state, (dependency.id for dependency in unaccepted), reader)
+    named = listed(f"{name} ({term(each.status)})" for name, each in zip(names, unaccepted, strict=True))
     if any(dependency.status in FAULTY for dependency in unaccepted):
         return tr("It is blocked until these are retried and accepted: {nodes}.", nodes=named)
     return (

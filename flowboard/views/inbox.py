@@ -15,6 +15,7 @@ from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.domain.value import Json
 from flowboard.i18n import mark, translated
 from flowboard.views.best_of.text import pick_advice, pick_message
+from flowboard.views.names import SCREENS, named_params, planned_name, with_names
 from flowboard.views.outcomes import verdict_action, verdict_of
 from flowboard.views.text.gates import delivered_text
 from flowboard.views.words import one_line
@@ -48,8 +49,12 @@ def inbox(state: RunState, reader: Reader = "terminal") -> list[InboxItem]:
     items = list(_of_run(state, reader))
     for node in (state.supervisor, *state.having(*_WAITING_STATUSES)):
         if item := _of_node(state, node, reader):
-            items.append(item)
+            items.append(_with_name(state, item) if reader in SCREENS else item)
     return items
+
+
+def _with_name(state: RunState, item: InboxItem) -> InboxItem:
+    return item._replace(title=title(item.code, named_params(state, item.params or {})))
 
 
 def waits_for_person(state: RunState, node: Node) -> bool:
@@ -74,13 +79,15 @@ def _item(kind: InboxKind, message: Message, action: NextAction) -> InboxItem:
 
 def _of_run(state: RunState, reader: Reader) -> Iterator[InboxItem]:
     if message := _pause_message(state):
+        message = with_names(state, message, reader)
         item = _item("budget" if state.cause == "budget" else "pause", message, pause_action(state))
         yield _with_lines(item, *_ways_on(state, reader))
     if state.proposal:
         nodes = []
         for spec in state.proposal:
             task = one_line(spec.task or spec.run or spec.ask or "")
-            nodes.append(Message.of("planned_node", node=spec.id, executor=spec.executor_name, task=task))
+            name = planned_name(spec, state.proposal) if reader in SCREENS else spec.id
+            nodes.append(Message.of("planned_node", node=name, executor=spec.executor_name, task=task))
         message = Message.of("inbox_plan", count=len(nodes), nodes=nodes)
         yield _item("plan", message, NextAction("approve_plan", state.id))
 

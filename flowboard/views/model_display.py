@@ -20,12 +20,15 @@ HEADINGS = (mark("Model"), mark("$/M in, out"), mark("Context"), mark("Key"))
 class Offer(NamedTuple):
     model: ModelDef
     has_key: bool
+    trusted: bool = True
 
     @property
     def cells(self) -> tuple[str, str, str, str]:
         key = tr("✓ present") if self.has_key else tr("✗ missing")
         if self.model.auth.type == "none":
             key = tr("not needed")
+        if not self.trusted:
+            key = tr("✗ not trusted")
         return self.model.key, price(self.model), count(self.model.context_window), key
 
 
@@ -45,9 +48,13 @@ def offers(overview: Overview) -> list[Offer]:
         if endpoint not in has_key:
             has_key[endpoint] = not overview.missing_key(model)
         found.append(Offer(model, has_key[endpoint]))
-    return sorted(
-        found, key=lambda offer: (not offer.has_key, offer.model.key not in overview.snapshot.models)
-    )
+    found.sort(key=lambda offer: (not offer.has_key, offer.model.key not in overview.snapshot.models))
+    with_key = sum(offer.has_key for offer in found)
+    return [*found[:with_key], *untrusted_offers(overview), *found[with_key:]]
+
+
+def untrusted_offers(overview: Overview) -> list[Offer]:
+    return [Offer(model, False, trusted=False) for model in overview.config.catalogue.untrusted]
 
 
 def matching(found: Iterable[Offer], search: str) -> list[Offer]:

@@ -1,5 +1,6 @@
 """The one name that a node has on a screen: its label. Commands, JSON and models use its id."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from flowboard.domain.commands import Refusal
@@ -14,7 +15,26 @@ from flowboard.views.words import one_line
 
 _LONGEST = 60
 _NODE_PARAMS = ("node", "nodes", "dependants", "reviewed", "replacement", "parent")
-_SCREENS: tuple[Reader, ...] = ("board", "plain")
+SCREENS: tuple[Reader, ...] = ("board", "plain")
+
+
+class _NamesInUse:
+    """How many nodes have each label or id. A run only gains nodes, so it is counted again when it has."""
+
+    def __init__(self) -> None:
+        self._counted: tuple[object, Counter[str | None]] = None, Counter()
+
+    def of(self, state: RunState) -> Counter[str | None]:
+        key, counts = self._counted
+        if key != (state.id, state.start.at, len(state.nodes)):
+            # Items and candidates copy their node's label, but are not shown under it.
+            own = (node for node in state.nodes.values() if not (node.candidate_of or node.item))
+            counts = Counter([*state.nodes, *(node.spec.label for node in own if node.spec.label != node.id)])
+            self._counted = (state.id, state.start.at, len(state.nodes)), counts
+        return counts
+
+
+_NAMES_IN_USE = _NamesInUse()
 
 
 def name_of(state: RunState, node_id: str) -> str:
@@ -23,20 +43,20 @@ def name_of(state: RunState, node_id: str) -> str:
     label = label_of(state, node) if node else node_id
     if node is None or label == node_id:
         return node_id
-    rivals = (each.spec for each in state.nodes.values() if not each.candidate_of)
-    return _told_apart(label, node_id, rivals)
+    return _shown(label, node_id, _NAMES_IN_USE.of(state)[label] > int(label == node.spec.label))
 
 
 def planned_name(spec: NodeSpec, plan: Iterable[NodeSpec]) -> str:
     """Of a node that is only proposed, and so has no values for its placeholders."""
     if not spec.label or "{{" in spec.label:
         return spec.id
-    return _told_apart(spec.label, spec.id, plan)
+    is_shared = any(each.id != spec.id and spec.label in (each.label, each.id) for each in plan)
+    return _shown(spec.label, spec.id, is_shared)
 
 
-def _told_apart(label: str, node_id: str, others: Iterable[NodeSpec]) -> str:
+def _shown(label: str, node_id: str, is_shared: bool) -> str:
     shown = one_line(label, _LONGEST)
-    if any(each.id != node_id and label in (each.label, each.id) for each in others):
+    if is_shared:
         return f"{shown} ({node_id})"
     return shown or node_id
 
@@ -44,21 +64,21 @@ def _told_apart(label: str, node_id: str, others: Iterable[NodeSpec]) -> str:
 def names_of(state: RunState, ids: Iterable[str], reader: Reader = "board", most: int = 12) -> list[str]:
     """For `listed`, which shows only the first few: the rest stay ids, as a batch has thousands."""
     found = list(ids)
-    if reader not in _SCREENS:
+    if reader not in SCREENS:
         return found
     return [*(name_of(state, each) for each in found[:most]), *found[most:]]
 
 
 def with_names(state: RunState, message: Message, reader: Reader = "board") -> Message:
     """For its `text` alone. What is stored or sent keeps the ids."""
-    if reader not in _SCREENS:
+    if reader not in SCREENS:
         return message
-    return message.model_copy(update={"params": _named_params(state, message.params)})
+    return message.model_copy(update={"params": named_params(state, message.params)})
 
 
 def refusal_text(state: RunState, refusal: Refusal) -> str:
     named = {
-        "params": _named_params(state, refusal.params),
+        "params": named_params(state, refusal.params),
         "action": action_with_name(state, refusal.action, "board"),
     }
     return refusal.model_copy(update=named).words_for("board")
@@ -66,12 +86,12 @@ def refusal_text(state: RunState, refusal: Refusal) -> str:
 
 def action_with_name(state: RunState, action: NextAction | None, reader: Reader) -> NextAction | None:
     """For its advice alone."""
-    if action is None or action.node is None or reader not in _SCREENS:
+    if action is None or action.node is None or reader not in SCREENS:
         return action
     return NextAction(action.command, action.run, name_of(state, action.node), action.args, action.missing)
 
 
-def _named_params(state: RunState, params: Mapping[str, Json]) -> dict[str, Json]:
+def named_params(state: RunState, params: Mapping[str, Json]) -> dict[str, Json]:
     return {key: _named(state, value, key in _NODE_PARAMS) for key, value in params.items()}
 
 
@@ -83,5 +103,5 @@ def _named(state: RunState, value: Json, is_node: bool) -> Json:
             return names_of(state, value) if is_node else value
         return [_named(state, each, is_node) for each in value]
     if isinstance(value, Mapping) and isinstance(value.get("params"), Mapping):  # a message inside a message
-        return {**value, "params": _named_params(state, value["params"])}
+        return {**value, "params": named_params(state, value["params"])}
     return value

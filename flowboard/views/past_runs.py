@@ -68,7 +68,7 @@ class PastRuns:
         if summary.status == "completed" and summary.warnings:
             state = [Span(f"! {term('completed')}", "warn")]
         cost = words.narrow(words.cost(summary.usage)) if words.has_spend(summary.usage) else ""
-        nodes = f"{summary.accepted}/{summary.nodes}" if summary.nodes else ""
+        nodes = f"{summary.done}/{summary.nodes}" if summary.nodes else ""
         figures = (folder.id, nodes, words.age(now - summary.started_at) if summary.started_at else "", cost)
         place = []
         if folder in self.places:

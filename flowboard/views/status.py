@@ -12,6 +12,7 @@ from flowboard.domain.words import spend_json
 from flowboard.research.match import report_match
 from flowboard.views import outcomes
 from flowboard.views.best_of.comparison import comparison_data
+from flowboard.views.completion import is_done
 from flowboard.views.guidance import next_step, run_action, unfinished_advice
 from flowboard.views.inbox import inbox
 from flowboard.views.turns.summary import turns_as_json
@@ -104,6 +105,7 @@ def _node(state: RunState, node: Node) -> dict[str, Json]:
         "review_of": node.review_of[0] if node.review_of else None,
         "candidate_of": node.candidate_of,
         "best_of": comparison_data(state, node),
+        "done": is_done(node),
         "undone": node.undone,
         "commit": node.change.commit if node.change else None,
         "label": label_of(state, node),

@@ -40,6 +40,7 @@ class Summary(NamedTuple):
     nodes: int = 0
     needs: int = 0  # inbox items
     warnings: tuple[str, ...] = ()
+    done: int = 0  # of `nodes`, as the board counts them
 
 
 def current_status(folder: RunFolder, *, afresh: bool = False) -> dict[str, Any]:
@@ -103,4 +104,6 @@ def summarise(folder: RunFolder) -> Summary:
         len(nodes),
         len(status["inbox"]),
         tuple(warning["reason"] for warning in status["warnings"]),
+        # An earlier release's manifest has no `done`.
+        sum(node.get("done", node["status"] == "accepted") for node in counted_nodes(status)),
     )

@@ -6,13 +6,12 @@ from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, RunState
 from flowboard.domain.value import Json
 from flowboard.i18n import mark
+from flowboard.views.completion import is_done
 from flowboard.views.outcomes import display_status, is_withdrawn_review, listed_nodes, verdict_of
 from flowboard.views.words import one_line
 
 VERSION = 1
 _WORDS = {"completed": "needs a verdict"}
-_DONE = ("accepted", "skipped", "superseded")
-_NOT_IN_PLACE = ("undone", "undoing", "applying")
 
 
 def todo(state: RunState) -> dict[str, Json]:
@@ -25,7 +24,7 @@ def todo(state: RunState) -> dict[str, Json]:
             "id": node.id,
             "label": label_of(state, node),
             "status": node.status,
-            "done": node.status in _DONE and not node.blocked and shown not in _NOT_IN_PLACE,
+            "done": is_done(node),
             "display_status": shown,
             "verdict": verdict_of(state, node),
         }
@@ -36,14 +35,16 @@ def todo(state: RunState) -> dict[str, Json]:
         "goal": state.goal,
         "seq": state.seq,
         "phases": [
-            {"name": name, "status": _status(nodes), "nodes": nodes} for name, nodes in phases.items()
+            {"name": name, "status": _status(state, nodes), "nodes": nodes} for name, nodes in phases.items()
         ],
     }
 
 
-def _status(nodes: list[dict[str, Json]]) -> str:
+def _status(state: RunState, nodes: list[dict[str, Json]]) -> str:
     if all(node["done"] for node in nodes):
         return "done"
+    if state.status == "completed":  # it went on without the rest, so nothing is held up
+        return "closed"
     if all(node["status"] in ("pending", "ready") for node in nodes):
         return "pending"
     remaining = {node["display_status"] for node in nodes if not node["done"]} - {"pending"}

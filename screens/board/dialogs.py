@@ -113,7 +113,9 @@ async def answer(board: "LiveBoard", node: Node) -> None:
     if node.spec.ask is None:
         text = await board.ask(QuestionDialog(name, asked.question))
     else:
-        text = await board.ask(GateDialog(name, asked.question, delivered_to(board.state, node, 10_000)))
+        text = await board.ask(
+            GateDialog(name, asked.question, delivered_to(board.state, node, 10_000, "board"))
+        )
     if not text:
         return
     now = board.state.node(node.id).question

@@ -12,6 +12,7 @@ from flowboard.screens.configuring.tab import Tab, split_row_key
 from flowboard.screens.configuring.table import Row
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.model_display import HEADINGS, Offer
+from flowboard.views.remedies import on_screen
 
 
 class CustomTab(Tab):
@@ -23,10 +24,12 @@ class CustomTab(Tab):
 
     def rows(self) -> list[Row]:
         rows = []
+        untrusted = {model.key for model in self.overview.config.catalogue.untrusted}
         for scope in SCOPES:
             for key, model in self.overview.config.files[scope].models.items():
-                offer = Offer(model.definition(), not self.overview.missing_key(model.definition()))
-                mark = "✓" if offer.has_key else "!"
+                has_key = not self.overview.missing_key(model.definition())
+                offer = Offer(model.definition(), has_key, scope != "project" or key not in untrusted)
+                mark = "✓" if offer.has_key and offer.trusted else "!"
                 if key in self.overview.snapshot.unavailable:
                     mark = "✗"
                 rows.append(Row(f"{scope}:{key}", (key, scope, *offer.cells[1:]), mark))
@@ -43,13 +46,15 @@ class CustomTab(Tab):
             ("key", sources[model.auth.type], ""),
             ("used by", ", ".join(self._users(name)) or "no role", ""),
         ]
-        notes = [self.overview.snapshot.unavailable.get(name), self.overview.missing_key(model)]
+        found = self.overview.config.catalogue.find(name)
+        unusable = found if isinstance(found, str) else self.overview.snapshot.unavailable.get(name)
+        notes = [unusable, self.overview.missing_key(model)]
         if self.overview.config.catalogue.custom[name][0] != scope:
             notes.insert(0, "this project has its own model of this name.")
         return [
             literal(model.name, "bold"),
             *detail_lines(rows),
-            *(literal(f"! {note}", "$text-warning") for note in notes if note),
+            *(literal(f"! {on_screen(note)}", "$text-warning") for note in notes if note),
         ]
 
     def menu_actions(self, key: str | None) -> list[MenuAction]:

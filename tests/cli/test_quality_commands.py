@@ -21,7 +21,9 @@ def blocked(project):
 def test_quality_names_each_blocker_and_its_next_action_and_changes_nothing(blocked):
     before = sorted(blocked.folder.path.rglob("*")), blocked.folder.events.read_bytes()
     text = cli("quality").stdout
-    assert "r1: blocked by 2" in text and "review: Add a research-reviewer that needs writer." in text
+    assert (
+        "r1: blocked by 2 checks; " in text and "review: Add a research-reviewer that needs writer." in text
+    )
     assert "lane:gap1: The ␛[31mprice" in text
     report = json.loads(cli("quality", "r1", "--json").stdout)
     assert (report["passed"], [each["check"] for each in report["blockers"]]) == (

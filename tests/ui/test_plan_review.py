@@ -44,7 +44,7 @@ async def test_a_plan_is_sent_back_then_trimmed_edited_and_approved(project):
             await seat.shows("Edit write", "This node can run")
             await seat.type("label: 报告")
             await seat.press("ctrl+s")
-            await seat.shows("[ ] spare", "write (edited)", "approve 2")
+            await seat.shows("[ ] spare", "报告 (edited)", "approve 2")
             assert not run.state.nodes
             await seat.press("A")
             await seat.shows("报告", "⚑ scan", without=["Plan review"])

@@ -169,6 +169,7 @@ def test_every_type_of_event_has_words(project):
             "kind": "",
             "reason": "",
             "model": "m",
+            "measures": (),
             "usage": Usage(),
             "settings": known[ev.RunStarted].settings,
         }

@@ -76,11 +76,12 @@ class Quality(NamedTuple):
             counts.insert(0, f"{len(self.research.cleared_by)} cleared by the reviewer")
         if self.research.marked:
             counts.insert(0, f"{len(self.research.marked)} marked in the report")
-        verdict = "passed" if self.passed else f"blocked by {len(self.having('blocked'))}"
+        verdict = "passed" if self.passed else f"blocked by {plural(len(self.having('blocked')), 'check')}"
         match = report_match(self.research.state)
         if match in ("weak", "none") and not self.having("blocked"):
             verdict = VERDICTS[match]
-        headline = ", ".join([verdict, *counts])
+        separator = ", " if self.passed else "; "  # or the warnings would seem to block it
+        headline = separator.join(filter(None, [verdict, ", ".join(counts)]))
         if self.research.extractive:
             headline += " (extractive: no model)"
         return headline

@@ -7,14 +7,16 @@ from typing import NamedTuple
 from flowboard.domain.best_of import contest
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.messages.wording import Reader
-from flowboard.domain.state import FAULTY, SETTLED, Attempt, Node, RunState
+from flowboard.domain.state import FAULTY, Attempt, Node, RunState
 from flowboard.domain.subgraphs.nesting import ancestors
 from flowboard.i18n import translated
 from flowboard.research.quality.assessment import has_research
 from flowboard.store.folder import RunFolder
 from flowboard.views.board.streams import Streams
+from flowboard.views.completion import done_count
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import InboxItem, inbox
+from flowboard.views.names import with_names
 from flowboard.views.outcomes import display_status, node_count, run_warnings, verdict_of
 from flowboard.views.spans import Span
 from flowboard.views.styles import FLAG, STYLES
@@ -75,7 +77,7 @@ class BoardModel:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return [translated(warning.text) for warning in run_warnings(self.state)]
+        return [translated(with_names(self.state, warning).text) for warning in run_warnings(self.state)]
 
     @cached_property
     def qualified(self) -> dict[str, str]:
@@ -112,8 +114,7 @@ class BoardModel:
     def progress(self) -> Progress:
         state = self.state
         total = node_count(state)
-        unsettled = state.having(*(status for status in state.by_status if status not in SETTLED))
-        done = total - sum(not node.candidate_of for node in unsettled)
+        done = done_count(state)
         items = [
             node
             for node in state.nodes.values()

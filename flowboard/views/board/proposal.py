@@ -11,6 +11,7 @@ from flowboard.domain.state import RunState
 from flowboard.i18n import tr, translated
 from flowboard.views.best_of.text import rule_of
 from flowboard.views.board.inspector.blocks import GAP, Block
+from flowboard.views.names import name_of, planned_name
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.words import policy
 
@@ -30,7 +31,7 @@ class PlanDraft:
             specs[edited[0]] = edited[1]
         gone = {specs[index].id for index in self.dropped}
         return tuple(
-            spec.model_copy(update={tr("needs"): tuple(need for need in spec.needs if need not in gone)})
+            spec.model_copy(update={"needs": tuple(need for need in spec.needs if need not in gone)})
             for index, spec in specs.items()
             if index not in self.dropped
         )
@@ -40,7 +41,8 @@ class PlanDraft:
 
     def line(self, index: int, width: int) -> Line:
         spec, dropped = self.specs[index], index in self.dropped
-        name = f"[ ] {spec.id}" if dropped else f"[x] {spec.id}"
+        name = planned_name(spec, self.specs)
+        name = f"[ ] {name}" if dropped else f"[x] {name}"
         if spec != self.state.proposal[index]:
             name = tr("{node} (edited)", node=name)
         models, tools = self._models_and_tools(spec)
@@ -52,10 +54,10 @@ class PlanDraft:
         models, tools = self._models_and_tools(spec)
         limits = spec.limits.model_dump(exclude_none=True) if spec.limits else {}
         fields = {
-            tr("label"): spec.label,
+            tr("id"): spec.id if spec.label else "",
             tr("task", context="group"): spec.group,
-            tr("needs"): ", ".join(spec.dependencies),
-            tr("replaces"): spec.replaces,
+            tr("needs"): ", ".join(map(self._name, spec.dependencies)),
+            tr("replaces"): spec.replaces and self._name(spec.replaces),
             tr("model"): " → ".join(models),
             tr("tools"): tools,
             tr("limits"): ", ".join(f"{value:,.10g} {term(name)}" for name, value in limits.items()),
@@ -66,6 +68,10 @@ class PlanDraft:
         }
         described = [Block(label=name, body=value, style="muted") for name, value in fields.items() if value]
         return [Block(body=spec.task or spec.run or ""), GAP, *described]
+
+    def _name(self, node_id: str) -> str:
+        planned = next((spec for spec in self.specs if spec.id == node_id), None)
+        return planned_name(planned, self.specs) if planned else name_of(self.state, node_id)
 
     def _candidates(self, spec: NodeSpec) -> str:
         if not spec.best_of:

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 
 from flowboard.domain.events import Event
 from flowboard.domain.messages.terms import term
+from flowboard.domain.state import RunState
 from flowboard.i18n import mark, tr, translated
 from flowboard.views.board.graph_views import Choices
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import is_fault
 from flowboard.views.costs import CostRow, spend_line, spend_titles, spending
 from flowboard.views.event_lines import describe, event_line, node_of
+from flowboard.views.names import name_of
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.styles import STYLES
 from flowboard.views.todo import todo
@@ -28,6 +30,7 @@ class EventView:
         self._filtered = self._count = 0
 
     def update(self, board_model: BoardModel) -> None:
+        self._state: RunState = board_model.state
         choices, seq = self._choices, board_model.state.seq
         criteria = (choices.text, choices.faults)
         if criteria != self._criteria:
@@ -55,14 +58,17 @@ class EventView:
         own = self.key_at(index) is not None and self.key_at(index) == self._choices.selected
         return [
             Span("·" if own else " ", "accent"),
-            *event_line(self.event_at(index), self._events[0].at, width - 1),
+            *event_line(self.event_at(index), self._events[0].at, width - 1, self._state),
         ]
 
     def _keeps(self, index: int) -> bool:
         event = self._events[index]
         if self._choices.faults and not is_fault(event):
             return False
-        return not self._choices.text or self._choices.matches(node_of(event), *describe(event))
+        if not self._choices.text:
+            return True
+        node_id = node_of(event)
+        return self._choices.matches(node_id, node_id and name_of(self._state, node_id), *describe(event))
 
 
 class _Keyed:

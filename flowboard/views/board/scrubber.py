@@ -62,7 +62,10 @@ class Track:
         track[here] = Span("●", "strong code")
         left = [Span("▶" if playing else "‖", "strong code", "do('play')"), Span(f" {speed:>3g}× ", "muted")]
         right = Span(f" {seq:>{len(str(total))}}/{total}")
-        return [[*left, *track, right], event_line(events[seq - 1], events[0].at, self._width)]
+        return [
+            [*left, *track, right],
+            event_line(events[seq - 1], events[0].at, self._width, self._history.state),
+        ]
 
     def _cell(self, seq: int) -> int:
         return round((seq - 1) / max(1, self._total - 1) * (self._cells - 1))

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 from flowboard.domain.errors import listed
 from flowboard.domain.messages.terms import term
+from flowboard.domain.messages.wording import Reader
 from flowboard.domain.result import Result
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import is_loop, judges_of, results_of
 from flowboard.domain.subgraphs.scope import outer_needs
 from flowboard.domain.words import both_ends, one_line
 from flowboard.i18n import tr
+from flowboard.views.names import names_of
 from flowboard.views.outcomes import display_status
 
 _MOST_NODES = 20
@@ -22,15 +24,16 @@ class Delivered(NamedTuple):
     text: str
 
 
-def delivered_to(state: RunState, gate: Node, most: int) -> list[Delivered]:
+def delivered_to(state: RunState, gate: Node, most: int, reader: Reader = "terminal") -> list[Delivered]:
     """`most` is the number of characters of each output that are shown."""
     sources = [each for need in outer_needs(state, gate) for each in _with_judges(state, state.nodes[need])]
+    names = names_of(state, (node.id for node in sources), reader, _MOST_NODES + 5)
     shown = [
-        Delivered(f"{node.id} ({term(display_status(state, node))})", _outcome(node, most))
-        for node in sources[:_MOST_NODES]
+        Delivered(f"{name} ({term(display_status(state, node))})", _outcome(node, most))
+        for name, node in zip(names, sources[:_MOST_NODES], strict=False)
     ]
     if rest := sources[_MOST_NODES:]:
-        shown.append(Delivered(tr("and {count:,} more", count=len(rest)), listed(node.id for node in rest)))
+        shown.append(Delivered(tr("and {count:,} more", count=len(rest)), listed(names[_MOST_NODES:])))
     return shown
 
 

@@ -211,7 +211,7 @@ def _status_blocks(board_model: BoardModel, node: Node) -> list[Block]:
         options = "".join(f"\n• {option}" for option in asked.question.options)
         blocks = [Block((Span(f"{FLAG} {asks}", "strong warn"),), asked.question.text + options)]
         if node.spec.ask is not None:
-            for title, text in delivered_to(board_model.state, node, 2_000):
+            for title, text in delivered_to(board_model.state, node, 2_000, board_model.reader):
                 blocks += section(tr("From {source}", source=title), Block(body=text))
         return blocks
     if node is board_model.state.supervisor:
@@ -231,7 +231,7 @@ def _status_blocks(board_model: BoardModel, node: Node) -> list[Block]:
         return [
             Block(
                 (Span(tr("Why it is not running"), "strong accent"),),
-                why_not_running(board_model.state, node.id),
+                why_not_running(board_model.state, node.id, board_model.reader),
             )
         ]
     if node.reason:

@@ -12,6 +12,7 @@ from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section,
 from flowboard.views.board.model import BoardModel
 from flowboard.views.draft_notes import draft_notes
 from flowboard.views.facts import VERBS, settled_facts, verb_of
+from flowboard.views.names import with_names
 from flowboard.views.outcomes import change_error, destination, node_warnings
 from flowboard.views.spans import Span, said
 
@@ -44,13 +45,14 @@ def failure_blocks(attempt: Attempt) -> list[Block]:
 
 
 def warning_blocks(board_model: BoardModel, node: Node) -> list[Block]:
-    return [Block(body=warning.text, style="warn") for warning in node_warnings(board_model.state, node)]
+    state = board_model.state
+    return [Block(body=with_names(state, each).text, style="warn") for each in node_warnings(state, node)]
 
 
 def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list[Block]:
     blocks = failure_blocks(attempt)
     if result := attempt.result:
-        blocks += [Block(body=text, style="warn") for text in _warnings(node, attempt)]
+        blocks += [Block(body=text, style="warn") for text in _warnings(board_model.state, node, attempt)]
         if result.tool_calls:
             blocks.append(Block(body=tr("Measured: {facts}.", facts=_counted(result)), style="muted"))
         blocks = separated(blocks, _output_blocks(node, result))
@@ -86,7 +88,14 @@ def _stage_blocks(node: Node, attempt: Attempt) -> list[Block]:
     return blocks
 
 
-def _warnings(node: Node, attempt: Attempt) -> list[str]:
+def _has_tools(state: RunState, node: Node) -> bool:
+    if node.spec.tools is not None:
+        return bool(node.spec.tools)
+    role = state.start.snapshot.roles.get(node.spec.role or "")
+    return role is None or bool(role.tools)
+
+
+def _warnings(state: RunState, node: Node, attempt: Attempt) -> list[str]:
     result = attempt.result
     if result is None:
         return []
@@ -95,7 +104,7 @@ def _warnings(node: Node, attempt: Attempt) -> list[str]:
         found.append(tr("Kept from the run that this one was forked from."))
     if result.partial:
         found.append(tr("Partial: a limit cut the work short."))
-    if node.spec.traits.uses_model and attempt.contract and not result.tool_calls:
+    if node.spec.traits.uses_model and attempt.contract and not result.tool_calls and _has_tools(state, node):
         found.append(tr("No tool was called: the model read nothing and ran nothing."))
     if result.dropped:
         found.append(
