@@ -12,6 +12,7 @@ from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from flowboard.domain.errors import InputError
+from flowboard.i18n import install, mark, tr, translated
 from flowboard.screens import themes
 from flowboard.screens.keyboard.input_method import receive_phrases_as_text
 from flowboard.screens.keys import KeyedScreen, shown_bindings
@@ -20,6 +21,8 @@ from flowboard.screens.widgets.lines import Bar
 from flowboard.screens.wrapping import wrap_cjk_everywhere
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
+from flowboard.translations.catalogs import catalog_of
+from flowboard.translations.choice import chosen_language
 from flowboard.views.remedies import on_screen
 from flowboard.views.spans import Span, said
 from flowboard.views.words import printable, safe_text
@@ -38,6 +41,7 @@ class FlowboardApp(App[None]):
         """`first` opens the first screen. When that is closed, the app ends. `opening` shows until then."""
         receive_phrases_as_text()
         wrap_cjk_everywhere()
+        install(catalog_of(chosen_language()))
         super().__init__()
         self.project, self._first, self._opening = project, first, opening
         self.refused: InputError | None = None  # why the first screen could not open
@@ -171,6 +175,7 @@ class FlowboardApp(App[None]):
         markup: bool = False,
     ) -> None:
         """A toast often quotes a model or a file, so it is never markup."""
+        message, title = translated(message), translated(title)
         if severity != "information":
             message = on_screen(message)
         text, title = printable(safe_text(message)), printable(title)
@@ -188,7 +193,7 @@ class FlowboardApp(App[None]):
         from rich.console import Group
         from rich.traceback import Traceback
 
-        advice = "The screen has failed, but no run has: open flowboard again."
+        advice = tr("The screen has failed, but no run has: open flowboard again.")
         self.panic(Group(Traceback(show_locals=False), advice))  # Textual prints only one renderable
 
 
@@ -206,8 +211,8 @@ def open_home(project: Path) -> None:
 
 
 def open_board(project: Path, folder: RunFolder) -> None:
-    _run(project, lambda app: app.show_board(folder), f"Opening {folder.id}…")
+    _run(project, lambda app: app.show_board(folder), mark("Opening {run}…", run=folder.id))
 
 
 def open_replay(project: Path, folder: RunFolder) -> None:
-    _run(project, lambda app: app.show_replay(folder), f"Opening {folder.id}…")
+    _run(project, lambda app: app.show_replay(folder), mark("Opening {run}…", run=folder.id))

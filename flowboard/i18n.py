@@ -56,6 +56,10 @@ def catalog() -> NullTranslations:
     return _of_task.get() or _of_process
 
 
+def is_english() -> bool:
+    return catalog() is ENGLISH
+
+
 def install(chosen: NullTranslations) -> None:
     """Set the language of the whole process, as the app does."""
     global _of_process
@@ -107,7 +111,7 @@ def joined(separator: str, texts: Iterable[str]) -> str:
 
 
 def translated(text: str) -> str:
-    if isinstance(text, Marked) and catalog() is not ENGLISH:
+    if isinstance(text, Marked) and not is_english():
         return text.word()
     return text
 

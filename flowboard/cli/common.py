@@ -4,10 +4,12 @@ import json
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from flowboard.i18n import Marked, is_english, translated
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import find_run
+from flowboard.translations.choice import persons_language
 from flowboard.views.words import safe_text
 
 if TYPE_CHECKING:
@@ -44,9 +46,24 @@ def emit_json(value: object) -> None:
     emit(json.dumps(value, ensure_ascii=(sys.stdout.encoding or "utf-8").lower() != "utf-8", indent=2))
 
 
+def in_persons_language(text: str) -> str:
+    if not isinstance(text, Marked):
+        return text
+    with persons_language():
+        return translated(text)
+
+
+def worded_status(folder: RunFolder) -> dict[str, Any]:
+    """A run's status with its sentences in the person's language, and so not for JSON."""
+    from flowboard.views.summary import current_status
+
+    with persons_language():
+        return current_status(folder, afresh=not is_english())
+
+
 def warn(text: str) -> None:
     with suppress(OSError):  # a closed terminal must not end the run
-        print(safe_text(text), file=sys.stderr, flush=True)
+        print(safe_text(in_persons_language(text)), file=sys.stderr, flush=True)
 
 
 def warn_of(prepared: "Prepared", *, roles: bool = True) -> None:
@@ -54,4 +71,4 @@ def warn_of(prepared: "Prepared", *, roles: bool = True) -> None:
     from flowboard.domain.rules.role_notes import role_notes
 
     for warning in (*prepared.warnings, *(role_notes(prepared.state) if roles else ())):
-        warn(f"! {warning}")
+        warn("! " + warning)

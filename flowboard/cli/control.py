@@ -8,10 +8,9 @@ import typer
 
 from flowboard.cli import completion
 from flowboard.cli.arguments import NamedRun, NodeArgument, RunArgument
-from flowboard.cli.common import FAILED, NEEDS_PERSON, emit, open_handle, warn
+from flowboard.cli.common import FAILED, NEEDS_PERSON, emit, open_handle, warn, worded_status
 from flowboard.domain.errors import InputError
 from flowboard.store.folder import RunFolder
-from flowboard.views.summary import current_status
 from flowboard.views.words import printable
 
 if TYPE_CHECKING:
@@ -36,7 +35,7 @@ def register(app: typer.Typer) -> None:
 
 
 def say_next(handle: "Run") -> None:
-    emit(f"{handle.id}: {current_status(RunFolder(handle.path))['next']}")
+    emit(f"{handle.id}: {worded_status(RunFolder(handle.path))['next']}")
 
 
 def pause(run: RunArgument = None, force: Force = False) -> None:
@@ -113,7 +112,7 @@ def accept(
         warn("Or fix the files, and accept again.")
         raise typer.Exit(NEEDS_PERSON) from None
     for warning in handle.warnings:
-        warn(f"! {warning}")
+        warn("! " + warning)
     say_next(handle)
 
 

@@ -8,10 +8,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from flowboard.cli.common import emit, emit_json, interactive, open_run, warn
+from flowboard.cli.common import emit, emit_json, interactive, open_run, warn, worded_status
 from flowboard.domain.errors import InputError
+from flowboard.i18n import is_english, mark
 from flowboard.store.folder import RunFolder
+from flowboard.translations.choice import persons_language
 from flowboard.views.summary import current_status
+from flowboard.views.words import stored_text
 
 
 def shortcut(arguments: list[str]) -> Callable[[], None] | None:
@@ -41,23 +44,24 @@ def home() -> None:
 def status(run: str | None = None, *, as_json: bool = False) -> None:
     from flowboard.views.text.runs import status_text
 
-    current = current_status(open_run(run))
+    folder = open_run(run)
     if as_json:
-        emit_json(current)
-    else:
-        emit(status_text(current))
+        emit_json(current_status(folder))
+        return
+    with persons_language():
+        emit(status_text(worded_status(folder)))
 
 
 def ps(*, as_json: bool = False) -> None:
     from flowboard.views.open_runs import open_runs, working_folder
 
-    runs = open_runs(working_folder())
     if as_json:
-        emit_json([run.as_json() for run in runs])
-    else:
-        from flowboard.views.text.open_runs import open_runs_text
+        emit_json([run.as_json() for run in open_runs(working_folder())])
+        return
+    from flowboard.views.text.open_runs import open_runs_text
 
-        emit(open_runs_text(runs, time.time()))
+    with persons_language():
+        emit(open_runs_text(open_runs(working_folder(), afresh=not is_english()), time.time()))
 
 
 def board(run: str | None = None) -> None:
@@ -76,19 +80,21 @@ def watch(folder: RunFolder) -> None:
 
     open_board(Path.cwd(), folder)
     if folder.events.exists():  # it may have been deleted meanwhile
-        current = current_status(folder)
+        current = worded_status(folder)
         if current["status"] == "active":
-            warn(f"{folder.id}: It goes on. Attach again with: flowboard board {folder.id}")
+            warn(mark("{run}: It goes on. Attach again with: flowboard board {run}", run=folder.id))
         else:
             for warning in current["warnings"]:
-                warn(f"! {warning['reason']}")
+                warn("! " + stored_text(warning))
             warn(f"{folder.id}: {current['next']}")
 
 
 def _on_terminal(run: str | None) -> RunFolder:
     folder = open_run(run)
     if not interactive():
-        raise InputError(f"this needs a terminal. Without one, use: flowboard status {folder.id}")
+        raise InputError(
+            mark("this needs a terminal. Without one, use: flowboard status {run}", run=folder.id)
+        )
     return folder
 
 

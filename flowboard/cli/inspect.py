@@ -10,6 +10,7 @@ from flowboard.cli.arguments import JsonFlag, NamedRun, NodeArgument, RunArgumen
 from flowboard.cli.common import emit, emit_json, open_run
 from flowboard.domain.errors import InputError
 from flowboard.store.runs import list_runs, read_state
+from flowboard.translations.choice import persons_language
 from flowboard.views.summary import summarise
 from flowboard.views.text.runs import runs_text
 
@@ -25,7 +26,8 @@ def runs(as_json: JsonFlag = False) -> None:
     if as_json:
         emit_json([summary._asdict() | {"usage": summary.usage.as_json()} for summary in summaries])
     else:
-        emit(runs_text(summaries, time.time()))
+        with persons_language():
+            emit(runs_text(summaries, time.time()))
 
 
 def ps(as_json: JsonFlag = False) -> None:

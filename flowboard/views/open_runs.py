@@ -52,30 +52,31 @@ def working_folder() -> Path | None:
         return None
 
 
-def open_runs(here: Path | None = None) -> list[OpenRun]:
+def open_runs(here: Path | None = None, *, afresh: bool = False) -> list[OpenRun]:
     """Live runs first, then the newest. It reads files, and removes the registry's stale entries.
 
     Engines of the first release are not in the registry. They are found if their project is `here`.
+    `afresh` is as for `current_status`.
     """
-    runs = [run for _, run in open_entries(here)]
+    runs = [run for _, run in open_entries(here, afresh=afresh)]
     return sorted(runs, key=lambda run: (not run.live, -run.started_at))
 
 
-def open_entries(here: Path | None) -> list[tuple[registry.Entry, OpenRun]]:
+def open_entries(here: Path | None, *, afresh: bool = False) -> list[tuple[registry.Entry, OpenRun]]:
     listed = registry.entries()
     keys = {entry.key for entry in listed}
     found = []
     for entry in listed:
         current_key = registry.key_of(entry.folder, entry.started_at)
         listed_again = current_key != entry.key and current_key in keys  # at the place that it was moved to
-        run = None if listed_again else describe(entry)
+        run = None if listed_again else describe(entry, afresh=afresh)
         if run:
             found.append((entry, run))
         elif not is_locked(entry.lock):
             registry.forget(entry)
     known = {run.path for _, run in found if run.status != "lost"}
     for entry in _live_in(here) if here else ():
-        if entry.folder.path not in known and (run := describe(entry)):
+        if entry.folder.path not in known and (run := describe(entry, afresh=afresh)):
             found.append((entry, run))
     return found
 
@@ -93,7 +94,7 @@ def _live_in(project: Path) -> list[registry.Entry]:
     return live
 
 
-def describe(entry: registry.Entry) -> OpenRun | None:
+def describe(entry: registry.Entry, *, afresh: bool = False) -> OpenRun | None:
     """None for a run that has ended and has no engine, or is gone."""
     if not entry.run_exists:
         live = is_locked(entry.lock)
@@ -103,7 +104,7 @@ def describe(entry: registry.Entry) -> OpenRun | None:
         return None
     try:
         live = engine_alive(entry.folder)
-        status = current_status(entry.folder)
+        status = current_status(entry.folder, afresh=afresh)
     except (InputError, OSError) as error:
         return _without_log(entry, "unreadable", str(error), is_locked(entry.lock))
     if status["status"] in _ENDED and not live:

@@ -45,7 +45,9 @@ def _of_event(event: ev.Event) -> Iterator[str]:
     if isinstance(event, ev.RunStarted | ev.RunAdjusted | ev.RunContinued):
         settings = event.settings
         if settings.temporal:
-            yield f"send this project, and your Temporal key, to the server {settings.temporal}"
+            yield tr(
+                "send this project, and your Temporal key, to the server {address}", address=settings.temporal
+            )
         if settings.notify:
             yield tr("run `{notify}` to notify you", notify=settings.notify)
         if settings.setup:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 
+from flowboard.i18n import translated
 from flowboard.line_breaks import wrap
 from flowboard.views.words import printable
 
@@ -21,8 +22,8 @@ Line = list[Span]
 
 
 def said(text: str, style: str = "", link: str = "") -> Span:
-    """A span of untrusted text, made printable and put on one line."""
-    return Span(printable(" ".join(text[:1000].split())), style, link)
+    """A span of untrusted text, made printable and put on one line. Marked text is translated."""
+    return Span(printable(" ".join(translated(text)[:1000].split())), style, link)
 
 
 def width_of(line: Iterable[Span]) -> int:
@@ -90,7 +91,7 @@ def _broken(line: str, width: int) -> list[str]:
 
 def notice(text: str, style: str, width: int, most: int = 2) -> list[Line]:
     """A sentence in at most this many lines."""
-    lines = wrapped(" ".join(text[:2000].split()), width)
+    lines = wrapped(" ".join(translated(text)[:2000].split()), width)
     kept = [*lines[: most - 1], " ".join(lines[most - 1 :])] if len(lines) > most else lines
     return [fitted([Span(line, style)], width) for line in kept]
 

@@ -1,7 +1,8 @@
 """Glyphs and formats for figures and statuses. Imports nothing heavy."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from flowboard.config.known_keys import known_keys
 from flowboard.domain import words
@@ -16,7 +17,7 @@ from flowboard.domain.words import money as money
 from flowboard.domain.words import narrow as narrow
 from flowboard.domain.words import plural as plural
 from flowboard.domain.words import tokens as tokens
-from flowboard.i18n import tr
+from flowboard.i18n import deferred, is_english, tr
 
 if TYPE_CHECKING:
     from flowboard.domain.graph.spec import NodeSpec
@@ -139,6 +140,19 @@ def shown_status(state: "RunState", alive: bool) -> str:
     if status == "completed" and unfinished_changes(state):
         status = "active"
     return "interrupted" if status == "active" and not alive else status
+
+
+def stored_text(message: Mapping[str, Any]) -> str:
+    """The sentence of a message from JSON, marked."""
+
+    def word() -> str:
+        if is_english():
+            return str(message["reason"])
+        from flowboard.domain.messages.wording import worded
+
+        return worded(message["code"], message["params"]) or str(message["reason"])
+
+    return deferred(word)
 
 
 def interrupted_advice(run_id: str) -> str:

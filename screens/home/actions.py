@@ -16,7 +16,7 @@ START: KeySection["HomeScreen"] = KeySection("Start")
 LEAVING: KeySection["HomeScreen"] = KeySection("General")
 
 
-@RUNS.key("enter", lambda home: "open" if home.run else "choose")
+@RUNS.key("enter", lambda home: tr("open") if home.run else tr("choose"))
 async def choose(home: "HomeScreen") -> None:
     """Open the run, or choose how to start one."""
     if home.run:

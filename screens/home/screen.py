@@ -11,8 +11,9 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from flowboard.domain.errors import InputError
-from flowboard.i18n import trn
+from flowboard.i18n import mark, tr, trn
 from flowboard.screens.home.actions import LEAVING, RUNS, START
+from flowboard.screens.home.language import LANGUAGE
 from flowboard.screens.home.other_folders import INBOX
 from flowboard.screens.keyboard.bursts import ENTER
 from flowboard.screens.keys import GENERAL, Action, KeyedScreen, bindings_of
@@ -37,7 +38,7 @@ Opener = Callable[..., Awaitable[None]]  # given the run's folder
 class HomeScreen(KeyedScreen):
     CSS_PATH = "home.tcss"
     AUTO_FOCUS = "#start"
-    ACTIONS = (*RUNS, *INBOX, *START, *GENERAL, *LEAVING)
+    ACTIONS = (*RUNS, *INBOX, *START, *LANGUAGE, *GENERAL, *LEAVING)
     BINDINGS: ClassVar[list[BindingType]] = bindings_of(ACTIONS)
 
     def __init__(
@@ -81,7 +82,7 @@ class HomeScreen(KeyedScreen):
         return super().field_keys() | frozenset("dnr")
 
     def compose(self) -> ComposeResult:
-        self.start.border_title, self.runs.border_title = "Start", "Runs"
+        self._name_panes()
         self.start.styles.height = len(self.start_actions) + 2
         yield from (self._bars[0], self.start, self.runs, self._bars[1])
 
@@ -111,13 +112,19 @@ class HomeScreen(KeyedScreen):
     def _moved(self) -> None:
         self._touched = True
 
+    def _name_panes(self) -> None:
+        self.start.border_title, self.runs.border_title = tr("Start"), tr("Runs")
+
     def _draw(self) -> None:
         if not self.runs.is_attached:
             return
+        self._name_panes()
         self.listed.apply_search()
         text, count = self.listed.text, len(self.listed.shown)
         self.runs.border_subtitle = (
-            literal(f"/{text} · {count} found", "bold $text-warning") if text else None
+            literal(tr("/{text} · {count} found", text=text, count=count), "bold $text-warning")
+            if text
+            else None
         )
         self.start.styles.height = len(self.start_actions) + 2
         redraw(self.start, self.runs, *self._bars)
@@ -141,7 +148,7 @@ class HomeScreen(KeyedScreen):
         try:
             folders = await asyncio.to_thread(list_runs, self.project)
         except OSError as error:
-            self._error, folders = f"The runs cannot be listed: {error}", []
+            self._error, folders = mark("The runs cannot be listed: {error}", error=error), []
         self._here = folders
         self._list_runs()
         await asyncio.to_thread(listed.read, listed.wanted(self.runs.scroll_offset.y, self.app.size.height))
@@ -228,23 +235,23 @@ class HomeScreen(KeyedScreen):
         if self._error:
             return [title, *notice(on_screen(self._error), "bad", width, 3)]
         if self.wants_trust:
-            text = "This project's files ask for something that needs your approval. Press t to see what."
+            text = tr("This project's files ask for something that needs your approval. Press t to see what.")
             return [title, *notice(text, "warn", width)]
         if self.has_model is False:
             return [
                 title,
-                *notice("No model is set up yet. The first two ways to start need none.", "warn", width),
+                *notice(tr("No model is set up yet. The first two ways to start need none."), "warn", width),
             ]
         return [
             title,
-            *notice("Run graphs of agents, and watch and steer them as they work.", "muted", width, 1),
+            *notice(tr("Run graphs of agents, and watch and steer them as they work."), "muted", width, 1),
         ]
 
     def _start_line(self, index: int, width: int) -> Line:
         action = self.start_actions[index]
-        name, _, about = action.help.partition(": ")
+        name, _, about = tr(action.help).replace("：", ": ", 1).partition(": ")
         return fitted(
-            [Span(f"{action.key}  ", "strong accent"), Span(f"{name:<21}"), Span(about, "muted")], width
+            [Span(f"{action.key}  ", "strong accent"), *fitted([Span(name)], 21), Span(about, "muted")], width
         )
 
     def _run_titles(self, width: int) -> list[Line]:
@@ -253,8 +260,8 @@ class HomeScreen(KeyedScreen):
         if not self._loaded:
             return []
         if self.listed.text:
-            return notice("No run matches. Press esc to see all.", "muted", width)
-        return notice("No runs here yet. Choose a way to start, above.", "muted", width)
+            return notice(tr("No run matches. Press esc to see all."), "muted", width)
+        return notice(tr("No runs here yet. Choose a way to start, above."), "muted", width)
 
     def _run_line(self, index: int, width: int) -> Line:
         return self.listed.line(index, width, time.time())

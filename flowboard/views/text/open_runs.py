@@ -5,22 +5,24 @@ from pathlib import Path
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 
+from flowboard.domain.messages.terms import term
 from flowboard.domain.words import possibly_billed
+from flowboard.i18n import mark, tr, translated
 from flowboard.line_breaks import wrap
 from flowboard.views import words
 from flowboard.views.open_runs import OpenRun
 from flowboard.views.waits import countdown
 
-NO_RUNS = "No run is live or waiting, in any folder."
+NO_RUNS = mark("No run is live or waiting, in any folder.")
 _WIDTH = 80
 _ID_WIDTH = 32
 
 
 def open_runs_text(runs: Sequence[OpenRun], now: float) -> str:
     if not runs:
-        return NO_RUNS
+        return translated(NO_RUNS)
     id_width = min(_ID_WIDTH, max(3, *(cell_len(_plain(run.id)) for run in runs)))
-    lines = [_row(id_width, "RUN", "STATUS", "AGE", "TOKENS", "COST")]
+    lines = [_row(id_width, tr("RUN"), tr("STATUS"), tr("AGE"), tr("TOKENS"), tr("COST"))]
     for project in dict.fromkeys(run.project for run in runs):
         lines += ["", *chop_cells(_plain(folder_name(project)), _WIDTH)]
         for run in runs:
@@ -35,7 +37,7 @@ def folder_name(folder: Path) -> str:
 
 
 def _lines_of(run: OpenRun, id_width: int, now: float) -> list[str]:
-    tokens, cost = "", "not measured"
+    tokens, cost = "", tr("not measured")
     if run.usage:
         tokens, cost = words.narrow(words.tokens(run.usage)), words.narrow(words.cost(run.usage))
     name, lines = _plain(run.id), []
@@ -48,18 +50,19 @@ def _lines_of(run: OpenRun, id_width: int, now: float) -> list[str]:
     for wait in run.waits:
         lines += _wrapped(_plain(countdown(wait, now)), "    ")
     if run.loss:
-        lines += _wrapped(_plain(str(run.loss.get("reason"))), "    ")
+        lines += _wrapped(_plain(translated(words.stored_text(run.loss))), "    ")
     elif run.status != "active" or run.inbox:
         lines += _wrapped(_plain(words.one_line(run.next, 300)), "    ")
     return lines
 
 
 def _status(run: OpenRun) -> str:
-    return "needs you" if run.inbox and run.status == "active" else run.status
+    return tr("needs you") if run.inbox and run.status == "active" else term(run.status)
 
 
 def _row(id_width: int, name: str, status: str, age: str, tokens: str, cost: str) -> str:
-    return f"  {set_cell_size(name, id_width)}  {status:<11} {age:>5} {tokens:>9} {cost:>13}"
+    figures = f"{words.aligned(age, 5)} {words.aligned(tokens, 9)} {words.aligned(cost, 13)}"
+    return f"  {set_cell_size(name, id_width)}  {set_cell_size(status, 11)} {figures}"
 
 
 def _plain(text: str) -> str:

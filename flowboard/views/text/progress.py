@@ -2,21 +2,23 @@
 
 from flowboard.domain import events as ev
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.messages.terms import term
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import is_batch, is_round
+from flowboard.i18n import tr, translated, trn
 from flowboard.views.best_of.names import is_blind
 from flowboard.views.best_of.text import event_words
 from flowboard.views.draft_notes import draft_notes
 from flowboard.views.outcomes import change_error, display_status, overruled
 from flowboard.views.waits import countdown, wait_data
-from flowboard.views.words import FAIL, GLYPHS, OVERRULED, duration, one_line, plural
+from flowboard.views.words import FAIL, GLYPHS, OVERRULED, duration, one_line
 from flowboard.views.workers import wait_message
 
 
 def progress_line(state: RunState, event: ev.Event) -> str | None:
     if isinstance(event, ev.ContestEvent) and (said := event_words(event)):
-        glyph = GLYPHS["won" if isinstance(event, ev.CandidatePicked) else "in review"]
-        return f"{glyph} {event.node}: {said[0]} ({said[1]})"
+        glyph = GLYPHS["won"] if isinstance(event, ev.CandidatePicked) else GLYPHS["in review"]
+        return f"{glyph} {event.node}: {said[0]} ({translated(said[1])})"
     node = state.nodes.get(getattr(event, "node", ""))
     if node and node.candidate_of:
         return _candidate_line(state, node, event)
@@ -34,16 +36,14 @@ def _candidate_line(state: RunState, node: Node, event: ev.Event) -> str | None:
         case ev.AttemptStarted() if is_blind(state, node):
             return _line(state, event.model_copy(update={"model": None}))
         case ev.AttemptSwitched() if is_blind(state, node):
-            return f"↷ {node.id} falls back to another model"
+            return "↷ " + tr("{node} falls back to another model", node=node.id)
     return _line(state, event)
 
 
 def _line(state: RunState, event: ev.Event) -> str | None:
     match event:
         case ev.AttemptStarted(node=node, attempt=attempt, model=model) if not state.node(node).spec.ask:
-            unit = "round" if node == SUPERVISOR else "attempt"
-            count = f"{unit} {attempt}" if attempt > 1 else None
-            return f"{GLYPHS['running']} {', '.join(filter(None, [f'{node} started', count, model]))}"
+            return _started(node, attempt, model)
         case ev.AttemptFinished(node=node, failure=failure) if failure:
             return f"{GLYPHS['failed']} {node}: {one_line(failure.message, 400)}"
         case ev.AttemptFinished(node=node, result=result) if result and draft_notes(result):
@@ -51,63 +51,78 @@ def _line(state: RunState, event: ev.Event) -> str | None:
         case ev.NodeStatusChanged(node=node, to="accepted"):
             return _accepted(state, state.nodes[node], event)
         case ev.NodeStatusChanged(node=node, to=to) if to not in ("pending", "ready", "completed"):
-            return f"{GLYPHS[to]} {node} {to}{_took(state, node)}{_because(event.reason)}"
+            return f"{GLYPHS[to]} {node} {term(to)}{_took(state, node)}{_because(event.reason)}"
         case ev.NodeReopened(node=node) if state.status == "paused":
-            return f"↻ {node} will be retried when the run is resumed"
+            return "↻ " + tr("{node} will be retried when the run is resumed", node=node)
         case ev.NodeReopened(node=node, delay=delay):
-            when = f" in {duration(delay)}" if delay else ""
-            return f"↻ {node} will be retried{when}{_because(event.feedback)}"
+            return f"↻ {_retried(node, delay)}{_because(event.feedback)}"
         case ev.AttemptSwitched(node=node, model=model, reason=reason):
-            return f"↷ {node} falls back to {model}{_because(reason)}"
+            return "↷ " + tr("{node} falls back to {model}", node=node, model=model) + _because(reason)
         case ev.NodesAdded(nodes=nodes, by=by):
-            return f"+ the {by} added {plural(len(nodes), 'node')}{_because(', '.join(n.id for n in nodes))}"
+            added = trn("the {who} added {n} node", "the {who} added {n} nodes", len(nodes), who=term(by))
+            return f"+ {added}{_because(', '.join(spec.id for spec in nodes))}"
         case ev.ChangeStatusChanged(node=node, to="clashed"):
-            return f"± the change of {node}: merge conflict"
+            return "± " + tr("the change of {node}: {stage}", node=node, stage=tr("merge conflict"))
         case ev.ChangeStatusChanged(to="applied" | "undone"):
             return _change_written(state, event)
         case ev.QuestionAsked(node=node, question=question, of=of):
-            return f"? {node} asks the {of}{_because(question.text)}"
+            return "? " + tr("{node} asks the {who}", node=node, who=term(of)) + _because(question.text)
         case ev.DecisionRecorded(target=target, kind=kind, reason=reason):
-            return f"§ {target} {kind}{_because(reason)}"
+            return f"§ {target} {term(kind)}{_because(reason)}"
     return _engine_line(event) or _wait_line(state, event) or _acceptance_line(event)
+
+
+def _started(node: str, attempt: int, model: str | None) -> str:
+    parts = [tr("{node} started", node=node)]
+    if attempt > 1 and node == SUPERVISOR:
+        parts.append(tr("round {number}", number=attempt))
+    elif attempt > 1:
+        parts.append(tr("attempt {number}", number=attempt))
+    return f"{GLYPHS['running']} " + tr(", ").join(filter(None, [*parts, model]))
+
+
+def _retried(node: str, delay: float | None) -> str:
+    if delay:
+        return tr("{node} will be retried in {time}", node=node, time=duration(delay))
+    return tr("{node} will be retried", node=node)
 
 
 def _wait_line(state: RunState, event: ev.Event) -> str | None:
     if isinstance(event, ev.QueueWaiting):
-        return f"! {wait_message(event).text}" if event.code else None
+        return f"! {translated(wait_message(event).text)}" if event.code else None
     if isinstance(event, ev.WorkTaken) and (placement := state.placements.get(event.workflow)):
-        what = f"the check of {event.node}" if placement.check else event.node
-        return f"{GLYPHS['running']} {what} is on {event.worker}"
+        what = tr("the check of {nodes}", nodes=event.node) if placement.check else event.node
+        return f"{GLYPHS['running']} " + tr("{work} is on {worker}", work=what, worker=event.worker)
     if isinstance(event, ev.ProviderRecovered):
-        return f"↻ {event.model} answers again"
+        return "↻ " + tr("{model} answers again", model=event.model)
     if not isinstance(event, ev.ProviderWaiting):
         return None
     if event.given_up:
-        return f"! No more waiting for {event.model}{_because(event.error)}"
+        return "! " + tr("No more waiting for {model}", model=event.model) + _because(event.error)
     return f"! {countdown(wait_data(state, event), event.at)}"
 
 
 def _engine_line(event: ev.Event) -> str | None:
     match event:
         case ev.RunSlept(seconds=seconds):
-            return f"! Asleep for {duration(seconds)}, which counts against no time limit."
+            return "! " + tr("Asleep for {time}, which counts against no time limit.", time=duration(seconds))
         case ev.RunRecovered(note=note):
-            return f"! Taking over from an engine that ended. {note}".rstrip()
+            return "! " + tr("Taking over from an engine that ended. {note}", note=note).rstrip()
     return None
 
 
 def _acceptance_line(event: ev.Event) -> str | None:
     match event:
         case ev.CheckStarted(node=node):
-            return f"{GLYPHS['in check']} {node} is in check"
+            return f"{GLYPHS['in check']} " + tr("{node} is in check", node=node)
         case ev.CheckFinished(node=node, passed=False):
-            return f"{GLYPHS['failed']} {node} failed its check"
+            return f"{GLYPHS['failed']} " + tr("{node} failed its check", node=node)
         case ev.CheckChanged(node=node, run=run):
-            return f"§ the check of {node} is now: {one_line(run)}"
+            return "§ " + tr("the check of {node} is now: {command}", node=node, command=one_line(run))
         case ev.ReviewRequested(node=node):
-            return f"{GLYPHS['in review']} {node} is in review"
+            return f"{GLYPHS['in review']} " + tr("{node} is in review", node=node)
         case ev.RoundStarted(node=node, reason=reason) if reason:
-            return f"↻ {node} begins another round{_because(reason)}"
+            return "↻ " + tr("{node} begins another round", node=node) + _because(reason)
         case ev.ReviewFinished():
             return _reviewed(event)
     return None
@@ -119,27 +134,33 @@ def _accepted(state: RunState, node: Node, event: ev.NodeStatusChanged) -> str |
     if is_batch(node) and len(node.children or ()) == 1 and event.by == "engine":
         return None  # the line for its only item has said it
     status = display_status(state, node._replace(status="accepted", change=None))
-    line = f"{GLYPHS[status]} {node.id} {status}{_took(state, node.id)}"
+    line = f"{GLYPHS[status]} {node.id} {term(status)}{_took(state, node.id)}"
     if status == FAIL and node.result:
         return line + _because(node.result.summary)
     if status == OVERRULED and (stages := overruled(node)):
-        line += f", without a pass from the {' and '.join(stages)}"
+        line += tr(", without a pass from the {stages}", stages=tr(" and ").join(map(term, stages)))
     return line + _because(event.reason)
 
 
 def _reviewed(event: ev.ReviewFinished) -> str:
     if event.outcome == "pass":
-        return f"{GLYPHS['accepted']} {event.node} passed its review"
+        return f"{GLYPHS['accepted']} " + tr("{node} passed its review", node=event.node)
     if event.outcome == "fail":
-        return f"{GLYPHS['failed']} {event.node} failed its review{_because(event.report)}"
-    return f"! {event.node} could not be reviewed{_because(event.report)}"
+        return (
+            f"{GLYPHS['failed']} " + tr("{node} failed its review", node=event.node) + _because(event.report)
+        )
+    return "! " + tr("{node} could not be reviewed", node=event.node) + _because(event.report)
 
 
 def _change_written(state: RunState, event: ev.ChangeStatusChanged) -> str:
     if error := change_error(state.nodes[event.node], event):
-        return f"{GLYPHS['failed']} {one_line(error.text, 400)}"
-    commit = f" on {state.settings.branch} ({event.commit[:10]})" if event.commit else ""
-    return f"± the change of {event.node}: {event.to}{commit}"
+        return f"{GLYPHS['failed']} {one_line(translated(error.text), 400)}"
+    commit = (
+        tr(" on {branch} ({commit})", branch=state.settings.branch, commit=event.commit[:10])
+        if event.commit
+        else ""
+    )
+    return "± " + tr("the change of {node}: {stage}", node=event.node, stage=term(event.to)) + commit
 
 
 def _because(reason: str | None) -> str:
@@ -148,5 +169,5 @@ def _because(reason: str | None) -> str:
 
 def _took(state: RunState, node_id: str) -> str:
     last = state.node(node_id).last
-    partial = ", partial" if last and last.result and last.result.partial else ""
+    partial = tr(", partial") if last and last.result and last.result.partial else ""
     return f" ({duration(last.seconds(last.ended_at))}{partial})" if last and last.ended_at else ""

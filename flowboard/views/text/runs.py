@@ -7,7 +7,9 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from flowboard.domain.messages.terms import term
 from flowboard.domain.words import possibly_billed
+from flowboard.i18n import tr, translated, trn
 from flowboard.views import words
 from flowboard.views.summary import Summary, Totals, counted_nodes
 from flowboard.views.waits import countdown
@@ -29,30 +31,30 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 
 def runs_text(summaries: Sequence[Summary], now: float) -> str:
     if not summaries:
-        return "There are no runs here yet. Start one with: flowboard run GRAPH.yaml"
+        return tr("There are no runs here yet. Start one with: flowboard run GRAPH.yaml")
     rows = [
         (
             each.id,
-            f"{each.status} (!)" if each.warnings else each.status,
+            f"{term(each.status)} (!)" if each.warnings else term(each.status),
             f"{each.accepted}/{each.nodes}",
             words.age(now - each.started_at) if each.started_at else "",
             words.cost(each.usage) if words.has_spend(each.usage) else "",
-            words.one_line(each.goal, 200 if each.status == "unreadable" else 60),
+            words.one_line(translated(each.goal), 200 if each.status == "unreadable" else 60),
         )
         for each in summaries
     ]
-    text = table([("RUN", "STATUS", "NODES", "AGE", "COST", "GOAL"), *rows])
+    text = table([(tr("RUN"), tr("STATUS"), tr("NODES"), tr("AGE"), tr("COST"), tr("GOAL")), *rows])
     if any(each.warnings for each in summaries):
-        text += "\n\n(!) has warnings. Read them with: flowboard status RUN"
+        text += "\n\n" + tr("(!) has warnings. Read them with: flowboard status RUN")
     return text
 
 
 def status_text(status: dict[str, Any]) -> str:
     nodes = status["nodes"]
     counts = Counter(node["display_status"] for node in counted_nodes(status))
-    facts = [status["status"], *(f"{number} {name}" for name, number in counts.items())]
+    facts = [term(status["status"]), *(words.counted(number, name) for name, number in counts.items())]
     if status["branch"]:
-        facts.insert(1, f"branch {status['branch']}")
+        facts.insert(1, tr("branch {branch}", branch=status["branch"]))
     facts += [words.duration(status["seconds"]), *_spend(status)]
     held = status.get("possibly_billed")  # an earlier release's manifest lacks it
     if held and Totals.of(held).tokens:
@@ -73,15 +75,17 @@ def status_text(status: dict[str, Any]) -> str:
     if shown:
         parts.append(table([_row(node_id, node, _note(nodes, node_id, node)) for node_id, node in shown]))
     if hidden:
-        parts.append(f"{hidden} more nodes are listed by --json.")
+        parts.append(tr("{count} more nodes are listed by --json.", count=hidden))
     if status["warnings"]:
-        parts.append("\n".join(f"! {warning['reason']}" for warning in status["warnings"]))
+        parts.append(
+            "\n".join(f"! {translated(words.stored_text(warning))}" for warning in status["warnings"])
+        )
     parts.append("\n  ".join(_next_lines(status)))
     return "\n\n".join(parts)
 
 
 def _turn_row(turn: dict[str, Any]) -> tuple[str, ...]:
-    return f"Turn {turn['turn']}", turn["status"], words.one_line(turn["request"], 100)
+    return tr("Turn {turn}", turn=turn["turn"]), term(turn["status"]), words.one_line(turn["request"], 100)
 
 
 def _path(nodes: dict[str, Any], node_id: str) -> list[str]:
@@ -95,7 +99,7 @@ def _next_lines(status: dict[str, Any]) -> list[str]:
     items = status["inbox"][:_MOST_ROWS]
     lines = [status["next"]]
     if items and items[0]["code"] in ("inbox_setup", "inbox_checkout"):  # one line cannot hold the ways on
-        lines = [f"Waiting for: {items[0]['title']}", *items[0]["detail"].splitlines()]
+        lines = [tr("Waiting for: {title}", title=items[0]["title"]), *items[0]["detail"].splitlines()]
     if status["status"] == "active" and status.get("waits"):
         waits = [words.printable(countdown(wait, time.time())) for wait in status["waits"]]
         lines = [*waits, *lines] if items else waits
@@ -103,11 +107,13 @@ def _next_lines(status: dict[str, Any]) -> list[str]:
     if items:  # otherwise `next` has them
         lines = [*(words.printable(wait["reason"]) for wait in remote.get("waits", ())), *lines]
     if status["status"] in ("stopped", "failed", "completed") and remote.get("open_workflows"):
-        count = words.plural(len(remote["open_workflows"]), "workflow")
-        lines.append(
-            f"{count} may still be open at {remote['address']}, which did not answer. "
-            f"To end that work: flowboard stop {status['id']}"
+        still_open = trn(
+            "{n} workflow may still be open at {address}, which did not answer.",
+            "{n} workflows may still be open at {address}, which did not answer.",
+            len(remote["open_workflows"]),
+            address=remote["address"],
         )
+        lines.append(still_open + tr(" To end that work: flowboard stop {run}", run=status["id"]))
     return [*lines, *(line for item in items for line in _inbox_lines(item))]
 
 
@@ -117,18 +123,26 @@ def _inbox_lines(item: dict[str, Any]) -> list[str]:
         return [item["command"]]
     lines = [words.one_line(item["detail"], 300)]
     if item["options"]:
-        lines.append(words.one_line(f"Options: {' | '.join(item['options'])}", 300))
+        lines.append(words.one_line(tr("Options: {options}", options=" | ".join(item["options"])), 300))
     return [*lines, item["command"]]
 
 
 def _spend(status: dict[str, Any]) -> list[str]:
     usage, budget = Totals.of(status["usage"]), status["budget"]
-    soft = "a soft " if status.get("soft_budget") else ""
     if not (words.has_spend(usage) or budget["tokens"] or budget["cost"]):
         return []
-    token_cap = f" of {soft}{words.count(budget['tokens'])}" if budget["tokens"] else ""
-    cost_cap = f" of {soft}{words.money(budget['cost'])}" if budget["cost"] else ""
-    return [f"{words.tokens(usage)}{token_cap} tokens", f"cost {words.cost(usage)}{cost_cap}"]
+    tokens, cost, soft = words.tokens(usage), words.cost(usage), bool(status.get("soft_budget"))
+    if budget["tokens"]:
+        tokens = _of_cap(tokens, words.count(budget["tokens"]), soft)
+    if budget["cost"]:
+        cost = _of_cap(cost, words.money(budget["cost"]), soft)
+    return [tr("{tokens} tokens", tokens=tokens), tr("cost {cost}", cost=cost)]
+
+
+def _of_cap(used: str, cap: str, soft: bool) -> str:
+    if soft:
+        return tr("{used} of a soft {cap}", used=used, cap=cap)
+    return tr("{used} of {cap}", used=used, cap=cap)
 
 
 def _note(nodes: dict[str, Any], node_id: str, node: dict[str, Any]) -> str:
@@ -147,23 +161,29 @@ def _shows_agent(node: dict[str, Any]) -> bool:
 
 def _worker(attempt: dict[str, Any]) -> str:
     if attempt.get("worker"):
-        return f"on {attempt['worker']}"
+        return tr("on {worker}", worker=attempt["worker"])
     return (
-        f"in the queue {attempt['queue']}" if attempt.get("queue") and attempt["status"] == "running" else ""
+        tr("in the queue {queue}", queue=attempt["queue"])
+        if attempt.get("queue") and attempt["status"] == "running"
+        else ""
     )
 
 
 def _row(node_id: str, node: dict[str, Any], note: str) -> tuple[str, ...]:
     attempts, state = node["attempts"], node["display_status"]
     seconds = sum(attempt["seconds"] or 0 for attempt in attempts)
-    unit = "round" if node_id == "supervisor" else "attempt"
+    tries = tr("{count} attempts", count=len(attempts))
+    if node_id == "supervisor":
+        tries = tr("{count} rounds", count=len(attempts))
     idle = node_id == "supervisor" and state != "running"
     return (
         f"{'·' if idle else words.GLYPHS[state]} {node_id}",
-        "idle" if idle else state,
-        f"{node['role']} on {node['agent']}" if _shows_agent(node) else node["role"],
+        term("idle" if idle else state),
+        tr("{role} on {agent}", role=node["role"], agent=node["agent"])
+        if _shows_agent(node)
+        else node["role"],
         words.duration(seconds) if attempts and attempts[-1]["seconds"] is not None else "",
-        words.plural(len(attempts), unit) if len(attempts) > 1 else "",
+        tries if len(attempts) > 1 else "",
         words.one_line(_worker(attempts[-1]), 60) if attempts else "",
         (node["commit"] or "")[:10],
         words.one_line(note.partition("\n")[0], 100),
