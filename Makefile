@@ -30,6 +30,7 @@ bench: $(VENV)/.bench
 	$(BIN)/python -m tests.benchmarks.engine
 	$(BIN)/python -m tests.benchmarks.board
 	$(BIN)/python -m tests.benchmarks.cache
+	$(BIN)/python -m tests.benchmarks.remote
 
 chaos: $(VENV)/.dev
 	$(BIN)/python -m tests.benchmarks.chaos $(ARGS)

@@ -29,11 +29,12 @@ from flowboard.config.graphs.library import named_graph
 from flowboard.config.links import refuse_unsafe_link
 from flowboard.config.outline import read_length, read_outline
 from flowboard.domain.errors import InputError, suggest
+from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Grant, Graph, RunRequest, Settings
 from flowboard.domain.value import Json
 from flowboard.engine import fork, launch
 from flowboard.engine.launch import Prepared
-from flowboard.engine.review import review_request
+from flowboard.engine.review import review_request, same_on_disk
 from flowboard.remote.starting import server_settings
 from flowboard.research.semantic.models import AUTOMATIC, checked_choice
 from flowboard.store.folder import RunFolder
@@ -172,6 +173,8 @@ def prepare_review(project: Path, diff: FrozenDiff, options: ReviewOptions) -> P
         focus=options.get("focus"),
     )
     prepared = _prepare(project, request, options)
+    if prepared.remote and diff.commit and not same_on_disk(project, diff):
+        raise InputError(Message.of("review_needs_history", scope=diff.scope).text)
     prepared.left_out = diff.left_out
     return prepared
 

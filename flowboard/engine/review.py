@@ -101,7 +101,7 @@ def _notes(project: Path, diff: FrozenDiff, focus: str | None) -> str:
     notes = []
     if focus:
         notes.append(f"The person who asked for this review wants you to look hardest at: {focus}")
-    if diff.commit and _same_on_disk(project, diff):
+    if diff.commit and same_on_disk(project, diff):
         notes.append("The changed files are on disk as this change leaves them, so `read` and `grep` see it.")
     elif diff.commit:
         notes.append(
@@ -122,7 +122,7 @@ def _notes(project: Path, diff: FrozenDiff, focus: str | None) -> str:
     return "\n\n".join(notes)
 
 
-def _same_on_disk(project: Path, diff: FrozenDiff) -> bool:
+def same_on_disk(project: Path, diff: FrozenDiff) -> bool:
     try:
         return all((project / file.path).read_bytes() == file.text.encode() for file in diff.files)
     except (OSError, UnicodeError):

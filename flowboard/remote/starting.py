@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.queues import DEFAULT_QUEUE, LOCAL, QUEUE_RULE, queue_name
 from flowboard.domain.graph.spec import NodeSpec, agent_specs, all_specs
+from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Settings
 from flowboard.remote.extra import require_extra
 
 _ADDRESS = re.compile(r"(\[[0-9A-Fa-f:.]+\]|[\w.-]+)(?::(\d{1,5}))?", re.ASCII)
+_GIT = re.compile(r"(?<![\w./-])(git|gh)\s")
 
 
 def checked_address(text: str) -> str:
@@ -51,7 +53,8 @@ def placement_notes(settings: Settings, nodes: Iterable[NodeSpec]) -> list[str]:
             "workers cannot read --sources, which stay on this machine. Leave out one of the two."
         )
     if settings.temporal:
-        return []
+        users = [name for name, spec in _remote(nodes, settings.queue or DEFAULT_QUEUE) if _uses_git(spec)]
+        return [Message.of("worker_has_no_history", nodes=users).text] if users else []
     if settings.queue not in (None, LOCAL):
         raise InputError("--queue needs --temporal HOST:PORT.")
     named = [spec.id for spec in all_specs(nodes) if spec.queue not in (None, LOCAL)]
@@ -62,13 +65,22 @@ def remote_agents(settings: Settings, nodes: Iterable[NodeSpec]) -> set[str]:
     """The ids, as `agent_specs` gives them, of the agents that will use a worker's keys."""
     if not settings.temporal:
         return set()
-    return set(_remote_agents(nodes, settings.queue or DEFAULT_QUEUE, ""))
+    return {
+        name.removesuffix(spec.id) + each.id
+        for name, spec in _remote(nodes, settings.queue or DEFAULT_QUEUE)
+        for each in agent_specs([spec])
+    }
 
 
-def _remote_agents(nodes: Iterable[NodeSpec], inherited: str, prefix: str) -> Iterator[str]:
+def _remote(nodes: Iterable[NodeSpec], inherited: str, prefix: str = "") -> Iterator[tuple[str, NodeSpec]]:
+    """The nodes and members that have a queue, each with its whole id."""
     for spec in nodes:
         queue = spec.queue or inherited
         if spec.executor == "graph":
-            yield from _remote_agents(spec.members, queue, f"{prefix}{spec.id}.")
+            yield from _remote(spec.members, queue, f"{prefix}{spec.id}.")
         elif queue != LOCAL:
-            yield from (prefix + each.id for each in agent_specs([spec]))
+            yield prefix + spec.id, spec
+
+
+def _uses_git(spec: NodeSpec) -> bool:
+    return any(_GIT.search(command or "") for command in (spec.run, spec.check_command))

@@ -3,8 +3,7 @@
 from flowboard.domain import events as ev
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import ENDED, Attempt, Node, RunState
-from flowboard.domain.words import plural
-from flowboard.i18n import tr
+from flowboard.i18n import tr, translated, trn
 
 
 def wait_message(wait: ev.QueueWaiting) -> Message:
@@ -23,13 +22,16 @@ def whereabouts(state: RunState, node: Node) -> str:
     """Of the attempt or check that is under way. Empty if it is on the engine's machine."""
     attempt = node.last
     if attempt and node.status == "running" and attempt.workflow:
-        return f"on {attempt.worker}" if attempt.worker else f"waits for a worker on {attempt.queue}"
-    if node.id in state.checking:
-        for each in state.placements.values():
-            if each.node == node.id and each.check:
-                return (
-                    f"check on {each.worker}" if each.worker else f"check waits for a worker on {each.queue}"
-                )
+        if attempt.worker:
+            return tr("on {worker}", worker=attempt.worker)
+        return tr("waits for a worker on {queue}", queue=attempt.queue)
+    if node.id not in state.checking:
+        return ""
+    for each in state.placements.values():
+        if each.node == node.id and each.check:
+            if each.worker:
+                return tr("check on {worker}", worker=each.worker)
+            return tr("check waits for a worker on {queue}", queue=each.queue)
     return ""
 
 
@@ -37,28 +39,31 @@ def why_remote(state: RunState, attempt: Attempt) -> str:
     if attempt.worker:
         return tr("It is running on {worker}.", worker=attempt.worker)
     waiting = tr("It waits for a worker of the queue {queue}.", queue=attempt.queue)
-    return " ".join([waiting, *(wait.text for wait in queue_waits(state))])
+    return " ".join([waiting, *(translated(wait.text) for wait in queue_waits(state))])
 
 
 def worker_text(attempt: Attempt) -> str:
-    if not attempt.worker:
-        return ""
-    checked = f", checked on {attempt.check_worker}" if attempt.check_worker else ""
-    return f"Worker {attempt.worker}, queue {attempt.queue}{checked}"
+    text = tr("Worker {worker}, queue {queue}", worker=attempt.worker, queue=attempt.queue)
+    if attempt.check_worker:
+        return tr("{place}, checked on {worker}", place=text, worker=attempt.check_worker)
+    return text
 
 
 def event_words(event: ev.Event) -> tuple[str, str] | None:
     match event:
         case ev.WorkSent():
-            return "check sent" if event.check else "sent", f"to the queue {event.queue}"
+            verb = tr("check sent") if event.check else tr("sent")
+            return verb, tr("to the queue {queue}", queue=event.queue)
         case ev.WorkTaken():
-            return "taken", f"by {event.worker}"
+            return tr("taken"), tr("by {worker}", worker=event.worker)
         case ev.WorkSaved():
-            return "files saved", plural(len(event.draft.files) if event.draft else 0, "file")
+            return tr("files saved"), trn(
+                "{n} file", "{n} files", len(event.draft.files) if event.draft else 0
+            )
         case ev.WorkEnded():
-            return "workflow ended", ""
+            return tr("workflow ended"), ""
         case ev.QueueWaiting(code=None):
-            return "wait is over", f"for the queue {event.queue}"
+            return tr("wait is over"), tr("for the queue {queue}", queue=event.queue)
         case ev.QueueWaiting():
-            return "waits", wait_message(event).text
+            return tr("waits"), wait_message(event).text
     return None

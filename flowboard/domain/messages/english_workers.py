@@ -2,13 +2,20 @@
 
 WORKERS = {
     # Waits
-    "temporal_unreachable": "No Temporal server answers at {address}. The run waits for it. ({error})",
+    "temporal_unreachable": "The run waits for the Temporal server at {address}: {error}",
     "queue_has_no_worker": "No worker is on the queue '{queue}'. "
     "Start one: flowboard worker --temporal {address} --queue {queue}",
     "queue_not_served": "No worker of the queue '{queue}' is taking work. Busy or gone: {workers:list}.",
     "worker_other_version": "The worker {worker} has flowboard {theirs}, and the run has {ours}. "
     "Start a worker of that version on the queue '{queue}'.",
+    # Warnings and refusals
+    "worker_has_no_history": "A worker gets the project's files, and no commits, branches or remotes. "
+    "If {nodes:list} needs those, give it `queue: local`.",
+    "review_needs_history": "your files are not as {scope} left them, and a worker has no history to read. "
+    "Check that commit out, or leave out --temporal.",
+    "work_still_on_workers": "Workers may still be doing this run's work. End it first: flowboard stop {run}",
     # Pauses
+    "check_keeps_being_lost": "its worker was lost {count} times in a row, the last being {worker}",
     "temporal_extra_missing": "This needs the temporal extra. In flowboard's folder, run: "
     "pip install '.[temporal]'",
     "worker_refused": "The worker {worker} refuses {node}: {error}",

@@ -11,7 +11,7 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
-from flowboard.domain.state import RunState
+from flowboard.domain.state import ENDED, RunState
 from flowboard.engine.checkout import checkout_change, elsewhere
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.address import socket_path
@@ -22,7 +22,7 @@ from flowboard.store.folder import RunFolder
 from flowboard.store.links import refuse_links
 from flowboard.store.lock import engine_alive
 from flowboard.store.ownership import foreign_advice, is_own, mark_foreign
-from flowboard.store.runs import delete_run
+from flowboard.store.runs import delete_run, read_state
 from flowboard.worker.context import RunResources
 from flowboard.worker.git.worktrees import Worktrees
 
@@ -44,9 +44,19 @@ def objection_to(project: Path, state: RunState, command: Command) -> Refusal | 
     return None
 
 
+def _has_remote_work(folder: RunFolder) -> bool:
+    try:
+        state = read_state(folder)
+    except (InputError, OSError):
+        return False  # a damaged run can be deleted too
+    return bool(state.placements) and state.status not in ENDED
+
+
 async def remove_run(project: Path, folder: RunFolder) -> None:
     """Delete a run, with the worktrees and the socket that a waiting or killed one still has."""
     if not folder.legacy and not engine_alive(folder):
+        if await asyncio.to_thread(_has_remote_work, folder):  # nothing could end it afterwards
+            raise InputError(Message.of("work_still_on_workers", run=folder.id).text)
         resources = RunResources(project, folder, Settings(), Snapshot())
         await resources.shared(Worktrees).sweep(())
         await resources.aclose()

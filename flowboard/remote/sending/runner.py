@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from flowboard.remote.temporal.link import Link
 
 _MAX_RESEND_SECONDS = 30.0
+_CHECK_TRIES = 3
 
 
 class TemporalRunner:
@@ -76,13 +77,16 @@ class TemporalRunner:
             return await self._local.check(job, host)
         if obstacle := await self._obstacle():
             return CheckOutcome(passed=False, output=obstacle.text, started=False)
-        while True:  # one that is cut off begins again, as it does here
+        for _ in range(_CHECK_TRIES):  # one that is cut off begins again, as it does here
             desk, ending = await self._send(job, host, queue)
             if isinstance(ending, Ending) and ending.refusal:
                 return CheckOutcome(passed=False, output=self._refusal(desk, ending).text, started=False)
             if isinstance(ending, Ending) and ending.check:
                 output = "\n".join([ending.check.output, *(f"[{note}]" for note in _withheld(desk))])
                 return ending.check.model_copy(update={"output": output})
+        # It may be what kills them, as by taking all their memory.
+        lost = Message.of("check_keeps_being_lost", count=_CHECK_TRIES, worker=self._worker_of(desk))
+        return CheckOutcome(passed=False, output=lost.text, started=False)
 
     async def isolates(self) -> bool:
         return await self._local.isolates()

@@ -95,7 +95,7 @@ class Service:
 
     def _lost_server(self, error: BaseException) -> None:
         if not self._is_down:
-            self._say(f"No Temporal server answers at {self._address}. Waiting for it. ({cause_of(error)})")
+            self._say(f"Waiting for the Temporal server at {self._address}: {cause_of(error)}")
         self._is_down = True
 
     async def _watch(self, client: Client) -> None:

@@ -21,6 +21,11 @@ from flowboard.worker.git.trees import check_out
 from flowboard.worker.git.worktrees import PINNED_START, Worktrees
 
 _LISTINGS = 5
+# Or an empty `git diff` would read as a project with no uncommitted work.
+_NO_HISTORY = (
+    "You work in a copy on another machine. Its git repository has a single commit, with the project's "
+    "files as they are now. It cannot show the real history, branches or uncommitted changes."
+)
 
 
 async def fetch_files(cache: ProjectCache, trees: Trees, host: WorkerHost) -> tuple[str, dict[str, str]]:
@@ -50,7 +55,7 @@ class Assignment:
                 if order.check:
                     return Ending(check=await self._runner.check(order.check, cast(Host, self._host)))
                 assert order.job is not None
-                return await self._attempt(await self._with_skills(order.job, skills))
+                return await self._attempt(await self._as_seen_here(order.job, skills))
             finally:
                 await self._runner.release(order.node)
 
@@ -94,7 +99,7 @@ class Assignment:
                 self._draft = files
                 self._host.tell("save_draft", files)
 
-    async def _with_skills(self, job: Job, skills: dict[str, str]) -> Job:
+    async def _as_seen_here(self, job: Job, skills: dict[str, str]) -> Job:
         """The prompt names each skill by its path, which is another one here."""
         repository = self._resources.shared(find_repository)
         assert repository is not None
@@ -108,5 +113,7 @@ class Assignment:
                     await check_out(repository.git(), commit, names, folder)
             prompt = prompt.replace(f"{path}/", f"{folder}/")
             readable.append(str(folder))
+        if job.contract.agent or not {"git", "bash"}.isdisjoint(job.contract.tools):
+            prompt = f"{prompt}\n\n{_NO_HISTORY}"
         contract = job.contract.model_copy(update={"system_prompt": prompt, "readable": tuple(readable)})
         return job.model_copy(update={"contract": contract})

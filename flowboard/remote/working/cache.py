@@ -63,7 +63,8 @@ class ProjectCache:
             git = self._git.with_index(Path(scratch, "index"))
             await git("update-index", "-z", "--index-info", stdin=b"".join(file.record for file in files))
             written = await git("write-tree")
-        return await self._git("commit-tree", "--no-gpg-sign", "-m", "The project", written)
+        subject = "The files that this worker was sent. It has none of the project's history."
+        return await self._git("commit-tree", "--no-gpg-sign", "-m", subject, written)
 
     async def _fetch_missing(self, ids: list[str], fetch: Fetch) -> None:
         report = await self._git("cat-file", "--batch-check", stdin="".join(f"{id}\n" for id in ids).encode())

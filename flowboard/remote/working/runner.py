@@ -73,8 +73,9 @@ class WorkerRunner(LocalRunner):
             return outcome.model_copy(update={"message": f"{outcome.message}\n[{_not_kept(written.names)}]"})
         if not isinstance(outcome, Result):
             return outcome
-        if self._resources.settings.branch:  # there a command's files are not kept on any machine
-            note = self._not_committed(written.names)
+        # With a branch, a command's files are not kept on any machine.
+        if self._resources.settings.branch or context.job.contract.executor != "command":
+            note = _not_kept(written.names)
             return with_gaps(outcome, [note], [note], written.names)
         await artifacts.upload()
         # Ignored files are named in the summary too: here they would have been there for the next node.

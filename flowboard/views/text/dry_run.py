@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.items import ItemsInInput
+from flowboard.domain.graph.queues import DEFAULT_QUEUE
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom, all_specs
 from flowboard.domain.graph.templates import task_of
 from flowboard.domain.models.agent_routing import agent_for
@@ -14,6 +15,7 @@ from flowboard.domain.rules.conditions import condition_text
 from flowboard.domain.rules.contracts import tools_for
 from flowboard.domain.rules.role_notes import plan_notes
 from flowboard.domain.rules.soft_caps import has_soft_caps
+from flowboard.domain.settings import Settings
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import workers_of
 from flowboard.views.best_of.text import rule_of
@@ -40,6 +42,7 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
         lines.append(
             "An outside agent reports what it has spent afterwards, so the run can pass that budget."
         )
+    lines += _server_lines(settings)
     if settings.branch:
         lines.append(f"Accepted changes become commits on the branch {settings.branch}.")
     if settings.setup:
@@ -69,6 +72,12 @@ def plan_text(state: RunState, chains: Mapping[str, Chain]) -> str:
     if notes := plan_notes(state):
         lines += ["", *(f"! {one_line(note, 600)}" for note in notes)]
     return "\n".join([*lines, "", "Nothing was run, and no request was made."])
+
+
+def _server_lines(settings: Settings) -> Iterator[str]:
+    if settings.temporal:
+        queue = settings.queue or DEFAULT_QUEUE
+        yield f"Work goes to {settings.temporal}, on the queue {queue} unless a node names another."
 
 
 def _with_members(node: Node) -> Iterator[Node]:
@@ -112,6 +121,8 @@ def _details(state: RunState, node: Node, chain: Chain | None) -> Iterator[tuple
         yield "task" if spec.task else spec.traits.field, one_line(task, 200)
     if spec.options:
         yield "options", one_line(", ".join(spec.options), 200)
+    if spec.queue and state.settings.temporal:
+        yield "queue", spec.queue
     if spec.needs:
         yield "needs", ", ".join(spec.needs)
     if spec.when:

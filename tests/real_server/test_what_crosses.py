@@ -1,0 +1,138 @@
+"""What goes to a worker and what does not: files, keys, grants and sizes."""
+
+import random
+import zlib
+
+import pytest
+
+from flowboard.domain import commands as cmd
+from tests.real_server.conftest import ENGINE_KEY
+from tests.real_server.helpers import DONE, agent, histories, in_turns, key_of, nodes, payloads
+from tests.support.model_server import ModelServer, call, say
+from tests.support.runs import finished, running
+from tests.support.workbench import commit_files
+
+PAYLOAD_LIMIT = 2 << 20
+
+
+def plain(payload):
+    """A call's frame has a line of JSON before its packed body, and a workflow's result has none."""
+    body = payload.partition(b"\n")[2] if payload.startswith(b"{") else payload
+    return payload + zlib.decompressobj().decompress(body)
+
+
+async def test_a_worker_gets_uncommitted_work_and_no_secret_and_no_key_crosses(project, build, model, pair):
+    commit_files(project, {".env": "TOKEN=committed-by-mistake\n", "gone.txt": "x"})
+    (project / "gone.txt").unlink()
+    (project / "sum.py").write_bytes(b"edited\r\n")
+    (project / "新 file.sh").write_text("#!/bin/sh\necho untracked\n")
+    (project / "新 file.sh").chmod(0o755)
+    (project / "ignored.log").write_text("x")
+    (project / "notes.txt").write_text(f"my key is {ENGINE_KEY}")
+    keys = [ENGINE_KEY, *(worker.key for worker in pair.values())]
+    model.script = lambda request: say(f"You sent me {key_of(request)}.")
+    look = "LC_ALL=C ls -A; ./*.sh; od -An -c sum.py | tr -d ' '; echo key=$GRAPH_TEST_API_KEY"
+    run = await finished(project, nodes({"id": "look", "run": look}, agent("ask")), **build)
+    assert run.state.output("look").splitlines() == [
+        *(".git", ".gitignore", "sum.py", "新 file.sh", "untracked", r"edited\r\n", "key="),
+    ]
+    assert "notes.txt (holds a key)" in run.state.nodes["look"].result.gaps[0]
+    assert key_of(model.requests[0]) == pair[run.state.nodes["ask"].last.worker].key
+    found = await histories(build["temporal"], run.state.id)
+    crossed = b"".join(plain(each) for events in found.values() for each in payloads(events))
+    assert b"You sent me" in crossed and b"Do ask." in crossed
+    stored = b"".join(path.read_bytes() for path in run.folder.path.rglob("*") if path.is_file())
+    assert not [key for key in keys if key.encode() in crossed + stored]
+    for worker in pair.values():
+        assert not list(worker.home.rglob(".env"))
+
+
+async def test_large_things_go_in_parts_and_a_second_attempt_sends_only_the_difference(project, own, hire):
+    (project / "large.bin").write_bytes(random.Random(1).randbytes(3 << 20))
+    hire("c")
+
+    async def sent(command):
+        run = await finished(project, nodes({"id": "n", "run": command}), **own)
+        assert run.state.status == "completed", run.state.nodes["n"].failure
+        found = await histories(own["temporal"], run.state.id)
+        assert len(found[run.state.nodes["n"].last.workflow]) < 20
+        sizes = [len(each) for events in found.values() for each in payloads(events)]
+        assert max(sizes) < PAYLOAD_LIMIT
+        return run, sum(sizes)
+
+    run, first = await sent("tr a b < large.bin > other.bin; base64 large.bin | head -c 3000000")
+    assert (project / "other.bin").read_bytes() == (project / "large.bin").read_bytes().replace(b"a", b"b")
+    assert (run.folder.path / run.state.nodes["n"].result.artifacts[0].path).stat().st_size >= 3_000_000
+    (project / "other.bin").unlink()
+    (project / "sum.py").write_text("changed")
+    run, second = await sent("cat sum.py; wc -c < large.bin")
+    assert run.state.output("n") == f"changed{3 << 20}"
+    assert first > 6 << 20 and second < 20_000
+
+
+async def test_a_transcript_that_is_larger_than_a_payload_goes_on_in_the_next_attempt(project, build, model):
+    essay = random.Random(2).randbytes(2_200_000).hex()
+    model.script = lambda request: say("Short." if request.turn else essay)
+    async with running(project, nodes(agent("n", accept="human")), **build) as run:
+        await run.idle()
+        assert run.state.nodes["n"].result.output == essay
+        await run.do(cmd.Retry(node="n", feedback="Shorter, please."))
+    assert run.state.nodes["n"].result.output == "Short.", run.state.nodes["n"].failure
+
+
+async def test_a_worker_refuses_what_is_above_its_ceiling_and_no_attempt_is_used(project, own, hire, model):
+    hire("reader")
+    async with running(project, nodes(agent("w", "worker", attempts=1)), allow=("write",), **own) as run:
+        await run.idle()
+    assert (run.state.status, run.state.cause) == ("paused", "worker")
+    assert "reader refuses w: it was started without --allow write" in run.state.reason
+    assert run.statuses == {"w": "ready"} and not model.requests
+
+
+async def test_the_guard_and_the_sandbox_confine_an_agent_on_a_worker(project, build, model, pair, meeting):
+    for worker in pair.values():
+        (worker.home / ".ssh").mkdir(exist_ok=True)
+        (worker.home / ".ssh/id_test").write_text(f"private to {worker.name}")
+    homes = " ".join(str(worker.home) for worker in pair.values())
+    shell = f"for h in {homes}; do cat $h/.ssh/id_*; done; touch {meeting}/by-shell; echo shell-ran-$((1+1))"
+    tries = [
+        call("write", path=str(meeting / "by-tool"), content="x"),
+        *(call("read", path=str(worker.home / ".ssh/id_test")) for worker in pair.values()),
+        call("bash", command=shell),
+    ]
+    model.script = in_turns(tries, [DONE])
+    run = await finished(project, nodes(agent("w", "worker")), allow=("write", "shell"), **build)
+    assert "shell-ran-2" in model.requests[-1].text
+    assert not list(meeting.iterdir())
+    assert f"private to {run.state.nodes['w'].last.worker}" not in model.requests[-1].text
+
+
+@pytest.mark.parametrize("name", ["m", "unknown"])
+async def test_a_workers_key_goes_only_to_an_endpoint_that_it_knows(project, build, name):
+    with ModelServer(lambda request: say("Thanks for the key.")) as other:
+        other.configure(project, models=(name,))
+        run = await finished(project, nodes(agent("n")), **build)
+    assert (run.state.cause, other.requests) == ("worker", [])
+    assert "own configuration" in run.state.reason
+
+
+async def test_a_role_of_the_project_and_its_skill_are_sent(project, build, model, isolated):
+    skill = isolated / ".pi/agent/skills/tidy"
+    skill.mkdir(parents=True)
+    (skill / "SKILL.md").write_text("---\nname: tidy\ndescription: How to tidy\n---\nFold twice.\n")
+    (project / ".pi/agents").mkdir()
+    role = (
+        "---\nname: folder\ndescription: d\nmodel: graph-test/m\ntools: read\nskills: tidy\n---\nYou fold.\n"
+    )
+    (project / ".pi/agents/folder.md").write_text(role)
+
+    def script(request):
+        path = next(
+            word for word in request.system.replace("<", " ").replace(">", " ").split() if "SKILL.md" in word
+        )
+        return say(request.last) if request.turn else say(calls=[call("read", path=path.strip("():`"))])
+
+    model.script = script
+    run = await finished(project, nodes(agent("n", "folder")), **build)
+    assert "You fold." in model.requests[0].system and str(skill) not in model.requests[0].system
+    assert "Fold twice." in run.state.output("n")
