@@ -5,6 +5,7 @@ from pathlib import Path
 import aiofiles
 
 from flowboard.domain.errors import InputError
+from flowboard.i18n import tr
 from flowboard.views.words import safe_text
 
 
@@ -17,7 +18,9 @@ async def save_new(name: str, text: str | bytes, errors: str = "backslashreplace
         async with aiofiles.open(path, "xb") as file:
             await file.write(text)
     except FileExistsError:
-        raise InputError(f"{name} exists. Give another name.") from None
+        raise InputError(tr("{name} exists. Give another name.", name=name)) from None
     except (OSError, RuntimeError, ValueError) as error:  # the last two: an unknown ~user, a NUL
-        raise InputError(f"Could not write {name}: {getattr(error, 'strerror', error)}") from error
+        raise InputError(
+            tr("Could not write {name}: {error}", name=name, error=getattr(error, "strerror", error))
+        ) from error
     return path

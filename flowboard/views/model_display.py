@@ -7,6 +7,7 @@ from flowboard.config.models.overview import Overview, RoleView
 from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.config.secrets import redact
 from flowboard.domain.errors import InputError
+from flowboard.domain.messages.terms import term
 from flowboard.domain.models.model import ModelDef
 from flowboard.domain.outside_agent import agent_key
 from flowboard.domain.result import Failure
@@ -82,13 +83,14 @@ def role_notices(view: RoleView) -> list[tuple[str, str]]:
 
 def role_settings(view: RoleView) -> list[tuple[str, str, str]]:
     """Each setting's label, value and origin."""
+    origin = {name: term(translated(source)) for name, source in view.origin.items()}
     if view.agent:
-        runs_on = (tr("model"), agent_key(view.agent), view.origin["agent"])
+        runs_on = (tr("model"), agent_key(view.agent), origin["agent"])
         return [runs_on, (tr("thinking"), tr("the agent's own"), ""), (tr("fallbacks"), tr("none"), "")]
     return [
-        (tr("model"), view.model or tr("none"), view.origin.get("model", "")),
-        (tr("thinking"), view.thinking or tr("the model's default"), view.origin.get("thinking", "")),
-        (tr("fallbacks"), " → ".join(view.fallbacks) or tr("none"), view.origin.get("fallbackModels", "")),
+        (tr("model"), view.model or tr("none"), origin.get("model", "")),
+        (tr("thinking"), view.thinking or tr("the model's default"), origin.get("thinking", "")),
+        (tr("fallbacks"), " → ".join(view.fallbacks) or tr("none"), origin.get("fallbackModels", "")),
     ]
 
 

@@ -10,6 +10,7 @@ from flowboard.config.known_keys import last_known_keys
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import Change
 from flowboard.domain.state import Node, RunState
+from flowboard.i18n import mark
 from flowboard.store.artifacts import read_artifact
 from flowboard.store.changes import FileChange, FileSnapshot, applied_at, load_changes
 from flowboard.store.folder import ARTIFACT_PATH, RunFolder
@@ -22,8 +23,8 @@ from flowboard.store.patches import (
     with_line_ends,
 )
 
-_MIXED = "edits from outside the run overlap its changes, and some of them may be shown with it"
-_FILTERED = "git stores it through a filter, such as LFS, so `git apply` may refuse this part"
+_MIXED = mark("edits from outside the run overlap its changes, and some of them may be shown with it")
+_FILTERED = mark("git stores it through a filter, such as LFS, so `git apply` may refuse this part")
 
 
 @dataclass(frozen=True)
@@ -196,11 +197,13 @@ class _NetChange:
         file = self._folder.path / path
         # A run's folder may have come from elsewhere, and must not name a file outside itself.
         if not ARTIFACT_PATH.fullmatch(path) or file.resolve() != self._folder.path.resolve() / path:
-            raise InputError("a change names a file that is not an artifact of the run.", file=file)
+            raise InputError(mark("a change names a file that is not an artifact of the run."), file=file)
         try:
             return read_artifact(file)
         except FileNotFoundError:
-            raise InputError("this file of a change is gone from the run's folder.", file=file) from None
+            raise InputError(
+                mark("this file of a change is gone from the run's folder."), file=file
+            ) from None
 
 
 def _converted(sides: Versions, convert: Callable[[bytes], bytes]) -> Versions:

@@ -11,14 +11,15 @@ from textual.widgets import OptionList, Static
 from flowboard.config.models.overview import Overview
 from flowboard.domain.models.thinking import LEVELS, levels_of, split_level
 from flowboard.domain.value import Json
+from flowboard.i18n import mark, tr
 from flowboard.screens.configuring.picker import INHERIT, pick_model
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog, Dialog
 from flowboard.screens.widgets.literal import literal
 
 FIELDS = {
-    "m": ("model", "Pick the model"),
-    "t": ("thinking", "Set the thinking level"),
-    "f": ("fallbackModels", "Edit the fallbacks"),
+    "m": ("model", mark("Pick the model")),
+    "t": ("thinking", mark("Set the thinking level")),
+    "f": ("fallbackModels", mark("Edit the fallbacks")),
 }
 
 
@@ -28,7 +29,7 @@ async def ask_field(
     """`{field: value}`, or `{}` if the field is to be inherited, or None if the person cancelled."""
     model = split_level(current.get("model") or "")[0]
     if field == "model":
-        name = await pick_model(app, overview, f"Model of {owner}", model, inherit=True)
+        name = await pick_model(app, overview, tr("Model of {owner}", owner=owner), model, inherit=True)
         if name is None:
             return None
         return {} if name == INHERIT else {field: name}
@@ -46,11 +47,15 @@ async def _ask_level(
     model = overview.snapshot.models.get(key)
     levels = levels_of(model) if model else LEVELS
     choices = [
-        Choice(str(number), level, "now" if level == current else "")
+        Choice(str(number), level, tr("now", context="in use") if level == current else "")
         for number, level in enumerate(levels, 1)
     ]
-    detail = f"These are the levels that {key} has." if model else ""
-    dialog = ChoiceDialog(f"Thinking of {owner}", [*choices, Choice("i", "inherit", "not set here")], detail)
+    detail = tr("These are the levels that {key} has.", key=key) if model else ""
+    dialog = ChoiceDialog(
+        tr("Thinking of {owner}", owner=owner),
+        [*choices, Choice("i", tr("inherit"), tr("not set here"))],
+        detail,
+    )
     index = await app.push_screen_wait(dialog)
     if index is None:
         return None
@@ -76,11 +81,12 @@ class FallbackEditor(Dialog[list[str] | Literal["inherit"] | None]):
 
     def compose(self) -> ComposeResult:
         with self.frame():
-            yield Static(literal(f"Fallbacks of {self.owner}"), classes="question")
-            yield Static("When a provider fails, the attempt continues with the next.", classes="detail")
+            yield Static(literal(tr("Fallbacks of {owner}", owner=self.owner)), classes="question")
+            yield Static(tr("When a provider fails, the attempt continues with the next."), classes="detail")
             yield self.options
             yield Static(
-                "a add · d remove · shift+↑↓ or K J move · i inherit\nenter save · esc cancel", classes="hint"
+                tr("a add · d remove · shift+↑↓ or K J move · i inherit\nenter save · esc cancel"),
+                classes="hint",
             )
 
     def on_mount(self) -> None:
@@ -88,12 +94,12 @@ class FallbackEditor(Dialog[list[str] | Literal["inherit"] | None]):
 
     def _show(self, cursor: int) -> None:
         lines = [literal(f" {number}  {name}") for number, name in enumerate(self.models, 1)]
-        self.options.set_options(lines or [literal(" None: fallback is off.", "dim")])
+        self.options.set_options(lines or [literal(tr(" None: fallback is off."), "dim")])
         self.options.highlighted = max(0, min(cursor, len(self.models) - 1))
 
     @work
     async def action_add(self) -> None:
-        name = await pick_model(self.app, self.overview, "Add a fallback")
+        name = await pick_model(self.app, self.overview, tr("Add a fallback"))
         if name and name not in self.models:
             self.models.append(name)
             self._show(len(self.models))

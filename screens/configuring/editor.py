@@ -15,6 +15,7 @@ from flowboard.config.parsing.yaml_text import read_text, unix_lines
 from flowboard.config.secrets import child_environment
 from flowboard.domain.errors import InputError
 from flowboard.domain.snapshot import Snapshot
+from flowboard.i18n import tr
 
 
 async def edit_file(app: App[Any], path: Path) -> bool:
@@ -24,9 +25,11 @@ async def edit_file(app: App[Any], path: Path) -> bool:
         with app.suspend():
             code = _run(editor, path)
     except SuspendNotSupported:
-        raise InputError(f"no editor can be opened from here. The file is {path}.") from None
+        raise InputError(tr("no editor can be opened from here. The file is {path}.", path=path)) from None
     if code in (126, 127):
-        raise InputError(f"the editor '{editor}' could not be started. Set EDITOR to one that you have.")
+        raise InputError(
+            tr("the editor '{editor}' could not be started. Set EDITOR to one that you have.", editor=editor)
+        )
     return code == 0
 
 

@@ -15,14 +15,14 @@ from flowboard.config.saving import ChangedOutside, Seen
 from flowboard.domain.errors import InputError
 from flowboard.domain.validation import FieldError, Problem
 from flowboard.domain.value import Json
-from flowboard.i18n import tr
+from flowboard.i18n import tr, translated
 from flowboard.screens.widgets.dialogs import ConfirmDialog, Dialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.remedies import on_screen
 
 
 def labelled(label: str, *widgets: Widget) -> Horizontal:
-    return Horizontal(Label(label, classes="label"), *widgets, classes="field")
+    return Horizontal(Label(translated(label), classes="label"), *widgets, classes="field")
 
 
 class Form(Dialog[Path | None]):
@@ -63,8 +63,8 @@ class Form(Dialog[Path | None]):
         yield Static(id="status")
         with Horizontal(classes="buttons"):
             yield from more
-            yield Button("Save (ctrl+s)", "primary", id="save", compact=True)
-            yield Button("Cancel (esc)", id="cancel", compact=True)
+            yield Button(tr("Save (ctrl+s)"), "primary", id="save", compact=True)
+            yield Button(tr("Cancel (esc)"), id="cancel", compact=True)
 
     def on_mount(self) -> None:
         self.initial = self.values()
@@ -81,20 +81,22 @@ class Form(Dialog[Path | None]):
             self.dismiss(await asyncio.to_thread(self.store, self.values()))
         except ChangedOutside:
             self.seen = None
-            message = "The file was changed outside this form. Save again to put your changes on top of that."
+            message = tr(
+                "The file was changed outside this form. Save again to put your changes on top of that."
+            )
             self.set_status(f"! {message}", "$text-warning")
         except FieldError as error:
             path, message = error.problems[0]
             if path[:1] == ("value",):  # the edit request's wrapper, which the form does not show
                 path = path[1:]
-            self.set_status(f"✗ {Problem(path, message)}", "$text-error")
+            self.set_status("✗ " + str(Problem(path, message)), "$text-error")
         except InputError as error:
             self.set_status(f"✗ {on_screen(error.message)}", "$text-error")
 
     @work
     async def action_cancel(self) -> None:
         question = ConfirmDialog(
-            "Discard what you have typed?", confirm="Discard", decline=tr("Keep editing")
+            tr("Discard what you have typed?"), confirm=tr("Discard"), decline=tr("Keep editing")
         )
         if self.values() == self.initial or await self.app.push_screen_wait(question):
             self.dismiss(None)

@@ -17,9 +17,11 @@ from flowboard.config.models.model_file import NO_KEY, CustomModel
 from flowboard.config.models.overview import Overview
 from flowboard.config.paths import Scope
 from flowboard.domain.errors import InputError
+from flowboard.domain.messages.terms import term
 from flowboard.domain.models.model import Api
 from flowboard.domain.validation import to_problems
 from flowboard.domain.value import Json
+from flowboard.i18n import mark, tr, translated
 from flowboard.screens.configuring.checkboxes import GlyphCheckbox
 from flowboard.screens.configuring.form import Form, labelled
 from flowboard.screens.widgets.dialogs import LineInput
@@ -28,16 +30,25 @@ from flowboard.views.model_display import try_connection
 from flowboard.views.remedies import on_screen
 from flowboard.views.words import printable
 
-_PRICES = {"input": "in", "output": "out", "cacheRead": "cached", "cacheWrite": "to cache"}
-_AUTH = (("An environment variable", "env"), ("A provider in Pi's files", "pi"), ("No key", "none"))
+_PRICES = {
+    "input": mark("in", context="price"),
+    "output": mark("out", context="price"),
+    "cacheRead": mark("cached"),
+    "cacheWrite": mark("to cache"),
+}
+_AUTH = (
+    (mark("An environment variable"), "env"),
+    (mark("A provider in Pi's files"), "pi"),
+    (mark("No key"), "none"),
+)
 _LABELS = {
-    "provider": "Provider",
-    "id": "Model id",
-    "name": "Display name",
-    "baseUrl": "Address",
-    "auth": "Key name",
-    "contextWindow": "Context",
-    "maxTokens": "Max output",
+    "provider": mark("Provider"),
+    "id": mark("Model id"),
+    "name": mark("Display name"),
+    "baseUrl": mark("Address"),
+    "auth": mark("Key name"),
+    "contextWindow": mark("Context"),
+    "maxTokens": mark("Max output"),
 }
 
 
@@ -72,32 +83,35 @@ class ModelForm(Form):
         start, auth = self.start, self.start["auth"]
         kind = "none" if auth.get("variable") == NO_KEY else auth["type"]
         with self.frame() as frame:
-            frame.border_title = literal(f"{self.key or 'New custom model'} ({self.scope})")
+            frame.border_title = literal(f"{self.key or tr('New custom model')} ({term(self.scope)})")
             yield from self._field("provider")
-            yield from self._field("id", "as the server knows it")
-            yield from self._field("name", "the id, if left empty")
+            yield from self._field("id", tr("as the server knows it"))
+            yield from self._field("name", tr("the id, if left empty"))
             yield from self._field("baseUrl", "https://host/v1")
             apis = [(api, api) for api in get_args(Api)]
+            sources = [(translated(label), value) for label, value in _AUTH]
             yield labelled("API", Select(apis, value=start["api"], allow_blank=False, id="api", compact=True))
-            yield labelled("Key from", Select(_AUTH, value=kind, allow_blank=False, id="kind", compact=True))
+            yield labelled(
+                tr("Key from"), Select(sources, value=kind, allow_blank=False, id="kind", compact=True)
+            )
             source = "" if kind == "none" else auth.get("variable") or auth.get("provider") or ""
             yield labelled(
-                _LABELS["auth"], self._input("auth", source, "such as MY_API_KEY, never the key itself")
+                _LABELS["auth"], self._input("auth", source, tr("such as MY_API_KEY, never the key itself"))
             )
             yield from self._field("contextWindow")
             yield from self._field("maxTokens")
             prices = (
-                (Label(word, classes="between"), self._input(name, start["cost"][name]))
+                (Label(translated(word), classes="between"), self._input(name, start["cost"][name]))
                 for name, word in _PRICES.items()
             )
-            yield labelled("$ a million", *(widget for pair in prices for widget in pair))
-            images = GlyphCheckbox("Takes images", "image" in start["input"], id="images", compact=True)
+            yield labelled(tr("$ a million"), *(widget for pair in prices for widget in pair))
+            images = GlyphCheckbox(tr("Takes images"), "image" in start["input"], id="images", compact=True)
             yield labelled(
-                "Abilities",
+                tr("Abilities"),
                 images,
-                GlyphCheckbox("Reasons", start["reasoning"], id="reasoning", compact=True),
+                GlyphCheckbox(tr("Reasons"), start["reasoning"], id="reasoning", compact=True),
             )
-            yield from self.compose_footer(Button("Test (ctrl+t)", id="test", compact=True))
+            yield from self.compose_footer(Button(tr("Test (ctrl+t)"), id="test", compact=True))
 
     def _text(self, name: str) -> str:
         return self.query_one(f"#{name}", Input).value.strip()
@@ -139,7 +153,7 @@ class ModelForm(Form):
                 messages[str(input_id)] = message
             return messages
         taken = not self.model and key in self.overview.config.files[self.scope].models
-        return {"id": "is already defined here. Edit that one, or give another."} if taken else {}
+        return {"id": tr("is already defined here. Edit that one, or give another.")} if taken else {}
 
     @on(Input.Changed)
     @on(Select.Changed)
@@ -155,9 +169,9 @@ class ModelForm(Form):
         focused = self.focused.id if self.focused else None
         name = focused if focused in errors else next(iter(errors), None)
         if name:
-            self.set_status(f"✗ {_LABELS.get(name, 'Price')}: {errors[name]}", "$text-error")
+            self.set_status("✗ " + _LABELS.get(name, mark("Price")) + ": " + errors[name], "$text-error")
         else:
-            self.set_status("tab moves on" if self._errors() else "✓ The definition is complete.")
+            self.set_status(tr("tab moves on") if self._errors() else tr("✓ The definition is complete."))
 
     def _complete(self) -> bool:
         self.tried = True
@@ -187,6 +201,6 @@ class ModelForm(Form):
         except InputError as error:
             self.set_status(f"✗ {on_screen(str(error))}", "$text-error")
             return
-        self.set_status(f"Asking {model.key}…")
+        self.set_status(tr("Asking {key}…", key=model.key))
         worked, message = await try_connection(model.definition())
         self.set_status(f"{'✓' if worked else '✗'} {message}", "$text-success" if worked else "$text-error")

@@ -10,6 +10,7 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Input, Static
 
 from flowboard.config.models.overview import Overview
+from flowboard.i18n import tr, translated
 from flowboard.screens.configuring.table import Row, Table
 from flowboard.screens.widgets.dialogs import Dialog, LineInput
 from flowboard.screens.widgets.literal import literal
@@ -47,7 +48,7 @@ class ModelPicker(Dialog[str | None]):
     def compose(self) -> ComposeResult:
         with self.frame():
             yield Static(literal(self.question), classes="question")
-            yield LineInput(placeholder="Type to search", compact=True)
+            yield LineInput(placeholder=tr("Type to search"), compact=True)
             yield self.table
             yield Static(classes="hint")
 
@@ -64,12 +65,18 @@ class ModelPicker(Dialog[str | None]):
         rows = [Row(offer.model.key, offer.cells) for offer in found[:_MAX_SHOWN]]
         best = rows[0].key if rows else None
         if self.inherit and not text:
-            rows.insert(0, Row(INHERIT, ("(not set here: inherit)", "", "", "")))
+            rows.insert(0, Row(INHERIT, (tr("(not set here: inherit)"), "", "", "")))
         if "/" in text.strip("/") and " " not in text and best != text:
-            rows.append(Row(text, (f"{text} (as typed)", "", "", "")))
-        self.table.show(HEADINGS, rows, best)
-        counted = f"{min(len(found), _MAX_SHOWN)} of {len(found)}" if found else "no match"
-        self.query_one(".hint", Static).update(f"{counted} · ↑↓ move · enter choose · esc cancel")
+            rows.append(Row(text, (tr("{text} (as typed)", text=text), "", "", "")))
+        self.table.show([translated(heading) for heading in HEADINGS], rows, best)
+        counted = (
+            tr("{count} of {other_count}", count=min(len(found), _MAX_SHOWN), other_count=len(found))
+            if found
+            else tr("no match")
+        )
+        self.query_one(".hint", Static).update(
+            tr("{counted} · ↑↓ move · enter choose · esc cancel", counted=counted)
+        )
 
     async def action_move(self, action: str) -> None:
         await self.table.options.run_action(action)

@@ -7,8 +7,9 @@ from textual.content import Content
 from flowboard.config.models import model_edits
 from flowboard.config.paths import SCOPES
 from flowboard.domain.errors import InputError
+from flowboard.domain.messages.terms import term
 from flowboard.domain.value import Json
-from flowboard.i18n import tr
+from flowboard.i18n import mark, tr, translated
 from flowboard.screens.configuring.base import MenuAction, detail_lines
 from flowboard.screens.configuring.choices import FIELDS, ask_field
 from flowboard.screens.configuring.picker import pick_model
@@ -19,8 +20,8 @@ from flowboard.screens.widgets.literal import literal
 
 
 class ProfilesTab(Tab):
-    TITLE = "Profiles"
-    HEADINGS = ("Profile", "Scope", "Model", "Thinking", "Fallbacks")
+    TITLE = mark("Profiles")
+    HEADINGS = (mark("Profile"), mark("Scope"), mark("Model"), mark("Thinking"), mark("Fallbacks"))
 
     def _value(self, key: str) -> dict[str, Json]:
         scope, name = split_row_key(key)
@@ -31,7 +32,7 @@ class ProfilesTab(Tab):
         return (
             value.get("model", "-"),
             value.get("thinking", "-"),
-            ", ".join(value.get("fallbackModels", "-")) or "none",
+            ", ".join(value.get("fallbackModels", "-")) or tr("none"),
         )
 
     def _users(self, key: str) -> list[str]:
@@ -42,40 +43,42 @@ class ProfilesTab(Tab):
         for scope in SCOPES:
             for name in self.overview.config.files[scope].profiles:
                 key = f"{scope}:{name}"
-                rows.append(Row(key, (name, scope, *self._cells(key))))
+                rows.append(Row(key, (name, term(scope), *self._cells(key))))
         return rows
 
     def details(self, key: str | None) -> list[Content]:
         if not key:
-            return [Content("A profile is a model, a level and fallbacks that roles share. n makes one.")]
-        values = (*self._cells(key), ", ".join(self._users(key)) or "no role")
-        rows = zip(("model", "thinking", "fallbacks", "used by"), values, [""] * 4, strict=True)
+            return [Content(tr("A profile is a model, a level and fallbacks that roles share. n makes one."))]
+        values = (*self._cells(key), ", ".join(self._users(key)) or tr("no role"))
+        rows = zip(
+            (tr("model"), tr("thinking"), tr("fallbacks"), tr("used by")), values, [""] * 4, strict=True
+        )
         return [literal(split_row_key(key)[1], "bold"), *detail_lines(rows)]
 
     def menu_actions(self, key: str | None) -> list[MenuAction]:
-        new = MenuAction("n", "New profile", self._create)
+        new = MenuAction("n", tr("New profile"), self._create)
         if not key:
             return [new]
         return [
             *(
-                MenuAction(letter, label, partial(self._set, key, field))
+                MenuAction(letter, translated(label), partial(self._set, key, field))
                 for letter, (field, label) in FIELDS.items()
             ),
-            MenuAction("c", "Test the connection", partial(self.test, self._value(key).get("model"))),
+            MenuAction("c", tr("Test the connection"), partial(self.test, self._value(key).get("model"))),
             new,
-            MenuAction("d", "Delete it", partial(self._delete, key)),
+            MenuAction("d", tr("Delete it"), partial(self._delete, key)),
         ]
 
     async def _create(self) -> str | None:
         scope, app = self.screen.scope, self.screen.app
         name = await app.push_screen_wait(
-            TextDialog("Name of the new profile", "such as cheap", verb=tr("make it"))
+            TextDialog(tr("Name of the new profile"), tr("such as cheap"), verb=tr("make it"))
         )
         if not name:
             return None
         if name in self.overview.config.files[scope].profiles:
-            raise InputError(f"there is already a {scope} profile '{name}'.")
-        if model := await pick_model(app, self.overview, f"Model of {name}"):
+            raise InputError(tr("there is already a {scope} profile '{name}'.", scope=term(scope), name=name))
+        if model := await pick_model(app, self.overview, tr("Model of {name}", name=name)):
             await self.save(model_edits.save_profile, scope, name=name, value={"model": model})
         return f"{scope}:{name}"
 
@@ -93,5 +96,7 @@ class ProfilesTab(Tab):
 
     async def _delete(self, key: str) -> None:
         scope, name = split_row_key(key)
-        if await self.confirm_delete(f"the {scope} profile {name}", self._users(key)):
+        if await self.confirm_delete(
+            tr("the {scope} profile {name}", scope=term(scope), name=name), self._users(key)
+        ):
             await self.save(model_edits.delete_profile, scope, name=name)

@@ -18,10 +18,11 @@ from flowboard.config.roles.role_file import RoleFile
 from flowboard.config.roles.role_tools import declared_tools
 from flowboard.config.saving import Seen
 from flowboard.domain.errors import InputError
+from flowboard.domain.messages.terms import term
 from flowboard.domain.models.model import Thinking
 from flowboard.domain.rules.capabilities import TOOLS
 from flowboard.domain.value import Json
-from flowboard.i18n import tr
+from flowboard.i18n import mark, tr, translated
 from flowboard.screens.configuring.checkboxes import Checklist, GlyphCheckbox
 from flowboard.screens.configuring.editor import edit_text
 from flowboard.screens.configuring.form import Form, labelled
@@ -31,12 +32,12 @@ from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
 
 _INHERITED = {
-    "inheritProjectContext": "Project rules",
-    "inheritGlobalContext": "Global rules",
-    "inheritSkills": "Skills",
+    "inheritProjectContext": mark("Project rules"),
+    "inheritGlobalContext": mark("Global rules"),
+    "inheritSkills": mark("Skills"),
 }
-_MODES = (("Its own alone", "replace"), ("After the base prompt", "append"))
-_CONTEXTS = (("Only its task", "fresh"), ("The run so far", "fork"))
+_MODES = ((mark("Its own alone"), "replace"), (mark("After the base prompt"), "append"))
+_CONTEXTS = ((mark("Only its task"), "fresh"), (mark("The run so far"), "fork"))
 _OPTIONAL = ("agent", "model", "thinking")  # left out of the file when they are empty
 
 
@@ -90,44 +91,50 @@ class RoleForm(Form):
     def compose(self) -> ComposeResult:
         start = self.start
         with self.frame() as frame:
-            frame.border_title = literal(f"{start['name'] or 'New role'} ({self.scope})")
-            name = LineInput(printable(start["name"]), "such as doc-checker", id="name", compact=True)
+            frame.border_title = literal(f"{start['name'] or tr('New role')} ({term(self.scope)})")
+            name = LineInput(printable(start["name"]), tr("such as doc-checker"), id="name", compact=True)
             name.disabled = bool(self.file)
-            yield labelled("Name", name)
+            yield labelled(tr("Name"), name)
             about = printable(" ".join(start["description"].split()))
-            hint = "what it is for; the supervisor picks roles by this"
+            hint = tr("what it is for; the supervisor picks roles by this")
             description = LineInput(about, hint, id="description", compact=True, select_on_focus=False)
-            yield labelled("Description", description)
-            yield labelled("Prompt is", self._select("systemPromptMode", _MODES))
-            yield labelled("Starts with", self._select("defaultContext", _CONTEXTS))
-            yield labelled("Runs on", self._select("agent", self._agents()))
+            yield labelled(tr("Description"), description)
+            yield labelled(tr("Prompt is"), self._select("systemPromptMode", _MODES))
+            yield labelled(tr("Starts with"), self._select("defaultContext", _CONTEXTS))
+            yield labelled(tr("Runs on"), self._select("agent", self._agents()))
             hint = tr("the default; or PROVIDER/ID, which ctrl+l lists")
             yield labelled(tr("Model"), LineInput(printable(start["model"]), hint, id="model", compact=True))
             levels = ((tr("The default"), ""), *((level, level) for level in get_args(Thinking)))
             yield labelled(tr("Thinking"), self._select("thinking", levels))
             boxes = (
-                GlyphCheckbox(label, start[key], id=key, compact=True) for key, label in _INHERITED.items()
+                GlyphCheckbox(translated(label), start[key], id=key, compact=True)
+                for key, label in _INHERITED.items()
             )
-            yield labelled("Inherits", *boxes)
+            yield labelled(tr("Inherits"), *boxes)
             with Horizontal(id="work"):
                 yield from self._tools_and_prompt()
             yield from self.compose_footer(Button("$EDITOR (ctrl+o)", id="editor", compact=True))
 
     def _agents(self) -> tuple[tuple[str, str], ...]:
         catalogue = self.overview.config.agents
-        labels = {"": tr("The default"), NO_AGENT: "A model, never the supervisor's agent"}
+        labels = {"": tr("The default"), NO_AGENT: tr("A model, never the supervisor's agent")}
         for name in filter(None, [*catalogue.defined, self.start["agent"]]):
-            missing = " (not available)" if isinstance(catalogue.find(name), str) else ""
-            labels.setdefault(name, f"The coding agent {escape(printable(name))}{missing}")
+            missing = tr(" (not available)") if isinstance(catalogue.find(name), str) else ""
+            labels.setdefault(
+                name, tr("The coding agent {name}{missing}", name=escape(printable(name)), missing=missing)
+            )
         return tuple((label, name) for name, label in labels.items())
 
     def _select(self, key: str, options: tuple[tuple[str, str], ...]) -> Select[str]:
-        return Select(options, value=self.start[key], allow_blank=False, id=key, compact=True)
+        worded = [(translated(label), value) for label, value in options]
+        return Select(worded, value=self.start[key], allow_blank=False, id=key, compact=True)
 
     def _tools_and_prompt(self) -> ComposeResult:
         tools = Checklist(self.tools, self.start["tools"], "tools")
-        prompt = TextArea(printable(self.start["prompt"]), id="prompt", placeholder="What the agent is told.")
-        tools.border_title, prompt.border_title = "Tools (space)", "Prompt"
+        prompt = TextArea(
+            printable(self.start["prompt"]), id="prompt", placeholder=tr("What the agent is told.")
+        )
+        tools.border_title, prompt.border_title = tr("Tools (space)"), tr("Prompt")
         yield tools
         yield prompt
 
@@ -136,11 +143,13 @@ class RoleForm(Form):
         limits = ("excludeTools", "permission", "readonly")
         narrowed = [key for key in limits if self.file and key in self.file.fields]
         if narrowed:
-            self.set_status(f"These tools are narrowed further by its {' and '.join(narrowed)}.")
+            self.set_status(
+                tr("These tools are narrowed further by its {names}.", names=tr(" and ").join(narrowed))
+            )
         elif self._is_overridden():
             self.set_status(tr("What the Models screen sets for this role comes before its file."))
         else:
-            self.set_status("tab moves on")
+            self.set_status(tr("tab moves on"))
 
     def _is_overridden(self) -> bool:
         files = self.overview.config.files.values()
@@ -182,4 +191,4 @@ class RoleForm(Form):
         try:
             prompt.text = printable(await edit_text(self.app, prompt.text))
         except InputError as error:
-            self.set_status(f"✗ {error}", "$text-error")
+            self.set_status("✗ " + str(error), "$text-error")

@@ -10,6 +10,8 @@ from flowboard.config.models import model_edits
 from flowboard.config.models.overview import RoleView
 from flowboard.config.paths import Scope
 from flowboard.domain.errors import InputError
+from flowboard.domain.messages.terms import term
+from flowboard.i18n import mark, tr, translated
 from flowboard.screens.configuring.agent_choice import INHERIT_AGENT, ask_agent
 from flowboard.screens.configuring.base import MenuAction, detail_lines, notice_lines
 from flowboard.screens.configuring.choices import FIELDS, ask_field
@@ -23,8 +25,8 @@ _MIN_WIDTH_FOR_ORIGINS = 135
 
 
 class RolesTab(Tab):
-    TITLE = "By role"
-    HEADINGS = ("Role", "Model", "Thinking", "Fallbacks")
+    TITLE = mark("By role")
+    HEADINGS = (mark("Role"), mark("Model"), mark("Thinking"), mark("Fallbacks"))
 
     def rows(self) -> list[Row]:
         return [
@@ -50,7 +52,7 @@ class RolesTab(Tab):
             return []
         rows = [(label, value, origin and f"← {origin}") for label, value, origin in role_settings(view)]
         if view.profile:
-            rows.append(("profile", view.profile, ""))
+            rows.append((tr("profile"), view.profile, ""))
         return [literal(view.name, "bold"), *detail_lines(rows), *notice_lines(view)]
 
     def menu_actions(self, key: str | None) -> list[MenuAction]:
@@ -58,19 +60,25 @@ class RolesTab(Tab):
             return []
         return [
             *(
-                MenuAction(letter, label, partial(self._set, key, field))
+                MenuAction(letter, translated(label), partial(self._set, key, field))
                 for letter, (field, label) in FIELDS.items()
             ),
-            MenuAction("a", "Use a coding agent", partial(self._set_agent, key)),
-            MenuAction("p", "Use a profile", partial(self._use_profile, key)),
-            MenuAction("c", "Test the connection", partial(self._test, key)),
-            MenuAction("x", f"Clear its {self.screen.scope} settings", partial(self._clear, key)),
+            MenuAction("a", tr("Use a coding agent"), partial(self._set_agent, key)),
+            MenuAction("p", tr("Use a profile"), partial(self._use_profile, key)),
+            MenuAction("c", tr("Test the connection"), partial(self._test, key)),
+            MenuAction(
+                "x",
+                tr("Clear its {scope} settings", scope=term(self.screen.scope)),
+                partial(self._clear, key),
+            ),
         ]
 
     async def _set(self, role: str, field: str) -> None:
         view, scope = self.overview.roles[role], self.screen.scope
         if view.agent and field != "model":
-            raise InputError(f"the agent '{view.agent}' has its own settings for that. Pick a model first.")
+            raise InputError(
+                tr("the agent '{agent}' has its own settings for that. Pick a model first.", agent=view.agent)
+            )
         current = {"model": view.model, "thinking": view.thinking, "fallbackModels": view.fallbacks}
         value = await ask_field(self.screen.app, self.overview, role, field, current)
         if value is None:
@@ -79,7 +87,7 @@ class RolesTab(Tab):
         entry = self.overview.config.files["project"].roles.get(role)
         set_by_project = entry.model_dump(by_alias=True, exclude_none=True) if entry else {}
         if scope == "global" and ("profile" in set_by_project or field in set_by_project):
-            self.screen.notify("This project's own file still overrides that.", severity="warning")
+            self.screen.notify(tr("This project's own file still overrides that."), severity="warning")
 
     async def _set_agent(self, role: str) -> None:
         project, scope = self.screen.project, self.screen.scope
@@ -90,7 +98,7 @@ class RolesTab(Tab):
             self.screen.saved(await asyncio.to_thread(set_role_agent, project, scope, role, name))
             entry = self.overview.config.files["project"].roles.get(role)
             if scope == "global" and (self._has_agent("project", role) or (entry and entry.model)):
-                self.screen.notify("This project's own file still overrides that.", severity="warning")
+                self.screen.notify(tr("This project's own file still overrides that."), severity="warning")
 
     def _has_agent(self, scope: Scope, role: str) -> bool:
         section = self.overview.config.settings.files[scope].flowboard
@@ -99,16 +107,20 @@ class RolesTab(Tab):
     async def _test(self, role: str) -> None:
         view = self.overview.roles[role]
         if view.agent:
-            raise InputError(f"the agent '{view.agent}' connects by itself, so there is nothing to test.")
+            raise InputError(
+                tr("the agent '{agent}' connects by itself, so there is nothing to test.", agent=view.agent)
+            )
         await self.test(view.model)
 
     async def _use_profile(self, role: str) -> None:
         scope, profiles = self.screen.scope, self.overview.profiles
         names = list(profiles if scope == "project" else self.overview.config.files[scope].profiles)
         if not names:
-            raise InputError("there is no profile yet. Press 2, then n, to make one.")
+            raise InputError(tr("there is no profile yet. Press 2, then n, to make one."))
         choices = [Choice("", name, profiles[name].get("model", "")) for name in names]
-        dialog = ChoiceDialog(f"Profile of {role}", choices, "It replaces the role's own settings.")
+        dialog = ChoiceDialog(
+            tr("Profile of {role}", role=role), choices, tr("It replaces the role's own settings.")
+        )
         index = await self.screen.app.push_screen_wait(dialog)
         if index is not None:
             await self.save(model_edits.use_profile, scope, role=role, profile=names[index])
@@ -117,8 +129,16 @@ class RolesTab(Tab):
         scope = self.screen.scope
         has_entry, has_agent = role in self.overview.config.files[scope].roles, self._has_agent(scope, role)
         if not (has_entry or has_agent):
-            raise InputError(f"the {scope} file sets nothing for {role}. s switches the scope.")
-        if not await self.confirm_delete(f"the {scope} settings of {role}", []):
+            raise InputError(
+                tr(
+                    "the {scope} file sets nothing for {role}. s switches the scope.",
+                    scope=term(scope),
+                    role=role,
+                )
+            )
+        if not await self.confirm_delete(
+            tr("the {scope} settings of {role}", scope=term(scope), role=role), []
+        ):
             return
         if has_agent:
             self.screen.saved(await asyncio.to_thread(clear_role_agent, self.screen.project, scope, role))

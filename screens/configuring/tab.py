@@ -15,6 +15,7 @@ from flowboard.config.saving import Seen
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.models.thinking import split_level
 from flowboard.domain.value import Json
+from flowboard.i18n import tr
 from flowboard.screens.configuring.base import ConfigScreen, MenuAction
 from flowboard.screens.configuring.table import Row
 from flowboard.screens.widgets.dialogs import ConfirmDialog
@@ -50,13 +51,19 @@ class Tab:
         self.screen.saved(await asyncio.to_thread(edit, self.screen.project, request, seen))
 
     async def confirm_delete(self, what: str, users: list[str]) -> bool:
-        detail = f"{listed(users)} will need another, unless the other file has one." if users else ""
-        return await self.screen.app.push_screen_wait(ConfirmDialog(f"Delete {what}?", detail, "Delete"))
+        detail = (
+            tr("{names} will need another, unless the other file has one.", names=listed(users))
+            if users
+            else ""
+        )
+        return await self.screen.app.push_screen_wait(
+            ConfirmDialog(tr("Delete {what}?", what=what), detail, tr("Delete"))
+        )
 
     async def test(self, key: str | None) -> None:
         if not key:
-            raise InputError("there is no model to test. Pick one first.")
+            raise InputError(tr("there is no model to test. Pick one first."))
         model = await asyncio.to_thread(self.overview.config.catalogue.require, split_level(key)[0])
-        self.screen.notify(f"Asking {model.key}…", timeout=2)
+        self.screen.notify(tr("Asking {key}…", key=model.key), timeout=2)
         worked, message = await try_connection(model)
         self.screen.notify(message, severity="information" if worked else "error", timeout=10)

@@ -12,7 +12,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input, OptionList, Static
 
-from flowboard.i18n import tr
+from flowboard.i18n import tr, translated
 from flowboard.screens.keyboard.bursts import MOVES, BurstRules
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
@@ -71,11 +71,11 @@ class ConfirmDialog(Dialog[bool]):
         Binding("left,right", "app.focus_next", show=False),
     ]
 
-    def __init__(self, question: str, detail: str = "", confirm: str = "Yes", decline: str = "") -> None:
+    def __init__(self, question: str, detail: str = "", confirm: str = "", decline: str = "") -> None:
         """`confirm` and `decline` name what each button does."""
         super().__init__()
         self.question, self.detail = question, detail
-        self.confirm, self.decline = confirm, decline or tr("Go back")
+        self.confirm, self.decline = translated(confirm) or tr("Yes"), translated(decline) or tr("Go back")
 
     def compose(self) -> ComposeResult:
         with self.frame():
@@ -165,7 +165,7 @@ class ChoiceDialog(Dialog[int | None]):
             yield OptionList(
                 *(_option_text(choice, min(column, _MAX_LABEL_WIDTH)) for choice in self.choices)
             )
-            yield Static("enter choose · esc cancel", classes="hint")
+            yield Static(tr("enter choose · esc cancel"), classes="hint")
 
     @on(OptionList.OptionSelected)
     def _selected(self, event: OptionList.OptionSelected) -> None:

@@ -11,7 +11,7 @@ from textual.content import Content
 from textual.widgets import Button, Checkbox, Input, Static
 
 from flowboard.domain.errors import InputError
-from flowboard.i18n import translated
+from flowboard.i18n import tr, translated
 from flowboard.screens.widgets.dialogs import Dialog, LineInput
 from flowboard.screens.widgets.literal import literal
 from flowboard.screens.widgets.text_box import KEYS, TextBox
@@ -84,8 +84,13 @@ class FormDialog(Dialog[_T | None]):
                 self._problem.update(literal(translated(KEYS), "$text-muted"))
             yield self._problem
             with Horizontal(classes="buttons"):
-                yield Button(f"{self._button} (enter)", "primary", compact=True, action="screen.submit")
-                yield Button("Cancel (esc)", compact=True, action="screen.cancel")
+                yield Button(
+                    tr("{button} (enter)", button=self._button),
+                    "primary",
+                    compact=True,
+                    action="screen.submit",
+                )
+                yield Button(tr("Cancel (esc)"), compact=True, action="screen.cancel")
 
     def on_mount(self) -> None:
         for field, widget in self._fields:
@@ -97,7 +102,7 @@ class FormDialog(Dialog[_T | None]):
     def action_submit(self) -> None:
         if not self._working:
             self._working = True
-            self._problem.update(literal("Working…", "$text-muted"))
+            self._problem.update(literal(tr("Working…"), "$text-muted"))
             self.run_worker(self._submit_answers())
 
     def action_cancel(self) -> None:
@@ -126,5 +131,5 @@ def _widget(field: Field) -> Input | TextBox | Checkbox:
     if isinstance(field.value, bool):
         return _Checkbox(literal(field.hint), field.value, compact=True, name=field.name)
     if field.multiline:
-        return TextBox(field.value, field.hint, name=field.name)
-    return LineInput(printable(field.value), printable(field.hint), compact=True, name=field.name)
+        return TextBox(field.value, translated(field.hint), name=field.name)
+    return LineInput(printable(field.value), printable(translated(field.hint)), compact=True, name=field.name)

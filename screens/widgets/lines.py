@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import ClassVar
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
@@ -16,10 +17,11 @@ from textual.strip import Strip
 from textual.style import Style as TextStyle
 from textual.widget import Widget
 
+from flowboard.i18n import mark, tr
 from flowboard.screens.themes import Palette, palette_of
 from flowboard.views.spans import Line, Span, said
 
-CANNOT_DRAW = "cannot draw this"
+CANNOT_DRAW = mark("cannot draw this")
 
 
 def strip_of(line: Line, width: int, palette: Palette, base: Style) -> Strip:
@@ -39,7 +41,7 @@ def safely(draw: Callable[[], list[Line]]) -> list[Line]:
     try:
         return draw()
     except Exception as error:
-        return [[said(f"{CANNOT_DRAW}: {error!r}", "bad")]]
+        return [[said(CANNOT_DRAW + f": {error!r}", "bad")]]
 
 
 async def follow_link(widget: Widget, event: events.Click) -> bool:
@@ -247,10 +249,10 @@ def redraw(*widgets: Bar | Lines) -> None:
 
 def tab_title(names: Sequence[str], current: str, action: str, width: int) -> Content:
     """Tabs for a border. A click runs `action` with the name. If narrow, only the current shows."""
-    shown = names if sum(len(name) + 2 for name in names) + 6 <= width else [current]
+    shown = names if sum(cell_len(tr(name)) + 2 for name in names) + 6 <= width else [current]
     tabs = []
     for name in shown:
         style = "bold $primary reverse" if name == current else "$foreground 66%"
-        tab = Content.styled(f" {name} ", style)
+        tab = Content.styled(f" {tr(name)} ", style)
         tabs.append(tab.stylize(TextStyle.from_meta({"link": f"{action}({name!r})"})))
     return Content("").join(tabs)

@@ -2,9 +2,10 @@
 
 from textual.content import Content
 
+from flowboard.i18n import translated
 from flowboard.views.words import printable
 
 
 def literal(text: str, style: str = "") -> Content:
-    """Never read as markup, and with its control codes made visible. `style` may name theme colours."""
-    return Content.styled(printable(text), style)
+    """Never markup, with control codes visible, and translated if marked. `style` may name theme colours."""
+    return Content.styled(printable(translated(text)), style)

@@ -10,6 +10,7 @@ from textual.containers import Horizontal
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
+from flowboard.i18n import tr
 from flowboard.screens.keyboard.bursts import BurstRules
 from flowboard.screens.widgets.dialogs import LineInput
 
@@ -28,7 +29,7 @@ class SearchBar(BurstRules, ModalScreen[None]):
     def __init__(self, label: str, value: str, typed: Callable[[str], None]) -> None:
         super().__init__()
         self._label, self._typed = label, typed
-        self._input = LineInput(value, "enter keep · esc clear", compact=True)
+        self._input = LineInput(value, tr("enter keep · esc clear"), compact=True)
 
     def submit_decides(self) -> bool:
         return False

@@ -8,6 +8,8 @@ from typing import NamedTuple, get_args
 
 from flowboard.domain import events, result
 from flowboard.domain.messages import english, terms, wording
+from flowboard.screens.board.navigator import VIEWS
+from flowboard.views.board.inspector.pages import Tab
 from flowboard.views.words import GLYPHS, RUN_GLYPHS
 
 ROOT = Path(__file__).parents[2]
@@ -50,12 +52,13 @@ def marked_in(path: Path) -> Iterator[tuple[Key, str]]:
 
 
 def catalogue_keys() -> Iterator[Key]:
-    """The templates of messages, and the stored values that `term` is given."""
+    """The templates of messages, the names of tabs, and the stored values that `term` is given."""
     advice = [text for by_reader in english.ADVICE.values() for text in by_reader.values()]
     for text in (*english.TEMPLATES.values(), *english.TITLES.values(), *advice):
         if re.search("[A-Za-z]", re.sub(r"\{[^{}]*\}", "", text)):
             yield Key("", text)
     yield from (Key(code, english.TEMPLATES[code]) for code in wording.INTRODUCED)
+    yield from (Key("", tab) for tab in (*get_args(Tab), *VIEWS))
     kinds = (events.NodeStatus, events.ChangeStage, result.FailureKind, result.Confidence)
     for value in (*GLYPHS, *RUN_GLYPHS, *(value for kind in kinds for value in get_args(kind))):
         yield Key(terms.CONTEXT, value)
@@ -177,7 +180,7 @@ def _is_code(node: ast.AST, holders: tuple[ast.AST, ...]) -> bool:
     if isinstance(parent, ast.Dict):
         return node in parent.keys
     if isinstance(parent, ast.Assign | ast.AnnAssign):
-        return "CSS" in ast.unparse(parent).partition("=")[0]
+        return bool(re.search("CSS|AUTO_FOCUS", ast.unparse(parent).partition("=")[0]))
     if isinstance(parent, ast.keyword):
         return parent.arg in ("classes", "id", "context", "key")
     if isinstance(parent, ast.Call):

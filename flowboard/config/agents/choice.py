@@ -9,6 +9,7 @@ from flowboard.config.paths import SCOPES
 from flowboard.config.roles.role_file import RoleFile
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.snapshot import FrozenRole
+from flowboard.i18n import mark
 
 
 class RunChoice(NamedTuple):
@@ -29,7 +30,7 @@ def agent_of(config: Config, file: RoleFile, role: FrozenRole, given: RunChoice)
         return Found(given.agent, "--agent")
     if own.origin or role.preference.model or role.routing:
         return own
-    return _supervisors(config, given)._replace(origin="the supervisor's")
+    return _supervisors(config, given)._replace(origin=mark("the supervisor's"))
 
 
 def _supervisors(config: Config, given: RunChoice) -> Found:

@@ -19,6 +19,7 @@ from flowboard.domain.models.routing import Routing, notes_of, routing_of
 from flowboard.domain.models.thinking import split_level
 from flowboard.domain.snapshot import FrozenRole, Snapshot
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 
 @dataclass
@@ -183,7 +184,7 @@ def _show_configured(overview: Overview, view: RoleView) -> None:
     name, level = split_level(preference.model or overview.snapshot.default_model or "")
     if name and "model" not in view.origin:
         source = default_model(overview.config, None).origin
-        view.origin["model"] = source if view.name == SUPERVISOR else "the supervisor's"
+        view.origin["model"] = source if view.name == SUPERVISOR else mark("the supervisor's")
     view.model = name or None
     view.thinking = preference.thinking or level or preference.role_thinking
     view.fallbacks = [each for each in preference.fallbacks if split_level(each)[0] != name]
@@ -196,7 +197,11 @@ def _show_routed(view: RoleView, routing: Routing) -> None:
         routed = ["model", "fallbackModels"]
         if first.thinking != view.thinking:
             routed.append("thinking")
-        view.origin |= {name: f"routing profile {view.role.routing}" for name in routed if name not in pinned}
+        view.origin |= {
+            name: mark("routing profile {name}", name=view.role.routing)
+            for name in routed
+            if name not in pinned
+        }
     view.model, view.thinking = first.model.key, first.thinking
     if not first.thinking:
         view.origin.pop("thinking", None)

@@ -48,7 +48,13 @@ def resolve(config: Config, file: RoleFile) -> Resolved:
     if profile:
         defined_in = [scope for scope in SCOPES if profile in config.files[scope].profiles]
         for scope in defined_in:
-            layers.append(Found(config.files[scope].profiles[profile], f"{scope} profile {profile}", scope))
+            layers.append(
+                Found(
+                    config.files[scope].profiles[profile],
+                    mark("{scope} profile {name}", scope=mark(scope, context="term"), name=profile),
+                    scope,
+                )
+            )
         if not defined_in:
             hint = suggest(profile, [name for scope in SCOPES for name in config.files[scope].profiles])
             problem = mark(
@@ -107,11 +113,11 @@ def _from_role(file: RoleFile, key: str, value: Json) -> Found:
     written = file.fields.written.get(key)
     if written and written.file != file.path:
         return _from_settings("global" if written.file.parent == agent_folder() else "project", value)
-    return Found(value, f"{file.origin} role", file.scope)
+    return Found(value, mark("{scope} role", scope=mark(file.origin, context="term")), file.scope)
 
 
 def _from_settings(scope: Scope, value: Json) -> Found:
-    return Found(value, f"{scope} settings", scope)
+    return Found(value, mark("{scope} settings", scope=mark(scope, context="term")), scope)
 
 
 def _setting(config: Config, key: str) -> Found:
@@ -171,7 +177,7 @@ def _defaults(config: Config, given: str | None) -> Iterator[Found]:
         yield _from_settings(scope, model)
     # With several keys, the user must choose which company receives the project's files.
     if len(ready := ready_providers(config)) == 1:
-        yield Found(f"{ready[0]}/{PROVIDERS[ready[0]].first_model}", "the only key found")
+        yield Found(f"{ready[0]}/{PROVIDERS[ready[0]].first_model}", mark("the only key found"))
 
 
 def ready_providers(config: Config) -> list[str]:

@@ -9,7 +9,7 @@ from flowboard.domain.messages.terms import term
 from flowboard.domain.result import as_text
 from flowboard.domain.rules.conditions import condition_text
 from flowboard.domain.state import Attempt, Node
-from flowboard.i18n import mark, tr, trn
+from flowboard.i18n import tr, trn
 from flowboard.views import words
 from flowboard.views.best_of.names import is_blind
 from flowboard.views.best_of.page import candidate_blocks
@@ -31,17 +31,6 @@ from flowboard.views.styles import FLAG, STYLES
 from flowboard.views.text.gates import delivered_to
 
 Tab = Literal["Live", "Result", "Diff", "Inputs", "Contract", "Attempts", "Nodes", "Items", "Compare"]
-TAB_TITLES: dict[Tab, str] = {
-    "Live": mark("Live"),
-    "Result": mark("Result"),
-    "Diff": mark("Diff"),
-    "Inputs": mark("Inputs"),
-    "Contract": mark("Contract"),
-    "Attempts": mark("Attempts"),
-    "Nodes": mark("Nodes"),
-    "Items": mark("Items"),
-    "Compare": mark("Compare"),
-}
 
 
 class Subject(NamedTuple):
@@ -54,7 +43,7 @@ class Subject(NamedTuple):
     tab: Tab
 
 
-def subject_of(  # English: these are keys of TAB_TITLES
+def subject_of(  # English: a tab is translated where it is drawn
     board_model: BoardModel, row: OutlineRow, number: int | None, wanted: Tab | None
 ) -> Subject:
     """With no attempt or tab wanted, the latest attempt and the page that matters most in its state."""
