@@ -169,6 +169,8 @@ def test_every_type_of_event_has_words(project):
             "kind": "",
             "reason": "",
             "model": "m",
+            "queue": "q",
+            "worker": "w",
             "measures": (),
             "usage": Usage(),
             "settings": known[ev.RunStarted].settings,
