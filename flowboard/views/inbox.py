@@ -17,6 +17,7 @@ from flowboard.i18n import mark, translated
 from flowboard.views.best_of.text import pick_advice, pick_message
 from flowboard.views.names import SCREENS, named_params, planned_name, with_names
 from flowboard.views.outcomes import verdict_action, verdict_of
+from flowboard.views.remedies import on_screen
 from flowboard.views.text.gates import delivered_text
 from flowboard.views.words import one_line
 
@@ -81,6 +82,8 @@ def _of_run(state: RunState, reader: Reader) -> Iterator[InboxItem]:
     if message := _pause_message(state):
         message = with_names(state, message, reader)
         item = _item("budget" if state.cause == "budget" else "pause", message, pause_action(state))
+        if reader in SCREENS:
+            item = item._replace(detail=on_screen(item.detail))
         yield _with_lines(item, *_ways_on(state, reader))
     if state.proposal:
         nodes = []

@@ -22,10 +22,11 @@ _KEYS = {
     "flowboard doctor": _CHOOSE_MODEL,
     "flowboard graphs": mark("w on home lists the saved graphs."),
     "flowboard stop": mark("To stop it, open it and press s."),
-    "flowboard resume": mark("To resume it, open it and press r."),
+    "--setup CMD": mark("To set another command, choose this item in the inbox."),
+    "with --here": mark("To go on in the new place, open the run there and press r."),
     "flowboard fork": mark("Press F to fork the run."),
-    "--redo": mark("To do a node again, select it before you press F."),
-    "--model": _CHOOSE_MODEL,
+    "--redo NODE": mark("To do a node again, select it before you press F."),
+    "--model PROVIDER/ID": _CHOOSE_MODEL,
 }
 _FIELDS = {
     "--allow write": mark("edit files"),
@@ -36,6 +37,8 @@ _FIELDS = {
     "--sources PATH": mark("Folder"),
     "--sources": mark("Folder"),
 }
+_TEST_MODEL = mark("To test a model, press c on Models.")
+_ASIDE = re.compile(r" ?[(（]flowboard (doctor|models)[^()（）]*[)）]")
 _AFTER_SENTENCE = re.compile(r"(?<=[.?] )|(?<=[。？\n])")
 # Not `flowboard stop … --force`: no key kills an engine.
 _COMMAND = re.compile(rf"(?<![\w/-])({'|'.join(map(re.escape, _KEYS))})(?![a-z-])(?!.* --force)", re.A)
@@ -46,7 +49,10 @@ def on_screen(error: str) -> str:
     """In the person's language."""
     kept: list[str] = []
     keys: dict[str, None] = {}
-    for sentence in _AFTER_SENTENCE.split(translated(error)):
+    text, asides = _ASIDE.subn("", translated(error))
+    if asides:
+        keys[translated(_TEST_MODEL)] = None
+    for sentence in _AFTER_SENTENCE.split(text):
         found = _COMMAND.search(sentence)
         if found and kept:  # the first sentence is the cause
             keys[translated(_KEYS[found[1]])] = None

@@ -5,10 +5,13 @@ from contextlib import AsyncExitStack
 import pytest
 
 from flowboard.config.freeze import freeze
+from flowboard.domain.result import Failure
+from flowboard.domain.rules.pauses import pause_for_failure
 from flowboard.views.remedies import on_screen
-from tests.support.boards import at_home, host_runs
+from tests.support.boards import at_board, at_home, host_runs
 from tests.support.configs import as_editor, declare
 from tests.support.model_server import ModelServer, say
+from tests.support.story import Story
 from tests.support.workbench import commit_files, write_files
 
 
@@ -55,6 +58,14 @@ def test_the_lack_of_a_model_is_explained_with_keys(project, declared):
     assert (
         on_screen(error).partition(". ")[2] == "To choose a model, press m on home, or s for a guided set-up."
     )
+
+
+async def test_a_refused_key_is_explained_on_the_board_without_the_shell(project):
+    story = Story(project)
+    message = "401: bad key. Fix its key (flowboard doctor checks keys), then resume the run."
+    story.log(pause_for_failure(Failure(kind="auth", message=message)))
+    async with at_board(project, story.save(), size=(220, 24)) as seat:
+        await seat.shows("Fix its key, then resume", "press c on Models", without=["flowboard doctor"])
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def runs_text(summaries: Sequence[Summary], now: float) -> str:
         (
             each.id,
             f"{term(each.status)} (!)" if each.warnings else term(each.status),
-            f"{each.accepted}/{each.nodes}",
+            f"{each.done}/{each.nodes}",
             words.age(now - each.started_at) if each.started_at else "",
             words.cost(each.usage) if words.has_spend(each.usage) else "",
             words.one_line(translated(each.goal), 200 if each.status == "unreadable" else 60),

@@ -14,6 +14,7 @@ from flowboard.views.draft_notes import draft_notes
 from flowboard.views.facts import VERBS, settled_facts, verb_of
 from flowboard.views.names import with_names
 from flowboard.views.outcomes import change_error, destination, node_warnings
+from flowboard.views.remedies import on_screen
 from flowboard.views.spans import Span, said
 
 _STAGES = {
@@ -36,10 +37,11 @@ def failure_blocks(attempt: Attempt) -> list[Block]:
     failure = attempt.failure
     if failure is None or failure.kind == "cancelled":
         return []
+    is_output = failure.kind in ("exit_code", "timeout")  # a command's own words stay as they are
     return [
         Block(
             (Span(tr("Failed: {reason}", reason=term(failure.kind).replace("_", " ")), "strong bad"),),
-            failure.message,
+            failure.message if is_output else on_screen(failure.message),
         )
     ]
 
