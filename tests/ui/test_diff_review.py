@@ -8,6 +8,7 @@ from flowboard.store.lock import engine_alive
 from tests.support.boards import at_board, at_replay
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import running, wait_for
+from tests.support.shell_writers import graph_of, lines, set_line, writing
 from tests.support.workbench import commit_files
 
 OLD = "".join(f"value_{number} = {number}\n" for number in range(1, 31))
@@ -104,3 +105,23 @@ async def test_a_comment_on_the_runs_diff_follows_up_its_writer(project, model):
         assert "a.py, line 2:\n> -value_2 = 2\n> +value_2 = 'two'\nKeep {{ both }}." in last_sent(model)
         assert not list(comments_folder().iterdir())
     wait_for(lambda: not engine_alive(run.folder))
+
+
+async def test_a_comment_on_lines_that_change_again_is_not_moved_to_the_new_ones(project):
+    commit_files(project, {"f": lines(), "g": lines(n1="other") * 2})
+    graph = graph_of(
+        chained=True, accept="human", a=f"{set_line(9, 'first')} && mv g h", b=set_line(2, "second")
+    )
+    async with writing(project, graph) as run, at_board(project, run.folder) as seat:
+        await run.idle()
+        await run.do(cmd.Accept(node="a"))
+        await seat.shows("D diff")
+        await seat.press("D")
+        await seat.shows("Renamed from g")
+        await comment(seat, "Too early.", "]", *"jjjjj")
+        await seat.press("t")
+        await seat.told("The comments are kept")
+        await run.do(cmd.Accept(node="b"))
+        await seat.shows("+ second")
+        await seat.press("C")
+        await seat.shows("The file has changed since", "┃ +first", "┃ Too early.")
