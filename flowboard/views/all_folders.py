@@ -17,7 +17,7 @@ from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.store.runs import find_run
 from flowboard.views.open_runs import OpenRun, describe
-from flowboard.views.summary import Summary, summarise
+from flowboard.views.summary import Summary, current_status, summarise
 
 _GOING = ("active", "paused", "interrupted", "unreadable")
 
@@ -39,6 +39,7 @@ class ListedRun(NamedTuple):
     entry: registry.Entry
     facts: OpenRun
     summary: Summary
+    labels: Mapping[str, str]  # of the nodes that its inbox is about
     is_here: bool = False  # among the runs of the folder in which flowboard was opened
 
     @property
@@ -116,7 +117,13 @@ def _read(entry: registry.Entry) -> ListedRun | None:
     if facts is None:
         return None
     if facts.status in _GOING:
-        return ListedRun(entry, facts, summarise(entry.folder))
+        return ListedRun(entry, facts, summarise(entry.folder), _labels(entry.folder, facts))
     if facts.status == "lost" and facts.live:  # it may still be spending
-        return ListedRun(entry, facts, Summary(facts.id, facts.goal, "lost", facts.started_at))
+        return ListedRun(entry, facts, Summary(facts.id, facts.goal, "lost", facts.started_at), {})
     return None
+
+
+def _labels(folder: RunFolder, facts: OpenRun) -> dict[str, str]:
+    ids = [item["node"] for item in facts.inbox if item["node"]]
+    nodes = current_status(folder)["nodes"] if ids else {}
+    return {node_id: nodes[node_id]["label"] for node_id in ids if node_id in nodes}

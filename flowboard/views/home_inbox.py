@@ -6,6 +6,7 @@ from flowboard.views.all_folders import Waiting
 from flowboard.views.spans import Line, Span, fitted, notice, said
 from flowboard.views.styles import FLAG
 from flowboard.views.text.open_runs import folder_name
+from flowboard.views.words import one_line
 
 _DETAIL_LINES = 4
 _HALTS = {
@@ -40,6 +41,8 @@ def _words(waiting: Waiting) -> tuple[str, str]:
         heading, detail = _HALTS[waiting.kind]
         return translated(heading), translated(detail) or waiting.run.facts.next
     code, params = item.get("code", ""), item.get("params") or {}
+    if label := waiting.run.labels.get(str(params.get("node"))):
+        params = params | {"node": one_line(label, 60)}
     try:
         return title(code, params), worded(code, params) or item["detail"]
     except (LookupError, TypeError, ValueError):  # an item of another release

@@ -28,6 +28,7 @@ from flowboard.views.diff.characters import visible
 from flowboard.views.diff.comments import WHOLE_FILE
 from flowboard.views.diff.layout import NO_FILE, Layout, file_line
 from flowboard.views.diff.patch import ChangedFile
+from flowboard.views.names import name_of
 from flowboard.views.spans import Line, Span, notice, said, spread
 
 if TYPE_CHECKING:
@@ -200,7 +201,7 @@ class DiffScreen(KeyedScreen):
     def _header(self, width: int) -> list[Line]:
         state, node, change = self.board.state, self.node, self.pane.laid_out.change
         if node:
-            title = tr("The change of {node}, attempt {n}", node=node.id, n=self.attempt)
+            title = tr("The change of {node}, attempt {n}", node=name_of(state, node.id), n=self.attempt)
             notes = changes.attempt_notes(state, node, self.attempt)
         else:
             title, notes = tr("The change of {run}", run=state.id), changes.run_notes(state)
@@ -208,7 +209,9 @@ class DiffScreen(KeyedScreen):
             notes.insert(0, Span(change.error, "bad"))
         lines = [spread([said(title, "strong accent")], [Span("  "), *self._totals()], width)]
         return lines + [
-            line for note in (*notes, *self._notes) for line in notice(note.text, note.style, width)
+            line
+            for note in (*notes, *self._notes)
+            for line in notice(translated(note.text), note.style, width)
         ]
 
     def _totals(self) -> Line:

@@ -7,12 +7,14 @@ from flowboard.domain import commands as cmd
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.errors import MAX_TEXT
 from flowboard.domain.rules.history import can_take_more_work
+from flowboard.domain.state import RunState
 from flowboard.i18n import tr, trn
 from flowboard.screens.board.follow_up import Attached, offer_follow_up
 from flowboard.screens.board.node_actions import allowed
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog, ConfirmDialog
 from flowboard.store.comments import Comment
 from flowboard.views.diff.comments import feedback_from
+from flowboard.views.names import name_of
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
@@ -56,7 +58,7 @@ async def _as_follow_up(
     able = [writer for writer in writers if writer in nodes and can_take_more_work(nodes[writer])]
     writer = able[0] if able else None
     if able and len(writers) > 1:
-        choices = [_choice(number, each, comments) for number, each in enumerate(able, 1)]
+        choices = [_choice(board.state, number, each, comments) for number, each in enumerate(able, 1)]
         choices.append(Choice("s", tr("A supervisor"), tr("all of them; it plans who does what")))
         detail = tr("Several nodes wrote these files. What you do not send now is kept.")
         chosen = await board.ask(ChoiceDialog(tr("Who gets the comments?"), choices, detail))
@@ -68,7 +70,7 @@ async def _as_follow_up(
     return sent if await offer_follow_up(board, attached) else ()
 
 
-def _choice(number: int, writer: str, comments: Sequence[Comment]) -> Choice:
+def _choice(state: RunState, number: int, writer: str, comments: Sequence[Comment]) -> Choice:
     count = sum(comment.writer == writer for comment in comments)
     detail = trn("{n} comment on its files", "{n} comments on its files", count)
-    return Choice(str(number) if number < 10 else "", writer, detail)
+    return Choice(str(number) if number < 10 else "", name_of(state, writer), detail)

@@ -13,7 +13,7 @@ from tests.support.story import Story, agent
 WAITS = """
 goal: Ship the 手册
 nodes:
-  - {id: draft, run: echo hi, accept: human}
+  - {id: draft, label: 草稿, run: echo hi, accept: human}
   - {id: where, run: pwd > where.txt, needs: [draft]}
 """
 
@@ -42,7 +42,7 @@ async def test_a_verdict_from_homes_inbox_goes_on_in_the_runs_own_folder(project
     async with at_home(project) as seat:
         await seat.shows("1 thing needs you", "other/ Ship the 手册")
         await seat.press("i")
-        await seat.shows("Inbox of all folders", f"Run r, in {other}")
+        await seat.shows("Inbox of all folders", 'Your verdict on "草稿"', f"Run r, in {other}")
         await seat.press("enter")
         await seat.shows(f"This run is in {other}", "a accept")
         await seat.press("a", "y")

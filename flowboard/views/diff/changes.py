@@ -12,7 +12,8 @@ from flowboard.store.folder import RunFolder
 from flowboard.views.board.inspector.blocks import stored
 from flowboard.views.board.inspector.result import _change_status as change_status
 from flowboard.views.diff.patch import ChangedFile, parse_patch
-from flowboard.views.outcomes import destination, node_warnings, unfinished_message
+from flowboard.views.names import names_of
+from flowboard.views.outcomes import node_warnings, unfinished_message
 from flowboard.views.run_diff import readable_diff, unapplied
 from flowboard.views.spans import Span
 
@@ -54,7 +55,7 @@ def run_change(state: RunState, folder: RunFolder) -> ShownChange:
 
 
 def _unreadable(error: object) -> ShownChange:
-    return ShownChange(error=tr("The change cannot be read: {error}", error=error))
+    return ShownChange(error=tr("The change cannot be read: {error}", error=str(error)))
 
 
 def change_version(state: RunState) -> object:
@@ -64,11 +65,19 @@ def change_version(state: RunState) -> object:
 
 def run_notes(state: RunState) -> list[Span]:
     """What the run's diff is, and what it leaves out."""
-    notes = [Span(tr("What is applied to {destination}.", destination=destination(state)), "muted")]
+    notes = [Span(tr("This is what the run has applied to the project."), "muted")]
+    if branch := state.settings.branch:
+        notes = [Span(tr("This is what the run has applied to the branch {branch}.", branch=branch), "muted")]
     if waiting := unapplied(state):
-        notes.append(Span(tr("Not applied yet, and left out: {nodes}.", nodes=listed(waiting)), "warn"))
+        notes.append(
+            Span(
+                tr("Not applied yet, and left out: {nodes}.", nodes=listed(names_of(state, waiting))), "warn"
+            )
+        )
     if undone := [node.id for node in state.nodes.values() if node.undone]:
-        notes.append(Span(tr("Undone, and left out: {nodes}.", nodes=listed(undone)), "warn"))
+        notes.append(
+            Span(tr("Undone, and left out: {nodes}.", nodes=listed(names_of(state, undone))), "warn")
+        )
     if unfinished := unfinished_message(state):
         notes.append(Span(unfinished.text, "warn"))
     return notes
