@@ -29,6 +29,7 @@ from flowboard.views.words import printable, safe_text
 
 if TYPE_CHECKING:
     from flowboard.domain.state import RunState
+    from flowboard.screens.home.screen import HomeScreen
     from flowboard.views.ports import Launcher
 
 FirstScreen = Callable[["FlowboardApp"], Awaitable[None]]
@@ -45,6 +46,8 @@ class FlowboardApp(App[None]):
         super().__init__()
         self.project, self._first, self._opening = project, first, opening
         self.refused: InputError | None = None  # why the first screen could not open
+        self._home: HomeScreen | None = None
+        self._projects: dict[RunFolder, Path] = {}  # of the runs that have been opened
         self.typeahead = Typeahead(self)
         self.register_theme(themes.DARK)
         self.register_theme(themes.LIGHT)
@@ -92,7 +95,8 @@ class FlowboardApp(App[None]):
     async def show_home(self) -> None:
         from flowboard.screens.home.screen import HomeScreen
 
-        await self.push_screen(HomeScreen(self.project, self.launcher, self.show_board, self.show_replay))
+        self._home = HomeScreen(self.project, self.launcher, self.show_board, self.show_replay)
+        await self.push_screen(self._home)
 
     async def show_board(
         self,
@@ -103,7 +107,7 @@ class FlowboardApp(App[None]):
         item: tuple[str, str | None] | None = None,
     ) -> None:
         """`project` is the run's own. `item` is the kind and the node of an inbox item to open."""
-        project = project or self.project
+        project = self._project_of(folder, project)
         if folder.legacy:
             await self.show_replay(folder, at_end=True)
             return
@@ -112,10 +116,7 @@ class FlowboardApp(App[None]):
 
         alive = await asyncio.to_thread(engine_alive, folder)
         history = await asyncio.to_thread(ReplayLog.opened, folder)
-        fork, replay = (
-            partial(self._fork, project, folder),
-            partial(self.show_replay, folder, project=project),
-        )
+        fork, replay = partial(self._fork, project, folder), partial(self.show_replay, folder)
         launcher = partial(self.launcher_in, project)
         board = LiveBoard(project, history, alive, lambda: launcher().control(folder), fork, replay)
         board.ask_again = partial(self._ask_again, project, board.state)
@@ -131,8 +132,16 @@ class FlowboardApp(App[None]):
         from flowboard.views.board.replay_log import ReplayLog
 
         history = await asyncio.to_thread(ReplayLog.opened, folder)
-        fork = None if folder.legacy else partial(self._fork, project or self.project, folder)
+        fork = None if folder.legacy else partial(self._fork, self._project_of(folder, project), folder)
         await self._show(ReplayBoard(history, fork, at_end=at_end))
+
+    def _project_of(self, folder: RunFolder, given: Path | None) -> Path:
+        """A typed command names only the run, which may be one that home lists from another folder."""
+        if given:
+            self._projects[folder] = given
+        elif self._home and folder in self._home.elsewhere:
+            self._projects[folder], _ = self._home.elsewhere[folder].reopened()
+        return self._projects.get(folder, self.project)
 
     async def _fork(self, project: Path, folder: RunFolder, at: int | None, redo: Sequence[str]) -> None:
         forked = await self.launcher_in(project).fork(folder, at, redo)

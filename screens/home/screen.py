@@ -23,7 +23,7 @@ from flowboard.store.folder import RunFolder
 from flowboard.store.runs import list_runs
 from flowboard.views.past_runs import PastRuns
 from flowboard.views.remedies import on_screen
-from flowboard.views.spans import Line, Span, fitted, notice, said
+from flowboard.views.spans import Line, Span, fitted, notice, said, spread
 from flowboard.views.styles import FLAG
 
 if TYPE_CHECKING:
@@ -221,31 +221,24 @@ class HomeScreen(KeyedScreen):
         self._draw()
 
     def _header(self, width: int) -> list[Line]:
-        lines = self._about_project(width)
-        if self.folders_error:
-            lines += notice(self.folders_error, "bad", width)
+        folder = str(self.project).replace(f"{Path.home()}/", "~/", 1)
+        needs = []  # in the first line, so that nothing moves when it appears
         if self.waiting:
             text = trn("{n} thing needs you. Press i.", "{n} things need you. Press i.", len(self.waiting))
-            lines.append([Span(f"{FLAG} {text}", "strong warn", "do('inbox')")])
-        return lines
+            needs = [Span(f"  {FLAG} {text}", "strong warn", "do('inbox')")]
+        title = spread([Span("flowboard  ", "strong accent"), said(folder, "muted")], needs, width)
+        problem = notice(self.folders_error, "bad", width) if self.folders_error else []
+        return [title, *self._about_project(width), *problem]
 
     def _about_project(self, width: int) -> list[Line]:
-        folder = str(self.project).replace(f"{Path.home()}/", "~/", 1)
-        title = fitted([Span("flowboard  ", "strong accent"), said(folder, "muted")], width)
         if self._error:
-            return [title, *notice(on_screen(self._error), "bad", width, 3)]
+            return notice(on_screen(self._error), "bad", width, 3)
         if self.wants_trust:
             text = tr("This project's files ask for something that needs your approval. Press t to see what.")
-            return [title, *notice(text, "warn", width)]
+            return notice(text, "warn", width)
         if self.has_model is False:
-            return [
-                title,
-                *notice(tr("No model is set up yet. The first two ways to start need none."), "warn", width),
-            ]
-        return [
-            title,
-            *notice(tr("Run graphs of agents, and watch and steer them as they work."), "muted", width, 1),
-        ]
+            return notice(tr("No model is set up yet. The first two ways to start need none."), "warn", width)
+        return notice(tr("Run graphs of agents, and watch and steer them as they work."), "muted", width, 1)
 
     def _start_line(self, index: int, width: int) -> Line:
         action = self.start_actions[index]

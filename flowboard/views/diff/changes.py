@@ -10,7 +10,7 @@ from flowboard.i18n import tr
 from flowboard.store.comments import Drafts
 from flowboard.store.folder import RunFolder
 from flowboard.views.board.inspector.blocks import stored
-from flowboard.views.board.inspector.result import _change_status as change_status
+from flowboard.views.board.inspector.result import change_status
 from flowboard.views.diff.patch import ChangedFile, parse_patch
 from flowboard.views.names import names_of
 from flowboard.views.outcomes import node_warnings, unfinished_message

@@ -127,7 +127,7 @@ def _counted(result: Result) -> str:
 
 
 def change_blocks(board_model: BoardModel, node: Node, attempt: Attempt, change: Change) -> list[Block]:
-    above = [_change_status(board_model.state, node, attempt)]
+    above = [change_status(board_model.state, node, attempt)]
     if attempt is node.last:
         above += warning_blocks(board_model, node)
     patch = body_of(Block(body=stored(board_model.folder, change.patch)))
@@ -136,7 +136,7 @@ def change_blocks(board_model: BoardModel, node: Node, attempt: Attempt, change:
     return [*separated(above, _stage_blocks(node, attempt)), GAP, *file_blocks(named)]
 
 
-def _change_status(state: RunState, node: Node, attempt: Attempt) -> Block:
+def change_status(state: RunState, node: Node, attempt: Attempt) -> Block:
     event = node.change if attempt is node.last else None
     if event is None and attempt.carried:
         return Block(body=tr("It was made in the run that this one was forked from."), style="muted")
