@@ -16,6 +16,7 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Value
 from flowboard.files import make_folders, write_atomically
+from flowboard.i18n import mark
 from flowboard.locations import registry_folder
 
 
@@ -59,7 +60,8 @@ class Drafts:
         except (FileNotFoundError, NotADirectoryError):
             return []
         except ValidationError:
-            raise InputError("these comments cannot be read. Remove the file.", file=self.path) from None
+            problem = mark("these comments cannot be read. Remove the file.")
+            raise InputError(problem, file=self.path) from None
 
     def put(self, comment: Comment) -> None:
         others = [each for each in self.read() if each.anchor != comment.anchor]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from flowboard.i18n import tr
+from flowboard.i18n import tr, translated
 from flowboard.store.comments import Comment
 from flowboard.views.diff.changes import ShownChange
 from flowboard.views.diff.characters import Whitespace, visible
@@ -147,8 +147,8 @@ class Layout:
             yield tr("It is not UTF-8, so some bytes are shown by their number.")
         if self._whitespace[index].all_crlf:
             yield tr("Its lines end in CRLF.")
-        if warning := self.change.warnings.get(file.path):
-            yield f"{warning[:1].upper()}{warning[1:]}."
+        if warning := translated(self.change.warnings.get(file.path, "")):
+            yield warning[:1].upper() + warning[1:]
 
     def _comment(self, comment: Comment, index: int) -> list[Line]:
         room = self.width - 2
