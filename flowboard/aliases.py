@@ -21,6 +21,7 @@ _PREFIX = "flowboard."
 ALIASES = {
     "cli.direct": "cli.fast_path",
     "cli.looking": "cli.inspect",
+    "cli.model_listing": "views.text.model_listing",
     "cli.starting": "cli.start budget_of=api.hosting:budget_of",
     "cli.steering": "cli.control refusal_of=deprecated:refusal_of send_command=deprecated:send_command",
     "config.abilities": "config.models.abilities",

@@ -35,6 +35,11 @@ def catalogs_folder() -> Path:
     return copies_folder().with_name("catalogs")
 
 
+def history_file() -> Path:
+    """The lines that were run from the `:` line."""
+    return copies_folder().with_name("history")
+
+
 def socket_folder() -> Path:
     # Not in the run folder, nor under $TMPDIR: the path of a socket can have only about 100 bytes.
     return Path(f"/tmp/flowboard-{os.getuid()}")

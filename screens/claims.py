@@ -118,8 +118,6 @@ class ClaimsScreen(ReadingScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("n", "next_quote", "next quote"),
         Binding("tab", "app.focus_next", "next pane"),
-        Binding("j", "step(1)", show=False),
-        Binding("k", "step(-1)", show=False),
     ]
 
     def __init__(self, research: ResearchState, folder: RunFolder, claim: str | None = None) -> None:
@@ -190,18 +188,11 @@ class ClaimsScreen(ReadingScreen):
         self._reveal_soon()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        if action in ("next_quote", "step") and not self.entries:
+        if action == "next_quote" and not self.entries:
             return False
         if action == "next_quote" and len(self.entry.evidence) <= 1:
             return None
         return True
-
-    def action_step(self, by: int) -> None:
-        claims = self.query_one(OptionList)
-        if by > 0:
-            claims.action_cursor_down()
-        else:
-            claims.action_cursor_up()
 
     def action_next_quote(self) -> None:
         self._quote = (self._quote + 1) % len(self.entry.evidence)

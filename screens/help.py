@@ -44,9 +44,9 @@ class HelpDialog(Dialog[None]):
     DEFAULT_CSS = "HelpDialog Rows { width: 78; max-width: 100%; height: 100%; background: $surface; }"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q,question_mark", "dismiss", "Close")]
 
-    def __init__(self, actions: Sequence[Action[Any]]) -> None:
+    def __init__(self, actions: Sequence[Action[Any]], *, legend: bool = True) -> None:
         super().__init__()
-        self._lines = list(_help(actions))[1:]
+        self._lines = list(_help([action for action in actions if not action.hidden], legend))[1:]
 
     def compose(self) -> ComposeResult:
         rows = Rows("help", lambda: len(self._lines), lambda index, width: fitted(self._lines[index], width))
@@ -54,11 +54,13 @@ class HelpDialog(Dialog[None]):
         yield rows
 
 
-def _help(actions: Sequence[Action[Any]]) -> Iterator[Line]:
+def _help(actions: Sequence[Action[Any]], legend: bool) -> Iterator[Line]:
     for title, group in groupby(actions, lambda action: action.section):
         yield from _title(title)
         yield from (_entry(action.key, action.help) for action in group)
-    yield from (_entry(key, text) for key, text in _MOVING.items())
+    yield from (_entry(key, text) for key, text in _MOVING.items() if legend or key != "g G")
+    if not legend:
+        return
     yield from _title("States of a node")
     for status, glyph in GLYPHS.items():
         meaning = f": {_MEANINGS[status]}" if status in _MEANINGS else ""

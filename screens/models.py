@@ -23,16 +23,17 @@ _TABS = (RolesTab, ProfilesTab, CustomTab)
 
 class ModelsScreen(ConfigScreen[None]):
     HEADING = "Models"
-    KEYS = f"1 2 3 ← → roles, profiles or custom models\n{ConfigScreen.KEYS}"
     BINDINGS: ClassVar[list[BindingType]] = [
-        menu_binding("m", "Model"),
-        menu_binding("t", "Thinking"),
-        menu_binding("f", "Fallbacks"),
-        menu_binding("e", "Edit"),
-        menu_binding("n", "New"),
-        menu_binding("c", "Test"),
+        menu_binding("m", "model"),
+        menu_binding("t", "thinking"),
+        menu_binding("f", "fallbacks"),
+        menu_binding("e", "edit"),
+        menu_binding("n", "new"),
+        menu_binding("c", "test"),
         *(menu_binding(key, "", show=False) for key in "apxdg"),
-        *(Binding(str(tab + 1), f"show_tab({tab})", show=False) for tab in range(len(_TABS))),
+        Binding("1", "show_tab(0)", "by role", show=False, tooltip="Show each role's model"),
+        Binding("2", "show_tab(1)", "profiles", show=False, tooltip="Show the profiles"),
+        Binding("3", "show_tab(2)", "custom models", show=False, tooltip="Show the custom models"),
         Binding("right", "move_tab(1)", show=False),
         Binding("left", "move_tab(-1)", show=False),
     ]

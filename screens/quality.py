@@ -104,12 +104,10 @@ class QualityScreen(ReadingScreen):
 
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("r", "report", "report"),
-        Binding("c", "claims", "claims"),
-        Binding("w", "waive", "waive"),
-        Binding("e", "export", "export draft"),
-        Binding("j", "step(1)", show=False),
-        Binding("k", "step(-1)", show=False),
+        Binding("r", "report", "report", tooltip="Read the report"),
+        Binding("c", "claims", "claims", tooltip="See each claim beside its source"),
+        Binding("w", "waive", "waive", tooltip="Waive the check, with a reason"),
+        Binding("e", "export", "export draft", tooltip="Export the draft, marked as one"),
     ]
 
     def __init__(self, state: RunState, folder: RunFolder, control: RunControl | None) -> None:
@@ -176,7 +174,7 @@ class QualityScreen(ReadingScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         """A key that never applies here is hidden; one that does not apply just now is dimmed."""
-        if action in ("waive", "export", "claims", "step") and not has_research(self.state):
+        if action in ("waive", "export", "claims") and not has_research(self.state):
             return False
         if action == "waive":
             allowed = self.control is not None and mode_rules(self.state).enforces_quality
@@ -186,13 +184,6 @@ class QualityScreen(ReadingScreen):
         if action == "export" and self.quality.research.draft is None:
             return None
         return True
-
-    def action_step(self, by: int) -> None:
-        checks = self.query_one(OptionList)
-        if by > 0:
-            checks.action_cursor_down()
-        else:
-            checks.action_cursor_up()
 
     def action_report(self) -> None:
         self.app.push_screen(ReportScreen(self.state, self.folder))

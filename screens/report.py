@@ -99,15 +99,13 @@ async def export_draft(screen: Screen[None], research: ResearchState) -> None:
 
 class ReportScreen(ReadingScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("o", "ask_again", "ask again"),
-        Binding("c,enter", "claims", "claims"),
-        Binding("1", "claim(1)", "citation", key_display="1-9"),
+        Binding("o", "ask_again", "ask again", tooltip="Ask the same documents again, in other words"),
+        Binding("c,enter", "claims", "claims", tooltip="See each claim beside its source"),
+        Binding("1", "claim(1)", "citation", key_display="1-9", tooltip="Open that citation"),
         *(Binding(str(number), f"claim({number})", show=False) for number in range(2, 10)),
-        Binding("g", "go_to_citation", "any citation"),
-        Binding("e", "export", "export draft"),
-        Binding("y", "copy", "copy"),
-        Binding("j", "scroll(1)", show=False),
-        Binding("k", "scroll(-1)", show=False),
+        Binding("g", "go_to_citation", "any citation", tooltip="Open a citation by its number"),
+        Binding("e", "export", "export draft", tooltip="Export the draft, marked as one"),
+        Binding("y", "copy", "copy", tooltip="Copy the report"),
     ]
 
     def __init__(
@@ -139,7 +137,6 @@ class ReportScreen(ReadingScreen):
             "go_to_citation": len(cited_claims(self.research)) > 9,
             "export": self.research.draft is not None and self.research.state.status != "completed",
             "copy": bool(self.text),
-            "scroll": bool(self.text),
         }
         return applies.get(action, True)
 
@@ -180,9 +177,6 @@ class ReportScreen(ReadingScreen):
             self.action_claim(int(number[1]))
         else:
             self.notify(f"The citations are numbered 1 to {count}.", severity="warning")
-
-    def action_scroll(self, by: int) -> None:
-        self.query_one("#page").scroll_relative(y=by, animate=False)
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(report_text(self.research, links=False))

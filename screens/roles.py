@@ -33,10 +33,10 @@ from flowboard.views.words import clip
 class RolesScreen(ConfigScreen[None]):
     HEADING = "Roles"
     BINDINGS: ClassVar[list[BindingType]] = [
-        menu_binding("n", "New"),
-        menu_binding("e", "Edit"),
-        menu_binding("c", "Copy"),
-        menu_binding("d", "Delete"),
+        menu_binding("n", "new"),
+        menu_binding("e", "edit"),
+        menu_binding("c", "copy"),
+        menu_binding("d", "delete"),
         menu_binding("o", "$EDITOR"),
     ]
 

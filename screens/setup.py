@@ -40,7 +40,7 @@ class SetupScreen(ConfigScreen[bool]):
 
     HEADING = "Set up a model"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss(False)", "Not now"),
+        Binding("escape", "dismiss(False)", "not now"),
     ]
 
     def __init__(self, project: Path) -> None:
@@ -101,10 +101,10 @@ class SetupScreen(ConfigScreen[bool]):
         usual = f"{name}/{PROVIDERS[name].first_model}" if name in PROVIDERS else None
         picker = ModelPicker(f"A model of {name}", found, usual, inherit=False)
         if key := await self.app.push_screen_wait(picker):
-            self._finish(await asyncio.to_thread(first_model.use_by_default, self.project, key, self.scope))
+            self._done(await asyncio.to_thread(first_model.use_by_default, self.project, key, self.scope))
 
     async def _agent(self, name: str) -> None:
-        self._finish(await asyncio.to_thread(set_role_agent, self.project, self.scope, SUPERVISOR, name))
+        self._done(await asyncio.to_thread(set_role_agent, self.project, self.scope, SUPERVISOR, name))
 
     async def _local(self) -> None:
         server = await self._ask_server()
@@ -120,7 +120,7 @@ class SetupScreen(ConfigScreen[bool]):
         if window := await self._ask_window(served[index]):
             definition = first_model.local_model(address, served[index], window)
             path = await asyncio.to_thread(first_model.use_local_model, self.project, definition, self.scope)
-            self._finish(path)
+            self._done(path)
 
     async def _ask_server(self) -> tuple[str, list[str]] | None:
         from flowboard.llm.probe import served_models
@@ -157,11 +157,11 @@ class SetupScreen(ConfigScreen[bool]):
     async def _custom(self, overview: Overview) -> None:
         form = ModelForm(overview, self.scope, None)
         if await self.app.push_screen_wait(form):
-            self._finish(
+            self._done(
                 await asyncio.to_thread(first_model.use_by_default, self.project, form.key, self.scope)
             )
 
-    def _finish(self, path: Path) -> None:
+    def _done(self, path: Path) -> None:
         self.saved(path)
         self.dismiss(True)
 

@@ -18,7 +18,7 @@ from textual.dom import DOMNode
 from flowboard.i18n import translated
 from flowboard.screens.keyboard.bursts import Arrival, Bursts, is_typing
 from flowboard.screens.keyboard.input_method import plain_key
-from flowboard.screens.keys import KeyedScreen
+from flowboard.screens.keys import CommonScreen
 
 _MAX_DELAY_SECONDS = 3.0  # the longest that one key may delay the next
 _POLL_SECONDS = 0.02
@@ -101,7 +101,7 @@ class Typeahead:
             focus = screen.focused or screen
             for node in focus.ancestors_with_self:
                 await _drain(node)
-            busy = isinstance(screen, KeyedScreen) and screen.busy and screen.is_active
+            busy = isinstance(screen, CommonScreen) and screen.busy and screen.is_active
             if busy:
                 await asyncio.sleep(_POLL_SECONDS / 4)
             same_focus = screen.is_active and (screen.focused or screen) is focus

@@ -60,7 +60,7 @@ def _choice(model: _Text, thinking: _Text, fallbacks: _Text) -> dict[str, Any]:
 
 def report_saved(path: Path, role: str | None = None, done: str = "Saved") -> None:
     """Show the effect of the change, since another file may override it or its model may be unavailable."""
-    from flowboard.cli.model_listing import after_change
+    from flowboard.views.text.model_listing import after_change
 
     emit(after_change(Path.cwd(), path, role, done))
 

@@ -15,12 +15,16 @@ ModelArgument = Annotated[str, typer.Argument(metavar="PROVIDER/ID", show_defaul
 
 
 def register(app: typer.Typer) -> None:
+    app.add_typer(commands(), name="models")
+
+
+def commands() -> typer.Typer:
     models = typer.Typer(help="Show and change the models and the roles.", invoke_without_command=True)
     models.callback()(_list_by_default)
     models.command("list")(list_models)
     for command in (available, use, local, test, *model_changes.COMMANDS):
         models.command(command.__name__.rstrip("_"))(command)
-    app.add_typer(models, name="models")
+    return models
 
 
 def _list_by_default(context: typer.Context) -> None:
@@ -30,8 +34,8 @@ def _list_by_default(context: typer.Context) -> None:
 
 def list_models(as_json: JsonFlag = False) -> None:
     """Show each role's models, and where each was set."""
-    from flowboard.cli.model_listing import listing
     from flowboard.config.models.overview import load_overview
+    from flowboard.views.text.model_listing import listing
 
     overview = load_overview(Path.cwd())
     if as_json:
@@ -45,9 +49,9 @@ def available(
     as_json: JsonFlag = False,
 ) -> None:
     """List the models that you have a key for, or search all."""
-    from flowboard.cli.model_listing import table
     from flowboard.config.models.overview import load_overview
     from flowboard.views.model_display import HEADINGS, matching, offers
+    from flowboard.views.text.model_listing import table
 
     overview = load_overview(Path.cwd())
     found = [offer for offer in matching(offers(overview), " ".join(search or ())) if search or offer.has_key]

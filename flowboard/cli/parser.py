@@ -22,6 +22,7 @@ _GROUPS = (
     "doctor",
     "mcp",
     "worker",
+    "other_names",
 )
 
 

@@ -10,6 +10,7 @@ from textual.timer import Timer
 
 from flowboard.screens.board import view_actions
 from flowboard.screens.board.fork_dialog import offer_fork
+from flowboard.screens.board.read_only import READ_ONLY, explain_read_only
 from flowboard.screens.board.screen import FLUSH_SECONDS, Board, Fork
 from flowboard.screens.keys import GENERAL, KeySection, bindings_of
 from flowboard.screens.widgets.lines import Bar
@@ -110,6 +111,8 @@ def seek_event(board: "ReplayBoard") -> None:
     navigator = board.navigator
     if navigator.view == "Events" and navigator.count():
         board.seek(navigator.log_view.event_at(navigator.cursor).seq)
+    else:
+        explain_read_only(board)
 
 
 @REPLAY_KEYS.key("F", "fork", lambda board: board.fork)
@@ -134,7 +137,7 @@ def leave(board: "ReplayBoard") -> None:
 
 
 class ReplayBoard(Board):
-    ACTIONS = (*REPLAY_KEYS, *view_actions.LOOKING, *view_actions.TAKING, *GENERAL, *EXIT_KEYS)
+    ACTIONS = (*REPLAY_KEYS, *view_actions.LOOKING, *view_actions.TAKING, *GENERAL, *EXIT_KEYS, *READ_ONLY)
     BINDINGS: ClassVar[list[BindingType]] = bindings_of(ACTIONS)
 
     def __init__(self, history: ReplayLog, fork: Fork | None, *, at_end: bool = False) -> None:

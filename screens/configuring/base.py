@@ -2,16 +2,17 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, VerticalScroll
 from textual.content import Content
-from textual.screen import Screen
-from textual.widgets import Footer, OptionList, Static
+from textual.widgets import OptionList, Static
 
 from flowboard.config.models.overview import Overview, RoleView, load_overview
 from flowboard.config.paths import ConfigPaths, Scope
@@ -20,6 +21,8 @@ from flowboard.domain.errors import InputError
 from flowboard.i18n import tr
 from flowboard.screens.configuring.editor import edit_file
 from flowboard.screens.configuring.table import Row, Table
+from flowboard.screens.keys import Action
+from flowboard.screens.reading import SECTION, BoundScreen, name_from
 from flowboard.screens.trust import review_trust
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 from flowboard.screens.widgets.literal import literal
@@ -55,22 +58,17 @@ def notice_lines(view: RoleView) -> list[Content]:
     return [literal(f"{mark} {on_screen(text)}", styles[mark]) for mark, text in role_notices(view)]
 
 
-class ConfigScreen(Screen[_T]):
+class ConfigScreen(BoundScreen[_T]):
     CSS_PATH = Path(__file__).with_name("base.tcss")
     AUTO_FOCUS = "OptionList"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss", "Back"),
-        Binding("s", "switch_scope", "Scope"),
-        Binding("question_mark", "help", "Help", key_display="?"),
+        Binding("s", "switch_scope", "scope", tooltip="Save to this project, or to all"),
         menu_binding("T", "Trust", show=False),
         menu_binding("o", "Open file", show=False),
         menu_binding("N", "Notes", show=False),
     ]
     HEADING = ""
-    KEYS = (
-        "↑ ↓ move · enter open the row · tab scroll its details\ns save to this project, or to all · esc back"
-    )
 
     def __init__(self, project: Path, scope: Scope = "project") -> None:
         super().__init__()
@@ -97,7 +95,7 @@ class ConfigScreen(Screen[_T]):
             yield self.table
             with VerticalScroll(id="details", classes="pane"):
                 yield Static(id="detail")
-        yield Footer(compact=True, show_command_palette=False)
+        yield self.footer()
 
     def on_mount(self) -> None:
         self.redraw()
@@ -183,6 +181,20 @@ class ConfigScreen(Screen[_T]):
         detail = "\n".join(f"• {on_screen(note)}" for note in notes)
         await self.app.push_screen_wait(ChoiceDialog(tr("Notes"), [Choice("", tr("Close"))], detail))
 
+    def own_actions(self) -> Sequence[Action[Any]]:
+        """Each entry of the selected row's menu is one, with the label of its binding."""
+        bound = {action.keys: action for action in super().own_actions()}
+        for item in self._available_actions():
+            if item.key in bound:
+                bound[item.key] = replace(bound[item.key], about=item.label)
+            elif item.key:
+                run = partial(self._run_item, item.key)
+                bound[item.key] = Action(item.key, SECTION, run, id=name_from(item.label), about=item.label)
+        return list(bound.values())
+
+    def _run_item(self, key: str, screen: object) -> None:
+        self.action_menu(key)
+
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "menu" or any(item.key == parameters[0] for item in self._available_actions())
 
@@ -197,11 +209,6 @@ class ConfigScreen(Screen[_T]):
             await self._perform(next((item for item in menu_actions if item.key == key), None))
         else:
             await self._perform(await self._pick(menu_actions))
-
-    @work(group="menu")
-    async def action_help(self) -> None:
-        menu_actions = [item for item in self._available_actions() if item.key]
-        await self._perform(await self._menu("Keys", menu_actions, self.KEYS))
 
     async def _perform(self, item: MenuAction | None) -> None:
         """An action may return the key of the row to select afterwards."""

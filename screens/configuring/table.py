@@ -25,7 +25,7 @@ class Row(NamedTuple):
 
 
 class _Options(OptionList):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "select", "Choose", key_display="enter")]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "select", "choose", tooltip="Open the row")]
 
     def action_select(self) -> None:
         self.post_message(Table.Chosen())  # also when the list is empty, which has a menu too

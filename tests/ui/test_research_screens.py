@@ -83,7 +83,7 @@ async def test_without_a_control_nothing_can_be_waived_but_a_marked_draft_can_be
     run = blocked_run(project)
     async with showing(project, screen := QualityScreen(run.state, run.folder, None)) as pilot:
         await pilot.press("w")
-        assert pilot.app.screen is screen and "w waive" not in await seen(pilot, "e export draft  esc back")
+        assert pilot.app.screen is screen and "w waive" not in await seen(pilot, "e export draft  / search")
         for expected in ("Wrote", "exists"):
             await pilot.press("e")
             await seen(pilot, "Export the draft to")
@@ -124,9 +124,7 @@ async def test_a_lost_source_is_said_to_be_lost(project):
     async with showing(project, QualityScreen(run.state, run.folder, None)) as pilot:
         await pilot.press(":")
         await seen(pilot, "key c")
-        await pilot.press(*"claims")
-        await pilot.app.workers.wait_for_complete()
-        await pilot.press("enter")
+        await pilot.press(*"claims", "enter")
         assert FLOW in await seen(pilot, "missing or has been changed")
         assert isinstance(pilot.app.screen, ClaimsScreen)
 

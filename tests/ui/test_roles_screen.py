@@ -102,12 +102,12 @@ async def test_a_role_that_breaks_is_listed_with_its_line(project, monkeypatch):
         await seat.shows("Mended.", without=["scout.md:3"])
 
 
-async def test_help_lists_the_keys_and_runs_them(project):
+async def test_help_lists_the_keys_and_the_command_line_runs_them(project):
     async with at_roles(project) as seat:
         await seat.shows("scout")
         await seat.press("?")
-        await seat.shows("save to this project, or to all", "Copy it")
-        await seat.press("n")
+        await seat.shows("Save to this project, or to all", "Copy it")
+        await seat.press("escape", ":", *"new", "enter")
         await seat.shows("New role (project)")
 
 

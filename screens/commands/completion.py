@@ -1,0 +1,75 @@
+"""What a line could become: a command, its argument, or an action of the screen."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from flowboard.i18n import tr, translated
+from flowboard.screens.commands.catalogue import COMMANDS, RUN, Command, folded, parse
+from flowboard.screens.keyboard.input_method import plain_text
+from flowboard.screens.keys import Action
+
+
+class Completion(NamedTuple):
+    line: str  # what Tab puts in the field
+    shown: str
+    help: str
+    key: str = ""
+    ready: bool = True  # Enter may take it in place of what was typed
+
+
+def name_of(action: Action[Any]) -> str:
+    return action.name.replace("_", "-")
+
+
+def named_action(line: str, actions: Sequence[Action[Any]]) -> Action[Any] | None:
+    name = folded(line).replace(" ", "-")
+    if name in ("q", "quit"):
+        return next((action for action in actions if "q" in action.keys.split()), None)
+    return next((action for action in actions if name_of(action) == name), None)
+
+
+def completions(line: str, actions: Sequence[Action[Any]], runs: Sequence[str]) -> list[Completion]:
+    """Best first. Words match in English and in the language in use."""
+    parsed = parse(line)
+    if parsed and parsed[0].argument:
+        return list(_arguments(*parsed, runs))
+    typed, ranked = folded(line), []
+    if not plain_text(line).lstrip().startswith("/"):
+        for action in actions:
+            about = tr(action.help)
+            entry = Completion(name_of(action), name_of(action), about, action.key)
+            ranked.append((_rank(typed, name_of(action), f"{action.help} {about}"), entry))
+    for command in COMMANDS:
+        entry = _of_command(command)
+        ranked.append((_rank(typed, folded(command.name), f"{command.help} {entry.help}"), entry))
+    found = [(rank, entry) for rank, entry in ranked if rank is not None]
+    return [entry for _, entry in sorted(found, key=lambda pair: pair[0])]
+
+
+def _rank(typed: str, name: str, about: str) -> int | None:
+    if typed == name:
+        return 0
+    if name.startswith(typed):
+        return 1
+    for rank, text in enumerate((name, f"{name} {folded(about)}"), 2):
+        if all(word in text for word in typed.split()):
+            return rank
+    return None
+
+
+def _of_command(command: Command) -> Completion:
+    line = f"{command.name} " if command.argument else command.name
+    shown = line + translated(command.argument)
+    return Completion(line, shown, translated(command.help), ready=command.only_looks)
+
+
+def _arguments(command: Command, argument: str, runs: Sequence[str]) -> Iterator[Completion]:
+    usage = _of_command(command)
+    if command.template and not argument:
+        yield usage._replace(line=usage.line + command.template)
+        return
+    yield usage._replace(line=usage.line + argument)
+    if command.argument == RUN:
+        for run in runs:
+            if run.startswith(argument) and run != argument:
+                yield Completion(usage.line + run, usage.line + run, "")
