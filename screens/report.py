@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import ClassVar
 
 from textual import on, work
@@ -14,6 +15,7 @@ from textual.widgets import Markdown, Static
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.templates import label_of
+from flowboard.domain.result import as_text
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import results_of
 from flowboard.domain.words import one_line
@@ -31,6 +33,7 @@ from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
 from flowboard.views.delivery import final_nodes, final_text
 from flowboard.views.turns.conversation import conversation
+from flowboard.views.turns.summary import Turn
 from flowboard.views.words import printable
 
 # The reader makes a widget of each block, so a very long text would block the app.
@@ -67,10 +70,27 @@ def _section(state: RunState, node: Node, links: bool) -> str:
     text = render_report(
         state, node.id, draft=state.status != "completed" and has_research(state), links=links
     )
+    return text if _is_markdown(state, node, text) else _as_code(text)
+
+
+def _is_markdown(state: RunState, node: Node, text: str) -> bool:
     is_plain_output = node.spec.traits.runs_shell and not _HEADING.match(text)
-    if is_plain_output or not isinstance(state.output(node.id), str):
-        return "\n".join(f"    {line}" for line in text.split("\n"))  # not Markdown, so shown as code
-    return text
+    return not is_plain_output and isinstance(state.output(node.id), str)
+
+
+def _as_code(text: str) -> str:
+    return "\n".join(f"    {line}" for line in text.split("\n"))
+
+
+def _earlier_result(state: RunState, turn: Turn) -> str:
+    """The log has it as one text, in which each output that is not Markdown stands between empty lines."""
+    text = f"\n\n{turn.result.rstrip()}\n\n"
+    nodes = [node for node in state.having("accepted") if node.turn == turn.number and node.result]
+    for node in reversed(nodes[-_MOST_LINES:]):
+        output = as_text(state.output(node.id) or "").rstrip()
+        if output and not _is_markdown(state, node, output):
+            text = text.replace(f"\n\n{output}\n\n", f"\n\n{_as_code(output)}\n\n")
+    return text.strip("\n")
 
 
 def _bounded(text: str, folder: RunFolder) -> str:
@@ -115,7 +135,8 @@ class ReportScreen(ReadingScreen):
         self._ask_again = ask_again
         self.folder, self.research = folder, ResearchState(state.copy())
         # The latest turn comes first, since only the start of a long text is shown.
-        self.text = conversation(state, report_text(self.research, links=True), latest_first=True)
+        current, earlier = report_text(self.research, links=True), partial(_earlier_result, state)
+        self.text = conversation(state, current, latest_first=True, earlier_result=earlier)
 
     def compose(self) -> ComposeResult:
         state = self.research.state

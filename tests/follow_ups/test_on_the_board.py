@@ -1,11 +1,13 @@
 import asyncio
 import os
 
+import pytest
+
 from flowboard.store.runs import read_state
 from tests.support.boards import at_board, at_replay
 from tests.support.follow_ups import turn_by_turn
-from tests.support.model_server import ModelServer
-from tests.support.runs import finished, hosting, swarm
+from tests.support.model_server import ModelServer, say
+from tests.support.runs import cli, finished, hosting, swarm
 from tests.support.supervisors import agent
 
 
@@ -40,3 +42,19 @@ async def test_one_key_follows_a_run_up_and_the_board_shows_the_conversation(pro
         await seat.shows("Turn 2: Do more.", "Turn 1: First")
         await seat.press("home")
         await seat.shows("First", without=("Turn 2",))
+
+
+@pytest.fixture
+def followed_command(project):
+    graph = "nodes: [{id: a, role: scout, task: Look.}, {id: b, needs: a, run: 'echo one; echo __two__'}]"
+    with ModelServer(lambda request: say("Looked.")) as model:
+        model.configure(project)
+        folder = asyncio.run(finished(project, graph)).folder
+        assert cli("continue", "--node", "a", "More.").exit_code == 0
+    return folder
+
+
+async def test_what_a_command_printed_in_an_earlier_turn_is_not_read_as_markdown(project, followed_command):
+    async with at_board(project, followed_command, size=(80, 24)) as seat:
+        await seat.press("R")
+        await seat.shows("Turn 1", "__two__", without=("one __two__",))

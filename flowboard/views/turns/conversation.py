@@ -1,6 +1,7 @@
 """A run's turns as Markdown: each request, and under it the result."""
 
 import re
+from collections.abc import Callable
 
 from flowboard.domain.state import RunState
 from flowboard.domain.words import one_line
@@ -13,11 +14,18 @@ _RULE = "\n\n---\n\n"
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})(.*)")
 
 
-def conversation(state: RunState, current: str, *, latest_first: bool = False) -> str:
+def conversation(
+    state: RunState,
+    current: str,
+    *,
+    latest_first: bool = False,
+    earlier_result: Callable[[Turn], str] = lambda turn: turn.result,
+) -> str:
     """`current` is the result of the last turn. For a run of one turn, that is all."""
     if not state.follow_ups:
         return current
     *earlier, last = turns_of(state)
+    earlier = [turn._replace(result=earlier_result(turn)) for turn in earlier]
     sections = [_section(turn) for turn in (*earlier, last._replace(result=current))]
     if latest_first:
         sections.reverse()
