@@ -40,6 +40,11 @@ def history_file() -> Path:
     return copies_folder().with_name("history")
 
 
+def comments_folder() -> Path:
+    """Holds the comments on changes that this user has not sent yet."""
+    return copies_folder().with_name("comments")
+
+
 def socket_folder() -> Path:
     # Not in the run folder, nor under $TMPDIR: the path of a socket can have only about 100 bytes.
     return Path(f"/tmp/flowboard-{os.getuid()}")

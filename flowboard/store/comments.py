@@ -17,12 +17,7 @@ from flowboard.domain.state import RunState
 from flowboard.domain.value import Value
 from flowboard.files import make_folders, write_atomically
 from flowboard.i18n import mark
-from flowboard.locations import registry_folder
-
-
-def comments_folder() -> Path:
-    """Inside the registry, which agents can neither read nor write."""
-    return registry_folder() / "comments"
+from flowboard.locations import comments_folder
 
 
 class Comment(Value):

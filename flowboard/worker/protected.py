@@ -8,7 +8,7 @@ from flowboard.config.secret_files import SECRET_FILES, SECRET_FOLDERS
 from flowboard.config.secret_files import folded as folded
 from flowboard.config.secret_files import why_unreadable as why_unreadable
 from flowboard.config.secrets import credential_paths
-from flowboard.locations import history_file, ledger_folder, registry_folder
+from flowboard.locations import comments_folder, history_file, ledger_folder, registry_folder
 
 _HOME_SECRETS = (
     *SECRET_FOLDERS,
@@ -30,6 +30,7 @@ def credentials() -> list[Path]:
         ledger_folder(),
         registry_folder(),  # it names the user's other projects and their goals
         history_file(),  # so does this
+        comments_folder(),  # they are sent as the user's own words
         *(Path.home() / name for name in _HOME_SECRETS),
     ]
     return [path.resolve() for path in paths]

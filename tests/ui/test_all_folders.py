@@ -85,6 +85,8 @@ async def test_halted_runs_need_the_person_and_a_missing_folder_is_not_forgotten
         assert not away.exists()
         moved.rename(away)
         await seat.shows("away/ Killed there")
-        await seat.app.show_board(next(iter(seat.screen.elsewhere)))  # as a typed command does
+        await seat.press("g", ":")
+        await seat.type("/workflow board")
+        await seat.press("enter")
         await seat.shows(f"This run is in {away}")
     assert read_state(list_runs(project)[0]).status == "paused"

@@ -3,8 +3,9 @@
 import pytest
 
 from flowboard.domain import commands as cmd
-from flowboard.store.comments import comments_folder
+from flowboard.locations import comments_folder
 from flowboard.store.lock import engine_alive
+from flowboard.worker.protected import credentials
 from tests.support.boards import at_board, at_replay
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import running, wait_for
@@ -59,6 +60,8 @@ async def test_comments_outlive_esc_and_the_app_and_reach_the_writer_once(projec
             await seat.press("a")
             await seat.shows("2 comments on it are not sent")
             await seat.press("escape", "escape")
+        (draft,) = comments_folder().iterdir()
+        assert draft.parent in credentials()  # or an agent could write the user's comments
         async with at_board(project, run.folder) as seat:
             await seat.shows("t retry")
             await seat.press("t")
