@@ -54,9 +54,10 @@ def available(
     from flowboard.views.text.model_listing import table
 
     overview = load_overview(Path.cwd())
-    found = [offer for offer in matching(offers(overview), " ".join(search or ())) if search or offer.has_key]
+    found = matching(offers(overview), " ".join(search or ()))
+    found = [offer for offer in found if search or offer.has_key or not offer.trusted]
     if as_json:
-        emit_json({offer.model.key: overview.model_json(offer.model) for offer in found})
+        emit_json({offer.model.key: overview.model_json(offer.model) for offer in found if offer.trusted})
     elif found:
         emit("\n".join(table([HEADINGS, *(offer.cells for offer in found)])))
     else:

@@ -3,6 +3,7 @@
 from flowboard.domain.messages.wording import title, worded
 from flowboard.i18n import mark, tr, translated
 from flowboard.views.all_folders import Waiting
+from flowboard.views.remedies import on_screen
 from flowboard.views.spans import Line, Span, fitted, notice, said
 from flowboard.views.styles import FLAG
 from flowboard.views.text.open_runs import folder_name
@@ -44,6 +45,7 @@ def _words(waiting: Waiting) -> tuple[str, str]:
     if label := waiting.run.labels.get(str(params.get("node"))):
         params = params | {"node": one_line(label, 60)}
     try:
-        return title(code, params), worded(code, params) or item["detail"]
+        detail = worded(code, params) or item["detail"]
+        return title(code, params), on_screen(detail) if item["kind"] in ("budget", "pause") else detail
     except (LookupError, TypeError, ValueError):  # an item of another release
         return item["title"], item["detail"]

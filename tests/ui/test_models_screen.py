@@ -5,6 +5,7 @@ from flowboard.screens.models import ModelsScreen
 from tests.support.boards import seated
 from tests.support.configs import as_editor, custom, declare, home_folder, models_file, saved, write
 from tests.support.model_server import ModelServer, say
+from tests.support.runs import cli
 
 AWKWARD = "[/x][b]模型\x1b[31m"
 
@@ -140,9 +141,17 @@ async def test_a_cloned_model_is_not_even_tested_until_it_is_trusted(project, mo
     monkeypatch.setattr("flowboard.llm.probe.probe", probe)
     monkeypatch.setenv("LAB_KEY", "a-key")
     models_file(project / ".pi", models=[custom()])
+    assert all("✗ not trusted" in cli("models", verb).stdout for verb in ("list", "available"))
+    assert "graph-lab" not in cli("models", "available", "--json").stdout
     async with at_models(project) as seat:
         await seat.shows("ask for your trust")
-        await seat.press("3", "c")
+        await seat.press("m")
+        await seat.shows("Model of")
+        await seat.type("graph-lab")
+        await seat.shows("1 of 1", "✗ not trusted")
+        await seat.press("escape", "3")
+        await seat.shows("✗ graph-lab/m", "✗ not trusted", without=["flowboard trust"])
+        await seat.press("c")
         await seat.told("press T")
         await seat.press("e")
         await seat.shows("Display name")

@@ -8,7 +8,14 @@ from rich.cells import cell_len
 from flowboard.config.models.overview import Overview, load_overview
 from flowboard.config.paths import ConfigPaths
 from flowboard.domain.errors import InputError, listed
-from flowboard.views.model_display import HEADINGS, Offer, role_mark, role_notices, role_settings
+from flowboard.views.model_display import (
+    HEADINGS,
+    Offer,
+    role_mark,
+    role_notices,
+    role_settings,
+    untrusted_offers,
+)
 from flowboard.views.words import clip, printable
 
 
@@ -55,6 +62,7 @@ def _models(overview: Overview) -> list[str]:
     rows = [
         Offer(model, not overview.missing_key(model)).cells for model in overview.snapshot.models.values()
     ]
+    rows += [offer.cells for offer in untrusted_offers(overview)]
     return table([HEADINGS, *rows]) if rows else []
 
 
