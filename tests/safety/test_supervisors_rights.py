@@ -15,6 +15,7 @@ from flowboard.domain.commands import (
     Cancel,
     Command,
     Complete,
+    Continue,
     Pause,
     RecordDecision,
     Reject,
@@ -29,6 +30,7 @@ from flowboard.domain.commands import (
     UndoAll,
 )
 from flowboard.domain.graph.spec import NodeSpec
+from flowboard.domain.rules.decide import decide
 from flowboard.domain.settings import Budget
 from tests.safety.scripts import calling, graph, planning, refused
 from tests.support.model_server import call, say
@@ -51,7 +53,7 @@ def named(command):
 
 
 def test_every_command_is_known_to_be_shared_or_the_persons_alone():
-    tested = {Undo, UndoAll, SetCheck, *map(type, ON_A_GRAPH + ON_A_PLAN)}
+    tested = {Undo, UndoAll, SetCheck, Continue, *map(type, ON_A_GRAPH + ON_A_PLAN)}
     assert set(get_args(get_args(Command)[0])) == SHARED | tested
 
 
@@ -70,6 +72,13 @@ async def test_only_the_person_reviews_a_plan(project, model, command):
         await run.idle()
         assert await refused(run, as_supervisor(command))
         assert not await refused(run, command)
+
+
+async def test_only_the_person_follows_a_run_up(project):
+    state = (await finished(project, graph({"id": "done", "run": "true"}))).state
+    more = Continue(text="More.", nodes=(NodeSpec(id="more", run="true"),))
+    assert decide(state, as_supervisor(more)).code == "person_only"
+    assert [event.type for event in decide(state, more)] == ["run.continued"]
 
 
 async def test_only_the_person_undoes_a_change(project, model):

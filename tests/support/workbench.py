@@ -5,10 +5,11 @@ import os
 import subprocess
 from types import SimpleNamespace
 
-from flowboard.domain.graph.spec import Limits
+from flowboard.domain.graph.spec import Limits, NodeSpec
 from flowboard.domain.job import Contract, Job
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
+from flowboard.domain.state import Node
 from flowboard.engine.error_log import ErrorLog
 from flowboard.engine.host import AttemptHost
 from flowboard.research.sources.library import SourceLibrary
@@ -20,7 +21,7 @@ class WatchingHost(AttemptHost):
     """The real host's files, with no controller behind them."""
 
     def __init__(self, site, node="n", attempt=1):
-        self.state = SimpleNamespace(seq=1, requests={})
+        self.state = SimpleNamespace(seq=1, requests={}, node=lambda name: Node(NodeSpec(id=name)))
         errors = ErrorLog(site.folder, site.snapshot)
         engine = SimpleNamespace(state=self.state, folder=site.folder, sources=library(site), errors=errors)
         super().__init__(engine, node, attempt)

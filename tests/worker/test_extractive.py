@@ -48,7 +48,7 @@ def test_with_no_model_the_answering_passages_are_quoted_and_cited(project):
     report = find_run(project, None).final.read_text()
     assert result.exit_code == 0, result.output
     assert "Extractive report" in report and "closes at nine each evening" in report and "Lunch" not in report
-    assert "scan.pdf: this PDF holds no text" in report
+    assert "scan.pdf: this PDF holds no readable text" in report
     places = {(each["source"], each["locator"]) for claim in claims(project) for each in claim["evidence"]}
     assert places == {("notes/handbook.md", "line 5"), ("notes/audit.pdf", "page 2")}
     notes, _ = read_transcript(find_run(project, None).transcript("closest", 1))
