@@ -8,6 +8,8 @@ from flowboard.screens.commands.catalogue import COMMANDS, RUN, Command, folded,
 from flowboard.screens.keyboard.input_method import plain_text
 from flowboard.screens.keys import Action
 
+_PREFIX = 1  # the rank of a name that starts with what was typed
+
 
 class Completion(NamedTuple):
     line: str  # what Tab puts in the field
@@ -43,6 +45,8 @@ def completions(line: str, actions: Sequence[Action[Any]], runs: Sequence[str]) 
         entry = _of_command(command)
         ranked.append((_rank(typed, folded(command.name), f"{command.help} {entry.help}"), entry))
     found = [(rank, entry) for rank, entry in ranked if rank is not None]
+    if " " in typed and any(rank <= _PREFIX for rank, _ in found):  # its first word is settled
+        found = [(rank, entry) for rank, entry in found if rank <= _PREFIX]
     return [entry for _, entry in sorted(found, key=lambda pair: pair[0])]
 
 
@@ -50,8 +54,8 @@ def _rank(typed: str, name: str, about: str) -> int | None:
     if typed == name:
         return 0
     if name.startswith(typed):
-        return 1
-    for rank, text in enumerate((name, f"{name} {folded(about)}"), 2):
+        return _PREFIX
+    for rank, text in enumerate((name, f"{name} {folded(about)}"), _PREFIX + 1):
         if all(word in text for word in typed.split()):
             return rank
     return None

@@ -43,6 +43,7 @@ def test_a_name_may_be_in_any_width_and_its_argument_stays_as_typed():
     for line in ("/swarm 改：好，Ａ？", "、ＳＷＡＲＭ\u3000改：好，Ａ？", " swarm  改：好，Ａ？ "):
         command, argument = parse(line)
         assert (command.name, argument) == ("/swarm", "改：好，Ａ？")
+    assert [each.line for each in completions("/graph-models se", [], [])] == ["/graph-models set "]
     assert parse('models set{"role":"a"}')[0].name == "/graph-models set"
     assert [parse(line) for line in ("/swarms", "/graph-models sett {}", "/workflow", "runs on")] == [
         None
