@@ -16,6 +16,7 @@ from flowboard.screens.keyboard.input_method import plain_text
 GAP_SECONDS = 0.06  # keys that are closer than this came together
 PAUSE_SECONDS = 0.35  # letters that are closer than this may be a word that is being typed
 MOVES = frozenset("jk")
+_STEPS = MOVES | frozenset("hlHL")  # pressed many times in a row, so a delay would be felt
 ENTER = "\n"
 _WORD_LENGTH = 3  # two letters in a row are a command and its confirmation
 _LOOKAHEAD = 64  # keys
@@ -117,7 +118,7 @@ class Bursts:
             return False
         if is_typing(screen):
             return character == ENTER
-        return character not in MOVES & _harmless(screen)
+        return character not in _STEPS & _harmless(screen)
 
     def rule(self, arrival: Arrival, screen: Screen[Any]) -> Ruling:
         if not arrival.character or arrival.event.time - self._judged_at >= self.pause:
