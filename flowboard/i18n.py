@@ -13,8 +13,9 @@ Text that is made earlier is marked where it is made, and translated where it is
     raise InputError(mark("no run {id}", id=prefix))       # English in a log, in JSON and for a model
     translated(TITLES[name])                               # text that was not marked comes back as it is
 
-Only `views`, `screens` and `cli` call `tr`; the layers below mark. `Message.text` and `str(InputError)` keep
-their marks, and a toast translates what it is given. A status or another stored value is shown with `term`.
+Below `views`, text is marked, and `tr` is only called through `deferred`. `Message.text` and
+`str(InputError)` keep their marks. A toast, `literal`, `said` and `notice` translate what they are given.
+A status or another stored value is shown with `term`.
 
 In a table of keys, a section's title, a label that is a literal, and the first line of an action's docstring
 need no mark: the footer, the help and the palette translate them. A label that is a function calls `tr`.
@@ -83,6 +84,8 @@ def english() -> Iterator[None]:
 
 
 def tr(template: str, /, *, context: str = "", **params: object) -> str:
+    if isinstance(template, Marked) and not params:
+        return translated(template)
     if context:
         return _filled(catalog().pgettext(context, template), params)
     return _filled(catalog().gettext(template), params) if template else ""

@@ -11,8 +11,10 @@ from textual.containers import Container, VerticalScroll
 from textual.content import Content
 from textual.widgets import OptionList, Static
 
+from flowboard.domain.messages.terms import term
 from flowboard.domain.result import Evidence
 from flowboard.domain.words import one_line
+from flowboard.i18n import mark, tr, translated
 from flowboard.research.claims import Claim
 from flowboard.research.quality.reviews import Judgement, Support
 from flowboard.research.quotes import QuoteMatch, find_quote
@@ -27,9 +29,9 @@ MUTED = "$foreground 65%"  # `$text-muted` has no effect inside a text object
 _AROUND = 8_000  # characters of the source on each side of the quote
 _OF_ITS_LINE = 160  # of those, the most that are kept in view with it
 _SUPPORT: dict[Support, tuple[str, str, str]] = {
-    "unsupported": ("✗", "does not support the sentence", "$text-error"),
-    "not judged": ("·", "support not judged", MUTED),
-    "supported": ("✓", "supports the sentence", "$text-success"),
+    "unsupported": ("✗", mark("does not support the sentence"), "$text-error"),
+    "not judged": ("·", mark("support not judged"), MUTED),
+    "supported": ("✓", mark("supports the sentence"), "$text-success"),
 }
 
 
@@ -52,26 +54,37 @@ def entries_of(research: ResearchState) -> Iterator[ClaimRow]:
         uses.setdefault(ledger.by_id[citation.claim].id, []).append(use)
 
     def entry(claim: Claim, tag: str, remark: str) -> ClaimRow:
-        note = f"{claim.id} · {claim.confidence} confidence · from {', '.join(claim.nodes)}{remark}"
+        note = tr(
+            "{id} · {confidence} confidence · from {names}{remark}",
+            id=claim.id,
+            confidence=term(claim.confidence),
+            names=", ".join(claim.nodes),
+            remark=remark,
+        )
         return ClaimRow(tag, claim.text, note, claim.evidence, tuple(uses.get(claim.id, ())), claim.id)
 
     yield from (entry(claim, f"[{n}]", "") for n, claim in enumerate(cited_claims(research), 1))
-    yield from (entry(claim, "", " · not cited") for claim in ledger.claims if claim.id not in uses)
-    yield from (entry(claim, "", " · withdrawn") for claim in ledger.withdrawn)
+    yield from (entry(claim, "", tr(" · not cited")) for claim in ledger.claims if claim.id not in uses)
+    yield from (entry(claim, "", tr(" · withdrawn")) for claim in ledger.withdrawn)
     for node, finding in ledger.unsupported:
-        yield ClaimRow("", finding.claim, f"from {node} · not shown to the writer")
+        yield ClaimRow("", finding.claim, tr("from {node} · not shown to the writer", node=node))
     for node, result in ledger.results.items():
         yield from (
-            ClaimRow("", f"“{e.quote}”", f"dropped: {node} credited it to {e.source}") for e in result.dropped
+            ClaimRow(
+                "", f"“{e.quote}”", tr("dropped: {node} credited it to {source}", node=node, source=e.source)
+            )
+            for e in result.dropped
         )
 
 
 def _row(entry: ClaimRow) -> Content:
     supports = {judgement.support for _, judgement in entry.uses}
-    mark, _, colour = next((look for support, look in _SUPPORT.items() if support in supports), (" ", "", ""))
+    glyph, _, colour = next(
+        (look for support, look in _SUPPORT.items() if support in supports), (" ", "", "")
+    )
     return Content.assemble(
         ("✓ ", "$text-success") if entry.evidence else ("✗ ", "$text-error"),
-        (f"{mark} ", colour),
+        (f"{glyph} ", colour),
         (f"{entry.tag} " if entry.tag else "", "bold"),
         literal(one_line(entry.text, 200), "" if entry.tag else MUTED),
     )
@@ -80,12 +93,14 @@ def _row(entry: ClaimRow) -> Content:
 def _description(entry: ClaimRow) -> Iterator[Content]:
     yield literal(one_line(entry.text, 2_000), "bold")
     matched = (
-        ("✓ quote matched", "$text-success") if entry.evidence else ("✗ no quote matched", "$text-error")
+        (tr("✓ quote matched"), "$text-success")
+        if entry.evidence
+        else (tr("✗ no quote matched"), "$text-error")
     )
     yield Content.assemble(matched, literal(f"  {entry.note}", MUTED))
     for sentence, judgement in entry.uses:
-        mark, words, colour = _SUPPORT[judgement.support]
-        yield Content.assemble((f"{mark} {words}  ", colour), literal(one_line(sentence, 600)))
+        glyph, words, colour = _SUPPORT[judgement.support]
+        yield Content.assemble((f"{glyph} {translated(words)}  ", colour), literal(one_line(sentence, 600)))
         if judgement.reason:
             yield literal(f"  {judgement.reason}", MUTED)
 
@@ -98,7 +113,7 @@ def passage(folder: RunFolder, evidence: Evidence) -> tuple[Content, Content, Co
         text = ""
     span = find_quote(text, evidence.quote)
     if not isinstance(span, QuoteMatch):
-        missing = "The saved copy of this source is missing or has been changed. The quote was:"
+        missing = tr("The saved copy of this source is missing or has been changed. The quote was:")
         return literal(missing, "$text-warning"), literal(evidence.quote), Content()
     before = text[max(0, span.start - _AROUND) : span.start].replace("\f", "\n")
     after = text[span.end : span.end + _AROUND].replace("\f", "\n")
@@ -133,7 +148,10 @@ class ClaimsScreen(ReadingScreen):
 
     def compose(self) -> ComposeResult:
         state = self.research.state
-        yield Static(literal(f"Claims · {state.id} · {one_line(state.request)}"), classes="title")
+        yield Static(
+            literal(tr("Claims · {id} · {request}", id=state.id, request=one_line(state.request))),
+            classes="title",
+        )
         if self.entries:
             with Container(id="panes"):
                 yield OptionList(*map(_row, self.entries), id="claims", classes="pane")
@@ -142,13 +160,13 @@ class ClaimsScreen(ReadingScreen):
                 with VerticalScroll(id="source", classes="pane"):
                     yield from (Static(id=part) for part in ("before", "quoted", "after"))
         else:
-            yield Static("No research has been accepted with findings yet.", classes="empty")
+            yield Static(tr("No research has been accepted with findings yet."), classes="empty")
         yield self.footer()
 
     def on_mount(self) -> None:
         for claims in self.query(OptionList):
-            claims.border_title = "Claims"
-            claims.border_subtitle = "marks: quote matched, supports its sentence"
+            claims.border_title = tr("Claims")
+            claims.border_subtitle = tr("marks: quote matched, supports its sentence")
             claims.highlighted = self._first
         for pane in self.query("#source"):  # on a busy machine, its new text is laid out after the refresh
             self.watch(pane, "virtual_size", self._reveal_soon, init=False)
@@ -163,12 +181,20 @@ class ClaimsScreen(ReadingScreen):
     @work(exclusive=True)
     async def _show_source(self) -> None:
         every, pane = self.entry.evidence, self.query_one("#source")
-        parts = (Content(), literal("There is no matched quote to show.", MUTED), Content())
+        parts = (Content(), literal(tr("There is no matched quote to show."), MUTED), Content())
         title = subtitle = ""
         if every:
             evidence = every[self._quote]
             parts = await asyncio.to_thread(passage, self.folder, evidence)
-            title, subtitle = evidence.source, f"quote {self._quote + 1} of {len(every)} · {evidence.locator}"
+            title, subtitle = (
+                evidence.source,
+                tr(
+                    "quote {quote} of {count} · {locator}",
+                    quote=self._quote + 1,
+                    count=len(every),
+                    locator=evidence.locator,
+                ),
+            )
         pane.border_title, pane.border_subtitle = literal(one_line(title)), literal(subtitle)
         for widget, content in zip(pane.query(Static), parts, strict=True):
             widget.update(content)

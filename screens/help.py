@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from flowboard.domain.messages.terms import term
 from flowboard.i18n import mark, tr, translated
 from flowboard.screens.keys import Action
 from flowboard.screens.widgets.dialogs import Dialog
@@ -15,16 +16,20 @@ from flowboard.views.spans import Line, Span, fitted
 from flowboard.views.styles import STYLES
 from flowboard.views.words import GLYPHS
 
-_MOVING = {"↑ ↓ j k": "Move", "pgup pgdn": "Move by a page", "g G": "Go to the first or the last line"}
+_MOVING = {
+    "↑ ↓ j k": mark("Move"),
+    "pgup pgdn": mark("Move by a page"),
+    "g G": mark("Go to the first or the last line"),
+}
 _MEANINGS = {
-    "pending": "waits for other nodes",
-    "ready": "waits for a slot",
-    "waiting": "has asked a question",
-    "completed": "needs a verdict, or needs you",
-    "superseded": "another node replaces it",
-    "won": "the candidate whose result its node has",
-    "lost": "a candidate that is not used",
-    "finished": "a candidate that waits for its rivals or a pick",
+    "pending": mark("waits for other nodes"),
+    "ready": mark("waits for a slot"),
+    "waiting": mark("has asked a question"),
+    "completed": mark("needs a verdict, or needs you"),
+    "superseded": mark("another node replaces it"),
+    "won": mark("the candidate whose result its node has"),
+    "lost": mark("a candidate that is not used"),
+    "finished": mark("a candidate that waits for its rivals or a pick"),
 }
 _GUTTER = {
     "◆": mark("needs no other node"),
@@ -50,21 +55,23 @@ class HelpDialog(Dialog[None]):
 
     def compose(self) -> ComposeResult:
         rows = Rows("help", lambda: len(self._lines), lambda index, width: fitted(self._lines[index], width))
-        rows.border_title, rows.border_subtitle = "Keys", "↑ ↓ scroll · esc close"
+        rows.border_title, rows.border_subtitle = tr("Keys"), tr("↑ ↓ scroll · esc close")
         yield rows
 
 
 def _help(actions: Sequence[Action[Any]], legend: bool) -> Iterator[Line]:
     for title, group in groupby(actions, lambda action: action.section):
-        yield from _title(title)
-        yield from (_entry(action.key, action.help) for action in group)
-    yield from (_entry(key, text) for key, text in _MOVING.items() if legend or key != "g G")
+        yield from _title(tr(title))
+        yield from (_entry(action.key, tr(action.help)) for action in group)
+    yield from (_entry(key, translated(text)) for key, text in _MOVING.items() if legend or key != "g G")
     if not legend:
         return
-    yield from _title("States of a node")
+    yield from _title(tr("States of a node"))
     for status, glyph in GLYPHS.items():
-        meaning = f": {_MEANINGS[status]}" if status in _MEANINGS else ""
-        yield _entry(glyph, status + meaning, STYLES.get(status, "muted"))
+        text = term(status)
+        if status in _MEANINGS:
+            text = tr("{status}: {meaning}", status=text, meaning=_MEANINGS[status])
+        yield _entry(glyph, text, STYLES.get(status, "muted"))
     yield from _title(tr("The lines of the graph"))
     yield from (_entry(glyphs, translated(meaning), "accent") for glyphs, meaning in _GUTTER.items())
 

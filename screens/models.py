@@ -10,6 +10,7 @@ from textual.content import Content
 from flowboard.config.models.overview import Overview
 from flowboard.config.paths import is_plain_file
 from flowboard.domain.errors import InputError
+from flowboard.i18n import mark, tr, translated
 from flowboard.screens.configuring.base import ConfigScreen, MenuAction, menu_binding
 from flowboard.screens.configuring.custom_tab import CustomTab
 from flowboard.screens.configuring.editor import edit_file
@@ -22,7 +23,7 @@ _TABS = (RolesTab, ProfilesTab, CustomTab)
 
 
 class ModelsScreen(ConfigScreen[None]):
-    HEADING = "Models"
+    HEADING = mark("Models")
     BINDINGS: ClassVar[list[BindingType]] = [
         menu_binding("m", "model"),
         menu_binding("t", "thinking"),
@@ -44,7 +45,9 @@ class ModelsScreen(ConfigScreen[None]):
 
     def heading(self) -> Content:
         tabs = (
-            Content.styled(f" {index + 1} {tab.TITLE} ", "bold reverse $primary" if index == self.tab else "")
+            Content.styled(
+                f" {index + 1} {translated(tab.TITLE)} ", "bold reverse $primary" if index == self.tab else ""
+            )
             for index, tab in enumerate(_TABS)
         )
         return Content.assemble(super().heading(), "  ", *tabs)
@@ -57,7 +60,7 @@ class ModelsScreen(ConfigScreen[None]):
         self.action_show_tab(self.tab + step)
 
     def rows(self, overview: Overview) -> tuple[Sequence[str], Sequence[Row]]:
-        return _TABS[self.tab].HEADINGS, _TABS[self.tab](self, overview).rows()
+        return list(map(translated, _TABS[self.tab].HEADINGS)), _TABS[self.tab](self, overview).rows()
 
     def details(self, overview: Overview, key: str | None) -> list[Content]:
         return _TABS[self.tab](self, overview).details(key)
@@ -66,9 +69,11 @@ class ModelsScreen(ConfigScreen[None]):
         path = overview.config.paths.models_file(self.scope)
         return [
             *_TABS[self.tab](self, overview).menu_actions(key),
-            MenuAction("g", "Guided set-up of the default model", self._set_up),
+            MenuAction("g", mark("Guided set-up of the default model"), self._set_up),
             MenuAction(
-                "o", f"Open {overview.config.paths.shown(path)} in your editor", lambda: self._open(path)
+                "o",
+                mark("Open {path} in your editor", path=overview.config.paths.shown(path)),
+                lambda: self._open(path),
             ),
         ]
 
@@ -77,5 +82,5 @@ class ModelsScreen(ConfigScreen[None]):
 
     async def _open(self, path: Path) -> None:
         if not is_plain_file(path):
-            raise InputError("there is no such file yet. Saving any setting here makes it.", file=path)
+            raise InputError(tr("there is no such file yet. Saving any setting here makes it."), file=path)
         await edit_file(self.app, path)

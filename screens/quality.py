@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from typing import ClassVar
 
+from rich.cells import set_cell_size
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -13,9 +14,10 @@ from textual.widgets import OptionList, Static
 
 from flowboard.domain.commands import RecordDecision
 from flowboard.domain.errors import InputError
+from flowboard.domain.messages.terms import term
 from flowboard.domain.state import ENDED, RunState
 from flowboard.domain.words import one_line
-from flowboard.i18n import tr
+from flowboard.i18n import tr, translated
 from flowboard.research.mode import mode_rules
 from flowboard.research.quality.assessment import (
     MARKS,
@@ -50,7 +52,7 @@ _MOST_CONCERNS = 50
 def bar(check: CheckResult) -> Content:
     """The value as a length, with a tick at the threshold."""
     if check.value is None:
-        return Content.styled("not measured".ljust(_BAR + 6), MUTED)
+        return Content.styled(set_cell_size(tr("not measured"), _BAR + 6), MUTED)
     threshold = check.rule.threshold
     full = 1 if check.rule.unit == "share" else max(check.value, 2 * threshold, 4)
     filled, tick = round(_BAR * check.value / full), min(_BAR - 1, round(_BAR * threshold / full))
@@ -64,22 +66,22 @@ def _row(check: CheckResult) -> Content:
     standing = check.standing if check.standing in ("blocked", "warning", "waived") else ""
     return Content.assemble(
         (f"{MARKS[check.standing]} ", colour),
-        (f"{check.rule.title:<23}", MUTED if check.value is None else ""),
+        (set_cell_size(translated(check.rule.title), 23), MUTED if check.value is None else ""),
         bar(check),
         (f"  {check.wanted:<8}", MUTED),
-        (standing, colour),
+        (term(standing), colour),
     )
 
 
 def _explanation(check: CheckResult) -> Iterator[Content]:
     yield Content.assemble(
         (f"{MARKS[check.standing]} {check.name}", f"bold {_COLOURS[check.standing]}"),
-        literal(f"  {check.detail}"),
+        literal("  " + check.detail),
     )
     if check.waiver is not None:
-        yield literal(f"Waived: {check.waiver}")
+        yield literal(tr("Waived: {waiver}", waiver=check.waiver))
     elif check.action:
-        yield Content.assemble(("Next: ", "bold"), literal(check.action))
+        yield Content.assemble((tr("Next: "), "bold"), literal(check.action))
 
 
 def _details(quality: Quality, chosen: CheckResult) -> Iterator[Content]:
@@ -89,14 +91,20 @@ def _details(quality: Quality, chosen: CheckResult) -> Iterator[Content]:
             yield from (Content(), *_explanation(blocker))
     concerns = sorted(quality.research.concerns, key=lambda each: bool(each.closed_by))
     if concerns:
-        yield Content.styled("\nGaps and conflicts", "bold")
+        yield Content.styled(tr("\nGaps and conflicts"), "bold")
     for concern in concerns[:_MOST_CONCERNS]:
         mark = ("✓ ", "$text-success") if concern.closed_by else ("○ ", "$text-warning")
         yield Content.assemble(mark, literal(f"{concern.id}  {one_line(concern.text, 400)}"))
-        status = f"open, with {concern.verifier}" if concern.verifier else "open"
+        status = (
+            tr("open, with {verifier}", verifier=concern.verifier)
+            if concern.verifier
+            else tr("open", context="state")
+        )
         yield literal(f"  {one_line(concern.closed_by or status, 400)}", MUTED)
     if len(concerns) > _MOST_CONCERNS:
-        yield Content(f"and {len(concerns) - _MOST_CONCERNS} more: see flowboard quality --json")
+        yield Content(
+            tr("and {count} more: see flowboard quality --json", count=len(concerns) - _MOST_CONCERNS)
+        )
 
 
 class QualityScreen(ReadingScreen):
@@ -126,7 +134,10 @@ class QualityScreen(ReadingScreen):
         return self.quality.checks[self.query_one(OptionList).highlighted or 0]
 
     def compose(self) -> ComposeResult:
-        yield Static(literal(f"Quality · {self.state.id} · {one_line(self.state.request)}"), classes="title")
+        yield Static(
+            literal(tr("Quality · {id} · {request}", id=self.state.id, request=one_line(self.state.request))),
+            classes="title",
+        )
         if has_research(self.state):
             with Container(id="panes"):
                 yield OptionList(id="checks", classes="pane")
@@ -139,7 +150,7 @@ class QualityScreen(ReadingScreen):
     def on_mount(self) -> None:
         if not has_research(self.state):
             return
-        self.query_one("#details").border_title = "This check, then every blocker"
+        self.query_one("#details").border_title = tr("This check, then every blocker")
         self._show(next((n for n, check in enumerate(self.quality.checks) if check.standing == "blocked"), 0))
         if self.control and self.state.status not in ENDED:
             self.set_interval(1, self._follow)
@@ -149,7 +160,7 @@ class QualityScreen(ReadingScreen):
         checks.set_options(map(_row, self.quality.checks))
         checks.highlighted = highlighted
         colour = _COLOURS[self.quality.standing]
-        checks.border_title = Content.styled(self.quality.headline.capitalize(), f"bold {colour}")
+        checks.border_title = Content.styled(translated(self.quality.headline).capitalize(), f"bold {colour}")
         self._explain()
 
     @on(OptionList.OptionHighlighted)
@@ -199,9 +210,9 @@ class QualityScreen(ReadingScreen):
     @work(exclusive=True)
     async def action_waive(self) -> None:
         check = self.chosen
-        detail = f"{check.detail}\nThe reason is logged, and printed in the report."
+        detail = tr("{detail}\nThe reason is logged, and printed in the report.", detail=check.detail)
         reason = await self.app.push_screen_wait(
-            TextDialog(f"Waive {check.name}?", "Why", detail=detail, verb=tr("waive"))
+            TextDialog(tr("Waive {name}?", name=check.name), tr("Why"), detail=detail, verb=tr("waive"))
         )
         if reason is None or self.control is None:
             return

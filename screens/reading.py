@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 
 from textual.binding import Binding
 
+from flowboard.i18n import deferred, mark, tr
 from flowboard.screens.keys import Action, CommonScreen
 from flowboard.screens.widgets.lines import Bar
 
 _R = TypeVar("_R")
-SECTION = "This screen"
+SECTION = mark("This screen")
 
 
 def name_from(label: str) -> str:
@@ -43,7 +44,7 @@ class BoundScreen(CommonScreen[_R]):
             binding.description if binding.show else "",
             pinned=binding.key == "escape",
             id=name_from(binding.description),
-            about=binding.tooltip or binding.description.capitalize(),
+            about=binding.tooltip or deferred(lambda: tr(binding.description).capitalize()),
         )
 
     def footer(self) -> Bar:

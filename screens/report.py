@@ -15,6 +15,7 @@ from textual.widgets import Markdown, Static
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.templates import label_of
+from flowboard.domain.messages.terms import term
 from flowboard.domain.result import as_text
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import results_of
@@ -96,23 +97,25 @@ def _earlier_result(state: RunState, turn: Turn) -> str:
 def _bounded(text: str, folder: RunFolder) -> str:
     shown = "\n".join(text[:_MOST_CHARS].split("\n")[:_MOST_LINES])
     if shown != text:
-        shown += f"\n\n*The rest is not shown here. See: flowboard export {as_markdown_text(folder.id)}*"
+        shown += tr(
+            "\n\n*The rest is not shown here. See: flowboard export {id}*", id=as_markdown_text(folder.id)
+        )
     return printable(shown)
 
 
 async def export_draft(screen: Screen[None], research: ResearchState) -> None:
     """Ask where, and write the draft there with its mark. Call it in a worker."""
     assert research.writer is not None
-    detail = "It is marked as a draft, and names the checks that block it."
+    detail = tr("It is marked as a draft, and names the checks that block it.")
     dialog = TextDialog(
-        "Export the draft to", value=f"{research.state.id}-draft.md", detail=detail, verb=tr("export")
+        tr("Export the draft to"), value=f"{research.state.id}-draft.md", detail=detail, verb=tr("export")
     )
     name = await screen.app.push_screen_wait(dialog)
     if not name:
         return
     text = render_report(research.state, research.writer.id, draft=True)
     try:
-        screen.notify(f"Wrote {await save_new(name, text)}")
+        screen.notify(tr("Wrote {name}", name=await save_new(name, text)))
     except InputError as error:
         screen.notify(str(error), severity="error")
 
@@ -141,13 +144,13 @@ class ReportScreen(ReadingScreen):
     def compose(self) -> ComposeResult:
         state = self.research.state
         match = report_match(state)
-        title = VERDICTS[match].capitalize() if match in ("weak", "none") else "Report"
+        title = term(VERDICTS[match]).capitalize() if match in ("weak", "none") else tr("Report")
         yield Static(literal(f"{title} · {state.id} · {one_line(state.request)}"), classes="title")
         if self.text:
             with VerticalScroll(id="page", classes="pane"):
                 yield Markdown(_bounded(self.text, self.folder), open_links=False)
         else:
-            yield Static("There is no report yet.", classes="empty")
+            yield Static(tr("There is no report yet."), classes="empty")
         yield self.footer()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
@@ -176,7 +179,7 @@ class ReportScreen(ReadingScreen):
             self.action_claims(event.href.removeprefix(CLAIM_LINK))
         else:  # a model chose this address, so it is copied rather than opened
             self.app.copy_to_clipboard(event.href)
-            self.notify(f"Copied {event.href}")
+            self.notify(tr("Copied {href}", href=event.href))
 
     def action_claims(self, claim: str | None = None) -> None:
         self.app.push_screen(ClaimsScreen(self.research, self.folder, claim))
@@ -189,7 +192,7 @@ class ReportScreen(ReadingScreen):
     async def action_go_to_citation(self) -> None:
         count = len(cited_claims(self.research))
         typed = await self.app.push_screen_wait(
-            TextDialog("Open the citation", placeholder=f"1-{count}", verb=tr("open"))
+            TextDialog(tr("Open the citation"), placeholder=f"1-{count}", verb=tr("open"))
         )
         if not typed:
             return
@@ -197,13 +200,13 @@ class ReportScreen(ReadingScreen):
         if number and 1 <= int(number[1]) <= count:
             self.action_claim(int(number[1]))
         else:
-            self.notify(f"The citations are numbered 1 to {count}.", severity="warning")
+            self.notify(tr("The citations are numbered 1 to {count}.", count=count), severity="warning")
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(report_text(self.research, links=False))
-        self.notify("Copied the report.")
+        self.notify(tr("Copied the report."))
 
-    @work(group="ask again")
+    @work(group="ask_again")
     async def action_ask_again(self) -> None:
         assert self._ask_again
         await self._ask_again()

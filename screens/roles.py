@@ -13,7 +13,8 @@ from flowboard.config.paths import Scope
 from flowboard.config.roles.role_edits import copy_role, delete_role
 from flowboard.config.roles.role_file import RoleFile, read_role
 from flowboard.config.saving import bytes_of
-from flowboard.i18n import tr
+from flowboard.domain.messages.terms import term
+from flowboard.i18n import mark, tr
 from flowboard.screens.configuring.base import (
     ConfigScreen,
     MenuAction,
@@ -31,7 +32,7 @@ from flowboard.views.words import clip
 
 
 class RolesScreen(ConfigScreen[None]):
-    HEADING = "Roles"
+    HEADING = mark("Roles")
     BINDINGS: ClassVar[list[BindingType]] = [
         menu_binding("n", "new"),
         menu_binding("e", "edit"),
@@ -42,19 +43,19 @@ class RolesScreen(ConfigScreen[None]):
 
     def rows(self, overview: Overview) -> tuple[Sequence[str], Sequence[Row]]:
         rows = [
-            Row(name, (name, view.file.origin, view.role.description or "-"), role_mark(view))
+            Row(name, (name, term(view.file.origin), view.role.description or "-"), role_mark(view))
             for name, view in overview.roles.items()
         ]
-        return ("Role", "From", "Description"), rows
+        return (tr("Role"), tr("From"), tr("Description")), rows
 
     def details(self, overview: Overview, key: str | None) -> list[Content]:
         if not (view := overview.roles.get(key or "")):
             return []
         role, file = view.role, view.file
-        where = "built in" if file.scope == "built-in" else overview.config.paths.shown(file.path)
+        where = tr("built in") if file.scope == "built-in" else overview.config.paths.shown(file.path)
         title = Content.assemble(literal(role.name, "bold"), "  ", literal(where, "dim"))
         if file.broken:
-            remedy = "Fix it where it is." if file.source else "Press o to fix it in your editor."
+            remedy = tr("Fix it where it is.") if file.source else tr("Press o to fix it in your editor.")
             return [title, *notice_lines(view), Content(remedy)]
         prompt = literal(f"\n{clip(role.prompt, 6000)}", "dim")
         return [
@@ -66,21 +67,23 @@ class RolesScreen(ConfigScreen[None]):
         ]
 
     def menu_actions(self, overview: Overview, key: str | None) -> list[MenuAction]:
-        new = MenuAction("n", "New role", partial(self._create, overview))
+        new = MenuAction("n", mark("New role"), partial(self._create, overview))
         if not (view := overview.roles.get(key or "")):
             return [new]
         file = view.file
-        copy = MenuAction("c", "Copy it", partial(self._copy, overview, file))
+        copy = MenuAction("c", mark("Copy it"), partial(self._copy, overview, file))
         if file.source and file.broken:
             return [new]
         if file.scope == "built-in" or file.source:
-            return [copy._replace(key="e", label="Copy it, to change it"), copy, new]
-        open_file = MenuAction("o", "Open its file in your editor", partial(edit_file, self.app, file.path))
-        delete = MenuAction("d", "Delete it", partial(self._delete, overview, file, file.scope))
+            return [copy._replace(key="e", label=mark("Copy it, to change it")), copy, new]
+        open_file = MenuAction(
+            "o", mark("Open its file in your editor"), partial(edit_file, self.app, file.path)
+        )
+        delete = MenuAction("d", mark("Delete it"), partial(self._delete, overview, file, file.scope))
         if file.broken:
             return [open_file, new, delete]
         return [
-            MenuAction("e", "Edit it", partial(self._edit, overview, file, file.scope)),
+            MenuAction("e", mark("Edit it"), partial(self._edit, overview, file, file.scope)),
             open_file,
             copy,
             new,
@@ -106,9 +109,12 @@ class RolesScreen(ConfigScreen[None]):
         if file.scope == scope and not file.source:
             suggested, detail = f"{file.name}-copy", ""
         else:
-            suggested, detail = file.name, f"Under the same name, the {scope} copy is used in its place."
+            suggested, detail = (
+                file.name,
+                tr("Under the same name, the {scope} copy is used in its place.", scope=term(scope)),
+            )
         name = await self.app.push_screen_wait(
-            TextDialog("Name of the copy", value=suggested, detail=detail, verb=tr("copy"))
+            TextDialog(tr("Name of the copy"), value=suggested, detail=detail, verb=tr("copy"))
         )
         if not name:
             return None
@@ -125,31 +131,41 @@ class RolesScreen(ConfigScreen[None]):
             for other in overview.config.role_files
             if other.name == file.name and other.path != file.path
         ]
-        detail = f"This deletes {overview.config.paths.shown(file.path)}."
+        detail = tr("This deletes {path}.", path=overview.config.paths.shown(file.path))
         if hidden:
-            detail += f" The {hidden[-1].origin} role of that name takes its place."
+            detail += tr(" The {origin} role of that name takes its place.", origin=term(hidden[-1].origin))
         if await self.app.push_screen_wait(
-            ConfirmDialog(f"Delete the {scope} role {file.name}?", detail, "Delete")
+            ConfirmDialog(
+                tr("Delete the {scope} role {name}?", scope=term(scope), name=file.name), detail, tr("Delete")
+            )
         ):
             given = {"scope": scope, "name": file.name}
-            self.saved(await asyncio.to_thread(delete_role, self.project, given), "Deleted")
+            self.saved(await asyncio.to_thread(delete_role, self.project, given), tr("Deleted"))
 
 
 def _detail_rows(view: RoleView) -> list[tuple[str, str, str]]:
     role = view.role
-    tools = ", ".join(f"{tool} (asks)" if tool in role.ask_tools else tool for tool in role.tools)
-    inherited = [f"{scope} rules" for scope in role.context_scopes]
+    tools = ", ".join(
+        tr("{tool} (asks)", tool=tool) if tool in role.ask_tools else tool for tool in role.tools
+    )
+    inherited = [tr("{scope} rules", scope=term(scope)) for scope in role.context_scopes]
     if role.inherits_skills:
-        inherited.append("skills")
+        inherited.append(tr("skills"))
     rows: list[tuple[str, str, str]] = [
-        ("tools", tools or "none", ""),
-        ("agent", view.agent, "") if view.agent else ("model", view.model or "none", view.thinking or ""),
+        (tr("tools"), tools or tr("none"), ""),
+        (tr("agent"), view.agent, "")
+        if view.agent
+        else (tr("model"), view.model or tr("none"), view.thinking or ""),
     ]
-    rows.append(("inherits", ", ".join(inherited) or "nothing", ""))
+    rows.append((tr("inherits", context="role"), ", ".join(inherited) or tr("nothing", context="role"), ""))
     if role.temperature is not None:
-        rows.append(("sampling", f"temperature {role.temperature:g}", ""))
+        rows.append((tr("sampling"), tr("temperature {temperature:g}", temperature=role.temperature), ""))
     if limits := role.limits.model_dump(exclude_none=True):
         rows.append(
-            ("limits", ", ".join(f"{most:g} {name.replace('_', ' ')}" for name, most in limits.items()), "")
+            (
+                tr("limits"),
+                ", ".join(f"{most:g} {term(name.replace('_', ' '))}" for name, most in limits.items()),
+                "",
+            )
         )
     return rows

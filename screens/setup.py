@@ -17,7 +17,7 @@ from flowboard.config.providers.builtin import PROVIDERS
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.outside_agent import OutsideAgent, agent_in
-from flowboard.i18n import tr
+from flowboard.i18n import mark, tr
 from flowboard.screens.configuring.base import ConfigScreen, MenuAction
 from flowboard.screens.configuring.model_form import ModelForm
 from flowboard.screens.configuring.picker import ModelPicker
@@ -28,17 +28,17 @@ from flowboard.views.model_display import offers
 from flowboard.views.remedies import on_screen
 
 _LOCAL, _CUSTOM = ":local", ":custom"
-_WELCOME = "Pick the model that agents run on. Later, the Models screen can give each role its own."
+_WELCOME = mark("Pick the model that agents run on. Later, the Models screen can give each role its own.")
 _ABOUT = {
-    _LOCAL: "Ollama, LM Studio, llama.cpp, vLLM or another server with OpenAI's API. No key is sent.",
-    _CUSTOM: "A relay or a company's server, with its key in an environment variable.",
+    _LOCAL: mark("Ollama, LM Studio, llama.cpp, vLLM or another server with OpenAI's API. No key is sent."),
+    _CUSTOM: mark("A relay or a company's server, with its key in an environment variable."),
 }
 
 
 class SetupScreen(ConfigScreen[bool]):
     """Dismisses with True once a model or an agent is set."""
 
-    HEADING = "Set up a model"
+    HEADING = mark("Set up a model")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss(False)", "not now"),
     ]
@@ -54,20 +54,20 @@ class SetupScreen(ConfigScreen[bool]):
 
     def rows(self, overview: Overview) -> tuple[Sequence[str], Sequence[Row]]:
         ready = self._ready(overview)
-        return ("Provider", ""), [
-            *(Row(name, (name, "ready to use"), "✓") for name in ready),
+        return (tr("Provider"), ""), [
+            *(Row(name, (name, tr("ready to use")), "✓") for name in ready),
             *(
-                Row(agent.key, (agent.title, "a coding agent that you have"), "✓")
+                Row(agent.key, (agent.title, tr("a coding agent that you have")), "✓")
                 for agent in overview.config.agents.installed()
             ),
             *(
-                Row(agent.key, (agent.title, "a coding agent that needs its adapter"))
+                Row(agent.key, (agent.title, tr("a coding agent that needs its adapter")))
                 for agent in overview.config.agents.lacking_adapter()
             ),
-            Row(_LOCAL, ("A local server…", "you give its address"), "+"),
-            Row(_CUSTOM, ("Another endpoint…", "you fill in a form"), "+"),
+            Row(_LOCAL, (tr("A local server…"), tr("you give its address")), "+"),
+            Row(_CUSTOM, (tr("Another endpoint…"), tr("you fill in a form")), "+"),
             *(
-                Row(name, (name, f"needs {row.variable}"))
+                Row(name, (name, tr("needs {variable}", variable=row.variable)))
                 for name, row in PROVIDERS.items()
                 if name not in ready
             ),
@@ -82,8 +82,10 @@ class SetupScreen(ConfigScreen[bool]):
         elif key in PROVIDERS and key and key not in self._ready(overview):
             about = literal(_how_to_add(key), "$text-warning")
         else:
-            about = literal(_ABOUT.get(key or "", f"Enter lists the models of {key}, with their prices."))
-        return [Content(_WELCOME), Content(), about]
+            about = literal(
+                _ABOUT.get(key or "", tr("Enter lists the models of {key}, with their prices.", key=key))
+            )
+        return [literal(_WELCOME), Content(), about]
 
     def menu_actions(self, overview: Overview, key: str | None) -> list[MenuAction]:
         if name := agent_in(key):
@@ -99,7 +101,7 @@ class SetupScreen(ConfigScreen[bool]):
             raise InputError(_how_to_add(name))
         found = [offer for offer in await asyncio.to_thread(offers, overview) if offer.model.provider == name]
         usual = f"{name}/{PROVIDERS[name].first_model}" if name in PROVIDERS else None
-        picker = ModelPicker(f"A model of {name}", found, usual, inherit=False)
+        picker = ModelPicker(tr("A model of {name}", name=name), found, usual, inherit=False)
         if key := await self.app.push_screen_wait(picker):
             self._done(await asyncio.to_thread(first_model.use_by_default, self.project, key, self.scope))
 
@@ -114,7 +116,7 @@ class SetupScreen(ConfigScreen[bool]):
         index: int | None = 0
         if len(served) > 1:
             choices = [Choice("", name) for name in served]
-            index = await self.app.push_screen_wait(ChoiceDialog("Which model?", choices))
+            index = await self.app.push_screen_wait(ChoiceDialog(tr("Which model?"), choices))
         if index is None:
             return
         if window := await self._ask_window(served[index]):
@@ -125,33 +127,37 @@ class SetupScreen(ConfigScreen[bool]):
     async def _ask_server(self) -> tuple[str, list[str]] | None:
         from flowboard.llm.probe import served_models
 
-        typed, detail = "", "Ollama is usually at localhost:11434, LM Studio at :1234, llama.cpp at :8080."
+        typed, detail = (
+            "",
+            tr("Ollama is usually at localhost:11434, LM Studio at :1234, llama.cpp at :8080."),
+        )
         while answer := await self.app.push_screen_wait(
-            TextDialog("The server's address", "localhost:11434", typed, detail, verb=tr("connect"))
+            TextDialog(tr("The server's address"), "localhost:11434", typed, detail, verb=tr("connect"))
         ):
             typed = answer
             try:
                 address = first_model.server_address(typed)
                 if served := await served_models(address):
                     return address, served
-                detail = "✗ That server has no model. Load one into it, then press Enter."
+                detail = tr("✗ That server has no model. Load one into it, then press Enter.")
             except InputError as error:
                 detail = f"✗ {on_screen(str(error))}"
         return None
 
     async def _ask_window(self, model: str) -> int | None:
         typed = str(first_model.DEFAULT_WINDOW)
-        detail = (
-            "In tokens, as the server was started with. Ollama's is often only 4096, "
-            f"unless it is started with OLLAMA_CONTEXT_LENGTH={typed}."
+        detail = tr(
+            "In tokens, as the server was started with. Ollama's is often only 4096, unless it is "
+            "started with OLLAMA_CONTEXT_LENGTH={typed}.",
+            typed=typed,
         )
         while answer := await self.app.push_screen_wait(
-            TextDialog(f"Context size of {model}", "", typed, detail, verb=tr("save"))
+            TextDialog(tr("Context size of {model}", model=model), "", typed, detail, verb=tr("save"))
         ):
             digits = answer.replace(",", "")
             if digits.isdecimal() and len(digits) < 10 and int(digits) >= 1024:
                 return int(digits)
-            typed, detail = answer, "✗ Give a whole number of tokens, at least 1024."
+            typed, detail = answer, tr("✗ Give a whole number of tokens, at least 1024.")
         return None
 
     async def _custom(self, overview: Overview) -> None:
@@ -168,13 +174,16 @@ class SetupScreen(ConfigScreen[bool]):
 
 def _about_agent(agent: OutsideAgent) -> str:
     login = f" (`{agent.login}`)" if agent.login else ""
-    return (
-        f"Every role runs on {agent.title}, with no API key. It logs in by itself{login}. "
-        "Check that your plan covers such use. Its budget is soft."
+    return tr(
+        "Every role runs on {title}, with no API key. It logs in by itself{login}. Check that "
+        "your plan covers such use. Its budget is soft.",
+        title=agent.title,
+        login=login,
     )
 
 
 def _how_to_add(provider: str) -> str:
-    return (
-        f"Leave flowboard, run `export {PROVIDERS[provider].variable}=…` with your key, and start it again."
+    return tr(
+        "Leave flowboard, run `export {variable}=…` with your key, and start it again.",
+        variable=PROVIDERS[provider].variable,
     )

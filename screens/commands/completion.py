@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from flowboard.i18n import tr, translated
+from flowboard.i18n import tr, translated, using
 from flowboard.screens.commands.catalogue import COMMANDS, RUN, Command, folded, parse
 from flowboard.screens.keyboard.input_method import plain_text
 from flowboard.screens.keys import Action
+from flowboard.translations.catalogs import catalog_of
 
 _PREFIX = 1  # the rank of a name that starts with what was typed
 
@@ -31,7 +32,7 @@ def named_action(line: str, actions: Sequence[Action[Any]]) -> Action[Any] | Non
 
 
 def completions(line: str, actions: Sequence[Action[Any]], runs: Sequence[str]) -> list[Completion]:
-    """Best first. Words match in English and in the language in use."""
+    """Best first. Words match in English and in Chinese, whichever is in use."""
     parsed = parse(line)
     if parsed and parsed[0].argument:
         return list(_arguments(*parsed, runs))
@@ -40,14 +41,22 @@ def completions(line: str, actions: Sequence[Action[Any]], runs: Sequence[str]) 
         for action in actions:
             about = tr(action.help)
             entry = Completion(name_of(action), name_of(action), about, action.key)
-            ranked.append((_rank(typed, name_of(action), f"{action.help} {about}"), entry))
+            ranked.append((_rank(typed, name_of(action), _searched(action.help, typed)), entry))
     for command in COMMANDS:
         entry = _of_command(command)
-        ranked.append((_rank(typed, folded(command.name), f"{command.help} {entry.help}"), entry))
+        ranked.append((_rank(typed, folded(command.name), _searched(command.help, typed)), entry))
     found = [(rank, entry) for rank, entry in ranked if rank is not None]
     if " " in typed and any(rank <= _PREFIX for rank, _ in found):  # its first word is settled
         found = [(rank, entry) for rank, entry in found if rank <= _PREFIX]
     return [entry for _, entry in sorted(found, key=lambda pair: pair[0])]
+
+
+def _searched(help: str, typed: str) -> str:
+    """The Chinese catalog is loaded only for words that need it."""
+    if typed.isascii():
+        return help
+    with using(catalog_of("zh")):
+        return f"{help} {tr(help)}"
 
 
 def _rank(typed: str, name: str, about: str) -> int | None:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
+from rich.cells import set_cell_size
 from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -18,7 +19,7 @@ from flowboard.config.models.overview import Overview, RoleView, load_overview
 from flowboard.config.paths import ConfigPaths, Scope
 from flowboard.config.watch import changes
 from flowboard.domain.errors import InputError
-from flowboard.i18n import tr
+from flowboard.i18n import mark, tr, translated
 from flowboard.screens.configuring.editor import edit_file
 from flowboard.screens.configuring.table import Row, Table
 from flowboard.screens.keys import Action
@@ -48,14 +49,14 @@ def menu_binding(key: str, label: str, *, show: bool = True) -> Binding:
 def detail_lines(rows: Iterable[tuple[str, str, str]]) -> list[Content]:
     """Lines of a label, a value and a note."""
     return [
-        Content.assemble((f"{label:<11}", "dim"), literal(value), "  ", literal(note, "dim"))
+        Content.assemble((set_cell_size(label, 11), "dim"), literal(value), "  ", literal(note, "dim"))
         for label, value, note in rows
     ]
 
 
 def notice_lines(view: RoleView) -> list[Content]:
     styles = {"✗": "$text-error", "!": "$text-warning"}
-    return [literal(f"{mark} {on_screen(text)}", styles[mark]) for mark, text in role_notices(view)]
+    return [literal(f"{glyph} {on_screen(text)}", styles[glyph]) for glyph, text in role_notices(view)]
 
 
 class ConfigScreen(BoundScreen[_T]):
@@ -115,13 +116,13 @@ class ConfigScreen(BoundScreen[_T]):
             self.redraw(select)
 
     def heading(self) -> Content:
-        return Content.styled(self.HEADING, "bold")
+        return Content.styled(translated(self.HEADING), "bold")
 
     def redraw(self, select: str | None = None) -> None:
         if not self.query("#banner"):
             return  # the screen was left while the files were being read
-        where = "this project" if self.scope == "project" else "all projects"
-        title = Content.assemble(self.heading(), ("   saving to ", "dim"), (where, "$text-accent"))
+        where = tr("this project") if self.scope == "project" else tr("all projects")
+        title = Content.assemble(self.heading(), (tr("   saving to "), "dim"), (where, "$text-accent"))
         self.query_one("#title", Static).update(title)
         banner, text = self.query_one("#banner", Static), self._banner()
         banner.update(literal(text))
@@ -133,9 +134,13 @@ class ConfigScreen(BoundScreen[_T]):
 
     def _banner(self) -> str:
         if self.broken:
-            shown = " Below is what was last read." if self.overview else ""
+            shown = tr(" Below is what was last read.") if self.overview else ""
             error = on_screen(str(self.broken)).replace(f"{self.project}/", "")
-            return f"✗ {error}\nNo new run can start until it is fixed; o opens the file.{shown}"
+            return tr(
+                "✗ {error}\nNo new run can start until it is fixed; o opens the file.{shown}",
+                error=error,
+                shown=shown,
+            )
         if not self.overview:
             return ""
         notes = self.overview.snapshot.notes
@@ -143,7 +148,7 @@ class ConfigScreen(BoundScreen[_T]):
         if len(notes) > _MOST_NOTES:
             lines.append(tr("! {count} more. Press N to read them all.", count=len(notes) - _MOST_NOTES))
         if self.overview.config.trust.pending:
-            lines.insert(0, "! This project's files ask for your trust. Press T to review them.")
+            lines.insert(0, tr("! This project's files ask for your trust. Press T to review them."))
         return "\n".join(lines)
 
     def on_resize(self) -> None:
@@ -151,7 +156,7 @@ class ConfigScreen(BoundScreen[_T]):
 
     @on(OptionList.OptionHighlighted)
     def _show_details(self) -> None:
-        waiting = [] if self.broken else [Content.styled("Reading the configuration…", "dim")]
+        waiting = [] if self.broken else [Content.styled(tr("Reading the configuration…"), "dim")]
         lines = self.details(self.overview, self.table.selected) if self.overview else waiting
         self.query_one("#detail", Static).update(Content("\n").join(lines))
         self.query_one("#details").scroll_home(animate=False)
@@ -164,16 +169,22 @@ class ConfigScreen(BoundScreen[_T]):
     def _available_actions(self) -> list[MenuAction]:
         if self.broken:
             path = Path(str(self.broken.file or ConfigPaths(self.project).models_file(self.scope)))
-            return [MenuAction("o", "Open the broken file in your editor", lambda: edit_file(self.app, path))]
+            return [
+                MenuAction(
+                    "o", mark("Open the broken file in your editor"), lambda: edit_file(self.app, path)
+                )
+            ]
         menu_actions = self.menu_actions(self.overview, self.table.selected) if self.overview else []
         if self.overview and self.overview.config.trust.pending:
             menu_actions.append(
                 MenuAction(
-                    "T", "Review what this project asks for", lambda: review_trust(self.app, self.project)
+                    "T",
+                    mark("Review what this project asks for"),
+                    lambda: review_trust(self.app, self.project),
                 )
             )
         if self.overview and len(self.overview.snapshot.notes) > _MOST_NOTES:
-            menu_actions.append(MenuAction("N", tr("Read all the notes"), self._show_notes))
+            menu_actions.append(MenuAction("N", mark("Read all the notes"), self._show_notes))
         return menu_actions
 
     async def _show_notes(self) -> None:
@@ -236,5 +247,12 @@ class ConfigScreen(BoundScreen[_T]):
         index = await self.app.push_screen_wait(ChoiceDialog(title, choices, detail))
         return None if index is None else menu_actions[index]
 
-    def saved(self, path: Path, done: str = "Saved") -> None:
-        self.notify(f"{done} {ConfigPaths(self.project).shown(path)}. This applies to new runs.", timeout=3)
+    def saved(self, path: Path, done: str = mark("Saved")) -> None:
+        self.notify(
+            tr(
+                "{done} {path}. This applies to new runs.",
+                done=done,
+                path=ConfigPaths(self.project).shown(path),
+            ),
+            timeout=3,
+        )

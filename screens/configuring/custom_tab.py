@@ -66,14 +66,14 @@ class CustomTab(Tab):
         ]
 
     def menu_actions(self, key: str | None) -> list[MenuAction]:
-        new = MenuAction("n", tr("New custom model"), partial(self._edit, self.screen.scope, None))
+        new = MenuAction("n", mark("New custom model"), partial(self._edit, self.screen.scope, None))
         if not key:
             return [new]
         return [
-            MenuAction("e", tr("Edit it"), partial(self._edit, *split_row_key(key))),
-            MenuAction("c", tr("Test the connection"), partial(self.test, split_row_key(key)[1])),
+            MenuAction("e", mark("Edit it"), partial(self._edit, *split_row_key(key))),
+            MenuAction("c", mark("Test the connection"), partial(self.test, split_row_key(key)[1])),
             new,
-            MenuAction("d", tr("Delete it"), partial(self._delete, *split_row_key(key))),
+            MenuAction("d", mark("Delete it"), partial(self._delete, *split_row_key(key))),
         ]
 
     async def _edit(self, scope: Scope, name: str | None) -> str:

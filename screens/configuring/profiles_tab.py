@@ -9,7 +9,7 @@ from flowboard.config.paths import SCOPES
 from flowboard.domain.errors import InputError
 from flowboard.domain.messages.terms import term
 from flowboard.domain.value import Json
-from flowboard.i18n import mark, tr, translated
+from flowboard.i18n import mark, tr
 from flowboard.screens.configuring.base import MenuAction, detail_lines
 from flowboard.screens.configuring.choices import FIELDS, ask_field
 from flowboard.screens.configuring.picker import pick_model
@@ -56,17 +56,17 @@ class ProfilesTab(Tab):
         return [literal(split_row_key(key)[1], "bold"), *detail_lines(rows)]
 
     def menu_actions(self, key: str | None) -> list[MenuAction]:
-        new = MenuAction("n", tr("New profile"), self._create)
+        new = MenuAction("n", mark("New profile"), self._create)
         if not key:
             return [new]
         return [
             *(
-                MenuAction(letter, translated(label), partial(self._set, key, field))
+                MenuAction(letter, label, partial(self._set, key, field))
                 for letter, (field, label) in FIELDS.items()
             ),
-            MenuAction("c", tr("Test the connection"), partial(self.test, self._value(key).get("model"))),
+            MenuAction("c", mark("Test the connection"), partial(self.test, self._value(key).get("model"))),
             new,
-            MenuAction("d", tr("Delete it"), partial(self._delete, key)),
+            MenuAction("d", mark("Delete it"), partial(self._delete, key)),
         ]
 
     async def _create(self) -> str | None:

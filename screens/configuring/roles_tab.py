@@ -11,7 +11,7 @@ from flowboard.config.models.overview import RoleView
 from flowboard.config.paths import Scope
 from flowboard.domain.errors import InputError
 from flowboard.domain.messages.terms import term
-from flowboard.i18n import mark, tr, translated
+from flowboard.i18n import mark, tr
 from flowboard.screens.configuring.agent_choice import INHERIT_AGENT, ask_agent
 from flowboard.screens.configuring.base import MenuAction, detail_lines, notice_lines
 from flowboard.screens.configuring.choices import FIELDS, ask_field
@@ -60,15 +60,15 @@ class RolesTab(Tab):
             return []
         return [
             *(
-                MenuAction(letter, translated(label), partial(self._set, key, field))
+                MenuAction(letter, label, partial(self._set, key, field))
                 for letter, (field, label) in FIELDS.items()
             ),
-            MenuAction("a", tr("Use a coding agent"), partial(self._set_agent, key)),
-            MenuAction("p", tr("Use a profile"), partial(self._use_profile, key)),
-            MenuAction("c", tr("Test the connection"), partial(self._test, key)),
+            MenuAction("a", mark("Use a coding agent"), partial(self._set_agent, key)),
+            MenuAction("p", mark("Use a profile"), partial(self._use_profile, key)),
+            MenuAction("c", mark("Test the connection"), partial(self._test, key)),
             MenuAction(
                 "x",
-                tr("Clear its {scope} settings", scope=term(self.screen.scope)),
+                mark("Clear its {scope} settings", scope=mark(self.screen.scope, context="term")),
                 partial(self._clear, key),
             ),
         ]

@@ -16,13 +16,21 @@ ROOT = Path(__file__).parents[2]
 EXEMPTION = "# English:"  # with a reason, on the line of a literal or on the first line of what holds it
 
 _MARKERS = ("tr", "trn", "mark")
+# The argument of these calls that a footer or the help looks up: its position, and its keyword.
+_LOOKED_UP = {
+    "key": (1, "label"),
+    "KeySection": (0, "title"),
+    "Action": (3, "label"),
+    "Binding": (2, "description"),
+    "menu_binding": (1, "label"),
+}
 # Calls whose first argument is drawn, so that even one word in it is English. So are these keywords.
 _DRAWING = {"Span", "said", "notify", "Label", "Static", "Button", "section", "InputError"}
 _DRAWN_KEYWORDS = {"body", "label", "title", "placeholder", "prompt"}
 _NOT_TEXT = {"compile", "sub", "split", "fullmatch", "match", "findall", "search", "strftime", "TypeVar"}
 _NOT_TEXT |= {"query", "query_one", "startswith", "endswith", "term", "RuntimeError", "ValueError", "cast"}
 _STYLES = (
-    "strong accent muted faint good warn bad busy code italic strike reverse bold underline dim hit blue"
+    "strong accent muted faint good warn bad busy code italic strike reverse bold underline dim hit blue on"
 )
 _NAMES = {*_STYLES.split(), "flowboard", "tok"}
 
@@ -46,7 +54,7 @@ def place(path: Path, node: ast.AST) -> str:
 
 def marked_in(path: Path) -> Iterator[tuple[Key, str]]:
     source = path.read_text("utf-8")
-    if any(word in source for word in ("i18n", "terms import", ".key(", "KeySection", "Binding")):
+    if any(word in source for word in ("i18n", "terms import", ".key(", "KeySection", "Binding", "Action(")):
         for key, node in _marked(ast.parse(source)):
             yield key, place(path, node)
 
@@ -78,12 +86,14 @@ def _argument(call: ast.Call, position: int, keyword: str) -> ast.AST | None:
 
 
 def _marked(tree: ast.AST) -> Iterator[tuple[Key, ast.AST]]:
+    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call) and _name(node) == "Action"]
+    given = {ast.unparse(run) for call in calls for run in call.args[2:3]}
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             is_action = any(
                 isinstance(each, ast.Call) and _name(each) == "key" for each in node.decorator_list
             )
-            if is_action and (help := ast.get_docstring(node)):
+            if (is_action or node.name in given) and (help := ast.get_docstring(node)):
                 yield Key("", help.partition("\n")[0].rstrip(".")), node
         elif isinstance(node, ast.Call):
             yield from _marked_by(node)
@@ -91,11 +101,13 @@ def _marked(tree: ast.AST) -> Iterator[tuple[Key, ast.AST]]:
 
 def _marked_by(call: ast.Call) -> Iterator[tuple[Key, ast.AST]]:
     name = _name(call)
-    where = {"key": (1, "label"), "KeySection": (0, "title"), "Binding": (2, "description")}
+    tooltip = _argument(call, 9, "tooltip")
+    if name == "Binding" and _is_text(tooltip):
+        yield Key("", tooltip.value), tooltip
     if name in (*_MARKERS, "term") and isinstance(call.func, ast.Name):
         text = _argument(call, 0, "")
-    elif name in where:
-        text = _argument(call, *where[name])
+    elif name in _LOOKED_UP:
+        text = _argument(call, *_LOOKED_UP[name])
     else:
         return
     if not _is_text(text):
@@ -184,7 +196,7 @@ def _is_code(node: ast.AST, holders: tuple[ast.AST, ...]) -> bool:
     if isinstance(parent, ast.keyword):
         return parent.arg in ("classes", "id", "context", "key")
     if isinstance(parent, ast.Call):
-        is_keys = _name(parent) in ("key", "Binding") and node in parent.args[:2]
+        is_keys = _name(parent) in ("key", "Binding", "Action") and node in parent.args[:2]
         return is_keys or _name(parent) in (*_NOT_TEXT, "trn")
     return False
 
@@ -200,6 +212,6 @@ def _is_drawn(node: ast.AST, holders: tuple[ast.AST, ...]) -> bool:
 
 def _reads_as_english(text: str, is_drawn: bool) -> bool:
     """A word beside a space, a capitalised word, or any word that is drawn. Not a name such as `a_b.c`."""
-    text = re.sub(r"(?<!\S)(?:--|[$#.])[\w-]+|\w+\(.*\)|\w+(?:[_./+]\w+)+", "\0", text)
+    text = re.sub(r"^/[a-z].*|(?<!\S)(?:--|[$#.])[\w-]+|\w+\(.*\)|\w+(?:[_./+]\w+)+", "\0", text)
     words = [word for word in re.findall(r"[A-Za-z]{2,}", text) if word not in _NAMES]
     return bool(words) and (is_drawn or " " in text or bool(re.fullmatch(r"[A-Z][a-z]+\W*", text)))

@@ -3,9 +3,10 @@
 import math
 from typing import Literal, NamedTuple
 
+from flowboard.domain.messages.terms import term
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
-from flowboard.domain.words import plural
+from flowboard.i18n import deferred, mark, tr, trn
 from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.match import VERDICTS, is_unanswered, report_match
 from flowboard.research.mode import mode_rules
@@ -68,22 +69,31 @@ class Quality(NamedTuple):
 
     @property
     def headline(self) -> str:
+        return deferred(self._headline)
+
+    def _headline(self) -> str:
         others: tuple[Standing, ...] = ("waived", "not measured")
-        counts = [f"{len(self.having(each))} {each}" for each in others if self.having(each)]
+        counts = [
+            tr("{number} {status}", number=len(self.having(each)), status=term(each))
+            for each in others
+            if self.having(each)
+        ]
         if warnings := self.having("warning"):
-            counts.insert(0, plural(len(warnings), "warning"))
+            counts.insert(0, trn("{n} warning", "{n} warnings", len(warnings)))
         if self.research.cleared_by:
-            counts.insert(0, f"{len(self.research.cleared_by)} cleared by the reviewer")
+            counts.insert(0, tr("{count} cleared by the reviewer", count=len(self.research.cleared_by)))
         if self.research.marked:
-            counts.insert(0, f"{len(self.research.marked)} marked in the report")
-        verdict = "passed" if self.passed else f"blocked by {plural(len(self.having('blocked')), 'check')}"
+            counts.insert(0, tr("{count} marked in the report", count=len(self.research.marked)))
+        verdict = tr("passed")
+        if not self.passed:
+            verdict = trn("blocked by {n} check", "blocked by {n} checks", len(self.having("blocked")))
         match = report_match(self.research.state)
         if match in ("weak", "none") and not self.having("blocked"):
-            verdict = VERDICTS[match]
-        separator = ", " if self.passed else "; "  # or the warnings would seem to block it
-        headline = separator.join(filter(None, [verdict, ", ".join(counts)]))
+            verdict = term(VERDICTS[match])
+        separator = tr(", ") if self.passed else tr("; ")  # or the warnings would seem to block it
+        headline = separator.join(filter(None, [verdict, tr(", ").join(counts)]))
         if self.research.extractive:
-            headline += " (extractive: no model)"
+            headline += tr(" (extractive: no model)")
         return headline
 
     def as_json(self) -> dict[str, Json]:
@@ -152,10 +162,10 @@ def has_research(state: RunState) -> bool:
 
 def why_unmeasured(state: RunState) -> str:
     if state.start.legacy:
-        reason = "was made by pi-agents-flow, which saves no sources"
+        reason = mark("was made by pi-agents-flow, which saves no sources")
     else:
-        reason = "has no research nodes"
-    return f"The run '{state.id}' {reason}, so its quality is not measured."
+        reason = mark("has no research nodes")
+    return mark("The run '{run}' {reason}, so its quality is not measured.", run=state.id, reason=reason)
 
 
 def assess(state: RunState, deliver: str | None = None) -> Quality:
