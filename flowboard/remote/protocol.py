@@ -48,6 +48,7 @@ class Order(Value):
     job: Job | None = None
     check: CheckJob | None = None
     trees: Trees
+    has_no_transcript: bool = False  # of this attempt, so the worker need not ask for it
 
     @property
     def node(self) -> str:

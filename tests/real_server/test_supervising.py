@@ -7,6 +7,7 @@ from flowboard.domain import commands as cmd
 from flowboard.domain.settings import Budget
 from tests.real_server.helpers import DONE, FIX, Held, agent, eventually, key_of, nodes
 from tests.support.model_server import call, fail, say
+from tests.support.outside_agents import SUBMIT, FakeAgent
 from tests.support.runs import finished, running
 
 
@@ -49,6 +50,19 @@ async def test_a_writer_asks_and_goes_on_with_the_answer_and_its_files(project, 
     assert len(run.state.nodes["w"].attempts) == 1 and len(model.requests) == 4
     assert "Yes, a note." in model.requests[2].last
     assert "a + b" in (project / "sum.py").read_text() and (project / "note").exists()
+
+
+async def test_an_outside_agent_is_steered_in_mid_turn(project, build, pair, monkeypatch):
+    there = []
+    for worker in pair.values():
+        with monkeypatch.context() as patch:
+            patch.setenv("HOME", str(worker.home))
+            there.append(FakeAgent([["wait", "steered"], SUBMIT], name="steered", steering=True))
+    FakeAgent([], name="steered")
+    async with running(project, nodes(agent("n", agent="steered")), **build) as run:
+        await eventually(lambda: any(each.heard("waiting") for each in there))
+        await run.do(cmd.Steer(node="n", text="Hurry."))
+    assert run.state.status == "completed" and run.state.nodes["n"].delivered_messages == ("Hurry.",)
 
 
 async def test_cancel_ends_one_command_and_stop_ends_the_rest(project, build, site):

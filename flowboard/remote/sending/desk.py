@@ -89,6 +89,8 @@ class Desk:
             job=job if isinstance(job, Job) else None,
             check=job if isinstance(job, CheckJob) else None,
             trees=trees,
+            has_no_transcript=isinstance(job, Job)
+            and not await self._host.read_transcript(job.contract.attempt),
         )
 
     async def trees(self) -> Trees:

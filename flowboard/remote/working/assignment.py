@@ -21,6 +21,7 @@ from flowboard.worker.git.trees import check_out
 from flowboard.worker.git.worktrees import PINNED_START, Worktrees
 
 _LISTINGS = 5
+_TICK_SECONDS = 2.0
 # Or an empty `git diff` would read as a project with no uncommitted work.
 _NO_HISTORY = (
     "You work in a copy on another machine. Its git repository has a single commit, with the project's "
@@ -62,11 +63,15 @@ class Assignment:
     async def _attempt(self, job: Job) -> Ending:
         contract = job.contract
         keeps_draft = contract.writes and contract.executor == "agent" and not contract.reviews
+        if self._order.has_no_transcript:
+            self._host.empty_transcript = contract.attempt
         if keeps_draft:
             self._host.save_draft = self._save_draft
         if contract.agent:
             from flowboard.worker.outside.progress import forget_progress
+            from flowboard.worker.outside.turns import TICK_SECONDS
 
+            TICK_SECONDS.set(_TICK_SECONDS)
             forget_progress(self._resources, contract.node)  # another worker may have had it meanwhile
         outcome = await self._runner.run(job, cast(Host, self._host))
         if not isinstance(outcome, Result):

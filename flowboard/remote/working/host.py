@@ -1,4 +1,4 @@
-"""The `Host` of an attempt on a worker. It saves exchanges: an ordinary turn takes three.
+"""The `Host` of an attempt on a worker. It saves exchanges: a turn takes two or three.
 
 Every request is reserved for first, so while the engine is away an agent finishes its request and waits.
 """
@@ -16,7 +16,7 @@ from flowboard.domain.job import LiveKind, PendingMessage, Reservation, RetryAdv
 from flowboard.domain.masking import MaskedStream
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.capabilities import READ_TOOLS, WEB_TOOLS
-from flowboard.domain.transcript import Entry, ToolResult
+from flowboard.domain.transcript import Entry, Reply, ToolResult
 from flowboard.domain.usage import Usage
 from flowboard.remote.wire import BATCH_BYTES
 from flowboard.remote.working.channel import Channel
@@ -33,6 +33,7 @@ class WorkerHost:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self.save_draft: Callable[[], Awaitable[None]] | None = None
+        self.empty_transcript: int | None = None  # an attempt that is known to have no entries yet
         self.waited = 0.0  # seconds that went on the engine, apart from `reserve`, which agents allow for
         self._messages: tuple[float, list[PendingMessage]] = (0.0, [])
         self._streams: defaultdict[LiveKind, MaskedStream] = defaultdict(MaskedStream)
@@ -92,9 +93,29 @@ class WorkerHost:
         tools = {entry.name for entry in entries if isinstance(entry, ToolResult)}
         if self.save_draft and tools.difference(READ_TOOLS, WEB_TOOLS):
             await self.save_draft()
-        both = asyncio.gather(self._queue("append_transcript", position, entries), self._queue("messages"))
-        _, messages = await self._awaited(both)
+        self.empty_transcript = None
+        if all(map(_only_reads, entries)):  # it goes with what the reading gives
+            self._messages = (0.0, [])
+            self.tell("append_transcript", position, entries)
+        else:
+            await self._ask_with_messages("append_transcript", position, entries)
+
+    async def read_transcript(self, attempt: int) -> list[Entry]:
+        if attempt == self.empty_transcript:
+            return []
+        entries: list[Entry] = await self.ask("read_transcript", attempt)
+        return entries
+
+    async def report_usage(self, model: str, total: Usage) -> Failure | None:
+        failure: Failure | None = await self._ask_with_messages("report_usage", model, total)
+        return failure
+
+    async def _ask_with_messages(self, method: str, *arguments: object) -> Any:
+        """For a call after which an agent looks for messages."""
+        both = asyncio.gather(self._queue(method, *arguments), self._queue("messages"))
+        answer, messages = await self._awaited(both)
         self._messages = time.monotonic(), messages
+        return answer
 
     async def messages(self) -> list[PendingMessage]:
         at, messages = self._messages
@@ -135,3 +156,12 @@ class WorkerHost:
         live, self._live = self._live, []
         for kind, text in live:
             self._channel.tell("live", kind, text, within=0)
+
+
+def _only_reads(entry: Entry) -> bool:
+    """Any other call must be in the engine's transcript before it is made, or it could be made twice."""
+    return (
+        isinstance(entry, Reply)
+        and bool(entry.calls)
+        and all(call.name in READ_TOOLS for call in entry.calls)
+    )

@@ -6,6 +6,7 @@ ended the turn. A turn that simply ends is a failure: only a result through flow
 
 import asyncio
 from contextlib import suppress
+from contextvars import ContextVar
 
 from acp import RequestError
 
@@ -37,7 +38,8 @@ from flowboard.worker.outside.wire import string
 CANCEL_SECONDS = 5.0  # for a cancelled turn to end
 CLOSING_SECONDS = 30.0  # for a turn to end after its result; that is when agents report what it cost
 SHORTEST_LAST_TURN = 20.0  # seconds
-_TICK_SECONDS = 0.25
+# How often a quiet turn looks at its limits, the budget and its messages. On a worker each look costs more.
+TICK_SECONDS = ContextVar("tick_seconds", default=0.25)
 _MAX_DENIED_TURNS = 10
 _CALLS_IN_LAST_TURN = 3  # some agents need a call of their own to find a tool
 
@@ -124,7 +126,7 @@ class Turns:
         closing: Clock | None = None
         while True:
             with suppress(TimeoutError):
-                async with asyncio.timeout(_TICK_SECONDS):
+                async with asyncio.timeout(TICK_SECONDS.get()):
                     await turn.changed.wait()
             turn.changed.clear()
             await cancel_if_lost()
