@@ -3,9 +3,15 @@
 from flowboard.domain import events as ev
 from flowboard.domain.graph.queues import DEFAULT_QUEUE, LOCAL
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.messages.message import Message
 from flowboard.domain.node_updates import put, with_last
+from flowboard.domain.result import Failure
 from flowboard.domain.state import Node, Placement, RunState
 from flowboard.domain.subgraphs.nesting import ancestors
+
+_NOT_TAKEN = Message.of("work_not_taken")
+# It is no attempt of the node's, and a command that ends so starts again without a person's word.
+NOT_TAKEN = Failure(kind="worker", message=_NOT_TAKEN.reason, code=_NOT_TAKEN.code)
 
 
 def queue_of(state: RunState, node: Node) -> str | None:

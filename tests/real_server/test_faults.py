@@ -14,7 +14,7 @@ from tests.support.cluster import Server
 from tests.support.kills import folder_of
 from tests.support.model_server import call, say
 from tests.support.outside_agents import SUBMIT, FakeAgent
-from tests.support.runs import cli, running, spawn
+from tests.support.runs import cli, finished, hosting, running, spawn
 
 
 @pytest.fixture
@@ -188,3 +188,19 @@ async def test_a_check_that_keeps_losing_its_worker_pauses_the_run(project, own,
         await run.idle()
     assert run.state.status == "paused" and "the last being leaving" in run.state.reason
     assert run.state.nodes["n"].last.check is None
+
+
+async def test_the_queued_work_of_a_killed_engine_is_not_begun_and_frees_the_worker(
+    project, own, hire, meeting
+):
+    held = Held(meeting)
+    held.release()
+    graph = nodes(*({"id": name, "run": held.command} for name in "abc"))
+    async with engine_process(project, graph, own) as state:
+        await eventually(lambda: state().queue_waits)
+    hire("narrow", "--concurrency", 1)
+    other = await finished(project, nodes({"id": "n", "run": "true"}), **own)
+    assert other.state.status == "completed" and not held.workers()
+    async with hosting(project, folder_of(project, "r")) as run:
+        await run.idle()
+    assert run.state.status == "completed" and len(held.workers()) == 3

@@ -8,7 +8,7 @@ from flowboard.domain.settings import Budget
 from tests.real_server.helpers import DONE, FIX, Held, agent, eventually, key_of, nodes
 from tests.support.model_server import call, fail, say
 from tests.support.outside_agents import SUBMIT, FakeAgent
-from tests.support.runs import finished, running
+from tests.support.runs import finished, hosting, running
 
 
 async def test_live_text_and_steering_reach_an_agent_and_a_pause_starts_no_other(project, build, model):
@@ -118,3 +118,22 @@ async def test_a_back_off_that_one_worker_is_given_holds_on_the_other(project, b
     assert run.state.status == "completed"
     assert {key for _, key in later} == {worker.key for worker in pair.values()}
     assert min(at for at, _ in later) >= wait.at + 4.9
+
+
+async def test_a_pause_or_a_closed_engine_takes_back_what_no_worker_has_begun(project, own, hire, meeting):
+    held = Held(meeting)
+    graph = nodes({"id": "a", "run": held.command}, {"id": "b", "run": held.command})
+    async with running(project, graph, **own) as run:
+        await run.until(lambda state: len(state.placements) == 2)
+    assert run.statuses == {"a": "ready", "b": "ready"} and not run.state.placements
+    hire("narrow", "--concurrency", 1)
+    async with hosting(project, run.folder) as run:
+        await run.send(cmd.Resume())
+        await eventually(held.workers)
+        assert await run.send(cmd.Pause()) is None
+        held.release()
+        await run.idle()
+        assert sorted(run.statuses.values()) == ["accepted", "ready"] and len(held.workers()) == 1
+        assert run.state.cause == "asked" and not run.state.placements
+        await run.do(cmd.Resume())
+    assert run.state.status == "completed" and len(held.workers()) == 2

@@ -91,3 +91,10 @@ async def test_tls_with_a_client_certificate_follows_temporals_own_variables(
         graph = nodes({"id": "n", "run": "echo $WORKER_NAME $TEMPORAL_API_KEY"})
         run = await finished(project, graph, temporal=address, queue=own["queue"])
     assert run.state.output("n") == "guarded"
+
+
+async def test_a_run_says_why_its_server_will_not_start_a_workflow(project, build, monkeypatch):
+    monkeypatch.setattr("flowboard.remote.sending.runner.workflow_id", lambda *_, check: "flowboard/" * 200)
+    async with running(project, ONE, **build) as run:
+        await run.until(waits_for("temporal_unreachable"))
+        assert "length exceeds" in await printed("status")

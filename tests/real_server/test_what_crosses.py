@@ -136,3 +136,18 @@ async def test_a_role_of_the_project_and_its_skill_are_sent(project, build, mode
     run = await finished(project, nodes(agent("n", "folder")), **build)
     assert "You fold." in model.requests[0].system and str(skill) not in model.requests[0].system
     assert "Fold twice." in run.state.output("n")
+
+
+async def test_a_change_past_the_limit_or_with_a_workers_key_fails_and_writes_nothing(
+    project, build, pair, monkeypatch
+):
+    monkeypatch.setattr("flowboard.remote.protocol.MAX_UPLOAD_BYTES", 1 << 20)
+    halves = "".join(f"printf %s {worker.key[:9]}; echo {worker.key[9:]}; " for worker in pair.values())
+    graph = nodes(
+        {"id": "large", "run": "head -c 2000000 /dev/zero > large.bin"},
+        {"id": "leak", "run": f"({halves}) > keys.txt"},
+    )
+    run = await finished(project, graph, **build)
+    assert "over 1 MB of files, which is the limit" in run.state.nodes["large"].failure.message
+    assert "holds a key of the worker" in run.state.nodes["leak"].failure.message
+    assert sorted(path.name for path in project.glob("[!.]*")) == ["sum.py"]

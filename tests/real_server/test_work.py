@@ -15,7 +15,7 @@ from tests.support.outside_agents import SUBMIT, FakeAgent
 from tests.support.runs import cli, finished, running, swarm, write_graph
 from tests.support.supervisors import is_supervisor, leading
 from tests.support.web_site import WebSite
-from tests.support.workbench import git
+from tests.support.workbench import commit_files, git
 
 
 async def test_a_command_runs_on_a_worker_that_cannot_see_the_project(project, build):
@@ -228,3 +228,27 @@ async def test_a_researcher_on_a_worker_saves_its_pages_in_the_run(project, own,
         run = await finished(project, nodes(agent("r", "researcher", kind="research")), **own)
     (evidence,) = run.state.nodes["r"].result.findings[0].evidence
     assert sentence in await run.controller.sources.read_source(evidence.sha256)
+
+
+async def test_changes_from_workers_merge_or_conflict_in_a_sub_folder_with_crlf(project, build, model):
+    commit_files(
+        project, {".gitattributes": "*.txt text eol=crlf\n", "app/list.txt": "a\r\n1\r\n2\r\n3\r\nz\r\n"}
+    )
+    app = project / "app"
+    shutil.move(project / ".pi", app)
+    edits = {"top": ("a", "A"), "end": ("z", "Z"), "rival": ("a", "R")}
+
+    def script(request):
+        old, new = edits[re.search(r"Do (\w+)\.", request.prompt)[1]]
+        return say(calls=[call("edit", path="list.txt", oldText=old, newText=new), DONE])
+
+    model.script = script
+    graph = nodes(*(agent(name, "worker", accept="human") for name in edits))
+    async with running(app, graph, allow=("write",), **build) as run:
+        await run.idle()
+        for name in edits:
+            await run.do(cmd.Accept(node=name))
+    assert (app / "list.txt").read_bytes() == b"A\r\n1\r\n2\r\n3\r\nZ\r\n"
+    assert [node.change.to for node in run.state.nodes.values()] == ["applied", "applied", "clashed"]
+    patch = (run.folder.path / run.state.nodes["top"].result.change.patch).read_text()
+    assert re.findall(r"(?m)^[-+]\w$", patch) == ["-a", "+A"]

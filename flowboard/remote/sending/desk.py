@@ -48,6 +48,11 @@ class NotWanted(Exception):
     """The worker is to end the work. That is no fault."""
 
 
+def is_held_by_pause(state: RunState, job: Job | CheckJob) -> bool:
+    """A paused run starts no attempt. Its checks go on, and so does an attempt that has had an answer."""
+    return state.status == "paused" and isinstance(job, Job) and not job.answers
+
+
 class Desk:
     def __init__(
         self, log: RunLog, resources: RunResources, workflow: str, job: Job | CheckJob, host: Host
@@ -56,6 +61,7 @@ class Desk:
         self._files = resources.shared(ProjectFiles)
         self.workflow, self.job = workflow, job
         self.may_begin = True
+        self.withdrawn = asyncio.Event()  # the run was paused before a worker took it
         self.withheld: list[str] = []
         self._uploaded = 0
         self.node = job.node if isinstance(job, CheckJob) else job.contract.node
@@ -72,11 +78,17 @@ class Desk:
             return _OF_CHECKS
         return _OF_AGENTS if self.job.contract.executor == "agent" else _OF_COMMANDS
 
+    def withdraw_if_paused(self) -> None:
+        placement = self._log.state.placements.get(self.workflow)
+        if placement and placement.worker is None and is_held_by_pause(self._log.state, self.job):
+            self.withdrawn.set()
+
     async def take(self, worker: str) -> Order:
         state, job = self._log.state, self.job
-        if not self.may_begin:
-            raise NotWanted
         trees = await self.trees()
+        self.withdraw_if_paused()
+        if not self.may_begin or self.withdrawn.is_set():
+            raise NotWanted
         await self._record(ev.WorkTaken(node=self.node, workflow=self.workflow, worker=one_line(worker, 60)))
         needed = {"allow", "web", "branch", "sandboxed_setup"}
         return Order(

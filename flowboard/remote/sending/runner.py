@@ -1,6 +1,7 @@
 """The runner of a run that has a Temporal server. What has no queue, it leaves to the local runner."""
 
 import asyncio
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -8,14 +9,14 @@ from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError, listed
 from flowboard.domain.job import CheckJob, CheckOutcome, Job, Outcome
 from flowboard.domain.messages.message import Message
-from flowboard.domain.placement import queue_of
+from flowboard.domain.placement import NOT_TAKEN, queue_of
 from flowboard.domain.result import Change, Failure, FailureKind, Result
 from flowboard.domain.runner import Host
 from flowboard.domain.state import Node
 from flowboard.remote import wire
 from flowboard.remote.extra import missing_extra
 from flowboard.remote.protocol import Ending
-from flowboard.remote.sending.desk import Desk, RunLog
+from flowboard.remote.sending.desk import Desk, RunLog, is_held_by_pause
 from flowboard.remote.sending.names import is_workflow, workflow_id
 from flowboard.remote.sending.project_files import ProjectFiles
 from flowboard.remote.sending.returned_change import as_change
@@ -47,7 +48,8 @@ class TemporalRunner:
         if obstacle := await self._obstacle():
             return _failure("worker", obstacle)
         job = job.model_copy(update={"change": _work_so_far(node, job)})
-        return await self._outcome(*await self._send(job, host, queue))
+        sent = await self._send(job, host, queue)
+        return await self._outcome(*sent) if sent else NOT_TAKEN
 
     async def attach(self, job: Job, host: Host) -> Outcome | None:
         attempt = self._state.node(job.contract.node).attempts[-1]
@@ -63,13 +65,19 @@ class TemporalRunner:
             await self.abandon(attempt.workflow)
             return None
         ending = await self._follow(desk, attempt.queue, start=attempt.worker is None)
-        if isinstance(ending, Ending) or self._worker_of(desk):
+        if self._worker_of(desk):
             return await self._outcome(desk, ending)
+        if not desk.withdrawn.is_set():
+            self._ended(desk.workflow)
         return await self.run(job, host)
 
     async def abandon(self, token: str) -> None:
-        if is_workflow(token) and not missing_extra() and await (await self._link()).terminate(token):
+        if not is_workflow(token) or missing_extra():
+            return
+        if await (await self._link()).terminate(token):
             self._ended(token)
+        else:
+            self._strays.append(token)
 
     async def check(self, job: CheckJob, host: Host) -> CheckOutcome:
         queue = queue_of(self._state, self._state.node(job.node))
@@ -78,7 +86,9 @@ class TemporalRunner:
         if obstacle := await self._obstacle():
             return CheckOutcome(passed=False, output=obstacle.text, started=False)
         for _ in range(_CHECK_TRIES):  # one that is cut off begins again, as it does here
-            desk, ending = await self._send(job, host, queue)
+            sent = await self._send(job, host, queue)
+            assert sent is not None
+            desk, ending = sent
             if isinstance(ending, Ending) and ending.refusal:
                 return CheckOutcome(passed=False, output=self._refusal(desk, ending).text, started=False)
             if isinstance(ending, Ending) and ending.check:
@@ -132,30 +142,37 @@ class TemporalRunner:
         self._fits = True
         return None
 
-    async def _send(self, job: Job | CheckJob, host: Host, queue: str) -> tuple[Desk, Ending | Lost]:
-        """Until a worker has taken it, nothing has run, and it is sent again at no cost."""
+    async def _send(self, job: Job | CheckJob, host: Host, queue: str) -> tuple[Desk, Ending | Lost] | None:
+        """Until a worker takes it, nothing has run, and it is sent again at no cost. None after a pause."""
         link, delay = await self._link(), 0.25
         await self.end_strays()
-        while True:
-            node = job.node if isinstance(job, CheckJob) else job.contract.node
-            is_check = isinstance(job, CheckJob)
+        is_check = isinstance(job, CheckJob)
+        node = job.node if isinstance(job, CheckJob) else job.contract.node
+        draft = None if is_check else job.change
+        while not is_held_by_pause(self._state, job):
             workflow = workflow_id(self._state, node, check=is_check)
-            draft = None if is_check else job.change
-            self._log.commit(
-                [ev.WorkSent(node=node, workflow=workflow, queue=queue, check=is_check, draft=draft)]
-            )
+            sent = ev.WorkSent(node=node, workflow=workflow, queue=queue, check=is_check, draft=draft)
+            self._log.commit([sent])
             await self._log.synced()
             desk = Desk(self._log, self._resources, workflow, job, host)
             ending = await self._follow(desk, queue, start=True)
+            if self._worker_of(desk):
+                return desk, ending
+            if desk.withdrawn.is_set():
+                continue
             if isinstance(ending, OtherVersion):
                 link.waits.other_version(queue, ending)
-            elif self._worker_of(desk):
-                return desk, ending
             try:
-                await asyncio.sleep(delay)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._paused(job), delay)
             finally:
-                self._ended(workflow)
+                self._ended(workflow)  # only now, or the board would lose the reason for the wait
             delay = min(2 * delay, _MAX_RESEND_SECONDS)
+        return None
+
+    async def _paused(self, job: Job | CheckJob) -> None:
+        while not is_held_by_pause(self._state, job):
+            await asyncio.sleep(1)
 
     async def _follow(self, desk: Desk, queue: str, *, start: bool) -> Ending | Lost:
         link = await self._link()
@@ -168,7 +185,9 @@ class TemporalRunner:
         if isinstance(ending, Ending) and ending.saved_as:
             data = await asyncio.to_thread(self._resources.folder.artifact(ending.saved_as).read_bytes)
             ending = Ending.model_validate(await asyncio.to_thread(wire.join, [data]))
-        if self._worker_of(desk):
+        if desk.withdrawn.is_set():
+            await self.abandon(desk.workflow)
+        elif self._worker_of(desk):
             self._ended(desk.workflow)
         return ending
 

@@ -7,6 +7,7 @@ import os
 import socket
 from contextlib import suppress
 from datetime import timedelta
+from typing import Any
 
 from pydantic import ValidationError
 from temporalio import activity
@@ -51,6 +52,8 @@ class Link:
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
         self._exchanges: dict[str, Exchanges] = {}
+        self._desks: set[Desk] = set()
+        self._refusals: dict[str, str] = {}  # by workflow: why the server would not start it
         self._watching: asyncio.Task[None] | None = None
         self._serving: tuple[Worker, asyncio.Task[None]] | None = None
         self._is_serving = asyncio.Event()
@@ -61,16 +64,21 @@ class Link:
         exchanges = self._exchanges[desk.workflow] = Exchanges(desk.serve)
         self._watching = self._watching or asyncio.create_task(self._watch())
         result = asyncio.create_task(self._result(desk.workflow, queue, start))
+        withdrawn = asyncio.create_task(desk.withdrawn.wait())
+        self._desks.add(desk)
         try:
-            waited: list[asyncio.Future[object]] = [result, exchanges.error, self._watching]  # type: ignore[list-item]
+            waited: list[asyncio.Future[Any]] = [result, withdrawn, exchanges.error, self._watching]
             await asyncio.wait(waited, return_when=asyncio.FIRST_COMPLETED)
             if exchanges.error.done():
                 raise exchanges.error.result()
             if self._watching.done():
                 self._watching.result()
-            return result.result()
+            return result.result() if result.done() else Lost()
         finally:
             result.cancel()
+            withdrawn.cancel()
+            self._desks.remove(desk)
+            self._refusals.pop(desk.workflow, None)
             await exchanges.close()
             del self._exchanges[desk.workflow]
 
@@ -118,8 +126,12 @@ class Link:
 
     async def _watch(self) -> None:
         while True:
+            for desk in self._desks:
+                desk.withdraw_if_paused()
             try:
                 client = await self._connected()
+                if self._refusals:  # as with a key that may only read
+                    raise RuntimeError(next(iter(self._refusals.values())))
                 for queue in self.waits.queues:
                     found = await connection.pollers(client, queue)
                     self.waits.seen(queue, [each.name for each in found if each.is_fresh])
@@ -163,12 +175,15 @@ class Link:
                 if start:
                     await self._start(client, workflow, queue)
                     start = False
+                    self._refusals.pop(workflow, None)
                 data = await client.get_workflow_handle(workflow, result_type=bytes).result()
                 return Ending.model_validate(wire.join([data]))
             except WorkflowFailureError as error:
                 return _lost(error)
             except RPCError as error:
-                if error.status == RPCStatusCode.NOT_FOUND:
+                if start:
+                    self._refusals[workflow] = cause_of(error)
+                elif error.status == RPCStatusCode.NOT_FOUND:
                     return Lost()
             await asyncio.sleep(_LOOK_SECONDS)
 

@@ -26,7 +26,8 @@ from flowboard.remote.working.workshop import STOPPED, Workshop
 
 _HEARTBEAT_SECONDS = 0.25  # a cancellation comes with the answer to one
 _LOOK_SECONDS = 1.0
-_CALL_LIFE = timedelta(seconds=60)  # so that a dead worker's call does not stay open
+_ABSENT_SECONDS = 5.0
+_CALL_LIFE = timedelta(seconds=30)  # so that a dead worker's call does not stay open
 
 
 class Service:
@@ -36,6 +37,7 @@ class Service:
         self._draining = asyncio.Event()
         self._reached_at = time.monotonic()
         self._is_down = False
+        self._absent_until: dict[str, float] = {}  # by the queue of an engine that did not answer
 
     async def run(self, concurrency: int) -> None:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -118,6 +120,8 @@ class Service:
                     json.dumps([self._workshop.name, protocol.VERSION]), type="other_version"
                 )
             ticket = Ticket.model_validate_json(data)
+            if time.monotonic() < self._absent_until.get(ticket.engine_queue, 0):
+                return STOPPED  # or each ticket of a dead engine would hold a slot in its turn
             channel = Channel(ticket.workflow, partial(_call, client, ticket))
             task = asyncio.create_task(self._workshop.work(channel))
             self._work.add(task)
@@ -128,6 +132,8 @@ class Service:
                 await asyncio.wait([task])
                 await channel.close()
                 self._work.remove(task)
+                if channel.engine_is_away:
+                    self._absent_until[ticket.engine_queue] = time.monotonic() + _ABSENT_SECONDS
 
         return work
 

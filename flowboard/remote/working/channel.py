@@ -11,6 +11,7 @@ from flowboard.remote import protocol, wire
 from flowboard.remote.wire import Reply, Request
 
 ENGINE_PATIENCE = 24 * 3600.0  # seconds for which work waits for an engine to come back
+FIRST_PATIENCE = 10.0  # work that has not begun gives its slot up sooner, and is sent again
 
 
 class _Call(NamedTuple):
@@ -32,6 +33,7 @@ class Channel:
         self._timer: asyncio.TimerHandle | None = None
         self._sender = asyncio.create_task(self._send_all())
         self.watched = True
+        self.engine_is_away = False
         self.is_gone = False  # the engine does not want the work, or has been away for too long
 
     def ask(self, method: str, *arguments: object) -> "asyncio.Future[Any]":
@@ -122,8 +124,10 @@ class Channel:
 
     async def _frame(self, head: Request, body: bytes = b"") -> tuple[Reply, bytes]:
         since, data = time.monotonic(), None
+        patience = FIRST_PATIENCE if self._number == 1 else ENGINE_PATIENCE
         while data is None:
-            if time.monotonic() - since > ENGINE_PATIENCE:
+            if time.monotonic() - since > patience:
+                self.engine_is_away = True
                 raise _Gone
             data = await self._transport(wire.frame(head, body))
         raw, answer = wire.unframe(data)
