@@ -145,8 +145,10 @@ ALIASES = {
     "research.passages": "research.sources.passages",
     "research.policy": "research.quality.policy Policy=QualityPolicy",
     "research.quality": "research.quality *=research.quality.assessment"
-    " Check=research.quality.assessment:CheckResult shown=research.quality.assessment:format_value",
-    "research.quality.assessment": "research.quality.assessment Quality.dossier=research",
+    " Check=research.quality.assessment:CheckResult shown=research.quality.assessment:format_value"
+    " has_research=research.mode:has_research",
+    "research.quality.assessment": "research.quality.assessment Quality.dossier=research"
+    " has_research=research.mode:has_research",
     "research.quotes": "research.quotes Span=QuoteMatch",
     "research.ranking": "research.sources.ranking",
     "research.readers.archive": "office.archive",

@@ -18,14 +18,13 @@ from flowboard.domain.messages.terms import term
 from flowboard.domain.state import ENDED, RunState
 from flowboard.domain.words import one_line
 from flowboard.i18n import tr, translated
-from flowboard.research.mode import mode_rules
+from flowboard.research.mode import has_research, mode_rules
 from flowboard.research.quality.assessment import (
     MARKS,
     CheckResult,
     Quality,
     Standing,
     assess,
-    has_research,
     why_unmeasured,
 )
 from flowboard.research.state import WAIVE

@@ -23,7 +23,7 @@ from flowboard.domain.words import one_line
 from flowboard.i18n import tr
 from flowboard.research.markdown import as_markdown_text
 from flowboard.research.match import VERDICTS, report_match
-from flowboard.research.quality.assessment import has_research
+from flowboard.research.mode import has_research
 from flowboard.research.report import CLAIM_LINK, cited_claims, render_report
 from flowboard.research.state import ResearchState
 from flowboard.screens.claims import ClaimsScreen

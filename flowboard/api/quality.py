@@ -3,7 +3,8 @@
 from flowboard.domain.commands import RecordDecision
 from flowboard.domain.errors import InputError, listed, suggest
 from flowboard.domain.state import RunState
-from flowboard.research.quality.assessment import Quality, assess, has_research, why_unmeasured
+from flowboard.research.mode import has_research
+from flowboard.research.quality.assessment import Quality, assess, why_unmeasured
 from flowboard.research.state import WAIVE
 
 

@@ -98,7 +98,7 @@ def _assess(folder: "RunFolder") -> "Quality":
 
 
 def _every_sample(variant: str | None) -> "list[Sample]":
-    from flowboard.research.quality.assessment import has_research
+    from flowboard.research.mode import has_research
     from flowboard.research.quality.benchmark import sample_of
     from flowboard.store.runs import list_runs, read_state
 

@@ -12,11 +12,10 @@ from flowboard.domain.result import Confidence, Evidence, Finding, Result
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.words import one_line
 from flowboard.research.duplicates import ClaimGrouper
-from flowboard.research.mode import mode_rules
+from flowboard.research.mode import RESEARCH_KINDS, mode_rules
 from flowboard.research.quality.settings import primary_hosts_of
 from flowboard.research.sources.urls import is_url
 
-RESEARCH_KINDS = ("research", "verification")
 WITHDRAW = "withdraw"  # the kind of decision that takes a claim out of use
 CONFIDENCE_ORDER: tuple[Confidence, ...] = ("high", "medium", "low")
 

@@ -13,9 +13,9 @@ from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.domain.runner import SourceStore
 from flowboard.domain.words import one_line
 from flowboard.research.checking.feedback import problems_of
-from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.diff_quotes import diff_source, find_in_diff
 from flowboard.research.drafts import CLAIM_ID, read_draft
+from flowboard.research.mode import RESEARCH_KINDS
 from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, pleas_to_clear, read_review
 from flowboard.research.quotes import MAX_QUOTE, Miss, QuoteMatch, as_kept, find_quote, locate
 from flowboard.research.readers.document import Document

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from flowboard.domain.state import RunState
 
+RESEARCH_KINDS = ("research", "verification")
+
 
 @dataclass(frozen=True)
 class ModeRules:
@@ -47,3 +49,12 @@ def mode_rules(state: RunState) -> ModeRules:
     if state.supervisor_planned:
         return _SUPERVISED_RESEARCH
     return _EXTRACTIVE_RESEARCH
+
+
+def has_research(state: RunState) -> bool:
+    """Whether there is anything to measure. A legacy run saved no sources to check its quotes against."""
+    if state.start.legacy:
+        return False
+    if mode_rules(state).requires_report:
+        return True
+    return any(node.spec.kind in RESEARCH_KINDS for node in state.nodes.values())

@@ -8,14 +8,15 @@ from urllib.parse import quote
 from flowboard.domain.result import Evidence, Result, as_text
 from flowboard.domain.state import RunState
 from flowboard.domain.words import one_line
-from flowboard.research.claims import RESEARCH_KINDS, Claim, Ledger, ledger, matched
+from flowboard.research.claims import Claim, Ledger, ledger, matched
 from flowboard.research.disclosure import closing_lines, notice_of_marks, with_marks
 from flowboard.research.drafts import CITATION, CLAIM_ID, URL
 from flowboard.research.excerpts import inline_text
 from flowboard.research.language import is_chinese
 from flowboard.research.locators import in_chinese
 from flowboard.research.markdown import as_markdown_code, as_markdown_text
-from flowboard.research.quality.assessment import Quality, assess, has_research
+from flowboard.research.mode import RESEARCH_KINDS, has_research
+from flowboard.research.quality.assessment import Quality, assess
 from flowboard.research.quality.reviews import writes_from_claims
 from flowboard.research.sources.urls import is_url
 from flowboard.research.state import ResearchState

@@ -8,7 +8,7 @@ from flowboard.domain.job import DraftTerms
 from flowboard.domain.rules.policy import RunPolicy
 from flowboard.domain.state import Node, RunState
 from flowboard.research import briefing, bundles
-from flowboard.research.claims import RESEARCH_KINDS
+from flowboard.research.mode import RESEARCH_KINDS
 from flowboard.research.quality import gates
 
 

@@ -14,7 +14,7 @@ from flowboard.domain.rules.planning import unfinished
 from flowboard.domain.state import ENDED, FAULTY, Node, RunState
 from flowboard.i18n import mark, tr, translated, trn
 from flowboard.locations import RUNS_FOLDER
-from flowboard.research.quality.gates import blockers, held_back
+from flowboard.research.mode import mode_rules
 from flowboard.views.best_of.text import waiting_text
 from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.names import action_with_name, names_of, with_names
@@ -157,7 +157,7 @@ def supervisor_step(state: RunState, reader: Reader = "supervisor") -> str:
     stuck = [node.id for node in state.having(*sorted(FAULTY)) if _blocks_something(state, node)]
     if stuck:
         return mark("retry or replace {nodes}, or cancel what waits for it", nodes=_few(state, stuck, reader))
-    held = [node.id for node in state.having("ready") if held_back(state, node)]
+    held = [node.id for node in state.having("ready") if _held_back(state, node)]
     if held:
         return mark(
             "close the conflicts or finish the research that holds back {nodes}",
@@ -169,7 +169,7 @@ def supervisor_step(state: RunState, reader: Reader = "supervisor") -> str:
         return mark("finish what is open ({first})", first=remaining[0])
     if not any(state.of_this_turn("accepted")):
         return mark("plan again, as nothing is accepted yet")
-    if lacking := blockers(state, None):
+    if lacking := _blockers(state):
         return mark("fix what blocks the report ({first})", first=one_line(lacking[0], 240))
     return mark("complete the run, or add what the goal still lacks")
 
@@ -275,7 +275,7 @@ def _why_pending(state: RunState, node: Node, reader: Reader) -> str:
 def _why_ready(state: RunState, node: Node) -> str:
     if state.status != "active":
         return sentence("run_has_ended", status=state.status)
-    if reason := held_back(state, node):
+    if reason := _held_back(state, node):
         return translated(reason)
     if node.failure and node.not_before > state.at:
         return tr(
@@ -290,3 +290,22 @@ def _why_ready(state: RunState, node: Node) -> str:
             state.settings.concurrency,
         )
     return tr("It starts as soon as a slot is free; outside git, writers run one at a time.")
+
+
+# The quality checks are slow to import, so only a research run's board does it.
+
+
+def _held_back(state: RunState, node: Node) -> str | None:
+    if not mode_rules(state).enforces_workflow:
+        return None
+    from flowboard.research.quality.gates import held_back
+
+    return held_back(state, node)
+
+
+def _blockers(state: RunState) -> list[str]:
+    if not mode_rules(state).enforces_quality:
+        return []
+    from flowboard.research.quality.gates import blockers
+
+    return blockers(state, None)

@@ -7,7 +7,8 @@ from flowboard.domain.settings import Settings
 from flowboard.research.briefing import briefing_for, citable, supervisor_status
 from flowboard.research.claims import claim_id
 from flowboard.research.markdown import as_markdown_text
-from flowboard.research.quality.assessment import check, has_research
+from flowboard.research.mode import has_research
+from flowboard.research.quality.assessment import check
 from flowboard.research.report import render_report
 from flowboard.research.state import ResearchState
 from tests.support.research_log import FLOW, SEALS, ResearchLog, cite, finding, honest_run

@@ -7,9 +7,7 @@ from flowboard.domain.messages.terms import term
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
 from flowboard.i18n import deferred, mark, tr, trn
-from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.match import VERDICTS, is_unanswered, report_match
-from flowboard.research.mode import mode_rules
 from flowboard.research.quality.checks import MEASURES, Reading, Rule
 from flowboard.research.quality.draft_checks import DRAFT_RULES, draft_reading
 from flowboard.research.state import ResearchState
@@ -149,15 +147,6 @@ def _check_as_json(check: CheckResult) -> dict[str, Json]:
 def format_value(value: float, rule: Rule) -> str:
     """Rounded down, so that only a full share shows as 100%."""
     return f"{math.floor(value * 100 + 1e-9)}%" if rule.unit == "share" else f"{value:g}"
-
-
-def has_research(state: RunState) -> bool:
-    """Whether there is anything to measure. A legacy run saved no sources to check its quotes against."""
-    if state.start.legacy:
-        return False
-    if mode_rules(state).requires_report:
-        return True
-    return any(node.spec.kind in RESEARCH_KINDS for node in state.nodes.values())
 
 
 def why_unmeasured(state: RunState) -> str:

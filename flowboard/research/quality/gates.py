@@ -6,8 +6,8 @@ from flowboard.domain.errors import listed, suggest
 from flowboard.domain.graph.spec import NodeSpec, all_specs
 from flowboard.domain.rules.capabilities import WEB_TOOLS
 from flowboard.domain.state import Node, RunState
-from flowboard.research.claims import RESEARCH_KINDS, WITHDRAW, accepted_research, ledger, unfinished_research
-from flowboard.research.mode import mode_rules
+from flowboard.research.claims import WITHDRAW, accepted_research, ledger, unfinished_research
+from flowboard.research.mode import RESEARCH_KINDS, mode_rules
 from flowboard.research.quality.assessment import assess, check
 from flowboard.research.quality.policy import RULES
 from flowboard.research.quality.reviews import is_writer

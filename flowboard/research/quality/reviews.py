@@ -9,8 +9,7 @@ from flowboard.domain.result import Result
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import ancestors
 from flowboard.domain.value import Json
-from flowboard.research.claims import RESEARCH_KINDS
-from flowboard.research.mode import mode_rules
+from flowboard.research.mode import RESEARCH_KINDS, mode_rules
 
 VERDICTS = ("approve", "revise")
 _VERDICT_SYNONYMS = {

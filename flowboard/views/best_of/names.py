@@ -1,13 +1,16 @@
 """Keeping from a judge which model or agent made which candidate."""
 
 import re
+from typing import TYPE_CHECKING
 
 from flowboard.domain.best_of import contest
 from flowboard.domain.best_of.advance import judge_of
 from flowboard.domain.graph.templates import task_of
 from flowboard.domain.outside_agent import agent_in
 from flowboard.domain.state import ENDED, Node, RunState
-from flowboard.views.text.evidence import Part
+
+if TYPE_CHECKING:
+    from flowboard.views.text.evidence import Part
 
 _SHORTEST_NAME = 4  # a shorter one is as likely to be an ordinary word
 _VERBATIM = ("Diff:", "Check `")  # a judge must see these as they are
@@ -25,7 +28,7 @@ def for_person(state: RunState, candidate: Node, text: str) -> str:
     return without_names(state, candidate, text) if is_blind(state, candidate) else text
 
 
-def unsigned(state: RunState, candidate: Node, parts: list[Part]) -> list[Part]:
+def unsigned(state: RunState, candidate: Node, parts: list["Part"]) -> list["Part"]:
     """A candidate's evidence without the names with which it may have signed its report."""
     kept = []
     for part in parts:

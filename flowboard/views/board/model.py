@@ -10,7 +10,7 @@ from flowboard.domain.messages.wording import Reader
 from flowboard.domain.state import FAULTY, Attempt, Node, RunState
 from flowboard.domain.subgraphs.nesting import ancestors
 from flowboard.i18n import translated
-from flowboard.research.quality.assessment import has_research
+from flowboard.research.mode import has_research
 from flowboard.store.folder import RunFolder
 from flowboard.views.board.streams import Streams
 from flowboard.views.completion import done_count

@@ -5,9 +5,9 @@ import asyncio
 from flowboard.config.secrets import redact
 from flowboard.domain.result import Change, Failure, Result
 from flowboard.domain.transcript import Entry, Note, Prompt, Reply, ToolCall, ToolResult
-from flowboard.research.claims import RESEARCH_KINDS
 from flowboard.research.diff_quotes import split_patch
 from flowboard.research.evidence import Checked, check_against_store, check_terms_in_store
+from flowboard.research.mode import RESEARCH_KINDS
 from flowboard.research.resubmission import SEND_CORRECTIONS, with_corrections
 from flowboard.worker.agent.context_pack import missing_inputs
 from flowboard.worker.agent.conversation import (
