@@ -6,6 +6,7 @@ import pytest
 
 from flowboard import i18n
 from flowboard.domain.commands import Accept
+from flowboard.domain.usage import Usage
 from flowboard.engine.ipc.offline import append_command
 from flowboard.store.runs import read_state
 from flowboard.translations.catalogs import catalog_of
@@ -79,6 +80,7 @@ async def test_what_the_app_itself_stores_or_exports_is_english(project):
     stored = stored_text(folder.path)
     assert "your verdict on" in stored and not CHINESE.search(stored)
     state = read_state(folder)
+    state.usage = Usage(input=10, unpriced=True)  # whose cost is in words
     in_chinese = [export(state, folder, format) for format in FORMATS]
     i18n.install(i18n.ENGLISH)
     assert in_chinese == [export(state, folder, format) for format in FORMATS]
