@@ -3,6 +3,7 @@
 import os
 import sys
 
+from flowboard.cli.ascii_locale import restart_in_utf8
 from flowboard.cli.common import BAD_INPUT, FAILED, NEEDS_PERSON, warn
 from flowboard.cli.fast_path import shortcut
 from flowboard.domain.errors import InputError, RunLostError
@@ -10,6 +11,8 @@ from flowboard.gc_tuning import collect_less_often
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:
+        restart_in_utf8()
     collect_less_often()
     arguments = sys.argv[1:] if arguments is None else arguments
     try:

@@ -36,6 +36,7 @@ def start_engine(project: Path, folder: RunFolder, lock: int) -> None:
     # -P keeps the project's own modules from shadowing ours.
     command = [
         sys.executable,
+        *(["-X", "utf8"] if sys.flags.utf8_mode else []),  # a flag is not inherited
         "-P",
         "-m",
         "flowboard.engine.process",

@@ -14,6 +14,11 @@ START_ERRORS = (OSError, ValueError, ToolError, InputError)
 def why_not_started(error: Exception) -> str:
     if isinstance(error, OSError) and error.errno == errno.E2BIG:
         return "The command and its values are too long to start. Pass a large value in a file."
+    if isinstance(error, UnicodeEncodeError) and error.encoding != "utf-8":
+        return (
+            f"The command or its values have text that this locale's encoding ({error.encoding}) lacks. "
+            "Set PYTHONUTF8=1 or a UTF-8 locale, such as LC_ALL=C.UTF-8, and retry."
+        )
     if isinstance(error, ToolError):
         return str(error)
     return f"The command could not start: {error}"
