@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import re
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,12 +10,13 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from flowboard.research.language import is_chinese
+from flowboard.research.language import HAN, is_chinese
 from flowboard.research.match import Match
 from flowboard.research.sources.index import SourceIndex
 from flowboard.research.sources.passages import Passage
 from flowboard.research.sources.repeats import without_repeats
 from flowboard.research.sources.terms import Term, clues_of, spelled, terms_of
+from flowboard.research.sources.translated_pages import is_chinese_version
 
 LEAST_COVERAGE = 0.5  # a passage with this share of the query's weight is a close match
 _JUDGED = 3  # a match is weak unless one of this many best passages is close
@@ -22,6 +24,7 @@ CANDIDATES = 200  # passages that are scored in full
 _REACH = 3  # passages on each side that count as a passage's surroundings
 _SURROUNDINGS_WEIGHT = 0.5
 _CLOSENESS_WEIGHT = 0.2
+_OTHER_LANGUAGE_WEIGHT = 0.4  # of a page's Chinese version, for a question with no Chinese
 _MEANING_WEIGHT = 1.5  # that of words is 1
 
 
@@ -56,6 +59,7 @@ class Query:
         self.model = nearest.model if nearest else None
         self._same_meaning = nearest.close if nearest else ()
         self._size = index.size()
+        self._has_chinese = re.search(f"[{HAN}]", text) is not None
         self.terms = terms_of(text)
         self._matches = {term: index.matching(term.expression) for term in self.terms}
         self._weights = {term: term.share * self._rarity(len(self._matches[term])) for term in self.terms}
@@ -80,7 +84,7 @@ class Query:
         """Best first. `within` is an FTS5 expression, never the user's text, that a hit must also match."""
         allowed = self._index.matching(within) if within else self._scores
         numbers = [number for number in _best(self._scores) if number in allowed]
-        return list(filter(None, map(self._hit, numbers)))
+        return sorted(filter(None, map(self._hit, numbers)), key=lambda hit: -hit.score)
 
     def _rarity(self, passages: int) -> float:
         return math.log(1 + (self._size + 1) / (passages + 1))
@@ -113,7 +117,10 @@ class Query:
             return None
         held = sum(weight for term, weight in self._weights.items() if number in self._matches[term])
         coverage = held / (sum(self._weights.values()) or 1)
-        measures = self._scores[number], coverage, self._closeness(number)
+        score = self._scores[number]
+        if not self._has_chinese and is_chinese_version(found[0]):
+            score *= _OTHER_LANGUAGE_WEIGHT
+        measures = score, coverage, self._closeness(number)
         return Hit(self._index.name(found[0]), *found, *measures, same_meaning=number in self._same_meaning)
 
 
