@@ -4,7 +4,7 @@ from collections.abc import Container
 from pathlib import Path
 
 from flowboard.domain import events as ev
-from flowboard.domain.placement import NOT_TAKEN
+from flowboard.domain.placement import NOT_TAKEN, queue_of
 from flowboard.domain.result import Failure
 from flowboard.domain.rules.interruption import cut_off
 from flowboard.domain.state import Node, RunState
@@ -33,7 +33,7 @@ def interruptions(state: RunState, spared: Container[str] = ()) -> list[ev.Event
     events: list[ev.Event] = [ev.CheckInterrupted(node=node_id) for node_id in sorted(state.checking)]
     for node in _running(state):
         if node.id not in spared:
-            is_queued = node.attempts[-1].workflow and not node.attempts[-1].worker
+            is_queued = queue_of(state, node) and not node.attempts[-1].worker
             events += cut_off(state, node, NOT_TAKEN if is_queued else INTERRUPTED)
     return events
 

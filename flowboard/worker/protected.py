@@ -16,6 +16,7 @@ _HOME_SECRETS = (
     *(".azure", ".docker", ".kube", ".password-store", ".vault-token", ".bash_history", ".zsh_history"),
     *(".cargo/credentials.toml", ".config/gcloud", ".config/gh", ".config/git/credentials", ".config/mcp"),
     *(".cache/huggingface/token", ".local/share/keyrings", "Library/Keychains", ".env"),
+    *(".config/temporalio", "Library/Application Support/temporalio"),
 )
 SETTINGS_FOLDERS = (".git", ".pi")
 # Later runs load roles from the last two, and a role chooses its model and its MCP servers.

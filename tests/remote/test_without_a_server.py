@@ -8,7 +8,8 @@ import pytest
 
 from flowboard.api.prepare import plan_of
 from flowboard.domain.errors import InputError
-from flowboard.domain.events import AGENTS_FORMAT
+from flowboard.domain.events import AGENTS_FORMAT, AttemptStarted, NodeStatusChanged
+from flowboard.engine.launch import create
 from flowboard.remote import wire
 from flowboard.remote.listing import Listed, from_pages, to_pages
 from flowboard.remote.sending.exchanges import Exchanges
@@ -18,7 +19,7 @@ from flowboard.store.changes import FileChange
 from flowboard.store.runs import read_state
 from flowboard.views.status import status_of
 from tests.support.model_server import ModelServer
-from tests.support.runs import cli, finished, prepared, write_graph
+from tests.support.runs import cli, finished, hosting, prepared, write_graph
 from tests.support.workbench import commit_files
 
 ONE = "nodes: [{id: n, run: touch ran}]"
@@ -137,3 +138,12 @@ async def test_a_call_in_parts_is_made_once_though_every_frame_comes_twice(monke
             await asyncio.wait_for(channel.ask("read_artifact", data.hex()), 10)
     finally:
         await channel.close()
+
+
+async def test_a_command_that_had_not_left_a_killed_engine_needs_no_person(project):
+    run = prepared(project, ONE, temporal=NOWHERE)
+    run.record(NodeStatusChanged(node="n", to="ready"))
+    run.record(AttemptStarted(node="n", attempt=1))
+    async with hosting(project, *create(run), works=False) as recovered:
+        await recovered.idle()
+        assert (recovered.state.status, recovered.statuses) == ("active", {"n": "ready"})

@@ -9,6 +9,7 @@ from flowboard.domain.graph.node_reader import items_of
 from flowboard.domain.graph.spec import SUPERVISOR, ItemsFrom
 from flowboard.domain.graph.templates import check_of, lookup, outcome_of, values_for
 from flowboard.domain.messages.message import Message
+from flowboard.domain.placement import NOT_TAKEN
 from flowboard.domain.rules import conditions, gates, reviews
 from flowboard.domain.rules.admission import MAX_NODES
 from flowboard.domain.rules.pauses import pause, pause_for_failure
@@ -286,6 +287,8 @@ def _after_failure(state: RunState, node: Node) -> list[ev.Event]:
     failure = node.failure
     if failure is None or (failure.kind == "interrupted" and not node.spec.traits.restartable):
         return []
+    if failure.code == NOT_TAKEN.code:
+        return [ev.NodeReopened(node=node.id)]
     if failure.pauses_run:
         return [*_if_active(state, pause_for_failure(failure)), ev.NodeReopened(node=node.id)]
     if failure.kind == "interrupted":
