@@ -45,7 +45,8 @@ def report(name, figure, target=""):
     print(f"{name:<58} {figure:>22}   {target}", flush=True)
 
 
-def flowboard(project, *arguments):
+def flowboard(project, *arguments, language="en"):
+    os.environ["FLOWBOARD_LANG"] = language
     return Terminal("-m", "flowboard", *arguments, cwd=project)
 
 
@@ -73,15 +74,17 @@ def paint(project):
     took = medians(
         empty=(lambda: Terminal("-c", EMPTY_APP, cwd=project), "painted"),
         home=(lambda: flowboard(project), "Ask your documents"),
+        chinese=(lambda: flowboard(project, language="zh"), "岗位"),
         opening=(lambda: flowboard(project, "board"), "Opening"),
         board=(lambda: flowboard(project, "board"), "check.lexer"),
     )
     report("First paint of an empty Textual app", f"{took['empty'] * 1000:.0f} ms")
     report("First paint of home", ratio(took["home"], took["empty"]), "at most 1.5 times")
+    report("  in Chinese", ratio(took["chinese"], took["empty"]), "at most 1.5 times")
     report(
         "First paint of a board: it names the run", ratio(took["opening"], took["empty"]), "at most 1.5 times"
     )
-    report("  until its nodes are drawn", ratio(took["board"], took["empty"]))
+    report("  until its nodes are drawn", ratio(took["board"], took["empty"]), "at most 1.75 times")
 
 
 @contextmanager
@@ -142,7 +145,7 @@ def keys(project):
     report(
         "Key to paint, 2,000 nodes and 32 agents streaming",
         tail([each for _, each in seconds]),
-        "p95 under 50 ms",
+        "p95 at most 33 ms",
     )
 
 
