@@ -22,7 +22,7 @@ WORKERS = {
     "project_not_sent": "The project cannot be sent to a worker: {error}",
     "inbox_worker": "{pause:message}",
     # Failures
-    "work_not_taken": "no worker had taken it when the run was paused",
+    "work_not_taken": "taken back, since no worker had begun it",
     "worker_lost": "interrupted: the worker {worker} stopped answering",
     "worker_stopped": "interrupted: the worker {worker} ended this work",
     "workflow_gone": "interrupted: the Temporal server ended or forgot the work of {worker}",
