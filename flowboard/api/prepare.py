@@ -34,7 +34,7 @@ from flowboard.domain.settings import Grant, Graph, RunRequest, Settings
 from flowboard.domain.value import Json
 from flowboard.engine import fork, launch
 from flowboard.engine.launch import Prepared
-from flowboard.engine.review import review_request, same_on_disk
+from flowboard.engine.review import require_on_branch, review_request, same_on_disk
 from flowboard.remote.starting import server_settings
 from flowboard.research.semantic.models import AUTOMATIC, checked_choice
 from flowboard.store.folder import RunFolder
@@ -173,6 +173,8 @@ def prepare_review(project: Path, diff: FrozenDiff, options: ReviewOptions) -> P
         focus=options.get("focus"),
     )
     prepared = _prepare(project, request, options)
+    if options.get("fix") and prepared.branch:
+        require_on_branch(diff, prepared.branch)
     if prepared.remote and diff.commit and not same_on_disk(project, diff):
         raise InputError(Message.of("review_needs_history", scope=diff.scope).text)
     prepared.left_out = diff.left_out

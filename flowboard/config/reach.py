@@ -20,6 +20,10 @@ def limited_reach(objection: Callable[[Path], str | None]) -> Iterator[None]:
         _objection.reset(token)
 
 
+def is_models_graph() -> bool:
+    return _objection.get() is not None
+
+
 def out_of_reach(path: Path) -> str | None:
     objection = _objection.get()
     return objection(path) if objection else None

@@ -2,18 +2,20 @@
 
 import json
 import re
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from flowboard.bundled import EXAMPLES
 from flowboard.config.freeze import freeze
 from flowboard.config.graphs.graph_file import graph_inputs, load_graph
 from flowboard.config.secrets import redact
-from flowboard.domain.errors import InputError
+from flowboard.domain.errors import InputError, listed
 from flowboard.domain.graph.spec import Check, NodeSpec
 from flowboard.domain.graph.templates import placeholders
 from flowboard.domain.settings import RunRequest, Settings
 from flowboard.domain.value import Json
 from flowboard.domain.words import clip
+from flowboard.engine.run_branch import BranchPlan
+from flowboard.i18n import mark
 from flowboard.research.diff_quotes import diff_source
 from flowboard.worker.git.diff_parts import has_cut_lines, parts_of
 from flowboard.worker.git.frozen_diff import FileDiff, FrozenDiff
@@ -65,6 +67,31 @@ def review_request(
         loaded = loaded.model_copy(update={"nodes": tuple(map(_untested, loaded.nodes))})
     settings = Settings(allow=("write",)) if fix else Settings()
     return RunRequest(mode="graph", graph=loaded, opened=_sources(diff), settings=settings)
+
+
+def require_on_branch(diff: FrozenDiff, plan: BranchPlan) -> None:
+    """A fixer that lacked the reviewed code would find nothing to fix, and its test would pass."""
+    branch = plan.branch
+    if diff.commit is None:
+        reviewed = [PurePosixPath(diff.prefix, file.path) for file in diff.files]
+        dirty = set(map(PurePosixPath, branch.uncommitted()))  # a new folder stands for all its files
+        if missing := [str(path) for path in reviewed if not dirty.isdisjoint((path, *path.parents))]:
+            raise InputError(
+                mark(
+                    "--fix would work on the branch '{branch}', which lacks your uncommitted changes to "
+                    "{files}. Commit them first, or leave out --branch.",
+                    branch=branch.name,
+                    files=listed(missing),
+                )
+            )
+    if not branch.is_ancestor(diff.commit or "HEAD", plan.start):
+        raise InputError(
+            mark(
+                "--fix would work on the branch '{branch}', which lacks the reviewed commits. "
+                "Name a new branch.",
+                branch=branch.name,
+            )
+        )
 
 
 def scope_of(diff: FrozenDiff) -> Scope:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from flowboard.domain.draft_check import DraftCheck
+from flowboard.domain.draft_check import DraftCheck, Flag
 from flowboard.domain.words import one_line
 from flowboard.research.checking.shape import length_range
 from flowboard.research.drafts import CLAIM_ID, PSEUDO_CITATION, URL
@@ -104,16 +104,27 @@ _CHINESE = {
 def _phrases(research: ResearchResults) -> dict[str, str]:
     """A question in English may ask for a report in Chinese, and the marks stand inside the report."""
     result = research.writer.result if research.writer else None
-    text = CLAIM_ID.sub("", result.text) if result else research.state.request
-    return _CHINESE if is_chinese(text) else _ENGLISH
+    return _phrases_for(result.text if result else research.state.request)
+
+
+def _phrases_for(text: str) -> dict[str, str]:
+    return _CHINESE if is_chinese(CLAIM_ID.sub("", text)) else _ENGLISH
 
 
 def with_marks(text: str, research: ResearchResults) -> str:
     """`text` is the writer's own, in which the flags have their places."""
-    phrases = _phrases(research)
     flags = research.draft_check.flags if research.draft_check else ()
     marks = [(flag, "mark") for flag in research.marked]
     marks += [(flag, "note") for flag in flags if flag.id in research.cleared_by]
+    return _inserted(text, marks, _phrases(research))
+
+
+def with_all_marks(text: str, check: DraftCheck) -> str:
+    """For a draft that has been written again since, so that no review stands for it."""
+    return _inserted(text, [(flag, "mark") for flag in check.flags], _phrases_for(text))
+
+
+def _inserted(text: str, marks: list[tuple[Flag, str]], phrases: dict[str, str]) -> str:
     for flag, form in sorted(marks, key=lambda each: -each[0].end):
         text = text[: flag.end] + phrases[form].format(phrases[flag.kind]) + text[flag.end :]
     return text

@@ -158,9 +158,11 @@ def check_terms(checked: Checked, texts: Mapping[str, str], terms: DraftTerms, k
         return Checked(result, checked.problems + refusals, checked.fatal)
     check = check_draft(result.text, terms, texts).model_copy(update={"requests": result.gaps})
     problems = checked.problems + problems_of(check, terms.length)
-    if result.summary != result.text:
+    if result.summary != result.text or check.flags:
         summary = marked_summary(result.summary, result.text, check, terms.question)
-        result = result.model_copy(update={"summary": summary})
+        # A draft that is its own summary stays as it was written, since its flags have places in it.
+        output = result.text if result.output is None else result.output
+        result = result.model_copy(update={"summary": summary, "output": output})
     return Checked(result.model_copy(update={"draft_check": check}), problems, checked.fatal)
 
 

@@ -16,7 +16,7 @@ from flowboard.domain.value import Json
 from flowboard.i18n import mark, translated
 from flowboard.views.best_of.text import pick_advice, pick_message
 from flowboard.views.names import SCREENS, named_params, planned_name, with_names
-from flowboard.views.outcomes import verdict_action, verdict_of
+from flowboard.views.outcomes import check_warnings, verdict_action, verdict_of
 from flowboard.views.remedies import on_screen
 from flowboard.views.text.gates import delivered_text
 from flowboard.views.words import one_line
@@ -184,7 +184,8 @@ def _pick(state: RunState, node: Node, candidate: Node, reader: Reader) -> Inbox
     if options[:1] != (candidate.id,):
         return None
     item = _item("pick", pick_message(state, node), NextAction("accept", state.id, missing=("candidate",)))
-    return _with_lines(item._replace(node=node.id, options=options), *pick_advice(state, node, reader))
+    lines = [*_check_lines(state, node, reader), *pick_advice(state, node, reader)]
+    return _with_lines(item._replace(node=node.id, options=options), *lines)
 
 
 def _verdict(state: RunState, node: Node, reader: Reader) -> InboxItem:
@@ -211,4 +212,9 @@ def _verdict(state: RunState, node: Node, reader: Reader) -> InboxItem:
     if result and result.change and reader == "terminal":
         look = named_advice("show_diff", NextAction("show", state.id, node.id), reader)
         item = item._replace(detail=f"{item.detail} {look}")
-    return _with_lines(item, again)
+    return _with_lines(item, *_check_lines(state, node, reader), again)
+
+
+def _check_lines(state: RunState, node: Node, reader: Reader) -> list[str]:
+    warnings = check_warnings(state, [node])
+    return [(with_names(state, each) if reader == "board" else each).text for each in warnings]

@@ -1,6 +1,6 @@
 """What a node's stored status leaves out: a `fail`, an overruled check, an undone or half-written change."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from flowboard.domain.best_of import contest
@@ -14,7 +14,7 @@ from flowboard.domain.subgraphs.nesting import children
 from flowboard.i18n import mark
 from flowboard.research.match import report_match
 from flowboard.research.semantic.models import MEANING
-from flowboard.views.applied import applied_nodes, tested_together
+from flowboard.views.applied import checked_on_older_files, has_checked_change, untested_together
 from flowboard.views.report_warnings import report_warnings
 from flowboard.views.turns.summary import earlier_failure_warnings
 from flowboard.views.words import FAIL, NO_VERDICT, OVERRULED, UNDONE
@@ -160,6 +160,20 @@ def node_warnings(state: RunState, node: Node) -> list[Message]:
         found.append(error)
     if lacked_write_tools(state, node):
         found.append(Message.of("write_not_allowed", nodes=[node.id]))
+    return found + check_warnings(state, [node])
+
+
+def check_warnings(state: RunState, nodes: Sequence[Node]) -> list[Message]:
+    """What "passed" leaves out for the changes of these nodes, or of their candidates."""
+    judged = []
+    for node in nodes:
+        judged += contest.survivors(state, node) if contest.is_open(node) else [node]
+    found = []
+    if outdated := [node.id for node in judged if checked_on_older_files(state, node)]:
+        found.append(Message.of("check_outdated", nodes=outdated))
+    applied = {node.id for node in judged if node.status == "accepted" and has_checked_change(node)}
+    if applied and (apart := [node.id for node in untested_together(state) if node.id in applied]):
+        found.append(Message.of("not_tested_together", nodes=apart))
     return found
 
 
@@ -197,11 +211,9 @@ def run_warnings(state: RunState) -> list[Message]:
     found += [Message.of("rows_guessed", note=note) for note in state.start.row_notes or ()]
     found += _search_warnings(state)
     found += report_warnings(state)
-    applied = applied_nodes(state)
-    checked = [node.id for node in applied if check_outcome(node.last) == "pass"]
-    settled = not unfinished_changes(state) and all(node.status == "accepted" for node in applied)
-    if checked and settled and not tested_together(state, applied):
-        found.append(Message.of("not_tested_together", nodes=checked))
+    apart = untested_together(state)
+    if apart and not unfinished_changes(state):
+        found.append(Message.of("not_tested_together", nodes=[node.id for node in apart]))
     return found
 
 

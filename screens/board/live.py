@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual import work
 from textual.binding import BindingType
@@ -19,7 +19,7 @@ from flowboard.screens.board import node_actions, run_actions, selection_actions
 from flowboard.screens.board.foreign_run import own_or_agreed
 from flowboard.screens.board.screen import FLUSH_SECONDS, Board, Fork
 from flowboard.screens.board.seen import Seen
-from flowboard.screens.keys import GENERAL, bindings_of
+from flowboard.screens.keys import GENERAL, Action, bindings_of
 from flowboard.store.lock import engine_alive
 from flowboard.store.ownership import is_own
 from flowboard.store.registry import key_of, loss_of
@@ -35,6 +35,8 @@ from flowboard.views.spans import Line, notice
 POLL_SECONDS = 1.0  # when there is no engine to say that the log has grown
 STREAM_SECONDS = 0.1  # between drawings of streamed text, which nobody reads faster
 REPORT_DELAY = 1.0  # seconds in which to see the graph finish
+_STEERING = {action.name for action in node_actions.NODE_ACTIONS}
+_STEERING |= {"inbox", "pause", "resume", "stop", "change_limits", "add_node", "follow_up"}
 
 
 def _keys_of(items: list[InboxItem]) -> set[object]:
@@ -117,6 +119,16 @@ class LiveBoard(Board):
             return [*super().header(width), *notice(text, "warn", width)]
         return [*super().header(width), *(notice(text, "muted", width) if changed else [])]
 
+    @property
+    def dead_end(self) -> str:
+        if self._loss:
+            return "lost"
+        return "unreadable" if self.damage and not self._alive else ""
+
+    def offered(self) -> Iterator[Action[Any]]:
+        offered = super().offered()
+        return (action for action in offered if not (self.dead_end and action.name in _STEERING))
+
     def guidance(self, width: int) -> list[Line]:
         if not self.in_other_folder:
             return self._guidance(width)
@@ -126,7 +138,7 @@ class LiveBoard(Board):
         return [*self._guidance(width), *notice(place, "accent", width)]
 
     def _guidance(self, width: int) -> list[Line]:
-        if self._loss:  # the log stops short of the loss, so its advice would be wrong
+        if self.dead_end:  # the log stops short, so its advice would be wrong
             return []
         left = self.history.backlog
         if left and self._inbox_keys is None and not self.damage:
@@ -152,6 +164,9 @@ class LiveBoard(Board):
 
     def action_do(self, name: str) -> None:
         """Notes what is on the screen before a redraw can replace it with a later attempt."""
+        if self.dead_end and name in _STEERING:
+            self.notify(self.damage, severity="warning", timeout=10)
+            return
         marks, nodes = self.navigator.choices.marks, self.state.nodes
         marked = self.marked_attempts.items()
         looked_at = {each: number for each, number in marked if each in marks or nodes[each].parent in marks}

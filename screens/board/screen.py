@@ -86,7 +86,12 @@ class Board(KeyedScreen):
 
     def header(self, width: int) -> list[Line]:
         damage = notice(self.damage, "bad", width, 3) if self.damage else []
-        return [status_line(self.board_model, width), *self.guidance(width), *damage]
+        return [status_line(self.board_model, width, self.dead_end), *self.guidance(width), *damage]
+
+    @property
+    def dead_end(self) -> str:
+        """The status to show if the run cannot be steered through this log any more."""
+        return ""
 
     def guidance(self, width: int) -> list[Line]:
         return guidance_lines(self.board_model, width)

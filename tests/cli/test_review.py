@@ -101,6 +101,20 @@ def test_a_fixer_gets_each_finding_once_and_an_untested_fix_says_so(dirty, serve
     assert "(not tested)" in flowboard.open_run("r").nodes["fix"].label
 
 
+def test_a_fix_is_refused_on_a_branch_that_lacks_the_reviewed_code(dirty, server):
+    write_files(dirty, {"folder/inner.py": "x = 1\n"})
+    git(dirty, "config", "user.name", "t")
+    git(dirty, "config", "user.email", "t@example.com")
+    fix = ("review", "--fix", "--test", "true", "--dry-run", "--branch")
+    for path in ("stats.py", "folder/inner.py"):
+        done = cli(*fix, "new", path)
+        assert done.exit_code == 2 and f"lacks your uncommitted changes to {path}" in done.stderr
+    git(dirty, "branch", "old")
+    commit_files(dirty, {"stats.py": AFTER})
+    assert "lacks the reviewed commits" in cli(*fix, "old", "--commit", "HEAD").stderr
+    assert cli(*fix, "new", "--commit", "HEAD").exit_code == 0
+
+
 def test_with_no_findings_nothing_is_asked_or_fixed(dirty, server):
     server.script = lambda request: submit()
     done = cli("review", "--fix")

@@ -34,7 +34,7 @@ def model(project):
         ({"nodes": [scout(accept={"run": "true"})]}, "--allow shell"),
         ({"nodes": [scout()], "setup": "true"}, "--allow shell"),
         ({"nodes": [scout()], "notify": "true"}, "--allow shell"),
-        ({"nodes": [scout()], "allow": "shell"}, "cannot grant"),
+        ({"nodes": [scout()], "allow": "shell"}, "Leave out `allow`"),
         ({"nodes": [scout(role="worker", tools=["write"])]}, "--allow write"),
         ({"nodes": [{"id": "a", "nodes": [{"id": "b", "run": "true"}]}]}, "--allow shell"),
         ({"nodes": [scout(best_of=2, accept={"run": "true"})]}, "--allow shell"),
@@ -175,6 +175,7 @@ async def test_what_is_the_persons_to_decide_is_refused(project):
             await caller.do("get_result", node=node)
             assert words in await caller.refused("accept", node=node, reason="So.")
         assert "end_round" not in await caller.refused("reject", node="theirs", reason="So.")
+        assert "is the person's" in await caller.refused("cancel_node", node="theirs")
         assert "for the person" in await caller.refused("answer", node="gate", text="yes")
         replacement = {"id": "b", "run": "true", "replaces": "theirs"}
         assert "person's verdict" in await caller.refused("add_nodes", nodes=[replacement])

@@ -17,8 +17,12 @@ from flowboard.research.quality.benchmark import compare, sample_of
 from flowboard.research.report import render_report
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import read_state
+from flowboard.views.board.inspector.blocks import body_of
+from flowboard.views.board.inspector.result import result_blocks
+from flowboard.views.board.model import BoardModel
 from flowboard.views.export.report import report_of
 from flowboard.views.text.progress import progress_line
+from flowboard.views.text.results import account
 from tests.support.model_server import ModelServer, call, say
 from tests.support.research_log import FLOW, ResearchLog, cite, finding, honest_run
 
@@ -148,6 +152,23 @@ def test_a_cleared_figure_is_disclosed_a_quotation_keeps_its_mark_and_a_new_draf
     assert [flag["marked"] for flag in assess(run.state).as_json()["flags"]] == [False, True]
     run.write(draft)
     assert "2,400 litres (⚠ not in the cited source)" in render_report(run.state, "writer")
+
+
+@pytest.mark.parametrize("field", ["output", "summary"])
+def test_a_flagged_sentence_is_marked_wherever_its_node_is_shown(project, field):
+    run = ResearchLog(project)
+    run.research("lane", finding(FLOW))
+    run.add("writer", "writer", needs=("lane",))
+    for _ in range(2):
+        run.finish("writer", **{field: f"It moves 400 litres a minute {cite(FLOW)}."})
+    state, writer = run.state, run.state.nodes["writer"]
+    board_model = BoardModel(state, run.folder, state.at, False)
+    tabs = [result_blocks(board_model, writer, attempt) for attempt in writer.attempts]
+    pages = ["\n".join(map(body_of, blocks)) for blocks in tabs]
+    for page in (*pages, account(state, writer), writer.result.summary):
+        assert all("⚠" in line for line in page.splitlines() if "It moves" in line)
+    assert all("400 litres (⚠ not in the cited source)" in page for page in pages)
+    assert render_report(state, "writer").count("400 litres (⚠") == 1
 
 
 def test_a_false_figure_in_a_claims_own_wording_is_no_source_and_a_policy_can_block_on_it(project):

@@ -136,3 +136,11 @@ def host_runs(seat, project, stack):
 
 def at_replay(project, folder, **options):
     return seated(project, lambda app: app.show_replay(folder), **options)
+
+
+async def comment(seat, text, *moves):
+    await seat.press(*moves, "c")
+    await seat.shows("Comment on")
+    await seat.type(text)
+    await seat.press("enter")
+    await seat.shows(f"┃ {text}")

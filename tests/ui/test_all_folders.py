@@ -2,10 +2,13 @@
 
 import pytest
 
+import flowboard
+from flowboard.config.approval import grant, requests_of
 from flowboard.domain import events as ev
 from flowboard.store import registry
 from flowboard.store.lock import engine_alive
 from flowboard.store.runs import list_runs, read_state
+from tests.support.agent_entries import own_settings
 from tests.support.boards import at_home
 from tests.support.runs import cli, wait_for, write_graph
 from tests.support.story import Story, agent
@@ -57,6 +60,27 @@ async def test_a_verdict_from_homes_inbox_goes_on_in_the_runs_own_folder(project
         await seat.shows("No runs here yet", without=["needs you", "Ship the"])
     assert not list(project.iterdir())
     wait_for(lambda: not any(map(engine_alive, list_runs(other))))
+
+
+@pytest.mark.parametrize("trusts_other", [False, True])
+async def test_a_fork_from_home_has_the_trust_of_the_runs_own_folder(project, other, trusts_other):
+    for folder in (project, other):  # both ask for the same
+        own_settings(folder / ".pi", setup="true")
+    trusted = other if trusts_other else project
+    grant(trusted, requests_of(trusted).pending)
+    (first,) = list_runs(other)
+    async with at_home(project) as seat:
+        await seat.shows("other/ Ship the 手册")
+        await seat.press("i", "enter")
+        await seat.shows(f"This run is in {other}", "a accept")
+        await seat.press("F")
+        await seat.shows("Fork")
+        await seat.press("enter")
+        await seat.until(lambda: len(seat.app.screen_stack) == 4 and len(list_runs(other)) == 2)
+    (fork,) = (each for each in list_runs(other) if each != first)
+    flowboard.open_run(fork.id, project=other).stop()
+    assert read_state(fork).settings.setup == ("true" if trusts_other else None)
+    wait_for(lambda: not engine_alive(fork))
 
 
 async def test_halted_runs_need_the_person_and_a_missing_folder_is_not_forgotten(project):

@@ -6,7 +6,7 @@ from flowboard.domain import commands as cmd
 from flowboard.locations import comments_folder
 from flowboard.store.lock import engine_alive
 from flowboard.worker.protected import credentials
-from tests.support.boards import at_board, at_replay
+from tests.support.boards import at_board, at_replay, comment
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import running, wait_for
 from tests.support.shell_writers import graph_of, lines, set_line, writing
@@ -34,14 +34,6 @@ def model(project):
 
 def last_sent(model):
     return model.requests[-1].last
-
-
-async def comment(seat, text, *moves):
-    await seat.press(*moves, "c")
-    await seat.shows("Comment on")
-    await seat.type(text)
-    await seat.press("enter")
-    await seat.shows(f"┃ {text}")
 
 
 async def test_comments_outlive_esc_and_the_app_and_reach_the_writer_once(project, model):

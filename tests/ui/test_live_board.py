@@ -269,7 +269,7 @@ async def test_a_damaged_log_is_shown_up_to_the_damage(project):
     lines = folder.events.read_bytes().split(b"\n")
     folder.events.write_bytes(b"\n".join([*lines[:9], b"oops", *lines[10:]]))
     async with at_board(project, folder) as seat:
-        await seat.shows("梳理入口", "Restore")
+        await seat.shows("梳理入口", "Restore", "unreadable", without=["r resume", "Press r"])
         assert "events.jsonl:10" in "".join(seat.text.split())  # the path may wrap anywhere
 
 

@@ -18,7 +18,11 @@ async def test_the_board_says_where_the_run_has_gone(project):
     async with at_board(project, folder_of(project, "r"), size=(240, 20)) as seat:
         await seat.shows("◐ first")
         project.rename(project.with_name("moved"))
-        await seat.shows("was moved to", "--here", without=["Errno", "Press r"])
+        await seat.shows(
+            "was moved to", "--here", "? lost", without=["Errno", "Press r", "r resume", "s stop"]
+        )
+        await seat.press("r")
+        await seat.told("was moved to")
     await asyncio.wait([hosted])
     assert isinstance(hosted.exception(), flowboard.RunLostError) and not project.exists()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from flowboard.config.graphs.top_level import IGNORED_KEYS, TopLevel
 from flowboard.config.parsing.document import Document
 from flowboard.config.parsing.yaml_text import parse_json, parse_yaml, read_text, unfenced, unix_lines
-from flowboard.config.reach import require_reach
+from flowboard.config.reach import is_models_graph, require_reach
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.fields import field_parsers, field_synonyms, parse_fields
 from flowboard.domain.settings import Settings
@@ -40,6 +40,8 @@ class GraphDocument:
         self.check_not_truncated(("description",), self.fields.get("description"))
         if "allow" in raw:
             message = mark("a graph file cannot grant itself anything. Pass --allow when you run it.")
+            if is_models_graph():  # English: for a model, which has no flags to pass
+                message = "a graph cannot grant itself anything. Leave out `allow`: only the person can."
             self.problems.append(Problem(("allow",), message))
         if not self.problems and not self.fields.get("nodes"):
             self.problems.append(Problem(("nodes",), mark("a graph needs at least one node.")))

@@ -398,6 +398,10 @@ _WARNINGS = {
     "stages_overruled": "You accepted {nodes:list} without a pass from the {stages:and}.",
     "result_partial": "The result of {nodes:list} is partial: a limit cut it short.",
     "changes_undone": "The change of {nodes:list} is undone.",
+    "check_outdated": (
+        "The check of {nodes:list} passed before another change was applied or undone. "
+        "Accepting does not run it again."
+    ),
     "not_tested_together": (
         "The check of {nodes:list} passed before another change was applied. "
         "Nothing has tested them together."

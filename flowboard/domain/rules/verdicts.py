@@ -203,6 +203,8 @@ def _error_of(node: Node) -> str | None:
 
 def cancel(state: RunState, command: cmd.Cancel) -> list[ev.Event]:
     node = find_node(state, command.node)
+    if command.by != "person" and _awaits_person(node):
+        raise Refused(Message.of("verdict_is_for_person", node=node.id), NextAction("end_round", state.id))
     if node.status == "completed":
         raise Refused(Message.of("awaits_verdict", node=node.id))
     if node.status in SETTLED and not node.awaits_retry:
@@ -288,6 +290,10 @@ def require_shown(state: RunState, node: Node, shown: dict[str, int] | None) -> 
         raise Refused(Message.of("result_not_shown", node=node.id), look)
 
 
+def _awaits_person(node: Node) -> bool:
+    return node.status == "completed" and (node.judge == "person" or node.spec.judged_by_person)
+
+
 def _judgeable(state: RunState, command: cmd.Accept | cmd.Reject | cmd.Retry) -> Node:
     node, by = find_node(state, command.node), command.by
     if node.in_past_round and not (node.undone and isinstance(command, cmd.Accept)):
@@ -306,7 +312,7 @@ def _judgeable(state: RunState, command: cmd.Accept | cmd.Reject | cmd.Retry) ->
         waves_on = isinstance(command, cmd.Accept) and node.status in FAULTY
         if waves_on and (held := gate_problem(state, node)):
             raise Refused(held)
-        if node.status == "completed" and (node.judge == "person" or node.spec.judged_by_person):
+        if _awaits_person(node):
             raise Refused(
                 Message.of("verdict_is_for_person", node=node.id), NextAction("end_round", state.id)
             )

@@ -8,6 +8,7 @@ from flowboard.research.checking.figures import figures_in
 from flowboard.research.checking.matching import hedge_of, matches
 from flowboard.research.checking.quotations import is_quoted_from
 from flowboard.research.checking.sentences import Sentence, sentences_in
+from flowboard.research.drafts import without_citations
 from flowboard.research.language import is_chinese
 
 _ENGLISH = "⚠ Not borne out by the checked draft: "
@@ -16,6 +17,9 @@ _CHINESE = "⚠ 未获正文核查结果支持："
 
 def marked_summary(summary: str, draft: str, check: DraftCheck, question: str) -> str:
     """With a warning in front, unless each of its figures and quotations passed in the draft."""
+    warned = (_CHINESE if is_chinese(summary) else _ENGLISH) + summary
+    if _repeats_flagged(summary, draft, check):
+        return warned
     flagged = {flag.end for flag in check.flags}
     figures, texts = figures_in(question), [question]
     for sentence in _sentences(draft):
@@ -30,8 +34,20 @@ def marked_summary(summary: str, draft: str, check: DraftCheck, question: str) -
         has_figures = all(any(matches(one, each, hedge) for each in figures) for one, hedge in ours)
         has_quotations = all(is_quoted_from(text[start:end], passed) for start, end in sentence.quotations)
         if not (has_figures and has_quotations):
-            return (_CHINESE if is_chinese(summary) else _ENGLISH) + summary
+            return warned
     return summary
+
+
+def _repeats_flagged(summary: str, draft: str, check: DraftCheck) -> bool:
+    """A sentence may be flagged for something other than a figure, such as a negation."""
+    if check.flags and summary == draft:
+        return True
+    said = _letters(summary)
+    return any(words and words in said for words in (_letters(flag.sentence) for flag in check.flags))
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, without_citations(text))).casefold()
 
 
 def _sentences(text: str) -> Iterator[Sentence]:

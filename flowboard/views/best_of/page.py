@@ -13,6 +13,7 @@ from flowboard.views.best_of.comparison import HIDDEN, figures_of
 from flowboard.views.best_of.names import for_person
 from flowboard.views.board.inspector.blocks import GAP, Block, body_of, stored
 from flowboard.views.board.model import BoardModel
+from flowboard.views.draft_notes import marked_text
 from flowboard.views.outcomes import check_outcome
 from flowboard.views.spans import Span, said
 from flowboard.views.styles import FLAG, STYLES
@@ -85,7 +86,7 @@ def _details(board_model: BoardModel, candidate: Node) -> list[Block]:
         return blocks
     if result.partial:
         blocks.append(Block(body=tr("Partial: a limit cut the work short."), style="warn"))
-    text = result.summary if result.change else result.text
+    text = result.summary if result.change else marked_text(board_model.state, candidate, result)
     if len(text) > _OUTPUT_CHARACTERS:
         rest = tr("… The page of {node} has the rest.", node=candidate.id)
         text = f"{text[:_OUTPUT_CHARACTERS]}\n{rest}"

@@ -131,8 +131,10 @@ def workers(board_model: BoardModel, row: OutlineRow, *, folded_only: bool = Fal
 
 def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, style: str = "") -> Line:
     name = row_name(board_model, row, style)
-    if row.task is not None and not row.folded:
-        return name
+    if row.task is not None:
+        name = _shortened_heading(name, sizes.name if row.folded else sum(sizes))
+        if not row.folded:
+            return name
     nodes = [
         each for node in workers(board_model, row) for each in contest.spenders_of(board_model.state, node)
     ]
@@ -141,6 +143,14 @@ def graph_line(board_model: BoardModel, row: OutlineRow, sizes: Columns, style: 
         return _cells(sizes, name, "", figures, Span(""), "muted")
     node = board_model.state.node(row.key)
     return _cells(sizes, name, _role(board_model.state, node), figures, _note(board_model, node), "muted")
+
+
+def _shortened_heading(line: Line, width: int) -> Line:
+    """Its words are cut, and not the counts after them."""
+    if width_of(line) <= width:
+        return line
+    fold, title, *counts = line
+    return [fold, *fitted([title], width - width_of([fold, *counts])), *counts]
 
 
 def _role(state: RunState, node: Node) -> str:

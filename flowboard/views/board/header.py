@@ -8,15 +8,17 @@ from flowboard.i18n import tr, trn
 from flowboard.views import words
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.tour import tour_lines
-from flowboard.views.spans import Line, Span, by_rank, meter, notice, said, spread, width_of
+from flowboard.views.spans import Line, Span, by_rank, meter, notice, said, spread, text_of, width_of
 from flowboard.views.styles import FLAG, run_badge
 from flowboard.views.waits import countdown, current_waits
 from flowboard.views.workers import queue_waits
 
 _LEAST_FOR_GOAL = 14
+_SPENDING, _PROGRESS = 2, 3  # ranks: where the line is short, the highest is dropped first
 
 
-def status_line(board_model: BoardModel, width: int) -> Line:
+def status_line(board_model: BoardModel, width: int, status: str = "") -> Line:
+    """`status` takes the place of the log's, if the board knows that the log does not tell it."""
     state = board_model.state
     done, total, left = board_model.progress
     count, branch = len(board_model.inbox), state.settings.branch
@@ -27,21 +29,23 @@ def status_line(board_model: BoardModel, width: int) -> Line:
         else Span("flowboard", "strong accent")
     )
     meter_width = 12 if width > 110 else 8
+    budget = state.settings.budget
+    has_money = state.usage.cost or budget.cost or has_soft_caps(state)
     figures: list[tuple[int, Line]] = [
-        (0, [run_badge(words.shown_status(state, board_model.alive))]),
+        (0, [run_badge(status or words.shown_status(state, board_model.alive))]),
         (
-            2,
+            4,
             [Span(tr("on", context="branch") + " ", "muted"), said(words.one_line(branch, 30), "accent")]
             if branch
             else [],
         ),
-        (6, meter(done / total, meter_width) if total else []),
-        (2, [Span(f"{done}/{total}")] if total else []),
-        (4, [Span(tr("~{time} left", time=words.duration(left)), "busy")] if left is not None else []),
-        (5, [Span(words.duration(state.elapsed(board_model.now))), *_of_cap(board_model, "minutes")]),
-        (3 if state.settings.budget.tokens else 7, _tokens(board_model)),
-        (3, _money(board_model)),
-        (3, _possibly_billed(board_model)),
+        (7, meter(done / total, meter_width) if total else []),
+        (_PROGRESS, [Span(f"{done}/{total}")] if total else []),
+        (5, [Span(tr("~{time} left", time=words.duration(left)), "busy")] if left is not None else []),
+        (6, [Span(words.duration(state.elapsed(board_model.now))), *_of_cap(board_model, "minutes")]),
+        (_SPENDING if budget.tokens else 8, _tokens(board_model)),
+        (_SPENDING if has_money else 4, _money(board_model)),
+        (_SPENDING, _possibly_billed(board_model)),
         (1, [Span(needs, "strong warn", "do('inbox')")] if count and not board_model.replay else []),
     ]
     turn = "  " + tr("Turn {turn}: ", turn=state.turn) if state.follow_ups else "  "
@@ -52,9 +56,13 @@ def status_line(board_model: BoardModel, width: int) -> Line:
     )
     reserved = min(width // 2, cell_len(brand.text) + 4 + _LEAST_FOR_GOAL) if title else 0
     right = by_rank(figures, width - reserved)
-    if title and any(span not in right for span in _possibly_billed(board_model)):
-        # It may be why the run has paused, so the goal gives way to it.
-        right = by_rank([each for each in figures if each[0] <= 3], width - cell_len(brand.text) - 4)
+    spending = (part for rank, part in figures if rank == _SPENDING)
+    if title and any(text_of(part) not in text_of(right) for part in spending):
+        # It may be why the run has paused, so the goal gives way to it, and then the program's name.
+        essential = [each for each in figures if each[0] <= _PROGRESS]
+        right, alone = by_rank(essential, width - cell_len(brand.text) - 4), by_rank(essential, width)
+        if right != alone and not board_model.replay:
+            return alone
     return spread(title, [Span("  "), *right], width) if title else right
 
 

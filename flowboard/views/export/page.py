@@ -14,6 +14,7 @@ from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.subgraphs.nesting import with_descendants
 from flowboard.domain.words import has_spend
 from flowboard.research.sources.library import SourceLibrary
+from flowboard.views.draft_notes import marked_text
 from flowboard.views.event_lines import REVIEW_WORDS
 from flowboard.views.export.article import article, html_text, markdown_html, panels
 from flowboard.views.export.document import Document, cautions
@@ -121,7 +122,8 @@ def _sections(state: RunState, node: Node) -> Iterator[tuple[str, str]]:
     if result := node.result:
         prose = not node.spec.traits.runs_shell and isinstance(result.output, str | None)
         title = "Partial result" if result.partial else "Result"
-        yield title, markdown_html(result.text) if prose else _block(result.text)
+        text = marked_text(state, node, result)
+        yield title, markdown_html(text) if prose else _block(text)
         yield "Findings", _list(list(map(_finding, result.findings)))
         yield "Gaps and conflicts", _list(list(map(html_text, (*result.gaps, *result.conflicts))))
         yield "Files changed", _list(list(map(html_text, result.change.files if result.change else ())))

@@ -13,6 +13,7 @@ from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import delivered, enclosing_item, is_batch
 from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.domain.value import Json
+from flowboard.views.draft_notes import marked_text
 from flowboard.views.outcomes import check_outcome, display_status, listed_nodes, review_outcome
 
 CUT = "… [cut: the JSON export has all of it]"
@@ -82,7 +83,7 @@ def _outcome(state: RunState, node: Node, batch: int, prefix: str) -> _Row:
     workers = contest.spenders_of(state, node) if node.item else [node]
     usage = sum((each.usage for each in workers), NO_USAGE)
     held = sum((each.held for each in workers), NO_USAGE)
-    output = _graph_fields(state, node) if is_graph else _output_fields(node)
+    output = _graph_fields(state, node) if is_graph else _output_fields(state, node)
     measured: dict[str, Json] = {
         "error": node.reason if node.status == "skipped" else node.fault,
         "cost": _cost(usage),
@@ -106,7 +107,7 @@ def _graph_fields(state: RunState, item: Node) -> dict[str, Json]:
         return {}
     given = delivered(state, item)
     if len(given) == 1 and given[0].children is None:
-        fields = _output_fields(given[0])
+        fields = _output_fields(state, given[0])
     else:
         output = state.output(item.id)
         fields = dict(output) if isinstance(output, dict) else {"output": output}
@@ -115,11 +116,14 @@ def _graph_fields(state: RunState, item: Node) -> dict[str, Json]:
     return fields
 
 
-def _output_fields(node: Node) -> dict[str, Json]:
+def _output_fields(state: RunState, node: Node) -> dict[str, Json]:
     result = node.result
     if result is None:
         return {}
-    fields = dict(result.output) if isinstance(result.output, dict) else {"output": result.text.rstrip("\n")}
+    if isinstance(result.output, dict):
+        fields = dict(result.output)
+    else:
+        fields = {"output": marked_text(state, node, result).rstrip("\n")}
     extras = {
         "verdict": result.verdict,
         "findings": "\n".join(finding.claim for finding in result.findings),

@@ -16,6 +16,7 @@ from flowboard.domain.subgraphs.nesting import children, workers_of
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id
 from flowboard.store.folder import RunFolder
+from flowboard.views.draft_notes import marked_text
 from flowboard.views.facts import IN_PART, settled_facts, verb_of
 from flowboard.views.text import excerpts
 
@@ -84,7 +85,7 @@ def evidence(state: RunState, node: Node, folder: RunFolder | None) -> list[Part
     parts.append(Part(f"Measured: {measured_actions(node, result)}"))
     parts += _check(state, node)
     parts += _review(state, node)
-    parts += _report(node, result)
+    parts += _report(state, node, result)
     if folder is not None:
         parts += change_parts(state, node, result, folder)
     return parts
@@ -219,7 +220,7 @@ def _review(state: RunState, node: Node) -> Iterator[Part]:
         yield Part("The reviewer could not check:", "\n".join(reviewer.result.gaps))
 
 
-def _report(node: Node, result: Result) -> Iterator[Part]:
+def _report(state: RunState, node: Node, result: Result) -> Iterator[Part]:
     if result.text != result.summary:
         yield Part(f"Summary: {one_line(result.summary, 600)}")
     concerns = [f"{concern.id}: {concern.text}" for concern in raised_by(node)]
@@ -230,7 +231,7 @@ def _report(node: Node, result: Result) -> Iterator[Part]:
     if result.output_repeats and result.findings:
         return
     shorten = excerpts.end_of if node.spec.traits.runs_shell else excerpts.start_of
-    yield Part("Output:", result.text, shorten)
+    yield Part("Output:", marked_text(state, node, result), shorten)
 
 
 def change_parts(state: RunState, node: Node, result: Result, folder: RunFolder) -> Iterator[Part]:

@@ -11,8 +11,9 @@ from flowboard.domain.subgraphs.nesting import is_loop, judges_of, results_of
 from flowboard.domain.subgraphs.scope import outer_needs
 from flowboard.domain.words import both_ends, one_line
 from flowboard.i18n import tr
+from flowboard.views.draft_notes import marked_text
 from flowboard.views.names import names_of
-from flowboard.views.outcomes import display_status
+from flowboard.views.outcomes import check_warnings, display_status
 
 _MOST_NODES = 20
 _MOST_FINDINGS = 10
@@ -29,7 +30,7 @@ def delivered_to(state: RunState, gate: Node, most: int, reader: Reader = "termi
     sources = [each for need in outer_needs(state, gate) for each in _with_judges(state, state.nodes[need])]
     names = names_of(state, (node.id for node in sources), reader, _MOST_NODES + 5)
     shown = [
-        Delivered(f"{name} ({term(display_status(state, node))})", _outcome(node, most))
+        Delivered(f"{name} ({term(display_status(state, node))})", _outcome(state, node, most))
         for name, node in zip(names, sources[:_MOST_NODES], strict=False)
     ]
     if rest := sources[_MOST_NODES:]:
@@ -50,12 +51,12 @@ def delivered_text(state: RunState, gate: Node, most: int) -> str:
     return "\n".join(lines)
 
 
-def _outcome(node: Node, most: int) -> str:
+def _outcome(state: RunState, node: Node, most: int) -> str:
     result = node.result
     if result is None or node.fault:
         return both_ends(node.fault or node.reason or "", most)
-    lines = _cautions(result)
-    text = result.text.strip()
+    lines = [*_cautions(result), *(each.text for each in check_warnings(state, [node]))]
+    text = marked_text(state, node, result).strip()
     # A command's summary is its last line, which a long output would put out of sight.
     if node.spec.traits.runs_shell and text.count("\n") >= _SHORT_LINES:
         lines.append(tr("Its last line: {summary}", summary=one_line(result.summary, 300)))

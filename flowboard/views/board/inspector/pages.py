@@ -179,6 +179,11 @@ def _attempt_page(
     transcript = transcript_blocks(board_model, node, attempt, reader)
     if not transcript:
         transcript = _no_transcript(board_model, node, attempt)
+    check = attempt.result.draft_check if attempt.result else None
+    if check and check.flags:
+        unmarked = tr("This is the draft as it was written. The Result tab marks what failed a check.")
+        caution = Block(body=unmarked, style="warn")
+        transcript = [caution, GAP, *transcript, GAP, caution]  # the page may open at either end
     return separated([*switched, *transcript], [*failure_blocks(attempt), *status])
 
 

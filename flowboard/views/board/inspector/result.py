@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from flowboard.domain.messages.terms import term
-from flowboard.domain.result import Change, Evidence, Fact, Finding, Result, as_text
+from flowboard.domain.result import Change, Evidence, Fact, Finding, Result
 from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.i18n import mark, tr, translated, trn
 from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section, separated, stored
 from flowboard.views.board.model import BoardModel
-from flowboard.views.draft_notes import draft_notes
+from flowboard.views.draft_notes import draft_notes, marked_text
 from flowboard.views.facts import VERBS, settled_facts, verb_of
 from flowboard.views.names import with_names
 from flowboard.views.outcomes import change_error, destination, node_warnings
@@ -57,7 +57,7 @@ def result_blocks(board_model: BoardModel, node: Node, attempt: Attempt) -> list
         blocks += [Block(body=text, style="warn") for text in _warnings(board_model.state, node, attempt)]
         if result.tool_calls:
             blocks.append(Block(body=tr("Measured: {facts}.", facts=_counted(result)), style="muted"))
-        blocks = separated(blocks, _output_blocks(node, result))
+        blocks = separated(blocks, _output_blocks(board_model.state, node, result))
         keep = node.keep if attempt is node.last else None
         blocks += section(tr("Findings"), *_findings(result.findings, keep))
         blocks += section(tr("Gaps"), *_numbered(f"{node.id}:gap", result.gaps))
@@ -168,17 +168,17 @@ def _file(name: str, diff: str, is_open: bool) -> Block:
     return Block((said(name, "strong"),), diff, form="diff", key=first_line, open=is_open, aside=counts)
 
 
-def _output_blocks(node: Node, result: Result) -> list[Block]:
+def _output_blocks(state: RunState, node: Node, result: Result) -> list[Block]:
     blocks = []
     if result.verdict:
         style = "strong bad" if result.verdict.strip().casefold() == "fail" else "strong"
         blocks.append(Block((Span(tr("Verdict: "), "muted"), said(term(result.verdict), style))))
     if node.spec.traits.runs_shell:
         return [*blocks, Block(body=result.text or tr("It printed nothing."))]
-    output = result.output
+    output, text = result.output, marked_text(state, node, result)
     if output is None or (isinstance(output, str) and output.strip().startswith(result.summary.rstrip("…"))):
-        return [*blocks, Block(body=result.text, form="markdown")]
-    shown = Block(body=as_text(output), form="markdown" if isinstance(output, str) else "plain")
+        return [*blocks, Block(body=text, form="markdown")]
+    shown = Block(body=text, form="markdown" if isinstance(output, str) else "plain")
     return [*blocks, Block(body=result.summary, form="markdown"), *section(tr("Output"), shown)]
 
 
