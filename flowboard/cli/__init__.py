@@ -19,9 +19,9 @@ def main(arguments: list[str] | None = None) -> None:
         if command := shortcut(arguments):
             command()
         else:
-            from flowboard.cli.parser import build_app
+            from flowboard.cli.parser import command_line
 
-            build_app()(arguments, prog_name="flowboard")
+            command_line()(arguments, prog_name="flowboard")
     except RunLostError as error:
         warn("flowboard: " + str(error))
         sys.exit(NEEDS_PERSON if error.code == "run_moved" else FAILED)

@@ -1,5 +1,7 @@
 """The Typer app, built from each group of commands."""
 
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import Annotated
 
@@ -54,3 +56,9 @@ def build_app() -> typer.Typer:
     for group in _GROUPS:
         import_module(f"flowboard.cli.{group}").register(app)
     return app
+
+
+@cache
+def command_line() -> Callable[..., object]:
+    """Calling the app itself would build every command from its signature again."""
+    return typer.main.get_command(build_app())

@@ -12,9 +12,10 @@ if TYPE_CHECKING:
 def listed_prices(info: "ModelInfo") -> Prices | None:
     """Today's prices. The list gives each rate its own tiers, and a tier here has every rate."""
     listed = info.get_prices(datetime.now(UTC))
-    starts = {start for name in Rates.model_fields for start, _ in _steps(listed, name)[1:]}
-    tiers = [PriceTier(input_tokens_above=start, **_rates_above(listed, start)) for start in sorted(starts)]
-    prices = Prices(**_rates_above(listed, -1), tiers=tuple(tiers) or None)
+    steps = {name: _steps(listed, name) for name in Rates.model_fields}
+    starts = {start for of_rate in steps.values() for start, _ in of_rate[1:]}
+    tiers = [PriceTier(input_tokens_above=start, **_rates_above(steps, start)) for start in sorted(starts)]
+    prices = Prices(**_rates_above(steps, -1), tiers=tuple(tiers) or None)
     if prices.free and not info.id.endswith(":free"):
         return None
     return prices
@@ -27,10 +28,10 @@ def _steps(listed: "ModelPrice", name: str) -> list[tuple[int, float]]:
     return [(-1, float(getattr(price, "base", price) or 0)), *tiers]
 
 
-def _rates_above(listed: "ModelPrice", size: int) -> dict[str, float]:
+def _rates_above(steps: dict[str, list[tuple[int, float]]], size: int) -> dict[str, float]:
     rates = {}
-    for name in Rates.model_fields:
-        rates[name] = [rate for start, rate in _steps(listed, name) if start <= size][-1]
+    for name, of_rate in steps.items():
+        rates[name] = [rate for start, rate in of_rate if start <= size][-1]
     for name in ("cache_read", "cache_write"):
         rates[name] = rates[name] or rates["input"]
     return rates

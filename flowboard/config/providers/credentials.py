@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections import ChainMap
 from dataclasses import dataclass, field, replace
 
 from flowboard.config.models.model_file import is_loopback
@@ -67,7 +68,7 @@ class Keys:
         except InputError as error:
             return str(error)
         for form in (source.form, *self.headers(model).values()):
-            for name in value_forms.unset_in(form, {**os.environ, **source.environment}):
+            for name in value_forms.unset_in(form, ChainMap(source.environment, os.environ)):
                 needed = mark(
                     "{model} needs ${name}, which is not set. Run `export {name}=…`.",
                     model=model.key,

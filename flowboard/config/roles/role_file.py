@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -78,7 +79,9 @@ def unread_role(path: Path, scope: RoleScope, source: Source | None, reason: str
     return _broken(path, scope, path.stem, InputError(reason), source)
 
 
+@lru_cache(maxsize=64)
 def parse_role(text: str, path: Path, scope: RoleScope, source: Source | None = None) -> RoleFile:
+    """Remembered by its text, so an edited file is always parsed again. It must read nothing else."""
     markdown = front_matter.split(text, path, is_setting)
     fields = RoleFields()
     for key, (value, line) in markdown.fields().items():
