@@ -1,8 +1,12 @@
+import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from flowboard.gc_tuning import collect_less_often
 from flowboard.i18n import ENGLISH
 
 # Without bytecode, each of the many processes that the tests start would compile flowboard again.
@@ -10,18 +14,30 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 os.environ["FLOWBOARD_LANG"] = "en"  # for fixtures that are set up before `isolated`
 
+collect_less_often()  # as the first test that calls the command line would, but before the imports
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks through every module and test
 
 
 def _no_real_search(*arguments, **options):
     pytest.fail("a test tried to reach a real search service")
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """A folder of their own, since pytest lists all its folders to number each new one."""
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def isolated(tmp_path_factory, monkeypatch):
+def isolated(homes, monkeypatch):
     """No test sees the developer's own keys, proxies, git identity or Pi files."""
-    home = tmp_path_factory.mktemp("home")
+    home = Path(tempfile.mkdtemp(prefix="home", dir=homes))
     for name in list(os.environ):
         if name.upper().endswith(("_API_KEY", "_AUTH_TOKEN", "_PROXY")) or name.startswith(
             ("PI_", "GIT_", "FLOWBOARD_", "SEARXNG_")

@@ -8,6 +8,7 @@ import pkgutil
 import re
 import sys
 import tomllib
+from functools import cache
 from pathlib import Path
 
 import flowboard
@@ -47,6 +48,7 @@ def is_third_party(name):
     return name.partition(".")[0] not in {"flowboard", *sys.stdlib_module_names}
 
 
+@cache
 def third_party_imports():
     return [(path, name) for path in SOURCES for name in imported_names(path) if is_third_party(name)]
 

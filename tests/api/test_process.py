@@ -15,6 +15,18 @@ from tests.support.kills import Lifeline, folder_of
 from tests.support.model_server import ModelServer, say
 from tests.support.runs import PATIENCE, cli, write_graph
 
+# Strict, so an unused ignore is an error. As for an installed package, only flowboard's signatures are read.
+# Of the libraries, only pydantic shows in them; the model SDKs alone would take most of the time.
+USERS_MYPY = """
+    [mypy]
+    strict = True
+    cache_dir = .mypy_cache/user
+    follow_imports = skip
+    ignore_missing_imports = True
+    [mypy-flowboard.*,pydantic.*,pydantic_core.*]
+    follow_imports = silent
+"""
+
 
 def python(code):
     done = subprocess.run([sys.executable, "-c", dedent(code)], capture_output=True, text=True)
@@ -87,7 +99,8 @@ def test_a_users_type_checker_sees_the_signatures(tmp_path):
         flowboard.rnu  # type: ignore[attr-defined]
     """
     (tmp_path / "user.py").write_text(dedent(code))
-    command = [sys.executable, "-m", "mypy", tmp_path / "user.py"]  # strict: an unused ignore is an error
+    (tmp_path / "mypy.ini").write_text(dedent(USERS_MYPY))
+    command = [sys.executable, "-m", "mypy", "--config-file", tmp_path / "mypy.ini", tmp_path / "user.py"]
     checked = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
 
