@@ -123,8 +123,10 @@ def _pause_message(state: RunState) -> Message | None:
     match state.cause:
         case "budget":
             return Message.of("inbox_budget", pause=status_message(state))
-        case "daily_cap" | "worker":
-            return Message.of(f"inbox_{state.cause}", pause=status_message(state))
+        case "daily_cap":
+            return Message.of("inbox_daily_cap", pause=status_message(state))
+        case "worker":
+            return Message.of("inbox_worker", pause=status_message(state))
         case "cap":
             return Message.of("inbox_cap", pause=status_message(state))
         case "provider":
