@@ -142,7 +142,10 @@ def spawn(*arguments, quiet=False):
 def wait_for(condition):
     """For what another process does, which sends no signal to wait on."""
     deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
+    while True:
+        began = time.thread_time()
+        if found := condition():
+            return found
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.005)
-    return found
+        cost = time.thread_time() - began
+        time.sleep(0.005 + 4 * cost)  # a condition that replays a log must not take a whole core
