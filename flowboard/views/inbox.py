@@ -119,7 +119,7 @@ def node_with_broken_check(state: RunState) -> Node | None:
     return state.nodes.get(str((state.params or {}).get("node")))
 
 
-def _pause_message(state: RunState) -> Message | None:
+def _pause_message(state: RunState) -> Message | None:  # noqa: C901 - a table, with a case for each cause
     match state.cause:
         case "budget":
             return Message.of("inbox_budget", pause=status_message(state))
