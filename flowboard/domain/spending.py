@@ -32,6 +32,8 @@ class Amount(Value):
         return Amount(tokens=tokens, cost=max(0.0, usage.cost), unpriced_tokens=tokens if unpriced else 0)
 
     def __add__(self, other: "Amount") -> "Amount":
+        if not (other.tokens or other.cost or other.unpriced_tokens):  # as most parts of a tally are
+            return self
         return Amount(
             tokens=self.tokens + other.tokens,
             cost=self.cost + other.cost,

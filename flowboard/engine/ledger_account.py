@@ -1,10 +1,12 @@
 """One engine's entries in the ledger. They follow the run's events, whether or not there is a daily cap."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from flowboard.domain import events as ev
 from flowboard.domain.spending import Amount, Row, Tally, merged, total
@@ -19,13 +21,33 @@ def _is_empty(tally: Tally) -> bool:
     return tally.spent == Amount() and not (tally.unreported_cost or tally.unreported_tokens)
 
 
+class _Reservation(NamedTuple):
+    """Plain numbers, since each write adds up those of all running requests."""
+
+    day: date  # a request belongs to the day on which it began
+    model: str
+    tokens: int
+    cost: float
+    unpriced_tokens: int
+
+
+def _reservation(day: date, request: ev.RequestStarted) -> _Reservation:
+    amount = Amount.of(request.reserved, unpriced=request.reserved.unpriced)
+    return _Reservation(day, request.model, amount.tokens, amount.cost, amount.unpriced_tokens)
+
+
+def _sum_of(reservations: list[_Reservation]) -> Amount:
+    _, _, tokens, costs, unpriced = zip(*reservations, strict=True)
+    return Amount(tokens=sum(tokens), cost=sum(costs), unpriced_tokens=sum(unpriced))
+
+
 class LedgerAccount:
     def __init__(self, project: Path) -> None:
         self.ledger = Ledger()
         self.durable = False  # a cap depends on the entries, so each write is synced
         self._project = str(project)
-        self._running: dict[int, tuple[date, Row]] = {}  # a request belongs to the day on which it began
-        self._booked: tuple[date, Row] | None = None  # in the ledger already, and about to be in the log
+        self._running: dict[int, _Reservation] = {}
+        self._booked: _Reservation | None = None  # in the ledger already, and about to be in the log
         self._unwritten: dict[date, tuple[Row, ...]] = {}  # the days to write, with what is newly settled
         self._timer: asyncio.Handle | None = None
         self._unreported: dict[str, tuple[date, tuple[Measure, ...]]] = {}  # by node, of its last attempt
@@ -33,19 +55,19 @@ class LedgerAccount:
     def follow(self, event: ev.Event, seq: int) -> None:
         if isinstance(event, ev.RequestStarted):
             if self._booked is None:
-                self._booked = today(), self._reservation(event)
-                self._add(self._booked[0])
+                self._booked = _reservation(today(), event)
+                self._add(self._booked.day)
             self._running[seq], self._booked = self._booked, None
         elif isinstance(event, ev.RequestFinished) and event.request in self._running:
             # That of an earlier engine is left as it is: its reservation counts as possibly billed.
-            day, row = self._running.pop(event.request)
-            unpriced = bool(row.tally.reserved.unpriced_tokens)
+            reserved = self._running.pop(event.request)
+            unpriced = bool(reserved.unpriced_tokens)
             tally = Tally(
                 used=Amount.of(event.usage, unpriced=unpriced or event.usage.unpriced),
                 possibly_billed=Amount.of(event.held or NO_USAGE, unpriced=unpriced),
                 estimated=event.usage.estimated,
             )
-            self._add(day, row.model_copy(update={"tally": tally}))
+            self._add(reserved.day, Row(project=self._project, model=reserved.model, tally=tally))
         elif isinstance(event, ev.UsageReported):
             used = Amount.of(event.usage, unpriced=event.usage.unpriced)
             tally = Tally(used=used, estimated=event.usage.estimated)
@@ -70,7 +92,7 @@ class LedgerAccount:
 
     def book(self, day: date, request: ev.RequestStarted) -> None:
         """Reserve, inside `locked`. The caller records the request next."""
-        self._booked = day, self._reservation(request)
+        self._booked = _reservation(day, request)
         try:
             self._write(day)
         except (OSError, DamagedLedger):
@@ -87,9 +109,15 @@ class LedgerAccount:
             self._timer.cancel()
         self.ledger.close()
 
-    def _reservation(self, request: ev.RequestStarted) -> Row:
-        reserved = Amount.of(request.reserved, unpriced=request.reserved.unpriced)
-        return Row(project=self._project, model=request.model, tally=Tally(reserved=reserved))
+    def _reserved_rows(self, day: date) -> tuple[Row, ...]:
+        by_model: defaultdict[str, list[_Reservation]] = defaultdict(list)
+        for each in (*self._running.values(), self._booked):
+            if each and each.day == day:
+                by_model[each.model].append(each)
+        return tuple(
+            Row(project=self._project, model=model, tally=Tally(reserved=_sum_of(reservations)))
+            for model, reservations in by_model.items()
+        )
 
     def _add(self, day: date, *settled: Row) -> None:
         rows = (row for row in settled if not _is_empty(row.tally))
@@ -117,8 +145,7 @@ class LedgerAccount:
     def _write(self, day: date) -> DayFile:
         old, name = self.ledger.read(day), self.ledger.own_name()
         reserved = {engine: rows for engine, rows in old.reserved.items() if engine != name}
-        entries = filter(None, (*self._running.values(), self._booked))
-        if own := merged(row for began, row in entries if began == day):
+        if own := self._reserved_rows(day):
             reserved[name] = own
         new = DayFile(
             format=1, settled=merged((*old.settled, *self._unwritten.get(day, ()))), reserved=reserved

@@ -1,9 +1,11 @@
 """Provider-independent types for a model request and its outcome."""
 
 import hashlib
+import json
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from flowboard.domain.models.model import Candidate
@@ -21,6 +23,11 @@ class ToolSpec:
     name: str
     description: str
     parameters: dict[str, Json]
+
+    @cached_property
+    def as_json(self) -> str:
+        """For estimating its size, which is done for each request."""
+        return json.dumps((self.name, self.description, self.parameters), ensure_ascii=False)
 
 
 @dataclass(frozen=True)

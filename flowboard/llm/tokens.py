@@ -1,6 +1,5 @@
 """Token estimates, for when the provider reports no counts, and token costs."""
 
-import json
 from collections.abc import Iterable
 
 from flowboard.domain.transcript import Reply, ToolCall, ToolResult
@@ -29,8 +28,11 @@ def estimate_entry(entry: Said) -> int:
 
 
 def estimate_preamble(system: str, tools: Iterable[ToolSpec]) -> int:
-    described = [(tool.name, tool.description, tool.parameters) for tool in tools]
-    return estimate(system) + estimate(json.dumps(described, ensure_ascii=False))
+    return estimate(system) + estimate(tools_text(tools))
+
+
+def tools_text(tools: Iterable[ToolSpec]) -> str:
+    return f"[{', '.join(tool.as_json for tool in tools)}]"
 
 
 def priced(usage: Usage, prices: Prices | None, *, cache_writes: int = 0) -> Usage:

@@ -12,9 +12,11 @@ import flowboard
 from flowboard.config.daily_cap import CapWatch
 from flowboard.domain.commands import Resume, Stop
 from flowboard.domain.errors import InputError
-from flowboard.domain.events import UsageReported
+from flowboard.domain.events import RequestFinished, RequestStarted, UsageReported
+from flowboard.domain.spending import Amount
 from flowboard.domain.usage import Usage
 from flowboard.engine.daily_budget import DailyBudget
+from flowboard.engine.ledger_account import LedgerAccount
 from flowboard.store.ledger import Ledger, today
 from flowboard.views.inbox import inbox
 from tests.support.configs import home_folder, write
@@ -43,6 +45,24 @@ budget = DailyBudget(pathlib.Path("/elsewhere"))
 asyncio.run(budget.book(grant))
 os.kill(os.getpid(), 9)
 """
+
+
+async def test_the_ledger_has_every_running_reservation_by_model_and_none_afterwards(project):
+    account = LedgerAccount(project)
+    for seq, name in enumerate(("a/one", "a/two", "a/one")):
+        reserved = Usage(output=100, cost=0.25, unpriced=name == "a/two")
+        account.follow(RequestStarted(node="n", model=name, reserved=reserved), seq)
+    with account.locked(today()):
+        rows = Ledger().rows(Ledger().read(today()))
+    assert {each.model: each.tally.reserved for each in rows} == {
+        "a/one": Amount(tokens=200, cost=0.5),
+        "a/two": Amount(tokens=100, cost=0.25, unpriced_tokens=100),
+    }
+    for seq in range(3):
+        account.follow(RequestFinished(node="n", request=seq, usage=Usage(output=10, cost=0.125)), 9)
+    with account.locked(today()) as tally:
+        assert (tally.reserved, tally.used) == (Amount(), Amount(tokens=30, cost=0.375, unpriced_tokens=10))
+    await account.close()
 
 
 def limit_of(request):

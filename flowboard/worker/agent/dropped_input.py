@@ -4,7 +4,6 @@ Ollama drops the oldest messages, of which the task is the first, and then cuts 
 The only sign is its count of the input. Tokenizers differ, so each rule here leaves wide room for them.
 """
 
-import json
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -16,7 +15,7 @@ from flowboard.domain.result import Failure
 from flowboard.domain.transcript import Entry, Note, Prompt, Reply, Thought, ToolResult
 from flowboard.domain.usage import Usage
 from flowboard.llm.request import CompletionRequest
-from flowboard.llm.tokens import HEADROOM, estimate
+from flowboard.llm.tokens import HEADROOM, estimate, tools_text
 from flowboard.worker.agent.conversation import since
 
 SWITCH = "FLOWBOARD_CONTEXT_CHECK"
@@ -76,8 +75,7 @@ class _Counts:
     ) -> None:
         self._usage, self._history, self._text_size = usage, history, size
         self._replies = [(at, entry.usage) for at, entry in enumerate(history) if isinstance(entry, Reply)]
-        tools = [(tool.name, tool.description, tool.parameters) for tool in request.tools]
-        self._preamble = size(request.system) + size(json.dumps(tools, ensure_ascii=False))
+        self._preamble = size(request.system) + size(tools_text(request.tools))
         self._whole = self._preamble + self._size(request.entries)
         self._new = self._size(_from_last_reply(request.entries))
         self._reasoning = _reasoning(request.entries)
