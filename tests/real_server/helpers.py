@@ -59,7 +59,7 @@ class Held:
         self._starts, self._release = folder / "starts", folder / "release"
         self.command = (
             f"echo $WORKER_NAME $$ >> {self._starts}; "
-            f"until [ -e {self._release} ]; do sleep 0.1; done; echo released"
+            f"until [ -e {self._release} ]; do echo held; sleep 0.1; done; echo released"
         )
 
     def _lines(self):

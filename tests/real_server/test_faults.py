@@ -147,14 +147,14 @@ async def test_a_run_that_is_stopped_while_its_server_is_away_says_so_and_its_wo
 ):
     held = Held(meeting)
     with Server(site.server.program, site.folder("servers"), durable=True) as server:
-        hire("c", address=server.address)
+        worker = hire("c", address=server.address)
         graph = nodes({"id": "deploy", "run": held.command})
         async with running(project, graph, temporal=server.address, queue=own["queue"]) as run:
             await eventually(held.workers)
             server.kill()
             await run.do(cmd.Stop())
         assert "1 workflow may still be open" in (await command_line("status")).stdout
-        await eventually(held.has_ended)
+        await eventually(lambda: held.has_ended() and "deploy: ended early" in worker.said)
         await asyncio.to_thread(server.start)
         again = await command_line("stop", run.state.id)
         assert not read_state(folder_of(project, run.state.id)).placements, again.output

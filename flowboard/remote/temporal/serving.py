@@ -129,8 +129,8 @@ class Service:
                 return await self._attend(task, channel, ticket)
             finally:
                 _end(task)
+                await channel.close()  # first, or a last call in its clean-up would wait for no engine
                 await asyncio.wait([task])
-                await channel.close()
                 self._work.remove(task)
                 if channel.engine_is_away:
                     self._absent_until[ticket.engine_queue] = time.monotonic() + _ABSENT_SECONDS

@@ -141,6 +141,8 @@ class WorkerHost:
         if kind == "reset":  # what came before is in the transcript now
             self._streams.clear()
             self._live = [(kind, "")]
+            if self._channel.watched:  # until it arrives, a board shows that text twice
+                self._queue_live(within=_SOON)
         elif text := self._streams[kind].add(text, last_known_keys()):
             if self._live and self._live[-1][0] == kind:
                 earlier = self._live.pop()[1]
@@ -150,12 +152,12 @@ class WorkerHost:
             delay = _LIVE_SECONDS if self._channel.watched else _UNWATCHED_LIVE_SECONDS
             self._live_timer = asyncio.get_running_loop().call_later(delay, self._queue_live)
 
-    def _queue_live(self) -> None:
+    def _queue_live(self, within: float = 0) -> None:
         self.close()
         self._live_timer = None
         live, self._live = self._live, []
         for kind, text in live:
-            self._channel.tell("live", kind, text, within=0)
+            self._channel.tell("live", kind, text, within=within)
 
 
 def _only_reads(entry: Entry) -> bool:
