@@ -3,6 +3,7 @@
 import ast
 import importlib
 import importlib.metadata
+import importlib.util
 import inspect
 import pkgutil
 import re
@@ -87,7 +88,8 @@ def test_no_private_module_or_name_is_imported():
 
 def own_classes():
     for found in pkgutil.walk_packages(flowboard.__path__, "flowboard."):
-        if not found.name.endswith(("__main__", ".bedrock")):
+        lacks_extra = ".remote.temporal" in found.name and not importlib.util.find_spec("temporalio")
+        if not (lacks_extra or found.name.endswith(("__main__", ".bedrock"))):
             module = importlib.import_module(found.name)
             tree = ast.parse(Path(module.__file__).read_bytes())
             for node in tree.body:
