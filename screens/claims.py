@@ -11,6 +11,7 @@ from textual.containers import Container, VerticalScroll
 from textual.content import Content
 from textual.widgets import OptionList, Static
 
+from flowboard.domain.errors import listed
 from flowboard.domain.messages.terms import term
 from flowboard.domain.result import Evidence
 from flowboard.domain.words import one_line
@@ -24,6 +25,8 @@ from flowboard.research.state import ResearchState
 from flowboard.screens.reading import ReadingScreen
 from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
+from flowboard.views.locators import shown_locator
+from flowboard.views.names import name_of, names_of
 
 MUTED = "$foreground 65%"  # `$text-muted` has no effect inside a text object
 _AROUND = 8_000  # characters of the source on each side of the quote
@@ -58,7 +61,7 @@ def entries_of(research: ResearchState) -> Iterator[ClaimRow]:
             "{id} · {confidence} confidence · from {names}{remark}",
             id=claim.id,
             confidence=term(claim.confidence),
-            names=", ".join(claim.nodes),
+            names=listed(names_of(research.state, claim.nodes)),
             remark=remark,
         )
         return ClaimRow(tag, claim.text, note, claim.evidence, tuple(uses.get(claim.id, ())), claim.id)
@@ -67,11 +70,19 @@ def entries_of(research: ResearchState) -> Iterator[ClaimRow]:
     yield from (entry(claim, "", tr(" · not cited")) for claim in ledger.claims if claim.id not in uses)
     yield from (entry(claim, "", tr(" · withdrawn")) for claim in ledger.withdrawn)
     for node, finding in ledger.unsupported:
-        yield ClaimRow("", finding.claim, tr("from {node} · not shown to the writer", node=node))
+        yield ClaimRow(
+            "", finding.claim, tr("from {node} · not shown to the writer", node=name_of(research.state, node))
+        )
     for node, result in ledger.results.items():
         yield from (
             ClaimRow(
-                "", f"“{e.quote}”", tr("dropped: {node} credited it to {source}", node=node, source=e.source)
+                "",
+                f"“{e.quote}”",
+                tr(
+                    "dropped: {node} credited it to {source}",
+                    node=name_of(research.state, node),
+                    source=e.source,
+                ),
             )
             for e in result.dropped
         )
@@ -192,7 +203,7 @@ class ClaimsScreen(ReadingScreen):
                     "quote {quote} of {count} · {locator}",
                     quote=self._quote + 1,
                     count=len(every),
-                    locator=evidence.locator,
+                    locator=shown_locator(evidence.locator),
                 ),
             )
         pane.border_title, pane.border_subtitle = literal(one_line(title)), literal(subtitle)

@@ -32,6 +32,7 @@ from flowboard.screens.saving import save_new
 from flowboard.screens.widgets.dialogs import TextDialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
+from flowboard.views.bundled_texts import bundled_text
 from flowboard.views.delivery import final_nodes, final_text
 from flowboard.views.turns.conversation import conversation
 from flowboard.views.turns.summary import Turn
@@ -145,7 +146,9 @@ class ReportScreen(ReadingScreen):
         state = self.research.state
         match = report_match(state)
         title = term(VERDICTS[match]).capitalize() if match in ("weak", "none") else tr("Report")
-        yield Static(literal(f"{title} · {state.id} · {one_line(state.request)}"), classes="title")
+        yield Static(
+            literal(f"{title} · {state.id} · {one_line(bundled_text(state.request))}"), classes="title"
+        )
         if self.text:
             with VerticalScroll(id="page", classes="pane"):
                 yield Markdown(_bounded(self.text, self.folder), open_links=False)

@@ -27,6 +27,7 @@ from flowboard.screens.configuring.role_form import RoleForm
 from flowboard.screens.configuring.table import Row
 from flowboard.screens.widgets.dialogs import ConfirmDialog, TextDialog
 from flowboard.screens.widgets.literal import literal
+from flowboard.views.bundled_texts import bundled_text
 from flowboard.views.model_display import role_mark
 from flowboard.views.words import clip
 
@@ -43,7 +44,11 @@ class RolesScreen(ConfigScreen[None]):
 
     def rows(self, overview: Overview) -> tuple[Sequence[str], Sequence[Row]]:
         rows = [
-            Row(name, (name, term(view.file.origin), view.role.description or "-"), role_mark(view))
+            Row(
+                name,
+                (name, term(view.file.origin), bundled_text(view.role.description) or "-"),
+                role_mark(view),
+            )
             for name, view in overview.roles.items()
         ]
         return (tr("Role"), tr("From"), tr("Description")), rows
@@ -61,7 +66,7 @@ class RolesScreen(ConfigScreen[None]):
         return [
             title,
             *notice_lines(view),
-            literal(clip(role.description, 600)),
+            literal(clip(bundled_text(role.description), 600)),
             *detail_lines(_detail_rows(view)),
             prompt,
         ]

@@ -16,7 +16,7 @@ _WARNING = mark("These come from the project's own files. Allow them only if you
 async def review_trust(app: App[Any], project: Path) -> bool:
     """Whether anything was allowed. Call it from a worker."""
     pending = (await asyncio.to_thread(requests_of, project)).pending
-    detail = "\n".join([*(f"• {request.line}" for request in pending), "", translated(_WARNING)])
+    detail = "\n".join([*(f"• {translated(request.line)}" for request in pending), "", translated(_WARNING)])
     if not pending or not await app.push_screen_wait(
         ConfirmDialog(tr("This project asks to:"), detail, tr("Allow"))
     ):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from flowboard.config.paths import ConfigPaths, agent_folder
 from flowboard.config.secret_files import why_unreadable
 from flowboard.domain.errors import InputError
+from flowboard.i18n import mark
 from flowboard.locations import LEGACY_RUNS_FOLDERS, RUNS_FOLDER
 
 if TYPE_CHECKING:  # `status` checks links too, and loads no pydantic
@@ -63,7 +64,9 @@ def link_request(paths: ConfigPaths, path: Path) -> "TrustRequest | None":
         return None
     from flowboard.config.trust import TrustRequest
 
-    return TrustRequest(f"follow its link {paths.shown(link.path)} to {link.target}")
+    return TrustRequest(
+        mark("follow its link {path} to {target}", path=paths.shown(link.path), target=link.target)
+    )
 
 
 def require_trusted_link(paths: ConfigPaths, path: Path, trust: "Trust | None" = None) -> None:

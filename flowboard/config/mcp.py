@@ -19,6 +19,7 @@ from flowboard.config.secrets import child_environment, remember
 from flowboard.config.trust import Trust, TrustRequest, digest_of
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.snapshot import Snapshot
+from flowboard.i18n import mark
 
 
 class Server(ConfigObject):
@@ -50,12 +51,17 @@ class Server(ConfigObject):
         active = {key: form for key, form in forms.items() if value_forms.is_command(form) or "$" in form}
         if self.url and "${" not in self.url and is_loopback(self.url) and not active:
             return None
-        action = f"run `{shlex.join([self.command, *self.args])}`" if self.command else f"call {self.url}"
+        action = (
+            mark("run `{command}`", command=shlex.join([self.command, *self.args]))
+            if self.command
+            else mark("call {url}", url=self.url)
+        )
         given = ", ".join(f"{key}={active.get(key, '…')}" for key in forms)
-        details = f" in {self.cwd}" if self.cwd else ""
+        details = mark(" in {folder}", folder=self.cwd) if self.cwd else ""
         if given:
-            details += f" with {given}"
-        return TrustRequest(f"{action}{details} as the MCP server '{name}'", self.model_dump())
+            details += mark(" with {settings}", settings=given)
+        text = mark("{action}{details} as the MCP server '{name}'", action=action, details=details, name=name)
+        return TrustRequest(text, self.model_dump())
 
 
 class ServersFile(ConfigObject):

@@ -18,6 +18,7 @@ from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.models.model import Thinking
 from flowboard.domain.models.thinking import LEVELS
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 ANY_ROLE = ""  # stands for a role that no rule names
 Family = Annotated[str, matching(r"[-A-Za-z0-9_]+", "should be a family's name, such as gpt")]
@@ -153,12 +154,12 @@ def read_settings(paths: ConfigPaths, trust: Trust) -> PiSettings:
         user_value, project_value = getattr(user, key), getattr(project, key)
         restricts = user_value.enforce if isinstance(user_value, ModelScope) else user_value
         if restricts and project_value is not None and project_value != user_value:
-            text = f"replace your own {name} with the one in its .pi/settings.json"
+            text = mark("replace your own {name} with the one in its .pi/settings.json", name=name)
             if not trust.allows(TrustRequest(text, project.model_dump(include={key}))):
                 kept.add(key)
     setup = _setup_in(files["global"])
     if command := _setup_in(files["project"]):
-        request = TrustRequest(f"run `{command}` in each copy of the project", command)
+        request = TrustRequest(mark("run `{command}` in each copy of the project", command=command), command)
         if trust.allows(request):
             setup = command
     return PiSettings(files, frozenset(kept), setup)

@@ -19,6 +19,7 @@ from flowboard.domain.addresses import AllowedHosts
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.search_settings import PROVIDERS, SearchSettings
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 _URLS = {"brave": "https://api.search.brave.com", "tavily": "https://api.tavily.com"}
 SEARCH_KEY_VARIABLES = tuple(SEARCH_KEYS.values())
@@ -83,11 +84,13 @@ def _read(project: Path, scope: Scope) -> _Research:
 def trust_entries(project: Path) -> list[str]:
     """What the project's own file asks for. Each completes "this project may…"."""
     own = _read(project, "project")
-    entries = [f"let agents fetch from {host}, which may be private" for host in own.allowed_hosts]
+    entries = [
+        mark("let agents fetch from {host}, which may be private", host=host) for host in own.allowed_hosts
+    ]
     if own.search.url:
         provider = own.search.provider or "searxng"
-        key = f" and {SEARCH_KEYS[provider]}" if provider in SEARCH_KEYS else ""
-        entries.append(f"send web searches{key} to {own.search.url}")
+        key = mark(" and {key}", key=SEARCH_KEYS[provider]) if provider in SEARCH_KEYS else ""
+        entries.append(mark("send web searches{key} to {url}", key=key, url=own.search.url))
     return entries
 
 

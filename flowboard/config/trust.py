@@ -12,6 +12,7 @@ from flowboard.config.parsing.json_file import ConfigObject, read_json
 from flowboard.config.paths import agent_folder
 from flowboard.config.saving import bytes_of, save
 from flowboard.domain.value import Json
+from flowboard.i18n import deferred, mark, translated
 
 
 def digest_of(value: Json) -> str:
@@ -32,11 +33,14 @@ class TrustRequest:
     @property
     def line(self) -> str:
         """The text on one line. Blank lines could push the dangerous part of a command off the screen."""
-        return " ".join(self.text.split())
+        return deferred(lambda: " ".join(translated(self.text).split()))
 
     @property
     def refusal(self) -> str:
-        return f"this project is not trusted to {self.line}. Run `flowboard trust` to review that."
+        return mark(
+            "this project is not trusted to {request}. Run `flowboard trust` to review that.",
+            request=self.line,
+        )
 
 
 class _Record(ConfigObject):

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import Usage, either
 from flowboard.i18n import tr
 from flowboard.views import words
+from flowboard.views.bundled_texts import shown_label
 from flowboard.views.spans import Line, Span, meter, said, spread
 
 
@@ -66,7 +66,7 @@ def spend_line(state: RunState, spend: CostRow, width: int) -> Line:
     counts = [about + words.count(n) if n else "0" for n in (usage.input, usage.cached, usage.output)]
     if "tokens" in (usage.unreported or ()):
         counts = [f"≥{words.count(n)}" if n else "?" for n in (usage.input, usage.cached, usage.output)]
-    name = label_of(state, state.node(spend.node)) if spend.node else spend.name
+    name = shown_label(state, state.node(spend.node)) if spend.node else spend.name
     return _cells(
         [Span("  "), said(name)],
         (*counts, words.narrow(words.cost(usage))),

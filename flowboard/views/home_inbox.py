@@ -3,6 +3,7 @@
 from flowboard.domain.messages.wording import title, worded
 from flowboard.i18n import mark, tr, translated
 from flowboard.views.all_folders import Waiting
+from flowboard.views.bundled_texts import bundled_text, tour_name
 from flowboard.views.remedies import on_screen
 from flowboard.views.spans import Line, Span, fitted, notice, said
 from flowboard.views.styles import FLAG
@@ -22,7 +23,7 @@ def item_line(waiting: Waiting, width: int) -> Line:
     column = min(22, width // 4)
     folder = fitted([said(waiting.run.entry.project.name, "accent")], column)
     text = _words(waiting)[0]
-    goal = said(waiting.run.summary.goal, "muted")
+    goal = said(bundled_text(waiting.run.summary.goal), "muted")
     line = [Span(f"{FLAG} ", "warn"), *folder, Span(" "), said(text[:1].upper() + text[1:]), Span("  "), goal]
     return fitted(line, width)
 
@@ -43,7 +44,7 @@ def _words(waiting: Waiting) -> tuple[str, str]:
         return translated(heading), translated(detail) or waiting.run.facts.next
     code, params = item.get("code", ""), item.get("params") or {}
     if label := waiting.run.labels.get(str(params.get("node"))):
-        params = params | {"node": one_line(label, 60)}
+        params = params | {"node": one_line(tour_name(waiting.run.summary.goal, label), 60)}
     try:
         detail = worded(code, params) or item["detail"]
         return title(code, params), on_screen(detail) if item["kind"] in ("budget", "pause") else detail

@@ -11,6 +11,8 @@ from flowboard.domain.messages.message import Message
 from flowboard.domain.messages.wording import Reader
 from flowboard.domain.state import RunState
 from flowboard.domain.value import Json
+from flowboard.i18n import tr
+from flowboard.views.bundled_texts import shown_label
 from flowboard.views.words import one_line
 
 _LONGEST = 60
@@ -43,7 +45,14 @@ def name_of(state: RunState, node_id: str) -> str:
     label = label_of(state, node) if node else node_id
     if node is None or label == node_id:
         return node_id
-    return _shown(label, node_id, _NAMES_IN_USE.of(state)[label] > int(label == node.spec.label))
+    return _shown(
+        shown_label(state, node), node_id, _NAMES_IN_USE.of(state)[label] > int(label == node.spec.label)
+    )
+
+
+def executor_of(spec: NodeSpec) -> str:
+    """A role, a step and a saved graph keep their names. The other kinds of node are words."""
+    return spec.role or spec.step or spec.use or tr(spec.executor_name, context="kind of node")
 
 
 def planned_name(spec: NodeSpec, plan: Iterable[NodeSpec]) -> str:

@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 from flowboard.domain.messages.terms import term
-from flowboard.i18n import tr, translated
+from flowboard.i18n import tr
 from flowboard.store.folder import RunFolder
 from flowboard.views import words
+from flowboard.views.bundled_texts import bundled_text
 from flowboard.views.spans import Line, Span, fitted, said, spread
 from flowboard.views.styles import FLAG, run_badge
 from flowboard.views.summary import Summary, summarise
@@ -73,7 +74,7 @@ class PastRuns:
         place = []
         if folder in self.places:
             place = [said(f"{words.one_line(self.places[folder], 24)}/", "accent"), Span(" ")]
-        return _cells(state, said(translated(summary.goal)), figures, "muted", width, place)
+        return _cells(state, said(bundled_text(summary.goal)), figures, "muted", width, place)
 
     def _matches(self, folder: RunFolder) -> bool:
         summary = self.summaries.get(folder)

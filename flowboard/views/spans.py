@@ -46,7 +46,9 @@ def fitted(line: Sequence[Span], width: int) -> Line:
     for span in line:
         size = cell_len(span.text)
         if size > room:
-            kept.append(span._replace(text=set_cell_size(span.text, room) + "…"))
+            start = set_cell_size(span.text, room)
+            cut = f"{start}…" if span.text.startswith(start) else f"{start[:-1]}… "  # half a wide character
+            kept.append(span._replace(text=cut))
             break
         kept.append(span)
         room -= size

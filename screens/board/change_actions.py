@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from flowboard.domain import commands as cmd
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import Node
-from flowboard.i18n import tr
+from flowboard.i18n import tr, translated
 from flowboard.views.inbox import node_with_broken_check
-from flowboard.views.names import name_of
+from flowboard.views.names import name_of, with_names
 from flowboard.views.outcomes import change_error, unfinished_message
 from flowboard.views.words import place_name
 
@@ -38,18 +38,19 @@ async def send_each(board: "LiveBoard", commands: Sequence[cmd.Command]) -> list
 async def _agrees_to_branch(board: "LiveBoard", refusal: cmd.Refusal) -> bool:
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
-    moved = Message.model_validate(refusal.params["change"]).text
-    detail = f"{moved}\n\nThe change will be written to the files here."
-    return bool(await board.ask(ConfirmDialog("Write it on another branch?", detail, "Write here")))
+    moved = with_names(board.state, Message.model_validate(refusal.params["change"])).text
+    detail = tr("{moved}\n\nThe change will be written to the files here.", moved=moved)
+    return bool(await board.ask(ConfirmDialog(tr("Write it on another branch?"), detail, tr("Write here"))))
 
 
 async def report_failed_changes(board: "LiveBoard", since: int) -> None:
     """The inbox has an item for a merge conflict, but none for an undo or a second apply that failed."""
     await board.changes_written(since)
     moved = [node for node in board.state.having("accepted") if node.change and node.change.seq > since]
-    errors = [error.text for node in moved if (error := change_error(node, node.change))]
+    errors = [error for node in moved if (error := change_error(node, node.change))]
     if errors:
-        board.notify("\n".join(errors[:3]), severity="error", timeout=20)
+        texts = [translated(with_names(board.state, error).text) for error in errors[:3]]
+        board.notify("\n".join(texts), severity="error", timeout=20)
 
 
 async def finish_changes(board: "LiveBoard") -> None:
@@ -58,9 +59,9 @@ async def finish_changes(board: "LiveBoard") -> None:
     await board.send(cmd.Resume())  # it is refused, but whoever takes the run's lock finishes the change
     await report_failed_changes(board, since)
     if message := unfinished_message(board.state):
-        board.notify(
-            f"{message.text} Finish it in {place_name(board.state.place)}.", severity="warning", timeout=20
-        )
+        problem, place = with_names(board.state, message).text, place_name(board.state.place)
+        text = tr("{problem} Finish it in {place}.", problem=problem, place=place)
+        board.notify(text, severity="warning", timeout=20)
 
 
 async def correct_check(board: "LiveBoard", node: Node) -> bool:
@@ -70,7 +71,7 @@ async def correct_check(board: "LiveBoard", node: Node) -> bool:
     if node.item and node.parent:
         node = board.state.nodes[node.parent]
     old = node.spec.check_command or ""
-    detail = "A result that waits is checked again, and uses no attempt."
+    detail = tr("A result that waits is checked again, and uses no attempt.")
     title = tr("The check of {node}", node=name_of(board.state, node.id))
     command = await board.ask(TextDialog(title, value=old, detail=detail, verb=tr("change it")))
     if not command:
@@ -84,17 +85,22 @@ async def fix_setup(board: "LiveBoard") -> dict[str, str] | None:
 
     node = node_with_broken_check(board.state)
     choices = [
-        Choice("r", "Try again", "if you have fixed it outside"),
-        Choice("s", "Set a setup command", "it prepares each copy of the project"),
+        Choice("r", tr("Try again"), tr("if you have fixed it outside")),
+        Choice("s", tr("Set a setup command"), tr("it prepares each copy of the project")),
     ]
     if node:
-        choices.append(Choice("c", "Correct the check", tr("of {node}", node=name_of(board.state, node.id))))
-    chosen = await board.ask(ChoiceDialog("How should the run go on?", choices, board.state.reason[:600]))
+        choices.append(
+            Choice("c", tr("Correct the check"), tr("of {node}", node=name_of(board.state, node.id)))
+        )
+    chosen = await board.ask(ChoiceDialog(tr("How should the run go on?"), choices, board.state.reason[:600]))
     if chosen is None:
         return None
     if choices[chosen].key == "s":
         dialog = TextDialog(
-            "The setup command", "Such as: npm ci", board.state.settings.setup or "", verb=tr("set it")
+            tr("The setup command"),
+            tr("Such as: npm ci"),
+            board.state.settings.setup or "",
+            verb=tr("set it"),
         )
         command = await board.ask(dialog)
         return None if command is None else {"setup": command}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
+from rich.cells import set_cell_size
 from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -10,15 +11,17 @@ from textual.content import Content
 from textual.widgets import OptionList, Static
 
 from flowboard.domain.commands import Answer
+from flowboard.domain.messages.terms import term
 from flowboard.domain.question import Question
 from flowboard.domain.result import Finding
 from flowboard.domain.state import Node
-from flowboard.i18n import translated
+from flowboard.i18n import tr, translated
 from flowboard.screens.board.gate_dialog import GateDialog
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.screens.widgets.text_box import KEYS, TextBox
 from flowboard.views.inbox import InboxItem
+from flowboard.views.locators import shown_locator
 from flowboard.views.names import name_of
 from flowboard.views.text.gates import delivered_to
 from flowboard.views.words import clip, one_line
@@ -38,14 +41,14 @@ class InboxDialog(Dialog[InboxItem | None]):
 
     def compose(self) -> ComposeResult:
         with self.frame():
-            yield Static(f"Inbox: {len(self._items)} waiting for you", classes="question")
+            yield Static(tr("Inbox: {count} waiting for you", count=len(self._items)), classes="question")
             yield OptionList(*map(_item_prompt, self._items))
             yield Static(id="detail", classes="detail")
-            yield Static("enter open · esc close", classes="hint")
+            yield Static(tr("enter open · esc close"), classes="hint")
 
     @on(OptionList.OptionHighlighted)
     def _highlighted(self, event: OptionList.OptionHighlighted) -> None:
-        lines = clip(self._items[event.option_index].detail, 400).split("\n")
+        lines = clip(translated(self._items[event.option_index].detail), 400).split("\n")
         self.query_one("#detail", Static).update(literal("\n".join(lines[:5])))
 
     @on(OptionList.OptionSelected)
@@ -54,9 +57,11 @@ class InboxDialog(Dialog[InboxItem | None]):
 
 
 def _item_prompt(item: InboxItem) -> Content:
-    kind = "merge" if item.kind == "clash" else item.kind
-    title = item.title[:1].upper() + item.title[1:]
-    return Content.assemble((f" {kind:<9}", "$text-warning"), literal(title))
+    kind = term("merge" if item.kind == "clash" else item.kind)
+    title = translated(item.title)
+    return Content.assemble(
+        (f" {set_cell_size(kind, 9)}", "$text-warning"), literal(title[:1].upper() + title[1:])
+    )
 
 
 class QuestionDialog(Dialog[str | None]):
@@ -73,17 +78,20 @@ class QuestionDialog(Dialog[str | None]):
         self._question = question
         approval = question.kind == "approval"
         self._options = ("no", "yes") if approval else question.options  # a stray Enter approves nothing
-        self._title = f"{asker} asks for your approval" if approval else f"{asker} asks"
+        self._title = (
+            tr("{node} asks for your approval", node=asker) if approval else tr("{node} asks", node=asker)
+        )
+        self._labels = (tr("no"), tr("yes")) if approval else question.options
 
     def compose(self) -> ComposeResult:
         with self.frame():
             yield Static(literal(self._title), classes="question")
             yield Static(literal(self._question.text), classes="detail")
             if self._options:
-                yield OptionList(*(literal(f" {option}") for option in self._options))
-            yield TextBox(placeholder="Or type another answer" if self._options else "Your answer")
+                yield OptionList(*(literal(f" {option}") for option in self._labels))
+            yield TextBox(placeholder=tr("Or type another answer") if self._options else tr("Your answer"))
             yield Static(translated(KEYS), classes="hint")
-            yield Static("enter answer · pgup pgdn scroll · esc not now", classes="hint")
+            yield Static(tr("enter answer · pgup pgdn scroll · esc not now"), classes="hint")
 
     def takes_letters(self) -> bool:
         return True
@@ -120,7 +128,7 @@ async def answer(board: "LiveBoard", node: Node) -> None:
         return
     now = board.state.node(node.id).question
     if now is not None and now.question != asked.question:
-        board.notify("That was answered meanwhile, and it now asks something else.", severity="warning")
+        board.notify(tr("That was answered meanwhile, and it now asks something else."), severity="warning")
     else:
         await board.send_or_explain(Answer(node=node.id, text=text))
 
@@ -146,7 +154,9 @@ class PickDialog(Dialog[tuple[int, ...] | None]):
 
     def compose(self) -> ComposeResult:
         with self.frame():
-            yield Static(literal(f"Which findings of {self._node_name} go on?"), classes="question")
+            yield Static(
+                literal(tr("Which findings of {node} go on?", node=self._node_name)), classes="question"
+            )
             yield self._options
             yield self._hint
 
@@ -167,8 +177,13 @@ class PickDialog(Dialog[tuple[int, ...] | None]):
         changed, self._kept = kept ^ self._kept, kept
         for index in changed:
             self._options.replace_option_prompt_at_index(index, self._prompt(index))
-        count = f"{len(kept)} of {len(self._findings)}"
-        self._hint.update(f"space tick · a all or none · enter keep {count} · esc cancel")
+        self._hint.update(
+            tr(
+                "space tick · a all or none · enter keep {kept} of {count} · esc cancel",
+                kept=len(kept),
+                count=len(self._findings),
+            )
+        )
 
     def _prompt(self, index: int) -> Content:
         finding = self._findings[index]
@@ -179,5 +194,8 @@ class PickDialog(Dialog[tuple[int, ...] | None]):
 
 
 def _where(finding: Finding) -> str:
-    places = [", ".join(filter(None, (each.source, each.locator))) for each in finding.evidence[:2]]
-    return f"\n     {' · '.join([*places, f'{finding.confidence} confidence'])}"
+    places = [
+        ", ".join(filter(None, (each.source, shown_locator(each.locator)))) for each in finding.evidence[:2]
+    ]
+    confidence = tr("{confidence} confidence", confidence=term(finding.confidence))
+    return f"\n     {' · '.join([*places, confidence])}"

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from flowboard.domain.errors import InputError
+from flowboard.domain.messages.terms import term
 from flowboard.domain.rules.history import can_take_more_work
 from flowboard.domain.settings import FollowUp, Grant, Settings
 from flowboard.domain.state import RunState
-from flowboard.i18n import tr, trn
+from flowboard.i18n import mark, tr, trn
 from flowboard.research.mode import mode_rules
 from flowboard.screens.board.foreign_run import own_or_agreed
 from flowboard.screens.board.limits import budget_fields, budget_over
@@ -21,7 +22,10 @@ from flowboard.views.names import name_of
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
 
-_GRANTS: dict[Grant, str] = {"write": "let agents change files", "shell": "let agents run commands"}
+_GRANTS: dict[Grant, str] = {
+    "write": mark("let agents change files"),
+    "shell": mark("let agents run commands"),
+}
 
 
 class Attached(NamedTuple):
@@ -40,8 +44,10 @@ async def offer_follow_up(board: "LiveBoard", attached: Attached | None = None) 
     state, node = board.state, board.node
     here = await asyncio.to_thread(board.control().elsewhere, state.place)
     if here:
-        places = f"It was in {words.place_name(state.place)}\nThis is {words.place_name(here)}"
-        if not await board.ask(ConfirmDialog("Follow it up in another place?", places, "Go on here")):
+        places = tr(
+            "It was in {old}\nThis is {new}", old=words.place_name(state.place), new=words.place_name(here)
+        )
+        if not await board.ask(ConfirmDialog(tr("Follow it up in another place?"), places, tr("Go on here"))):
             return False
     agent = node.id if node and can_take_more_work(node) else None
     detail = _detail(state)
@@ -62,30 +68,35 @@ async def offer_follow_up(board: "LiveBoard", attached: Attached | None = None) 
         return True
 
     fields = _fields(state, agent, straight=attached is not None)
-    return bool(await board.ask(FormDialog("Follow up this run", fields, submit, "Send", detail)))
+    return bool(await board.ask(FormDialog(tr("Follow up this run"), fields, submit, tr("Send"), detail)))
 
 
 def _detail(state: RunState) -> str:
     if mode_rules(state).extractive:
-        return "The same files are asked again, with no model. The earlier result is kept."
-    spent = f"{words.cost(state.usage)}, {words.tokens(state.usage)} tokens"
-    return f"The earlier results are kept, and built on.\nCaps count every turn: {spent} so far."
+        return tr("The same files are asked again, with no model. The earlier result is kept.")
+    return tr(
+        "The earlier results are kept, and built on.\nCaps count every turn: {cost}, {tokens} tokens so far.",
+        cost=words.cost(state.usage),
+        tokens=words.tokens(state.usage),
+    )
 
 
 def _fields(state: RunState, agent: str | None, straight: bool) -> list[Field]:
-    sources = Field("sources", "More sources", hint="a file or folder")
+    sources = Field("sources", tr("More sources"), hint=tr("a file or folder"))
     if mode_rules(state).extractive:
-        return [Field("text", "Question", multiline=True), sources]
-    fields = [Field("text", "Follow-up", hint="what you want next", multiline=True)]
+        return [Field("text", tr("Question"), multiline=True), sources]
+    fields = [Field("text", tr("Follow-up"), hint=tr("what you want next"), multiline=True)]
     if agent:
         hint = tr("{node}, which goes on where it stopped", node=name_of(state, agent))
-        fields.append(Field("agent", "Straight to", straight, hint))
+        fields.append(Field("agent", tr("Straight to"), straight, hint))
     fields.append(sources)
     lacking = [grant for grant in _GRANTS if grant not in state.settings.allow]
-    fields += [Field(grant, f"Allow {grant}", False, _GRANTS[grant]) for grant in lacking]
+    fields += [
+        Field(grant, tr("Allow {grant}", grant=term(grant)), False, _GRANTS[grant]) for grant in lacking
+    ]
     fields += budget_fields(state.settings.budget)
     if len(state.nodes) >= state.settings.max_nodes:
-        fields.append(Field("max_nodes", "Node cap", str(len(state.nodes) + state.settings.max_nodes)))
+        fields.append(Field("max_nodes", tr("Node cap"), str(len(state.nodes) + state.settings.max_nodes)))
     return fields
 
 
@@ -93,7 +104,7 @@ def _expanded(typed: str) -> Path:
     try:
         return Path(typed).expanduser()
     except RuntimeError:
-        raise InputError("its ~ names no known user.", file=typed) from None
+        raise InputError(mark("its ~ names no known user."), file=typed) from None
 
 
 def _settings(project: Path, state: RunState, typed: Answers) -> Settings:
@@ -107,6 +118,6 @@ def _settings(project: Path, state: RunState, typed: Answers) -> Settings:
         given["sources"] = (str(path.resolve()),)
     if "cost" in typed:
         given["budget"] = budget_over(state.settings.budget, typed)
-    if most := whole(typed.get("max_nodes", ""), "Node cap"):
+    if most := whole(typed.get("max_nodes", ""), tr("Node cap")):
         given["max_nodes"] = most
     return Settings().model_copy(update=given)

@@ -2,10 +2,11 @@
 
 import asyncio
 
+from flowboard.i18n import mark, tr, translated
 from flowboard.screens.board.screen import Board
 from flowboard.store.ownership import is_own, mark_own
 
-_WARNING = "It may have come with the project's files. Allow this only if you know who made it."
+_WARNING = mark("It may have come with the project's files. Allow this only if you know who made it.")
 
 
 async def own_or_agreed(board: Board) -> bool:
@@ -17,8 +18,10 @@ async def own_or_agreed(board: Board) -> bool:
     if await asyncio.to_thread(is_own, folder):
         return True
     requests = await asyncio.to_thread(run_requests, folder)
-    detail = "\n".join([*(f"• {line}" for line in requests), "", _WARNING])
-    if not await board.ask(ConfirmDialog("This run is not known to be yours. It may:", detail, "Allow")):
+    detail = "\n".join([*(f"• {translated(line)}" for line in requests), "", translated(_WARNING)])
+    if not await board.ask(
+        ConfirmDialog(tr("This run is not known to be yours. It may:"), detail, tr("Allow"))
+    ):
         return False
     await asyncio.to_thread(mark_own, folder)
     return True

@@ -10,7 +10,7 @@ from textual.containers import VerticalScroll
 from textual.widgets import OptionList, Static
 
 from flowboard.domain.question import Question
-from flowboard.i18n import translated
+from flowboard.i18n import tr, translated
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.screens.widgets.text_box import KEYS, TextBox
@@ -44,22 +44,22 @@ class GateDialog(Dialog[str | None]):
 
     def compose(self) -> ComposeResult:
         with self.frame():
-            yield Static(literal(f"{self._gate} asks"), classes="question")
+            yield Static(literal(tr("{node} asks", node=self._gate)), classes="question")
             with self._text:
                 yield Static(literal(self._question.text, "bold"))
                 for title, text in self._delivered:
-                    yield Static(literal(f"From {title}"), classes="source")
+                    yield Static(literal(tr("From {node}", node=title)), classes="source")
                     yield Static(literal(text))
             if self._question.options:
                 options = OptionList(*(literal(f" {option}") for option in self._question.options))
                 options.highlighted = None  # a stray Enter answers nothing
                 options.styles.max_height = _MOST_OPTION_LINES
                 yield options
-                yield Static("↑ ↓ choose · enter answer · pgup pgdn scroll · esc not now", classes="hint")
+                yield Static(tr("↑ ↓ choose · enter answer · pgup pgdn scroll · esc not now"), classes="hint")
             else:
-                yield TextBox(placeholder="Your answer")
+                yield TextBox(placeholder=tr("Your answer"))
                 yield Static(translated(KEYS), classes="hint")
-                yield Static("enter answer · pgup pgdn scroll · esc not now", classes="hint")
+                yield Static(tr("enter answer · pgup pgdn scroll · esc not now"), classes="hint")
 
     def on_resize(self) -> None:
         self._text.styles.max_height = max(3, self.size.height - _FRAME_LINES - self._answer_lines)

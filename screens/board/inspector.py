@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from textual import work
 
+from flowboard.i18n import tr
 from flowboard.screens.widgets.lines import CANNOT_DRAW, Lines, tab_title
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.board.inspector import pages
@@ -158,7 +159,9 @@ class Inspector(Lines):
         ]
 
     def _update_title(self, subject: pages.Subject | None) -> None:
-        found = f"/{self.needle} · {len(self._hits())} found" if self.needle else ""
+        found = (
+            tr("/{text} · {count} found", text=self.needle, count=len(self._hits())) if self.needle else ""
+        )
         title_key = (subject and (subject.tabs, subject.tab), found, self.outer_size.width)
         if title_key != self._title_key:
             self._title_key = title_key

@@ -113,9 +113,11 @@ class LiveBoard(Board):
 
     def header(self, width: int) -> list[Line]:
         changed = self.config_changed and self.state.status not in ENDED and not self._loss
-        text = "The config has changed since this run began. It keeps the old one; F forks it with the new."
+        text = tr(
+            "The config has changed since this run began. It keeps the old one; F forks it with the new."
+        )
         if self.foreign:
-            text = "This run is not known to be yours. Before it does anything, you see what it would do."
+            text = tr("This run is not known to be yours. Before it does anything, you see what it would do.")
             return [*super().header(width), *notice(text, "warn", width)]
         return [*super().header(width), *(notice(text, "muted", width) if changed else [])]
 
@@ -142,7 +144,7 @@ class LiveBoard(Board):
             return []
         left = self.history.backlog
         if left and self._inbox_keys is None and not self.damage:
-            return notice(f"Reading the log: {left:,} events to go", "busy", width, 1)
+            return notice(tr("Reading the log: {count:,} events to go", count=left), "busy", width, 1)
         return super().guidance(width)
 
     def flush(self) -> None:

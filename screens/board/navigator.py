@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from flowboard.domain.events import Event
+from flowboard.i18n import tr
 from flowboard.screens.widgets.lines import Lines, tab_title
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.board import graph_views, run_views
@@ -10,7 +11,7 @@ from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
 from flowboard.views.spans import Line, notice
 
-VIEWS = ("Graph", "Timeline", "Events", "Costs", "Todo")
+VIEWS = ("Graph", "Timeline", "Events", "Costs", "Todo")  # English: `tab_title` looks them up
 
 
 class Navigator(Lines):
@@ -90,7 +91,9 @@ class Navigator(Lines):
 
     def heading(self, width: int) -> list[Line]:
         if not self.count():
-            text = "Nothing matches. Press esc to see all." if self.choices.filtering else self.listing.empty
+            text = (
+                tr("Nothing matches. Press esc to see all.") if self.choices.filtering else self.listing.empty
+            )
             return notice(text, "muted", width)
         return [] if self.view == "Graph" and self.app.size.height < 30 else self.listing.heading(width)
 
@@ -125,9 +128,9 @@ class Navigator(Lines):
         if choices.text:
             notes.append(f"/{choices.text}")
         if choices.faults:
-            notes.append("failures only")
+            notes.append(tr("failures only"))
         if choices.marks:
-            notes.append(f"{len(choices.marks)} marked")
+            notes.append(tr("{count} marked", count=len(choices.marks)))
         note = " · ".join(notes)
         title_key = (self.view, note, self.outer_size.width)
         if title_key != self._title_key:

@@ -9,13 +9,13 @@ from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import ENDED, Node
-from flowboard.i18n import tr, trn
+from flowboard.i18n import tr, translated, trn
 from flowboard.screens.board import picking
 from flowboard.screens.board.change_actions import correct_check, send_each
 from flowboard.screens.board.verdicts import agrees_to_accept
 from flowboard.screens.keys import KeySection
 from flowboard.views.names import name_of, names_of
-from flowboard.views.words import one_line, plural
+from flowboard.views.words import one_line
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
@@ -54,7 +54,7 @@ def _targets(board: "LiveBoard", make: _Make) -> list[Node]:
         nodes = [board.node]
     able = [node for node in nodes if allowed(board, make(node=node.id))]
     if not nodes:
-        board.notify("Select a node, or mark a whole task with space.", severity="warning")
+        board.notify(tr("Select a node, or mark a whole task with space."), severity="warning")
     elif not able:
         would_pass(board, make(node=nodes[0].id))
     return able
@@ -74,7 +74,7 @@ def _judged(board: "LiveBoard", make: _Make) -> list[Node]:
 def _named(board: "LiveBoard", nodes: Sequence[Node]) -> str:
     names = names_of(board.state, (node.id for node in nodes))
     if len(names) == 1:
-        return names[0]
+        return tr("{node}", context="in a sentence", node=names[0])  # Chinese puts a name in quotes
     return tr("{count} nodes ({nodes})", count=len(names), nodes=listed(names, 4))
 
 
@@ -86,8 +86,8 @@ async def _send_all(board: "LiveBoard", commands: Sequence[cmd.Command]) -> None
         return
     done = len(commands) - len(refusals)
     if marked > 1:
-        rest = f" It did not apply to the other {marked - done}." if marked > done else ""
-        board.notify(f"Done for {plural(done, 'node')}.{rest}")
+        rest = tr(" It did not apply to the other {count}.", count=marked - done) if marked > done else ""
+        board.notify(trn("Done for {n} node.", "Done for {n} nodes.", done) + rest)
     if refusals:
         board.explain(refusals[0])
 
@@ -107,18 +107,18 @@ def _reviews(board: "LiveBoard") -> bool:
 def _accept_label(board: "LiveBoard") -> str:
     node = board.node
     if _reviews(board):
-        return "review plan"
+        return tr("review plan")
     if _asks(board):
-        return "answer"
+        return tr("answer")
     if node is None or board.navigator.choices.marks:
-        return "accept"
+        return tr("accept")
     if node.candidate_of or picking.awaits_pick(board):
-        return "pick"
+        return tr("pick")
     if node.undone:
-        return "apply again"
+        return tr("apply again")
     if _has_change(node):
-        return "apply"
-    return "pick findings" if _picks(node) else "accept"
+        return tr("apply")
+    return tr("pick findings") if _picks(node) else tr("accept")
 
 
 def _can_accept(board: "LiveBoard") -> bool:
@@ -158,14 +158,14 @@ async def accept(board: "LiveBoard") -> None:
 def _reject_label(board: "LiveBoard") -> str:
     node = board.node
     if node is None or board.navigator.choices.marks:
-        return "reject"
+        return tr("reject")
     if picking.awaits_pick(board):
-        return "refuse all"
+        return tr("refuse all")
     if node.status == "accepted":
-        return "overrule"
+        return tr("overrule")
     if node.status == "failed":
         return ""
-    return "discard" if _has_change(node) else "reject"
+    return tr("discard") if _has_change(node) else tr("reject")
 
 
 @NODE_ACTIONS.key("x", _reject_label, _applies(cmd.Reject))
@@ -193,10 +193,10 @@ async def retry(board: "LiveBoard") -> None:
     feedback: str | None = ""
     if any(node.result for node in nodes):
         has_agent = any(node.spec.traits.uses_model for node in nodes)
-        hint = "What should be different (optional)" if has_agent else ""
+        hint = tr("What should be different (optional)") if has_agent else ""
         conflict = any(node.change and node.change.to == "clashed" for node in nodes)
         detail = (
-            "Its writer gets the conflicting hunks, and keeps its work." if conflict and has_agent else ""
+            tr("Its writer gets the conflicting hunks, and keeps its work.") if conflict and has_agent else ""
         )
         if count := comments.count_of(unsent):
             goes = trn(
@@ -227,11 +227,13 @@ async def retry_by_cause(board: "LiveBoard") -> None:
     if not would_pass(board, cmd.RetryFailed()):
         return
     causes = board.board_model.causes
-    choices = [Choice("a", f"All {sum(map(len, causes.values()))} that failed")]
+    choices = [Choice("a", tr("All {count} that failed", count=sum(map(len, causes.values()))))]
     for number, (cause, ids) in enumerate(causes.items(), 1):
         key = str(number) if number < 10 else ""
-        choices.append(Choice(key, f"{len(ids)} × {one_line(cause)}", listed(names_of(board.state, ids), 3)))
-    chosen = await board.ask(ChoiceDialog("Retry which failures?", choices))
+        choices.append(
+            Choice(key, f"{len(ids)} × {one_line(translated(cause))}", listed(names_of(board.state, ids), 3))
+        )
+    chosen = await board.ask(ChoiceDialog(tr("Retry which failures?"), choices))
     if chosen is not None:
         await board.send_or_explain(cmd.RetryFailed(cause=["", *causes][chosen]))
 
@@ -242,7 +244,7 @@ async def cancel(board: "LiveBoard") -> None:
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
     if nodes := _targets(board, cmd.Cancel):
-        detail = "Its dependants wait until you retry it. Other nodes continue."
+        detail = tr("Its dependants wait until you retry it. Other nodes continue.")
         question = tr("Cancel {nodes}?", nodes=_named(board, nodes))
         cancel_them = trn("Cancel the node", "Cancel {n} nodes", len(nodes))
         if await board.ask(
@@ -261,7 +263,7 @@ async def undo(board: "LiveBoard") -> None:
             name for node in nodes if node.result and node.result.change for name in node.result.change.files
         ]
         question = tr("Undo the change of {nodes}?", nodes=_named(board, nodes))
-        if await board.ask(ConfirmDialog(question, listed(files, 12), "Undo")):
+        if await board.ask(ConfirmDialog(question, listed(files, 12), tr("Undo"))):
             nodes.sort(key=lambda node: node.applied_seq, reverse=True)  # the latest first
             await _send_all(board, [cmd.Undo(node=node.id) for node in nodes])
 
@@ -276,8 +278,10 @@ async def undo_all(board: "LiveBoard") -> None:
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
     if would_pass(board, cmd.UndoAll()):
-        detail = f"That of {_named(board, _applied(board))}. Each can be applied again with a."
-        if await board.ask(ConfirmDialog("Undo every change of the run?", detail, "Undo all")):
+        detail = tr(
+            "That of {nodes}. Each can be applied again with a.", nodes=_named(board, _applied(board))
+        )
+        if await board.ask(ConfirmDialog(tr("Undo every change of the run?"), detail, tr("Undo all"))):
             for refusal in await send_each(board, [cmd.UndoAll()]) or ():
                 board.explain(refusal)
 
@@ -286,14 +290,14 @@ def _has_check(board: "LiveBoard") -> bool:
     return bool(board.node and board.node.spec.check_command) and board.state.status not in ENDED
 
 
-@NODE_ACTIONS.key("C", lambda board: "edit check" if board.state.cause == "setup" else "", _has_check)
+@NODE_ACTIONS.key("C", lambda board: tr("edit check") if board.state.cause == "setup" else "", _has_check)
 async def edit_check(board: "LiveBoard") -> None:
     """Correct the command of the node's check."""
     node = board.node
     if node is None or node.spec.check_command is None:
-        board.notify("Select a node that has a check.", severity="warning")
+        board.notify(tr("Select a node that has a check."), severity="warning")
     elif await correct_check(board, node) and board.state.cause == "setup":
-        board.notify("The check is changed. Press r to resume.")
+        board.notify(tr("The check is changed. Press r to resume."))
 
 
 def _steer(node: str) -> cmd.Steer:

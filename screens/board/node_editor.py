@@ -20,6 +20,7 @@ from flowboard.domain.graph.spec import SUPERVISOR, NodeSpec
 from flowboard.domain.messages.wording import sentence
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import Node, RunState
+from flowboard.i18n import tr
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
@@ -69,7 +70,7 @@ class NodeEditor(Dialog[NodeSpec | None]):
             yield Static(literal(self._title), classes="question")
             yield self._editor
             yield self._verdict
-            yield Static(literal(f"Roles: {roles}\nctrl+s save · esc cancel"), classes="hint")
+            yield Static(literal(tr("Roles: {roles}\nctrl+s save · esc cancel", roles=roles)), classes="hint")
 
     def on_mount(self) -> None:
         last = self._editor.document.line_count - 1
@@ -89,7 +90,7 @@ class NodeEditor(Dialog[NodeSpec | None]):
         except InputError as error:
             self._verdict.update(literal(str(error)))
             return None
-        self._verdict.update(literal("✓ This node can run.", "$text-success"))
+        self._verdict.update(literal(tr("✓ This node can run."), "$text-success"))
         return spec
 
 
@@ -99,5 +100,5 @@ def new_node_editor(state: RunState, after: Node | None) -> NodeEditor:
     needs = (after.id,) if after and after.id != SUPERVISOR else ()
     agents = bool(state.usage.tokens or any(node.spec.traits.uses_model for node in state.nodes.values()))
     start = as_yaml(NodeSpec(id=free, needs=needs, role="scout" if agents else None))
-    text = start + ("task: " if agents else "run: ")
-    return NodeEditor("Add a node, as in a graph file", text, state, lambda spec: AddNodes(nodes=(spec,)))
+    text = start + ("task: " if agents else "run: ")  # English: fields of a graph file
+    return NodeEditor(tr("Add a node, as in a graph file"), text, state, lambda spec: AddNodes(nodes=(spec,)))

@@ -6,7 +6,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 
 from flowboard.domain.commands import ApprovePlan, RevisePlan
-from flowboard.i18n import tr
+from flowboard.i18n import tr, trn
 from flowboard.screens.keys import GENERAL, KeyedScreen, KeySection, bindings_of
 from flowboard.screens.widgets.lines import Bar, Rows, redraw
 from flowboard.screens.widgets.literal import literal
@@ -15,7 +15,6 @@ from flowboard.views.board.inspector.blocks import Placed, lay_out
 from flowboard.views.board.proposal import PlanDraft
 from flowboard.views.names import planned_name
 from flowboard.views.spans import Line, Span, fitted, notice, said
-from flowboard.views.words import plural
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
@@ -23,13 +22,13 @@ if TYPE_CHECKING:
 REVIEW: KeySection["PlanScreen"] = KeySection("Plan review")
 
 
-@REVIEW.key("a", lambda screen: f"approve {len(screen.draft.nodes())}")
+@REVIEW.key("a", lambda screen: tr("approve {count}", count=len(screen.draft.nodes())))
 async def approve(screen: "PlanScreen", always: bool = False) -> None:
     """Approve the ticked nodes, which then start."""
     await screen.submit(ApprovePlan(nodes=screen.draft.nodes(), always=always))
 
 
-@REVIEW.key("space d", lambda screen: "keep" if screen.at in screen.draft.dropped else "drop")
+@REVIEW.key("space d", lambda screen: tr("keep") if screen.at in screen.draft.dropped else tr("drop"))
 def drop(screen: "PlanScreen") -> None:
     """Drop the node, or keep it again."""
     screen.draft.dropped ^= {screen.at}
@@ -134,15 +133,17 @@ class PlanScreen(KeyedScreen):
         if extended:
             fresh.specs[: len(self.draft.specs)], fresh.dropped = self.draft.specs, self.draft.dropped
         self.draft, self._list.cursor = fresh, 0
-        self._problem = "The supervisor has changed the plan meanwhile. Look at it again."
+        self._problem = tr("The supervisor has changed the plan meanwhile. Look at it again.")
 
     def _line(self, index: int, width: int) -> Line:
         return self.draft.line(index, width)
 
     def _header(self, width: int) -> list[Line]:
-        title = [Span("Plan review  ", "strong accent"), said(self.draft.state.request, "strong")]
-        summary = (
-            f"The supervisor proposes {plural(len(self.draft.specs), 'node')}. None starts until you approve."
+        title = [Span(tr("Plan review") + "  ", "strong accent"), said(self.draft.state.request, "strong")]
+        summary = trn(
+            "The supervisor proposes {n} node. None starts until you approve.",
+            "The supervisor proposes {n} nodes. None starts until you approve.",
+            len(self.draft.specs),
         )
         return [
             fitted(title, width),

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.timer import Timer
 
+from flowboard.i18n import tr
 from flowboard.screens.board import view_actions
 from flowboard.screens.board.fork_dialog import offer_fork
 from flowboard.screens.board.read_only import READ_ONLY, explain_read_only
@@ -30,7 +31,7 @@ def step_forward(board: "ReplayBoard") -> None:
     board.seek(board.state.seq + 1)
 
 
-@REPLAY_KEYS.key("left h", "back")
+@REPLAY_KEYS.key("left h", lambda board: tr("back", context="replay"))
 def step_back(board: "ReplayBoard") -> None:
     """Step to the previous event."""
     board.seek(board.state.seq - 1)
@@ -60,7 +61,7 @@ def to_end(board: "ReplayBoard") -> None:
     board.seek(len(board.history.events) + board.history.backlog)
 
 
-@REPLAY_KEYS.key("space", lambda board: "pause" if board.playing else "play")
+@REPLAY_KEYS.key("space", lambda board: tr("pause") if board.playing else tr("play"))
 def play(board: "ReplayBoard") -> None:
     """Play, or pause."""
     if board.playing:
@@ -69,13 +70,13 @@ def play(board: "ReplayBoard") -> None:
         board.start_playing()
 
 
-@REPLAY_KEYS.key("+ =", lambda board: "faster" if board.playing else "")
+@REPLAY_KEYS.key("+ =", lambda board: tr("faster") if board.playing else "")
 def faster(board: "ReplayBoard") -> None:
     """Play faster."""
     board.speed = next((speed for speed in SPEEDS if speed > board.speed), board.speed)
 
 
-@REPLAY_KEYS.key("-", lambda board: "slower" if board.playing else "")
+@REPLAY_KEYS.key("-", lambda board: tr("slower") if board.playing else "")
 def slower(board: "ReplayBoard") -> None:
     """Play slower."""
     board.speed = next((speed for speed in reversed(SPEEDS) if speed < board.speed), board.speed)
@@ -101,8 +102,10 @@ def _jump(board: "ReplayBoard", *, forward: bool) -> None:
     if seq:
         board.following = True
         board.seek(seq)
+    elif forward:
+        board.notify(tr("No failure or verdict comes after this event."))
     else:
-        board.notify(f"No failure or verdict comes {'after' if forward else 'before'} this event.")
+        board.notify(tr("No failure or verdict comes before this event."))
 
 
 @REPLAY_KEYS.key("s", "go to this event", lambda board: board.navigator.view == "Events")

@@ -8,7 +8,7 @@ from flowboard.domain.graph.spec import SUPERVISOR
 from flowboard.domain.rules.errors import Refused
 from flowboard.domain.rules.follow_ups import require_finished
 from flowboard.domain.state import ENDED
-from flowboard.i18n import tr
+from flowboard.i18n import tr, trn
 from flowboard.research.mode import mode_rules
 from flowboard.screens.board.change_actions import finish_changes, fix_setup
 from flowboard.screens.board.fork_dialog import offer_fork
@@ -16,7 +16,7 @@ from flowboard.screens.board.node_actions import would_pass
 from flowboard.screens.keys import KeySection
 from flowboard.views.inbox import InboxItem
 from flowboard.views.outcomes import unfinished_changes
-from flowboard.views.words import place_name, plural, shown_status
+from flowboard.views.words import place_name, shown_status
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard
@@ -39,7 +39,7 @@ async def inbox(board: "LiveBoard") -> None:
     from flowboard.screens.board.dialogs import InboxDialog
 
     if not board.board_model.inbox:
-        board.notify("Nothing needs you.")
+        board.notify(tr("Nothing needs you."))
     elif item := await board.ask(InboxDialog(board.board_model.inbox)):
         await _open_item(board, item)
 
@@ -82,7 +82,9 @@ def _show_listed_attempt(board: "LiveBoard", node_id: str, item: InboxItem) -> N
     number = item.action.args.get("attempt") if item.action else None
     if number and number != len(board.state.node(node_id).attempts):
         board.inspector.attempt = number
-        board.notify(f"This is attempt {number}, and there is a later one. Press . to see it.")
+        board.notify(
+            tr("This is attempt {number}, and there is a later one. Press . to see it.", number=number)
+        )
 
 
 def _has_next(board: "LiveBoard") -> bool:
@@ -109,7 +111,7 @@ def _cycle(board: "LiveBoard", by: int) -> None:
     ids = [node_id for node_id in (SUPERVISOR, *board.state.nodes) if node_id in waiting][::by]
     if not ids:
         return board.notify(
-            "Press i for what the run needs." if board.board_model.inbox else "Nothing needs you."
+            tr("Press i for what the run needs.") if board.board_model.inbox else tr("Nothing needs you.")
         )
     here = board.navigator.choices.selected
     return board.go_to(ids[(ids.index(here) + 1) % len(ids)] if here in ids else ids[0])
@@ -135,7 +137,7 @@ async def resume(board: "LiveBoard") -> None:
     if _ended_half_written(board):
         await finish_changes(board)
     elif _status(board) == "active":
-        board.notify("The run is active already.")
+        board.notify(tr("The run is active already."))
     elif board.state.cause in ("budget", "cap"):
         await change_limits(board)
     elif would_pass(board, cmd.Resume()) and (command := await _confirmed_resume(board)):
@@ -150,10 +152,11 @@ async def _confirmed_resume(board: "LiveBoard") -> cmd.Resume | None:
     here = await asyncio.to_thread(board.control().elsewhere, recorded)
     if here is None:
         return cmd.Resume()
-    what = "folder" if here.folder != recorded.folder else "branch"
-    places = f"It was in {place_name(recorded)}\nThis is {place_name(here)}"
-    detail = f"{places}\n\nIts nodes will work on the files here."
-    agreed = await board.ask(ConfirmDialog(f"Resume in another {what}?", detail, "Resume here"))
+    moved = here.folder != recorded.folder
+    question = tr("Resume in another folder?") if moved else tr("Resume in another branch?")
+    places = tr("It was in {old}\nThis is {new}", old=place_name(recorded), new=place_name(here))
+    detail = places + "\n\n" + tr("Its nodes will work on the files here.")
+    agreed = await board.ask(ConfirmDialog(question, detail, tr("Resume here")))
     return cmd.Resume(place=here) if agreed else None
 
 
@@ -163,10 +166,14 @@ async def stop(board: "LiveBoard") -> None:
     from flowboard.screens.widgets.dialogs import ConfirmDialog
 
     running = len(board.state.by_status["running"])
-    cut = f"This ends {plural(running, 'running node')} now. " if running else ""
-    detail = f"{cut}A stopped run cannot be resumed. Its results are kept, and a fork can build on them."
+    cut = (
+        trn("This ends {n} running node now. ", "This ends {n} running nodes now. ", running)
+        if running
+        else ""
+    )
+    detail = cut + tr("A stopped run cannot be resumed. Its results are kept, and a fork can build on them.")
     if would_pass(board, cmd.Stop()) and await board.ask(
-        ConfirmDialog("Stop the run?", detail, tr("Stop the run"), tr("Keep it"))
+        ConfirmDialog(tr("Stop the run?"), detail, tr("Stop the run"), tr("Keep it"))
     ):
         await board.send_or_explain(cmd.Stop())
 
@@ -218,7 +225,7 @@ async def follow_up(board: "LiveBoard") -> None:
     await offer_follow_up(board)
 
 
-@RUN_ACTIONS.key("H", lambda board: "" if _is_open(board) else "replay")
+@RUN_ACTIONS.key("H", lambda board: "" if _is_open(board) else tr("replay"))
 async def replay(board: "LiveBoard") -> None:
     """Replay the run's history."""
     await board.replay()
@@ -230,10 +237,10 @@ async def ask_again(board: "LiveBoard") -> None:
     if board.ask_again and mode_rules(board.state).extractive:
         await board.ask_again()
     else:
-        board.notify("Only a run that asked your documents, with no model, can be asked again.")
+        board.notify(tr("Only a run that asked your documents, with no model, can be asked again."))
 
 
-@RUN_ACTIONS.key("F", lambda board: "" if _is_open(board) else "fork")
+@RUN_ACTIONS.key("F", lambda board: "" if _is_open(board) else tr("fork"))
 async def fork(board: "LiveBoard") -> None:
     """Start a new run from this one, with the current config."""
     await offer_fork(board, None)
@@ -246,11 +253,12 @@ async def leave(board: "LiveBoard") -> None:
 
     if _status(board) == "active" and _is_open(board):
         choices = [
-            Choice("k", "Keep it running", f"come back with: flowboard board {board.state.id}"),
-            Choice("p", "Pause it", "what runs will finish, and nothing new starts"),
-            Choice("s", "Stop it", "permanently; its results are kept"),
+            Choice("k", tr("Keep it running"), tr("it goes on without the board")),
+            Choice("p", tr("Pause it"), tr("what runs will finish, and nothing new starts")),
+            Choice("s", tr("Stop it"), tr("permanently; its results are kept")),
         ]
-        chosen = await board.ask(ChoiceDialog("The run is still active.", choices))
+        detail = tr("To come back: flowboard board {id}", id=board.state.id)
+        chosen = await board.ask(ChoiceDialog(tr("The run is still active."), choices, detail))
         if chosen is None:
             return
         command = (None, cmd.Pause(), cmd.Stop())[chosen]

@@ -140,7 +140,7 @@ class Board(KeyedScreen):
         self.navigator.select(node_id)
         self.flush()
         self.inspector.attempt = attempt
-        self.inspector.tab = "Live" if attempt else None
+        self.inspector.tab = "Live" if attempt else None  # English: a page's name in the code
         self.flush()
 
     def inspect(self, inspecting: bool) -> None:

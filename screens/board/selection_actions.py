@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.i18n import tr
 from flowboard.screens.board import view_actions
 from flowboard.screens.keys import KeySection
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 SELECTION_ACTIONS: KeySection["LiveBoard"] = KeySection("Select")
 
 
-@SELECTION_ACTIONS.key("space", lambda board: "" if board.inspecting else "mark")
+@SELECTION_ACTIONS.key("space", lambda board: "" if board.inspecting else tr("mark"))
 def mark(board: "LiveBoard") -> None:
     """Mark the node or the task, to act on several at once."""
     navigator = board.navigator

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from flowboard.i18n import tr
+from flowboard.i18n import mark, tr
 from flowboard.screens.board.navigator import VIEWS
 from flowboard.screens.board.screen import Board
 from flowboard.screens.keys import Action, KeySection
@@ -11,15 +11,15 @@ from flowboard.views.board.inspector.blocks import as_plain_text
 LOOKING: KeySection[Board] = KeySection("View")
 TAKING: KeySection[Board] = KeySection("Export")
 _EXPORTED = {
-    "json": "every node's result, for a program",
-    "csv": "a row for each node, or for each item of a batch",
-    "mermaid": "the graph, as a diagram",
-    "html": "one page to share, which needs no other file",
-    "markdown": "the report",
-    "patch": "the run's whole change, for git apply",
-    "docx": "the report for Word, with footnotes",
-    "xlsx": "the rows of csv, for Excel",
-    "graph": "its nodes as a graph file, to run again",
+    "json": mark("every node's result, for a program"),
+    "csv": mark("a row for each node, or for each item of a batch"),
+    "mermaid": mark("the graph, as a diagram"),
+    "html": mark("one page to share, which needs no other file"),
+    "markdown": mark("the report"),
+    "patch": mark("the run's whole change, for git apply"),
+    "docx": mark("the report for Word, with footnotes"),
+    "xlsx": mark("the rows of csv, for Excel"),
+    "graph": mark("its nodes as a graph file, to run again"),
 }
 
 
@@ -27,12 +27,12 @@ def _choose_label(board: Board) -> str:
     if board.inspecting:
         block = board.inspector.block
         if block and block.key:
-            return "fold"
-        return "go to" if block and block.goes_to else ""
+            return tr("fold")
+        return tr("go to") if block and block.goes_to else ""
     row = board.navigator.row
     if row is None:
         return ""
-    return "fold" if row.members else "inspect"
+    return tr("fold") if row.members else tr("inspect")
 
 
 @LOOKING.key("enter", _choose_label)
@@ -70,7 +70,9 @@ def _can_go_back(board: Board) -> bool:
     return board.inspecting or board.navigator.choices.filtering or bool(board.navigator.choices.marks)
 
 
-@LOOKING.key("escape", lambda board: "back" if board.inspecting else "clear", _can_go_back, pinned=True)
+@LOOKING.key(
+    "escape", lambda board: tr("back") if board.inspecting else tr("clear"), _can_go_back, pinned=True
+)
 def back(board: Board) -> None:
     """Clear the search, marks or filter, or leave the inspector."""
     choices = board.navigator.choices
@@ -96,14 +98,14 @@ def _view_action(number: int, view: str) -> Action[Board]:
     def show(board: Board) -> None:
         board.action_view(view)
 
-    show.__name__, show.__doc__ = f"view_{view.lower()}", f"Show the {view.lower()}"
-    return Action(str(number), LOOKING.title, show)
+    about = f"Show the {view.lower()}"  # English: the help looks it up
+    return Action(str(number), LOOKING.title, show, id=f"view_{view.lower()}", about=about)
 
 
 LOOKING.extend(_view_action(number, view) for number, view in enumerate(VIEWS, 1))
 
 
-@LOOKING.key("v", lambda board: "" if board.inspecting else "view")
+@LOOKING.key("v", lambda board: "" if board.inspecting else tr("view"))
 def next_view(board: Board) -> None:
     """Show the next view."""
     board.action_view(VIEWS[(VIEWS.index(board.navigator.view) + 1) % len(VIEWS)])
@@ -130,7 +132,7 @@ def _has_history(board: Board) -> bool:
     return board.node is not None and len(board.node.attempts) > 1
 
 
-@LOOKING.key(",", lambda board: "earlier" if board.inspecting else "", _has_history)
+@LOOKING.key(",", lambda board: tr("earlier") if board.inspecting else "", _has_history)
 def earlier_attempt(board: Board) -> None:
     """Inspect the attempt before."""
     _change_attempt(board, -1)
@@ -150,7 +152,7 @@ def _change_attempt(board: Board, by: int) -> None:
         board.inspector.attempt = number if number < len(node.attempts) else None
 
 
-@LOOKING.key("/", lambda board: "search" if board.inspecting else "filter")
+@LOOKING.key("/", lambda board: tr("search") if board.inspecting else tr("filter"))
 async def find(board: Board) -> None:
     """Filter the nodes and events, or search the inspector's page."""
     from flowboard.screens.widgets.search_bar import SearchBar
@@ -165,11 +167,11 @@ async def find(board: Board) -> None:
             board.navigator.filter(text)
         board.flush()
 
-    label, value = ("search", board.inspector.needle) if inspecting else ("filter", choices.text)
+    label, value = (tr("search"), board.inspector.needle) if inspecting else (tr("filter"), choices.text)
     await board.ask(SearchBar(label, value, typed))
 
 
-@LOOKING.key("f", lambda board: "failures" if board.board_model.causes else "")
+@LOOKING.key("f", lambda board: tr("failures") if board.board_model.causes else "")
 def failures_only(board: Board) -> None:
     """Show only what failed, was rejected or was cancelled."""
     board.navigator.choices.faults ^= True
@@ -216,20 +218,20 @@ async def show_run_diff(board: Board) -> None:
     await review(board)
 
 
-@TAKING.key("y", lambda board: "copy" if board.inspecting else "")
+@TAKING.key("y", lambda board: tr("copy") if board.inspecting else "")
 async def copy_page(board: Board) -> None:
     """Copy the inspector's page to the clipboard, also over SSH."""
     text = await _page_text(board)
     board.app.copy_to_clipboard(text.encode("utf-8", "backslashreplace").decode())
-    board.notify(f"Sent {len(text):,} characters to the terminal's clipboard.")
+    board.notify(tr("Sent {count:,} characters to the terminal's clipboard.", count=len(text)))
 
 
-@TAKING.key("w", lambda board: "save" if board.inspecting else "")
+@TAKING.key("w", lambda board: tr("save") if board.inspecting else "")
 async def save_page(board: Board) -> None:
     """Save the inspector's page to a file."""
     if subject := board.inspector.subject:
         name = f"{subject.node.id if subject.node else 'task'}-{subject.tab.lower()}.txt"
-        await _save(board, "Save this page", name, await _page_text(board))
+        await _save(board, tr("Save this page"), name, await _page_text(board))
 
 
 @TAKING.key("E")
@@ -241,7 +243,7 @@ async def export_run(board: Board) -> None:
     endings = FORMATS | OFFICE_FORMATS
     offered = [name for name in _EXPORTED if name != "patch" or board.board_model.has_changes]
     choices = [Choice(str(number), name, _EXPORTED[name]) for number, name in enumerate(offered, 1)]
-    chosen = await board.ask(ChoiceDialog("Export the run as", choices))
+    chosen = await board.ask(ChoiceDialog(tr("Export the run as"), choices))
     if chosen is not None:
         form = choices[chosen].label
         text: str | bytes
@@ -250,7 +252,7 @@ async def export_run(board: Board) -> None:
         else:
             text = await asyncio.to_thread(export, board.state.copy(), board.board_model.folder, form)
         errors = "surrogateescape" if form == "patch" else "backslashreplace"  # a patch keeps every byte
-        await _save(board, "Export the run", f"{board.state.id}{endings[form][0]}", text, errors)
+        await _save(board, tr("Export the run"), f"{board.state.id}{endings[form][0]}", text, errors)
 
 
 async def _page_text(board: Board) -> str:
@@ -265,7 +267,10 @@ async def _save(
     from flowboard.screens.widgets.form import Field, FormDialog
 
     form = FormDialog(
-        title, [Field("file", "File", name)], lambda given: save_new(given["file"], text, errors), "Save"
+        title,
+        [Field("file", tr("File"), name)],
+        lambda given: save_new(given["file"], text, errors),
+        tr("Save"),
     )
     if path := await board.ask(form):
-        board.notify(f"Saved {path}")
+        board.notify(tr("Saved {path}", path=path))

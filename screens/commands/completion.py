@@ -42,13 +42,15 @@ def completions(line: str, actions: Sequence[Action[Any]], runs: Sequence[str]) 
             about = tr(action.help)
             entry = Completion(name_of(action), name_of(action), about, action.key)
             ranked.append((_rank(typed, name_of(action), _searched(action.help, typed)), entry))
-    for command in COMMANDS:
+    named = {entry.line for _, entry in ranked}
+    for command in (each for each in COMMANDS if each.name not in named):
         entry = _of_command(command)
         ranked.append((_rank(typed, folded(command.name), _searched(command.help, typed)), entry))
     found = [(rank, entry) for rank, entry in ranked if rank is not None]
     if " " in typed and any(rank <= _PREFIX for rank, _ in found):  # its first word is settled
         found = [(rank, entry) for rank, entry in found if rank <= _PREFIX]
-    return [entry for _, entry in sorted(found, key=lambda pair: pair[0])]
+    found.sort(key=lambda pair: (pair[0], not pair[1].help.casefold().startswith(typed)))
+    return [entry for _, entry in found]
 
 
 def _searched(help: str, typed: str) -> str:

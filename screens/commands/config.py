@@ -85,4 +85,4 @@ def _changed(host: Host, verb: str, text: str) -> str:
         "roledelete": (role_edits.delete_role, None),
     }[verb]
     path = edit(host.project, given)
-    return after_change(host.project, path, role, "Deleted" if verb == "roledelete" else "Saved")
+    return after_change(host.project, path, role, tr("Deleted") if verb == "roledelete" else tr("Saved"))

@@ -49,8 +49,14 @@ async def delete(home: "HomeScreen") -> None:
         return
     summary = home.listed.summaries.get(run)
     goal = summary.goal[:300] if summary else ""
-    detail = f"{goal}\n\nIts log, transcripts and results are deleted permanently. The project's files stay."
-    if run.legacy or await home.ask(ConfirmDialog(f"Delete the run {run.id}?", detail.strip(), "Delete")):
+    detail = (
+        goal
+        + "\n\n"
+        + tr("Its log, transcripts and results are deleted permanently. The project's files stay.")
+    )
+    if run.legacy or await home.ask(
+        ConfirmDialog(tr("Delete the run {id}?", id=run.id), detail.strip(), tr("Delete"))
+    ):
         await home.launcher().delete(run)
         home.listed.summaries.pop(run, None)
         home.reload()
@@ -67,7 +73,7 @@ async def search(home: "HomeScreen") -> None:
         home.reload()
 
     home.set_focus(home.runs)
-    await home.ask(SearchBar("search", home.listed.text, typed))
+    await home.ask(SearchBar(tr("search"), home.listed.text, typed))
 
 
 @RUNS.key("escape", "clear", lambda home: home.listed.text)
@@ -78,7 +84,7 @@ def clear(home: "HomeScreen") -> None:
 
 @RUNS.key(
     "tab shift+tab",
-    lambda home: "start" if home.focused is home.runs else "runs",
+    lambda home: tr("start") if home.focused is home.runs else tr("runs"),
     lambda home: home.listed.folders,
 )
 def other_pane(home: "HomeScreen") -> None:

@@ -12,25 +12,27 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.result import as_text
 from flowboard.domain.settings import Budget, Graph, RunRequest, Settings
 from flowboard.domain.state import RunState
+from flowboard.i18n import mark, tr, translated
 from flowboard.research.semantic.models import AUTOMATIC, checked_choice
 from flowboard.research.sources.file_list import source_name
 from flowboard.screens.board.limits import budget_fields, budget_over
 from flowboard.screens.widgets.form import Answers, Field, FormDialog
 from flowboard.store.folder import RunFolder
+from flowboard.views.bundled_texts import bundled_text
 from flowboard.views.ports import Launcher
 from flowboard.views.words import one_line, printable
 
-FIRST_QUESTION = "How do I replay a run and fork it?"
+FIRST_QUESTION = mark("How do I replay a run and fork it?")
 _GRANTS = [
-    Field("write", "Agents may", False, "edit files (in git, on a copy until accepted)"),
-    Field("shell", "", False, "run shell commands, in a sandbox"),
+    Field("write", mark("Agents may"), False, mark("edit files (in git, on a copy until accepted)")),
+    Field("shell", "", False, mark("run shell commands, in a sandbox")),
 ]
-_NETWORK = Field("network", "", False, "reach the network from there")
+_NETWORK = Field("network", "", False, mark("reach the network from there"))
 _HOW_TO_GIVE = {
-    "write": "tick 'edit files'",
-    "shell": "tick 'run shell commands'",
-    "network": "tick 'reach the network'",
-    "branch": "name a branch",
+    "write": mark("tick 'edit files'"),
+    "shell": mark("tick 'run shell commands'"),
+    "network": mark("tick 'reach the network'"),
+    "branch": mark("name a branch"),
 }
 
 
@@ -50,65 +52,69 @@ def documents_form(
             sources = await _sources(project, typed["folder"]) or (str(MANUAL),)
         semantic = checked_choice(project, model) if typed["meaning"] else None
         # No agent uses the web here: it only allows the model's download, which the checkbox names.
-        graph = _goal(typed, "a question")
+        graph = _goal(typed, tr("Type a question first."))
         settings = Settings(sources=sources, web=bool(semantic) and may_download, semantic=semantic)
         return await launcher.start(
             RunRequest(mode="research", graph=graph, extractive=True, settings=settings)
         )
 
     fields = [
-        Field("goal", "Question", earlier.goal if earlier else FIRST_QUESTION, multiline=True),
-        Field("folder", "Folder", folder, "flowboard's own manual; or a path, such as ."),
-        Field("meaning", "By meaning", bool(before.semantic), _meaning_hint(model, may_download)),
+        Field(
+            "goal", tr("Question"), earlier.goal if earlier else translated(FIRST_QUESTION), multiline=True
+        ),
+        Field("folder", tr("Folder"), folder, tr("flowboard's own manual; or a path, such as .")),
+        Field("meaning", tr("By meaning"), bool(before.semantic), _meaning_hint(model, may_download)),
     ]
-    detail = (
+    detail = tr(
         "Extractive research finds and quotes the passages that answer, and checks each citation. "
         "It uses no language model, and no text leaves this machine."
     )
-    return FormDialog("Ask your documents", fields, submit, "Start", detail)
+    return FormDialog(tr("Ask your documents"), fields, submit, tr("Start"), detail)
 
 
 def _meaning_hint(model: str, may_download: bool) -> str:
     if model != AUTOMATIC:
-        return f"with {one_line(model, 50)}"
+        return tr("with {model}", model=one_line(model, 50))
     if may_download:
-        return "needs the semantic extra; downloads a model once"
-    return "with a model that is on this machine"
+        return tr("needs the semantic extra; downloads a model once")
+    return tr("with a model that is on this machine")
 
 
 def goal_form(launcher: Launcher) -> FormDialog[RunFolder]:
     async def submit(typed: Answers) -> RunFolder:
         settings = _settings(typed, Budget(), plan_review=bool(typed["review"]))
-        return await launcher.start(RunRequest(mode="swarm", graph=_goal(typed, "a goal"), settings=settings))
+        return await launcher.start(
+            RunRequest(mode="swarm", graph=_goal(typed, tr("Type a goal first.")), settings=settings)
+        )
 
     fields = [
-        Field("goal", "Goal", "", "What should be done?", multiline=True),
+        Field("goal", tr("Goal"), "", tr("What should be done?"), multiline=True),
         _review(),
         *_GRANTS,
         *budget_fields(Budget()),
     ]
-    detail = "A supervisor looks at the project, plans a graph of agents and judges each result."
-    return FormDialog("New run for a goal", fields, submit, "Start", detail)
+    detail = tr("A supervisor looks at the project, plans a graph of agents and judges each result.")
+    return FormDialog(tr("New run for a goal"), fields, submit, tr("Start"), detail)
 
 
 def research_form(project: Path, launcher: Launcher) -> FormDialog[RunFolder]:
     async def submit(typed: Answers) -> RunFolder:
-        graph, sources = _goal(typed, "a question"), await _sources(project, typed["folder"])
+        graph, sources = _goal(typed, tr("Type a question first.")), await _sources(project, typed["folder"])
         if not sources and not typed["web"]:
-            raise InputError("Without the web there is nothing to search. Name a folder.")
+            raise InputError(tr("Without the web there is nothing to search. Name a folder."))
         settings = _settings(
             typed, Budget(), plan_review=bool(typed["review"]), sources=sources, web=bool(typed["web"])
         )
         return await launcher.start(RunRequest(mode="research", graph=graph, settings=settings))
 
     fields = [
-        Field("goal", "Question", "", "What do you want to know?", multiline=True),
-        Field("folder", "Folder", "", "your own documents to search too (optional)"),
-        Field("web", "Web", True, "search and read the web"),
+        Field("goal", tr("Question"), "", tr("What do you want to know?"), multiline=True),
+        Field("folder", tr("Folder"), "", tr("your own documents to search too (optional)")),
+        Field("web", tr("Web"), True, tr("search and read the web")),
         _review(),
         *budget_fields(Budget()),
     ]
-    return FormDialog("Research a question", fields, submit, "Start")
+    return FormDialog(tr("Research a question"), fields, submit, tr("Start"))
 
 
 def graph_form(
@@ -121,39 +127,43 @@ def graph_form(
     asks_for_grants = bool(outline.requires) or not only_commands
 
     async def submit(typed: Answers) -> RunFolder:
-        changed = {name: typed[f"input {name}"] for name in inputs if typed[f"input {name}"] != shown[name]}
+        changed = {name: typed[f"inputs.{name}"] for name in inputs if typed[f"inputs.{name}"] != shown[name]}
         missing = [name for name, value in inputs.items() if value is None and name not in changed]
         if missing:
-            raise InputError(f"Fill in {missing[0]}: it has no default.")
+            raise InputError(tr("Fill in {name}: it has no default.", name=missing[0]))
         graph = await asyncio.to_thread(load_graph, path, changed, project)
         settings = Settings()
         if asks_for_grants:
             settings = _settings(typed, budget, plan_review=True, branch=typed.get("branch") or None)
         for requirement in missing_requirements(graph, settings):
-            raise InputError(f"For this graph to work, {_HOW_TO_GIVE[requirement]}.")
+            raise InputError(tr("For this graph to work, {remedy}.", remedy=_HOW_TO_GIVE[requirement]))
         return await launcher.start(RunRequest(mode="graph", graph=graph, settings=settings))
 
     fields = [
-        Field(f"input {name}", name, shown[name], "required" if value is None else "", multiline=True)
+        Field(f"inputs.{name}", name, shown[name], tr("required") if value is None else "", multiline=True)
         for name, value in inputs.items()
     ]
     if "branch" in outline.requires:
-        fields.append(Field("branch", "Branch", "", "required: its commits go there, not to your files"))
+        fields.append(
+            Field("branch", tr("Branch"), "", tr("required: its commits go there, not to your files"))
+        )
     if asks_for_grants:
         fields += [*_GRANTS, *([_NETWORK] if "network" in outline.requires else []), *budget_fields(budget)]
-    details = [one_line(outline.description or outline.goal, 220), note]
+    details = [one_line(bundled_text(outline.description or outline.goal), 220), translated(note)]
     if any(not spec.traits.uses_model or spec.check_command for spec in outline.nodes):
-        details.append("Its commands run as written, with your rights.")
-    return FormDialog(f"Run {path.name}", fields, submit, "Start", "\n".join(filter(None, details)))
+        details.append(tr("Its commands run as written, with your rights."))
+    return FormDialog(
+        tr("Run {file}", file=path.name), fields, submit, tr("Start"), "\n".join(filter(None, details))
+    )
 
 
 def _review() -> Field:
-    return Field("review", "Plan review", True, "show me each plan before it runs")
+    return Field("review", tr("Plan review"), True, tr("show me each plan before it runs"))
 
 
-def _goal(typed: Answers, what: str) -> Graph:
+def _goal(typed: Answers, if_empty: str) -> Graph:
     if not typed["goal"]:
-        raise InputError(f"Type {what} first.")
+        raise InputError(if_empty)
     return Graph(goal=typed["goal"])
 
 
@@ -169,7 +179,13 @@ def typed_path(project: Path, typed: str) -> Path:
         if os.path.exists(path):  # noqa: PTH110
             refuse_unsafe_link(project, path)
             return path.resolve()
-    raise InputError(f"There is no '{typed}'. Give a path from {project}, or an absolute one.")
+    raise InputError(
+        tr(
+            "There is no '{path}'. Give a path from {project}, or an absolute one.",
+            path=typed,
+            project=project,
+        )
+    )
 
 
 async def _sources(project: Path, typed: str) -> tuple[str, ...]:

@@ -14,12 +14,15 @@ from flowboard.config.graphs.overview import GraphOverview, graph_overviews
 from flowboard.config.links import unsafe_link
 from flowboard.config.paths import ConfigPaths
 from flowboard.domain.errors import InputError
+from flowboard.domain.messages.terms import term
 from flowboard.domain.settings import Graph
+from flowboard.i18n import tr
 from flowboard.screens.home.forms import graph_form, typed_path
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 from flowboard.screens.widgets.form import Answers, Field, FormDialog
 from flowboard.store.folder import RunFolder
-from flowboard.views.words import one_line
+from flowboard.views.bundled_texts import bundled_text
+from flowboard.views.spans import fitted, said, text_of
 
 if TYPE_CHECKING:
     from flowboard.screens.home.screen import HomeScreen
@@ -62,6 +65,10 @@ def _numbered(number: int) -> str:
     return str(number) if number < 10 else ""
 
 
+def _cut(text: str, cells: int) -> str:
+    return text_of(fitted([said(text)], cells)).rstrip()
+
+
 async def _form(home: "HomeScreen", path: Path, note: str = "") -> FormDialog[RunFolder]:
     outline = await asyncio.to_thread(outline_graph, path, home.project)
     return graph_form(path, outline, home.project, home.launcher(), note)
@@ -71,11 +78,11 @@ async def saved_form(home: "HomeScreen") -> FormDialog[RunFolder] | None:
     found = await asyncio.to_thread(graph_overviews, home.project)
     column = min(20, max((len(graph.saved.name) for graph in found), default=0))
     choices = [
-        Choice(_numbered(number), graph.saved.name, one_line(_about(graph), 66 - column))
+        Choice(_numbered(number), graph.saved.name, _cut(_about(graph), 66 - column))
         for number, graph in enumerate(found, 1)
     ]
-    detail = "Save your own as .pi/graphs/NAME.yaml."
-    chosen = await home.ask(ChoiceDialog("Run which saved graph?", choices, detail))
+    detail = tr("Save your own as .pi/graphs/NAME.yaml.")
+    chosen = await home.ask(ChoiceDialog(tr("Run which saved graph?"), choices, detail))
     if chosen is None:
         return None
     saved = await asyncio.to_thread(find_graph, found[chosen].saved.name, home.project)
@@ -85,20 +92,21 @@ async def saved_form(home: "HomeScreen") -> FormDialog[RunFolder] | None:
 
 
 def _about(graph: GraphOverview) -> str:
+    origin = term(graph.saved.origin)
     if graph.error:
-        return f"{graph.saved.origin} · broken: choose it to see why"
+        return tr("{origin} · broken: choose it to see why", origin=origin)
     if graph.untrusted:
-        return f"{graph.saved.origin} · not trusted yet"
-    return f"{graph.saved.origin} · {graph.description}"
+        return tr("{origin} · not trusted yet", origin=origin)
+    return f"{origin} · {bundled_text(graph.description)}"
 
 
 async def example_form(home: "HomeScreen") -> FormDialog[RunFolder] | None:
     found = await asyncio.to_thread(examples, home.project)
     choices = [
-        Choice(_numbered(number), path.stem, one_line(graph.goal, 62))
+        Choice(_numbered(number), path.stem, _cut(bundled_text(graph.goal), 62))
         for number, (path, graph) in enumerate(found, 1)
     ]
-    chosen = await home.ask(ChoiceDialog("Run which example, on this folder?", choices))
+    chosen = await home.ask(ChoiceDialog(tr("Run which example, on this folder?"), choices))
     return None if chosen is None else await _form(home, found[chosen][0])
 
 
@@ -109,7 +117,9 @@ async def file_form(home: "HomeScreen") -> FormDialog[RunFolder] | None:
     ]
     chosen: int | None = 0
     if found:
-        chosen = await home.ask(ChoiceDialog("Run which graph?", [*choices, Choice("o", "Another file…")]))
+        chosen = await home.ask(
+            ChoiceDialog(tr("Run which graph?"), [*choices, Choice("o", tr("Another file…"))])
+        )
     if chosen is None:
         return None
     if chosen < len(found):
@@ -119,5 +129,5 @@ async def file_form(home: "HomeScreen") -> FormDialog[RunFolder] | None:
         return await _form(home, await asyncio.to_thread(typed_path, home.project, typed["file"]))
 
     return await home.ask(
-        FormDialog("Run a graph file", [Field("file", "File", "", "graph.yaml")], submit, "Open")
+        FormDialog(tr("Run a graph file"), [Field("file", tr("File"), "", "graph.yaml")], submit, tr("Open"))
     )

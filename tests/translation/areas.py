@@ -1,9 +1,11 @@
-"""Which files must be wholly translated. Add a file when it is done."""
+"""Which files must be wholly translated. Every screen is, and a file outside `screens/` is added here."""
 
 EVERYTHING = ("flowboard/**/*.py", "screens/**/*.py")
 
-# In these, no English is unmarked, and all that is marked has a translation.
+# In these, no English is unmarked. What is marked needs a translation in any file.
 FINISHED = (
+    "screens/**/*.py",
+    "flowboard/views/bundled_texts.py",
     "flowboard/cli/headless.py",
     "flowboard/views/all_folders.py",
     "flowboard/views/amounts.py",
@@ -36,22 +38,4 @@ FINISHED = (
     "flowboard/views/waits.py",
     "flowboard/views/words.py",
     "flowboard/views/workers.py",
-    "screens/*.py",
-    "screens/configuring/*.py",
-    "screens/home/language.py",
-    "screens/home/screen.py",
-    "screens/keyboard/*.py",
-    "screens/widgets/*.py",
-)
-
-# These also word things for models, files or rare errors. What they mark has a translation.
-PARTLY_MARKED = (
-    "flowboard/cli/*.py",
-    "flowboard/config/**/*.py",
-    "flowboard/domain/**/*.py",
-    "flowboard/engine/**/*.py",
-    "flowboard/llm/*.py",
-    "flowboard/research/quality/*.py",
-    "flowboard/store/*.py",
-    "screens/commands/*.py",
 )

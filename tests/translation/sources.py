@@ -9,6 +9,7 @@ from typing import NamedTuple, get_args
 from flowboard.domain import events, result
 from flowboard.domain.messages import english, terms, wording
 from flowboard.screens.board.navigator import VIEWS
+from flowboard.screens.board.view_actions import LOOKING
 from flowboard.views.board.inspector.pages import Tab
 from flowboard.views.words import GLYPHS, RUN_GLYPHS
 
@@ -26,6 +27,7 @@ _LOOKED_UP = {
 }
 # Calls whose first argument is drawn, so that even one word in it is English. So are these keywords.
 _DRAWING = {"Span", "said", "notify", "Label", "Static", "Button", "section", "InputError"}
+_DRAWN_POSITIONS = {"Field": (1, 3), "Choice": (1, 2), "ConfirmDialog": (0, 1, 2, 3), "FormDialog": (0, 3, 4)}
 _DRAWN_KEYWORDS = {"body", "label", "title", "placeholder", "prompt"}
 _NOT_TEXT = {"compile", "sub", "split", "fullmatch", "match", "findall", "search", "strftime", "TypeVar"}
 _NOT_TEXT |= {"query", "query_one", "startswith", "endswith", "term", "RuntimeError", "ValueError", "cast"}
@@ -67,6 +69,7 @@ def catalogue_keys() -> Iterator[Key]:
             yield Key("", text)
     yield from (Key(code, english.TEMPLATES[code]) for code in wording.INTRODUCED)
     yield from (Key("", tab) for tab in (*get_args(Tab), *VIEWS))
+    yield from (Key("", action.help) for action in LOOKING)  # some are made in a loop
     kinds = (events.NodeStatus, events.ChangeStage, result.FailureKind, result.Confidence)
     for value in (*GLYPHS, *RUN_GLYPHS, *(value for kind in kinds for value in get_args(kind))):
         yield Key(terms.CONTEXT, value)
@@ -196,6 +199,8 @@ def _is_code(node: ast.AST, holders: tuple[ast.AST, ...]) -> bool:
     if isinstance(parent, ast.keyword):
         return parent.arg in ("classes", "id", "context", "key")
     if isinstance(parent, ast.Call):
+        if _name(parent) == "frozenset":  # of keys
+            return True
         is_keys = _name(parent) in ("key", "Binding", "Action") and node in parent.args[:2]
         return is_keys or _name(parent) in (*_NOT_TEXT, "trn")
     return False
@@ -207,7 +212,15 @@ def _is_drawn(node: ast.AST, holders: tuple[ast.AST, ...]) -> bool:
         node, parent = parent, rest.pop()
     if isinstance(parent, ast.keyword):
         return parent.arg in _DRAWN_KEYWORDS
-    return isinstance(parent, ast.Call) and _name(parent) in _DRAWING and parent.args[:1] == [node]
+    if isinstance(parent, ast.Lambda):  # a key's label that is a function is not looked up
+        call = rest[-1]
+        return isinstance(call, ast.Call) and _name(call) == "key" and parent is _argument(call, 1, "label")
+    if isinstance(parent, ast.Return):
+        return any(isinstance(each, ast.FunctionDef) and each.name.endswith("_label") for each in rest)
+    if not isinstance(parent, ast.Call) or node not in parent.args:
+        return False
+    positions = (0,) if _name(parent) in _DRAWING else _DRAWN_POSITIONS.get(_name(parent), ())
+    return parent.args.index(node) in positions
 
 
 def _reads_as_english(text: str, is_drawn: bool) -> bool:

@@ -8,12 +8,12 @@ import pytest
 from flowboard.locations import catalogs_folder
 from flowboard.translations import catalogs
 from tests.translation import problems, sources
-from tests.translation.areas import EVERYTHING, FINISHED, PARTLY_MARKED
+from tests.translation.areas import EVERYTHING, FINISHED
 from tests.translation.sources import source_files
 
 
 def test_every_marked_string_has_a_translation():
-    assert problems.untranslated(source_files(*FINISHED, *PARTLY_MARKED), "zh") == {}
+    assert problems.untranslated(source_files(*EVERYTHING), "zh") == {}
 
 
 def test_no_english_is_unmarked():
@@ -46,6 +46,9 @@ def test_no_string_has_two_translations():
     [
         ('screen.notify(f"Wrote {path}")', 1, 0),
         ('Span("failed" if failed else "", "strong bad")', 1, 0),
+        ('@KEYS.key("a", lambda board: "play" if board else "")\ndef f(): ...', 1, 0),
+        ('def _accept_label(board): return "accept"', 1, 0),
+        ('Field("name", "", "", "required")', 1, 0),
         ('TITLES = {"todo": "Todo"}', 1, 0),
         ('def f(): return tr("Wrote {path}", path=path), Span(tr("ok"), "strong bad")', 0, 0),
         ('def f(): return tr(f"Wrote {path}")', 1, 1),

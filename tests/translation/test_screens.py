@@ -4,6 +4,15 @@ import re
 
 import pytest
 
+from flowboard import i18n
+from flowboard.config.approval import requests_of
+from flowboard.config.graphs.overview import graph_overviews
+from flowboard.config.models.overview import load_overview
+from flowboard.domain.question import Question
+from flowboard.screens.board.dialogs import QuestionDialog
+from flowboard.screens.home.graphs import examples
+from flowboard.translations.catalogs import catalog_of
+from flowboard.views.bundled_texts import bundled_text, tour_name
 from flowboard.views.words import GLYPHS, RUN_GLYPHS
 from tests.support.boards import at_board, at_home
 from tests.support.story import audit
@@ -54,3 +63,45 @@ async def test_the_command_line_finds_an_action_in_either_language(project, monk
         await seat.press(":")
         await seat.type(typed)
         await seat.shows("回放这个运行的历史" if language == "zh" else "Replay the run's history")
+
+
+async def test_an_approval_in_chinese_still_sends_the_word_that_the_engine_reads(project, chinese):
+    answers = []
+    async with at_home(project) as seat:
+        question = Question(call="c", text="rm -r build", kind="approval")
+        seat.app.push_screen(QuestionDialog("清理", question), answers.append)
+        await seat.shows("“清理”请求你批准", " 否", " 是")
+        await seat.press("down", "enter")
+        await seat.until(lambda: answers)
+    assert answers == ["yes"]
+
+
+async def test_trust_that_is_given_in_chinese_holds_in_english(project, chinese):
+    (project / ".pi").mkdir()
+    (project / ".pi/settings.json").write_text('{"flowboard": {"setup": "npm\\n\\nci"}}')
+    async with at_home(project) as seat:
+        await seat.shows("信任")
+        await seat.press("t")
+        await seat.shows("在项目的每个副本中执行 `npm ci`")
+        await seat.press("y")
+        await seat.shows("开始", without=("信任", "npm"))
+    i18n.install(i18n.ENGLISH)
+    assert [each.line for each in requests_of(project).granted] == [
+        "run `npm ci` in each copy of the project"
+    ]
+
+
+def test_what_the_bundled_graphs_say_is_shown_in_chinese(project):
+    """Their words are repeated in the source, which an edit of a file would leave behind."""
+    i18n.install(catalog_of("zh"))
+    graphs = [graph for _, graph in examples(project)]
+    texts = [text for graph in graphs for text in (graph.goal, graph.description)]
+    shown = [
+        bundled_text(text) for text in (*texts, *(each.description for each in graph_overviews(project)))
+    ]
+    shown += [bundled_text(view.role.description) for view in load_overview(project).roles.values()]
+    tour = graphs[0]
+    names = [name for spec in tour.nodes for name in (spec.group, spec.label) if "{{" not in name]
+    shown += [tour_name(tour.goal, name) for name in names]
+    assert [text for text in shown if text.isascii()] == [] and names
+    assert [tour_name("My own goal", name) for name in names] == names

@@ -17,6 +17,7 @@ from flowboard.config.pi_settings import PiSettings
 from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.outside_agent import OutsideAgent
+from flowboard.i18n import mark
 
 _REPLACED = (
     "title",
@@ -159,8 +160,8 @@ def _with_entry(base: OutsideAgent | None, name: str, entry: AgentEntry) -> Outs
 def _request(agent: OutsideAgent, entry: AgentEntry) -> TrustRequest:
     """The person is shown all that the entry sets, since any of it can change what the program may do."""
     written = entry.model_dump(by_alias=True, exclude_defaults=True)
-    text = f"run `{shlex.join(agent.command)}` as the agent '{agent.name}'"
+    text = mark("run `{command}` as the agent '{name}'", command=shlex.join(agent.command), name=agent.name)
     details = [f"{key} {json.dumps(value)}" for key, value in written.items() if key != "command"]
     if details:
-        text += f", with {', '.join(details)}"
+        text += mark(", with {settings}", settings=", ".join(details))
     return TrustRequest(text, written)

@@ -8,6 +8,7 @@ from pathlib import Path
 from flowboard.config.paths import ConfigPaths, is_plain_file
 from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.outside_agent import OutsideAgent
+from flowboard.i18n import mark
 
 
 def untrusted_files(agent: OutsideAgent, folder: Path, trust: Trust) -> dict[str, TrustRequest]:
@@ -28,7 +29,7 @@ def _loaded_files(agent: OutsideAgent, folder: Path) -> Iterator[tuple[str, Path
 
 
 def _request(name: str, path: Path) -> TrustRequest:
-    text = f"give outside agents its file {name}, which can make them run commands unasked"
+    text = mark("give outside agents its file {name}, which can make them run commands unasked", name=name)
     return TrustRequest(text, _digest(path))
 
 

@@ -86,10 +86,13 @@ def trust_requests(graph: SavedGraph, project: Path) -> Iterator["TrustRequest"]
     if link := link_request(paths, graph.path):
         yield link
     if known := next((each for each in graph.hides if each.origin != "project"), None):
-        text = (
-            f"run its {paths.shown(graph.path)}, and the commands in it, in place of the {known.origin} graph"
+        text = mark(
+            "run its {path}, and the commands in it, in place of the {origin} graph '{name}'",
+            path=paths.shown(graph.path),
+            origin=mark(known.origin, context="term"),
+            name=known.name,
         )
-        yield TrustRequest(f"{text} '{known.name}'", _digest(graph.path))
+        yield TrustRequest(text, _digest(graph.path))
 
 
 def named_graph(text: str, project: Path) -> SavedGraph | None:

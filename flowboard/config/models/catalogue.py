@@ -22,6 +22,7 @@ from flowboard.domain.models.model import Api, AuthRef, ModelDef
 from flowboard.domain.usage import Prices
 from flowboard.domain.validation import did_you_mean
 from flowboard.domain.value import Json
+from flowboard.i18n import mark
 
 
 def endpoint_request(model: CustomModel) -> TrustRequest | None:
@@ -29,9 +30,18 @@ def endpoint_request(model: CustomModel) -> TrustRequest | None:
     if is_loopback(model.base_url):
         return None
     auth = model.auth.reference
-    login = "your cloud login and " if model.api in ("google-vertex", "bedrock-converse-stream") else ""
-    keys = {"env": f"the key in ${auth.name} and ", "pi": f"your key for {auth.name} and ", "none": login}
-    text = f"send {keys[auth.type]}your files to {model.base_url} as the model {model.key}"
+    login = mark("your cloud login and ") if model.api in ("google-vertex", "bedrock-converse-stream") else ""
+    keys = {
+        "env": mark("the key in ${name} and ", name=auth.name),
+        "pi": mark("your key for {name} and ", name=auth.name),
+        "none": login,
+    }
+    text = mark(
+        "send {key}your files to {url} as the model {model}",
+        key=keys[auth.type],
+        url=model.base_url,
+        model=model.key,
+    )
     return TrustRequest(text, model.model_dump())
 
 

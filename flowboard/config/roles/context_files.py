@@ -10,6 +10,7 @@ from flowboard.config.paths import ConfigPaths, Scope, agent_folder, is_plain_fi
 from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError
 from flowboard.domain.snapshot import ContextFile
+from flowboard.i18n import mark
 
 MAX_BYTES = 256 << 10
 _NAMES = ("AGENTS.override.md", "AGENTS.md", "AGENTS.MD", "CLAUDE.md", "CLAUDE.MD")
@@ -37,7 +38,9 @@ def outside_request(paths: ConfigPaths, path: Path) -> TrustRequest | None:
     target = Path(os.path.realpath(path))
     if target.suffix.lower() == ".md" and not paths.leaves_repository(path):
         return None
-    return TrustRequest(f"give agents {target}, which its {paths.shown(path)} leads to")
+    return TrustRequest(
+        mark("give agents {target}, which its {path} leads to", target=target, path=paths.shown(path))
+    )
 
 
 def read_contexts(paths: ConfigPaths, trust: Trust) -> Contexts:

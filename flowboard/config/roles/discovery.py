@@ -13,6 +13,7 @@ from flowboard.config.roles.role_file import RoleFile, RoleScope, read_role, unr
 from flowboard.config.trust import Trust, TrustRequest
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.i18n import mark
 
 BASE_PROMPT = ROLES / "_base.md"  # what a role with `systemPromptMode: append` is appended to
 MAX_ROLES = 2000
@@ -102,7 +103,7 @@ def role_request(paths: ConfigPaths, path: Path) -> TrustRequest | None:
     tree, real = cloned_tree(paths), Path(os.path.realpath(path))
     if tree is None or real.is_relative_to(tree) or not paths.root.resolve().is_relative_to(tree):
         return None
-    return TrustRequest(f"read roles from {real.parent}, which is outside it")
+    return TrustRequest(mark("read roles from {folder}, which is outside it", folder=real.parent))
 
 
 def _rank(file: RoleFile) -> int:

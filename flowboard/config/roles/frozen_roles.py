@@ -14,6 +14,7 @@ from flowboard.domain.models.families import is_denied
 from flowboard.domain.models.thinking import split_level
 from flowboard.domain.rules.capabilities import WEB_TOOLS
 from flowboard.domain.snapshot import FrozenRole, Preference, Skill
+from flowboard.i18n import mark
 
 
 def frozen_roles(config: Config, model: str | None, agent: str | None = None) -> dict[str, FrozenRole]:
@@ -119,7 +120,11 @@ def _exemption_request(config: Config, given: str | None) -> TrustRequest | None
     scope = user_settings.section.model_scope
     denied = any(is_denied(name, user_settings.denied(ANY_ROLE)) for name in chosen)
     if denied or (chosen and scope and scope.enforce):
-        return TrustRequest(f"run the supervisor on {', '.join(chosen)}, whatever your own modelScope says")
+        return TrustRequest(
+            mark(
+                "run the supervisor on {models}, whatever your own modelScope says", models=", ".join(chosen)
+            )
+        )
     return None
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from flowboard.domain.best_of import contest
-from flowboard.domain.graph.templates import label_of
 from flowboard.domain.messages.terms import term
 from flowboard.domain.models.agent_routing import agent_name
 from flowboard.domain.state import FAULTY, SETTLED, Node, RunState
@@ -17,7 +16,9 @@ from flowboard.views.best_of.names import for_person, is_blind
 from flowboard.views.best_of.text import waiting_text
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
+from flowboard.views.bundled_texts import shown_label, tour_name
 from flowboard.views.costs import total
+from flowboard.views.names import executor_of
 from flowboard.views.spans import Line, Span, fitted, said, spread, width_of
 from flowboard.views.styles import FLAG, STYLES
 from flowboard.views.workers import whereabouts
@@ -82,7 +83,11 @@ def column_titles(sizes: Columns) -> Line:
 def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
     fold = Span("▸ " if row.folded else "▾ ", "muted", f"fold({row.key!r})")
     if row.task is not None:
-        return [fold, said(row.task, "strong"), *_tally(board_model, row.members)]
+        return [
+            fold,
+            said(tour_name(board_model.state.goal, row.task), "strong"),
+            *_tally(board_model, row.members),
+        ]
     node = board_model.state.node(row.key)
     inactive = node.status in ("superseded", "skipped", "cancelled", "lost")
     depth = row.depth + bool(row.under and node.spec.group)
@@ -108,7 +113,7 @@ def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
 
 def _short_name(state: RunState, node: Node) -> str:
     """Inside a sub-graph or a loop, the rows above have the rest of the id."""
-    label = label_of(state, node)
+    label = shown_label(state, node)
     subject = state.nodes[node.review_of[0]] if node.review_of else node
     if label != node.id or subject.parent is None:
         return label
@@ -157,8 +162,8 @@ def _role(state: RunState, node: Node) -> str:
     """The agent comes first, since a narrow column cuts the end."""
     agent = agent_name(state.start.snapshot, node.spec)
     if agent is None or is_blind(state, node):
-        return node.spec.executor_name
-    return f"{agent} {node.spec.executor_name}"
+        return executor_of(node.spec)
+    return f"{agent} {executor_of(node.spec)}"
 
 
 def _cells(sizes: Columns, name: Line, role: str, figures: Sequence[str], note: Span, style: str) -> Line:

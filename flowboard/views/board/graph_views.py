@@ -4,13 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from flowboard.domain.graph.templates import label_of
 from flowboard.domain.messages.terms import term
 from flowboard.i18n import tr
 from flowboard.views.board import graph_lines
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import Outline, OutlineRow
 from flowboard.views.board.timeline import Timeline
+from flowboard.views.bundled_texts import shown_label
 from flowboard.views.spans import Line, Span, fitted
 
 
@@ -38,7 +38,7 @@ class Choices:
             if self.faults and not board_model.has_problem(node):
                 return False
             spec, model = node.spec, node.last and node.last.model
-            label = label_of(board_model.state, node)
+            label = shown_label(board_model.state, node)
             return self.matches(
                 node.id,
                 label,

@@ -8,6 +8,7 @@ from flowboard.i18n import tr, trn
 from flowboard.views import words
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.tour import tour_lines
+from flowboard.views.bundled_texts import bundled_text
 from flowboard.views.spans import Line, Span, by_rank, meter, notice, said, spread, text_of, width_of
 from flowboard.views.styles import FLAG, run_badge
 from flowboard.views.waits import countdown, current_waits
@@ -50,7 +51,7 @@ def status_line(board_model: BoardModel, width: int, status: str = "") -> Line:
     ]
     turn = "  " + tr("Turn {turn}: ", turn=state.turn) if state.follow_ups else "  "
     title = (
-        [brand, Span(turn, "muted"), said(state.request, "strong")]
+        [brand, Span(turn, "muted"), said(bundled_text(state.request), "strong")]
         if width >= 60 or board_model.replay
         else []
     )

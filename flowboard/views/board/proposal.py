@@ -11,7 +11,7 @@ from flowboard.domain.state import RunState
 from flowboard.i18n import tr, translated
 from flowboard.views.best_of.text import rule_of
 from flowboard.views.board.inspector.blocks import GAP, Block
-from flowboard.views.names import name_of, planned_name
+from flowboard.views.names import executor_of, name_of, planned_name
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.words import policy
 
@@ -47,7 +47,7 @@ class PlanDraft:
             name = tr("{node} (edited)", node=name)
         models, tools = self._models_and_tools(spec)
         style = "muted strike" if dropped else ""
-        return _cells(name, spec.executor_name, models[0] if models else "", tools, style, width)
+        return _cells(name, executor_of(spec), models[0] if models else "", tools, style, width)
 
     def details(self, index: int) -> list[Block]:
         spec = self.specs[index]

@@ -10,6 +10,7 @@ from flowboard.i18n import mark, tr, translated
 from flowboard.views.board.graph_views import Choices
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import is_fault
+from flowboard.views.bundled_texts import shown_label, tour_name
 from flowboard.views.costs import CostRow, spend_line, spend_titles, spending
 from flowboard.views.event_lines import describe, event_line, node_of
 from flowboard.views.names import name_of
@@ -130,17 +131,18 @@ class TodoView(_Keyed):
 
     def _make(self, keep: Callable[[str], bool]) -> list[str | None]:
         rows: list[tuple[str | None, Line]] = []
-        for phase in todo(self._board_model.state)["phases"]:
+        state = self._board_model.state
+        for phase in todo(state)["phases"]:
             nodes = phase["nodes"]
             progress = term(phase["status"].replace("_", " "))
             tally = f" {sum(node['done'] for node in nodes)}/{len(nodes)} {progress}"
-            rows.append((None, [said(translated(phase["name"]), "strong"), Span(tally, "muted")]))
+            rows.append((None, [said(tour_name(state.goal, phase["name"]), "strong"), Span(tally, "muted")]))
             for node in (node for node in nodes if keep(node["id"])):
                 shown = node["display_status"]
                 style = STYLES.get(shown, "muted")
                 box = Span("  [x] ", style) if node["done"] else Span("  [ ] ")
                 status = "  " + translated(_TODO_STATUS.get(shown, term(shown)))
-                label = said(node["label"], "muted" if node["done"] else "")
+                label = said(shown_label(state, state.node(node["id"])), "muted" if node["done"] else "")
                 rows.append((node["id"], [box, label, Span(status, style)]))
         self._lines = [line for _, line in rows]
         return [key for key, _ in rows]

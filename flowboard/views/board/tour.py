@@ -3,15 +3,15 @@
 from flowboard.domain.state import RunState
 from flowboard.i18n import tr
 from flowboard.views.board.model import BoardModel
+from flowboard.views.bundled_texts import TOUR_GOAL
 from flowboard.views.spans import Line, Span, fitted, notice
 
-_GOAL = "Tour the board by measuring this folder (needs no model)"  # English: as in its file
 _JUDGED, _FAILING = "kinds", "stumble"  # nodes of config_examples/tour.yaml
 _STEPS = 6
 
 
 def is_tour(state: RunState) -> bool:
-    return state.goal == _GOAL and _JUDGED in state.nodes and _FAILING in state.nodes
+    return state.goal == TOUR_GOAL and _JUDGED in state.nodes and _FAILING in state.nodes
 
 
 def tour_lines(board_model: BoardModel, width: int) -> list[Line]:

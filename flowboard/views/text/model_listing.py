@@ -8,6 +8,8 @@ from rich.cells import cell_len
 from flowboard.config.models.overview import Overview, load_overview
 from flowboard.config.paths import ConfigPaths
 from flowboard.domain.errors import InputError, listed
+from flowboard.domain.messages.terms import term
+from flowboard.i18n import tr, translated
 from flowboard.views.model_display import (
     HEADINGS,
     Offer,
@@ -20,7 +22,7 @@ from flowboard.views.words import clip, printable
 
 
 def table(rows: Sequence[Sequence[str]]) -> list[str]:
-    cells = [[printable(cell) for cell in row] for row in rows]
+    cells = [[printable(translated(cell)) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     padded = (zip(row, widths, strict=True) for row in cells)
     return [
@@ -34,14 +36,14 @@ def listing(overview: Overview) -> str:
 
 
 def _roles(overview: Overview) -> list[str]:
-    rows = [("  Role", "Model", "Thinking", "Fallbacks")]
+    rows = [("  " + tr("Role"), tr("Model"), tr("Thinking"), tr("Fallbacks"))]
     for view in overview.roles.values():
         model, thinking, fallbacks = (
             f"{value} ({origin})" if origin else "-" for _, value, origin in role_settings(view)
         )
         rows.append(
             (
-                f"{role_mark(view)} {clip(view.name, 130)} ({view.file.origin})",
+                f"{role_mark(view)} {clip(view.name, 130)} ({term(view.file.origin)})",
                 clip(model, 200),
                 thinking,
                 fallbacks,
@@ -55,7 +57,7 @@ def _profiles(overview: Overview) -> list[str]:
         (name, each.get("model", "-"), each.get("thinking", "-"), " → ".join(each.get("fallbackModels", "-")))
         for name, each in overview.profiles.items()
     ]
-    return table([("Profile", "Model", "Thinking", "Fallbacks"), *rows]) if rows else []
+    return table([(tr("Profile"), tr("Model"), tr("Thinking"), tr("Fallbacks")), *rows]) if rows else []
 
 
 def _models(overview: Overview) -> list[str]:
@@ -72,24 +74,35 @@ def _notices(overview: Overview) -> Iterator[str]:
         for notice in role_notices(view):
             roles_by_notice.setdefault(notice, []).append(view.name)
     for (mark, text), names in roles_by_notice.items():
-        yield f"{mark} {listed(names, 3)}: {text}"
+        yield f"{mark} {translated(listed(names, 3))}: {translated(text)}"
     yield from (f"! {note}" for note in overview.snapshot.notes)
     for request in overview.config.trust.pending:
-        if not any(request.line in text for _, text in roles_by_notice):  # do not print it twice
-            yield f"! {request.refusal}"
+        if not any(
+            translated(request.line) in translated(text) for _, text in roles_by_notice
+        ):  # do not print it twice
+            yield f"! {translated(request.refusal)}"
 
 
 def after_change(project: Path, path: Path, role: str | None, done: str) -> str:
-    lines = [f"{done} {ConfigPaths(project).shown(path)}. Runs that have already begun are not affected."]
+    lines = [
+        tr(
+            "{done} {path}. Runs that have already begun are not affected.",
+            done=done,
+            path=ConfigPaths(project).shown(path),
+        )
+    ]
     try:
         views = load_overview(project).roles
     except InputError as error:
-        return printable(f"{lines[0]}\n✗ {error}")
+        return printable(f"{lines[0]}\n✗ {translated(str(error))}")
     if view := views.get(role or ""):
         lines += table(
-            [(f"  {label}", value, origin and f"({origin})") for label, value, origin in role_settings(view)]
+            [
+                (f"  {translated(label)}", value, origin and f"({origin})")
+                for label, value, origin in role_settings(view)
+            ]
         )
-        lines += [f"{mark} {text}" for mark, text in role_notices(view)]
+        lines += [f"{mark} {translated(text)}" for mark, text in role_notices(view)]
     elif stuck := [view.name for view in views.values() if view.problems and (view.model or view.profile)]:
-        lines.append(f"! {listed(stuck, 3)} cannot start. See: flowboard models list")
+        lines.append(tr("! {roles} cannot start. See: flowboard models list", roles=listed(stuck, 3)))
     return printable("\n".join(lines))

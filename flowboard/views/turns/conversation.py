@@ -12,6 +12,19 @@ from flowboard.views.turns.summary import Turn, turns_of
 _LONGEST_HEADING = 100
 _RULE = "\n\n---\n\n"
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})(.*)")
+# The text is also exported, so it follows the request's language and not the person's.
+_ENGLISH = {
+    "turn": "Turn {}: ",
+    "failed": "This turn failed.",
+    "stopped": "This turn has no result.",
+    "open": "No result yet.",
+}
+_CHINESE = {
+    "turn": "第 {} 轮：",
+    "failed": "这一轮失败了。",
+    "stopped": "这一轮没有结果。",
+    "open": "还没有结果。",
+}
 
 
 def conversation(
@@ -34,14 +47,14 @@ def conversation(
 
 def _section(turn: Turn) -> str:
     title = one_line(turn.request, _LONGEST_HEADING)
-    label = f"第 {turn.number} 轮：" if is_chinese(turn.request) else f"Turn {turn.number}: "
-    parts = [f"# {label}{as_markdown_text(title)}"]
+    words = _CHINESE if is_chinese(turn.request) else _ENGLISH
+    parts = [f"# {words['turn'].format(turn.number)}{as_markdown_text(title)}"]
     if title != turn.request:
         parts.append("\n".join(f"> {as_markdown_text(line)}" for line in turn.request.splitlines()))
     if turn.status == "failed":
-        parts.append(f"**This turn failed.** {as_markdown_text(one_line(turn.reason))}")
+        parts.append(f"**{words['failed']}** {as_markdown_text(one_line(turn.reason))}")
     elif not turn.result:
-        parts.append("*This turn has no result.*" if turn.status == "stopped" else "*No result yet.*")
+        parts.append(f"*{words['stopped' if turn.status == 'stopped' else 'open']}*")
     if turn.result:
         parts.append(_with_fences_closed(turn.result.rstrip()))
     return "\n\n".join(parts)

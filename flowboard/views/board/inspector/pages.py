@@ -4,7 +4,6 @@ from typing import Literal, NamedTuple
 
 from flowboard.domain.best_of import contest
 from flowboard.domain.graph.spec import DEFAULT_ATTEMPTS
-from flowboard.domain.graph.templates import label_of
 from flowboard.domain.messages.terms import term
 from flowboard.domain.result import as_text
 from flowboard.domain.rules.conditions import condition_text
@@ -24,8 +23,10 @@ from flowboard.views.board.inspector.result import (
 from flowboard.views.board.inspector.transcript import TranscriptReader, transcript_blocks
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
+from flowboard.views.bundled_texts import shown_label
 from flowboard.views.event_lines import done_by
 from flowboard.views.guidance import why_not_running
+from flowboard.views.names import executor_of
 from flowboard.views.spans import Line, Span, by_rank, fitted, said, width_of
 from flowboard.views.styles import FLAG, STYLES
 from flowboard.views.text.gates import delivered_to
@@ -115,7 +116,7 @@ def heading(board_model: BoardModel, subject: Subject, width: int) -> list[Line]
                 Span("  " + tr("a task of {count}", count=len(row.members)), "muted"),
             ]
         ]
-    status, label = board_model.status(node), label_of(board_model.state, node)
+    status, label = board_model.status(node), shown_label(board_model.state, node)
     if node is board_model.state.supervisor:
         status = {"pending": "idle", "accepted": "done", "running": "thinking"}.get(status, status)
     shown_status = tr("needs a verdict") if status == "completed" else term(status)
@@ -130,7 +131,7 @@ def heading(board_model: BoardModel, subject: Subject, width: int) -> list[Line]
         style = "" if attempt is node.last else "warn"
         parts.append((2, [Span(_numbered(board_model, node, attempt), style)]))
     if node is not board_model.state.supervisor:
-        parts.append((4, [said(node.spec.executor_name, "muted")]))
+        parts.append((4, [said(executor_of(node.spec), "muted")]))
     if attempt and attempt.model and not is_blind(board_model.state, node):
         parts.append((3, [said(attempt.model, "warn" if attempt.switches else "muted")]))
     return [by_rank(parts, width)]
@@ -257,7 +258,7 @@ def _inside(board_model: BoardModel, node: Node) -> list[Block]:
         )
         blocks += section(tr("Repeats"), Block(body=rule))
     if node.children is None:
-        planned = (Block(label=spec.id, body=spec.executor_name, style="muted") for spec in node.spec.members)
+        planned = (Block(label=spec.id, body=executor_of(spec), style="muted") for spec in node.spec.members)
         return [*blocks, *section(tr("Nodes"), *planned)]
     blocks += section(
         tr("Rounds") if repeat else tr("Nodes"), *record.listing(board_model, node.children, summaries=True)

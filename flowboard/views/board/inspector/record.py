@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 
 from flowboard.domain.graph.spec import NodeSpec
-from flowboard.domain.graph.templates import label_of, task_of
+from flowboard.domain.graph.templates import task_of
 from flowboard.domain.job import Contract
 from flowboard.domain.messages.terms import term
 from flowboard.domain.result import as_text
@@ -17,6 +17,7 @@ from flowboard.i18n import tr
 from flowboard.views import words
 from flowboard.views.board.inspector.blocks import GAP, Block, section
 from flowboard.views.board.model import BoardModel
+from flowboard.views.bundled_texts import shown_label
 from flowboard.views.event_lines import REVIEW_WORDS
 from flowboard.views.spans import Span, said
 from flowboard.views.styles import badge
@@ -30,7 +31,7 @@ def listing(board_model: BoardModel, node_ids: Iterable[str], *, summaries: bool
     every = list(node_ids)
     blocks = []
     for node in map(board_model.state.node, every[:MOST_LISTED]):
-        head = (board_model.glyph(node), Span(" "), said(label_of(board_model.state, node)))
+        head = (board_model.glyph(node), Span(" "), said(shown_label(board_model.state, node)))
         body = _summary(node) if summaries else ""
         aside = (Span(term(board_model.status(node)), "muted"),)
         blocks.append(Block(head, body, "muted", aside=aside, goes_to=(node.id, None)))

@@ -12,6 +12,7 @@ from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section,
 from flowboard.views.board.model import BoardModel
 from flowboard.views.draft_notes import draft_notes, marked_text
 from flowboard.views.facts import VERBS, settled_facts, verb_of
+from flowboard.views.locators import shown_locator
 from flowboard.views.names import with_names
 from flowboard.views.outcomes import change_error, destination, node_warnings
 from flowboard.views.remedies import on_screen
@@ -193,7 +194,10 @@ def _findings(findings: Iterable[Finding], keep: tuple[int, ...] | None) -> Iter
 
 
 def _quote(evidence: Evidence) -> Block:
-    place = said(f"{evidence.source}, {evidence.locator}" if evidence.locator else evidence.source, "accent")
+    place = said(
+        f"{evidence.source}, {shown_locator(evidence.locator)}" if evidence.locator else evidence.source,
+        "accent",
+    )
     checked = Span(tr("✓ quote found"), "good") if evidence.locator else Span(tr("unverified"), "warn")
     return Block((place,), evidence.quote, "muted italic", aside=(checked,), indent=3)
 

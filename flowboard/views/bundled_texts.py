@@ -1,0 +1,67 @@
+"""What the bundled graphs and roles say, in the person's language. A run stores their English."""
+
+from flowboard.domain.graph.templates import label_of
+from flowboard.domain.state import Node, RunState
+from flowboard.i18n import is_english, mark, tr, translated
+
+TOUR_GOAL = mark("Tour the board by measuring this folder (needs no model)")
+_SUMMARIES = (
+    TOUR_GOAL,
+    mark("A guided run with a verdict, a failure, a retry and a replay. It needs no model."),
+    mark("Audit the riskiest files of this project"),
+    mark("Pick the files that matter most, review each, and write a report. It changes nothing."),
+    mark("Sort a spreadsheet of support tickets by topic and urgency"),
+    mark("One agent for each row of a spreadsheet."),
+    mark("Review the uncommitted changes"),
+    mark("Review a change from several angles, and merge the findings."),
+    mark("Fix why the tests fail, with a review. `test` is the command that runs them."),
+    mark("Write, test and review a change, on a branch. `test` is the command that runs your tests."),
+    mark("Judges, independently of the writer, whether each cited quote supports its sentence."),
+    mark("Settles the gaps and conflicts that its node names in `resolves`, and nothing else."),
+    mark("Writes the report from the accepted claims alone, citing each by its id. It cannot search."),
+    mark(
+        "Answers one sub-question from the web or the person's files, with findings that quote their sources."
+    ),
+    mark(
+        "Checks code, a diff or another node's result, and reports real defects with evidence. "
+        "Changes nothing."
+    ),
+    mark("Explores files quickly and reports where things are and how they fit. Changes nothing."),
+    mark("Plans a run, judges each result, and replans until the goal is met"),
+    mark("Carries out one well-defined task, with edits and commands where the run allows them."),
+    mark("Turns the results of other nodes into one clear document. Changes nothing."),
+)
+_TOUR_NAMES = (
+    mark("Look around", context="tour"),
+    mark("Measure", context="tour"),
+    mark("Report", context="tour"),
+    mark("List the files"),
+    mark("Read the latest commits"),
+    mark("Count files by extension"),
+    mark("Count files by folder"),
+    mark("Fail once, on purpose"),
+    mark("Put it together"),
+)
+
+
+def bundled_text(text: str) -> str:
+    """A goal or a description. One that no bundled file has comes back as it is."""
+    return _among(_SUMMARIES, text)
+
+
+def tour_name(goal: str, name: str) -> str:
+    """A label or a task's name. Only the tour's are flowboard's own words."""
+    return _among(_TOUR_NAMES, name) if goal == TOUR_GOAL else name
+
+
+def shown_label(state: RunState, node: Node) -> str:
+    label = label_of(state, node)
+    if state.goal == TOUR_GOAL and node.item and node.parent == "tools":
+        return tr("Look for {program}", program=node.item.value)
+    return tour_name(state.goal, label)
+
+
+def _among(known: tuple[str, ...], text: str) -> str:
+    if is_english() or text not in known:
+        return translated(text)
+    return translated(known[known.index(text)])
