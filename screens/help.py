@@ -12,10 +12,11 @@ from flowboard.i18n import mark, tr, translated
 from flowboard.screens.keys import Action
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.lines import Rows
-from flowboard.views.spans import Line, Span, fitted
+from flowboard.views.spans import Line, Span, fitted, wrapped
 from flowboard.views.styles import STYLES
 from flowboard.views.words import GLYPHS
 
+_TEXT_WIDTH = 62  # what the frame, the scrollbar and the keys leave of 78 cells
 _MOVING = {
     "↑ ↓ j k": mark("Move"),
     "pgup pgdn": mark("Move by a page"),
@@ -51,7 +52,8 @@ class HelpDialog(Dialog[None]):
 
     def __init__(self, actions: Sequence[Action[Any]], *, legend: bool = True) -> None:
         super().__init__()
-        self._lines = list(_help([action for action in actions if not action.hidden], legend))[1:]
+        entries = list(_help([action for action in actions if not action.hidden], legend))[1:]
+        self._lines = [line for entry in entries for line in _wrapped(entry)]
 
     def compose(self) -> ComposeResult:
         rows = Rows("help", lambda: len(self._lines), lambda index, width: fitted(self._lines[index], width))
@@ -74,6 +76,15 @@ def _help(actions: Sequence[Action[Any]], legend: bool) -> Iterator[Line]:
         yield _entry(glyph, text, STYLES.get(status, "muted"))
     yield from _title(tr("The lines of the graph"))
     yield from (_entry(glyphs, translated(meaning), "accent") for glyphs, meaning in _GUTTER.items())
+
+
+def _wrapped(entry: Line) -> list[Line]:
+    """A long text goes on under itself, and not under its key."""
+    if len(entry) < 2:
+        return [entry]
+    key, text = entry
+    first, *rest = wrapped(text.text, _TEXT_WIDTH)
+    return [[key, Span(first)], *([Span(" " * len(key.text) + line)] for line in rest)]
 
 
 def _title(text: str) -> list[Line]:

@@ -1,6 +1,7 @@
 """The Roles screen: creating, editing, copying and deleting roles."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
@@ -30,6 +31,9 @@ from flowboard.screens.widgets.literal import literal
 from flowboard.views.bundled_texts import bundled_text
 from flowboard.views.model_display import role_mark
 from flowboard.views.words import clip
+
+# Where a file was wrapped inside a paragraph. The pane has another width.
+_SOFT_BREAK = re.compile(r"(?<=[^\n]{90})\n *(?=[A-Za-z(\"])")
 
 
 class RolesScreen(ConfigScreen[None]):
@@ -62,12 +66,12 @@ class RolesScreen(ConfigScreen[None]):
         if file.broken:
             remedy = tr("Fix it where it is.") if file.source else tr("Press o to fix it in your editor.")
             return [title, *notice_lines(view), Content(remedy)]
-        prompt = literal(f"\n{clip(role.prompt, 6000)}", "dim")
+        prompt = literal(f"\n{_SOFT_BREAK.sub(' ', clip(role.prompt, 6000))}", "dim")
         return [
             title,
             *notice_lines(view),
             literal(clip(bundled_text(role.description), 600)),
-            *detail_lines(_detail_rows(view)),
+            *detail_lines(_detail_rows(view), self.detail_width),
             prompt,
         ]
 

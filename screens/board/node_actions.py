@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import listed
 from flowboard.domain.graph.spec import SUPERVISOR
+from flowboard.domain.messages.terms import term
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import ENDED, Node
-from flowboard.i18n import tr, translated, trn
+from flowboard.i18n import tr, trn
 from flowboard.screens.board import picking
 from flowboard.screens.board.change_actions import correct_check, send_each
 from flowboard.screens.board.verdicts import agrees_to_accept
@@ -219,6 +220,12 @@ def _has_failures(board: "LiveBoard") -> bool:
     return bool(board.board_model.causes) and board.state.status != "stopped"
 
 
+def _cause_text(cause: str) -> str:
+    """It starts with the kind of failure. The rest is a stored sentence."""
+    kind, colon, rest = cause.partition(": ")
+    return one_line(f"{term(kind)}{colon}{rest}")
+
+
 @NODE_ACTIONS.key("T", "retry failed", _has_failures)
 async def retry_by_cause(board: "LiveBoard") -> None:
     """List the failures by cause, and retry all of one."""
@@ -231,7 +238,7 @@ async def retry_by_cause(board: "LiveBoard") -> None:
     for number, (cause, ids) in enumerate(causes.items(), 1):
         key = str(number) if number < 10 else ""
         choices.append(
-            Choice(key, f"{len(ids)} × {one_line(translated(cause))}", listed(names_of(board.state, ids), 3))
+            Choice(key, f"{len(ids)} × {_cause_text(cause)}", listed(names_of(board.state, ids), 3))
         )
     chosen = await board.ask(ChoiceDialog(tr("Retry which failures?"), choices))
     if chosen is not None:

@@ -29,8 +29,10 @@ from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.model_display import role_notices
 from flowboard.views.remedies import on_screen
+from flowboard.views.spans import wrapped
 
 _T = TypeVar("_T")
+_LABEL_WIDTH = 11
 _MOST_NOTES = 2  # in the banner, which must leave room for the list
 
 
@@ -46,12 +48,15 @@ def menu_binding(key: str, label: str, *, show: bool = True) -> Binding:
     return Binding(key, f"menu('{key}')", label, show=show)
 
 
-def detail_lines(rows: Iterable[tuple[str, str, str]]) -> list[Content]:
-    """Lines of a label, a value and a note."""
-    return [
-        Content.assemble((set_cell_size(label, 11), "dim"), literal(value), "  ", literal(note, "dim"))
-        for label, value, note in rows
-    ]
+def detail_lines(rows: Iterable[tuple[str, str, str]], width: int = 80) -> list[Content]:
+    """Lines of a label, a value and a note. A long value goes on under itself."""
+    lines = []
+    for label, value, note in rows:
+        parts = wrapped(translated(value), width - _LABEL_WIDTH)
+        text = literal(("\n" + " " * _LABEL_WIDTH).join(parts))
+        remark = ("  ", literal(note, "dim")) if note else ()
+        lines.append(Content.assemble((set_cell_size(label, _LABEL_WIDTH), "dim"), text, *remark))
+    return lines
 
 
 def notice_lines(view: RoleView) -> list[Content]:
@@ -150,6 +155,11 @@ class ConfigScreen(BoundScreen[_T]):
         if self.overview.config.trust.pending:
             lines.insert(0, tr("! This project's files ask for your trust. Press T to review them."))
         return "\n".join(lines)
+
+    @property
+    def detail_width(self) -> int:
+        """Less a scrollbar, which may come with the text. Before the first layout, it is the screen's."""
+        return (self.query_one("#details").size.width or self.app.size.width) - 2
 
     def on_resize(self) -> None:
         self.redraw()

@@ -6,7 +6,6 @@ from textual.content import Content
 
 from flowboard.config.models import model_edits
 from flowboard.config.paths import SCOPES, Scope
-from flowboard.domain.errors import listed
 from flowboard.domain.messages.terms import term
 from flowboard.i18n import mark, tr
 from flowboard.screens.configuring.base import MenuAction, detail_lines
@@ -53,7 +52,7 @@ class CustomTab(Tab):
         rows = [
             (tr("address"), model.base_url, model.api),
             (tr("key"), sources[model.auth.type], ""),
-            (tr("used by"), listed(self._users(name), 3) or tr("no role"), ""),
+            (tr("used by"), ", ".join(self._users(name)) or tr("no role"), ""),
         ]
         found = self.overview.config.catalogue.find(name)
         unusable = found if isinstance(found, str) else self.overview.snapshot.unavailable.get(name)
@@ -62,7 +61,7 @@ class CustomTab(Tab):
             notes.insert(0, tr("this project has its own model of this name."))
         return [
             literal(model.name, "bold"),
-            *detail_lines(rows),
+            *detail_lines(rows, self.screen.detail_width),
             *(literal(f"! {on_screen(note)}", "$text-warning") for note in notes if note),
         ]
 

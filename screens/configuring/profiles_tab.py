@@ -53,7 +53,7 @@ class ProfilesTab(Tab):
         rows = zip(
             (tr("model"), tr("thinking"), tr("fallbacks"), tr("used by")), values, [""] * 4, strict=True
         )
-        return [literal(split_row_key(key)[1], "bold"), *detail_lines(rows)]
+        return [literal(split_row_key(key)[1], "bold"), *detail_lines(rows, self.screen.detail_width)]
 
     def menu_actions(self, key: str | None) -> list[MenuAction]:
         new = MenuAction("n", mark("New profile"), self._create)

@@ -53,7 +53,11 @@ class RolesTab(Tab):
         rows = [(label, value, origin and f"← {origin}") for label, value, origin in role_settings(view)]
         if view.profile:
             rows.append((tr("profile"), view.profile, ""))
-        return [literal(view.name, "bold"), *detail_lines(rows), *notice_lines(view)]
+        return [
+            literal(view.name, "bold"),
+            *detail_lines(rows, self.screen.detail_width),
+            *notice_lines(view),
+        ]
 
     def menu_actions(self, key: str | None) -> list[MenuAction]:
         if key not in self.overview.roles or not key:

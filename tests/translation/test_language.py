@@ -1,8 +1,11 @@
 """Which language a person gets, and what never changes with it."""
 
+import os
 import re
+import sys
 
 import pytest
+from mcp import Client, StdioServerParameters
 
 from flowboard import i18n
 from flowboard.domain.commands import Accept
@@ -12,9 +15,10 @@ from flowboard.store.runs import read_state
 from flowboard.translations.catalogs import catalog_of
 from flowboard.translations.choice import chosen_language, save_language
 from flowboard.views.export.formats import FORMATS, export
-from tests.support.model_server import KEY_VARIABLE, ModelServer, fail
+from tests.support.model_server import KEY_VARIABLE, ModelServer, call, fail, say
 from tests.support.runs import cli, finished, write_graph
 from tests.support.supervisors import agent, leading
+from tests.support.workbench import commit_files, git
 
 CHINESE = re.compile(r"[\u3000-\u9fff\uff00-\uffef]|\\u[3-9f][0-9a-f]{3}")
 WAITS = "{goal: g, nodes: [{id: a, run: echo a, accept: human}, {id: b, run: echo b, accept: human}]}"
@@ -71,6 +75,35 @@ def test_a_run_stores_and_sends_the_same_in_either_language(project, monkeypatch
             model.requests.clear()
             (project / ".pi/agents-flow/runs/r").rename(project.parent / language)
     assert seen["en"] == seen["zh"] and seen["zh"][:2] == (3, 0)
+
+
+def test_a_commit_message_is_english(project, monkeypatch):
+    monkeypatch.setenv("FLOWBOARD_LANG", "zh")
+    commit_files(project, {".gitignore": ".pi/\n*.yaml\n"})
+    git(project, "config", "user.name", "Ada")
+    git(project, "config", "user.email", "ada@example.invalid")
+    write_graph(project, "{goal: g, nodes: [{id: a, role: worker, task: t, accept: {run: 'true'}}]}")
+    write = call("write", path="a.txt", content="a")
+    with ModelServer(lambda request: say("Add a.") if request.turn else say(calls=[write])) as model:
+        model.configure(project)
+        done = cli("run", "graph.yaml", "--allow", "write", "--branch", "work")
+    message = git(project, "log", "-1", "--format=%B", "work")
+    assert CHINESE.search(done.stderr) and "Add a" in message and not CHINESE.search(message)
+
+
+async def test_an_mcp_host_is_answered_in_english(project):
+    variables = {**os.environ, "FLOWBOARD_LANG": "zh"}
+    server = StdioServerParameters(command=sys.executable, args=["-m", "flowboard", "mcp"], env=variables)
+    async with Client(server) as client:
+        replies = [
+            await client.list_tools(),
+            await client.call_tool("wait", {"run": "none", "seconds": 0.1}),
+            await client.call_tool(
+                "start_run", {"graph": {"nodes": [{"id": "a", "role": "scout", "task": "t"}]}}
+            ),
+        ]
+    text = "\n".join(reply.model_dump_json() for reply in replies)
+    assert "no run" in text and "cannot start" in text and not CHINESE.search(text)
 
 
 async def test_what_the_app_itself_stores_or_exports_is_english(project):

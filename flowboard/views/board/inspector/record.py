@@ -9,7 +9,7 @@ from flowboard.domain.graph.templates import task_of
 from flowboard.domain.job import Contract
 from flowboard.domain.messages.terms import term
 from flowboard.domain.result import as_text
-from flowboard.domain.state import Attempt, Node
+from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.subgraphs.nesting import ancestors
 from flowboard.domain.subgraphs.scope import inputs_of, outer_needs
 from flowboard.domain.value import Json
@@ -17,8 +17,9 @@ from flowboard.i18n import tr
 from flowboard.views import words
 from flowboard.views.board.inspector.blocks import GAP, Block, section
 from flowboard.views.board.model import BoardModel
-from flowboard.views.bundled_texts import shown_label
+from flowboard.views.bundled_texts import bundled_text, shown_label
 from flowboard.views.event_lines import REVIEW_WORDS
+from flowboard.views.names import names_of
 from flowboard.views.spans import Span, said
 from flowboard.views.styles import badge
 from flowboard.views.words import policy as policy
@@ -64,7 +65,7 @@ def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
     }
     is_nested = node.scope is not None or any(each.scope is not None for each in ancestors(state, node))
     return [
-        *(task_blocks(board_model, node) or section(tr("Goal"), Block(body=state.request))),
+        *(task_blocks(board_model, node) or section(tr("Goal"), Block(body=bundled_text(state.request)))),
         *section(tr("Item"), *item),
         *section(tr("Feedback for its next attempt"), *feedback),
         *section(tr("Messages not read yet"), *(Block(body=message.text) for message in node.messages)),
@@ -76,7 +77,7 @@ def input_blocks(board_model: BoardModel, node: Node) -> list[Block]:
 
 def contract_blocks(board_model: BoardModel, node: Node, attempt: Attempt | None) -> list[Block]:
     if attempt is None or attempt.contract is None:
-        planned = _fields(_planned(node.spec))
+        planned = _fields(_planned(board_model.state, node.spec))
         if attempt or not node.spec.traits.uses_model:
             return planned
         return [
@@ -164,7 +165,7 @@ def _attempt_details(attempt: Attempt) -> Iterable[Block]:
         yield Block(body=REVIEW_WORDS[review.outcome], style="good" if review.outcome == "pass" else "bad")
 
 
-def _planned(spec: NodeSpec) -> dict[str, str]:
+def _planned(state: RunState, spec: NodeSpec) -> dict[str, str]:
     given = spec.model_dump(
         exclude_defaults=True, exclude={"id", "executor", "task", "for_each", "nodes", "used"}, mode="json"
     )
@@ -173,6 +174,10 @@ def _planned(spec: NodeSpec) -> dict[str, str]:
         for name, value in given.items()
     }
     texts.pop("accept", None)
+    if spec.needs:
+        texts["needs"] = ", ".join(names_of(state, spec.needs))
+    titles = {"label": tr("label"), "group": tr("group"), "role": tr("role"), "needs": tr("needs")}
+    texts = {titles.get(name, name): text for name, text in texts.items()}
     return {**texts, tr("accept", context="policy"): policy(spec)}
 
 
