@@ -16,7 +16,7 @@ from flowboard.views.spans import Line, Span, fitted, wrapped
 from flowboard.views.styles import STYLES
 from flowboard.views.words import GLYPHS
 
-_TEXT_WIDTH = 62  # what the frame, the scrollbar and the keys leave of 78 cells
+_TEXT_WIDTH = 63  # what the frame, the scrollbar and the keys leave of 78 cells
 _MOVING = {
     "↑ ↓ j k": mark("Move"),
     "pgup pgdn": mark("Move by a page"),
