@@ -108,7 +108,7 @@ async def test_a_released_copy_is_made_again_and_the_writer_is_told_of_conflicts
         seen.extend([context.job.feedback, (context.workspace / "code").read_text()])
         return Result(summary="Done.")
 
-    monkeypatch.setattr(runner, "_execute", execute)
+    monkeypatch.setattr(runner, "execute", execute)
     again = await bench.run("", continues=1, feedback="Again.", change=change)
     assert (seen[1], again.change.files) == ("yours\n\n\n\nB\n", ("code", "new"))
     assert all(part in seen[0] for part in ("Again.", "project's version stands", "mine", "yours"))
