@@ -151,6 +151,11 @@ class CommonScreen(BurstRules, Screen[_R]):
     searched = ""
     _busy_until = 0.0
 
+    def showing_keys(self) -> frozenset[str]:
+        # On the first screen `q` ends the app, and the rest of a word would reach the shell.
+        is_first = self in self.app.screen_stack[:2]
+        return frozenset("?" if is_first else "?q")
+
     def own_actions(self) -> Sequence[Action[Any]]:
         return ()
 

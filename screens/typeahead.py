@@ -15,8 +15,8 @@ from textual import events
 from textual.app import App
 from textual.dom import DOMNode
 
-from flowboard.i18n import translated
-from flowboard.screens.keyboard.bursts import Arrival, Bursts, is_typing
+from flowboard.i18n import mark, translated
+from flowboard.screens.keyboard.bursts import Arrival, BurstRules, Bursts, is_typing
 from flowboard.screens.keyboard.input_method import plain_key
 from flowboard.screens.keys import CommonScreen
 
@@ -24,6 +24,7 @@ _MAX_DELAY_SECONDS = 3.0  # the longest that one key may delay the next
 _POLL_SECONDS = 0.02
 _HINT_SECONDS = 6.0
 _WAIT_STEPS = 3
+_MOVED = mark("The screen changed as you pressed that key, so it did nothing. Look, and press it again.")
 
 
 class Typeahead:
@@ -46,7 +47,9 @@ class Typeahead:
         if not self._app.screen_stack:
             return None
         arrival, was_idle = self.bursts.arrive(event), self.idle
-        if was_idle and not self.bursts.must_wait(arrival, self._app.screen):
+        screen = self._app.screen
+        waits = self.bursts.must_wait(arrival, screen) or self.bursts.needs_silence(arrival, screen)
+        if was_idle and not waits:
             self._feeding = asyncio.create_task(self._feed(delivered=True))
             return self._judged(arrival)
         self._held.append(arrival)
@@ -62,10 +65,34 @@ class Typeahead:
             if not self._held or not self._app.screen_stack:
                 return
             arrival = self._held.popleft()
-            if self.bursts.must_wait(arrival, self._app.screen):
-                await self._collect()
-            self._released = self._judged(arrival) if self._app.screen_stack else None
+            self._released = await self._after_waiting(arrival)
             delivered = self._released is not None and self._app.post_message(self._released)
+
+    async def _after_waiting(self, arrival: Arrival) -> events.Event | None:
+        screen, began = self._app.screen, time.monotonic()
+        needs_silence, target = self.bursts.needs_silence(arrival, screen), self._target(arrival)
+        if self.bursts.must_wait(arrival, screen):
+            await self._collect()
+        if needs_silence:
+            await self._silence(began + self.bursts.pause)
+        if not self._app.screen_stack:
+            return None
+        event = self._judged(arrival)
+        if event and needs_silence and self._target(arrival) != target:
+            self._hint(_MOVED)
+            return None
+        return event
+
+    def _target(self, arrival: Arrival) -> object:
+        """A run goes on while a key waits, and so does the mouse."""
+        screen = self._app.screen
+        return screen, screen.target_of(arrival.character) if isinstance(screen, BurstRules) else None
+
+    async def _silence(self, until: float) -> None:
+        """Ends early when another key arrives."""
+        while not self._held and time.monotonic() < until:
+            await asyncio.sleep(_POLL_SECONDS)
+        await _drain(self._app)
 
     async def _collect(self) -> None:
         """In steps, so that the thread which reads the terminal gets its turn on a busy machine."""

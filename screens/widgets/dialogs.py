@@ -13,7 +13,8 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Input, OptionList, Static
 
 from flowboard.i18n import tr, translated
-from flowboard.screens.keyboard.bursts import MOVES, BurstRules
+from flowboard.screens.keyboard.bursts import BurstRules
+from flowboard.screens.keyboard.words import MOVES
 from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
 
@@ -51,6 +52,9 @@ class Dialog(BurstRules, ModalScreen[_T]):
     def field_keys(self) -> frozenset[str]:
         return frozenset()
 
+    def showing_keys(self) -> frozenset[str]:
+        return frozenset("q")
+
     async def action_move_option(self, action: str) -> None:
         if isinstance(self.focused, OptionList):
             await self.focused.run_action(action)
@@ -76,6 +80,9 @@ class ConfirmDialog(Dialog[bool]):
         super().__init__()
         self.question, self.detail = question, detail
         self.confirm, self.decline = translated(confirm) or tr("Yes"), translated(decline) or tr("Go back")
+
+    def showing_keys(self) -> frozenset[str]:
+        return frozenset("n")
 
     def compose(self) -> ComposeResult:
         with self.frame():
@@ -155,6 +162,9 @@ class ChoiceDialog(Dialog[int | None]):
 
     def harmless_keys(self) -> frozenset[str]:
         return MOVES - {choice.key for choice in self.choices}
+
+    def showing_keys(self) -> frozenset[str]:
+        return frozenset()
 
     def compose(self) -> ComposeResult:
         with self.frame():

@@ -56,12 +56,11 @@ class Keyboard:
         self.now += 10
         for character in text:
             name = {"\r": "enter", "\x1b": "escape", " ": "space", ":": "colon", "/": "slash"}
+            name["\b"] = "backspace"
             event = events.Key(name.get(character, character), character)
             self.now += apart
             event.time = self.now
             self.seat.app.post_message(event)
-            if apart:
-                await self.seat.press()
         await self.seat.press()
 
 
@@ -83,15 +82,45 @@ async def test_no_word_decides_anything_on_the_board(project):
         assert [type(command) for command in sent] == [cmd.Retry]
 
 
-async def test_a_word_at_typing_speed_does_not_confirm_what_its_first_letter_asks(project):
+async def test_no_word_at_typing_speed_decides_anything(project):
     async with at_board(project, waiting_run(project), bursts=True) as seat:
-        sent, keyboard = await recording(seat), Keyboard(seat)
-        await keyboard.send("shiyong\r", apart=0.15)
-        await seat.shows("Stop the run?")
-        assert sent == []
-        await keyboard.send("n")
-        await keyboard.send("ay", apart=0.15)
+        sent, board, keyboard = await recording(seat), seat.screen, Keyboard(seat)
+        seat.app.typeahead.bursts.gap = 0  # so that only the pauses between the keys protect
+        words = ("ay", "sy", "ren", "ta", "jt", "nt", "t ", "t\b", "sh\bt", "xi\r", "xi wo \r", "x\r")
+        for word in words:
+            board.go_to("broken" if "t" in word else "draft")
+            await keyboard.send(word, apart=0.2)
+            assert sent == [], word
+            assert (seat.screen is board) == (word[0] != "x")
+            await keyboard.send("\x1b")
+        await seat.told("Press it again by itself")
+        await keyboard.send("a")
+        for word in ("yao", "ay", "jy", "y\r", "shi "):
+            await keyboard.send(word, apart=0.2)
+            assert isinstance(seat.screen, ConfirmDialog), word
+        await keyboard.send("y")
         assert [type(command) for command in sent] == [cmd.Accept]
+
+
+async def test_a_key_that_decides_waits_for_a_slow_second_letter_and_keeps_its_node(project):
+    async with at_board(project, waiting_run(project), bursts=True) as seat:
+        sent, board, typeahead = await recording(seat), seat.screen, seat.app.typeahead
+        typeahead.bursts.gap, typeahead.bursts.pause = 0, 60
+        seat.app.post_message(events.Key("r", "r"))
+        await seat.until(lambda: not typeahead.idle)
+        await seat.press("e")
+        await seat.told("Press it again by itself")
+        await seat.press("tab", "tab")
+        seat.app.post_message(events.Key("t", "t"))  # on draft it only opens a field, so it does not wait
+        await seat.shows("enter retry")
+        await seat.press("escape")
+        board.go_to("broken")
+        seat.app.post_message(events.Key("t", "t"))
+        await seat.until(lambda: not typeahead.idle)
+        board.go_to("draft")
+        await seat.press("f5")
+        await seat.told("The screen changed")
+        assert sent == [] and seat.screen is board
 
 
 async def test_a_verdict_that_releases_other_nodes_asks_first(project):
