@@ -7,7 +7,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from flowboard.i18n import tr, trn
-from flowboard.screens.keyboard.bursts import ENTER, MOVES
+from flowboard.screens.keyboard.bursts import ENTER
+from flowboard.screens.keyboard.words import MOVES
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.lines import Bar, Rows
 from flowboard.views.all_folders import Waiting

@@ -81,6 +81,9 @@ class HomeScreen(KeyedScreen):
     def field_keys(self) -> frozenset[str]:
         return super().field_keys() | frozenset("dnr")
 
+    def showing_keys(self) -> frozenset[str]:
+        return super().showing_keys() | frozenset("evwfmosiH")
+
     def compose(self) -> ComposeResult:
         self._name_panes()
         self.start.styles.height = len(self.start_actions) + 2

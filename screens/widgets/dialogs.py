@@ -49,6 +49,11 @@ class Dialog(BurstRules, ModalScreen[_T]):
         Binding("k", "move_option('cursor_up')", show=False),
     ]
 
+    _decides = True
+
+    def submit_decides(self) -> bool:
+        return self._decides
+
     def field_keys(self) -> frozenset[str]:
         return frozenset()
 
@@ -117,9 +122,6 @@ class TextDialog(Dialog[str | None]):
         super().__init__()
         self.question, self.placeholder, self.value, self.detail = title, placeholder, value, detail
         self._decides, self._verb = decides, verb or tr("confirm")
-
-    def submit_decides(self) -> bool:
-        return self._decides
 
     def compose(self) -> ComposeResult:
         with self.frame():

@@ -27,9 +27,6 @@ class MessageDialog(Dialog[str | None]):
         self.question, self.verb, self.placeholder, self.detail = title, verb, placeholder, detail
         self._decides = decides
 
-    def submit_decides(self) -> bool:
-        return self._decides
-
     def compose(self) -> ComposeResult:
         with self.frame():
             yield Static(literal(self.question), classes="question")

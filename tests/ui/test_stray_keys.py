@@ -86,7 +86,7 @@ async def test_no_word_at_typing_speed_decides_anything(project):
     async with at_board(project, waiting_run(project), bursts=True) as seat:
         sent, board, keyboard = await recording(seat), seat.screen, Keyboard(seat)
         seat.app.typeahead.bursts.gap = 0  # so that only the pauses between the keys protect
-        words = ("ay", "sy", "ren", "ta", "jt", "nt", "t ", "t\b", "sh\bt", "xi\r", "xi wo \r", "x\r")
+        words = ("ay", "sy", "ren", "ta", "jt", "ht", "t ", "t\b", "sh\bt", "xi\r", "xi wo \r", "x\r")
         for word in words:
             board.go_to("broken" if "t" in word else "draft")
             await keyboard.send(word, apart=0.2)
