@@ -84,6 +84,11 @@ class LiveBoard(Board):
         asks_for_feedback = self.node and self.node.result and not self.navigator.choices.marks
         return super().field_keys() | frozenset("mMx>t" if asks_for_feedback else "mMx>")
 
+    def target_of(self, character: str) -> object:
+        if self.node and character in "atcuC":
+            return self.node.id, finished_attempts(self.node), self.node.question
+        return None
+
     def on_mount(self) -> None:
         self._clock = self.set_interval(1, self.touch, pause=True)
         self.call_after_refresh(self._follow)

@@ -104,6 +104,12 @@ class PlanScreen(KeyedScreen):
     def at(self) -> int:
         return self._list.cursor
 
+    def field_keys(self) -> frozenset[str]:
+        return super().field_keys() | frozenset("m")
+
+    def showing_keys(self) -> frozenset[str]:
+        return frozenset("?")  # not `q`, which forgets the drops and the edits
+
     def compose(self) -> ComposeResult:
         yield from (self._bars[0], self._list, self._details, self._bars[1])
 

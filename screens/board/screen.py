@@ -70,6 +70,9 @@ class Board(KeyedScreen):
     def harmless_keys(self) -> frozenset[str]:
         return frozenset(f"jkhlgGnNvfzZ12345[],. {ENTER}")
 
+    def showing_keys(self) -> frozenset[str]:
+        return super().showing_keys() | frozenset("idDRQH")
+
     def compose(self) -> ComposeResult:
         yield self._bars[0]
         yield Container(self.navigator, self.inspector, id="panes")

@@ -6,8 +6,16 @@ from flowboard.screens.commands.host import Host
 from flowboard.screens.reading import ReadingScreen
 from flowboard.screens.widgets.lines import Rows
 from flowboard.screens.widgets.literal import literal
+from flowboard.views.remedies import on_screen
 from flowboard.views.spans import Span, wrapped
 from flowboard.views.words import safe_text
+
+
+def _with_keys(line: str) -> str:
+    """The shell's warnings and errors name its commands."""
+    if line.startswith(("! ", "✗ ")):
+        return line[:2] + on_screen(line[2:])
+    return line
 
 
 class OutputScreen(ReadingScreen):
@@ -18,7 +26,7 @@ class OutputScreen(ReadingScreen):
 
     def __init__(self, title: str, text: str) -> None:
         super().__init__()
-        self._text = safe_text(text)
+        self._text = safe_text("\n".join(map(_with_keys, text.split("\n"))))
         self._lines: list[str] = []
         self._rows = Rows("output", lambda: len(self._lines), lambda index, width: [Span(self._lines[index])])
         self._rows.border_title = literal(title)

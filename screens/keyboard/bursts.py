@@ -149,10 +149,15 @@ class Bursts:
         """Whether it is a letter that may decide something, and may yet turn out to begin a word."""
         if not self.pause or arrival is not self._latest or is_typing(screen):
             return False
+        if self._word.has_letter and not self._paused_before(arrival):  # it is dropped whatever follows
+            return False
         return arrival.character.isalpha() and _may_decide(arrival.character, screen)
 
+    def _paused_before(self, arrival: Arrival) -> bool:
+        return arrival.event.time - self._judged_at >= self.pause
+
     def rule(self, arrival: Arrival, screen: Screen[Any]) -> Ruling:
-        paused = arrival.event.time - self._judged_at >= self.pause
+        paused = self._paused_before(arrival)
         self._judged_at = arrival.event.time
         if paused or not (arrival.character or _is_backspace(arrival.event)):
             self._word = Word()

@@ -81,6 +81,7 @@ async def test_each_verb_changes_the_files_and_a_bad_line_comes_back(project):
         await change("set", role="reader", value={"thinking": "off"})
         assert saved()["roles"] == {"reader": {"profile": "cheap", "thinking": "off"}}
         await change("modeldelete", provider="graph-a", id="b")
+        await seat.shows("reader cannot start", "press m on home", without=["flowboard models"])
         await change("roledelete", name="reader")
         assert not saved()["models"] and not role.exists()
         bad = '/graph-models set {"role":"scuot","value":{"thinking":"low"}}'
