@@ -50,12 +50,21 @@ class Typeahead:
         screen = self._app.screen
         waits = self.bursts.must_wait(arrival, screen) or self.bursts.needs_silence(arrival, screen)
         if was_idle and not waits:
-            self._feeding = asyncio.create_task(self._feed(delivered=True))
+            self._start_feeding(delivered=True)
             return self._judged(arrival)
         self._held.append(arrival)
         if was_idle:
-            self._feeding = asyncio.create_task(self._feed(delivered=False))
+            self._start_feeding(delivered=False)
         return None
+
+    def _start_feeding(self, *, delivered: bool) -> None:
+        self._feeding = asyncio.create_task(self._feed(delivered=delivered))
+        self._feeding.add_done_callback(self._raise_in_app)
+
+    def _raise_in_app(self, task: asyncio.Task[None]) -> None:
+        """Otherwise a fault here would only lose keys, and leave those behind them to act later."""
+        if not task.cancelled() and task.exception() and self._app.is_running:
+            self._app.call_later(task.result)
 
     async def _feed(self, *, delivered: bool) -> None:
         while True:

@@ -18,7 +18,7 @@ from flowboard.research.mode import mode_rules
 from flowboard.screens.board import node_actions, run_actions, selection_actions, view_actions
 from flowboard.screens.board.foreign_run import own_or_agreed
 from flowboard.screens.board.screen import FLUSH_SECONDS, Board, Fork
-from flowboard.screens.board.seen import Seen
+from flowboard.screens.board.seen import Seen, finished_attempts
 from flowboard.screens.keys import GENERAL, Action, bindings_of
 from flowboard.store.lock import engine_alive
 from flowboard.store.ownership import is_own
