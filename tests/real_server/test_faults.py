@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import threading
+import time
 
 import pytest
 
@@ -72,6 +73,7 @@ async def test_a_killed_workers_agents_go_on_elsewhere_and_its_command_waits(
     assert "Do outside." in second.prompts[0] and second.ran["cat early.txt"]["output"] == "e"
     assert (project / "early.txt").exists()
     assert deploy.workers() == ["doomed"] and run.state.nodes["deploy"].awaits_retry
+    assert "may still be running there" in run.state.nodes["deploy"].failure.message
     assert [item.node for item in inbox(run.state)] == ["deploy"]
     assert check.workers() == ["doomed", "heir"] and run.statuses["checked"] == "accepted"
 
@@ -121,33 +123,47 @@ async def test_stop_ends_the_work_that_a_killed_engine_left(project, build, site
     await eventually(lambda: command.has_ended() and check.has_ended())
 
 
-async def test_a_run_waits_while_its_server_restarts(project, own, hire, model, site, meeting, monkeypatch):
-    monkeypatch.setenv("FLOWBOARD_WORKER_TIMEOUT", "120")
-    held, answer = Held(meeting), threading.Event()
+async def test_a_run_loses_nothing_though_its_server_is_away_for_longer_than_a_worker_may_be(
+    project, own, hire, model, site, soon_lost
+):
+    ends_meanwhile, goes_on, check = (Held(site.folder("meetings")) for _ in range(3))
+    answer = threading.Event()
     model.script = lambda request: say("An answer.", gate=answer)
     with Server(site.server.program, site.folder("servers"), durable=True) as server:
         hire("c", address=server.address)
-        graph = nodes(agent("ask"), {"id": "deploy", "run": held.command})
+        graph = nodes(
+            agent("ask"),
+            {"id": "short", "run": ends_meanwhile.command},
+            {"id": "long", "run": goes_on.command},
+            {"id": "checked", "run": "true", "accept": {"run": check.command}},
+        )
         async with running(project, graph, temporal=server.address, queue=own["queue"]) as run:
-            await eventually(lambda: model.requests and held.workers())
+            await eventually(lambda: all(each.workers() for each in (ends_meanwhile, goes_on, check)))
+            await eventually(lambda: model.requests)
             server.kill()
+            back_at = time.monotonic() + 12
             answer.set()
-            held.release()
+            ends_meanwhile.release()
             await run.until(lambda state: state.queue_waits)
             assert "waits for the Temporal server" in (await command_line("status")).stdout
+            await eventually(lambda: time.monotonic() > back_at)
             await asyncio.to_thread(server.start)
+            await run.until(lambda state: state.nodes["short"].status != "running")
+            goes_on.release()
+            check.release()
             await run.idle()
     assert run.state.status == "completed" and not run.state.queue_waits
-    assert [len(node.attempts) for node in run.state.nodes.values()] == [1, 1]
-    assert (len(model.requests), held.workers()) == (1, ["c"])
+    assert [len(node.attempts) for node in run.state.nodes.values()] == [1, 1, 1, 1]
+    assert (len(model.requests), run.state.held.tokens) == (1, 0)
+    assert ends_meanwhile.workers() + goes_on.workers() + check.workers() == ["c", "c", "c"]
 
 
 async def test_a_run_that_is_stopped_while_its_server_is_away_says_so_and_its_worker_gives_up(
-    project, own, hire, site, meeting, soon_lost
+    project, own, hire, site, meeting
 ):
     held = Held(meeting)
     with Server(site.server.program, site.folder("servers"), durable=True) as server:
-        worker = hire("c", address=server.address)
+        worker = hire("c", address=server.address, variables={"FLOWBOARD_OUTAGE_TIMEOUT": "4"})
         graph = nodes({"id": "deploy", "run": held.command})
         async with running(project, graph, temporal=server.address, queue=own["queue"]) as run:
             await eventually(held.workers)

@@ -24,6 +24,10 @@ WORKERS = {
     # Failures
     "work_not_taken": "taken back, since no worker had begun it",
     "worker_lost": "interrupted: the worker {worker} stopped answering",
+    "worker_lost_with_command": (
+        "interrupted: the worker {worker} stopped answering. If it is only cut off, the command may still "
+        "be running there"
+    ),
     "worker_stopped": "interrupted: the worker {worker} ended this work",
     "workflow_gone": "interrupted: the Temporal server ended or forgot the work of {worker}",
 }

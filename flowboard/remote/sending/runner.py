@@ -207,8 +207,11 @@ class TemporalRunner:
         )
 
     async def _outcome(self, desk: Desk, ending: Ending | Lost) -> Outcome:
-        worker = self._worker_of(desk)
+        assert isinstance(desk.job, Job)
+        worker, contract = self._worker_of(desk), desk.job.contract
         if isinstance(ending, Lost):
+            if ending.timed_out and contract.executor == "command":
+                return _failure("interrupted", Message.of("worker_lost_with_command", worker=worker))
             if ending.timed_out:
                 return _failure("interrupted", Message.of("worker_lost", worker=worker))
             return _failure("interrupted", Message.of("workflow_gone", worker=worker))
@@ -220,8 +223,6 @@ class TemporalRunner:
             return ending.outcome.model_copy(update={"message": f"{ending.outcome.message}\n[{notes[0]}]"})
         if not isinstance(ending.outcome, Result):
             return ending.outcome
-        assert isinstance(desk.job, Job)
-        contract = desk.job.contract
         if ending.files and not (contract.writes or contract.executor == "command"):
             raise InputError(f"the worker {worker} sent a change for a node that may not write.")
         change = await as_change(ending.files, self._resources, desk.workflow)

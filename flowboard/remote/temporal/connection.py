@@ -1,8 +1,11 @@
 """Connects as Temporal's own tools do: by its TEMPORAL_* variables and its temporal.toml."""
 
 import logging
+import math
+import os
 import re
 import time
+from contextlib import suppress
 from datetime import timedelta
 from functools import cache
 from typing import NamedTuple
@@ -13,7 +16,7 @@ from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 from temporalio.runtime import Runtime, TelemetryConfig
-from temporalio.service import KeepAliveConfig, RPCError
+from temporalio.service import KeepAliveConfig, RPCError, RPCStatusCode
 
 from flowboard.config.known_keys import remember
 from flowboard.domain.errors import InputError
@@ -53,6 +56,14 @@ def configuration() -> ClientConnectConfig:
     return config
 
 
+def seconds_from(variable: str, default: float) -> float:
+    with suppress(ValueError):
+        seconds = float(os.environ.get(variable, ""))
+        if math.isfinite(seconds):
+            return min(max(seconds, 2.0), 86_400.0)
+    return default
+
+
 def default_namespace() -> str:
     return configuration().get("namespace") or "default"
 
@@ -90,6 +101,8 @@ async def pollers(client: Client, queue: str) -> list[Poller]:
 
 def cause_of(error: BaseException) -> str:
     """The SDK's messages quote its whole chain of errors, with the cause last."""
+    if isinstance(error, RPCError) and error.status == RPCStatusCode.CANCELLED:
+        return "it has stopped answering"  # the SDK says that an operation was cancelled
     text = str(error)
     quoted = re.findall(r'message: "([^"]+)"', text)
     return one_line(quoted[-1] if quoted else text or type(error).__name__, 160)

@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import math
-import os
 import socket
 from contextlib import suppress
 from datetime import timedelta
@@ -34,14 +32,6 @@ WORKER_TIMEOUT = 30.0
 _LOOK_SECONDS = 1.0
 _END_SECONDS = 5.0  # for a worker to confirm a cancellation, and for the server to take a termination
 _SLOTS = 1200  # above two calls for each of the most nodes that can run at once
-
-
-def _worker_timeout() -> float:
-    with suppress(ValueError):
-        seconds = float(os.environ.get("FLOWBOARD_WORKER_TIMEOUT", ""))
-        if math.isfinite(seconds):
-            return min(max(seconds, 2.0), 86_400.0)
-    return WORKER_TIMEOUT
 
 
 class Link:
@@ -193,7 +183,7 @@ class Link:
             queue=queue,
             engine_queue=self._queue,
             version=protocol.VERSION,
-            timeout=_worker_timeout(),
+            timeout=connection.seconds_from("FLOWBOARD_WORKER_TIMEOUT", WORKER_TIMEOUT),
         )
         with suppress(WorkflowAlreadyStartedError):  # by an earlier engine, or a try whose answer was lost
             await client.start_workflow(

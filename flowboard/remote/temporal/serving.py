@@ -21,10 +21,11 @@ from flowboard.remote import protocol
 from flowboard.remote.protocol import Ticket
 from flowboard.remote.temporal import connection, workflows
 from flowboard.remote.temporal.connection import CALL_TIMEOUT, UNREACHABLE, cause_of
+from flowboard.remote.temporal.lease import Lease
 from flowboard.remote.working.channel import Channel
 from flowboard.remote.working.workshop import STOPPED, Workshop
 
-_HEARTBEAT_SECONDS = 0.25  # a cancellation comes with the answer to one
+OUTAGE_TIMEOUT = 600.0
 _LOOK_SECONDS = 1.0
 _ABSENT_SECONDS = 5.0
 _CALL_LIFE = timedelta(seconds=30)  # so that a dead worker's call does not stay open
@@ -33,9 +34,9 @@ _CALL_LIFE = timedelta(seconds=30)  # so that a dead worker's call does not stay
 class Service:
     def __init__(self, workshop: Workshop, address: str, queue: str, say: Callable[[str], None]) -> None:
         self._workshop, self._address, self._queue, self._say = workshop, address, queue, say
-        self._work: set[asyncio.Task[bytes]] = set()
+        self._work: dict[Lease, asyncio.Task[None]] = {}
         self._draining = asyncio.Event()
-        self._reached_at = time.monotonic()
+        self._patience = connection.seconds_from("FLOWBOARD_OUTAGE_TIMEOUT", OUTAGE_TIMEOUT)
         self._is_down = False
         self._absent_until: dict[str, float] = {}  # by the queue of an engine that did not answer
 
@@ -51,7 +52,6 @@ class Service:
             task_queue=self._queue,
             activities=[activity.defn(name=workflows.WORK)(self._activity(client))],
             max_concurrent_activities=concurrency,
-            max_heartbeat_throttle_interval=timedelta(seconds=_HEARTBEAT_SECONDS),
             graceful_shutdown_timeout=timedelta(days=365),
             build_id=protocol.VERSION,
         )
@@ -63,9 +63,10 @@ class Service:
         except RuntimeError as error:
             raise InputError(f"the Temporal server at {self._address} refused: {cause_of(error)}") from None
         finally:
-            for task in (*others, *self._work):
+            tasks = [*others, *self._work.values()]
+            for task in tasks:
                 task.cancel()
-            await asyncio.wait([*others, *self._work])
+            await asyncio.wait(tasks)
 
     def _signalled(self) -> None:
         if not self._draining.is_set():
@@ -74,8 +75,8 @@ class Service:
             )
             self._draining.set()
             return
-        for task in self._work:
-            _end(task)
+        for lease in self._work:
+            lease.give_up()
 
     async def _drain(self, worker: Worker) -> None:
         await self._draining.wait()
@@ -91,7 +92,7 @@ class Service:
                 self._lost_server(error)
                 await asyncio.sleep(_LOOK_SECONDS)
             else:
-                self._is_down, self._reached_at = False, time.monotonic()
+                self._is_down = False
                 return client
         return None
 
@@ -110,7 +111,7 @@ class Service:
                 continue
             if self._is_down:
                 self._say("The server answers again.")
-            self._is_down, self._reached_at = False, time.monotonic()
+            self._is_down = False
 
     def _activity(self, client: Client) -> Callable[[bytes], object]:
         async def work(data: bytes) -> bytes:
@@ -124,39 +125,25 @@ class Service:
                 return STOPPED  # or each ticket of a dead engine would hold a slot in its turn
             channel = Channel(ticket.workflow, partial(_call, client, ticket))
             task = asyncio.create_task(self._workshop.work(channel))
-            self._work.add(task)
+            lease = Lease(client, activity.info().task_token, channel, task, self._patience)
+            self._work[lease] = asyncio.create_task(lease.hold(self._say))
             try:
-                return await self._attend(task, channel, ticket)
+                await _keep_slot(self._work[lease])
             finally:
-                _end(task)
-                await channel.close()  # first, or a last call in its clean-up would wait for no engine
-                await asyncio.wait([task])
-                self._work.remove(task)
+                del self._work[lease]
                 if channel.engine_is_away:
                     self._absent_until[ticket.engine_queue] = time.monotonic() + _ABSENT_SECONDS
+            return activity.raise_complete_async()  # the lease has reported it
 
         return work
 
-    async def _attend(self, task: "asyncio.Task[bytes]", channel: Channel, ticket: Ticket) -> bytes:
-        """A result is held while the server is away, since the SDK would try to report it only briefly."""
-        while not task.done() or self._is_down:
-            activity.heartbeat()
-            # By now the server has given the work up, and the engine may have begun it elsewhere.
-            if self._is_down and time.monotonic() - self._reached_at > ticket.timeout:
-                self._say(f"Ending {ticket.workflow}: the server has been out of reach for too long.")
-                return STOPPED
-            if channel.is_gone:
-                return STOPPED
-            if task.done():
-                await asyncio.sleep(_HEARTBEAT_SECONDS)
-            else:
-                await asyncio.wait([task], timeout=_HEARTBEAT_SECONDS)
-        return STOPPED if task.cancelled() else task.result()
 
-
-def _end(task: "asyncio.Task[bytes]") -> None:
-    if not task.cancelling():  # a second cancellation would cut its clean-up short
-        task.cancel()
+async def _keep_slot(holding: "asyncio.Task[None]") -> None:
+    """The SDK sees none of a lease's heartbeats, so it cancels the activity, which means nothing."""
+    while not holding.done():
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([holding])
+    holding.result()
 
 
 async def _call(client: Client, ticket: Ticket, frame: bytes) -> bytes | None:

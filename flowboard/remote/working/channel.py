@@ -26,7 +26,7 @@ class _Gone(Exception):
 
 class Channel:
     def __init__(self, workflow: str, transport: Callable[[bytes], Awaitable[bytes | None]]) -> None:
-        self._workflow, self._transport = workflow, transport
+        self.workflow, self._transport = workflow, transport
         self._queued: list[_Call] = []
         self._number = 0
         self._due = asyncio.Event()
@@ -107,7 +107,7 @@ class Channel:
     async def _exchange(self, parts: list[bytes]) -> list[bytes] | None:
         """None if it must begin again, because the engine is a new one."""
         head = Request(
-            workflow=self._workflow, version=protocol.VERSION, exchange=self._number, parts=len(parts)
+            workflow=self.workflow, version=protocol.VERSION, exchange=self._number, parts=len(parts)
         )
         for number, part in enumerate(parts):
             reply, body = await self._frame(head.model_copy(update={"part": number}), part)
