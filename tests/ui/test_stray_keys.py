@@ -174,6 +174,16 @@ def test_a_screen_that_declares_nothing_gets_no_key_of_a_burst(other):
             assert not any(bursts.rule(arrival, screen).deliver for arrival in arrivals), word
 
 
+@pytest.mark.parametrize(("fast", "taken"), [("", False), ("1", True)])
+def test_fast_keys_turns_the_pauses_off(monkeypatch, fast, taken):
+    monkeypatch.setenv("FLOWBOARD_FAST_KEYS", fast)
+    screen, bursts = SimpleNamespace(focused=None), Bursts()
+    keys = [events.Key(each, each) for each in "sy"]
+    keys[1].time = keys[0].time + 0.15
+    arrivals = [bursts.arrive(key) for key in keys]
+    assert [bursts.rule(arrival, screen).deliver for arrival in arrivals] == [taken, taken]
+
+
 async def test_a_key_waits_for_the_letters_behind_it(project):
     async with at_board(project, waiting_run(project), bursts=True) as seat:
         sent, bursts = await recording(seat), seat.app.typeahead.bursts
