@@ -26,6 +26,7 @@ class RunResources:
     folder: RunFolder
     settings: Settings
     snapshot: Snapshot
+    has_checkout: bool = field(default=True, kw_only=True)  # on a worker, `project` is only a cache
     _shared: dict[object, Any] = field(default_factory=dict)
 
     def shared(self, make: "Callable[[RunResources], _T]") -> _T:

@@ -1,6 +1,7 @@
 """What goes to a worker and what does not: files, keys, grants and sizes."""
 
 import random
+import shutil
 import zlib
 
 import pytest
@@ -10,7 +11,7 @@ from tests.real_server.conftest import ENGINE_KEY
 from tests.real_server.helpers import DONE, agent, histories, in_turns, key_of, nodes, payloads
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import finished, running
-from tests.support.workbench import commit_files
+from tests.support.workbench import commit_files, git
 
 PAYLOAD_LIMIT = 2 << 20
 
@@ -45,6 +46,40 @@ async def test_a_worker_gets_uncommitted_work_and_no_secret_and_no_key_crosses(p
     assert not [key for key in keys if key.encode() in crossed + stored]
     for worker in pair.values():
         assert not list(worker.home.rglob(".env"))
+
+
+@pytest.mark.parametrize("branch", [None, "work"])
+async def test_a_writers_change_leaves_out_what_it_would_here_and_is_checked_without_it(
+    project, build, model, branch
+):
+    app = project / "app"
+    (app / "module").mkdir(parents=True)
+    commit_files(app / "module", {"lib.py": "old\n"})
+    commit_files(project, {"app/.gitignore": "wanted.txt\n"})
+    git(project, "add", "app/module")
+    git(project, "commit", "-qm", "Add a submodule")
+    git(project, "config", "user.name", "Tester")
+    git(project, "config", "user.email", "tester@example.invalid")
+    (project / ".git/info").mkdir(exist_ok=True)
+    (project / ".git/info/exclude").write_text("*.mine\n")
+    shutil.move(project / ".pi", app)
+    command = "mkdir -p module; echo new | tee module/lib.py a.log 我.mine wanted.txt; : > .gitignore"
+    model.script = in_turns([call("bash", command=command), DONE])
+    check = "test -e wanted.txt -a ! -e a.log && ! grep -s new module/lib.py"
+    graph = nodes(agent("write", "worker", attempts=1, accept={"run": check}))
+    run = await finished(app, graph, allow=("write", "shell"), branch=branch, **build)
+    result = run.state.nodes["write"].result
+    assert run.state.status == "completed" and result.change.files == (".gitignore", "wanted.txt")
+    assert result.not_kept == ("module/lib.py",) and "(ignored by git): a.log" in result.gaps[0]
+    assert "我.mine" in result.gaps[0] and (app / "module/lib.py").read_text() == "old\n"
+
+
+async def test_a_command_keeps_what_it_writes_under_the_projects_variable(project, build):
+    (project / "vendored").mkdir()
+    commit_files(project / "vendored", {"lib.py": "x"})
+    run = await finished(project, nodes({"id": "n", "run": 'echo x > "$FLOWBOARD_PROJECT/kept"'}), **build)
+    assert (project / "kept").read_text() == "x\n"
+    assert "vendored/ (a git repository of its own)" in run.state.nodes["n"].result.gaps[0]
 
 
 async def test_large_things_go_in_parts_and_a_second_attempt_sends_only_the_difference(project, own, hire):

@@ -4,7 +4,8 @@ import asyncio
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,15 +42,21 @@ class ProjectFiles:
         self._pages: dict[str, bytes] = {}
         self._lock = asyncio.Lock()
 
+    @asynccontextmanager
+    async def root(self) -> AsyncIterator[Path]:
+        """The run's branch, or else the user's files as they are now."""
+        if self._resources.settings.branch:
+            async with self._resources.shared(BranchCheckouts).for_reading() as checkout:
+                yield checkout
+        else:
+            yield self._resources.project.resolve()
+
     async def listing(self, skills: tuple[str, ...] = ()) -> Listing:
-        """The run's branch, or else the user's files as they are now. Raises InputError past a limit."""
+        """Raises InputError past a limit."""
         withheld: list[str] = []
         async with self._lock:
-            if self._resources.settings.branch:
-                async with self._resources.shared(BranchCheckouts).for_reading() as checkout:
-                    project = await self._of_project(checkout, withheld)
-            else:
-                project = await self._of_project(self._resources.project.resolve(), withheld)
+            async with self.root() as root:
+                project = await self._of_project(root, withheld)
             folders = {}
             for skill in skills:
                 root = Path(skill).resolve()
@@ -126,12 +133,18 @@ async def _in_git(git: Git, withheld: list[str], prefix: str = "") -> list[str]:
         git.names("ls-files", "-z", "--cached", "--others", "--exclude-standard", ":(attr:filter=git-crypt)"),
     )
     withheld += [f"{prefix}{name} (git-crypt)" for name in encrypted]
+    withheld += [f"{prefix}{name} (a git repository of its own)" for name in others if name.endswith("/")]
     names = {entry.partition("\t")[2] for entry in staged}.union(others).difference(encrypted)
     found = [prefix + name for name in names]
-    for module in (entry.partition("\t")[2] for entry in staged if entry.startswith("160000")):
+    for module in submodules(staged):
         if (git.root / module / ".git").exists():
             found += await _in_git(Git(git.root / module, git.variables), withheld, f"{prefix}{module}/")
     return found
+
+
+def submodules(staged: list[str]) -> list[str]:
+    """Of the entries of `git ls-files --stage`."""
+    return [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
 
 
 def _walk(root: Path) -> Iterator[str]:

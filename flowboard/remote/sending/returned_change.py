@@ -47,10 +47,9 @@ def as_draft(files: FileChanges, folder: RunFolder) -> Change | None:
 
 
 async def as_change(files: FileChanges, resources: RunResources, workflow: str) -> Change | None:
-    """It goes through the project's own repository, so that its line ends and filters apply."""
+    """Of sound files. They go through the project's repository, so that its line ends and filters apply."""
     if not files:
         return None
-    await asyncio.to_thread(require_sound, files, resources.folder)
     repository = resources.shared(find_repository)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name).resolve()

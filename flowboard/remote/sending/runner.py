@@ -17,9 +17,10 @@ from flowboard.remote import wire
 from flowboard.remote.extra import missing_extra
 from flowboard.remote.protocol import Ending
 from flowboard.remote.sending.desk import Desk, RunLog, is_held_by_pause
+from flowboard.remote.sending.left_out import without_left_out
 from flowboard.remote.sending.names import is_workflow, workflow_id
 from flowboard.remote.sending.project_files import ProjectFiles
-from flowboard.remote.sending.returned_change import as_change
+from flowboard.remote.sending.returned_change import as_change, require_sound
 from flowboard.remote.sending.waits import Lost, OtherVersion
 from flowboard.worker.context import RunResources
 from flowboard.worker.runner import LocalRunner
@@ -225,9 +226,12 @@ class TemporalRunner:
             return ending.outcome
         if ending.files and not (contract.writes or contract.executor == "command"):
             raise InputError(f"the worker {worker} sent a change for a node that may not write.")
-        change = await as_change(ending.files, self._resources, desk.workflow)
-        gaps = (*ending.outcome.gaps, *_withheld(desk))
-        return ending.outcome.model_copy(update={"change": change, "gaps": gaps})
+        result, files = ending.outcome, ending.files
+        await asyncio.to_thread(require_sound, files, self._resources.folder)
+        if contract.writes:  # a person's own command writes anywhere in the project, as it does here
+            result, files = await without_left_out(result, files, self._resources)
+        change = await as_change(files, self._resources, desk.workflow)
+        return result.model_copy(update={"change": change, "gaps": (*result.gaps, *_withheld(desk))})
 
 
 def _work_so_far(node: Node, job: Job) -> Change | None:

@@ -25,7 +25,9 @@ _TICK_SECONDS = 2.0
 # Or an empty `git diff` would read as a project with no uncommitted work.
 _NO_HISTORY = (
     "You work in a copy on another machine. Its git repository has a single commit, with the project's "
-    "files as they are now. It cannot show the real history, branches or uncommitted changes."
+    "files as they are now. It cannot show the real history, branches or uncommitted changes. "
+    "Files that git ignores, such as .venv and node_modules, were not sent, and are nowhere on this machine "
+    "unless the run's setup command has made them."
 )
 
 

@@ -115,7 +115,8 @@ class Workshop:
                 watch_keys_of(snapshot)
                 folder, project = self._storage.run(key, order.run), self._storage.project(order.project_key)
                 folder.artifacts.mkdir(parents=True, exist_ok=True)
-                self._runs[key] = _OpenRun(RunResources(project, folder, order.settings, snapshot))
+                resources = RunResources(project, folder, order.settings, snapshot, has_checkout=False)
+                self._runs[key] = _OpenRun(resources)
             run = self._runs[key]
             run.users += 1
             if run.closing:

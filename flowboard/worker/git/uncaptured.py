@@ -14,9 +14,10 @@ from flowboard.worker.git.client import Git
 from flowboard.worker.git.trees import untracked
 from flowboard.worker.protected import why_unwritable
 
-_IGNORED = "ignored by git"
+IGNORED = "ignored by git"
+IN_SUBMODULE = "inside a submodule"
 _DEPENDENCIES = "installed dependencies"
-ROUTINE = (_IGNORED, _DEPENDENCIES)
+ROUTINE = (IGNORED, _DEPENDENCIES)
 _SUBMODULE_MODE = "160000"
 _CACHES = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage", ".DS_Store"}
@@ -37,7 +38,7 @@ async def find_uncaptured(git: Git, prefix: Path) -> dict[str, str]:
     for entry in (*staged, *(f"\t{name}" for name in others)):
         details, _, name = entry.partition("\t")
         if details.startswith(_SUBMODULE_MODE):
-            reasons[f"{name}/"] = "inside a submodule"
+            reasons[f"{name}/"] = IN_SUBMODULE
         elif name.endswith("/"):
             reasons[name] = "a git repository of its own"
         elif not name.startswith(inside):
@@ -45,7 +46,7 @@ async def find_uncaptured(git: Git, prefix: Path) -> dict[str, str]:
         elif why_unwritable(name.removeprefix(inside).split("/")):
             reasons[name] = "a protected name"
     for name in ignored:
-        reasons[name] = _IGNORED
+        reasons[name] = IGNORED
     for name in packages:  # a change leaves these out also where git does not ignore them
         parts = name.split("/")
         reasons["/".join(parts[: parts.index("node_modules") + 1]) + "/"] = _DEPENDENCIES

@@ -69,6 +69,8 @@ async def _prepared(
 async def environment_in_copy(resources: RunResources, workspace: Path, command: Shell) -> dict[str, str]:
     """Also gives the copy its dependencies, which only commands need."""
     inherited = without_git_location(resources.shared(environment))
+    if not resources.has_checkout:  # or what a command writes there would be lost without a word
+        inherited["FLOWBOARD_PROJECT"] = str(workspace)
     words = " ".join([command.command, *command.variables.values()])
     imports = await asyncio.to_thread(python_path, resources.project, workspace, inherited, words)
     tools = await resources.shared(Dependencies).provide(workspace)
