@@ -42,6 +42,16 @@ _TOUR_NAMES = (
     mark("Fail once, on purpose"),
     mark("Put it together"),
 )
+_EXTRACTIVE_NAMES = (
+    mark("Prepare", context="extractive"),
+    mark("Extract", context="extractive"),
+    mark("Compose", context="extractive"),
+    mark("Index the sources"),
+    mark("Closest passages"),
+    mark("From sections on the subject"),
+    mark("Exceptions and changes"),
+    mark("Extractive report"),
+)
 
 
 def bundled_text(text: str) -> str:
@@ -50,15 +60,23 @@ def bundled_text(text: str) -> str:
 
 
 def tour_name(goal: str, name: str) -> str:
-    """A label or a task's name. Only the tour's are flowboard's own words."""
-    return _among(_TOUR_NAMES, name) if goal == TOUR_GOAL else name
+    """Where only a run's goal is known."""
+    return _among(_TOUR_NAMES, name) if goal == TOUR_GOAL else translated(name)
+
+
+def shown_name(state: RunState, name: str) -> str:
+    """A label or a task's name. The words of a person or a model are left as they are."""
+    index = state.nodes.get("index")
+    if index and index.spec.step == "index-sources":
+        return _among(_EXTRACTIVE_NAMES, name)
+    return tour_name(state.goal, name)
 
 
 def shown_label(state: RunState, node: Node) -> str:
     label = label_of(state, node)
     if state.goal == TOUR_GOAL and node.item and node.parent == "tools":
         return tr("Look for {program}", program=node.item.value)
-    return tour_name(state.goal, label)
+    return shown_name(state, label)
 
 
 def _among(known: tuple[str, ...], text: str) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.messages.message import Message
+from flowboard.domain.rules.pauses import status_message
 from flowboard.domain.state import Node
 from flowboard.i18n import tr, translated
 from flowboard.views.inbox import node_with_broken_check
@@ -92,7 +93,8 @@ async def fix_setup(board: "LiveBoard") -> dict[str, str] | None:
         choices.append(
             Choice("c", tr("Correct the check"), tr("of {node}", node=name_of(board.state, node.id)))
         )
-    chosen = await board.ask(ChoiceDialog(tr("How should the run go on?"), choices, board.state.reason[:600]))
+    reason = translated(with_names(board.state, status_message(board.state)).text)
+    chosen = await board.ask(ChoiceDialog(tr("How should the run go on?"), choices, reason[:600]))
     if chosen is None:
         return None
     if choices[chosen].key == "s":

@@ -87,7 +87,7 @@ def _fields(state: RunState, agent: str | None, straight: bool) -> list[Field]:
         return [Field("text", tr("Question"), multiline=True), sources]
     fields = [Field("text", tr("Follow-up"), hint=tr("what you want next"), multiline=True)]
     if agent:
-        hint = tr("{node}, which goes on where it stopped", node=name_of(state, agent))
+        hint = tr("{node}, where it stopped", node=name_of(state, agent))
         fields.append(Field("agent", tr("Straight to"), straight, hint))
     fields.append(sources)
     lacking = [grant for grant in _GRANTS if grant not in state.settings.allow]

@@ -18,7 +18,7 @@ from flowboard.domain.messages.terms import term
 from flowboard.domain.settings import Graph
 from flowboard.i18n import tr
 from flowboard.screens.home.forms import graph_form, typed_path
-from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
+from flowboard.screens.widgets.dialogs import MAX_LABEL_WIDTH, Choice, ChoiceDialog
 from flowboard.screens.widgets.form import Answers, Field, FormDialog
 from flowboard.store.folder import RunFolder
 from flowboard.views.bundled_texts import bundled_text
@@ -76,7 +76,7 @@ async def _form(home: "HomeScreen", path: Path, note: str = "") -> FormDialog[Ru
 
 async def saved_form(home: "HomeScreen") -> FormDialog[RunFolder] | None:
     found = await asyncio.to_thread(graph_overviews, home.project)
-    column = min(20, max((len(graph.saved.name) for graph in found), default=0))
+    column = min(MAX_LABEL_WIDTH, max((len(graph.saved.name) for graph in found), default=0))
     choices = [
         Choice(_numbered(number), graph.saved.name, _cut(_about(graph), 66 - column))
         for number, graph in enumerate(found, 1)

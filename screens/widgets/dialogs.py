@@ -19,7 +19,7 @@ from flowboard.screens.widgets.literal import literal
 from flowboard.views.words import printable
 
 _T = TypeVar("_T")
-_MAX_LABEL_WIDTH = 20  # details line up after the labels, up to this many cells in
+MAX_LABEL_WIDTH = 26  # details line up after the labels, up to this many cells in
 
 
 class Dialog(BurstRules, ModalScreen[_T]):
@@ -174,9 +174,7 @@ class ChoiceDialog(Dialog[int | None]):
             if self.detail:
                 yield Static(literal(self.detail), classes="detail")
             column = max((cell_len(choice.label) for choice in self.choices if choice.detail), default=0)
-            yield OptionList(
-                *(_option_text(choice, min(column, _MAX_LABEL_WIDTH)) for choice in self.choices)
-            )
+            yield OptionList(*(_option_text(choice, min(column, MAX_LABEL_WIDTH)) for choice in self.choices))
             yield Static(tr("enter choose · esc cancel"), classes="hint")
 
     @on(OptionList.OptionSelected)

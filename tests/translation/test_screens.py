@@ -8,14 +8,16 @@ from flowboard import i18n
 from flowboard.config.approval import requests_of
 from flowboard.config.graphs.overview import graph_overviews
 from flowboard.config.models.overview import load_overview
+from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.question import Question
+from flowboard.research.extractive import INDEX, PLANS
 from flowboard.screens.board.dialogs import QuestionDialog
 from flowboard.screens.home.graphs import examples
 from flowboard.translations.catalogs import catalog_of
-from flowboard.views.bundled_texts import bundled_text, tour_name
+from flowboard.views.bundled_texts import bundled_text, shown_name, tour_name
 from flowboard.views.words import GLYPHS, RUN_GLYPHS
 from tests.support.boards import at_board, at_home
-from tests.support.story import audit
+from tests.support.story import Story, audit
 
 STATUSES = re.compile(rf"\b({'|'.join([*GLYPHS, *RUN_GLYPHS])})\b")
 
@@ -100,8 +102,10 @@ def test_what_the_bundled_graphs_say_is_shown_in_chinese(project):
         bundled_text(text) for text in (*texts, *(each.description for each in graph_overviews(project)))
     ]
     shown += [bundled_text(view.role.description) for view in load_overview(project).roles.values()]
-    tour = graphs[0]
+    tour, asked = graphs[0], Story(project)
+    asked.add(NodeSpec(id=INDEX, step="index-sources", task="q"))
     names = [name for spec in tour.nodes for name in (spec.group, spec.label) if "{{" not in name]
     shown += [tour_name(tour.goal, name) for name in names]
+    shown += [shown_name(asked.state, plan.label) for plan in PLANS.values()]
     assert [text for text in shown if text.isascii()] == [] and names
     assert [tour_name("My own goal", name) for name in names] == names

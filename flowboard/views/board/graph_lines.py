@@ -16,7 +16,7 @@ from flowboard.views.best_of.names import for_person, is_blind
 from flowboard.views.best_of.text import waiting_text
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
-from flowboard.views.bundled_texts import shown_label, tour_name
+from flowboard.views.bundled_texts import shown_label, shown_name
 from flowboard.views.costs import total
 from flowboard.views.names import executor_of
 from flowboard.views.spans import Line, Span, fitted, said, spread, width_of
@@ -85,7 +85,7 @@ def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
     if row.task is not None:
         return [
             fold,
-            said(tour_name(board_model.state.goal, row.task), "strong"),
+            said(shown_name(board_model.state, row.task), "strong"),
             *_tally(board_model, row.members),
         ]
     node = board_model.state.node(row.key)

@@ -10,7 +10,7 @@ from flowboard.i18n import mark, tr, translated
 from flowboard.views.board.graph_views import Choices
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import is_fault
-from flowboard.views.bundled_texts import shown_label, tour_name
+from flowboard.views.bundled_texts import shown_label, shown_name
 from flowboard.views.costs import CostRow, spend_line, spend_titles, spending
 from flowboard.views.event_lines import describe, event_line, node_of
 from flowboard.views.names import name_of
@@ -136,7 +136,7 @@ class TodoView(_Keyed):
             nodes = phase["nodes"]
             progress = term(phase["status"].replace("_", " "))
             tally = f" {sum(node['done'] for node in nodes)}/{len(nodes)} {progress}"
-            rows.append((None, [said(tour_name(state.goal, phase["name"]), "strong"), Span(tally, "muted")]))
+            rows.append((None, [said(shown_name(state, phase["name"]), "strong"), Span(tally, "muted")]))
             for node in (node for node in nodes if keep(node["id"])):
                 shown = node["display_status"]
                 style = STYLES.get(shown, "muted")
