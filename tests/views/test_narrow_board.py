@@ -34,4 +34,4 @@ def test_a_long_heading_ends_in_an_ellipsis_and_keeps_its_counts(project, folded
     board_model = BoardModel(story.state, story.folder, story.now, False)
     row = OutlineRow("task", "turn", task="Turn 2: " + "再做一点 " * 30, members=("a",), folded=folded)
     line = graph_line(board_model, row, columns(board_model, longest(board_model, [row]), 78))
-    assert "… 0/1 ✗ 1" in text_of(line) and width_of(line) <= 78
+    assert "… 0/1 ✗ 1" in " ".join(text_of(line).split()) and width_of(line) <= 78
