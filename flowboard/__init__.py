@@ -85,9 +85,9 @@ if TYPE_CHECKING:
         Usage,
     )
     from flowboard.domain.errors import InputError, RunLostError
-    from flowboard.engine.stop_all import StopResult
-    from flowboard.views.open_runs import OpenRun
-    from flowboard.views.usage_report import Spend, UsageReport, UsageRow
+    from flowboard.engine.stopping.stop_all import StopResult
+    from flowboard.views.run_lists.open_runs import OpenRun
+    from flowboard.views.spending.usage_report import Spend, UsageReport, UsageRow
 else:
 
     def __getattr__(name):

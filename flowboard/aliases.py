@@ -95,10 +95,10 @@ ALIASES = {
     "domain.schema_shape": "domain.graph.output_schema schema_of=parse_schema",
     "domain.settings": "domain.settings Place=Checkout",
     "domain.shape": "domain.validation Fault=Problem ShapeError=FieldError refuse=raise_problems"
-    " shown=describe_value fields_of=domain.graph.fields:parse_fields"
-    " text_of=domain.graph.fields:parse_text names_of=domain.graph.fields:parse_names"
-    " choice_of=domain.graph.fields:parse_choice number_of=domain.graph.fields:parse_number"
-    " numbers_of=domain.graph.fields:parse_object built=validate FieldError.faults=problems",
+    " shown=describe_value fields_of=domain.graph.fields:parse_fields text_of=domain.graph.fields:parse_text"
+    " names_of=domain.graph.fields:parse_names choice_of=domain.graph.fields:parse_choice"
+    " number_of=domain.graph.fields:parse_number numbers_of=domain.graph.fields:parse_object built=validate"
+    " FieldError.faults=problems",
     "domain.state": "domain.state Node.gates=dependencies Node.told=delivered_messages"
     " RunState.heard=user_messages RunState.judged=last_verdict_seq RunState.news=last_message_seq"
     " RunState.round_began=round_start_seq RunState.seen=last_seen_seq",
@@ -106,18 +106,22 @@ ALIASES = {
     "domain.thinking": "domain.models.thinking",
     "domain.verdicts": "domain.rules.verdicts",
     "engine.address": "engine.ipc.address",
-    "engine.budget": "engine.budget Purse=BudgetTracker",
+    "engine.budget": "engine.spending.budget Purse=BudgetTracker",
     "engine.controller": "engine.controller Controller.journal=log Controller.purse=budget",
     "engine.crew": "engine.tasks failure_of=engine.error_log:failure_of Crew=TaskPool"
     " TaskPool.attend=reconcile TaskPool.call_off=cancel_if_stale TaskPool.dismiss=shutdown"
     " TaskPool.fault=error TaskPool.sweep=close",
     "engine.ending": "engine.completion",
+    "engine.fork": "engine.starting.fork",
     "engine.gatekeeping": "engine.command_checks rule_on=validate_command",
     "engine.journal": "engine.log_writer Journal=EventLogWriter",
+    "engine.launch": "engine.starting.launch",
+    "engine.launcher": "engine.starting.launcher",
     "engine.link": "engine.ipc.client",
     "engine.notices": "engine.notifier Notices=Notifier",
     "engine.offline": "engine.ipc.offline",
-    "engine.place": "engine.checkout place_of=checkout_of link_out=find_symlink",
+    "engine.place": "engine.project.checkout place_of=checkout_of link_out=find_symlink",
+    "engine.review": "engine.starting.review",
     "engine.server": "engine.ipc.server",
     "llm.api_anthropic": "llm.apis.anthropic",
     "llm.api_bedrock": "llm.apis.bedrock",
@@ -127,21 +131,24 @@ ALIASES = {
     "llm.frames": "llm.frames Mend=FrameFix mended=normalised_stream",
     "llm.request": "llm.request Request=CompletionRequest Answer=Completion",
     "research.benchmark": "research.quality.benchmark",
+    "research.briefing": "research.prompts.briefing",
     "research.checks": "research.quality.checks",
     "research.claims": "research.claims research_under_way=unfinished_research",
     "research.documents": "research.sources.documents",
     "research.dossier": "research.state Dossier=ResearchState ResearchState.gave_up=left_unresolved",
-    "research.excerpts": "research.excerpts plain=inline_text heading=heading_text",
+    "research.drafts": "research.reports.drafts",
+    "research.excerpts": "research.reports.excerpts plain=inline_text heading=heading_text",
+    "research.extractive_report": "research.reports.extractive_report",
     "research.fetch": "research.sources.fetch MOST_REDIRECTS=MAX_REDIRECTS MOST_TRIES=MAX_TRIES",
     "research.gates": "research.quality.gates",
     "research.html_text": "research.readers.html_text",
     "research.http": "research.sources.http",
     "research.index": "research.sources.index",
     "research.index_cache": "research.sources.index_cache",
-    "research.lanes": "research.query_plan",
+    "research.lanes": "research.prompts.query_plan",
     "research.library": "research.sources.library",
     "research.listing": "research.sources.file_list Listing=FileList",
-    "research.material": "research.prompt_context within=take_within_tokens",
+    "research.material": "research.prompts.prompt_context within=take_within_tokens",
     "research.passages": "research.sources.passages",
     "research.policy": "research.quality.policy Policy=QualityPolicy",
     "research.quality": "research.quality *=research.quality.assessment"
@@ -153,6 +160,7 @@ ALIASES = {
     "research.ranking": "research.sources.ranking",
     "research.readers.archive": "office.archive",
     "research.readers.number_formats": "office.number_formats",
+    "research.report": "research.reports.report",
     "research.reviews": "research.quality.reviews",
     "research.search": "research.sources.search",
     "research.similar": "research.duplicates Likeness=ClaimGrouper",
@@ -160,9 +168,10 @@ ALIASES = {
     "research.terms": "research.sources.terms",
     "research.tokens": "research.lexer",
     "research.urls": "research.sources.urls",
-    "research.wording": "research.markdown HAN=research.language:HAN UNSPACED=research.language:UNSPACED"
-    " HAN_DIGITS=research.language:HAN_DIGITS NEGATIONS=research.language:NEGATIONS"
-    " is_negation=research.language:is_negation is_chinese=research.language:is_chinese",
+    "research.wording": "research.reports.markdown HAN=research.language:HAN"
+    " UNSPACED=research.language:UNSPACED HAN_DIGITS=research.language:HAN_DIGITS"
+    " NEGATIONS=research.language:NEGATIONS is_negation=research.language:is_negation"
+    " is_chinese=research.language:is_chinese",
     "screens.board.asking": "screens.board.dialogs",
     "screens.board.forking": "screens.board.fork_dialog",
     "screens.board.judging": "screens.board.node_actions JUDGING=NODE_ACTIONS",
@@ -170,8 +179,8 @@ ALIASES = {
     " LiveBoard.order=send_or_explain",
     "screens.board.looking": "screens.board.view_actions faults_only=failures_only",
     "screens.board.plan_review": "screens.board.plan_review PlanScreen.settle=submit",
-    "screens.board.replay": "screens.board.replay TRAVEL=REPLAY_KEYS LEAVING=EXIT_KEYS"
-    " step_on=step_forward leap_on=skip_forward leap_back=skip_back ReplayBoard.current_scene=current_model",
+    "screens.board.replay": "screens.board.replay TRAVEL=REPLAY_KEYS LEAVING=EXIT_KEYS step_on=step_forward"
+    " leap_on=skip_forward leap_back=skip_back ReplayBoard.current_scene=current_model",
     "screens.board.screen": "screens.board.screen Board.current_scene=current_model Board.scene=board_model",
     "screens.board.selecting": "screens.board.selection_actions SELECTING=SELECTION_ACTIONS",
     "screens.board.steering": "screens.board.run_actions STEERING=RUN_ACTIONS next_need=next_inbox_item"
@@ -202,8 +211,10 @@ ALIASES = {
     "screens.widgets.prompt": "screens.widgets.search_bar Prompt=SearchBar",
     "store.files": "files",
     "views.accounts": "views.text.results what_it_did=measured_actions",
+    "views.amounts": "views.spending.amounts",
     "views.briefing": "views.text.briefing",
-    "views.costs": "views.costs Spend=CostRow",
+    "views.costs": "views.spending.costs Spend=CostRow",
+    "views.delivery": "views.results.delivery",
     "views.export": "views.export *=views.export.formats",
     "views.export_csv": "views.export.spreadsheet",
     "views.export_html": "views.export.page",
@@ -223,13 +234,14 @@ ALIASES = {
     "views.outline": "views.board.outline Row=OutlineRow Outline.holders=enclosing_rows",
     "views.plan": "views.text.dry_run",
     "views.progress": "views.text.progress",
+    "views.projection": "views.spending.projection",
     "views.proposal": "views.board.proposal Draft=PlanDraft",
     "views.quality_text": "views.text.quality",
-    "views.run_list": "views.past_runs RunList=PastRuns PastRuns.sift=apply_search",
+    "views.run_list": "views.run_lists.past_runs RunList=PastRuns PastRuns.sift=apply_search",
     "views.run_listings": "views.board.run_views EventListing=EventView CostListing=CostView"
     " TodoListing=TodoView",
-    "views.scene": "views.board.model Scene=BoardModel BoardModel.faulty=has_problem"
-    " BoardModel.needs=inbox BoardModel.needy=inbox_nodes",
+    "views.scene": "views.board.model Scene=BoardModel BoardModel.faulty=has_problem BoardModel.needs=inbox"
+    " BoardModel.needy=inbox_nodes",
     "views.scrubber": "views.board.scrubber",
     "views.sheets": "views.board.inspector",
     "views.sheets.blocks": "views.board.inspector.blocks Block.tone=style",
@@ -264,7 +276,7 @@ ALIASES = {
     "worker.journal": "worker.agent.conversation turned_away=not_run Journal=Conversation",
     "worker.landing": "worker.git.change_applier Landing=ChangeApplier",
     "worker.limits": "worker.agent.limits Clock.excuse=extend Clock.for_a_request=request_timeout",
-    "worker.mcp_servers": "worker.tools.mcp_servers",
+    "worker.mcp_servers": "worker.tools.mcp_client.servers",
     "worker.merging": "worker.git.merging Clash=MergeConflict fit=merge_changes",
     "worker.opening": "worker.agent.initial_messages open_journal=open_conversation",
     "worker.output": "worker.shell.output",
@@ -279,10 +291,17 @@ ALIASES = {
     "worker.submission": "worker.agent.submission Unusable=InvalidSubmission",
     "worker.tools.base": "worker.tools.base Site=worker.context:RunResources"
     " ToolError=worker.context:ToolError NeedsAnswer=worker.context:NeedsAnswer",
-    "worker.tools.reading": "worker.tools.reading LARGEST_TEXT=MAX_TEXT_BYTES LARGEST_IMAGE=MAX_IMAGE_BYTES",
+    "worker.tools.edits": "worker.tools.filesystem.edits",
+    "worker.tools.matcher": "worker.tools.filesystem.matcher",
+    "worker.tools.mcp_tools": "worker.tools.mcp_client.tools",
+    "worker.tools.reading": "worker.tools.filesystem.reading LARGEST_TEXT=MAX_TEXT_BYTES"
+    " LARGEST_IMAGE=MAX_IMAGE_BYTES",
+    "worker.tools.searching": "worker.tools.filesystem.searching",
     "worker.tools.sources": "worker.tools.sources library=deprecated:library"
     " SearchArguments=SourceSearchArguments",
+    "worker.tools.walk": "worker.tools.filesystem.walk",
     "worker.tools.web": "worker.tools.web SearchArguments=WebSearchArguments",
+    "worker.tools.writing": "worker.tools.filesystem.writing",
     "worker.trees": "worker.git.trees pass_over_secrets=mark_secrets_unchanged"
     " leaving_no_files=removing_new_files",
     "worker.versions": "worker.git.file_snapshots DRAFT=TEMP_NAME Version=FileSnapshot Move=FileChange"
@@ -290,8 +309,8 @@ ALIASES = {
     " FileSnapshots.keep=capture FileSnapshots.load_moves=load_changes FileSnapshots.put=restore"
     " FileSnapshots.save_moves=save_changes",
     "worker.watchdog": "worker.shell.watchdog",
-    "worker.workspaces": "worker.git.worktrees Workspaces=Worktrees"
-    " Worktrees.apply=deprecated:apply_change Worktrees.undo=deprecated:undo_change",
+    "worker.workspaces": "worker.git.worktrees Workspaces=Worktrees Worktrees.apply=deprecated:apply_change"
+    " Worktrees.undo=deprecated:undo_change",
 }
 
 

@@ -88,7 +88,7 @@ class FlowboardApp(App[None]):
         return self.launcher() if project == self.project else self._background_launcher(project)
 
     def _background_launcher(self, project: Path) -> "Launcher":
-        from flowboard.engine.launcher import BackgroundLauncher
+        from flowboard.engine.starting.launcher import BackgroundLauncher
 
         return BackgroundLauncher(project, partial(self.notify, severity="warning", timeout=15))
 

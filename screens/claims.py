@@ -19,7 +19,7 @@ from flowboard.i18n import mark, tr, translated
 from flowboard.research.claims import Claim
 from flowboard.research.quality.reviews import Judgement, Support
 from flowboard.research.quotes import QuoteMatch, find_quote
-from flowboard.research.report import cited_claims
+from flowboard.research.reports.report import cited_claims
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.research.state import ResearchState
 from flowboard.screens.reading import ReadingScreen

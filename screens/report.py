@@ -21,10 +21,10 @@ from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import results_of
 from flowboard.domain.words import one_line
 from flowboard.i18n import tr
-from flowboard.research.markdown import as_markdown_text
 from flowboard.research.match import VERDICTS, report_match
 from flowboard.research.mode import has_research
-from flowboard.research.report import CLAIM_LINK, cited_claims, render_report
+from flowboard.research.reports.markdown import as_markdown_text
+from flowboard.research.reports.report import CLAIM_LINK, cited_claims, render_report
 from flowboard.research.state import ResearchState
 from flowboard.screens.claims import ClaimsScreen
 from flowboard.screens.reading import ReadingScreen
@@ -33,7 +33,7 @@ from flowboard.screens.widgets.dialogs import TextDialog
 from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
 from flowboard.views.bundled_texts import bundled_text
-from flowboard.views.delivery import final_nodes, final_text
+from flowboard.views.results.delivery import final_nodes, final_text
 from flowboard.views.turns.conversation import conversation
 from flowboard.views.turns.summary import Turn
 from flowboard.views.words import printable

@@ -20,9 +20,9 @@ from flowboard.api.spending import usage
 from flowboard.api.stream import Event, RunStream
 from flowboard.api.values import Action, Change, Evidence, Finding, InboxItem, Node, Plan, Reason, Turn, Usage
 from flowboard.domain.errors import InputError, RunLostError
-from flowboard.engine.stop_all import StopResult
-from flowboard.views.open_runs import OpenRun
-from flowboard.views.usage_report import Spend, UsageReport, UsageRow
+from flowboard.engine.stopping.stop_all import StopResult
+from flowboard.views.run_lists.open_runs import OpenRun
+from flowboard.views.spending.usage_report import Spend, UsageReport, UsageRow
 
 __all__ = [
     "Action",

@@ -11,7 +11,7 @@ from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import with_descendants
 from flowboard.store.lock import engine_alive
 from flowboard.views.guidance import unfinished_advice
-from flowboard.views.outcomes import unfinished_changes, unfinished_message, verdict_action
+from flowboard.views.results.outcomes import unfinished_changes, unfinished_message, verdict_action
 
 _POLL_SECONDS = 0.02
 

@@ -5,9 +5,9 @@ from functools import partial
 from flowboard.api import checks
 from flowboard.api.errors import file_errors
 from flowboard.api.threads import block_on
-from flowboard.engine import stop_all as stopping
-from flowboard.engine.stop_all import StopResult
-from flowboard.views.open_runs import OpenRun, open_runs, working_folder
+from flowboard.engine.stopping import stop_all as stopping
+from flowboard.engine.stopping.stop_all import StopResult
+from flowboard.views.run_lists.open_runs import OpenRun, open_runs, working_folder
 
 
 @file_errors()

@@ -10,7 +10,7 @@ from flowboard.api.values import Plan
 from flowboard.domain.commands import Refusal
 from flowboard.domain.settings import FollowUp
 from flowboard.domain.state import RunState
-from flowboard.engine.launch import Prepared
+from flowboard.engine.starting.launch import Prepared
 from flowboard.engine.turns.opening import launch_turn, open_turn
 from flowboard.engine.turns.preparing import prepare_turn
 from flowboard.store.folder import RunFolder

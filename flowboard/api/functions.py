@@ -23,7 +23,7 @@ from flowboard.store import runs
 
 if TYPE_CHECKING:
     from flowboard.api.starting import Start
-    from flowboard.engine.launch import Prepared
+    from flowboard.engine.starting.launch import Prepared
 
 
 @overload

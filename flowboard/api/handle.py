@@ -18,7 +18,7 @@ from flowboard.domain.state import ENDED
 from flowboard.domain.subgraphs.nesting import descendants
 from flowboard.engine.ipc.client import RunLink
 from flowboard.store.ownership import is_own, mark_own
-from flowboard.views.outcomes import unfinished_changes
+from flowboard.views.results.outcomes import unfinished_changes
 
 if TYPE_CHECKING:
     from flowboard.api.starting import Start

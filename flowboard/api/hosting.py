@@ -14,9 +14,9 @@ from flowboard.domain.errors import InputError, RunLostError
 from flowboard.domain.events import Event
 from flowboard.domain.settings import MAX_OUTAGE_MINUTES, Budget
 from flowboard.domain.state import ENDED, RunState
-from flowboard.engine.checkout import elsewhere, what_moved
-from flowboard.engine.guard import CHECK_SECONDS
 from flowboard.engine.ipc.client import RunLink
+from flowboard.engine.project.checkout import elsewhere, what_moved
+from flowboard.engine.stopping.guard import CHECK_SECONDS
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive, release_lock, take_lock
 from flowboard.store.log import LogFollower
@@ -26,7 +26,7 @@ from flowboard.views.inbox import inbox
 
 if TYPE_CHECKING:
     from flowboard.engine.controller import Controller
-    from flowboard.engine.launch import Prepared
+    from flowboard.engine.starting.launch import Prepared
 
 _POLL_SECONDS = 0.1
 
@@ -104,7 +104,7 @@ class Session:
         await serve(controller, lock)
 
     async def start(self, prepared: "Prepared") -> RunState:
-        from flowboard.engine.launch import create
+        from flowboard.engine.starting.launch import create
 
         folder, lock = create(prepared)
         try:

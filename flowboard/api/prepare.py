@@ -32,9 +32,9 @@ from flowboard.domain.errors import InputError, suggest
 from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Grant, Graph, RunRequest, Settings
 from flowboard.domain.value import Json
-from flowboard.engine import fork, launch
-from flowboard.engine.launch import Prepared
-from flowboard.engine.review import require_on_branch, review_request, same_on_disk
+from flowboard.engine.starting import fork, launch
+from flowboard.engine.starting.launch import Prepared
+from flowboard.engine.starting.review import require_on_branch, review_request, same_on_disk
 from flowboard.remote.starting import server_settings
 from flowboard.research.semantic.models import AUTOMATIC, checked_choice
 from flowboard.store.folder import RunFolder

@@ -17,9 +17,9 @@ from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.store.log import LogFollower
 from flowboard.store.runs import read_events
-from flowboard.views.delivery import final_text
 from flowboard.views.inbox import inbox
-from flowboard.views.outcomes import listed_nodes, run_warnings
+from flowboard.views.results.delivery import final_text
+from flowboard.views.results.outcomes import listed_nodes, run_warnings
 from flowboard.views.turns.summary import turns_of
 from flowboard.views.words import shown_status
 

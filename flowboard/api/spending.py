@@ -1,7 +1,7 @@
 """`flowboard.usage`."""
 
 from flowboard.api import checks
-from flowboard.views.usage_report import DEFAULT_DAYS, UsageReport, usage_report
+from flowboard.views.spending.usage_report import DEFAULT_DAYS, UsageReport, usage_report
 
 
 def usage(*, days: int = DEFAULT_DAYS) -> UsageReport:

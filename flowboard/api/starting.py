@@ -15,8 +15,8 @@ from flowboard.api.prepare import plan_of
 from flowboard.api.stream import RunStream
 from flowboard.api.threads import block_on
 from flowboard.api.values import Plan
-from flowboard.engine.launch import Prepared
-from flowboard.engine.launcher import launch
+from flowboard.engine.starting.launch import Prepared
+from flowboard.engine.starting.launcher import launch
 
 
 @dataclass(frozen=True)

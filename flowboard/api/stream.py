@@ -23,7 +23,7 @@ from flowboard.store.folder import RunFolder
 from flowboard.store.lines import whole_lines
 
 if TYPE_CHECKING:
-    from flowboard.engine.launch import Prepared
+    from flowboard.engine.starting.launch import Prepared
 
 # Starts or resumes a run. Returns the number of the last event that it saw.
 Work = Callable[[Session], Coroutine[Any, Any, int]]

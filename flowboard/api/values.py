@@ -12,7 +12,7 @@ from flowboard.domain.events import ChangeStage, NodeStatus, PauseCause
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.result import Result
-from flowboard.views import outcomes
+from flowboard.views.results import outcomes
 
 # `interrupted`: the log says that the run is active, but no engine is alive.
 RunStatus = Literal["active", "paused", "completed", "stopped", "failed", "interrupted"]

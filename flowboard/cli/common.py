@@ -14,7 +14,7 @@ from flowboard.views.words import safe_text
 
 if TYPE_CHECKING:
     from flowboard.api import Run
-    from flowboard.engine.launch import Prepared
+    from flowboard.engine.starting.launch import Prepared
 
 COMPLETED, FAILED, BAD_INPUT, NEEDS_PERSON = 0, 1, 2, 3
 

@@ -24,7 +24,7 @@ def print_diff(folder: RunFolder, *, for_git: bool = False, quiet: bool = False)
     """The patch goes to stdout unless `quiet`, and what it leaves out to stderr."""
     from flowboard.domain.errors import listed
     from flowboard.store.runs import read_state
-    from flowboard.views.run_diff import run_diff, unapplied
+    from flowboard.views.results.run_diff import run_diff, unapplied
 
     state = read_state(folder)
     files = run_diff(state, folder, for_git=for_git)

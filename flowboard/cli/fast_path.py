@@ -53,7 +53,7 @@ def status(run: str | None = None, *, as_json: bool = False) -> None:
 
 
 def ps(*, as_json: bool = False) -> None:
-    from flowboard.views.open_runs import open_runs, working_folder
+    from flowboard.views.run_lists.open_runs import open_runs, working_folder
 
     if as_json:
         emit_json([run.as_json() for run in open_runs(working_folder())])

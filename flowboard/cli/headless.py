@@ -24,16 +24,17 @@ from flowboard.i18n import mark, tr, trn, using
 from flowboard.store.folder import RunFolder
 from flowboard.translations.catalogs import catalog_of
 from flowboard.translations.choice import chosen_language, persons_language
-from flowboard.views import outcomes, words
+from flowboard.views import words
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import InboxItem, inbox
+from flowboard.views.results import outcomes
 from flowboard.views.summary import current_status
 from flowboard.views.text.progress import progress_line
 from flowboard.views.text.results import findings_list
 
 if TYPE_CHECKING:
     from flowboard.engine.controller import Controller
-    from flowboard.engine.launch import Prepared
+    from flowboard.engine.starting.launch import Prepared
 
 _MOST_INBOX_ITEMS = 10
 _PROGRESS_SECONDS = 5  # between lines of a progress bar

@@ -27,7 +27,7 @@ def quality(
     draft: Annotated[bool, typer.Option("--draft", help="Print the newest draft, marked as one.")] = False,
 ) -> None:
     """Show a run's research checks, and what to do about those that block its report."""
-    from flowboard.research.report import render_report
+    from flowboard.research.reports.report import render_report
     from flowboard.views.text.quality import quality_text
     from flowboard.views.words import printable
 

@@ -18,7 +18,7 @@ from flowboard.domain.words import plural
 if TYPE_CHECKING:
     from flowboard.api.options import ReviewOptions
     from flowboard.api.reviews import Review
-    from flowboard.engine.launch import Prepared
+    from flowboard.engine.starting.launch import Prepared
 
 _MOST_LEFT_OUT = 10
 _LEVELS = ("high", "medium", "low")
@@ -75,7 +75,7 @@ def review(
     from flowboard.api import NothingToReviewError
     from flowboard.api.prepare import diff_to_review, prepare_review
     from flowboard.api.reviews import Review, merge_nodes
-    from flowboard.engine.review import scope_of
+    from flowboard.engine.starting.review import scope_of
     from flowboard.worker.steps.review_report import report_of
 
     flags: Flags = context.obj

@@ -210,7 +210,7 @@ def resume(
 
 def confirm_move(recorded: "Checkout") -> bool:
     """Ask before resuming in another folder or branch. False if this is the recorded one."""
-    from flowboard.engine.checkout import elsewhere, what_moved
+    from flowboard.engine.project.checkout import elsewhere, what_moved
 
     place = elsewhere(Path.cwd(), recorded)
     if place is None:

@@ -14,7 +14,7 @@ from flowboard.domain.errors import InputError
 if TYPE_CHECKING:
     from flowboard.api.options import StartOptions, TurnOptions
     from flowboard.domain.settings import Settings
-    from flowboard.engine.launch import Prepared
+    from flowboard.engine.starting.launch import Prepared
     from flowboard.store.folder import RunFolder
 
 Headless = Annotated[bool, typer.Option("--headless", help="No board: progress to stderr, result to stdout.")]
@@ -168,7 +168,7 @@ def begin(prepared: "Prepared", flags: Flags) -> None:
         for missing in plan.missing_keys:
             warn(f"It could not start yet: {missing}")
     elif flags.on_board or flags.detach:
-        from flowboard.engine.launcher import launch
+        from flowboard.engine.starting.launcher import launch
 
         warn_of(prepared)
         show(launch(project, prepared), detach=flags.detach)

@@ -19,8 +19,8 @@ def usage(
 ) -> None:
     """Show the tokens and cost of all your runs, by day, project and model."""
     from flowboard.domain.words import spend_json
+    from flowboard.views.spending.usage_report import usage_report
     from flowboard.views.text.usage import usage_text
-    from flowboard.views.usage_report import usage_report
 
     report = usage_report(days)
     if as_json:

@@ -15,9 +15,9 @@ from flowboard.domain.rules.admission import Admission, Problem, no_price, no_pr
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.state import RunState
-from flowboard.engine.candidate_copies import copy_problems
-from flowboard.engine.daily_budget import still_no_room
 from flowboard.engine.outside.checks import agents_problem, agents_with_work
+from flowboard.engine.spending.daily_budget import still_no_room
+from flowboard.engine.starting.candidate_copies import copy_problems
 from flowboard.research.run_policy import policy_for
 
 

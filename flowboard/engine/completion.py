@@ -10,8 +10,8 @@ from flowboard.domain.subgraphs.failures import is_handled
 from flowboard.files import write_atomically
 from flowboard.research.run_policy import policy_for
 from flowboard.store.folder import RunFolder
-from flowboard.views.delivery import final_nodes, final_text
-from flowboard.views.projection import sample_message
+from flowboard.views.results.delivery import final_nodes, final_text
+from flowboard.views.spending.projection import sample_message
 from flowboard.views.words import one_line
 
 _MOST_EXPLAINED = 3  # failed nodes whose error is part of the run's reason

@@ -20,17 +20,18 @@ from flowboard.domain.rules.advance import advance
 from flowboard.domain.rules.pauses import pause, pause_for_failure, pause_for_refusal
 from flowboard.domain.runner import AttemptRunner, Runner, SourceStore
 from flowboard.domain.state import ENDED
-from flowboard.engine import budget, completion, supervisor
-from flowboard.engine.checkout import BranchWatch, checkout_change, find_symlink
+from flowboard.engine import completion, supervisor
 from flowboard.engine.command_checks import validate_command
-from flowboard.engine.daily_budget import DailyBudget
 from flowboard.engine.error_log import ErrorLog
-from flowboard.engine.guard import RunGuard
-from flowboard.engine.halting import Halting
 from flowboard.engine.log_writer import EventLogWriter
 from flowboard.engine.notifier import Notifier
-from flowboard.engine.provider_gate import ProviderGate
+from flowboard.engine.project.checkout import BranchWatch, checkout_change, find_symlink
 from flowboard.engine.recovery import interruptions, recovery
+from flowboard.engine.spending import budget
+from flowboard.engine.spending.daily_budget import DailyBudget
+from flowboard.engine.spending.provider_gate import ProviderGate
+from flowboard.engine.stopping.guard import RunGuard
+from flowboard.engine.stopping.halting import Halting
 from flowboard.engine.tasks import TaskPool
 from flowboard.engine.turns import results
 from flowboard.research.sources.library import SourceLibrary

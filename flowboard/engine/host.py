@@ -36,11 +36,11 @@ from flowboard.domain.state import RunState
 from flowboard.domain.subgraphs.nesting import with_descendants
 from flowboard.domain.transcript import Entry
 from flowboard.domain.usage import MEASURES, NO_USAGE, Usage
-from flowboard.engine.budget import least_share, out_of_time
-from flowboard.engine.daily_room import Ask
 from flowboard.engine.interface import Engine
 from flowboard.engine.outside.checks import objection_to_agent
 from flowboard.engine.recovery import REINSTALLED
+from flowboard.engine.spending.budget import least_share, out_of_time
+from flowboard.engine.spending.daily_room import Ask
 from flowboard.store.artifacts import artifact_exists, read_artifact, write_artifact
 from flowboard.store.folder import ARTIFACT_PATH
 from flowboard.store.transcripts import Transcript, read_transcript

@@ -9,12 +9,12 @@ from flowboard.domain.events import Event
 from flowboard.domain.job import LiveText
 from flowboard.domain.runner import SourceStore
 from flowboard.domain.state import RunState
-from flowboard.engine.budget import BudgetTracker
-from flowboard.engine.daily_budget import DailyBudget
 from flowboard.engine.error_log import ErrorLog
-from flowboard.engine.guard import RunGuard
 from flowboard.engine.log_writer import EventLogWriter
-from flowboard.engine.provider_gate import ProviderGate
+from flowboard.engine.spending.budget import BudgetTracker
+from flowboard.engine.spending.daily_budget import DailyBudget
+from flowboard.engine.spending.provider_gate import ProviderGate
+from flowboard.engine.stopping.guard import RunGuard
 from flowboard.store.folder import RunFolder
 
 

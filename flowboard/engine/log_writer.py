@@ -9,8 +9,8 @@ from contextlib import suppress
 from flowboard.domain.apply import apply
 from flowboard.domain.events import Event
 from flowboard.engine.completion import publish_research
-from flowboard.engine.guard import RunGuard
 from flowboard.engine.run_clock import RunClock
+from flowboard.engine.stopping.guard import RunGuard
 from flowboard.store.codec import encode, without_keys
 from flowboard.store.folder import RunFolder
 from flowboard.store.lines import Appender

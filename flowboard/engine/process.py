@@ -14,7 +14,7 @@ from flowboard.domain.events import PauseCause
 from flowboard.engine.controller import Controller
 from flowboard.engine.error_log import ErrorLogHandler
 from flowboard.engine.ipc.server import listening
-from flowboard.engine.listing import listed
+from flowboard.engine.stopping.listing import listed
 from flowboard.gc_tuning import collect_less_often
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import write_owner

@@ -17,12 +17,12 @@ from flowboard.domain.rules.contracts import changes_files
 from flowboard.domain.runner import Runner
 from flowboard.domain.state import ENDED, Node
 from flowboard.engine import work
-from flowboard.engine.budget import out_of_time
-from flowboard.engine.changes import write_change
 from flowboard.engine.interface import Engine
 from flowboard.engine.jobs import job_for, store_contract
+from flowboard.engine.project.changes import write_change
 from flowboard.engine.recovery import attachable
 from flowboard.engine.scheduler import Scheduler
+from flowboard.engine.spending.budget import out_of_time
 from flowboard.research.run_policy import policy_for
 
 TaskKind = Literal["attempt", "check", "change", "cleanup"]

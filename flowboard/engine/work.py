@@ -19,8 +19,8 @@ from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.engine.host import AttemptHost
 from flowboard.engine.interface import Engine
 from flowboard.engine.jobs import check_job_for, job_for
+from flowboard.engine.project.run_branch import branch_of
 from flowboard.engine.recovery import INTERRUPTED, REINSTALLED, token_of
-from flowboard.engine.run_branch import branch_of
 
 # How a file that is missing, or of another version, can show.
 _BROKEN_INSTALL = ("internal", "denied", "bad_request")

@@ -13,9 +13,9 @@ from flowboard.domain.rules.pauses import status_message
 from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.domain.words import money, one_line, plural
-from flowboard.views import outcomes
 from flowboard.views.best_of.names import without_names
 from flowboard.views.inbox import inbox
+from flowboard.views.results import outcomes
 from flowboard.views.text.excerpts import quoted
 from flowboard.views.words import shown_status
 

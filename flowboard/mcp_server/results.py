@@ -8,9 +8,9 @@ from flowboard.domain.state import Node, RunState
 from flowboard.mcp_server import reports
 from flowboard.mcp_server.runs import CallerRun
 from flowboard.store.folder import RunFolder
-from flowboard.views import outcomes
 from flowboard.views.best_of.names import unsigned
-from flowboard.views.delivery import final_text
+from flowboard.views.results import outcomes
+from flowboard.views.results.delivery import final_text
 from flowboard.views.text.evidence import Part, evidence, fitted_text, task_line, whole_text
 from flowboard.views.text.excerpts import quoted
 

@@ -22,7 +22,7 @@ from flowboard.store.lock import engine_alive
 from flowboard.store.manifest import read_manifest
 from flowboard.store.ownership import is_own
 from flowboard.store.runs import list_runs
-from flowboard.views.outcomes import unfinished_changes
+from flowboard.views.results.outcomes import unfinished_changes
 
 POLL_SECONDS = 0.05
 _TOOLS_OF_ROUNDS = ("end_round", "ask")  # a refusal may propose them, and a caller has neither

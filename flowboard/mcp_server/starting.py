@@ -15,8 +15,8 @@ from flowboard.domain.caller import Caller
 from flowboard.domain.errors import InputError
 from flowboard.domain.settings import Budget, RunRequest
 from flowboard.domain.value import Json
-from flowboard.engine.launch import Prepared
-from flowboard.engine.launcher import launch
+from flowboard.engine.starting.launch import Prepared
+from flowboard.engine.starting.launcher import launch
 from flowboard.mcp_server.allowance import one_at_a_time
 from flowboard.mcp_server.arguments import Start
 from flowboard.mcp_server.ceiling import Ceiling

@@ -8,7 +8,7 @@ from flowboard.domain.value import Json
 from flowboard.files import write_atomically
 from flowboard.research.claims import Claim, accepted_research
 from flowboard.research.mode import mode_rules
-from flowboard.research.prompt_context import writer_context
+from flowboard.research.prompts.prompt_context import writer_context
 from flowboard.research.quality.assessment import assess
 
 

@@ -14,11 +14,11 @@ from flowboard.domain.runner import SourceStore
 from flowboard.domain.words import one_line
 from flowboard.research.checking.feedback import problems_of
 from flowboard.research.diff_quotes import diff_source, find_in_diff
-from flowboard.research.drafts import CLAIM_ID, read_draft
 from flowboard.research.mode import RESEARCH_KINDS
 from flowboard.research.quality.reviews import REVIEW_FORM, VERDICTS, pleas_to_clear, read_review
 from flowboard.research.quotes import MAX_QUOTE, Miss, QuoteMatch, as_kept, find_quote, locate
 from flowboard.research.readers.document import Document
+from flowboard.research.reports.drafts import CLAIM_ID, read_draft
 from flowboard.research.sources.saved_documents import notes_source
 from flowboard.research.sources.shown import is_excerpt_id
 from flowboard.research.sources.urls import is_url, normalise

@@ -8,7 +8,6 @@ from flowboard.domain.concerns import Concern, concerns
 from flowboard.domain.draft_check import DraftCheck, Flag
 from flowboard.domain.state import Node, RunState
 from flowboard.research.claims import Ledger, ledger
-from flowboard.research.drafts import CLAIM_ID, URL, Citation, Draft, read_draft, without_citations
 from flowboard.research.mode import ModeRules, mode_rules
 from flowboard.research.quality.reviews import (
     Judgement,
@@ -19,6 +18,7 @@ from flowboard.research.quality.reviews import (
     writer_under_review,
 )
 from flowboard.research.quality.settings import primary_hosts_of
+from flowboard.research.reports.drafts import CLAIM_ID, URL, Citation, Draft, read_draft, without_citations
 from flowboard.research.sources.urls import is_url
 
 _UNSETTLED = re.compile(r"\b(?:un|not|part|inconclusive|cannot)|未|无法|部分", re.IGNORECASE)

@@ -7,8 +7,9 @@ from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.job import DraftTerms
 from flowboard.domain.rules.policy import RunPolicy
 from flowboard.domain.state import Node, RunState
-from flowboard.research import briefing, bundles
+from flowboard.research import bundles
 from flowboard.research.mode import RESEARCH_KINDS
+from flowboard.research.prompts import briefing
 from flowboard.research.quality import gates
 
 

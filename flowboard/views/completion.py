@@ -2,7 +2,7 @@
 
 from flowboard.domain.events import NodeStatus
 from flowboard.domain.state import Node, RunState
-from flowboard.views.outcomes import is_withdrawn_review
+from flowboard.views.results.outcomes import is_withdrawn_review
 
 _DONE: tuple[NodeStatus, ...] = ("accepted", "skipped", "superseded")
 _NOT_IN_PLACE = ("undone", "undoing", "applying")

@@ -18,7 +18,12 @@ from flowboard.research.mode import mode_rules
 from flowboard.views.best_of.text import waiting_text
 from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.names import action_with_name, names_of, with_names
-from flowboard.views.outcomes import display_status, unfinished_changes, unfinished_message, verdict_action
+from flowboard.views.results.outcomes import (
+    display_status,
+    unfinished_changes,
+    unfinished_message,
+    verdict_action,
+)
 from flowboard.views.waits import current_waits
 from flowboard.views.words import FAIL, NO_VERDICT, UNDONE, counted, duration, one_line
 from flowboard.views.workers import queue_waits, why_remote

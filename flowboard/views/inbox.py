@@ -16,8 +16,8 @@ from flowboard.domain.value import Json
 from flowboard.i18n import mark, translated
 from flowboard.views.best_of.text import pick_advice, pick_message
 from flowboard.views.names import SCREENS, named_params, planned_name, with_names
-from flowboard.views.outcomes import check_warnings, verdict_action, verdict_of
 from flowboard.views.remedies import on_screen
+from flowboard.views.results.outcomes import check_warnings, verdict_action, verdict_of
 from flowboard.views.text.gates import delivered_text
 from flowboard.views.words import one_line
 

@@ -6,6 +6,6 @@ from flowboard.i18n import is_english
 def shown_locator(locator: str | None) -> str:
     if not locator or is_english():
         return locator or ""
-    from flowboard.research.locators import in_chinese
+    from flowboard.research.reports.locators import in_chinese
 
     return in_chinese(locator)

@@ -10,11 +10,11 @@ from flowboard.domain.usage import Usage
 from flowboard.domain.value import Json
 from flowboard.domain.words import spend_json
 from flowboard.research.match import report_match
-from flowboard.views import outcomes
 from flowboard.views.best_of.comparison import comparison_data
 from flowboard.views.completion import is_done
 from flowboard.views.guidance import next_step, run_action, unfinished_advice
 from flowboard.views.inbox import inbox
+from flowboard.views.results import outcomes
 from flowboard.views.turns.summary import turns_as_json
 from flowboard.views.waits import current_waits
 from flowboard.views.words import shown_status

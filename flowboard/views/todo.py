@@ -7,7 +7,7 @@ from flowboard.domain.state import FAULTY, RunState
 from flowboard.domain.value import Json
 from flowboard.i18n import mark
 from flowboard.views.completion import is_done
-from flowboard.views.outcomes import display_status, is_withdrawn_review, listed_nodes, verdict_of
+from flowboard.views.results.outcomes import display_status, is_withdrawn_review, listed_nodes, verdict_of
 from flowboard.views.words import one_line
 
 VERSION = 1

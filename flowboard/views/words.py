@@ -134,7 +134,7 @@ def policy(spec: "NodeSpec") -> str:
 
 def shown_status(state: "RunState", alive: bool) -> str:
     """A run is not complete while one of its changes is being applied or undone."""
-    from flowboard.views.outcomes import unfinished_changes
+    from flowboard.views.results.outcomes import unfinished_changes
 
     status = state.status
     if status == "completed" and unfinished_changes(state):

@@ -10,7 +10,7 @@ from flowboard.domain.state import Node
 from flowboard.i18n import tr, translated
 from flowboard.views.inbox import node_with_broken_check
 from flowboard.views.names import name_of, with_names
-from flowboard.views.outcomes import change_error, unfinished_message
+from flowboard.views.results.outcomes import change_error, unfinished_message
 from flowboard.views.words import place_name
 
 if TYPE_CHECKING:

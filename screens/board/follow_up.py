@@ -16,8 +16,8 @@ from flowboard.screens.board.limits import budget_fields, budget_over
 from flowboard.screens.widgets.dialogs import ConfirmDialog
 from flowboard.screens.widgets.form import Answers, Field, FormDialog
 from flowboard.views import words
-from flowboard.views.amounts import whole
 from flowboard.views.names import name_of
+from flowboard.views.spending.amounts import whole
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard

@@ -13,8 +13,8 @@ from flowboard.domain.words import possibly_billed
 from flowboard.i18n import tr, translated
 from flowboard.screens.widgets.form import Answers, Field, FormDialog
 from flowboard.views import words
-from flowboard.views.amounts import budget_of, typed_form, whole
 from flowboard.views.names import with_names
+from flowboard.views.spending.amounts import budget_of, typed_form, whole
 
 MOST_AT_ONCE = 512
 _FIELD_OF_CAP = {"nodes": "max_nodes", "attempts": "max_attempts"}

@@ -28,8 +28,8 @@ from flowboard.views.board.replay_log import ReplayLog
 from flowboard.views.board.streams import Streams
 from flowboard.views.inbox import InboxItem
 from flowboard.views.names import refusal_text
-from flowboard.views.outcomes import unfinished_changes
 from flowboard.views.ports import RunControl
+from flowboard.views.results.outcomes import unfinished_changes
 from flowboard.views.spans import Line, notice
 
 POLL_SECONDS = 1.0  # when there is no engine to say that the log has grown

@@ -15,7 +15,7 @@ from flowboard.screens.board.fork_dialog import offer_fork
 from flowboard.screens.board.node_actions import would_pass
 from flowboard.screens.keys import KeySection
 from flowboard.views.inbox import InboxItem
-from flowboard.views.outcomes import unfinished_changes
+from flowboard.views.results.outcomes import unfinished_changes
 from flowboard.views.words import place_name, shown_status
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from flowboard.domain.errors import listed
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import descendants
 from flowboard.i18n import tr, translated, trn
-from flowboard.views.applied import has_checked_change
 from flowboard.views.names import names_of, with_names
-from flowboard.views.outcomes import check_warnings
+from flowboard.views.results.applied import has_checked_change
+from flowboard.views.results.outcomes import check_warnings
 
 if TYPE_CHECKING:
     from flowboard.screens.board.live import LiveBoard

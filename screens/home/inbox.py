@@ -11,8 +11,8 @@ from flowboard.screens.keyboard.bursts import ENTER
 from flowboard.screens.keyboard.words import MOVES
 from flowboard.screens.widgets.dialogs import Dialog
 from flowboard.screens.widgets.lines import Bar, Rows
-from flowboard.views.all_folders import Waiting
-from flowboard.views.home_inbox import item_details, item_line
+from flowboard.views.run_lists.all_folders import Waiting
+from flowboard.views.run_lists.home_inbox import item_details, item_line
 from flowboard.views.spans import Line, Span
 
 _MOST_ROWS = 12

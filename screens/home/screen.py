@@ -21,14 +21,14 @@ from flowboard.screens.widgets.lines import Bar, Rows, redraw
 from flowboard.screens.widgets.literal import literal
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import list_runs
-from flowboard.views.past_runs import PastRuns
 from flowboard.views.remedies import on_screen
+from flowboard.views.run_lists.past_runs import PastRuns
 from flowboard.views.spans import Line, Span, fitted, notice, said, spread
 from flowboard.views.styles import FLAG
 
 if TYPE_CHECKING:
-    from flowboard.views.all_folders import AllFolders, ListedRun, Waiting
     from flowboard.views.ports import Launcher
+    from flowboard.views.run_lists.all_folders import AllFolders, ListedRun, Waiting
 
 REFRESH_SECONDS = 2.0
 _LONGEST_REST = 10.0  # seconds, after a slow reading of the other folders
@@ -186,7 +186,7 @@ class HomeScreen(KeyedScreen):
         unfinished = self.listed.unfinished_here()
 
         def read() -> "AllFolders":
-            from flowboard.views.all_folders import AllFolders
+            from flowboard.views.run_lists.all_folders import AllFolders
 
             found = self._all_folders or AllFolders()
             found.read(self.project, unfinished)

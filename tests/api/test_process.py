@@ -64,10 +64,10 @@ def test_help_and_status_do_not_import_the_api(project, arguments):
 @pytest.mark.parametrize(
     "imports",
     [
-        "import flowboard; research = flowboard.research; import flowboard.research.report",
-        "import flowboard.research.report; research = flowboard.research",
-        "from flowboard import research; import flowboard.research.report",
-        "import flowboard.research.report; from flowboard import *",
+        "import flowboard; research = flowboard.research; import flowboard.research.reports.report",
+        "import flowboard.research.reports.report; research = flowboard.research",
+        "from flowboard import research; import flowboard.research.reports.report",
+        "import flowboard.research.reports.report; from flowboard import *",
     ],
 )
 def test_research_is_both_a_function_and_a_package(project, imports):
@@ -78,14 +78,14 @@ def test_research_is_both_a_function_and_a_package(project, imports):
                 function(question=" ")
             except flowboard.InputError as error:
                 print(error)
-        print(flowboard.research.report.__name__)
+        print(flowboard.research.reports.report.__name__)
     """)
-    assert printed.count("the goal is empty") == 2 and printed.endswith("flowboard.research.report\n")
+    assert printed.count("the goal is empty") == 2 and printed.endswith("flowboard.research.reports.report\n")
 
 
 def test_a_users_type_checker_sees_the_signatures(tmp_path):
     code = """
-        import flowboard.research.report
+        import flowboard.research.reports.report
         import flowboard
         from flowboard import research
         run: flowboard.Run = flowboard.run({"nodes": []}, max_cost=2, inputs={"a": 1}).resume()
@@ -206,7 +206,7 @@ def test_a_child_forked_during_a_run_does_not_keep_it_locked(project):
     code = """
         import os, flowboard
         from pathlib import Path
-        from flowboard.engine import launch
+        from flowboard.engine.starting import launch
         from flowboard.store.lock import engine_alive
 
         create, made = launch.create, []

@@ -16,7 +16,7 @@ from pathlib import Path
 from flowboard.domain import events as ev
 from flowboard.domain.commands import Stop
 from flowboard.engine.ipc.client import RunLink
-from flowboard.engine.launcher import launch
+from flowboard.engine.starting.launcher import launch
 from flowboard.screens.themes import DARK, Palette
 from flowboard.store.lock import engine_alive
 from flowboard.store.manifest import write_manifest

@@ -10,8 +10,8 @@ from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.result import Result
 from flowboard.domain.settings import Graph, RunRequest
 from flowboard.engine.controller import Controller
-from flowboard.engine.launch import create, prepare
 from flowboard.engine.process import host
+from flowboard.engine.starting.launch import create, prepare
 from tests.benchmarks import shapes
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.graph.node_reader import parse_node
-from flowboard.engine.checkout import checkout_of
-from flowboard.engine.launch import create
+from flowboard.engine.project.checkout import checkout_of
+from flowboard.engine.starting.launch import create
 from tests.support.model_server import say
 from tests.support.rivals import graph, rivals, written
 from tests.support.runs import cli, finished, hosting, prepared, running, write_graph

@@ -7,12 +7,12 @@ from flowboard.domain import commands as cmd
 from flowboard.domain import events as ev
 from flowboard.domain.apply import apply, begin
 from flowboard.domain.rules.advance import advance
-from flowboard.engine.fork import prepare_fork
-from flowboard.engine.launch import create
+from flowboard.engine.starting.fork import prepare_fork
+from flowboard.engine.starting.launch import create
 from flowboard.store.runs import read_state
 from flowboard.views.inbox import inbox
-from flowboard.views.outcomes import run_warnings
-from flowboard.views.run_diff import run_diff
+from flowboard.views.results.outcomes import run_warnings
+from flowboard.views.results.run_diff import run_diff
 from flowboard.views.status import status_of
 from tests.support.model_server import call, fail, say
 from tests.support.outside_agents import FakeAgent

@@ -11,7 +11,7 @@ from flowboard.domain.graph.spec import Item, NodeSpec
 from flowboard.domain.messages.message import Message
 from flowboard.domain.rules.pauses import pause
 from flowboard.views.event_lines import describe
-from flowboard.views.outcomes import run_warnings
+from flowboard.views.results.outcomes import run_warnings
 from flowboard.views.text.progress import progress_line
 from tests.support.model_server import ModelServer, say
 from tests.support.reviewed import in_review, order_undo, two_writers

@@ -14,9 +14,9 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.node_reader import parse_node
 from flowboard.domain.rules.admission import check_nodes
 from flowboard.domain.rules.contracts import contract_for
-from flowboard.engine.fork import prepare_fork
 from flowboard.engine.jobs import job_for
-from flowboard.engine.launch import create, prepare
+from flowboard.engine.starting.fork import prepare_fork
+from flowboard.engine.starting.launch import create, prepare
 from tests.support.agent_entries import installed, npm_package, own_settings, program
 from tests.support.configs import declare, home_folder, models_file, role_file, write
 from tests.support.runs import cli, prepared, swarm, write_graph

@@ -13,7 +13,7 @@ from flowboard.domain.settings import Budget
 from flowboard.store.runs import find_run, read_state
 from flowboard.views.board.header import status_line
 from flowboard.views.board.model import BoardModel
-from flowboard.views.costs import spending
+from flowboard.views.spending.costs import spending
 from tests.support.billing_server import (
     BillingServer,
     Runaway,

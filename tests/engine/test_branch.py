@@ -13,9 +13,9 @@ from flowboard.config.graphs.graph_file import load_graph
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError
 from flowboard.domain.settings import RunRequest, Settings
-from flowboard.engine import launcher
-from flowboard.engine.fork import prepare_fork
-from flowboard.engine.launch import create
+from flowboard.engine.starting import launcher
+from flowboard.engine.starting.fork import prepare_fork
+from flowboard.engine.starting.launch import create
 from flowboard.worker.git.branch import Branch
 from tests.support.model_server import ModelServer, say
 from tests.support.runs import hosting, prepared, write_graph

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from flowboard.domain import commands as cmd
-from flowboard.views.measured_work import measured_work
+from flowboard.views.results.measured_work import measured_work
 from flowboard.views.text.briefing import briefing_for_round
 from flowboard.views.text.results import result_page
 from tests.support.model_server import KEY, ModelServer, call, say

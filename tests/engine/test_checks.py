@@ -7,7 +7,7 @@ import pytest
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.settings import Budget
-from flowboard.engine.launch import create
+from flowboard.engine.starting.launch import create
 from flowboard.store.runs import read_events, read_state
 from flowboard.worker.runner import LocalRunner
 from tests.support.kills import folder_of, kill_when

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from flowboard.domain import commands as cmd
-from flowboard.engine.checkout import checkout_of
+from flowboard.engine.project.checkout import checkout_of
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import finished, running
 from tests.support.supervisors import is_supervisor

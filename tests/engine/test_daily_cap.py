@@ -15,8 +15,8 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.events import RequestFinished, RequestStarted, UsageReported
 from flowboard.domain.spending import Amount
 from flowboard.domain.usage import Usage
-from flowboard.engine.daily_budget import DailyBudget
-from flowboard.engine.ledger_account import LedgerAccount
+from flowboard.engine.spending.daily_budget import DailyBudget
+from flowboard.engine.spending.ledger_account import LedgerAccount
 from flowboard.store.ledger import Ledger, today
 from flowboard.views.inbox import inbox
 from tests.support.configs import home_folder, write
@@ -33,8 +33,8 @@ KILLED = """
 import asyncio, os, pathlib
 from flowboard.domain.events import RequestStarted
 from flowboard.domain.usage import Usage
-from flowboard.engine.daily_budget import DailyBudget
-from flowboard.engine.daily_room import Ask
+from flowboard.engine.spending.daily_budget import DailyBudget
+from flowboard.engine.spending.daily_room import Ask
 from flowboard.domain.job import RequestTerms
 
 async def grant():
@@ -106,7 +106,7 @@ async def test_a_plain_resume_works_once_the_cap_is_raised_or_the_day_is_over(pr
         await run.do(Resume())
         assert (len(model.requests), run.state.cause) == (2, "daily_cap")
         tomorrow = today() + timedelta(days=1)
-        monkeypatch.setattr("flowboard.engine.daily_budget.today", lambda: tomorrow)
+        monkeypatch.setattr("flowboard.engine.spending.daily_budget.today", lambda: tomorrow)
         await run.do(Resume())
     assert (run.state.status, len(model.requests)) == ("completed", 3)
     assert Ledger().days() == [today(), tomorrow]
@@ -164,7 +164,7 @@ async def test_a_request_waits_for_another_engines_reservation_but_not_for_ever(
         await asyncio.to_thread(wait_for, lambda: model.requests)
         assert flowboard.usage().today.reserved.cost == 1
         with monkeypatch.context() as patch:
-            patch.setattr("flowboard.engine.daily_budget.RESERVATION_PATIENCE", 0)
+            patch.setattr("flowboard.engine.spending.daily_budget.RESERVATION_PATIENCE", 0)
             impatient = await finished(project, ONE)
         async with running(project, ONE) as patient:
             await asyncio.to_thread(wait_for, patient.controller.daily._polling.locked)
@@ -210,7 +210,7 @@ async def test_a_ledger_that_cannot_be_kept_stops_a_run_only_under_a_cap(project
 
 
 async def test_a_lock_that_is_never_released_stops_a_run_only_under_a_cap(project, model, monkeypatch):
-    monkeypatch.setattr("flowboard.engine.daily_budget.LOCK_PATIENCE", 0)
+    monkeypatch.setattr("flowboard.engine.spending.daily_budget.LOCK_PATIENCE", 0)
     with Ledger().locked():
         set_daily_cap(cost=100)
         assert (await finished(project, ONE)).state.code == "daily_ledger_locked"

@@ -3,7 +3,7 @@
 import json
 
 from flowboard.store.runs import read_state
-from flowboard.views.outcomes import run_warnings
+from flowboard.views.results.outcomes import run_warnings
 from tests.support.runs import finished
 from tests.support.workbench import commit_files
 

@@ -9,8 +9,8 @@ from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.rules.admission import check_nodes
-from flowboard.engine.fork import prepare_fork
-from flowboard.engine.launch import create
+from flowboard.engine.starting.fork import prepare_fork
+from flowboard.engine.starting.launch import create
 from flowboard.store.runs import read_state
 from flowboard.views.inbox import inbox
 from tests.support.model_server import ModelServer, call, say

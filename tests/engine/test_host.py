@@ -13,8 +13,8 @@ from flowboard.domain.settings import Budget
 from flowboard.domain.transcript import Note
 from flowboard.domain.usage import Usage
 from flowboard.engine.controller import Controller
-from flowboard.engine.launch import create
-from flowboard.engine.launcher import launch
+from flowboard.engine.starting.launch import create
+from flowboard.engine.starting.launcher import launch
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
 from flowboard.store.ownership import mark_own
@@ -175,7 +175,7 @@ async def test_so_does_an_internal_error_in_a_tool(project, model, monkeypatch):
     def broken_listing(*arguments):
         raise IndexError(KEY)
 
-    monkeypatch.setattr("flowboard.worker.tools.searching.entries", broken_listing)
+    monkeypatch.setattr("flowboard.worker.tools.filesystem.searching.entries", broken_listing)
     model.script = lambda request: say("Done.") if request.turn else say(calls=[call("ls")])
     run = await finished(project, AGENT)
     logged = run.folder.engine_log.read_text()

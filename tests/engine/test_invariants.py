@@ -24,7 +24,7 @@ from flowboard.domain.settings import Budget
 from flowboard.domain.state import SETTLED
 from flowboard.domain.usage import Usage
 from flowboard.engine.controller import Controller
-from flowboard.engine.launch import create
+from flowboard.engine.starting.launch import create
 from flowboard.store.lock import take_lock
 from flowboard.store.runs import read_events
 from flowboard.views.inbox import inbox

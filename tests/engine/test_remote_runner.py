@@ -13,7 +13,7 @@ from flowboard.domain import commands as cmd
 from flowboard.domain.runner import Host, Runner
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.client import RunLink
-from flowboard.engine.launch import create
+from flowboard.engine.starting.launch import create
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.runs import read_state
 from flowboard.store.transcripts import read_transcript

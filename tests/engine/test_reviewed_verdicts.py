@@ -9,10 +9,10 @@ import pytest
 import flowboard
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError
-from flowboard.engine.fork import prepare_fork
+from flowboard.engine.starting.fork import prepare_fork
 from flowboard.store.runs import read_state
 from flowboard.views.inbox import inbox
-from flowboard.views.outcomes import run_warnings
+from flowboard.views.results.outcomes import run_warnings
 from tests.support.model_server import ModelServer, call, fail, say
 from tests.support.runs import finished, hosting, prepared, running, swarm
 from tests.support.supervisors import agent, is_supervisor

@@ -9,8 +9,8 @@ import pytest
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.settings import Budget
-from flowboard.engine.fork import prepare_fork
 from flowboard.engine.ipc.client import RunLink
+from flowboard.engine.starting.fork import prepare_fork
 from flowboard.views.inbox import inbox
 from flowboard.worker.git.change_applier import ChangeApplier
 from flowboard.worker.git.worktrees import Worktrees

@@ -42,7 +42,7 @@ def engines(monkeypatch):
             if not task.cancelled():
                 task.result()
 
-    monkeypatch.setattr("flowboard.engine.launcher.start_engine", start_engine)
+    monkeypatch.setattr("flowboard.engine.starting.launcher.start_engine", start_engine)
     monkeypatch.setattr("flowboard.engine.ipc.client.start_engine", start_engine)
     monkeypatch.setattr("flowboard.mcp_server.waiting._POLL_SECONDS", 0.005)
     yield interrupt

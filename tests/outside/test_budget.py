@@ -14,9 +14,9 @@ from flowboard.config.daily_cap import cap_file
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError
 from flowboard.domain.settings import Budget
-from flowboard.engine.launch import create
+from flowboard.engine.starting.launch import create
 from flowboard.views.run_requests import run_requests
-from flowboard.views.usage_report import usage_report
+from flowboard.views.spending.usage_report import usage_report
 from tests.support.boards import at_board
 from tests.support.configs import write
 from tests.support.outside_agents import SUBMIT, FakeAgent, one_node

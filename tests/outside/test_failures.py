@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from flowboard.domain import commands as cmd
-from flowboard.engine.launch import create
+from flowboard.engine.starting.launch import create
 from flowboard.worker.outside import attempt, process
 from tests.support.outside_agents import SUBMIT, FakeAgent, one_node
 from tests.support.runs import finished, hosting, prepared, running

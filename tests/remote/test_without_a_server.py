@@ -9,7 +9,7 @@ import pytest
 from flowboard.api.prepare import plan_of
 from flowboard.domain.errors import InputError
 from flowboard.domain.events import AGENTS_FORMAT, AttemptStarted, NodeStatusChanged
-from flowboard.engine.launch import create
+from flowboard.engine.starting.launch import create
 from flowboard.remote import wire
 from flowboard.remote.listing import Listed, from_pages, to_pages
 from flowboard.remote.sending.exchanges import Exchanges

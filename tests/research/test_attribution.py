@@ -3,7 +3,7 @@
 import pytest
 
 from flowboard.research.quality.assessment import assess
-from flowboard.research.report import render_report
+from flowboard.research.reports.report import render_report
 from tests.benchmarks.planted_errors import outcomes
 from tests.research.test_checked_reports import review
 from tests.research.test_draft_checker import C, flags

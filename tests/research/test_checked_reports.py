@@ -10,11 +10,11 @@ from flowboard.config.outline import read_outline
 from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import Result
-from flowboard.research.briefing import supervisor_status
 from flowboard.research.claims import claim_id
+from flowboard.research.prompts.briefing import supervisor_status
 from flowboard.research.quality.assessment import assess
 from flowboard.research.quality.benchmark import compare, sample_of
-from flowboard.research.report import render_report
+from flowboard.research.reports.report import render_report
 from flowboard.store.folder import RunFolder
 from flowboard.store.runs import read_state
 from flowboard.views.board.inspector.blocks import body_of

@@ -3,9 +3,9 @@
 import pytest
 
 from flowboard.domain.graph.spec import NodeSpec
-from flowboard.research.briefing import supervisor_brief, supervisor_status
 from flowboard.research.claims import claim_id
 from flowboard.research.mode import has_research
+from flowboard.research.prompts.briefing import supervisor_brief, supervisor_status
 from flowboard.research.quality.assessment import assess
 from flowboard.research.run_policy import policy_for
 from tests.support.research_log import FLOW, SEALS, ResearchLog, cite, finding

@@ -6,7 +6,7 @@ from openpyxl.comments import Comment
 
 from flowboard.domain.errors import InputError
 from flowboard.office.number_formats import shown_number
-from flowboard.research.locators import in_chinese
+from flowboard.research.reports.locators import in_chinese
 from flowboard.research.sources.documents import DocumentReader
 from flowboard.research.sources.passages import passages_of
 from tests.support.documents import paragraph

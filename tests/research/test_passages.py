@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from flowboard.research.drafts import read_draft
-from flowboard.research.excerpts import block_quote
+from flowboard.research.reports.drafts import read_draft
+from flowboard.research.reports.excerpts import block_quote
 from flowboard.research.sources.index import SourceIndex
 from flowboard.research.sources.passages import LONGEST, passages_of
 from flowboard.research.sources.ranking import Query

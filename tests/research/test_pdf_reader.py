@@ -6,12 +6,12 @@ import pytest
 from pypdf.annotations import Text
 
 from flowboard.domain.errors import InputError
-from flowboard.research.locators import in_chinese
 from flowboard.research.readers import limits, ocr, pdf
 from flowboard.research.readers.document import Document
 from flowboard.research.readers.hyphens import join_broken_words
 from flowboard.research.readers.pdf import read_pdf
 from flowboard.research.readers.pdf_layout import Box, page_text
+from flowboard.research.reports.locators import in_chinese
 from flowboard.research.sources.passages import passages_of
 from tests.support.office import PICTURE, SCAN, drawn, rows, text_at
 

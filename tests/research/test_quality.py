@@ -4,14 +4,14 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.result import Fact
 from flowboard.domain.snapshot import Snapshot
-from flowboard.research.briefing import briefing_for
 from flowboard.research.claims import claim_id
-from flowboard.research.drafts import read_draft
+from flowboard.research.prompts.briefing import briefing_for
 from flowboard.research.quality.assessment import assess
 from flowboard.research.quality.gates import admission_problems, blockers, decision_problem, held_back
 from flowboard.research.quality.policy import policy_of
 from flowboard.research.quality.settings import primary_hosts_of
-from flowboard.research.report import render_report
+from flowboard.research.reports.drafts import read_draft
+from flowboard.research.reports.report import render_report
 from tests.support.research_log import FLOW, SEALS, ResearchLog, cite, finding, honest_run
 
 

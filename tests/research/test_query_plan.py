@@ -6,7 +6,7 @@ from flowboard.domain.graph.fields import field_parsers
 from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.settings import Graph, RunRequest, Settings
 from flowboard.domain.validation import FieldError
-from flowboard.views.outcomes import run_warnings
+from flowboard.views.results.outcomes import run_warnings
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import running
 from tests.support.workbench import write_files

@@ -4,12 +4,12 @@ from markdown_it import MarkdownIt
 
 from flowboard.domain.events import NodeReopened
 from flowboard.domain.settings import Settings
-from flowboard.research.briefing import briefing_for, citable, supervisor_status
 from flowboard.research.claims import claim_id
-from flowboard.research.markdown import as_markdown_text
 from flowboard.research.mode import has_research
+from flowboard.research.prompts.briefing import briefing_for, citable, supervisor_status
 from flowboard.research.quality.assessment import check
-from flowboard.research.report import render_report
+from flowboard.research.reports.markdown import as_markdown_text
+from flowboard.research.reports.report import render_report
 from flowboard.research.state import ResearchState
 from tests.support.research_log import FLOW, SEALS, ResearchLog, cite, finding, honest_run
 

@@ -6,14 +6,14 @@ from openpyxl import Workbook
 from flowboard.domain import events as ev
 from flowboard.domain.result import Coverage, Fact, Result, Unread
 from flowboard.domain.settings import Settings
-from flowboard.research.briefing import briefing_for, supervisor_status
 from flowboard.research.checking.feedback import described
 from flowboard.research.checking.negations import is_reversed
+from flowboard.research.prompts.briefing import briefing_for, supervisor_status
 from flowboard.research.quality.assessment import assess
-from flowboard.research.report import render_report
+from flowboard.research.reports.report import render_report
 from flowboard.research.sources.documents import DocumentReader
 from flowboard.research.sources.saved_documents import notes_source
-from flowboard.views.outcomes import run_warnings
+from flowboard.views.results.outcomes import run_warnings
 from flowboard.views.text.evidence import measured_actions
 from tests.research.test_draft_checker import C, check, flags
 from tests.support.documents import paragraph

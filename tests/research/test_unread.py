@@ -9,7 +9,7 @@ import flowboard
 from flowboard.research.sources.reasons import reason_in_chinese
 from flowboard.store.runs import find_run, read_state
 from flowboard.views.export.document import cautions
-from flowboard.views.outcomes import run_warnings
+from flowboard.views.results.outcomes import run_warnings
 from flowboard.worker.tools import coverage
 from tests.support.office import deck, shape, slide
 from tests.support.runs import cli

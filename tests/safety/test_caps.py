@@ -173,7 +173,7 @@ def test_plan_review_is_on_only_for_a_run_that_starts_on_the_board(
 ):
     monkeypatch.setattr("flowboard.cli.start.interactive", lambda: terminal)
     monkeypatch.setattr("flowboard.cli.start.show", lambda *given, **options: None)
-    monkeypatch.setattr("flowboard.engine.launcher.start_engine", lambda *given: None)
+    monkeypatch.setattr("flowboard.engine.starting.launcher.start_engine", lambda *given: None)
     model.script = planning()
     cli("swarm", "g", "--id", "r", *flags)
     assert read_state(folder_of(project, "r")).settings.plan_review == reviewed

@@ -11,8 +11,8 @@ import pytest
 
 import flowboard
 from flowboard.current_run import guarded_by
-from flowboard.engine.guard import RunGuard
-from flowboard.engine.launch import create
+from flowboard.engine.starting.launch import create
+from flowboard.engine.stopping.guard import RunGuard
 from flowboard.files import write_atomically
 from flowboard.llm.client import Clients
 from flowboard.store.lock import engine_alive, take_lock
@@ -48,12 +48,12 @@ LOSSES = {
 @pytest.fixture
 def no_timer(monkeypatch):
     """Only the checks before each step are left to notice."""
-    monkeypatch.setattr("flowboard.engine.halting.CHECK_SECONDS", 1000)
+    monkeypatch.setattr("flowboard.engine.stopping.halting.CHECK_SECONDS", 1000)
 
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_loss_ends_running_commands_and_is_explained(project, loss, monkeypatch):
-    monkeypatch.setattr("flowboard.engine.halting.CHECK_SECONDS", 0.01)
+    monkeypatch.setattr("flowboard.engine.stopping.halting.CHECK_SECONDS", 0.01)
     code, lose = LOSSES[loss]
     lifeline, folder = Lifeline(project / "line"), folder_of(project, "r")
     with ThreadPoolExecutor() as pool:
@@ -169,7 +169,7 @@ async def test_a_thread_that_outlives_its_engine_makes_no_folder(project, then, 
 
 
 def test_a_follower_does_not_take_over_a_log_that_was_cut_short(project, monkeypatch):
-    monkeypatch.setattr("flowboard.engine.halting.CHECK_SECONDS", 0.01)
+    monkeypatch.setattr("flowboard.engine.stopping.halting.CHECK_SECONDS", 0.01)
     lifeline, folder = Lifeline(project / "line"), folder_of(project, "r")
     following = threading.Event()
     monkeypatch.setattr("flowboard.api.hosting._only_a_person_can_help", lambda state: following.set())

@@ -6,7 +6,7 @@ import pytest
 
 import flowboard
 from flowboard.domain.commands import Accept, Resume
-from flowboard.worker.tools import matcher, reading
+from flowboard.worker.tools.filesystem import matcher, reading
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import running
 
@@ -21,7 +21,7 @@ def package(tmp_path, monkeypatch):
         (site / name).parent.mkdir(parents=True, exist_ok=True)
         (site / name).write_text("version = 1")
     monkeypatch.setattr(sys, "path", [*sys.path, str(site)])
-    monkeypatch.setattr("flowboard.engine.installation._PACKAGE", site / "flowboard")
+    monkeypatch.setattr("flowboard.engine.stopping.installation._PACKAGE", site / "flowboard")
     return site / "flowboard"
 
 

@@ -27,7 +27,7 @@ async def test_ls_find_and_grep_stop_at_their_default_limits(project, model):
 
 
 async def test_grep_refuses_more_files_than_its_limit(project, monkeypatch):
-    monkeypatch.setattr("flowboard.worker.tools.searching.MOST_FILES", 2)
+    monkeypatch.setattr("flowboard.worker.tools.filesystem.searching.MOST_FILES", 2)
     write_files(project, dict.fromkeys("abc", "hay"))
     assert (await use(context_of(site_of(project)), "grep", pattern="hay")).error
 

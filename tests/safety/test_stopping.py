@@ -14,7 +14,7 @@ import flowboard
 from flowboard.domain import commands as cmd
 from flowboard.engine.ipc.address import socket_path
 from flowboard.engine.ipc.client import RunLink
-from flowboard.engine.launch import create
+from flowboard.engine.starting.launch import create
 from flowboard.locations import registry_folder
 from flowboard.store import registry
 from flowboard.store.folder import RunFolder
@@ -84,7 +84,7 @@ async def test_an_engine_with_no_socket_is_paused_and_stopped(project, patient, 
 
 
 def test_a_suspended_engine_whose_project_was_moved_is_found_and_stopped(project, patient, monkeypatch):
-    monkeypatch.setattr("flowboard.engine.stop_all._EXIT_SECONDS", PATIENCE)
+    monkeypatch.setattr("flowboard.engine.stopping.stop_all._EXIT_SECONDS", PATIENCE)
     lifeline = Lifeline(project / "line")
     write_graph(project, f"{{goal: g, nodes: [{{id: a, run: '{lifeline.command}'}}]}}")
     cli("run", "graph.yaml", "--id", "r", "--detach")
@@ -191,7 +191,7 @@ def test_stop_all_goes_on_past_a_failure_and_its_exit_code_says_so(project, tmp_
 
 
 def test_stop_all_ends_a_hung_engine_whose_run_is_gone(project, tmp_path, impatient, monkeypatch):
-    monkeypatch.setattr("flowboard.engine.stop_all._EXIT_SECONDS", 1.0)
+    monkeypatch.setattr("flowboard.engine.stopping.stop_all._EXIT_SECONDS", 1.0)
     run = waiting(project, "r")
     with hung(tmp_path, registry.entries()[0].lock) as engine:
         shutil.rmtree(run.path)

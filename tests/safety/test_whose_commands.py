@@ -4,8 +4,8 @@ import pytest
 
 from flowboard.domain.commands import Answer, ApprovePlan
 from flowboard.domain.graph.spec import Limits
-from flowboard.engine.fork import prepare_fork
-from flowboard.engine.launch import create
+from flowboard.engine.starting.fork import prepare_fork
+from flowboard.engine.starting.launch import create
 from flowboard.views.inbox import inbox
 from tests.safety.scripts import calling, graph, planning, refused
 from tests.support.model_server import call

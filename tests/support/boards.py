@@ -11,9 +11,9 @@ from textual._context import visible_screen_stack
 from textual.keys import _character_to_key
 
 from flowboard.app import FlowboardApp
-from flowboard.engine.fork import prepare_fork
-from flowboard.engine.launch import create, prepare
-from flowboard.engine.launcher import BackgroundLauncher
+from flowboard.engine.starting.fork import prepare_fork
+from flowboard.engine.starting.launch import create, prepare
+from flowboard.engine.starting.launcher import BackgroundLauncher
 from flowboard.screens.widgets.lines import CANNOT_DRAW
 from tests.support.runs import hosting
 

@@ -6,9 +6,9 @@ from flowboard.domain.graph.spec import NodeSpec
 from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.domain.settings import Checkout, Settings
 from flowboard.domain.snapshot import Snapshot
-from flowboard.research.briefing import citable, draft_terms
 from flowboard.research.claims import claim_id
 from flowboard.research.evidence import check_result, check_terms
+from flowboard.research.prompts.briefing import citable, draft_terms
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder

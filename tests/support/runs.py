@@ -15,7 +15,7 @@ from flowboard.config.graphs.graph_file import load_graph
 from flowboard.domain.settings import Graph, RunRequest, Settings
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.server import listening
-from flowboard.engine.launch import create, prepare
+from flowboard.engine.starting.launch import create, prepare
 from flowboard.store.lock import take_lock
 from flowboard.store.runs import read_events
 

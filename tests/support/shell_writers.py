@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from flowboard.domain.result import Result
-from flowboard.engine.launch import create
+from flowboard.engine.starting.launch import create
 from flowboard.worker.git.client import Git, repository_at
 from flowboard.worker.git.trees import describe_change, snapshot
 from tests.support.runs import hosting, prepared

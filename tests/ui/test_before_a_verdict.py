@@ -7,7 +7,7 @@ import pytest
 
 from flowboard.domain import commands as cmd
 from flowboard.views.inbox import inbox
-from flowboard.views.outcomes import node_warnings
+from flowboard.views.results.outcomes import node_warnings
 from flowboard.views.text.node_page import node_page
 from tests.support.boards import at_board, comment
 from tests.support.model_server import ModelServer, call, say

@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 from flowboard.domain import events as ev
 from flowboard.store.lock import engine_alive
 from flowboard.store.runs import list_runs
-from flowboard.views import past_runs
+from flowboard.views.run_lists import past_runs
 from tests.support.boards import at_home, host_runs
 from tests.support.model_server import ModelServer, say
 from tests.support.runs import running, wait_for, write_graph

@@ -3,7 +3,7 @@ import signal
 import threading
 
 from flowboard.domain import commands as cmd
-from flowboard.engine.launcher import launch
+from flowboard.engine.starting.launcher import launch
 from flowboard.store.lock import engine_alive
 from flowboard.store.runs import read_state
 from tests.support.boards import at_board

@@ -3,7 +3,7 @@
 import asyncio
 
 import flowboard
-from flowboard.engine.launch import create
+from flowboard.engine.starting.launch import create
 from flowboard.store.lock import release_lock
 from tests.support.boards import at_board
 from tests.support.kills import Lifeline, folder_of, hung

@@ -11,14 +11,14 @@ from flowboard.domain import events as ev
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.spec import Item
 from flowboard.domain.usage import Usage
-from flowboard.views.amounts import amount, whole
 from flowboard.views.board.gutter import COLUMNS, Gutter
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import Outline
 from flowboard.views.board.timeline import Timeline, critical_path
-from flowboard.views.costs import spending
 from flowboard.views.event_lines import describe
 from flowboard.views.spans import fitted, said, text_of, width_of, wrapped
+from flowboard.views.spending.amounts import amount, whole
+from flowboard.views.spending.costs import spending
 from tests.support.story import Story, agent, audit
 
 

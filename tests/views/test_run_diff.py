@@ -11,9 +11,9 @@ from flowboard.cli import main
 from flowboard.domain import commands as cmd
 from flowboard.domain.apply import fold
 from flowboard.domain.errors import InputError
-from flowboard.engine.fork import prepare_fork
-from flowboard.engine.launch import create
-from flowboard.views.run_diff import run_diff
+from flowboard.engine.starting.fork import prepare_fork
+from flowboard.engine.starting.launch import create
+from flowboard.views.results.run_diff import run_diff
 from tests.support.shell_writers import graph_of, lines, set_line, writing
 from tests.support.workbench import commit_files, files_in, git, write_files
 

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from flowboard.worker.shell.output import MAX_BYTES
-from flowboard.worker.tools import searching
+from flowboard.worker.tools.filesystem import searching
 from tests.support.workbench import context_of, library, site_of, use, write_files
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)

@@ -106,7 +106,7 @@ async def test_without_the_sdk_the_error_gives_the_remedy(serving, monkeypatch):
 ENGINE = """
 import asyncio, dataclasses, pathlib
 from flowboard.config.freeze import freeze
-from flowboard.worker.tools.mcp_servers import McpServers
+from flowboard.worker.tools.mcp_client.servers import McpServers
 from tests.support.workbench import site_of
 project = pathlib.Path.cwd()
 site = dataclasses.replace(site_of(project), snapshot=freeze(project, model=None))

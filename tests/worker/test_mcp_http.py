@@ -11,7 +11,7 @@ from flowboard.config.secrets import redact
 from flowboard.domain.errors import InputError
 from flowboard.worker.context import ToolError
 from flowboard.worker.tools.guard import call_tool
-from flowboard.worker.tools.mcp_schema import flattened
+from flowboard.worker.tools.mcp_client.schema import flattened
 from flowboard.worker.tools.registry import tools_for
 from tests.support.configs import home_folder, write
 from tests.support.mcp_site import McpSite

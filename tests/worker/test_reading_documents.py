@@ -9,10 +9,10 @@ from flowboard.domain.result import Evidence, Finding, Result
 from flowboard.domain.snapshot import Snapshot
 from flowboard.research.evidence import check_against_store
 from flowboard.research.quality.assessment import assess, check
+from flowboard.research.reports.unread import unread_sources
 from flowboard.research.sources import documents
 from flowboard.research.sources.fetch import Fetcher
 from flowboard.research.sources.library import SourceLibrary
-from flowboard.research.unread import unread_sources
 from flowboard.store.runs import find_run, read_state
 from flowboard.worker.tools.sources import LocalSources
 from tests.support.documents import paragraph

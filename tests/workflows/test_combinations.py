@@ -7,7 +7,7 @@ import pytest
 from flowboard.domain import commands as cmd
 from flowboard.domain.errors import InputError
 from flowboard.domain.graph.node_reader import parse_node
-from flowboard.engine.fork import prepare_fork
+from flowboard.engine.starting.fork import prepare_fork
 from flowboard.views.export.graph import as_graph
 from tests.support.model_server import ModelServer, call, say
 from tests.support.rivals import THREE, letter_with, rivals, verdict

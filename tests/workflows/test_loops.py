@@ -1,7 +1,7 @@
 """`repeat`: a sub-graph in rounds."""
 
 from flowboard.domain import commands as cmd
-from flowboard.views.outcomes import display_status, run_warnings
+from flowboard.views.results.outcomes import display_status, run_warnings
 from tests.support.model_server import ModelServer, call, fail, say
 from tests.support.runs import finished, running, write_graph
 

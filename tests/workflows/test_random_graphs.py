@@ -6,8 +6,8 @@ import pytest
 
 from flowboard.domain import commands as cmd
 from flowboard.domain.apply import fold
-from flowboard.engine.fork import prepare_fork
-from flowboard.engine.launch import create
+from flowboard.engine.starting.fork import prepare_fork
+from flowboard.engine.starting.launch import create
 from flowboard.views.export.graph import as_graph
 from tests.support.random_graphs import expected, random_nodes, unhandled
 from tests.support.runs import hosting, prepared, running

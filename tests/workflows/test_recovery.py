@@ -6,12 +6,12 @@ import shutil
 
 from flowboard.domain.apply import fold
 from flowboard.domain.events import AttemptStarted
-from flowboard.engine.fork import prepare_fork
-from flowboard.engine.launch import create
+from flowboard.engine.starting.fork import prepare_fork
+from flowboard.engine.starting.launch import create
 from flowboard.store.runs import read_events
 from flowboard.views.board.outline import Outline
-from flowboard.views.delivery import final_text
 from flowboard.views.export.spreadsheet import as_csv
+from flowboard.views.results.delivery import final_text
 from flowboard.views.text.dry_run import plan_text
 from tests.support.runs import finished, hosting
 

@@ -16,9 +16,9 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.job import LiveText
 from flowboard.domain.messages.message import Message
 from flowboard.domain.settings import Checkout, FollowUp
-from flowboard.engine.checkout import elsewhere
 from flowboard.engine.ipc.address import DONE, LOG_GREW, MAX_MESSAGE, WATCH, socket_path
 from flowboard.engine.ipc.escalation import Escalation
+from flowboard.engine.project.checkout import elsewhere
 from flowboard.store import registry
 from flowboard.store.codec import encode
 from flowboard.store.folder import RunFolder

@@ -12,11 +12,11 @@ from flowboard.domain.rules.decide import decide
 from flowboard.domain.settings import Settings
 from flowboard.domain.snapshot import Snapshot
 from flowboard.domain.state import ENDED, RunState
-from flowboard.engine.checkout import checkout_change, elsewhere
 from flowboard.engine.controller import Controller
 from flowboard.engine.ipc.address import socket_path
-from flowboard.engine.listing import Listing
 from flowboard.engine.log_writer import EventLogWriter
+from flowboard.engine.project.checkout import checkout_change, elsewhere
+from flowboard.engine.stopping.listing import Listing
 from flowboard.i18n import english
 from flowboard.store.folder import RunFolder
 from flowboard.store.links import refuse_links

@@ -14,8 +14,8 @@ from flowboard.domain.errors import InputError
 from flowboard.domain.job import LiveText
 from flowboard.domain.messages.message import Message
 from flowboard.engine.controller import Controller
-from flowboard.engine.guard import CHECK_SECONDS
 from flowboard.engine.ipc.address import DONE, LOG_GREW, MAX_MESSAGE, WATCH, socket_path
+from flowboard.engine.stopping.guard import CHECK_SECONDS
 from flowboard.store.codec import encode
 
 # A watcher that has fallen this far behind misses live text, and finds it in the transcript later.

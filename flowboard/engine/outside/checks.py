@@ -17,9 +17,9 @@ from flowboard.domain.rules.soft_caps import cap_problem, measurable
 from flowboard.domain.settings import Budget
 from flowboard.domain.state import RunState
 from flowboard.domain.usage import NO_USAGE, Usage
-from flowboard.engine.budget import budget_failure, out_of_time
-from flowboard.engine.daily_budget import agent_problem
 from flowboard.engine.interface import Engine
+from flowboard.engine.spending.budget import budget_failure, out_of_time
+from flowboard.engine.spending.daily_budget import agent_problem
 
 _FINISHED = ("accepted", "skipped", "superseded", "cancelled")
 _MORE_MINUTES = 30  # that a pause suggests, when only a cap on time can stop the agent

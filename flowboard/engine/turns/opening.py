@@ -13,7 +13,7 @@ from flowboard.domain.rules.follow_ups import require_finished
 from flowboard.domain.settings import FollowUp
 from flowboard.engine.ipc.client import start_engine
 from flowboard.engine.ipc.offline import append_command
-from flowboard.engine.launch import Prepared
+from flowboard.engine.starting.launch import Prepared
 from flowboard.engine.turns.preparing import prepare_turn, require_continuable
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import release_lock, take_lock

@@ -17,10 +17,10 @@ from flowboard.domain.rules.follow_ups import require_finished
 from flowboard.domain.settings import Checkout, FollowUp, Settings
 from flowboard.domain.snapshot import FrozenRole, Snapshot
 from flowboard.domain.state import RunState
-from flowboard.engine.checkout import elsewhere, what_moved
 from flowboard.engine.command_checks import validate_command
-from flowboard.engine.launch import Prepared, merged
-from flowboard.engine.run_branch import branch_of, place_of
+from flowboard.engine.project.checkout import elsewhere, what_moved
+from flowboard.engine.project.run_branch import branch_of, place_of
+from flowboard.engine.starting.launch import Prepared, merged
 from flowboard.engine.turns.results import result_to_log
 from flowboard.research.extractive import follow_up_nodes
 from flowboard.research.mode import mode_rules

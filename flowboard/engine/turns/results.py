@@ -6,7 +6,7 @@ from flowboard.config.known_keys import known_keys
 from flowboard.domain.state import RunState
 from flowboard.files import sync_path
 from flowboard.store.folder import RunFolder
-from flowboard.views.delivery import final_text
+from flowboard.views.results.delivery import final_text
 
 _MOST_LOGGED = 200_000  # characters
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from flowboard.research.checking.dates import blanked
 from flowboard.research.checking.units import UNIT
-from flowboard.research.drafts import CITATION, CLAIM_ID, PSEUDO_CITATION, SENTENCE_END, URL
+from flowboard.research.reports.drafts import CITATION, CLAIM_ID, PSEUDO_CITATION, SENTENCE_END, URL
 
 Kind = Literal["prose", "quote", "heading", "header", "row", "code"]
 

@@ -24,7 +24,7 @@ from flowboard.research.checking.quotations import is_quoted_from
 from flowboard.research.checking.sentences import Sentence, sentences_in
 from flowboard.research.checking.support import FOUND, Support
 from flowboard.research.checking.variants import changed_variants
-from flowboard.research.drafts import CLAIM_ID, without_citations
+from flowboard.research.reports.drafts import CLAIM_ID, without_citations
 
 _CONCLUDES = r"[\W\d]*+(?:(?i:conclusions?|recommendations?)|结论|建议|推荐|结论[与和及]建议)"
 _CONCLUSION = re.compile(rf"{_CONCLUDES}[*\s]*+[:：]")

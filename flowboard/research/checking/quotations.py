@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from flowboard.research.checking.blocks import Block, Span
 from flowboard.research.checking.dates import blanked
-from flowboard.research.drafts import CLAIM_ID, CODE, URL
 from flowboard.research.language import is_negation
 from flowboard.research.lexer import tokens
+from flowboard.research.reports.drafts import CLAIM_ID, CODE, URL
 
 _LATIN = "A-Za-z0-9À-ɏ"
 _QUOTATION = re.compile(

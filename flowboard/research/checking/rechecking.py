@@ -14,8 +14,8 @@ from flowboard.research.checking.passages import Passage, Source, passage_of
 from flowboard.research.checking.sentences import Sentence, sentences_in
 from flowboard.research.checking.support import Support
 from flowboard.research.checking.variants import variants_in
-from flowboard.research.drafts import CLAIM_ID, without_citations
 from flowboard.research.quotes import QuoteMatch, find_quote
+from flowboard.research.reports.drafts import CLAIM_ID, without_citations
 
 _OFFERED = "c-00000000"  # the id under which the reviewer's quote is cited
 _LACKS_A_SOURCE = ("figure", "distant", "calculation")  # the others are at odds with their own quotes

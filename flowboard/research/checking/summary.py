@@ -8,8 +8,8 @@ from flowboard.research.checking.figures import figures_in
 from flowboard.research.checking.matching import hedge_of, matches
 from flowboard.research.checking.quotations import is_quoted_from
 from flowboard.research.checking.sentences import Sentence, sentences_in
-from flowboard.research.drafts import without_citations
 from flowboard.research.language import is_chinese
+from flowboard.research.reports.drafts import without_citations
 
 _ENGLISH = "⚠ Not borne out by the checked draft: "
 _CHINESE = "⚠ 未获正文核查结果支持："

@@ -13,10 +13,10 @@ from flowboard.i18n import deferred, joined, mark, trn
 from flowboard.research.claims import is_primary, matched, unfinished_research
 from flowboard.research.match import is_unanswered
 from flowboard.research.quality.reviews import is_writer, reviewers_of, writes_from_claims
+from flowboard.research.reports.unread import file_coverage
 from flowboard.research.results import ResearchResults
 from flowboard.research.sources.shown import is_excerpt_id
 from flowboard.research.sources.urls import is_url, normalise
-from flowboard.research.unread import file_coverage
 
 
 class Rule(NamedTuple):

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from flowboard.research.locators import in_chinese
+from flowboard.research.reports.locators import in_chinese
 
 # `{}` stands for a name or a number, `{place}` for a sheet's name and `{what}` for another of these phrases.
 _CHINESE = {

@@ -8,7 +8,7 @@ from flowboard.domain.value import Json
 from flowboard.i18n import mark, tr, translated, trn
 from flowboard.views import words
 from flowboard.views.best_of.names import is_blind
-from flowboard.views.outcomes import check_outcome, display_status
+from flowboard.views.results.outcomes import check_outcome, display_status
 
 HIDDEN = mark("(hidden)")
 

@@ -13,8 +13,8 @@ from flowboard.views.best_of.comparison import HIDDEN, figures_of
 from flowboard.views.best_of.names import for_person
 from flowboard.views.board.inspector.blocks import GAP, Block, body_of, stored
 from flowboard.views.board.model import BoardModel
-from flowboard.views.draft_notes import marked_text
-from flowboard.views.outcomes import check_outcome
+from flowboard.views.results.draft_notes import marked_text
+from flowboard.views.results.outcomes import check_outcome
 from flowboard.views.spans import Span, said
 from flowboard.views.styles import FLAG, STYLES
 

@@ -14,7 +14,7 @@ from flowboard.domain.state import Node, RunState
 from flowboard.i18n import mark, tr, translated
 from flowboard.views.best_of.comparison import diff_size
 from flowboard.views.best_of.names import for_person
-from flowboard.views.outcomes import verdict_action
+from flowboard.views.results.outcomes import verdict_action
 from flowboard.views.words import one_line
 
 PICKERS = {"review": mark("the reviewer"), "supervisor": mark("the supervisor"), "person": mark("you")}

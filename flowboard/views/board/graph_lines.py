@@ -17,9 +17,9 @@ from flowboard.views.best_of.text import waiting_text
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
 from flowboard.views.bundled_texts import shown_label, shown_name
-from flowboard.views.costs import total
 from flowboard.views.names import executor_of
 from flowboard.views.spans import Line, Span, fitted, said, spread, width_of
+from flowboard.views.spending.costs import total
 from flowboard.views.styles import FLAG, STYLES
 from flowboard.views.workers import whereabouts
 

@@ -17,7 +17,7 @@ from flowboard.views.completion import done_count
 from flowboard.views.guidance import next_step
 from flowboard.views.inbox import InboxItem, inbox
 from flowboard.views.names import with_names
-from flowboard.views.outcomes import display_status, node_count, run_warnings, verdict_of
+from flowboard.views.results.outcomes import display_status, node_count, run_warnings, verdict_of
 from flowboard.views.spans import Span
 from flowboard.views.styles import FLAG, STYLES
 from flowboard.views.words import GLYPHS, RUN_GLYPHS

@@ -11,10 +11,10 @@ from flowboard.views.board.graph_views import Choices
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import is_fault
 from flowboard.views.bundled_texts import shown_label, shown_name
-from flowboard.views.costs import CostRow, spend_line, spend_titles, spending
 from flowboard.views.event_lines import describe, event_line, node_of
 from flowboard.views.names import name_of
 from flowboard.views.spans import Line, Span, fitted, said
+from flowboard.views.spending.costs import CostRow, spend_line, spend_titles, spending
 from flowboard.views.styles import STYLES
 from flowboard.views.todo import todo
 

@@ -13,8 +13,8 @@ from flowboard.views.board.inspector.blocks import stored
 from flowboard.views.board.inspector.result import change_status
 from flowboard.views.diff.patch import ChangedFile, parse_patch
 from flowboard.views.names import names_of
-from flowboard.views.outcomes import node_warnings, unfinished_message
-from flowboard.views.run_diff import readable_diff, unapplied
+from flowboard.views.results.outcomes import node_warnings, unfinished_message
+from flowboard.views.results.run_diff import readable_diff, unapplied
 from flowboard.views.spans import Span
 
 

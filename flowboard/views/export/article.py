@@ -5,7 +5,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from flowboard.domain.result import Evidence
-from flowboard.research.report import reference_to
+from flowboard.research.reports.report import reference_to
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.views.export.document import FLAG, Citation, Document
 from flowboard.views.export.markup import parsed, reader

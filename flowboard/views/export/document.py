@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from flowboard.domain.messages.message import Message
 from flowboard.domain.state import RunState
 from flowboard.research.claims import Claim, ledger
-from flowboard.research.drafts import CLAIM_ID
 from flowboard.research.language import is_chinese
-from flowboard.research.markdown import as_markdown_text
-from flowboard.research.report import CLAIM_LINK
+from flowboard.research.reports.drafts import CLAIM_ID
+from flowboard.research.reports.markdown import as_markdown_text
+from flowboard.research.reports.report import CLAIM_LINK
 from flowboard.views.export.markup import parsed
 from flowboard.views.export.report import conversation_of
-from flowboard.views.outcomes import run_warnings, unfinished_message
+from flowboard.views.results.outcomes import run_warnings, unfinished_message
 from flowboard.views.words import safe_text
 
 if TYPE_CHECKING:

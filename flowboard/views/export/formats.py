@@ -13,15 +13,15 @@ from flowboard.i18n import english
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.folder import RunFolder
 from flowboard.store.lock import engine_alive
-from flowboard.views import outcomes
-from flowboard.views.delivery import result_of
 from flowboard.views.export.document import Document
 from flowboard.views.export.mermaid import as_mermaid
 from flowboard.views.export.page import as_html
 from flowboard.views.export.report import conversation_of, report_of
 from flowboard.views.export.spreadsheet import as_csv
 from flowboard.views.export.workbook import as_xlsx
-from flowboard.views.run_diff import run_diff
+from flowboard.views.results import outcomes
+from flowboard.views.results.delivery import result_of
+from flowboard.views.results.run_diff import run_diff
 from flowboard.views.turns.summary import turns_of
 from flowboard.views.words import safe_text, shown_status
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, Node, RunState
 from flowboard.domain.subgraphs.nesting import top_level
-from flowboard.views.outcomes import display_status, listed_nodes
+from flowboard.views.results.outcomes import display_status, listed_nodes
 from flowboard.views.words import FAIL, GLYPHS, one_line, printable
 
 _CSS = {

@@ -14,13 +14,13 @@ from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.domain.subgraphs.nesting import with_descendants
 from flowboard.domain.words import has_spend
 from flowboard.research.sources.library import SourceLibrary
-from flowboard.views.draft_notes import marked_text
 from flowboard.views.event_lines import REVIEW_WORDS
 from flowboard.views.export.article import article, html_text, markdown_html, panels
 from flowboard.views.export.document import Document, cautions
 from flowboard.views.export.mermaid import style_of
 from flowboard.views.export.picture import as_svg
-from flowboard.views.outcomes import (
+from flowboard.views.results.draft_notes import marked_text
+from flowboard.views.results.outcomes import (
     check_outcome,
     display_status,
     node_count,

@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
 from flowboard.views.export.mermaid import boxes_of, caption_of, style_of
-from flowboard.views.outcomes import display_status
+from flowboard.views.results.outcomes import display_status
 from flowboard.views.words import GLYPHS, one_line, printable
 
 MAX_BOXES = 60

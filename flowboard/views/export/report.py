@@ -3,9 +3,9 @@
 from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import results_of, workers_of
-from flowboard.research.markdown import as_markdown_text
-from flowboard.research.report import render_report
-from flowboard.views.delivery import final_text
+from flowboard.research.reports.markdown import as_markdown_text
+from flowboard.research.reports.report import render_report
+from flowboard.views.results.delivery import final_text
 from flowboard.views.turns.conversation import conversation
 
 

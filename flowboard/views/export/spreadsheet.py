@@ -13,8 +13,8 @@ from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import delivered, enclosing_item, is_batch
 from flowboard.domain.usage import NO_USAGE, Usage
 from flowboard.domain.value import Json
-from flowboard.views.draft_notes import marked_text
-from flowboard.views.outcomes import check_outcome, display_status, listed_nodes, review_outcome
+from flowboard.views.results.draft_notes import marked_text
+from flowboard.views.results.outcomes import check_outcome, display_status, listed_nodes, review_outcome
 
 CUT = "… [cut: the JSON export has all of it]"
 _MAX_CELL = 32_000  # Excel holds 32,767 characters

@@ -14,8 +14,8 @@ from rich.cells import cell_len
 
 from flowboard.domain.state import RunState
 from flowboard.domain.words import one_line
-from flowboard.research.markdown import as_markdown_text
 from flowboard.research.mode import mode_rules
+from flowboard.research.reports.markdown import as_markdown_text
 from flowboard.views.export.document import Citation, Document, cautions
 from flowboard.views.export.markup import parsed
 from flowboard.views.export.office import stamped, xml_text

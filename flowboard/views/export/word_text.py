@@ -14,7 +14,7 @@ from markdown_it.token import Token
 
 from flowboard.domain.words import one_line
 from flowboard.research.claims import Claim
-from flowboard.research.report import reference_to
+from flowboard.research.reports.report import reference_to
 from flowboard.views.export.document import FLAG, Citation, Document
 from flowboard.views.export.markup import reader
 from flowboard.views.export.office import xml_text

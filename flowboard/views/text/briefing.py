@@ -20,8 +20,8 @@ from flowboard.domain.rules.soft_caps import has_soft_caps
 from flowboard.domain.snapshot import FrozenRole, Snapshot
 from flowboard.domain.state import Node, RunState
 from flowboard.domain.subgraphs.nesting import results_of
-from flowboard.research.briefing import supervisor_brief, supervisor_status
 from flowboard.research.mode import mode_rules
+from flowboard.research.prompts.briefing import supervisor_brief, supervisor_status
 from flowboard.store.folder import RunFolder
 from flowboard.views import words
 from flowboard.views.guidance import supervisor_step

@@ -9,8 +9,8 @@ from flowboard.config.health import Diagnostic
 from flowboard.config.parsing.json_file import read_json
 from flowboard.config.paths import ConfigPaths
 from flowboard.domain.errors import InputError
+from flowboard.views.spending.usage_report import UsageReport, usage_report
 from flowboard.views.text.usage import today_line
-from flowboard.views.usage_report import UsageReport, usage_report
 
 
 def daily_cap_checks(project: Path) -> Iterator[Diagnostic]:

@@ -16,8 +16,8 @@ from flowboard.domain.subgraphs.nesting import children, workers_of
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id
 from flowboard.store.folder import RunFolder
-from flowboard.views.draft_notes import marked_text
 from flowboard.views.facts import IN_PART, settled_facts, verb_of
+from flowboard.views.results.draft_notes import marked_text
 from flowboard.views.text import excerpts
 
 REVIEW_OUTCOMES = {"pass": "passed", "fail": "FAILED", "error": "gave NO VERDICT"}

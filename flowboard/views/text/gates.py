@@ -11,9 +11,9 @@ from flowboard.domain.subgraphs.nesting import is_loop, judges_of, results_of
 from flowboard.domain.subgraphs.scope import outer_needs
 from flowboard.domain.words import both_ends, one_line
 from flowboard.i18n import tr
-from flowboard.views.draft_notes import marked_text
 from flowboard.views.names import names_of
-from flowboard.views.outcomes import check_warnings, display_status
+from flowboard.views.results.draft_notes import marked_text
+from flowboard.views.results.outcomes import check_warnings, display_status
 
 _MOST_NODES = 20
 _MOST_FINDINGS = 10

@@ -10,11 +10,11 @@ from flowboard.domain.result import Change
 from flowboard.domain.rules.decide import decide
 from flowboard.domain.state import ENDED, Node, RunState
 from flowboard.store.folder import RunFolder
-from flowboard.views import outcomes
 from flowboard.views.best_of.comparison import comparison_table
 from flowboard.views.best_of.names import for_person
 from flowboard.views.best_of.text import pick_commands
 from flowboard.views.guidance import why_not_running
+from flowboard.views.results import outcomes
 from flowboard.views.text.results import account
 from flowboard.views.words import not_for_git, safe_text
 

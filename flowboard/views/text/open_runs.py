@@ -10,7 +10,7 @@ from flowboard.domain.words import possibly_billed
 from flowboard.i18n import mark, tr, translated
 from flowboard.line_breaks import wrap
 from flowboard.views import words
-from flowboard.views.open_runs import OpenRun
+from flowboard.views.run_lists.open_runs import OpenRun
 from flowboard.views.waits import countdown
 
 NO_RUNS = mark("No run is live or waiting, in any folder.")

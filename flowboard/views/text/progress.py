@@ -8,8 +8,8 @@ from flowboard.domain.subgraphs.nesting import is_batch, is_round
 from flowboard.i18n import tr, translated, trn
 from flowboard.views.best_of.names import is_blind
 from flowboard.views.best_of.text import event_words
-from flowboard.views.draft_notes import draft_notes
-from flowboard.views.outcomes import change_error, display_status, overruled
+from flowboard.views.results.draft_notes import draft_notes
+from flowboard.views.results.outcomes import change_error, display_status, overruled
 from flowboard.views.waits import countdown, wait_data
 from flowboard.views.words import FAIL, GLYPHS, OVERRULED, duration, one_line
 from flowboard.views.workers import wait_message

@@ -9,8 +9,8 @@ from flowboard.config.daily_cap import SETTING, cap_file
 from flowboard.domain.outside_agent import agent_in
 from flowboard.views import words
 from flowboard.views.spans import wrapped
+from flowboard.views.spending.usage_report import Spend, UsageReport, UsageRow
 from flowboard.views.summary import Totals
-from flowboard.views.usage_report import Spend, UsageReport, UsageRow
 
 _WIDTH = 80
 _TITLES = ("TOKENS", "COST", "UNPRICED", "POSSIBLY BILLED")

@@ -2,9 +2,9 @@
 
 from flowboard.domain.state import RunState
 from flowboard.domain.words import clip, one_line
-from flowboard.research.held_claims import held_claims
 from flowboard.research.mode import mode_rules
-from flowboard.research.prompt_context import take_within_tokens
+from flowboard.research.prompts.held_claims import held_claims
+from flowboard.research.prompts.prompt_context import take_within_tokens
 from flowboard.views.text.excerpts import without_tags
 from flowboard.views.turns.summary import Turn, turns_of
 

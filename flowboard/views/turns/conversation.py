@@ -6,7 +6,7 @@ from collections.abc import Callable
 from flowboard.domain.state import RunState
 from flowboard.domain.words import one_line
 from flowboard.research.language import is_chinese
-from flowboard.research.markdown import as_markdown_text
+from flowboard.research.reports.markdown import as_markdown_text
 from flowboard.views.turns.summary import Turn, turns_of
 
 _LONGEST_HEADING = 100

@@ -9,8 +9,8 @@ from pathlib import Path
 from flowboard.config.parsing.patterns import Ignores
 from flowboard.domain.words import one_line
 from flowboard.worker.context import ToolError
-from flowboard.worker.tools import walk
 from flowboard.worker.tools.access import Access
+from flowboard.worker.tools.filesystem import walk
 
 _LISTING_SIZE = 1200  # characters
 _MAX_PER_FOLDER = 24

@@ -30,7 +30,7 @@ from flowboard.worker.agent.submission import (
 )
 from flowboard.worker.context import Context
 from flowboard.worker.protected import why_unreadable
-from flowboard.worker.tools.node_copies import rivals_of
+from flowboard.worker.tools.filesystem.node_copies import rivals_of
 from flowboard.worker.tools.quotable import current_texts
 
 

@@ -11,7 +11,7 @@ from flowboard.worker.agent.initial_messages import open_conversation
 from flowboard.worker.agent.loop import AgentLoop
 from flowboard.worker.agent.project_notes import uses_copies
 from flowboard.worker.context import Context, ToolError
-from flowboard.worker.tools.node_copies import NodeCopies, rivals_of
+from flowboard.worker.tools.filesystem.node_copies import NodeCopies, rivals_of
 from flowboard.worker.tools.registry import tools_for
 
 

@@ -11,8 +11,8 @@ from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import claim_id, matched
 from flowboard.research.evidence import check_against_store
 from flowboard.research.extractive import PLANS, Selection, best_passages, lane_of, select
-from flowboard.research.extractive_report import Extract, Searched, compose
 from flowboard.research.match import VERDICTS, Match
+from flowboard.research.reports.extractive_report import Extract, Searched, compose
 from flowboard.research.sources.index import Indexed
 from flowboard.research.sources.ranking import Hit, Query, match_of
 from flowboard.research.sources.terms import spelled

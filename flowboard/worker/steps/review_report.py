@@ -14,7 +14,7 @@ from flowboard.domain.result import SEVERITIES, Evidence, Finding, Result, read_
 from flowboard.domain.value import Json, Value
 from flowboard.domain.words import one_line, plural
 from flowboard.research.claims import matched
-from flowboard.research.markdown import as_markdown_code, escaped
+from flowboard.research.reports.markdown import as_markdown_code, escaped
 from flowboard.worker.steps.overlaps import Reported, lines_of, merge_overlapping, path_of
 
 # A review's Scope is saved among the run's sources under this name, beside the frozen files.

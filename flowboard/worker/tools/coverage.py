@@ -2,8 +2,8 @@
 
 from flowboard.domain.errors import InputError
 from flowboard.domain.result import Coverage, Unread
+from flowboard.research.reports.unread import MEDIA_REASON
 from flowboard.research.sources.file_list import by_reason
-from flowboard.research.unread import MEDIA_REASON
 from flowboard.worker.context import RunResources
 from flowboard.worker.tools.sources import LocalSources
 

@@ -2,9 +2,10 @@
 
 from flowboard.domain.errors import suggest
 from flowboard.worker.context import Context, ToolError
-from flowboard.worker.tools import bash, git_tool, reading, searching, sources, supervision, web, writing
+from flowboard.worker.tools import bash, git_tool, sources, supervision, web
 from flowboard.worker.tools.base import Tool
-from flowboard.worker.tools.mcp_tools import mcp_tools
+from flowboard.worker.tools.filesystem import reading, searching, writing
+from flowboard.worker.tools.mcp_client.tools import mcp_tools
 
 BUILT_IN = {
     each.name: each

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from flowboard.config.parsing.patterns import Ignores
 from flowboard.domain.errors import InputError
+from flowboard.research.reports.unread import MEDIA, MEDIA_REASON
 from flowboard.research.sources.file_list import FileList
-from flowboard.research.unread import MEDIA, MEDIA_REASON
 from flowboard.worker.protected import SETTINGS_FOLDERS, credentials, folded, why_unreadable
 
 MAX_FILES = 100_000

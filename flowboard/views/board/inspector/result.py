@@ -10,12 +10,12 @@ from flowboard.domain.state import Attempt, Node, RunState
 from flowboard.i18n import mark, tr, translated, trn
 from flowboard.views.board.inspector.blocks import GAP, Block, body_of, section, separated, stored
 from flowboard.views.board.model import BoardModel
-from flowboard.views.draft_notes import draft_notes, marked_text
 from flowboard.views.facts import VERBS, settled_facts, verb_of
 from flowboard.views.locators import shown_locator
 from flowboard.views.names import with_names
-from flowboard.views.outcomes import change_error, destination, node_warnings
 from flowboard.views.remedies import on_screen
+from flowboard.views.results.draft_notes import draft_notes, marked_text
+from flowboard.views.results.outcomes import change_error, destination, node_warnings
 from flowboard.views.spans import Span, said
 
 _STAGES = {

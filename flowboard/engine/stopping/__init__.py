@@ -1,0 +1,1 @@
+"""Finding and stopping runs, and an engine that must stop itself."""

@@ -1,0 +1,1 @@
+"""What research adds to the prompts of its agents."""

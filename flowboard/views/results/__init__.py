@@ -1,0 +1,1 @@
+"""What a run delivered and changed, and what failed or was not checked."""

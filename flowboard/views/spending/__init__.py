@@ -1,0 +1,1 @@
+"""Tokens and cost, as people type and read them."""

@@ -1,0 +1,1 @@
+"""The tools that list, search, read and change files."""
