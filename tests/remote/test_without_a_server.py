@@ -15,6 +15,8 @@ from flowboard.remote.listing import Listed, from_pages, to_pages
 from flowboard.remote.sending.exchanges import Exchanges
 from flowboard.remote.sending.returned_change import require_sound
 from flowboard.remote.working.channel import Channel
+from flowboard.remote.working.host import WorkerHost
+from flowboard.research.sources.library import SourceLibrary
 from flowboard.store.changes import FileChange
 from flowboard.store.runs import read_state
 from flowboard.views.status import status_of
@@ -136,6 +138,26 @@ async def test_a_call_in_parts_is_made_once_though_every_frame_comes_twice(monke
         monkeypatch.setattr(wire, "MAX_MESSAGE_BYTES", 1000)
         with pytest.raises(InputError, match="The limit is"):
             await asyncio.wait_for(channel.ask("read_artifact", data.hex()), 10)
+    finally:
+        await channel.close()
+
+
+async def test_a_file_that_is_read_costs_no_exchange_of_its_own(tmp_path):
+    library, frames = SourceLibrary(tmp_path / "sources"), []
+
+    async def serve(method, arguments):
+        return wire.pack_result(method, await getattr(library, method)(*arguments))
+
+    async def transport(frame):
+        frames.append(frame)
+        raw, body = wire.unframe(frame)
+        return wire.frame(*await exchanges.take_frame(wire.Request.model_validate_json(raw), body))
+
+    exchanges, channel = Exchanges(serve), Channel("w", transport)
+    host = WorkerHost(channel)
+    try:
+        sha256 = await host.save_source("a.txt", "一 [key hidden #0123456789ab] \ud800", [])
+        assert (await host.find_source("a.txt")).versions == (sha256,) and len(frames) == 1
     finally:
         await channel.close()
 

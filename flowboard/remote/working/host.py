@@ -20,6 +20,8 @@ from flowboard.domain.transcript import Entry, Reply, ToolResult
 from flowboard.domain.usage import Usage
 from flowboard.remote.wire import BATCH_BYTES
 from flowboard.remote.working.channel import Channel
+from flowboard.research.sources.library import as_saved
+from flowboard.research.sources.shown import EXCERPTS
 
 _SOON = 0.05  # seconds for which a call waits for another to go with
 _LIVE_SECONDS, _UNWATCHED_LIVE_SECONDS = 1.0, 10.0
@@ -131,11 +133,21 @@ class WorkerHost:
     async def save_artifact(self, path: str, data: bytes) -> None:
         if last_known_keys().data(data) != data:
             raise InputError("a changed file holds a key of the worker, so the change is not sent back.")
-        if self._unsent_bytes and self._unsent_bytes + len(data) > BATCH_BYTES:
-            await self.flush()
-        self._unsent_bytes += len(data)
+        await self._make_room(len(data))
         self._sent.add(path)
         self.tell("save_artifact", path, data)
+
+    async def save_source(self, source: str, text: str, aliases: list[str]) -> str:
+        """The hash is known here, so the text goes with the result of the tool that read it."""
+        data, sha256 = as_saved(text)
+        await self._make_room(len(data))
+        self.tell("save_source", source, text, aliases)
+        return "" if source == EXCERPTS else sha256
+
+    async def _make_room(self, size: int) -> None:
+        if self._unsent_bytes and self._unsent_bytes + size > BATCH_BYTES:
+            await self.flush()
+        self._unsent_bytes += size
 
     async def live(self, kind: LiveKind, text: str = "") -> None:
         if kind == "reset":  # what came before is in the transcript now

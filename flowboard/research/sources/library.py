@@ -16,6 +16,15 @@ from flowboard.research.sources.shown import EXCERPTS, Excerpt, is_excerpt
 from flowboard.research.sources.urls import normalise
 
 
+def as_saved(text: str) -> tuple[bytes, str]:
+    """The bytes that are kept of a source's text, and their hash."""
+    text = last_known_keys().text(text)
+    if is_excerpt(text):  # a page must not choose its own locators
+        text = "\ufffd" + text[1:]
+    data = text.encode("utf-8", "replace")
+    return data, hashlib.sha256(data).hexdigest()
+
+
 class SourceLibrary:
     """`HASH.txt` for each text, and `index.jsonl`, which maps each source to its texts.
 
@@ -36,14 +45,11 @@ class SourceLibrary:
     def save(self, source: str, text: str, aliases: Iterable[str] = ()) -> str:
         """Keep `text` and return its hash. `aliases` are other names, such as a URL that redirected here."""
         mask = last_known_keys()
-        source, text, aliases = mask.text(source), mask.text(text), map(mask.text, aliases)
+        source, aliases = mask.text(source), map(mask.text, aliases)
         if source == EXCERPTS:
-            self._append({"excerpts": json.loads(text)})
+            self._append({"excerpts": json.loads(mask.text(text))})
             return ""
-        if is_excerpt(text):  # a page must not choose its own locators
-            text = "\ufffd" + text[1:]
-        data = text.encode("utf-8", "replace")
-        sha256 = hashlib.sha256(data).hexdigest()
+        data, sha256 = as_saved(text)
         with self._lock:
             path = self._path(sha256)
             if not path.exists() or path.stat().st_size != len(data):
