@@ -6,8 +6,8 @@ from flowboard.domain.graph.templates import label_of
 from flowboard.domain.state import FAULTY, RunState
 from flowboard.domain.value import Json
 from flowboard.i18n import mark
-from flowboard.views.completion import is_done
-from flowboard.views.results.outcomes import display_status, is_withdrawn_review, listed_nodes, verdict_of
+from flowboard.views.completion import is_done, is_entry
+from flowboard.views.results.outcomes import display_status, listed_nodes, verdict_of
 from flowboard.views.words import one_line
 
 VERSION = 1
@@ -17,7 +17,7 @@ _WORDS = {"completed": "needs a verdict"}
 def todo(state: RunState) -> dict[str, Json]:
     phases: dict[str, list[dict[str, Json]]] = {}
     for node in listed_nodes(state):
-        if node.children or node.in_past_round or node.candidate_of or is_withdrawn_review(node):
+        if not is_entry(node):
             continue
         shown = display_status(state, node)
         entry = {

@@ -55,11 +55,20 @@ async def _start(host: Host, mode: Literal["swarm", "research"], goal: str) -> N
 
 
 async def status(host: Host, name: str) -> None:
+    text = await asyncio.to_thread(_status_text, await _run_meant(host, name))
+    await show_output(host, "/workflow status", text)
+
+
+def _status_text(folder: RunFolder) -> str:
+    from flowboard.store.lock import engine_alive
+    from flowboard.store.runs import read_state
+    from flowboard.views.guidance import next_step
     from flowboard.views.summary import current_status
     from flowboard.views.text.runs import status_text
 
-    current = await asyncio.to_thread(current_status, await _run_meant(host, name))
-    await show_output(host, "/workflow status", status_text(current))
+    step = next_step(read_state(folder), engine_alive(folder), "board")
+    advice = tr("On its board (/workflow board): {advice}", advice=step)
+    return status_text(current_status(folder), advice)
 
 
 async def board(host: Host, name: str) -> None:

@@ -108,6 +108,14 @@ async def test_a_goal_starts_a_run_with_plan_review_but_not_with_a_flag(project)
             assert state.settings.plan_review
 
 
+async def test_workflow_status_names_labels_and_no_shell_command(project):
+    graph = "{goal: g, nodes: [{id: n1, label: Count rows, run: 'true', accept: human}]}"
+    async with running(project, graph) as run, at_board(project, run.folder) as seat:
+        await seat.shows("a accept")
+        await enter(seat, "/workflow status")
+        await seat.shows("On its board", "Count rows", without=["n1", "flowboard accept"])
+
+
 async def test_workflow_steers_the_open_run_and_not_the_newest(project):
     graph = "{goal: g, nodes: [{id: a, run: sleep 600}]}"
     async with running(project, graph) as run, at_board(project, run.folder) as seat:

@@ -46,4 +46,5 @@ def test_opening_a_replay_leaves_the_garbage_collector_alone(project, monkeypatc
     run = partialmethod(FlowboardApp.run, headless=True, auto_pilot=look_and_leave)
     monkeypatch.setattr(FlowboardApp, "run", run)
     app_module.open_replay(project, audit(project).save())
-    assert seen == [(True, before)]
+    ((enabled, frozen),) = seen
+    assert enabled and frozen <= before  # the test run has frozen some objects, which may since have died

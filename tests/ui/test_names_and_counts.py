@@ -7,7 +7,7 @@ from flowboard.engine.completion import conclusion
 from flowboard.views.names import name_of
 from flowboard.views.todo import todo
 from tests.support.boards import at_board, at_home
-from tests.support.runs import cli
+from tests.support.runs import cli, finished
 from tests.support.story import Story, agent
 
 
@@ -74,3 +74,18 @@ async def test_only_an_agent_that_has_tools_is_flagged_for_calling_none(project)
         await seat.shows("Text of idle.", "No tool was called")
         await seat.press("k")
         await seat.shows("Text of bare.", without=["No tool was called"])
+
+
+async def test_a_task_with_a_batch_has_one_count_in_the_graph_and_in_the_todo(project):
+    graph = """
+    goal: g
+    nodes:
+      - {id: rows, group: Survey, for_each: [a, b, c], run: "test {{ item }} != c", attempts: 1}
+      - {id: other, group: Survey, run: "true"}
+      - {id: last, group: Sum, needs: [rows], run: "true"}
+    """
+    run = await finished(project, graph)
+    async with at_board(project, run.folder, size=(160, 36)) as seat:
+        await seat.shows("Survey 3/4")
+        await seat.press("5")
+        await seat.shows("[x]", "Survey 3/4")

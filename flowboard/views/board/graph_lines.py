@@ -17,6 +17,7 @@ from flowboard.views.best_of.text import waiting_text
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
 from flowboard.views.bundled_texts import shown_label, shown_name
+from flowboard.views.completion import entries_under
 from flowboard.views.names import executor_of
 from flowboard.views.spans import Line, Span, fitted, said, spread, width_of
 from flowboard.views.spending.costs import total
@@ -86,7 +87,7 @@ def row_name(board_model: BoardModel, row: OutlineRow, style: str = "") -> Line:
         return [
             fold,
             said(shown_name(board_model.state, row.task), "strong"),
-            *_tally(board_model, row.members),
+            *_tally(board_model, list(dict.fromkeys(entries_under(board_model.state, row.members)))),
         ]
     node = board_model.state.node(row.key)
     inactive = node.status in ("superseded", "skipped", "cancelled", "lost")

@@ -49,7 +49,8 @@ def runs_text(summaries: Sequence[Summary], now: float) -> str:
     return text
 
 
-def status_text(status: dict[str, Any]) -> str:
+def status_text(status: dict[str, Any], board_advice: str | None = None) -> str:
+    """With `board_advice` it is for a screen, which names nodes by their labels and gives no commands."""
     nodes = status["nodes"]
     counts = Counter(node["display_status"] for node in counted_nodes(status))
     facts = [term(status["status"]), *(words.counted(number, name) for name, number in counts.items())]
@@ -73,14 +74,20 @@ def status_text(status: dict[str, Any]) -> str:
     if status["supervisor"]:
         shown.insert(0, ("supervisor", status["supervisor"]))
     if shown:
-        parts.append(table([_row(node_id, node, _note(nodes, node_id, node)) for node_id, node in shown]))
-    if hidden:
+        rows = []
+        for node_id, node in shown:
+            name = node_id if board_advice is None else words.one_line(node["label"], 60)
+            rows.append(_row(node_id, name, node, _note(nodes, node_id, node)))
+        parts.append(table(rows))
+    if hidden and board_advice is None:
         parts.append(tr("{count} more nodes are listed by --json.", count=hidden))
+    elif hidden:
+        parts.append(tr("{count} more nodes are on the board.", count=hidden))
     if status["warnings"]:
         parts.append(
             "\n".join(f"! {translated(words.stored_text(warning))}" for warning in status["warnings"])
         )
-    parts.append("\n  ".join(_next_lines(status)))
+    parts.append("\n  ".join(_next_lines(status)) if board_advice is None else board_advice)
     return "\n\n".join(parts)
 
 
@@ -169,7 +176,7 @@ def _worker(attempt: dict[str, Any]) -> str:
     )
 
 
-def _row(node_id: str, node: dict[str, Any], note: str) -> tuple[str, ...]:
+def _row(node_id: str, name: str, node: dict[str, Any], note: str) -> tuple[str, ...]:
     attempts, state = node["attempts"], node["display_status"]
     seconds = sum(attempt["seconds"] or 0 for attempt in attempts)
     tries = tr("{count} attempts", count=len(attempts))
@@ -177,7 +184,7 @@ def _row(node_id: str, node: dict[str, Any], note: str) -> tuple[str, ...]:
         tries = tr("{count} rounds", count=len(attempts))
     idle = node_id == "supervisor" and state != "running"
     return (
-        f"{'·' if idle else words.GLYPHS[state]} {node_id}",
+        f"{'·' if idle else words.GLYPHS[state]} {name}",
         term("idle" if idle else state),
         tr("{role} on {agent}", role=node["role"], agent=node["agent"])
         if _shows_agent(node)
