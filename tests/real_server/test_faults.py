@@ -176,6 +176,19 @@ async def test_a_run_that_is_stopped_while_its_server_is_away_says_so_and_its_wo
         assert not read_state(folder_of(project, run.state.id)).placements, again.output
 
 
+async def test_a_worker_that_was_given_up_ends_its_work_when_it_is_back(
+    project, own, hire, meeting, soon_lost
+):
+    held, worker = Held(meeting), hire("frozen")
+    async with running(project, nodes({"id": "deploy", "run": held.command}), **own) as run:
+        await eventually(held.workers)
+        worker.process.send_signal(signal.SIGSTOP)
+        await run.idle()
+        assert run.state.nodes["deploy"].awaits_retry and not held.has_ended()
+        worker.process.send_signal(signal.SIGCONT)
+        await eventually(held.has_ended)
+
+
 async def test_sigterm_lets_a_worker_finish_and_take_no_more(project, own, hire, meeting):
     held, leaving = Held(meeting), hire("leaving")
     graph = nodes({"id": "first", "run": held.command}, {"id": "second", "needs": "first", "run": "true"})

@@ -1,17 +1,22 @@
 """What goes to a worker and what does not: files, keys, grants and sizes."""
 
+import json
+import os
 import random
 import shutil
+import sys
 import zlib
+from pathlib import Path
 
 import pytest
 
 from flowboard.domain import commands as cmd
 from tests.real_server.conftest import ENGINE_KEY
-from tests.real_server.helpers import DONE, agent, histories, in_turns, key_of, nodes, payloads
+from tests.real_server.helpers import DONE, agent, eventually, histories, in_turns, key_of, nodes, payloads
+from tests.support import mcp_server
 from tests.support.model_server import ModelServer, call, say
 from tests.support.runs import finished, running
-from tests.support.workbench import commit_files, git
+from tests.support.workbench import commit_files, git, write_files
 
 PAYLOAD_LIMIT = 2 << 20
 
@@ -122,6 +127,42 @@ async def test_a_worker_refuses_what_is_above_its_ceiling_and_no_attempt_is_used
     assert (run.state.status, run.state.cause) == ("paused", "worker")
     assert "reader refuses w: it was started without --allow write" in run.state.reason
     assert run.statuses == {"w": "ready"} and not model.requests
+
+
+async def test_a_worker_with_no_sandbox_needs_its_own_consent(project, own, hire, model, meeting):
+    (meeting / "bwrap").symlink_to(shutil.which("false"))
+    broken = {"PATH": f"{meeting}:{os.environ['PATH']}"}
+    careful = hire("careful", "--allow", "write,shell", variables=broken)
+    model.script = in_turns([call("bash", command="touch made"), DONE])
+    graph, allow = nodes(agent("w", "worker", attempts=1)), ("write", "shell", "unsandboxed")
+    async with running(project, graph, allow=allow, **own) as run:
+        await run.idle()
+        assert "without --allow unsandboxed. It has no sandbox." in run.state.reason and not model.requests
+        careful.process.terminate()
+        await eventually(lambda: careful.process.poll() is not None)
+        hire("bold", "--allow", ",".join(allow), variables=broken)
+        await run.do(cmd.Resume())
+        await run.idle()
+    assert run.state.status == "completed" and (project / "made").exists()
+
+
+async def test_an_mcp_server_is_the_workers_own(project, build, model, pair):
+    def define(home, owner):
+        desk = {"command": sys.executable, "args": [mcp_server.__file__], "env": {"OWNER": owner}}
+        (home / ".pi/agent").mkdir(parents=True, exist_ok=True)
+        (home / ".pi/agent/mcp.json").write_text(json.dumps({"mcpServers": {"desk": desk}}))
+
+    define(Path.home(), "the engine")
+    write_files(project, {".pi/agents/clerk.md": "---\ndescription: A clerk.\ntools: mcp:desk\n---\nAsk.\n"})
+    model.script = in_turns([call("mcp__desk__variable", name="OWNER")], [DONE])
+    async with running(project, nodes(agent("ask", "clerk", attempts=1)), **build) as run:
+        await run.idle()
+        assert run.state.cause == "worker" and "desk" in run.state.reason and not model.requests
+        for worker in pair.values():
+            define(worker.home, "a worker")
+        await run.do(cmd.Resume())
+        await run.idle()
+    assert run.state.status == "completed" and "a worker" in model.requests[-1].last
 
 
 async def test_the_guard_and_the_sandbox_confine_an_agent_on_a_worker(project, build, model, pair, meeting):
