@@ -60,6 +60,7 @@ class Seat:
         )
 
     async def click(self, part, times=1):
+        await self.pilot.pause()  # a dialog that has just opened may still move
         y = self.lines.index(self.line(part))
         await self.pilot.click(offset=(cell_len(self.lines[y].partition(part)[0]), y), times=times)
 
