@@ -1,8 +1,11 @@
 """What the bundled graphs and roles say, in the person's language. A run stores their English."""
 
-from flowboard.domain.graph.templates import label_of
-from flowboard.domain.state import Node, RunState
-from flowboard.i18n import is_english, mark, tr, translated
+from typing import TYPE_CHECKING
+
+from flowboard.i18n import is_english, mark, translated
+
+if TYPE_CHECKING:  # home imports this before its first paint
+    from flowboard.domain.state import RunState
 
 TOUR_GOAL = mark("Tour the board by measuring this folder (needs no model)")
 _SUMMARIES = (
@@ -64,19 +67,12 @@ def tour_name(goal: str, name: str) -> str:
     return _among(_TOUR_NAMES, name) if goal == TOUR_GOAL else translated(name)
 
 
-def shown_name(state: RunState, name: str) -> str:
+def shown_name(state: "RunState", name: str) -> str:
     """A label or a task's name. The words of a person or a model are left as they are."""
     index = state.nodes.get("index")
     if index and index.spec.step == "index-sources":
         return _among(_EXTRACTIVE_NAMES, name)
     return tour_name(state.goal, name)
-
-
-def shown_label(state: RunState, node: Node) -> str:
-    label = label_of(state, node)
-    if state.goal == TOUR_GOAL and node.item and node.parent == "tools":
-        return tr("Look for {program}", program=node.item.value)
-    return shown_name(state, label)
 
 
 def _among(known: tuple[str, ...], text: str) -> str:

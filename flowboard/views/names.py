@@ -9,10 +9,10 @@ from flowboard.domain.graph.templates import label_of
 from flowboard.domain.messages.actions import NextAction
 from flowboard.domain.messages.message import Message
 from flowboard.domain.messages.wording import Reader
-from flowboard.domain.state import RunState
+from flowboard.domain.state import Node, RunState
 from flowboard.domain.value import Json
 from flowboard.i18n import tr
-from flowboard.views.bundled_texts import shown_label
+from flowboard.views.bundled_texts import TOUR_GOAL, shown_name
 from flowboard.views.words import one_line
 
 _LONGEST = 60
@@ -37,6 +37,13 @@ class _NamesInUse:
 
 
 _NAMES_IN_USE = _NamesInUse()
+
+
+def shown_label(state: RunState, node: Node) -> str:
+    label = label_of(state, node)
+    if state.goal == TOUR_GOAL and node.item and node.parent == "tools":
+        return tr("Look for {program}", program=node.item.value)
+    return shown_name(state, label)
 
 
 def name_of(state: RunState, node_id: str) -> str:

@@ -26,6 +26,7 @@ from flowboard.store.lock import engine_alive, take_lock, write_owner
 
 _TIMEOUT_SECONDS = 60
 _POLL_SECONDS = 0.02  # while an engine holds the lock but is still starting, or already shutting down
+_GATHER_SECONDS = 0.02  # many agents stream a thousand words a second, and each would wake the reader
 
 
 def start_engine(project: Path, folder: RunFolder, lock: int) -> None:
@@ -168,12 +169,16 @@ class RunLink:
 
     async def live(self) -> AsyncIterator[LiveText | None]:
         while engine_alive(self._folder):
-            with suppress(OSError, asyncio.IncompleteReadError):
+            with suppress(OSError):
                 reader, writer = await self._connect()
                 try:
                     writer.write(WATCH)
-                    while True:
-                        yield _parse_live_text(await reader.readuntil())
+                    rest = b""
+                    while data := await reader.read(MAX_MESSAGE):
+                        *lines, rest = (rest + data).split(b"\n")
+                        for line in lines:
+                            yield _parse_live_text(line + b"\n")
+                        await asyncio.sleep(_GATHER_SECONDS)
                 finally:
                     writer.close()
             yield None

@@ -16,9 +16,9 @@ from flowboard.views.best_of.names import for_person, is_blind
 from flowboard.views.best_of.text import waiting_text
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
-from flowboard.views.bundled_texts import shown_label, shown_name
+from flowboard.views.bundled_texts import shown_name
 from flowboard.views.completion import entries_under
-from flowboard.views.names import executor_of
+from flowboard.views.names import executor_of, shown_label
 from flowboard.views.spans import Line, Span, fitted, said, spread, width_of
 from flowboard.views.spending.costs import total
 from flowboard.views.styles import FLAG, STYLES

@@ -10,7 +10,7 @@ from flowboard.views.board import graph_lines
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import Outline, OutlineRow
 from flowboard.views.board.timeline import Timeline
-from flowboard.views.bundled_texts import shown_label
+from flowboard.views.names import shown_label
 from flowboard.views.spans import Line, Span, fitted
 
 

@@ -10,9 +10,9 @@ from flowboard.i18n import mark, tr, translated
 from flowboard.views.board.graph_views import Choices
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.replay_log import is_fault
-from flowboard.views.bundled_texts import shown_label, shown_name
+from flowboard.views.bundled_texts import shown_name
 from flowboard.views.event_lines import describe, event_line, node_of
-from flowboard.views.names import name_of
+from flowboard.views.names import name_of, shown_label
 from flowboard.views.spans import Line, Span, fitted, said
 from flowboard.views.spending.costs import CostRow, spend_line, spend_titles, spending
 from flowboard.views.styles import STYLES

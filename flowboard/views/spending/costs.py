@@ -8,7 +8,7 @@ from flowboard.domain.state import RunState
 from flowboard.domain.usage import Usage, either
 from flowboard.i18n import tr
 from flowboard.views import words
-from flowboard.views.bundled_texts import shown_label
+from flowboard.views.names import shown_label
 from flowboard.views.spans import Line, Span, meter, said, spread
 
 

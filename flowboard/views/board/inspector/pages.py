@@ -23,10 +23,9 @@ from flowboard.views.board.inspector.result import (
 from flowboard.views.board.inspector.transcript import TranscriptReader, transcript_blocks
 from flowboard.views.board.model import BoardModel
 from flowboard.views.board.outline import OutlineRow
-from flowboard.views.bundled_texts import shown_label
 from flowboard.views.event_lines import done_by
 from flowboard.views.guidance import why_not_running
-from flowboard.views.names import executor_of
+from flowboard.views.names import executor_of, shown_label
 from flowboard.views.spans import Line, Span, by_rank, fitted, said, width_of
 from flowboard.views.styles import FLAG, STYLES
 from flowboard.views.text.gates import delivered_to

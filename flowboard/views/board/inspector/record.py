@@ -17,9 +17,9 @@ from flowboard.i18n import tr
 from flowboard.views import words
 from flowboard.views.board.inspector.blocks import GAP, Block, section
 from flowboard.views.board.model import BoardModel
-from flowboard.views.bundled_texts import bundled_text, shown_label
+from flowboard.views.bundled_texts import bundled_text
 from flowboard.views.event_lines import REVIEW_WORDS
-from flowboard.views.names import names_of
+from flowboard.views.names import names_of, shown_label
 from flowboard.views.spans import Span, said
 from flowboard.views.styles import badge
 from flowboard.views.words import policy as policy
