@@ -117,6 +117,7 @@ class Machine(RuleBasedStateMachine):
         self.run.controller.log._file.close()
         self.run.controller.log.try_sync = lambda: None  # as after a kill: nothing more is written
         self.loop.close()
+        self.run.controller.guard.close()
         os.close(self.lock)
 
     def send(self, command):

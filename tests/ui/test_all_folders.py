@@ -93,9 +93,8 @@ async def test_halted_runs_need_the_person_and_a_missing_folder_is_not_forgotten
     log.unlink()
     log.mkdir()
     async with at_home(project) as seat:
-        await seat.shows(
-            "cannot be read", "2 things need you", "away/ Killed there", without=["Stopped there"]
-        )
+        await seat.shows("2 things need you", "away/ Killed there", without=["Stopped there"])
+        await seat.until(lambda: "cannot be read" in " ".join(seat.text.split()))  # wherever it wraps
         assert seat.text.count("Paused here") == 1
         assert seat.screen.run == list_runs(project)[0]
         await seat.press("i")
