@@ -23,12 +23,11 @@ from flowboard.research.reports.report import cited_claims
 from flowboard.research.sources.library import SourceLibrary
 from flowboard.research.state import ResearchState
 from flowboard.screens.reading import ReadingScreen
-from flowboard.screens.widgets.literal import literal
+from flowboard.screens.widgets.literal import MUTED, literal
 from flowboard.store.folder import RunFolder
 from flowboard.views.locators import shown_locator
 from flowboard.views.names import name_of, names_of
 
-MUTED = "$foreground 65%"  # `$text-muted` has no effect inside a text object
 _AROUND = 8_000  # characters of the source on each side of the quote
 _OF_ITS_LINE = 160  # of those, the most that are kept in view with it
 _SUPPORT: dict[Support, tuple[str, str, str]] = {

@@ -28,11 +28,11 @@ from flowboard.research.quality.assessment import (
     why_unmeasured,
 )
 from flowboard.research.state import WAIVE
-from flowboard.screens.claims import MUTED, ClaimsScreen
+from flowboard.screens.claims import ClaimsScreen
 from flowboard.screens.reading import ReadingScreen
 from flowboard.screens.report import ReportScreen, export_draft
 from flowboard.screens.widgets.dialogs import TextDialog
-from flowboard.screens.widgets.literal import literal
+from flowboard.screens.widgets.literal import MUTED, literal
 from flowboard.store.folder import RunFolder
 from flowboard.store.log import LogFollower
 from flowboard.views.ports import RunControl

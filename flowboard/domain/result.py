@@ -2,11 +2,14 @@
 
 import json
 import re
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from flowboard.domain.caps import HigherCap
 from flowboard.domain.draft_check import DraftCheck
 from flowboard.domain.value import Json, Value
+
+if TYPE_CHECKING:
+    from flowboard.domain.messages.message import Message
 
 Confidence = Literal["low", "medium", "high"]
 Severity = Literal["low", "medium", "high"]
@@ -186,6 +189,10 @@ class Failure(Value):
     code: str | None = None  # with `params`: the catalogue entry that `message` was made from, if any
     params: dict[str, Json] | None = None
     final: bool | None = None  # another attempt would fail in the same way, whatever the kind
+
+    @staticmethod
+    def of(kind: FailureKind, message: "Message", cap: HigherCap | None = None) -> "Failure":
+        return Failure(kind=kind, message=message.reason, code=message.code, params=message.params, cap=cap)
 
     @property
     def retryable(self) -> bool:

@@ -1,5 +1,6 @@
 """Calls as JSON, and messages as frames that each fit in one Temporal payload."""
 
+import asyncio
 import base64
 import inspect
 import json
@@ -62,6 +63,10 @@ def dump(message: Json) -> bytes:
 def split(data: bytes) -> list[bytes]:
     packed = zlib.compress(data, 1)
     return [packed[start : start + PART_BYTES] for start in range(0, len(packed), PART_BYTES)]
+
+
+async def split_without_blocking(data: bytes) -> list[bytes]:
+    return await asyncio.to_thread(split, data) if len(data) > HEAVY_BYTES else split(data)
 
 
 def join(parts: list[bytes]) -> Json:

@@ -82,7 +82,12 @@ class RunFolder:
         """Store content under its hash, and return its path inside the run folder."""
         data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
         data = masked_artifact(data, suffix)
-        path = self.artifacts / (hashlib.sha256(data).hexdigest()[:24] + suffix)
+        path = self.path / artifact_path(data, suffix)
         if not artifact_exists(path):
             write_artifact(path, data)
         return path.relative_to(self.path).as_posix()
+
+
+def artifact_path(data: bytes, suffix: str) -> str:
+    """Inside a run's folder. An artifact is named after its content."""
+    return f"artifacts/{hashlib.sha256(data).hexdigest()[:24]}{suffix}"

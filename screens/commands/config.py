@@ -7,7 +7,6 @@ from flowboard.i18n import mark, tr
 from flowboard.screens.commands.host import Host
 from flowboard.screens.commands.output import show_output
 from flowboard.screens.widgets.dialogs import Choice, ChoiceDialog
-from flowboard.views.remedies import on_screen
 
 
 async def show_models(host: Host, argument: str = "", tab: int = 0) -> None:
@@ -57,19 +56,14 @@ async def listing(host: Host, argument: str) -> None:
 
         return model_listing.listing(load_overview(host.project))
 
-    await show_output(host, "/graph-models list", _with_keys(await asyncio.to_thread(read)))
+    await show_output(host, "/graph-models list", await asyncio.to_thread(read))
 
 
 async def change(verb: str, host: Host, argument: str) -> None:
     if not argument.startswith("{"):
         raise InputError(mark("Give a JSON object after {verb}. Tab offers one to fill in.", verb=verb))
     outcome = await asyncio.to_thread(_changed, host, verb, argument)
-    await show_output(host, f"/graph-models {verb}", _with_keys(outcome))
-
-
-def _with_keys(output: str) -> str:
-    """The shell prints the same text, so its notices name commands."""
-    return "\n".join(on_screen(line) if line.startswith(("!", "✗")) else line for line in output.split("\n"))
+    await show_output(host, f"/graph-models {verb}", outcome)
 
 
 def _changed(host: Host, verb: str, text: str) -> str:

@@ -13,13 +13,12 @@ from textual.widgets import Button, Checkbox, Input, Static
 from flowboard.domain.errors import InputError
 from flowboard.i18n import tr, translated
 from flowboard.screens.widgets.dialogs import Dialog, LineInput
-from flowboard.screens.widgets.literal import literal
+from flowboard.screens.widgets.literal import MUTED, literal
 from flowboard.screens.widgets.text_box import KEYS, TextBox
 from flowboard.views.remedies import on_screen
 from flowboard.views.words import printable
 
 _T = TypeVar("_T")
-_MUTED = "$foreground 65%"  # `$text-muted` has no effect inside a text object
 Answers = Mapping[str, str]  # by field name; a checkbox gives "yes" or ""
 
 
@@ -82,7 +81,7 @@ class FormDialog(Dialog[_T | None]):
             for field, widget in self._fields:
                 yield Horizontal(Static(literal(field.label), classes="label"), widget, classes="field")
             if any(field.multiline for field, _ in self._fields):
-                self._problem.update(literal(translated(KEYS), _MUTED))
+                self._problem.update(literal(translated(KEYS), MUTED))
             yield self._problem
             with Horizontal(classes="buttons"):
                 yield Button(
@@ -103,7 +102,7 @@ class FormDialog(Dialog[_T | None]):
     def action_submit(self) -> None:
         if not self._working:
             self._working = True
-            self._problem.update(literal(tr("Working…"), _MUTED))
+            self._problem.update(literal(tr("Working…"), MUTED))
             self.run_worker(self._submit_answers())
 
     def action_cancel(self) -> None:

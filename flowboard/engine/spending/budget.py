@@ -190,7 +190,7 @@ class BudgetTracker:
 
 
 def budget_failure(message: Message, cap: HigherCap | None) -> Failure:
-    return Failure(kind="budget", message=message.reason, code=message.code, params=message.params, cap=cap)
+    return Failure.of("budget", message, cap)
 
 
 def _cost_cap_message(limit: float, used: float, held: float) -> Message:

@@ -167,7 +167,7 @@ def _unpriced(model: str) -> Failure:
 
 
 def _failure(message: Message) -> Failure:
-    return Failure(kind="budget", message=message.reason, code=message.code, params=message.params)
+    return Failure.of("budget", message)
 
 
 def still_no_room(state: RunState) -> Message | None:

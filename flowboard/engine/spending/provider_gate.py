@@ -142,4 +142,4 @@ class ProviderGate:
         if self._state.cause in ("budget", "disk"):
             return paused_failure(self._state)
         message = Message.of("paused_in_wait", model=model)
-        return Failure(kind="interrupted", message=message.reason, code=message.code, params=message.params)
+        return Failure.of("interrupted", message)

@@ -1,7 +1,6 @@
 """Serves the calls of the worker that has one attempt or check. It may make only those that it needs."""
 
 import asyncio
-import hashlib
 from collections.abc import Callable, Iterable
 from typing import Protocol
 
@@ -22,6 +21,7 @@ from flowboard.remote.sending.names import project_key, run_key
 from flowboard.remote.sending.project_files import ProjectFiles
 from flowboard.remote.sending.returned_change import as_draft
 from flowboard.store.changes import FileChanges
+from flowboard.store.folder import artifact_path
 from flowboard.worker.context import RunResources
 
 _OF_CHECKS = {"take", "trees", "blobs", "missing_artifacts", "save_artifact", "read_artifact", "report_error"}
@@ -136,7 +136,7 @@ class Desk:
                 "one attempt. List generated files in .gitignore, or give this node `queue: local`."
             )
         name, _, suffix = path.partition(".")
-        if name != f"artifacts/{hashlib.sha256(data).hexdigest()[:24]}" or suffix in ("files", "patch"):
+        if name != artifact_path(data, "") or suffix in ("files", "patch"):
             raise InputError(f"the worker sent {one_line(path, 60)}, which is not named after its content.")
         await self._host.save_artifact(path, data)
 

@@ -63,11 +63,7 @@ class Exchanges:
             is_heavy = len(parts[0]) > wire.HEAVY_BYTES
             calls = await asyncio.to_thread(wire.join, parts) if is_heavy else wire.join(parts)
             data = wire.dump([await self._serve(method, arguments) for method, arguments in calls])
-            return (
-                await asyncio.to_thread(wire.split, data)
-                if len(data) > wire.HEAVY_BYTES
-                else wire.split(data)
-            )
+            return await wire.split_without_blocking(data)
         except NotWanted:
             return None
         except Exception as error:

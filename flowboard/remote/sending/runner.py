@@ -10,7 +10,7 @@ from flowboard.domain.errors import InputError, listed
 from flowboard.domain.job import CheckJob, CheckOutcome, Job, Outcome
 from flowboard.domain.messages.message import Message
 from flowboard.domain.placement import NOT_TAKEN, queue_of
-from flowboard.domain.result import Change, Failure, FailureKind, Result
+from flowboard.domain.result import Change, Failure, Result
 from flowboard.domain.runner import Host
 from flowboard.domain.state import Node
 from flowboard.remote import wire
@@ -47,7 +47,7 @@ class TemporalRunner:
         if queue is None:
             return await self._local.run(job, host)
         if obstacle := await self._obstacle():
-            return _failure("worker", obstacle)
+            return Failure.of("worker", obstacle)
         job = job.model_copy(update={"change": _work_so_far(node, job)})
         sent = await self._send(job, host, queue)
         return await self._outcome(*sent) if sent else NOT_TAKEN
@@ -58,7 +58,7 @@ class TemporalRunner:
             return None
         if missing := missing_extra():
             is_harmless = attempt.worker is None or job.contract.executor == "agent"
-            return _failure("worker" if is_harmless else "interrupted", missing)
+            return Failure.of("worker" if is_harmless else "interrupted", missing)
         desk = Desk(self._log, self._resources, attempt.workflow, job, host)
         # A job that is made in mid-attempt lacks an agent's feedback, and the conversation that it continues.
         desk.may_begin = job.contract.executor == "command"
@@ -212,14 +212,14 @@ class TemporalRunner:
         worker, contract = self._worker_of(desk), desk.job.contract
         if isinstance(ending, Lost):
             if ending.timed_out and contract.executor == "command":
-                return _failure("interrupted", Message.of("worker_lost_with_command", worker=worker))
+                return Failure.of("interrupted", Message.of("worker_lost_with_command", worker=worker))
             if ending.timed_out:
-                return _failure("interrupted", Message.of("worker_lost", worker=worker))
-            return _failure("interrupted", Message.of("workflow_gone", worker=worker))
+                return Failure.of("interrupted", Message.of("worker_lost", worker=worker))
+            return Failure.of("interrupted", Message.of("workflow_gone", worker=worker))
         if ending.refusal:
-            return _failure("worker", self._refusal(desk, ending))
+            return Failure.of("worker", self._refusal(desk, ending))
         if ending.outcome is None:
-            return _failure("interrupted", Message.of("worker_stopped", worker=worker))
+            return Failure.of("interrupted", Message.of("worker_stopped", worker=worker))
         if isinstance(ending.outcome, Failure) and (notes := _withheld(desk)):
             return ending.outcome.model_copy(update={"message": f"{ending.outcome.message}\n[{notes[0]}]"})
         if not isinstance(ending.outcome, Result):
@@ -249,7 +249,3 @@ def _work_so_far(node: Node, job: Job) -> Change | None:
 
 def _withheld(desk: Desk) -> list[str]:
     return [f"Not sent to the worker: {listed(sorted(desk.withheld))}."] if desk.withheld else []
-
-
-def _failure(kind: FailureKind, message: Message) -> Failure:
-    return Failure(kind=kind, message=message.reason, code=message.code, params=message.params)

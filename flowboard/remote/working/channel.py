@@ -91,9 +91,7 @@ class Channel:
 
     async def _send(self, calls: list[_Call]) -> None:
         data = wire.dump([(call.method, call.arguments) for call in calls])
-        parts = (
-            await asyncio.to_thread(wire.split, data) if len(data) > wire.HEAVY_BYTES else wire.split(data)
-        )
+        parts = await wire.split_without_blocking(data)
         self._number += 1
         answer = None
         while answer is None:

@@ -22,6 +22,7 @@ from flowboard.remote.working.ceiling import Ceiling
 from flowboard.remote.working.channel import Channel
 from flowboard.remote.working.host import WorkerHost
 from flowboard.remote.working.storage import Storage
+from flowboard.store.folder import artifact_path
 from flowboard.worker.context import RunResources
 from flowboard.worker.git.client import git_variables
 
@@ -149,7 +150,7 @@ async def _packed(ending: Ending, host: WorkerHost) -> bytes:
     parts = await asyncio.to_thread(wire.split, wire.dump(ending.model_dump()))
     if len(parts) > 1:
         data = b"".join(parts)
-        path = f"artifacts/{hashlib.sha256(data).hexdigest()[:24]}.ending"
+        path = artifact_path(data, ".ending")
         await host.save_artifact(path, data)
         parts = wire.split(wire.dump({"saved_as": path}))
     await host.flush()

@@ -43,7 +43,7 @@ def dropped_input(request: CompletionRequest, usage: Usage, transcript: list[Ent
     if not all(_Counts(request, usage, history, size).show_cut() for size in (estimate, _plain_size)):
         return None
     message = Message.of("input_dropped", model=model.key, counted=usage.input, window=model.context_window)
-    return Failure(kind="input_dropped", message=message.reason, code=message.code, params=message.params)
+    return Failure.of("input_dropped", message)
 
 
 def _plain_size(text: str) -> int:

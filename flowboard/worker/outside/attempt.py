@@ -96,9 +96,7 @@ def _needs_sandbox(context: Context, agent: OutsideAgent, problem: str) -> Failu
     if "unsandboxed" in context.job.contract.allow:
         return None
     if not context.job.attended:
-        return failures.failure(
-            "denied", Message.of("agent_needs_sandbox", agent=agent.name, problem=problem)
-        )
+        return Failure.of("denied", Message.of("agent_needs_sandbox", agent=agent.name, problem=problem))
     question = (
         f"Run the agent '{agent.name}' without a sandbox? It could then read and change all that you can, "
         f"whatever --allow says.\n\n{problem}"

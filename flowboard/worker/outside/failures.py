@@ -20,14 +20,10 @@ _SHOWN = 1500  # characters
 _KINDS: dict[int, FailureKind] = {-32003: "quota", -32004: "unavailable"}
 
 
-def failure(kind: FailureKind, message: Message) -> Failure:
-    return Failure(kind=kind, message=message.reason, code=message.code, params=message.params)
-
-
 def missing(agent: OutsideAgent) -> Failure:
     remedy = f"Install it with: {agent.install}" if agent.install else "Install it there again."
     message = Message.of("agent_program_gone", agent=agent.name, program=agent.command[0], remedy=remedy)
-    return failure("setup", message)
+    return Failure.of("setup", message)
 
 
 def replaced(agent: OutsideAgent, installed: OutsideAgent) -> Failure:
@@ -37,14 +33,14 @@ def replaced(agent: OutsideAgent, installed: OutsideAgent) -> Failure:
         frozen=agent.version or "unknown",
         now=installed.version or "unknown",
     )
-    return failure("setup", message)
+    return Failure.of("setup", message)
 
 
 def untrusted(agent: OutsideAgent, files: Iterable[str], *, as_in_project: bool) -> Failure:
     """`flowboard trust` shows the project's files only, so it is no remedy for what only a copy has."""
     if as_in_project:
-        return failure("setup", Message.of("agent_files_untrusted", agent=agent.name, files=listed(files)))
-    return failure("denied", Message.of("agent_files_changed", agent=agent.name, files=listed(files)))
+        return Failure.of("setup", Message.of("agent_files_untrusted", agent=agent.name, files=listed(files)))
+    return Failure.of("denied", Message.of("agent_files_changed", agent=agent.name, files=listed(files)))
 
 
 def cannot_start(agent: OutsideAgent, problem: str, process: AgentProcess) -> Failure:
@@ -55,7 +51,7 @@ def cannot_start(agent: OutsideAgent, problem: str, process: AgentProcess) -> Fa
         command=shlex.join(agent.command),
         output=_output(process),
     )
-    return failure("setup", message)
+    return Failure.of("setup", message)
 
 
 async def went_away(agent: OutsideAgent, process: AgentProcess, *, starting: bool) -> Failure:
@@ -67,7 +63,7 @@ async def went_away(agent: OutsideAgent, process: AgentProcess, *, starting: boo
         problem = "it closed its output" if code is None else f"it exited with code {code}"
     if starting:
         return cannot_start(agent, problem, process)
-    return failure(
+    return Failure.of(
         "stream", Message.of("agent_died", agent=agent.name, problem=problem, output=_output(process))
     )
 
@@ -76,13 +72,13 @@ def refused(agent: OutsideAgent, error: RequestError, process: AgentProcess, *, 
     said = _tail(str(error) if error.data is None else f"{error} {as_text(error.data)}")
     if error.code == LOGIN_NEEDED:
         remedy = f"Log in with: {agent.login}" if agent.login else "Start it by itself, and log in."
-        return failure(
+        return Failure.of(
             "auth", Message.of("agent_login_needed", agent=agent.name, error=_tail(str(error)), remedy=remedy)
         )
     if starting:
         return cannot_start(agent, f"it answered: {said}", process)
     kind = _KINDS.get(error.code, "bad_request") if isinstance(error.code, int) else "bad_request"
-    return failure(kind, Message.of("agent_reported_error", agent=agent.name, error=said))
+    return Failure.of(kind, Message.of("agent_reported_error", agent=agent.name, error=said))
 
 
 def no_result(
@@ -97,7 +93,7 @@ def no_result(
     message = Message.of(
         "agent_gave_no_result", agent=agent.name, tool=tool, stop=stop_reason[:40], notes="\n".join(notes)
     )
-    return failure("refused" if stop_reason == "refusal" else "invalid_result", message)
+    return Failure.of("refused" if stop_reason == "refusal" else "invalid_result", message)
 
 
 def _output(process: AgentProcess) -> str:
